@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/run/setting.hpp"
+
+namespace lockstep {
+
+struct Arguments {
+  SettingValues values;  ///< Flags, over the keys of the `--config` file.
+  std::vector<std::string> operands;
+  bool help = false;
+};
+
+/// Each setting is a flag, and with `takes_config` also a key of a configuration file. Values are
+/// checked by assigning them to the table's fields.
+Arguments parse_arguments(std::span<const std::string> words, const SettingTable& table,
+                          bool takes_config);
+
+/// The table's flags, with its fields' values as the defaults.
+std::string describe_flags(const SettingTable& table, bool takes_config);
+
+}  // namespace lockstep

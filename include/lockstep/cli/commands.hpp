@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "lockstep/cluster/world.hpp"
+
+namespace lockstep {
+
+/// `words` are the arguments after the program's name.
+void run_command(const World& world, std::span<const std::string> words);
+
+}  // namespace lockstep

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "lockstep/cluster/collective.hpp"
+#include "lockstep/cluster/world.hpp"
+#include "lockstep/device/device.hpp"
+
+namespace lockstep {
+
+struct BackendSettings {
+  std::string device = "auto";
+  int threads = 0;  ///< 0: the rank's share of its host.
+  bool share_gpu = false;
+};
+
+/// This rank's device, and its link to the others'. All ranks have the same kind.
+struct Backend {
+  const World& world;
+  std::unique_ptr<Device> device;
+  std::unique_ptr<Collective> collective;
+  std::string why_no_gpu;  ///< Set where `auto` fell to the CPU.
+};
+
+Backend open_backend(const World& world, const BackendSettings& settings);
+
+}  // namespace lockstep

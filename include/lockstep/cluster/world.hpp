@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/core/error.hpp"
+
+namespace lockstep {
+
+/// The ranks of a job, and their collectives over host memory. A process that no launcher started
+/// is a world of one rank, and never starts MPI.
+///
+/// Each collective begins with a roll call. A rank that has thrown answers the next roll call with
+/// its error, so all ranks stop together, and the error is printed once.
+class World {
+ public:
+  /// Runs `job` on this rank, and returns the exit status that all ranks agree on.
+  static int run(const std::function<void(const World&)>& job);
+
+  /// One rank, without MPI.
+  World() = default;
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  /// This rank's place among those on its host, and their number.
+  [[nodiscard]] int local_rank() const { return local_rank_; }
+  [[nodiscard]] int local_size() const { return local_size_; }
+  [[nodiscard]] static std::string host();
+
+  void barrier() const;
+  void sum(std::span<std::int64_t> values) const;
+  /// Modulo 2^64.
+  [[nodiscard]] std::uint64_t sum(std::uint64_t value) const;
+  void maximum(std::span<double> values) const;
+
+  /// Gives every rank the root's vector or string.
+  template <class Container>
+  void broadcast(Container& values) const {
+    values.resize(sum(is_root() ? values.size() : 0));
+    broadcast_bytes(std::as_writable_bytes(std::span(values)), 0);
+  }
+
+  /// Every rank's vector or string, by rank, on every rank.
+  template <class Container>
+  [[nodiscard]] std::vector<Container> all_gather(const Container& mine) const {
+    std::vector<Container> all(size_);
+    const std::vector<std::int64_t> sizes = all_sizes(mine.size());
+    all[rank_] = mine;
+    for (int rank = 0; rank < size_; ++rank) {
+      all[rank].resize(sizes[rank]);
+      broadcast_bytes(std::as_writable_bytes(std::span(all[rank])), rank);
+    }
+    return all;
+  }
+
+  /// The ranks' vectors end to end on the root, and nothing elsewhere.
+  template <class T>
+  [[nodiscard]] std::vector<T> gather(std::vector<T> mine) const {
+    const std::vector<std::int64_t> sizes = all_sizes(mine.size());
+    for (int rank = 1; rank < size_; ++rank) {
+      const std::size_t begin = is_root() ? mine.size() : 0;
+      if (is_root()) mine.resize(begin + sizes[rank]);
+      send_to_root(std::as_writable_bytes(std::span(mine).subspan(begin)), rank);
+    }
+    return is_root() ? std::move(mine) : std::vector<T>();
+  }
+
+ private:
+  void join();
+  [[nodiscard]] int report(const std::exception& error) const;
+  [[nodiscard]] std::vector<std::int64_t> all_sizes(std::size_t mine) const;
+  void broadcast_bytes(std::span<std::byte> bytes, int from) const;
+  void send_to_root(std::span<std::byte> bytes, int from) const;
+
+  int rank_ = 0;
+  int size_ = 1;
+  int local_rank_ = 0;
+  int local_size_ = 1;
+};
+
+}  // namespace lockstep

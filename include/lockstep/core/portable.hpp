@@ -1,0 +1,50 @@
+// What a formula needs in order to compile for both the CPU and the GPU.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define LOCKSTEP_HD __host__ __device__ __forceinline__
+#else
+#define LOCKSTEP_HD inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define LOCKSTEP_UNROLL _Pragma("unroll")
+#else
+#define LOCKSTEP_UNROLL
+#endif
+
+namespace lockstep {
+
+/// An exponential whose last bits depend on the processor.
+LOCKSTEP_HD float fast_exp(float x) {
+#ifdef __CUDA_ARCH__
+  return __expf(x);
+#else
+  // The floor keeps subnormal numbers, which are slow on many CPUs, out of the gradients.
+  return std::exp(std::max(x, -50.F));
+#endif
+}
+
+/// A logarithm whose last bits depend on the processor. Its error near 1 is absolute.
+LOCKSTEP_HD float fast_log(float x) {
+#ifdef __CUDA_ARCH__
+  return __logf(x);
+#else
+  return std::log(x);
+#endif
+}
+
+LOCKSTEP_HD void atomic_add(std::int64_t& sum, std::int64_t term) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(reinterpret_cast<unsigned long long*>(&sum), static_cast<unsigned long long>(term));
+#else
+  std::atomic_ref(sum).fetch_add(term, std::memory_order_relaxed);
+#endif
+}
+
+}  // namespace lockstep

@@ -1,0 +1,78 @@
+// Random numbers as functions of (seed, purpose, index, step): no state to save, no rank in the key.
+#pragma once
+
+#include <Random123/philox.h>
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "lockstep/core/portable.hpp"
+
+namespace lockstep {
+
+/// Results depend on these values, so a new purpose goes at the end.
+enum class Purpose : std::uint32_t {
+  kSyntheticReturn,
+  kSyntheticRange,
+  kInitialWeight,
+  kEpisodeStart,
+  kAction,
+  kShuffle,
+};
+
+using RandomWords = std::array<std::uint32_t, 4>;
+
+LOCKSTEP_HD RandomWords random_words(std::uint64_t seed, Purpose purpose, std::uint32_t index,
+                                     std::uint64_t step) {
+  const philox4x32_ctr_t counter = {{static_cast<std::uint32_t>(purpose), index,
+                                     static_cast<std::uint32_t>(step),
+                                     static_cast<std::uint32_t>(step >> 32)}};
+  const philox4x32_key_t key = {
+      {static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}};
+  const philox4x32_ctr_t words = philox4x32_R(10, counter, key);
+  return {words.v[0], words.v[1], words.v[2], words.v[3]};
+}
+
+/// Uniform on [0, 1).
+LOCKSTEP_HD float uniform(std::uint32_t word) { return static_cast<float>(word >> 8) * 0x1p-24F; }
+
+/// Uniform on the integers below `count`.
+LOCKSTEP_HD std::uint32_t uniform_below(std::uint32_t word, std::uint32_t count) {
+  return static_cast<std::uint32_t>((std::uint64_t{word} * count) >> 32);
+}
+
+/// Exponential with mean 1.
+inline double exponential(std::uint32_t word) { return -std::log((word + 0.5) * 0x1p-32); }
+
+/// Standard normal, by Box and Muller's transform.
+inline double normal(std::uint32_t first, std::uint32_t second) {
+  return std::sqrt(2 * exponential(first)) * std::cos(2 * std::numbers::pi * second * 0x1p-32);
+}
+
+/// Where a random permutation of `count` items sends `index`. A Feistel network permutes the next
+/// power of two, and is applied again until the result is in range, so no table is needed.
+LOCKSTEP_HD std::uint32_t permute(std::uint32_t index, std::uint32_t count, const RandomWords& key) {
+  int bits = 2;
+  while ((std::uint64_t{1} << bits) < count) ++bits;
+  const int low_bits = bits / 2;
+  const int high_bits = bits - low_bits;
+  const auto mix = [](std::uint32_t x, int kept) {
+    x *= 0x9E3779B1U;
+    return ((x ^ (x >> 15)) * 0x85EBCA77U) >> (32 - kept);
+  };
+  do {
+    std::uint32_t low = index & ((1U << low_bits) - 1);
+    std::uint32_t high = index >> low_bits;
+    LOCKSTEP_UNROLL
+    for (int round = 0; round < 4; ++round) {
+      low ^= mix(high ^ key[round], low_bits);
+      high ^= mix(low + key[round], high_bits);
+    }
+    index = (high << low_bits) | low;
+  } while (index >= count);
+  return index;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "lockstep/core/shard.hpp"
+
+namespace lockstep {
+
+using Extents = std::vector<std::int64_t>;
+
+/// An HDF5 file as named arrays. Every array written has a checksum; errors name the file.
+class Hdf5File {
+ public:
+  static Hdf5File open(const std::filesystem::path& path);
+  /// Errors speak of `shown`, the name that the user knows.
+  static Hdf5File create(const std::filesystem::path& path, const std::filesystem::path& shown);
+  static bool is_hdf5(const std::filesystem::path& path);
+
+  /// Writes out what is buffered. Unlike the destructor, it reports a failure.
+  void flush();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool has(const std::string& array) const;
+  [[nodiscard]] std::vector<std::string> list_arrays() const;
+  [[nodiscard]] Extents extents(const std::string& array) const;
+  [[nodiscard]] bool holds_integers(const std::string& array) const;
+
+  /// Whole rows, converted to T.
+  template <class T>
+  [[nodiscard]] std::vector<T> read(const std::string& array, Range rows) const {
+    std::vector<T> values(rows.size() * row_size(array));
+    read_rows(array, element_of<T>(), rows, values.data());
+    return values;
+  }
+  template <class T>
+  [[nodiscard]] std::vector<T> read(const std::string& array) const {
+    const Extents all = extents(array);
+    return read<T>(array, {0, all.empty() ? 0 : all[0]});
+  }
+  [[nodiscard]] std::vector<std::string> read_strings(const std::string& array) const;
+  [[nodiscard]] std::optional<std::int64_t> attribute(const std::string& key) const;
+
+  template <class T>
+  void declare(const std::string& array, const Extents& extents) {
+    declare_array(array, element_of<T>(), extents);
+  }
+  /// Whole rows of a declared array, from row `first` on.
+  template <class T>
+  void write_at(const std::string& array, std::int64_t first, const std::vector<T>& values) {
+    const Range rows{first, first + std::ssize(values) / row_size(array)};
+    write_rows(array, element_of<T>(), rows, values.data());
+  }
+  template <class T>
+  void write(const std::string& array, const std::vector<T>& values) {
+    declare<T>(array, {std::ssize(values)});
+    write_at(array, 0, values);
+  }
+  void write_strings(const std::string& array, std::span<const std::string> strings);
+  void set_attribute(const std::string& key, std::int64_t value);
+
+  enum class Element { kByte, kInt64, kFloat, kDouble };
+  class Handle;
+
+ private:
+  Hdf5File(std::shared_ptr<Handle> file, std::string name);
+
+  template <class T>
+  static constexpr Element element_of() {
+    if constexpr (std::is_same_v<T, std::byte>) {
+      return Element::kByte;
+    } else if constexpr (std::is_same_v<T, std::int64_t>) {
+      return Element::kInt64;
+    } else {
+      static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>);
+      return std::is_same_v<T, float> ? Element::kFloat : Element::kDouble;
+    }
+  }
+
+  [[nodiscard]] std::int64_t row_size(const std::string& array) const;
+  void read_rows(const std::string& array, Element element, Range rows, void* to) const;
+  void declare_array(const std::string& array, Element element, const Extents& extents);
+  void write_rows(const std::string& array, Element element, Range rows, const void* from);
+
+  std::shared_ptr<Handle> file_;
+  std::string name_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lockstep/cluster/world.hpp"
+
+namespace lockstep {
+
+/// Normalised features are cut off this many deviations from the mean.
+inline constexpr float kFeatureClip = 5;
+
+struct Normalisation {
+  std::vector<float> mean;
+  std::vector<float> scale;  ///< One over the deviation, or 0 for a constant column.
+
+  /// In place, on whole rows.
+  void apply(std::span<float> rows) const;
+};
+
+/// Each column's moments over the rows of all ranks. The sums are integers, so the result does not
+/// depend on which rank has which row.
+Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns);
+
+}  // namespace lockstep

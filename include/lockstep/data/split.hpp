@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lockstep/cluster/world.hpp"
+#include "lockstep/core/shard.hpp"
+#include "lockstep/data/dataset.hpp"
+
+namespace lockstep {
+
+/// A stretch of time across all symbols.
+struct Window {
+  /// By symbol, without warm-up. Empty where the symbol has fewer than two bars to trade between.
+  std::vector<Range> rows;
+  double bars_per_year = 0;
+
+  [[nodiscard]] std::int64_t bars() const;
+};
+
+struct Split {
+  Window training;
+  Window validation;
+  Window test;  ///< Without bars where no test was asked for.
+};
+
+struct SplitSettings {
+  double validation_fraction = 0.2;
+  double test_fraction = 0.2;
+  std::optional<double> bars_per_year;
+};
+
+/// Cuts by time, or each symbol by row where there are no times. Only the root reads the times.
+Split split_dataset(const World& world, const Dataset& data, const SplitSettings& settings);
+
+}  // namespace lockstep

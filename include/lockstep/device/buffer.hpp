@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "lockstep/device/device.hpp"
+
+namespace lockstep {
+
+/// An array in a device's memory, zero at first.
+template <class T>
+class Buffer {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  Buffer() = default;
+  Buffer(Device& device, std::size_t count)
+      : device_(&device), bytes_(device.allocate(count * sizeof(T))) {}
+  Buffer(Device& device, const std::vector<T>& values) : Buffer(device, values.size()) {
+    upload(values);
+  }
+  Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    std::swap(device_, other.device_);
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Buffer() {
+    if (device_ != nullptr) device_->release(bytes_);
+  }
+
+  [[nodiscard]] std::size_t size() const { return bytes_.size() / sizeof(T); }
+  /// Only the device's own code may read through these.
+  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(bytes_.data()); }
+  [[nodiscard]] std::span<T> span() const { return {data(), size()}; }
+
+  void clear() { device_->clear(bytes_); }
+
+  void upload(std::span<const T> values) {
+    if (values.size() != size()) throw std::length_error("upload: the array has the wrong size");
+    device_->copy(bytes_, std::as_bytes(values));
+  }
+
+  [[nodiscard]] std::vector<T> download() const {
+    std::vector<T> values(size());
+    device_->copy(std::as_writable_bytes(std::span(values)), bytes_);
+    return values;
+  }
+
+ private:
+  Device* device_ = nullptr;
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace lockstep

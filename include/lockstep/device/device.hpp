@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace lockstep {
+
+/// Where a rank computes: its CPU threads, or one stream of one GPU. Work runs in the order given.
+class Device {
+ public:
+  using Work = std::function<void()>;
+
+  explicit Device(int threads) : threads_(threads) {}
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual bool is_gpu() const = 0;
+  [[nodiscard]] virtual std::string name() const = 0;
+
+  /// Copies between this device and the host, either way, and returns when that is done.
+  virtual void copy(std::span<std::byte> to, std::span<const std::byte> from) = 0;
+  virtual void clear(std::span<std::byte> bytes) = 0;
+
+  /// Returns a function that does `work` again on each call. On a GPU that is one graph launch, so
+  /// `work` must not allocate or copy, and the values it passes to kernels are frozen.
+  [[nodiscard]] virtual Work record(Work work) = 0;
+
+  /// Zeroed memory that counts towards `peak_bytes`. `Buffer` is the owner to use.
+  [[nodiscard]] std::span<std::byte> allocate(std::size_t bytes);
+  void release(std::span<std::byte> memory) noexcept;
+
+  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
+  /// Host threads that this rank may use, whichever the device.
+  [[nodiscard]] int threads() const { return threads_; }
+
+ private:
+  virtual void* acquire(std::size_t bytes) = 0;
+  virtual void discard(void* memory) noexcept = 0;
+
+  int threads_;
+  std::size_t bytes_ = 0;
+  std::size_t peak_bytes_ = 0;
+};
+
+std::unique_ptr<Device> make_cpu_device(int threads);
+
+}  // namespace lockstep

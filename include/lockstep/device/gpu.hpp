@@ -1,0 +1,20 @@
+// GPUs, as far as code built without CUDA's headers sees them. kernels/device defines these.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "lockstep/device/device.hpp"
+
+namespace lockstep {
+
+struct VisibleGpus {
+  std::vector<std::string> uuids;  ///< By ordinal.
+  std::string why_none;
+};
+
+VisibleGpus visible_gpus();
+std::unique_ptr<Device> make_gpu_device(int ordinal, int threads);
+
+}  // namespace lockstep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "lockstep/core/shard.hpp"
+
+namespace lockstep {
+
+/// Shares `count` items among up to `threads` threads, and calls `body(thread, items)` on each.
+/// An exception in one of them is thrown again here.
+void parallel_blocks(int threads, std::int64_t count, const std::function<void(int, Range)>& body);
+
+/// The cores that this process may run on, and at most its share of the host's.
+int available_threads(int ranks_on_host);
+
+}  // namespace lockstep

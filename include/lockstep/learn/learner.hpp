@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lockstep/cluster/backend.hpp"
+#include "lockstep/core/snapshot.hpp"
+#include "lockstep/data/split.hpp"
+#include "lockstep/learn/settings.hpp"
+#include "lockstep/market/holdout.hpp"
+
+namespace lockstep {
+
+/// Named figures of one iteration. They are the same at any rank count.
+using Metrics = std::vector<std::pair<std::string, double>>;
+
+/// What the training loop needs of an algorithm. All ranks make the same calls in the same order.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  /// The kernels that run. A fingerprint holds for one path.
+  [[nodiscard]] virtual std::string path() const = 0;
+  /// Over all ranks.
+  [[nodiscard]] virtual std::int64_t steps_per_iteration() const = 0;
+  /// A hash of the rows that it learns from.
+  [[nodiscard]] virtual std::uint64_t data_digest() const = 0;
+
+  /// `iteration` counts from 0. `progress` runs from 0 to 1 over the schedules' length.
+  virtual Metrics iterate(int iteration, double progress) = 0;
+
+  /// The present model, with all that it needs to trade.
+  [[nodiscard]] virtual Snapshot model() const = 0;
+  [[nodiscard]] virtual Strategy strategy(const Snapshot& model) const = 0;
+
+  /// All that later iterations depend on, in a form that no rank count shows in. It is complete on
+  /// the root alone.
+  [[nodiscard]] virtual Snapshot save() const = 0;
+  virtual void restore(const Snapshot& saved) = 0;
+};
+
+/// What a learner is made from. It reads its own share of the training window.
+struct Assignment {
+  const Backend& backend;
+  const Dataset& data;
+  const Window& training;
+  const MarketSettings& market;
+  const LearnSettings& settings;
+};
+
+std::unique_ptr<Learner> make_ppo(const Assignment& assignment);
+
+}  // namespace lockstep

@@ -1,0 +1,101 @@
+// One environment during a rollout, as every agent plays it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "lockstep/learn/observation.hpp"
+#include "lockstep/learn/tally.hpp"
+#include "lockstep/market/environment.hpp"
+
+namespace lockstep {
+
+/// Where an iteration stands. It lies in device memory, because a graph freezes kernel arguments.
+struct Clock {
+  std::int32_t iteration = 0;
+  float learning_rate = 0;
+  float exploration = 0;
+};
+
+/// The slots of a rollout's tally. An agent's own follow them.
+enum PlaySlot : int { kLogReturn, kFills, kExposure, kPlaySlots };
+
+/// What all players of a rank share.
+struct Playground {
+  Arena arena;
+  std::span<Environment> environments;
+  int steps = 0;  ///< Of a rollout.
+  float reward_scale = 0;
+  const Clock* clock = nullptr;
+
+  [[nodiscard]] LOCKSTEP_HD int count() const { return static_cast<int>(environments.size()); }
+  [[nodiscard]] LOCKSTEP_HD Input input(const Observation& state) const {
+    return state.input(arena.rules.spread);
+  }
+};
+
+/// What followed an action.
+struct Consequence {
+  float reward = 0;  ///< For learning: scaled and bounded.
+  Observation next;  ///< In the same episode, even where that has just ended.
+  bool ruined = false;
+  bool timed_out = false;
+};
+
+class Player {
+ public:
+  Player() = default;
+  LOCKSTEP_HD Player(const Playground& ground, int index)
+      : index_(index),
+        first_step_(static_cast<std::uint64_t>(ground.clock->iteration) * ground.steps),
+        state_(ground.environments[index]),
+        move_(ground.arena.next_move(state_)) {}
+
+  [[nodiscard]] LOCKSTEP_HD int index() const { return index_; }
+
+  [[nodiscard]] LOCKSTEP_HD Observation observation() const {
+    return {state_.position, state_.account.equity, state_.account.exposure};
+  }
+
+  /// The random numbers for choosing an action at a step of this rollout.
+  [[nodiscard]] LOCKSTEP_HD RandomWords draw(const Playground& ground, int step) const {
+    return ground.arena.draw(Purpose::kAction, index_, first_step_ + step);
+  }
+
+  /// Where the episode ends, the next one begins at once.
+  LOCKSTEP_HD Consequence play(const Playground& ground, int step, int action) {
+    // One bad tick must not overflow the sums over rewards.
+    constexpr float kBound = 100;
+    const Experience experience = ground.arena.step(state_, move_, action);
+    const Consequence consequence{
+        std::clamp(experience.log_growth * ground.reward_scale, -kBound, +kBound), observation(),
+        experience.ruined, state_.steps_left == 0};
+    log_return_ += experience.log_growth;
+    exposure_ += std::abs(ground.input(consequence.next).extras[1]);
+    fills_ += experience.fills;
+    if (consequence.ruined || consequence.timed_out) {
+      state_ = ground.arena.begin(index_, first_step_ + step + 1);
+    }
+    move_ = ground.arena.next_move(state_);
+    return consequence;
+  }
+
+  /// After the rollout's last step.
+  LOCKSTEP_HD void finish(const Playground& ground, const Tally& tally) const {
+    ground.environments[index_] = state_;
+    tally.add(kLogReturn, log_return_);
+    tally.add(kFills, static_cast<float>(fills_));
+    tally.add(kExposure, exposure_);
+  }
+
+ private:
+  int index_ = 0;
+  std::uint64_t first_step_ = 0;
+  Environment state_;
+  Move<float> move_;
+  float log_return_ = 0;
+  float exposure_ = 0;
+  int fills_ = 0;
+};
+
+}  // namespace lockstep

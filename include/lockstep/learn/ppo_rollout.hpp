@@ -1,0 +1,161 @@
+// From playing to advantages: the steps of a PPO iteration before its updates.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "lockstep/learn/player.hpp"
+#include "lockstep/learn/softmax.hpp"
+
+namespace lockstep {
+
+enum PpoNetwork : int { kActor, kCritic };
+
+enum PpoSlot : int { kAdvantage = kPlaySlots, kSquaredAdvantage, kPpoSlots };
+
+/// Rows are numbered in 16 bits, and a rollout has at most twice as many rows as steps.
+inline constexpr int kMaxRolloutSteps = 16'000;
+
+struct alignas(16) Transition {
+  static constexpr std::int16_t kTerminal = -1;
+
+  Observation state;
+  std::int16_t action = 0;
+  std::int16_t next_row = 0;  ///< Where the next state is, or kTerminal.
+  float log_probability = 0;
+  float reward = 0;
+  float value = 0;
+  float advantage = 0;
+};
+
+/// Transitions by [row][environment]: a row for each step, then spare rows for the next states that
+/// no step begins from, because an episode or the rollout ran out of time.
+struct Rollout {
+  std::span<Transition> transitions;
+  int environments = 0;
+
+  [[nodiscard]] LOCKSTEP_HD Transition& at(int row, int environment) const {
+    return transitions[row * environments + environment];
+  }
+};
+
+/// A Walk of the actor: plays each environment for a rollout's steps.
+struct Collect {
+  Playground ground;
+  Rollout rollout;
+  Tally tally;
+
+  struct Item {
+    Player player;
+    int spare_row = 0;
+  };
+
+  [[nodiscard]] LOCKSTEP_HD Item load(int index) const { return {{ground, index}, ground.steps}; }
+
+  [[nodiscard]] LOCKSTEP_HD Input input(const Item& item) const {
+    return ground.input(item.player.observation());
+  }
+
+  template <class Row>
+  LOCKSTEP_HD void advance(Item& item, int step, Row& logits) const {
+    Player& player = item.player;
+    const Softmax policy(logits);
+    const int action = policy.sample(logits, uniform(player.draw(ground, step)[0]));
+    const float log_probability = policy.log_probability(logits.at(action));
+    const Observation state = player.observation();
+    const Consequence then = player.play(ground, step, action);
+
+    const bool is_last = step + 1 == ground.steps;
+    const bool bootstraps = !then.ruined && (then.timed_out || is_last);
+    int next_row = then.ruined ? Transition::kTerminal : step + 1;
+    if (bootstraps) next_row = item.spare_row++;
+    if (!logits.leader()) return;
+    rollout.at(step, player.index()) = {state, static_cast<std::int16_t>(action),
+                                        static_cast<std::int16_t>(next_row), log_probability,
+                                        then.reward};
+    if (bootstraps) rollout.at(next_row, player.index()).state = then.next;
+    if (is_last) player.finish(ground, tally);
+  }
+};
+
+/// A Walk of the critic, over every row of the rollout.
+struct Appraise {
+  Playground ground;
+  Rollout rollout;
+
+  using Item = int;
+
+  [[nodiscard]] LOCKSTEP_HD static Item load(int index) { return index; }
+
+  [[nodiscard]] LOCKSTEP_HD Input input(Item index) const {
+    return ground.input(rollout.transitions[index].state);
+  }
+
+  template <class Row>
+  LOCKSTEP_HD void advance(Item index, int /*step*/, Row& outputs) const {
+    const float value = outputs.at(0);
+    if (outputs.leader()) rollout.transitions[index].value = value;
+  }
+};
+
+/// Generalised advantage estimation, for one environment.
+struct EstimateAdvantages {
+  Rollout rollout;
+  int steps = 0;
+  float gamma = 0;
+  float lambda = 0;
+  Tally tally;
+
+  LOCKSTEP_HD void operator()(int environment) const {
+    // The recurrence is serial but its loads are not, so they are made several rows at a time.
+    constexpr int kAhead = 8;
+    float advantage = 0;
+    float later_value = 0;
+    float sum = 0;
+    float squares = 0;
+    for (int end = steps; end > 0; end -= kAhead) {
+      std::array<Transition, kAhead> rows;
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < kAhead; ++i) rows[i] = rollout.at(std::max(end - 1 - i, 0), environment);
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < kAhead; ++i) {
+        if (i >= end) break;
+        const Transition& row = rows[i];
+        if (row.next_row == Transition::kTerminal || row.next_row >= steps) {
+          advantage = 0;
+          later_value = row.next_row >= steps ? rollout.at(row.next_row, environment).value : 0;
+        }
+        advantage = row.reward + gamma * (later_value + lambda * advantage) - row.value;
+        later_value = row.value;
+        rollout.at(end - 1 - i, environment).advantage = advantage;
+        sum += advantage;
+        squares += advantage * advantage;
+      }
+    }
+    tally.add(kAdvantage, sum / static_cast<float>(steps));
+    tally.add(kSquaredAdvantage, squares / static_cast<float>(steps));
+  }
+};
+
+struct AdvantageScale {
+  float mean = 0;
+  float scale = 0;
+};
+
+/// Runs once, on a tally that has been summed over ranks.
+struct ScaleAdvantages {
+  Tally tally;
+  int all_environments = 0;
+  AdvantageScale* result = nullptr;
+
+  LOCKSTEP_HD void operator()(int /*index*/) const {
+    const double mean = tally.mean(kAdvantage, all_environments);
+    const double variance = tally.mean(kSquaredAdvantage, all_environments) - mean * mean;
+    // The floor is the resolution of the tally.
+    const double deviation = std::sqrt(std::max(variance, 1.0 / TallyUnits::kScale));
+    *result = {static_cast<float>(mean), static_cast<float>(1 / deviation)};
+  }
+};
+
+}  // namespace lockstep

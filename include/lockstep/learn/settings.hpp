@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lockstep/nn/settings.hpp"
+
+namespace lockstep {
+
+struct AgentSettings {
+  int lanes = 16;
+  int envs = 128;
+  int steps = 500;
+  double gamma = 0.99;
+  double reward_scale = 0.3;
+};
+
+struct PpoSettings {
+  int epochs = 4;
+  int minibatches = 32;
+  double gae_lambda = 0.95;
+  double clip = 0.1;
+  double entropy = 0.01;
+  double final_entropy = 0.1;  ///< As a share of the first.
+  double value_weight = 0.5;
+};
+
+struct LearnSettings {
+  std::int64_t seed = 1;
+  AgentSettings agent;
+  NetworkSettings network;
+  PpoSettings ppo;
+};
+
+/// A value that moves in a straight line from `first` to `first * final_share`.
+inline float scheduled(double first, double final_share, double progress) {
+  return static_cast<float>(first * (1 + (final_share - 1) * progress));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "lockstep/market/step.hpp"
+#include "lockstep/market/tape.hpp"
+
+namespace lockstep {
+
+/// Gives the order at the close of a tape's row, the rows coming in order.
+using Trader = std::function<Order(std::int64_t row, const Account<double>& account)>;
+
+/// What one account did in one bar.
+struct BarResult {
+  double growth = 1;
+  double costs = 0;     ///< Over the equity at the close before.
+  double exposure = 0;  ///< At the close, before a last closing trade.
+  std::int64_t fills = 0;
+};
+
+/// Trades from the first close to the last, and closes the position there: one result for each bar
+/// after the first. The trader sees equity rebased every `episode_length` bars, as in training.
+std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules<double>& rules,
+                                int episode_length, const Trader& trader);
+
+/// Buys at the first open. It needs rules without barrier exits.
+Trader buy_and_hold();
+
+/// Targets the sign of each signal that passes the threshold, and otherwise stays.
+Trader follow_signal(std::span<const double> signals, double threshold);
+
+}  // namespace lockstep

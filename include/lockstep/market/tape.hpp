@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lockstep/data/dataset.hpp"
+#include "lockstep/data/episodes.hpp"
+#include "lockstep/market/rules.hpp"
+#include "lockstep/market/step.hpp"
+
+namespace lockstep {
+
+/// Returns over this many bars give the volatility that barriers may follow.
+inline constexpr int kBarrierWindow = 20;
+
+/// Consecutive rows of one symbol, ready to trade.
+struct Tape {
+  SymbolRows source;
+  std::vector<float> features;  ///< Row by row, as in the file.
+  /// From each row's close through the next bar. The last is flat: what follows is not read.
+  std::vector<Move<double>> moves;
+
+  [[nodiscard]] std::int64_t size() const { return std::ssize(moves); }
+  /// A hash of the first `count` rows, to which the hashes of other rows can be added.
+  [[nodiscard]] std::uint64_t digest(std::int64_t count) const;
+};
+
+Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettings& market);
+
+}  // namespace lockstep

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lockstep/device/threads.hpp"
+#include "lockstep/nn/adamw.hpp"
+#include "lockstep/nn/feature_table.hpp"
+#include "lockstep/nn/perceptron.hpp"
+#include "lockstep/nn/tasks.hpp"
+
+namespace lockstep {
+
+/// The CPU's side of `Networks`.
+class CpuNetworks {
+ public:
+  CpuNetworks(int threads, std::span<const Shape> shapes, FeatureView table);
+
+  [[nodiscard]] static const char* path() { return "cpu"; }
+  void load(std::span<const float> parameters);
+  void descend(const AdamW& step);
+
+  template <class Walk>
+  void walk(int network, int items, int steps, const Walk& task) {
+    parallel_blocks(threads_, items, [&](int thread, Range own) {
+      for (std::int64_t first = own.begin; first < own.end; first += kTileRows) {
+        walk_tile(workers_[thread], network, {first, std::min(first + kTileRows, own.end)}, steps,
+                  task);
+      }
+    });
+  }
+
+  /// Threads share out whole tiles, whose bounds depend on the batch's rows alone.
+  template <class Objective>
+  void gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums) {
+    const int tiles_per_lane = divide_up(batch.rows, kTileRows);
+    const int tiles = batch.lanes * tiles_per_lane;
+    parallel_blocks(threads_, std::int64_t{tiles} * Objective::kNetworks, [&](int thread, Range jobs) {
+      for (auto job = static_cast<int>(jobs.begin); job < jobs.end; ++job) {
+        const int tile = job % tiles;
+        const Range rows = shard(batch.rows, tiles_per_lane, tile % tiles_per_lane);
+        add_tile(workers_[thread], job / tiles, tile / tiles_per_lane, rows, objective);
+      }
+    });
+    collect(sums);
+  }
+
+ private:
+  static constexpr int kTileRows = 128;
+
+  struct Worker {
+    std::vector<Pass> passes;        ///< By network.
+    std::vector<std::int64_t> sums;  ///< As AdamW's.
+  };
+
+  void set_input(Pass& pass, int row, const Input& input) const {
+    pass.set_input(row, reinterpret_cast<const float*>(table_.row(input.row)), input.extras.data());
+  }
+
+  template <class Walk>
+  void walk_tile(Worker& worker, int network, Range own, int steps, const Walk& task) const {
+    Pass& pass = worker.passes[network];
+    const auto rows = static_cast<int>(own.size());
+    std::vector<typename Walk::Item> items(rows);
+    for (int row = 0; row < rows; ++row) items[row] = task.load(static_cast<int>(own.begin) + row);
+    for (int step = 0; step < steps; ++step) {
+      for (int row = 0; row < rows; ++row) set_input(pass, row, task.input(items[row]));
+      pass.forward(networks_[network], rows);
+      for (int row = 0; row < rows; ++row) {
+        HostRow outputs(pass.output(row));
+        task.advance(items[row], step, outputs);
+      }
+    }
+  }
+
+  template <class Objective>
+  void add_tile(Worker& worker, int network, int lane, Range own, const Objective& objective) const {
+    Pass& pass = worker.passes[network];
+    const auto rows = static_cast<int>(own.size());
+    std::array<int, kTileRows> picked{};
+    for (int row = 0; row < rows; ++row) {
+      picked[row] = objective.pick(lane, static_cast<int>(own.begin) + row);
+    }
+    for (int row = 0; row < rows; ++row) set_input(pass, row, objective.input(picked[row]));
+    pass.forward(networks_[network], rows);
+    for (int row = 0; row < rows; ++row) {
+      HostRow outputs(pass.output(row));
+      objective.differentiate(network, objective.sample(picked[row]), outputs);
+    }
+    if (!pass.backward(networks_[network], rows, std::span(worker.sums).subspan(offsets_[network]))) {
+      ++worker.sums.back();
+    }
+  }
+
+  /// Moves the workers' sums into `sums`.
+  void collect(std::span<std::int64_t> sums);
+
+  int threads_;
+  FeatureView table_;
+  std::vector<int> offsets_;
+  std::vector<Perceptron> networks_;
+  std::vector<Worker> workers_;
+};
+
+}  // namespace lockstep

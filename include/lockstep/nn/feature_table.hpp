@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "lockstep/device/buffer.hpp"
+
+namespace lockstep {
+
+/// A GPU reads rows in chunks of this many bf16 values. A sample's extras make one more chunk.
+inline constexpr int kChunkValues = 8;
+
+struct FeatureView {
+  const std::byte* data = nullptr;
+  std::int32_t first_row = 0;
+  std::int32_t row_bytes = 0;
+
+  [[nodiscard]] constexpr const std::byte* row(std::int32_t index) const {
+    return data + std::int64_t{index - first_row} * row_bytes;
+  }
+};
+
+/// The rows that networks read, uploaded once: float on a CPU, padded bf16 on a GPU.
+class FeatureTable {
+ public:
+  FeatureTable() = default;
+  FeatureTable(Device& device, std::span<const float> rows, int columns, std::int32_t first_row);
+
+  [[nodiscard]] int columns() const { return columns_; }
+  [[nodiscard]] FeatureView view() const { return view_; }
+
+ private:
+  int columns_ = 0;
+  Buffer<std::byte> bytes_;
+  FeatureView view_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "lockstep/nn/adamw.hpp"
+#include "lockstep/nn/feature_table.hpp"
+#include "lockstep/nn/shape.hpp"
+#include "lockstep/nn/tasks.hpp"
+
+namespace lockstep {
+
+struct GpuState;
+
+/// The GPU's side of `Networks`. kernels/nn defines it, and a file in kernels/learn instantiates
+/// the templates for each learner's tasks.
+class GpuNetworks {
+ public:
+  GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureView table, Batch largest,
+              bool allow_fused);
+
+  [[nodiscard]] const char* path() const;
+  void load(std::span<const float> parameters);
+  void descend(const AdamW& step);
+
+  template <class Walk>
+  void walk(int network, int items, int steps, const Walk& task);
+
+  template <class Objective>
+  void gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums);
+
+ private:
+  std::shared_ptr<GpuState> state_;
+};
+
+}  // namespace lockstep

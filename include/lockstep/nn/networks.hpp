@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "lockstep/cluster/backend.hpp"
+#include "lockstep/core/build.hpp"
+#include "lockstep/core/snapshot.hpp"
+#include "lockstep/nn/cpu_networks.hpp"
+#include "lockstep/nn/gpu_networks.hpp"
+#include "lockstep/nn/settings.hpp"
+
+namespace lockstep {
+
+/// Networks over one feature table, trained by one optimiser. Each rank holds the same parameters.
+/// tasks.hpp says what a Walk and an Objective are.
+class Networks {
+  /// Calls `use` on the back end's side.
+  template <class Self, class Use>
+  static auto with_side(Self& self, Use use) {
+    if constexpr (kCudaBuilt) {
+      return std::visit(use, self.side_);
+    } else {
+      return use(std::get<CpuNetworks>(self.side_));
+    }
+  }
+
+ public:
+  /// No minibatch may be larger than `largest`. The parameters are 0 until they are set.
+  Networks(const Backend& backend, std::vector<Shape> shapes, const FeatureTable& table,
+           Batch largest, const NetworkSettings& settings);
+
+  /// "cpu", "general" or "fused". Each path rounds in its own way.
+  [[nodiscard]] std::string path() const;
+  [[nodiscard]] const std::vector<Shape>& shapes() const { return shapes_; }
+
+  [[nodiscard]] std::vector<float> parameters() const { return parameters_.download(); }
+  void set_parameters(const std::vector<float>& values);
+
+  template <class Walk>
+  void walk(int network, int items, int steps, const Walk& task) {
+    with_side(*this, [&](auto& side) { side.walk(network, items, steps, task); });
+  }
+
+  /// Sums the gradient over all ranks' batches.
+  template <class Objective>
+  void gradient(Batch batch, const Objective& objective) {
+    with_side(*this, [&](auto& side) { side.gradient(batch, objective, sums_.span()); });
+    backend_.collective->sum(sums_.span());
+  }
+  /// That sum, in GradientUnits, and then its number of faults.
+  [[nodiscard]] std::vector<std::int64_t> gradient_sums() const { return sums_.download(); }
+
+  /// One step along the mean gradient of `batch_rows` rows. The rate is read in device memory.
+  void descend(int batch_rows, const float* learning_rate);
+
+  /// Throws, on all ranks alike, if any gradient so far was NaN or too large.
+  void check_faults() const;
+
+  [[nodiscard]] Snapshot save() const;
+  void restore(const Snapshot& saved);
+
+ private:
+  const Backend& backend_;
+  std::vector<Shape> shapes_;
+  NetworkSettings settings_;
+  Buffer<float> parameters_;
+  Buffer<float> means_;
+  Buffer<float> variances_;
+  Buffer<std::int64_t> sums_;
+  Buffer<OptimiserCounts> counts_;
+  std::variant<CpuNetworks, GpuNetworks> side_;
+};
+
+}  // namespace lockstep

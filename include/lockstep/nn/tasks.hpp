@@ -1,0 +1,89 @@
+// What a learner hands to its networks. The same `__host__ __device__` code runs on either back end.
+//
+// A Walk takes items through one network, for one step or many:
+//   Item load(int index)                  the item's state, which stays in registers
+//   Input input(const Item&)              what the network sees next
+//   void advance(Item&, int step, Row&)   use the outputs
+//
+// An Objective gives the gradient of a minibatch for kNetworks networks with one input:
+//   int pick(int lane, int row)           the index of a sample
+//   Input input(int index)                these two must not read what the kernel before wrote
+//   Sample sample(int index)
+//   void differentiate(int network, const Sample&, Row&)   outputs become d loss / d outputs
+//
+// A Row is one sample's outputs. On a GPU four threads share it and all run the code, so every
+// thread must make the same calls on it, and only its `leader()` may write to memory.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "lockstep/core/fixed_point.hpp"
+
+namespace lockstep {
+
+inline constexpr int kMaxExtras = 8;
+
+struct Input {
+  std::int32_t row = 0;  ///< Of the feature table.
+  std::array<float, kMaxExtras> extras{};
+};
+
+/// This rank's part of a minibatch.
+struct Batch {
+  int lanes = 0;
+  int rows = 0;  ///< In each lane.
+};
+
+/// A lane's rows are summed as floats in tiles, and the tiles as these.
+using GradientUnits = FixedPoint<28, 15>;
+/// These keep the tiles of a minibatch within GradientUnits::kMaxTerms.
+inline constexpr int kMaxLanes = 4096;
+inline constexpr int kMaxBatchRows = 1 << 21;
+
+/// A Row on the CPU. Each method covers the first `count` columns, and calls `f(column, value)`.
+class HostRow {
+ public:
+  explicit HostRow(std::span<float> values) : values_(values) {}
+
+  [[nodiscard]] static bool leader() { return true; }
+  [[nodiscard]] float at(int column) const { return values_[column]; }
+
+  [[nodiscard]] float max(int count) const { return values_[argmax(count)]; }
+
+  /// The first of equals.
+  [[nodiscard]] int argmax(int count) const {
+    return static_cast<int>(std::ranges::max_element(values_.first(count)) - values_.begin());
+  }
+
+  template <class F>
+  [[nodiscard]] float sum(int count, F f) const {
+    float total = 0;
+    for (int column = 0; column < count; ++column) total += f(column, values_[column]);
+    return total;
+  }
+
+  /// The column at which a running sum of `f`, in an order of the row's choosing, passes `level`.
+  template <class F>
+  [[nodiscard]] int pass(int count, float level, F f) const {
+    for (int column = 0; column < count - 1; ++column) {
+      level -= f(column, values_[column]);
+      if (level < 0) return column;
+    }
+    return count - 1;
+  }
+
+  /// Later columns become 0.
+  template <class F>
+  void set(int count, F f) {
+    for (int column = 0; column < count; ++column) values_[column] = f(column, values_[column]);
+    std::ranges::fill(values_.subspan(count), 0.F);
+  }
+
+ private:
+  std::span<float> values_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "lockstep/cluster/world.hpp"
+#include "lockstep/core/snapshot.hpp"
+#include "lockstep/run/setting.hpp"
+
+namespace lockstep {
+
+inline constexpr std::int64_t kRunVersion = 1;
+
+/// Where a run stands, apart from its learner's own state.
+struct RunState {
+  SettingValues settings;
+  std::string path;  ///< The learner's kernels.
+  std::uint64_t data_digest = 0;
+  int schedule_length = 0;  ///< The iterations that the run was started with.
+  int iteration = 0;        ///< Those that are done.
+  std::int64_t metrics_bytes = 0;
+  Snapshot latest;
+
+  int chosen_iteration = 0;
+  double chosen_score = 0;
+  Snapshot chosen;  ///< The best model on validation; empty before the first.
+
+  [[nodiscard]] const Snapshot& model_to_score() const { return chosen.empty() ? latest : chosen; }
+  [[nodiscard]] std::string fingerprint() const;
+};
+
+struct Checkpoint {
+  RunState state;
+  Snapshot learner;
+};
+
+/// The file appears whole or not at all.
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+
+/// The root reads it, and gives it to every rank.
+Checkpoint read_checkpoint(const World& world, const std::filesystem::path& path);
+
+}  // namespace lockstep

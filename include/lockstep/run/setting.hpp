@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace lockstep {
+
+/// Settings as text, by name: what a user gave, or what a run stored.
+using SettingValues = std::map<std::string, std::string>;
+
+/// One row of a command's table of settings: a flag and a configuration key, bound to a field.
+struct Setting {
+  using Field = std::variant<bool*, int*, std::int64_t*, double*, std::optional<double>*, std::string*>;
+
+  struct Bounds {
+    double least = 0;
+    double most = 0;
+  };
+
+  enum class Scope {
+    kRun,        ///< Decides the result, so a resume may not change it.
+    kAdjustable, ///< Stored, and a resume may change it.
+    kCommand,    ///< Holds for one command, and is not stored.
+  };
+
+  std::string name;
+  Field field;
+  std::string help;
+  Bounds bounds = {};  ///< Of a number.
+  Scope scope = Scope::kRun;
+  std::vector<std::string> choices = {};  ///< Of a text; empty where any will do.
+
+  [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(field); }
+  /// Empty where it has no value. Assigning it gives the same bits again.
+  [[nodiscard]] std::string text() const;
+  void assign(const std::string& text) const;
+};
+
+struct SettingGroup {
+  std::string title;
+  std::vector<Setting> settings;
+};
+
+using SettingTable = std::vector<SettingGroup>;
+
+/// Throws for an unknown name, and suggests the nearest.
+const Setting& find_setting(const SettingTable& table, const std::string& name);
+void assign_all(const SettingTable& table, const SettingValues& values);
+
+}  // namespace lockstep

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "lockstep/cluster/backend.hpp"
+#include "lockstep/data/split.hpp"
+#include "lockstep/learn/settings.hpp"
+#include "lockstep/market/rules.hpp"
+#include "lockstep/market/synth.hpp"
+#include "lockstep/run/setting.hpp"
+
+namespace lockstep {
+
+struct TrainSettings {
+  std::string algo;
+  std::string data;
+  std::string out;
+  int iterations = 100;
+  int validate_every = 5;
+  int checkpoint_every = 25;
+  int stop_after = 0;
+  bool resume = false;
+  bool overwrite = false;
+  std::string progress = "auto";
+  BackendSettings backend;
+  SplitSettings split;
+  MarketSettings market;
+  LearnSettings learn;
+};
+
+SettingTable setting_table(TrainSettings& settings);
+SettingTable setting_table(SynthSettings& settings);
+
+/// The defaults, with `stored` over them and `given` over that. Where there are stored values, as in
+/// a resume, a given one that would change the result is refused.
+TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given);
+
+/// All that a run stores.
+SettingValues stored_values(TrainSettings settings);
+
+}  // namespace lockstep

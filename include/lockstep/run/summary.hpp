@@ -1,0 +1,27 @@
+// What a run or a data set comes to: as JSON, and as text made from that JSON.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "lockstep/data/dataset.hpp"
+#include "lockstep/market/holdout.hpp"
+#include "lockstep/run/run_folder.hpp"
+#include "lockstep/run/settings.hpp"
+
+namespace lockstep {
+
+Json to_json(const Measures& measures);
+
+/// A run as its checkpoint shows it, with no scores yet.
+Json summarise_state(const RunState& state);
+
+Json summarise_dataset(const Dataset& data);
+
+/// `path` is a data set or a run.
+Json inspect(const std::filesystem::path& path);
+
+std::string summary_text(const Json& summary);
+
+}  // namespace lockstep

@@ -1,0 +1,22 @@
+# Adds the GPU's side to the modules' libraries.
+set(cuda_options --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+foreach(architecture IN LISTS LOCKSTEP_GPU_ARCHITECTURES)
+  list(APPEND cuda_options -gencode=arch=compute_${architecture},code=sm_${architecture})
+endforeach()
+
+function(lockstep_kernels module)
+  file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cpp ${module}/*.cu)
+  target_sources(lockstep_${module} PRIVATE ${sources})
+  target_include_directories(lockstep_${module} PRIVATE .)
+  target_compile_options(lockstep_${module} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options};${ARGN}>")
+  target_link_libraries(lockstep_${module} PRIVATE CUDA::cudart_static)
+endfunction()
+
+lockstep_kernels(device)
+lockstep_kernels(cluster)
+# The networks round to bf16, so exact division and subnormal numbers would only cost time.
+lockstep_kernels(nn --ftz=true --prec-div=false --prec-sqrt=false)
+lockstep_kernels(learn --ftz=true --prec-div=false --prec-sqrt=false)
+
+target_include_directories(lockstep_cluster SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+target_link_libraries(lockstep_cluster PRIVATE ${NCCL_LIBRARY})

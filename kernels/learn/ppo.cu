@@ -1,0 +1,15 @@
+#include "device/for_each.cuh"
+#include "lockstep/learn/ppo_objective.hpp"
+#include "nn/gradient.cuh"
+#include "nn/walk.cuh"
+
+namespace lockstep {
+
+template void GpuNetworks::walk(int, int, int, const Collect&);
+template void GpuNetworks::walk(int, int, int, const Appraise&);
+template void GpuNetworks::gradient(Batch, const PpoObjective&, std::span<std::int64_t>);
+template void gpu_for_each(Device&, int, const EstimateAdvantages&);
+template void gpu_for_each(Device&, int, const ScaleAdvantages&);
+template void gpu_for_each(Device&, int, const SumNotes&);
+
+}  // namespace lockstep

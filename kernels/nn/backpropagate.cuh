@@ -1,0 +1,56 @@
+#pragma once
+
+#include "nn/slab.cuh"
+
+namespace lockstep {
+
+/// The first half of the general path's gradient: takes one slab of one lane through one network
+/// and back, and stashes each layer's inputs and deltas. Rows past the batch get deltas of 0.
+template <class Objective>
+__global__ void __launch_bounds__(kSlabThreads, 4)
+    backpropagate_kernel(const __grid_constant__ GpuView view, Batch batch,
+                         const __grid_constant__ Objective objective) {
+  extern __shared__ __align__(16) std::byte slab_memory[];
+  Slab slab(view, slab_memory);
+  const GpuNetwork& network = view.geometry.networks[blockIdx.y];
+  const int block = static_cast<int>(blockIdx.x);
+  const int row = block % slabs_per_lane(batch) * kSlabRows + Slab::own_row();
+  const int index = objective.pick(block / slabs_per_lane(batch), min(row, batch.rows - 1));
+  slab.set_input(objective.input(index), network);
+  await_previous_kernel();
+  const auto sample = objective.sample(index);
+
+  const auto stashed = [&](int row_tile, int tile) -> Fragment& {
+    const std::int64_t stash_row = block * Slab::kRowTiles + row_tile;
+    return reinterpret_cast<Fragment*>(
+        view.stash)[(stash_row * view.geometry.stash_tiles + tile) * kWarp + thread_in_warp()];
+  };
+  const auto stash_current = [&](int first, int columns) {
+    for (int i = warp_in_block(); i < Slab::kRowTiles * columns; i += Slab::kWarps) {
+      const int row_tile = i % Slab::kRowTiles;
+      const int column = i / Slab::kRowTiles;
+      stashed(row_tile, first + column) = transpose_blocks(slab.load_current(row_tile, column));
+    }
+  };
+
+  stash_current(network.layers[0].stashed_input, network.layers[0].in_tiles);
+  slab.forward(network, [&](int layer, int row_tile, int column, const Fragment& values) {
+    stashed(row_tile, network.layers[layer].stashed_input + column) = transpose_blocks(values);
+  });
+  QuadRow outputs = slab.outputs(network, row < batch.rows);
+  objective.differentiate(static_cast<int>(blockIdx.y), sample, outputs);
+  slab.set_deltas(outputs, network);
+  const GpuLayer& last = network.layers[network.depth];
+  stash_current(last.stashed_delta, last.out_tiles);
+  for (int layer = network.depth; layer > 0; --layer) {
+    slab.multiply<true>(network.layers[layer], [&](int row_tile, int column, const float* sums) {
+      // This thread stashed these activations itself.
+      const Fragment activation = stashed(row_tile, network.layers[layer].stashed_input + column);
+      const Fragment delta = differentiate_leaky_relu(narrow(sums), transpose_blocks(activation));
+      slab.store_next(row_tile, column, delta);
+      stashed(row_tile, network.layers[layer - 1].stashed_delta + column) = transpose_blocks(delta);
+    });
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,65 @@
+#include "nn/fragment.cuh"
+#include "nn/gpu_state.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr int kFoldWarps = kTileValues / kWarp;
+constexpr int kLoadsInFlight = 8;
+
+/// A block sums one tile of values over all partials. Each is rounded to an integer first, so
+/// neither the warps' shares nor the ranks' matter.
+__global__ void __launch_bounds__(kTileValues)
+    fold_kernel(const Fragment* partials, int count, const std::int32_t* owners,
+                std::span<std::int64_t> sums) {
+  __shared__ std::int64_t by_warp[kFoldWarps][8][kWarp];
+  const int thread = thread_in_warp();
+  const int warp = warp_in_block();
+  const std::int32_t owner = owners[blockIdx.x * kTileValues + thread * 8 + warp];
+  const std::int64_t stride = gridDim.x * kWarp;
+  const Fragment* values = partials + blockIdx.x * kWarp + thread;
+  await_previous_kernel();
+
+  std::int64_t own[8] = {};
+  __nv_bfloat162 largest = as_pair(0);
+  const auto add = [&](const Fragment& tile) {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      largest = __hmax2_nan(largest, __habs2(as_pair(tile.block[i])));
+      own[2 * i] += GradientUnits::quantise(low_half(tile.block[i]));
+      own[2 * i + 1] += GradientUnits::quantise(high_half(tile.block[i]));
+    }
+  };
+  int partial = warp;
+  for (; partial + (kLoadsInFlight - 1) * kFoldWarps < count; partial += kLoadsInFlight * kFoldWarps) {
+    Fragment tiles[kLoadsInFlight];
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kLoadsInFlight; ++i) tiles[i] = values[(partial + i * kFoldWarps) * stride];
+    LOCKSTEP_UNROLL
+    for (const Fragment& tile : tiles) add(tile);
+  }
+#pragma unroll 2
+  for (; partial < count; partial += kFoldWarps) add(Fragment(values[partial * stride]));
+  if (!GradientUnits::fits(__low2float(largest)) || !GradientUnits::fits(__high2float(largest))) {
+    atomic_add(sums.back(), 1);
+  }
+
+  LOCKSTEP_UNROLL
+  for (int i = 0; i < 8; ++i) by_warp[warp][i][thread] = own[i];
+  __syncthreads();
+  std::int64_t total = 0;
+  LOCKSTEP_UNROLL
+  for (const auto& part : by_warp) total += part[warp][thread];
+  if (owner >= 0) sums[owner] = total;
+}
+
+}  // namespace
+
+void fold_partials(GpuState& state, Batch batch, std::span<std::int64_t> sums) {
+  launch(state.device, fold_kernel,
+         {dim3(state.view.geometry.partial_values / kTileValues), kTileValues},
+         reinterpret_cast<const Fragment*>(state.view.partials),
+         batch.lanes * partials_per_lane(batch), state.owners.data(), sums);
+}
+
+}  // namespace lockstep

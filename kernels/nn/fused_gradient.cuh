@@ -1,0 +1,311 @@
+// Forward pass, loss and backward pass in one kernel, for the default shape on Hopper. A block
+// takes one partial's rows, and nothing but that partial leaves the multiprocessor. Its bits depend
+// on those rows alone: each sum runs over inputs or rows in order.
+#pragma once
+
+#include "nn/gpu_state.hpp"
+#include "nn/quad_row.cuh"
+#include "nn/wgmma.cuh"
+
+namespace lockstep::fused {
+
+constexpr int kThreads = 256;
+constexpr int kOnesBytes = 1024;
+
+/// Each warp takes `row_tiles` tiles of 16 rows.
+constexpr int rows_of(int row_tiles) { return row_tiles * kTile * (kThreads / kWarp); }
+constexpr int activation_bytes(int row_tiles) {
+  return rows_of(row_tiles) * (kInputs + 2 * kHidden) * 2;
+}
+constexpr int shared_bytes(int row_tiles) {
+  return activation_bytes(row_tiles) + kOnesBytes + kImageBytes;
+}
+
+/// Copies 16 bytes, or writes zeros, in the background.
+LOCKSTEP_DEVICE void copy_chunk(SharedAddress to, const std::byte* from, bool zeros = false) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(zeros ? 0 : 16)
+               : "memory");
+}
+LOCKSTEP_DEVICE void end_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+template <int kStillRunning>
+LOCKSTEP_DEVICE void await_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(kStillRunning) : "memory");
+  wgmma::publish();
+}
+
+/// Shared memory holds three matrices of rows, each of which later takes deltas:
+///   inputs   then the output's deltas, then the inputs again
+///   first    the first hidden layer, then its deltas
+///   second   likewise
+/// and after them ones, for the biases' gradient, and one network's image.
+template <int kRowTiles, class Objective>
+class Block {
+  static constexpr int kRows = rows_of(kRowTiles);
+  static constexpr int kWarpRows = kRowTiles * kTile;
+  static constexpr int kPanel = kRows * kPanelRowBytes;
+  template <int kWidth>
+  using Tiles = Fragment[kRowTiles][kWidth / kTile];
+
+ public:
+  /// Starts to gather the rows. Each thread looks up one of its warp's.
+  LOCKSTEP_DEVICE Block(const GpuView& view, Batch batch, const Objective& objective,
+                        std::byte* shared)
+      : view_(view),
+        objective_(objective),
+        shared_(shared),
+        base_(static_cast<SharedAddress>(__cvta_generic_to_shared(shared))),
+        warp_(warp_in_block()) {
+    const int block = static_cast<int>(blockIdx.x);
+    const int first_row = block % partials_per_lane(batch) * kPartialRows + warp_ * kWarpRows;
+    real_rows_ = batch.rows - first_row;
+    index_ = objective.pick(block / partials_per_lane(batch),
+                            min(first_row + thread_in_warp() % kWarpRows, batch.rows - 1));
+    const Input input = objective.input(index_);
+    table_row_ = input.row;
+    extras_ = narrow(input.extras.data());
+    gather_inputs();
+    reinterpret_cast<Word*>(shared + activation_bytes(kRowTiles))[threadIdx.x] = kTwoOnes;
+  }
+
+  LOCKSTEP_DEVICE void run(int first_network, int last_network) {
+    await_previous_kernel();
+    fetch_image(first_network, kFirstWeights, kImageBytes);
+    end_copy_group();
+    fetch_image(first_network, 0, kFirstWeights);
+    end_copy_group();
+    const auto sample = objective_.sample(index_);
+#pragma unroll 1
+    for (int network = first_network; network <= last_network; ++network) {
+      Tiles<kHidden> hidden;
+      await_copies<1>();
+      forward(hidden, network == first_network);
+      backward_from_loss(network, sample, hidden);
+      backward_through_hidden(network, hidden, network < last_network);
+    }
+  }
+
+ private:
+  LOCKSTEP_DEVICE wgmma::Panels inputs() const { return {base_, kPanel}; }
+  LOCKSTEP_DEVICE wgmma::Panels first() const { return inputs().from_panel(1); }
+  LOCKSTEP_DEVICE wgmma::Panels second() const { return inputs().from_panel(3); }
+  LOCKSTEP_DEVICE SharedAddress ones() const { return base_ + activation_bytes(kRowTiles); }
+  LOCKSTEP_DEVICE SharedAddress image() const { return ones() + kOnesBytes; }
+  LOCKSTEP_DEVICE wgmma::Panels weights(int start, int outputs) const {
+    return {image() + start, outputs * kPanelRowBytes};
+  }
+  LOCKSTEP_DEVICE const float* biases(int layer) const {
+    return reinterpret_cast<const float*>(shared_ + (image() - base_) + kBiases) + layer * kHidden;
+  }
+  LOCKSTEP_DEVICE int own_tile(int m) const { return warp_ * kRowTiles + m; }
+
+  LOCKSTEP_DEVICE void gather_inputs() const {
+    const int features = view_.geometry.feature_chunks;
+    const int chunk = thread_in_warp() % 8;
+    LOCKSTEP_UNROLL
+    for (int pass = 0; pass < kWarpRows / 4; ++pass) {
+      const int row = pass * 4 + thread_in_warp() / 8;
+      const std::byte* source = view_.table.row(__shfl_sync(kWholeWarp, table_row_, row));
+      if (chunk == features) continue;
+      copy_chunk(inputs().chunk(warp_ * kWarpRows + row, chunk),
+                 source + (chunk < features ? 16 * chunk : 0), chunk > features);
+    }
+    if (thread_in_warp() >= kWarpRows) return;
+    const SharedAddress to = inputs().chunk(warp_ * kWarpRows + thread_in_warp(), features);
+    *reinterpret_cast<Fragment*>(shared_ + (to - base_)) = extras_;
+  }
+
+  LOCKSTEP_DEVICE void fetch_image(int network, int begin, int end) const {
+    const std::byte* source = view_.image + view_.geometry.networks[network].fused_image;
+    for (int at = begin + 16 * static_cast<int>(threadIdx.x); at < end; at += 16 * kThreads) {
+      copy_chunk(image() + at, source + at);
+    }
+  }
+
+  /// The warp's rows times a matrix, or backwards its transpose; `done(m, column tile, sums)`.
+  template <int kWidth, bool kBackward, int kInner, class Done>
+  LOCKSTEP_DEVICE static void multiply(const Fragment (&rows)[kRowTiles][kInner],
+                                       wgmma::Panels matrix, const float* bias, Done done) {
+    LOCKSTEP_UNROLL
+    for (int m = 0; m < kRowTiles; ++m) {
+      float sums[kWidth / 2] = {};
+      if constexpr (!kBackward) {
+        LOCKSTEP_UNROLL
+        for (int j = 0; j < kWidth / kTile; ++j) start_at_biases(sums + 8 * j, bias + kTile * j);
+      }
+      const auto issue = [&] {
+        LOCKSTEP_UNROLL
+        for (int k = 0; k < kInner; ++k) {
+          wgmma::add_product<kBackward>(sums, rows[m][k],
+                                        kBackward ? matrix.rows(k) : matrix.columns(k));
+        }
+      };
+      wgmma::run(issue, sums);
+      LOCKSTEP_UNROLL
+      for (int j = 0; j < kWidth / kTile; ++j) done(m, j, sums + 8 * j);
+    }
+  }
+
+  template <int kColumns>
+  LOCKSTEP_DEVICE void store_own(wgmma::Panels to, const Fragment (&tiles)[kRowTiles][kColumns]) const {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kRowTiles * kColumns; ++i) {
+      to.store(own_tile(i / kColumns), i % kColumns, tiles[i / kColumns][i % kColumns]);
+    }
+  }
+
+  LOCKSTEP_DEVICE void forward(Tiles<kHidden>& hidden, bool image_on_its_way) const {
+    constexpr int kColumns = kInputs / kTile;
+    Tiles<kInputs> input;
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kRowTiles * kColumns; ++i) {
+      input[i / kColumns][i % kColumns] = inputs().load(own_tile(i / kColumns), i % kColumns);
+    }
+    const auto activate = [&](Tiles<kHidden>& tiles, wgmma::Panels to) {
+      return [this, &tiles, to](int m, int j, const float* sums) {
+        tiles[m][j] = leaky_relu(narrow(sums));
+        to.store(own_tile(m), j, tiles[m][j]);
+      };
+    };
+    Tiles<kHidden> lower;
+    multiply<kHidden, false>(input, weights(kFirstWeights, kHidden), biases(0),
+                             activate(lower, first()));
+    if (image_on_its_way) await_copies<0>();
+    multiply<kHidden, false>(lower, weights(kSecondWeights, kHidden), biases(1),
+                             activate(hidden, second()));
+  }
+
+  /// Outputs become their deltas, in the order of accumulators.
+  template <class Sample>
+  LOCKSTEP_DEVICE void differentiate(int network, const Sample& sample,
+                                     float (&outputs)[kRowTiles][kOutputs / 2]) const {
+    LOCKSTEP_UNROLL
+    for (int half = 0; half < 2 * kRowTiles; ++half) {
+      float* values = outputs[half / 2] + half % 2 * 2;
+      const int row_in_warp = half * 8 + fragment_row();
+      QuadRow row(row_in_warp < real_rows_);
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < QuadRow::kHeld; ++i) row.held(i) = values[i / 2 * 4 + i % 2];
+      objective_.differentiate(network, shuffle(sample, row_in_warp), row);
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < QuadRow::kHeld; ++i) values[i / 2 * 4 + i % 2] = row.result(i);
+    }
+  }
+
+  /// Leaves the second hidden layer's deltas in place of its activations.
+  template <class Sample>
+  LOCKSTEP_DEVICE void backward_from_loss(int network, const Sample& sample,
+                                          Tiles<kHidden>& hidden) const {
+    const wgmma::Panels matrix = weights(kLastWeights, kOutputs);
+    float outputs[kRowTiles][kOutputs / 2];
+    multiply<kOutputs, false>(hidden, matrix, biases(2), [&](int m, int j, const float* sums) {
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < 8; ++i) outputs[m][8 * j + i] = sums[i];
+    });
+    // One branch around all the rows lets the compiler interleave them.
+    if (network == 0) {
+      differentiate(0, sample, outputs);
+    } else {
+      differentiate(Objective::kNetworks - 1, sample, outputs);
+    }
+    constexpr int kColumns = kOutputs / kTile;
+    Tiles<kOutputs> deltas;
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kRowTiles * kColumns; ++i) {
+      deltas[i / kColumns][i % kColumns] = narrow(outputs[i / kColumns] + i % kColumns * 8);
+    }
+    store_own(inputs(), deltas);
+    multiply<kHidden, true>(deltas, matrix, nullptr, [&](int m, int j, const float* sums) {
+      hidden[m][j] = differentiate_leaky_relu(narrow(sums), hidden[m][j]);
+    });
+    wgmma::publish();
+    // The deltas fill one panel, so the two warpgroups share out the layer's inputs.
+    const int group = warp_ / 4;
+    write_partial<64>(network, 2, inputs(), second().from_panel(group), warp_ % 4, group * 4);
+    __syncthreads();
+  }
+
+  LOCKSTEP_DEVICE void backward_through_hidden(int network, const Tiles<kHidden>& deltas,
+                                               bool another_follows) const {
+    const int group = warp_ / 4;
+    gather_inputs();
+    end_copy_group();
+    store_own(second(), deltas);
+    Tiles<kHidden> lower;
+    multiply<kHidden, true>(
+        deltas, weights(kSecondWeights, kHidden), nullptr, [&](int m, int j, const float* sums) {
+          lower[m][j] = differentiate_leaky_relu(narrow(sums), first().load(own_tile(m), j));
+        });
+    wgmma::publish();
+    if (another_follows) fetch_image(network + 1, 0, kImageBytes);
+    end_copy_group();
+    write_partial<kHidden>(network, 1, second().from_panel(group), first(), warp_, 0);
+    __syncthreads();
+    store_own(first(), lower);
+    await_copies<1>();
+    write_partial<kInputs>(network, 0, first().from_panel(group), inputs(), warp_, 0);
+    end_copy_group();
+  }
+
+  /// The warpgroup's part of a layer's gradient: one panel of deltas, times kWidth inputs.
+  template <int kWidth>
+  LOCKSTEP_DEVICE void write_partial(int network, int index, wgmma::Panels deltas,
+                                     wgmma::Panels values, int out_tile, int first_in_tile) const {
+    float sums[kWidth / 2] = {};
+    float bias_sums[4] = {};
+    const auto issue = [&] {
+      LOCKSTEP_UNROLL
+      for (int k = 0; k < kRows / kTile; ++k) {
+        wgmma::add_outer(sums, deltas.rows(k), values.rows(k));
+        wgmma::add_column_sums(bias_sums, deltas.rows(k), wgmma::Panels{ones(), 16}.columns(0));
+      }
+    };
+    wgmma::run(issue, sums, bias_sums);
+    const GpuLayer& layer = view_.geometry.networks[network].layers[index];
+    __nv_bfloat16* partial = view_.partials + std::int64_t{blockIdx.x} * view_.geometry.partial_values;
+    LOCKSTEP_UNROLL
+    for (int j = 0; j < kWidth / kTile; ++j) {
+      store_weight_partial(partial, layer, out_tile, first_in_tile + j, sums + 8 * j);
+    }
+    if (first_in_tile == 0) store_bias_partial(partial, layer, out_tile, bias_sums);
+  }
+
+  const GpuView& view_;
+  const Objective& objective_;
+  std::byte* shared_;
+  SharedAddress base_;
+  int warp_;
+  int real_rows_;  ///< Of the batch, from this warp's first on.
+  int index_;
+  std::int32_t table_row_;
+  Fragment extras_;
+};
+
+/// With a second dimension to the grid, each network has a block of its own. The bits are the same.
+template <int kRowTiles, class Objective>
+__global__ void __launch_bounds__(kThreads, 1)
+    gradient_kernel(const __grid_constant__ GpuView view, Batch batch,
+                    const __grid_constant__ Objective objective) {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  extern __shared__ __align__(1024) std::byte fused_memory[];
+  const int first = static_cast<int>(blockIdx.y);
+  Block<kRowTiles, Objective>(view, batch, objective, fused_memory)
+      .run(first, gridDim.y > 1 ? first : Objective::kNetworks - 1);
+#else
+  __trap();
+#endif
+}
+
+template <class Objective>
+void write_partials(GpuState& state, Batch batch, const Objective& objective) {
+  const int partials = batch.lanes * partials_per_lane(batch);
+  const bool spare_room =
+      partials * Objective::kNetworks <= cuda(state.device).properties().multiProcessorCount;
+  const dim3 blocks(partials, spare_room ? Objective::kNetworks : 1);
+  const bool is_short = batch.rows <= rows_of(1);
+  static_assert(rows_of(2) == kPartialRows);
+  launch(state.device, is_short ? gradient_kernel<1, Objective> : gradient_kernel<2, Objective>,
+         {blocks, kThreads, shared_bytes(is_short ? 1 : 2)}, state.view, batch, objective);
+}
+
+}  // namespace lockstep::fused

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "device/cuda_device.hpp"
+#include "lockstep/core/error.hpp"
+#include "nn/gpu_state.hpp"
+
+namespace lockstep {
+
+GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureView table,
+                         Batch largest, bool allow_fused) {
+  const CudaDevice& gpu = cuda(device);
+  const bool is_fused =
+      allow_fused && gpu.is_hopper() && std::ranges::all_of(shapes, fused::serves);
+  const GpuLayout layout(shapes, is_fused);
+  const GpuGeometry& geometry = layout.geometry;
+  if (std::cmp_greater(slab_bytes(geometry), gpu.properties().sharedMemPerBlockOptin)) {
+    throw InputError(fmt::format(
+        "layers {} wide need {} KiB of shared memory, and this GPU has {} KiB; use fewer features, "
+        "a lower --hidden or --device cpu",
+        geometry.widest, slab_bytes(geometry) >> 10, gpu.properties().sharedMemPerBlockOptin >> 10));
+  }
+  const std::size_t lanes = largest.lanes;
+  const std::size_t stashed_rows = is_fused ? 0 : lanes * slabs_per_lane(largest) * kSlabRows;
+  state_ = std::make_shared<GpuState>(GpuState{
+      .device = device,
+      .is_fused = is_fused,
+      .image = Buffer<std::byte>(device, layout.image_bytes),
+      .stash = Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2),
+      .partials =
+          Buffer<std::uint16_t>(device, lanes * partials_per_lane(largest) * geometry.partial_values),
+      .placements = Buffer(device, layout.placements),
+      .owners = Buffer(device, layout.owners),
+      .patches = Buffer(device, layout.patches),
+      .squares =
+          Buffer<float>(device, divide_up<std::size_t>(layout.placements.size(), kOptimiserThreads)),
+      .view = {}});
+  state_->view = {geometry, table, state_->image.data(), state_->stash.data(),
+                  reinterpret_cast<__nv_bfloat16*>(state_->partials.data())};
+}
+
+const char* GpuNetworks::path() const { return state_->is_fused ? "fused" : "general"; }
+
+}  // namespace lockstep

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cuda_bf16.h>
+
+#include "lockstep/nn/gpu_networks.hpp"
+#include "nn/layout.hpp"
+
+namespace lockstep {
+
+/// What the network kernels see. layout.hpp says what each buffer holds.
+struct GpuView {
+  GpuGeometry geometry;
+  FeatureView table;
+  const std::byte* image = nullptr;
+  std::byte* stash = nullptr;
+  __nv_bfloat16* partials = nullptr;
+};
+
+struct GpuState {
+  Device& device;
+  bool is_fused = false;
+  Buffer<std::byte> image;
+  Buffer<std::byte> stash;
+  Buffer<std::uint16_t> partials;
+  Buffer<Placement> placements;
+  Buffer<std::int32_t> owners;
+  Buffer<Patch> patches;
+  Buffer<float> squares;  ///< Of the gradient, by block of the optimiser's kernels.
+  GpuView view;
+};
+
+inline constexpr int kOptimiserThreads = 256;
+
+/// Each row of a slab is padded so that eight of them fall in different banks.
+constexpr int slab_row_bytes(const GpuGeometry& geometry) { return 2 * geometry.widest + 16; }
+constexpr int slab_output_stride(const GpuGeometry& geometry) { return geometry.widest_output + 8; }
+constexpr int slab_bytes(const GpuGeometry& geometry) {
+  return kSlabRows * (2 * slab_row_bytes(geometry) + 4 * slab_output_stride(geometry));
+}
+
+/// Turns the stash into partials.
+void multiply_stash(GpuState& state, Batch batch);
+/// Sums the partials into `sums`, as AdamW takes them.
+void fold_partials(GpuState& state, Batch batch, std::span<std::int64_t> sums);
+
+}  // namespace lockstep

@@ -1,0 +1,142 @@
+#include "lockstep/cli/arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string.hpp>
+#include <boost/program_options.hpp>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr unsigned kHelpWidth = 100;
+constexpr std::uintmax_t kMaxConfigBytes = 1 << 20;
+/// An abbreviation that works today would break a script once a second flag shares it.
+constexpr int kStyle = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
+
+/// Letter case and `_` for `-` make no difference.
+std::string canonical_name(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return boost::to_lower_copy(name);
+}
+
+po::options_description describe(const SettingTable& table, bool takes_config) {
+  po::options_description all(kHelpWidth);
+  all.add_options()("help,h", "show this text");
+  if (takes_config) {
+    all.add_options()("config", po::value<std::string>()->value_name("FILE"),
+                      "read `key = value` lines; flags override them");
+  }
+  for (const SettingGroup& group : table) {
+    po::options_description section(group.title, kHelpWidth);
+    for (const Setting& setting : group.settings) {
+      const std::string flags = setting.name + (setting.name.starts_with("out") ? ",o" : "");
+      const bool shows_default = !setting.is_switch() && !setting.text().empty();
+      const std::string help = setting.help + (shows_default ? " [" + setting.text() + "]" : "");
+      auto* value = po::value<std::string>()->value_name(
+          setting.choices.empty() ? "X" : fmt::to_string(fmt::join(setting.choices, "|")));
+      if (setting.is_switch()) value->implicit_value("true")->zero_tokens();
+      section.add_options()(flags.c_str(), value, help.c_str());
+    }
+    all.add(section);
+  }
+  return all;
+}
+
+void read_config_line(const std::string& line, const SettingTable& table, SettingValues& values) {
+  std::istringstream stream(line);
+  for (const po::option& option : po::parse_config_file(stream, {}, true).options) {
+    const Setting& setting = find_setting(table, canonical_name(option.string_key));
+    std::string value = option.value.at(0);
+    if (value.size() >= 2 && value.front() == value.back() && (value[0] == '"' || value[0] == '\'')) {
+      value = value.substr(1, value.size() - 2);
+    }
+    setting.assign(value);
+    if (!values.emplace(setting.name, value).second) throw InputError(setting.name + " is set twice");
+  }
+}
+
+/// Lines are parsed one by one, so that an error can name its line. Section titles thus mean nothing.
+SettingValues read_config(const std::string& path, const SettingTable& table) {
+  std::ifstream stream(path);
+  if (!stream) throw InputError(fmt::format("{}: {}", path, std::generic_category().message(errno)));
+  if (std::filesystem::is_directory(path)) throw InputError(path + ": not a file");
+  if (std::filesystem::is_regular_file(path) && std::filesystem::file_size(path) > kMaxConfigBytes) {
+    throw InputError(path + ": too large for a configuration file, whose limit is 1 MiB");
+  }
+  SettingValues values;
+  std::string line;
+  for (int number = 1; std::getline(stream, line); ++number) {
+    if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
+    if (line.starts_with(';')) continue;
+    try {
+      read_config_line(line, table, values);
+    } catch (const po::error&) {
+      throw InputError(fmt::format("{}, line {}: {} is not `key = value`", path, number, quote(line)));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}, line {}: {}", path, number, error.what()));
+    }
+  }
+  return values;
+}
+
+std::vector<po::option> split_words(std::span<const std::string> words,
+                                    const po::options_description& flags) {
+  std::vector<std::string> spelled(words.begin(), words.end());
+  for (std::string& word : spelled) {
+    const std::size_t end = std::min(word.find('='), word.size());
+    if (word.starts_with("--")) word = canonical_name(word.substr(0, end)) + word.substr(end);
+  }
+  try {
+    return po::command_line_parser(spelled).options(flags).style(kStyle).run().options;
+  } catch (const po::unknown_option& error) {
+    std::vector<std::string> names;
+    for (const auto& flag : flags.options()) names.push_back("--" + flag->long_name());
+    const std::string word = error.get_option_name();
+    throw InputError(fmt::format("unknown flag {}; did you mean {}?", quote(word),
+                                 nearest_word(word.substr(0, word.find('=')), names)));
+  } catch (const po::error& error) {
+    throw InputError(error.what());
+  }
+}
+
+}  // namespace
+
+Arguments parse_arguments(std::span<const std::string> words, const SettingTable& table,
+                          bool takes_config) {
+  Arguments arguments;
+  SettingValues from_files;
+  for (const po::option& option : split_words(words, describe(table, takes_config))) {
+    const std::string value = option.value.empty() ? "true" : option.value[0];
+    if (option.position_key >= 0) {
+      arguments.operands.push_back(value);
+    } else if (option.string_key == "help") {
+      arguments.help = true;
+    } else if (option.string_key == "config") {
+      for (const auto& [name, text] : read_config(value, table)) from_files[name] = text;
+    } else {
+      arguments.values[option.string_key] = value;
+    }
+  }
+  arguments.values.merge(from_files);
+  assign_all(table, arguments.values);
+  return arguments;
+}
+
+std::string describe_flags(const SettingTable& table, bool takes_config) {
+  std::ostringstream text;
+  text << describe(table, takes_config);
+  return boost::erase_all_copy(text.str(), " [=X(=true)]");
+}
+
+}  // namespace lockstep

@@ -1,0 +1,139 @@
+#include "lockstep/cli/commands.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "lockstep/cli/arguments.hpp"
+#include "lockstep/core/build.hpp"
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/data/import.hpp"
+#include "lockstep/device/threads.hpp"
+#include "lockstep/run/summary.hpp"
+#include "lockstep/run/train.hpp"
+
+namespace lockstep {
+namespace {
+
+struct Call;
+
+struct Command {
+  std::string_view name;
+  std::string_view usage;
+  std::string_view purpose;
+  Range operands;  ///< The counts that it takes.
+  void (*run)(const Call&);
+};
+
+struct Call {
+  const World& world;
+  const Command& command;
+  std::span<const std::string> words;
+
+  void print(const std::string& text) const {
+    if (world.is_root()) fmt::print("{}", text);
+  }
+
+  /// Fills the table's fields. It gives nothing where help was asked for, and has been printed.
+  [[nodiscard]] std::optional<Arguments> parse(const SettingTable& table,
+                                               bool takes_config = false) const {
+    const std::string usage = fmt::format("usage: lockstep {} {}", command.name, command.usage);
+    const std::string flags = describe_flags(table, takes_config);
+    Arguments arguments = parse_arguments(words, table, takes_config);
+    if (arguments.help) {
+      print(fmt::format("{}\n\n{}", usage, flags));
+      return std::nullopt;
+    }
+    const auto count = std::ssize(arguments.operands);
+    if (count < command.operands.begin) throw InputError(usage);
+    if (count >= command.operands.end) {
+      throw InputError(fmt::format("{} was not expected; {}", quote(arguments.operands.back()), usage));
+    }
+    return arguments;
+  }
+};
+
+SettingGroup output_setting(std::string& path) {
+  return {"Output", {{"output", &path, "the data set to write"}}};
+}
+
+/// Under a launcher, one rank does the work.
+template <class MakeMarket>
+void write_market(const Call& call, const std::string& path, MakeMarket make_market) {
+  if (path.empty()) throw InputError("-o DATA.h5 is required");
+  if (!call.world.is_root()) return;
+  write_dataset(path, make_market(), available_threads(1));
+  call.print(summary_text(inspect(path)));
+}
+
+void run_import(const Call& call) {
+  std::string output;
+  const auto arguments = call.parse({output_setting(output)});
+  if (!arguments) return;
+  const std::vector<std::filesystem::path> files(arguments->operands.begin(),
+                                                 arguments->operands.end());
+  write_market(call, output, [&] { return Market{import_bars(files), {}}; });
+}
+
+void run_synth(const Call& call) {
+  SynthSettings settings;
+  std::string output;
+  SettingTable table = setting_table(settings);
+  table.push_back(output_setting(output));
+  if (call.parse(table)) write_market(call, output, [&] { return synthesise(settings); });
+}
+
+void run_train(const Call& call) {
+  TrainSettings settings;
+  const auto arguments = call.parse(setting_table(settings), true);
+  if (arguments) call.print(summary_text(train(call.world, arguments->values)));
+}
+
+void run_inspect(const Call& call) {
+  bool as_json = false;
+  const auto arguments = call.parse({{"Output", {{"json", &as_json, "print one JSON object"}}}});
+  if (!arguments || !call.world.is_root()) return;
+  const Json summary = inspect(arguments->operands[0]);
+  call.print(as_json ? json_text(summary, 2) + "\n" : summary_text(summary));
+}
+
+constexpr std::int64_t kAnyNumber = std::numeric_limits<std::int64_t>::max();
+constexpr std::array<Command, 4> kCommands{{
+    {"import", "FILE... -o DATA.h5", "make a data set from bars", {1, kAnyNumber}, run_import},
+    {"synth", "-o DATA.h5 [flags]", "make a data set from a generated market", {0, 1}, run_synth},
+    {"train", "--algo ALGO --data DATA.h5 --out RUN [flags]",
+     "train, then score on the held-out end of the data", {0, 1}, run_train},
+    {"inspect", "PATH [--json]", "describe a data set or a run", {1, 2}, run_inspect},
+}};
+
+std::string overview() {
+  std::string text = "usage: lockstep COMMAND ...\n\n";
+  for (const Command& command : kCommands) {
+    text += fmt::format("  {:<14}{}\n", command.name, command.purpose);
+  }
+  return text + "\n`lockstep COMMAND --help` lists a command's flags.";
+}
+
+}  // namespace
+
+void run_command(const World& world, std::span<const std::string> words) {
+  if (words.empty()) throw InputError("a command is needed\n" + overview());
+  const std::string& name = words[0];
+  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+    const std::string version = fmt::format("lockstep {} ({})", kVersion, kCudaBuilt ? "CUDA" : "CPU only");
+    if (world.is_root()) fmt::print("{}\n", name == "--version" ? version : overview());
+    return;
+  }
+  std::vector<std::string> names;
+  for (const Command& command : kCommands) {
+    if (command.name == name) return command.run({world, command, words.subspan(1)});
+    names.emplace_back(command.name);
+  }
+  throw InputError(
+      fmt::format("unknown command {}; did you mean {}?", quote(name), nearest_word(name, names)));
+}
+
+}  // namespace lockstep

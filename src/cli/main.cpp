@@ -1,0 +1,10 @@
+#include <string>
+#include <vector>
+
+#include "lockstep/cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  return lockstep::World::run(
+      [&](const lockstep::World& world) { lockstep::run_command(world, words); });
+}

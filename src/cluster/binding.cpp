@@ -1,0 +1,38 @@
+#include "lockstep/cluster/binding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "lockstep/core/error.hpp"
+
+namespace lockstep {
+
+Binding decide_binding(std::span<const GpuClaim> claims, bool gpu_required, bool share_gpu) {
+  const auto lacks_gpu = [](const GpuClaim& claim) { return claim.uuid.empty(); };
+  if (!gpu_required && std::ranges::all_of(claims, lacks_gpu)) return Binding::kCpu;
+
+  Binding binding = Binding::kOwnGpus;
+  std::map<std::string, std::size_t> owners;
+  for (std::size_t rank = 0; rank < claims.size(); ++rank) {
+    const GpuClaim& claim = claims[rank];
+    if (lacks_gpu(claim)) {
+      throw InputError(fmt::format(
+          "--device {}: rank {} on {} has no GPU ({}); --device cpu trains without one",
+          gpu_required ? "cuda" : "auto", rank, claim.host, claim.why_none));
+    }
+    const auto [owner, is_first] = owners.emplace(claim.uuid, rank);
+    if (is_first) continue;
+    if (!share_gpu) {
+      throw InputError(
+          fmt::format("more ranks than GPUs on {}: ranks {} and {} would bind the same one; start "
+                      "fewer ranks, or pass --device cpu, or --share-gpu for a test",
+                      claim.host, owner->second, rank));
+    }
+    binding = Binding::kSharedGpus;
+  }
+  return binding;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,61 @@
+#include "lockstep/core/pending_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+#include <utility>
+
+#include "lockstep/core/error.hpp"
+
+namespace lockstep {
+namespace {
+
+[[noreturn]] void fail_to_write(const std::filesystem::path& path, int cause) {
+  throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
+}
+
+void sync_to_disk(const std::filesystem::path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) fail_to_write(path, errno);
+  const int cause = ::fsync(descriptor) == 0 ? 0 : errno;
+  ::close(descriptor);
+  // EINVAL: the file system has nothing to sync, as with folders on some network mounts.
+  if (cause != 0 && cause != EINVAL) fail_to_write(path, cause);
+}
+
+}  // namespace
+
+PendingFile::PendingFile(std::filesystem::path destination)
+    : destination_(std::move(destination)),
+      temporary_(fmt::format("{}.{}.partial", destination_.string(), ::getpid())) {
+  if (!std::ofstream(temporary_)) {
+    throw InputError(fmt::format("cannot write {}: {}", destination_.string(),
+                                 std::generic_category().message(errno)));
+  }
+}
+
+PendingFile::~PendingFile() {
+  std::error_code ignored;
+  std::filesystem::remove(temporary_, ignored);
+}
+
+void PendingFile::commit() {
+  sync_to_disk(temporary_);
+  std::filesystem::rename(temporary_, destination_);
+  sync_to_disk(std::filesystem::absolute(destination_).parent_path());
+}
+
+void write_text_file(const std::filesystem::path& path, std::string_view text) {
+  PendingFile pending(path);
+  std::ofstream stream(pending.path());
+  stream << text;
+  stream.close();
+  if (!stream) fail_to_write(path, errno);
+  pending.commit();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,63 @@
+#include "lockstep/core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace lockstep {
+namespace {
+
+constexpr std::size_t kLongestQuote = 60;
+
+template <class Number>
+std::optional<Number> parse(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  Number value{};
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value);
+  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  return value;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < to.size(); ++j) {
+      const std::size_t replace = diagonal + (letter == to[j] ? 0 : 1);
+      diagonal = std::exchange(row[j + 1], std::min({replace, row[j] + 1, row[j + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::optional<double> parse_real(std::string_view text) {
+  const auto value = parse<double>(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  return parse<std::int64_t>(text);
+}
+
+std::string quote(std::string_view text) {
+  return fmt::format("{:?}{}", text.substr(0, kLongestQuote),
+                     text.size() > kLongestQuote ? "..." : "");
+}
+
+std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
+  word = word.substr(0, kLongestQuote);
+  return *std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
+    return edit_distance(word, candidate);
+  });
+}
+
+}  // namespace lockstep

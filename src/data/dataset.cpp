@@ -1,0 +1,157 @@
+#include "lockstep/data/dataset.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::int64_t kMaxFeatures = 100'000;
+constexpr int kOhlcvColumns = 5;
+constexpr int kTargetColumns = 4;
+constexpr int kRawClose = 2;
+constexpr int kRawNextClose = 3;
+
+Bar flat_bar(double price) { return {0, price, price, price, price, 0}; }
+
+}  // namespace
+
+Dataset::Dataset(const std::filesystem::path& path) : file_(Hdf5File::open(path)) {
+  if (const auto version = file_.attribute("format_version"); version > kDatasetVersion) {
+    refuse(fmt::format("a later Lockstep wrote it, in format {}", version.value_or(0)));
+  }
+  if (!file_.has("features")) refuse("there is no /features array");
+  const Extents shape = file_.extents("features");
+  if (shape.size() != 2 || shape[0] == 0 || shape[1] == 0) {
+    refuse(fmt::format("/features has shape {}, and must be [rows, features]", shape));
+  }
+  if (shape[0] > kMaxRows || shape[1] > kMaxFeatures) {
+    refuse(fmt::format("/features has shape {}, past the limit of [{}, {}]", shape, kMaxRows,
+                       kMaxFeatures));
+  }
+  rows_ = shape[0];
+  feature_count_ = static_cast<int>(shape[1]);
+  warmup_ = file_.attribute("warmup").value_or(0);
+  if (warmup_ < 0 || warmup_ > kMaxRows) refuse("the attribute warmup must be a count of rows");
+  if (file_.has("targets")) prices_ = Prices::kCloses;
+  if (file_.has("ohlcv")) prices_ = Prices::kBars;
+  check_layout();
+  read_symbols();
+}
+
+void Dataset::refuse(const std::string& cause) const {
+  throw InputError(fmt::format("{}: {}", name(), cause));
+}
+
+void Dataset::check_layout() const {
+  const auto expect = [&](const char* array, const Extents& wanted) {
+    if (!file_.has(array) || file_.extents(array) == wanted) return;
+    refuse(fmt::format("/{} has shape {}, and must be {} to match /features", array,
+                       file_.extents(array), wanted));
+  };
+  expect("time", {rows_});
+  expect("ohlcv", {rows_, kOhlcvColumns});
+  expect("labels", {rows_});
+  expect("targets", {rows_, kTargetColumns});
+  expect("expected_return", {rows_});
+  expect("feature_names", {feature_count_});
+  if (has_time() && !file_.holds_integers("time")) refuse("/time must hold int64 UTC nanoseconds");
+}
+
+void Dataset::read_symbols() {
+  if (!file_.has("symbols")) {
+    symbols_ = {{std::filesystem::path(name()).stem(), {0, rows_}}};
+    return;
+  }
+  const std::vector<std::string> names = file_.read_strings("symbols/names");
+  if (const Extents shape = file_.extents("symbols/rows"); shape != Extents{std::ssize(names), 2}) {
+    refuse(fmt::format("/symbols/rows has shape {}, and must be [{}, 2]", shape, names.size()));
+  }
+  const auto bounds = file_.read<std::int64_t>("symbols/rows");
+  std::int64_t next = 0;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const Range rows{bounds[2 * i], bounds[2 * i + 1]};
+    if (rows.begin != next || rows.empty()) {
+      refuse(fmt::format("/symbols/rows: {} must begin at row {} and end after it", quote(names[i]),
+                         next));
+    }
+    symbols_.push_back({names[i], rows});
+    next = rows.end;
+  }
+  if (next != rows_) refuse(fmt::format("/symbols/rows covers {} rows of {}", next, rows_));
+}
+
+std::vector<float> Dataset::features(Range rows) const {
+  std::vector<float> values = file_.read<float>("features", rows);
+  const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+  if (bad != values.end()) {
+    const auto index = bad - values.begin();
+    refuse(fmt::format("/features row {}, column {} is {}", rows.begin + index / feature_count_,
+                       index % feature_count_, std::isnan(*bad) ? "NaN" : "infinite"));
+  }
+  return values;
+}
+
+std::vector<std::int64_t> Dataset::times(Range rows) const {
+  std::vector<std::int64_t> values = file_.read<std::int64_t>("time", rows);
+  const auto bad = std::ranges::adjacent_find(values, std::greater_equal());
+  if (bad != values.end()) {
+    refuse(fmt::format("/time row {} is not later than the row before; several symbols need "
+                       "/symbols",
+                       rows.begin + (bad - values.begin()) + 1));
+  }
+  return values;
+}
+
+std::vector<double> Dataset::targets(Range rows) const {
+  std::vector<double> values = file_.read<double>("targets", rows);
+  for (std::int64_t i = 0; i < rows.size(); ++i) {
+    for (const int column : {kRawClose, kRawNextClose}) {
+      if (const auto fault = price_fault(flat_bar(values[i * kTargetColumns + column]))) {
+        refuse(fmt::format("/targets row {}, column {}: {}", rows.begin + i, column, *fault));
+      }
+    }
+  }
+  return values;
+}
+
+std::vector<Bar> Dataset::bars(Range rows) const {
+  std::vector<Bar> bars(rows.size());
+  if (prices_ == Prices::kCloses) {
+    const std::vector<double> values = targets(rows);
+    for (std::size_t i = 0; i < bars.size(); ++i) {
+      bars[i] = flat_bar(values[i * kTargetColumns + kRawClose]);
+    }
+    return bars;
+  }
+  const std::vector<double> values = file_.read<double>("ohlcv", rows);
+  for (std::int64_t i = 0; i < rows.size(); ++i) {
+    const auto row = std::span(values).subspan(i * kOhlcvColumns);
+    bars[i] = {0, row[0], row[1], row[2], row[3], row[4]};
+    if (const auto fault = price_fault(bars[i])) {
+      refuse(fmt::format("/ohlcv row {}: {}", rows.begin + i, *fault));
+    }
+  }
+  return bars;
+}
+
+std::vector<double> Dataset::close_ratios(Range rows) const {
+  const std::vector<double> values = targets(rows);
+  std::vector<double> ratios(rows.size());
+  for (std::size_t i = 0; i < ratios.size(); ++i) {
+    ratios[i] = values[i * kTargetColumns + kRawNextClose] / values[i * kTargetColumns + kRawClose];
+  }
+  return ratios;
+}
+
+std::vector<double> Dataset::expected_returns(Range rows) const {
+  return file_.read<double>("expected_return", rows);
+}
+
+}  // namespace lockstep

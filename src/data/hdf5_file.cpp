@@ -1,0 +1,278 @@
+#include "lockstep/data/hdf5_file.hpp"
+
+#include <fmt/core.h>
+#include <hdf5.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <functional>
+#include <numeric>
+#include <system_error>
+#include <utility>
+
+#include "lockstep/core/error.hpp"
+
+namespace lockstep {
+
+class Hdf5File::Handle {
+ public:
+  explicit Handle(hid_t id) : id_(id) {}
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() { H5Idec_ref(id_); }
+  operator hid_t() const { return id_; }
+
+ private:
+  hid_t id_;
+};
+
+namespace {
+
+using Handle = Hdf5File::Handle;
+using Dimensions = std::vector<hsize_t>;
+
+constexpr std::size_t kChunkBytes = 256 << 10;
+
+/// Errors come back as exceptions, so HDF5 must not print them, not even at exit.
+void silence_library() {
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+/// The innermost entry of HDF5's error stack is the one that names the cause.
+std::string last_cause() {
+  std::string cause;
+  const auto take_first = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+    if (depth == 0) *static_cast<std::string*>(text) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_first, &cause);
+  std::erase(cause, '\n');
+  return cause;
+}
+
+/// Passes HDF5's results through, and throws on a negative one.
+template <class Error>
+struct Checked {
+  std::string operation;
+
+  template <class Result>
+  Result operator()(Result result) const {
+    if (result < 0) throw Error(fmt::format("{}: {}", operation, last_cause()));
+    return result;
+  }
+};
+
+Checked<InputError> reading(const std::string& file, const std::string& array) {
+  return {fmt::format("{}: cannot read /{}", file, array)};
+}
+
+Checked<std::runtime_error> writing(const std::string& file) { return {"cannot write " + file}; }
+
+hid_t native_type(Hdf5File::Element element) {
+  using enum Hdf5File::Element;
+  if (element == kByte) return H5T_NATIVE_UINT8;
+  if (element == kInt64) return H5T_NATIVE_INT64;
+  return element == kFloat ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+}
+
+Dimensions dimensions_of(hid_t space) {
+  Dimensions dimensions(std::max(0, H5Sget_simple_extent_ndims(space)));
+  H5Sget_simple_extent_dims(space, dimensions.data(), nullptr);
+  return dimensions;
+}
+
+hid_t make_space(const Dimensions& dimensions) {
+  return H5Screate_simple(static_cast<int>(dimensions.size()), dimensions.data(), nullptr);
+}
+
+/// Selects whole rows in `space`, and returns a space of their shape for memory.
+hid_t select_rows(hid_t space, Range rows) {
+  Dimensions count = dimensions_of(space);
+  Dimensions offset(count.size());
+  offset[0] = rows.begin;
+  count[0] = rows.size();
+  H5Sselect_hyperslab(space, H5S_SELECT_SET, offset.data(), nullptr, count.data(), nullptr);
+  return make_space(count);
+}
+
+hid_t create_array(hid_t file, const std::string& array, hid_t type, const Dimensions& dimensions) {
+  const Handle links(H5Pcreate(H5P_LINK_CREATE));
+  H5Pset_create_intermediate_group(links, 1);
+  const Handle layout(H5Pcreate(H5P_DATASET_CREATE));
+  H5Pset_obj_track_times(layout, false);
+  if (dimensions[0] > 0) {
+    Dimensions chunk = dimensions;
+    const hsize_t row_bytes =
+        std::accumulate(chunk.begin() + 1, chunk.end(), H5Tget_size(type), std::multiplies());
+    chunk[0] = std::clamp<hsize_t>(kChunkBytes / row_bytes, 1, dimensions[0]);
+    H5Pset_chunk(layout, static_cast<int>(chunk.size()), chunk.data());
+    H5Pset_fletcher32(layout);
+  }
+  const Handle space(make_space(dimensions));
+  return H5Dcreate2(file, array.c_str(), type, space, links, layout, H5P_DEFAULT);
+}
+
+/// File locks fail on some parallel file systems, and no file is ever changed in place.
+void skip_locks(hid_t access) { H5Pset_file_locking(access, false, true); }
+
+}  // namespace
+
+Hdf5File::Hdf5File(std::shared_ptr<Handle> file, std::string name)
+    : file_(std::move(file)), name_(std::move(name)) {}
+
+bool Hdf5File::is_hdf5(const std::filesystem::path& path) {
+  silence_library();
+  return H5Fis_hdf5(path.c_str()) > 0;
+}
+
+Hdf5File Hdf5File::open(const std::filesystem::path& path) {
+  const std::string name = path.string();
+  if (!std::ifstream(path)) {
+    throw InputError(fmt::format("{}: {}", name, std::generic_category().message(errno)));
+  }
+  if (!std::filesystem::is_regular_file(path)) throw InputError(name + ": not a file");
+  if (std::filesystem::is_empty(path)) throw InputError(name + ": the file is empty");
+  if (!is_hdf5(path)) {
+    throw InputError(name + ": not an HDF5 file; `lockstep import` makes a data set from bars");
+  }
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  skip_locks(access);
+  const Checked<InputError> ok{name + ": the file is cut off or damaged"};
+  return {std::make_shared<Handle>(ok(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access))), name};
+}
+
+Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::filesystem::path& shown) {
+  silence_library();
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  skip_locks(access);
+  // From this format on, HDF5's own metadata has checksums too.
+  H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+  const hid_t file = writing(shown)(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  return {std::make_shared<Handle>(file), shown};
+}
+
+void Hdf5File::flush() { writing(name_)(H5Fflush(*file_, H5F_SCOPE_GLOBAL)); }
+
+bool Hdf5File::has(const std::string& array) const {
+  return reading(name_, array)(H5Lexists(*file_, array.c_str(), H5P_DEFAULT)) > 0;
+}
+
+std::vector<std::string> Hdf5File::list_arrays() const {
+  std::vector<std::string> links;
+  const auto collect = [](hid_t, const char* link, const H5L_info_t*, void* list) -> herr_t {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(link);
+    return 0;
+  };
+  reading(name_, "")(H5Lvisit(*file_, H5_INDEX_NAME, H5_ITER_INC, collect, &links));
+  std::erase_if(links, [&](const std::string& link) {
+    const Handle object(reading(name_, link)(H5Oopen(*file_, link.c_str(), H5P_DEFAULT)));
+    return H5Iget_type(object) != H5I_DATASET;
+  });
+  return links;
+}
+
+Extents Hdf5File::extents(const std::string& array) const {
+  const Handle set(reading(name_, array)(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
+  const Dimensions dimensions = dimensions_of(Handle(H5Dget_space(set)));
+  return {dimensions.begin(), dimensions.end()};
+}
+
+bool Hdf5File::holds_integers(const std::string& array) const {
+  const Handle set(reading(name_, array)(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
+  return H5Tget_class(Handle(H5Dget_type(set))) == H5T_INTEGER;
+}
+
+std::int64_t Hdf5File::row_size(const std::string& array) const {
+  const Extents all = extents(array);
+  if (all.empty()) return 1;
+  return std::accumulate(all.begin() + 1, all.end(), std::int64_t{1}, std::multiplies());
+}
+
+void Hdf5File::read_rows(const std::string& array, Element element, Range rows, void* to) const {
+  if (rows.empty()) return;
+  const auto ok = reading(name_, array);
+  const Handle set(ok(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
+  const Handle space(H5Dget_space(set));
+  const Handle memory(select_rows(space, rows));
+  ok(H5Dread(set, native_type(element), memory, space, H5P_DEFAULT, to));
+}
+
+std::vector<std::string> Hdf5File::read_strings(const std::string& array) const {
+  const auto ok = reading(name_, array);
+  const Handle set(ok(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
+  const Handle type(H5Dget_type(set));
+  const Handle space(H5Dget_space(set));
+  if (H5Tget_class(type) != H5T_STRING) throw InputError(ok.operation + ": it must hold strings");
+  std::vector<std::string> strings(H5Sget_simple_extent_npoints(space));
+  if (H5Tis_variable_str(type) > 0) {
+    std::vector<char*> pointers(strings.size());
+    ok(H5Dread(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<void*>(pointers.data())));
+    std::ranges::transform(pointers, strings.begin(),
+                           [](const char* text) { return text != nullptr ? text : ""; });
+    H5Dvlen_reclaim(type, space, H5P_DEFAULT, static_cast<void*>(pointers.data()));
+    return strings;
+  }
+  const std::size_t width = H5Tget_size(type);
+  std::vector<char> padded(width * strings.size());
+  ok(H5Dread(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, padded.data()));
+  for (std::size_t i = 0; i < strings.size(); ++i) {
+    strings[i].assign(&padded[i * width], ::strnlen(&padded[i * width], width));
+  }
+  return strings;
+}
+
+std::optional<std::int64_t> Hdf5File::attribute(const std::string& key) const {
+  const Checked<InputError> ok{fmt::format("{}: cannot read the attribute {}", name_, key)};
+  if (ok(H5Aexists(*file_, key.c_str())) == 0) return std::nullopt;
+  const Handle attribute(ok(H5Aopen(*file_, key.c_str(), H5P_DEFAULT)));
+  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) {
+    throw InputError(ok.operation + ": it must be one integer");
+  }
+  std::int64_t value = 0;
+  ok(H5Aread(attribute, H5T_NATIVE_INT64, &value));
+  return value;
+}
+
+void Hdf5File::declare_array(const std::string& array, Element element, const Extents& extents) {
+  const Dimensions dimensions(extents.begin(), extents.end());
+  const Handle set(writing(name_)(create_array(*file_, array, native_type(element), dimensions)));
+}
+
+void Hdf5File::write_rows(const std::string& array, Element element, Range rows, const void* from) {
+  if (rows.empty()) return;
+  const auto ok = writing(name_);
+  const Handle set(ok(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
+  const Handle space(H5Dget_space(set));
+  const Handle memory(select_rows(space, rows));
+  ok(H5Dwrite(set, native_type(element), memory, space, H5P_DEFAULT, from));
+  ok(H5Dflush(set));
+}
+
+// Strings have a fixed width, because HDF5 keeps variable ones outside the checksum.
+void Hdf5File::write_strings(const std::string& array, std::span<const std::string> strings) {
+  std::size_t width = 1;
+  for (const std::string& text : strings) width = std::max(width, text.size());
+  std::vector<char> padded(width * strings.size());
+  for (std::size_t i = 0; i < strings.size(); ++i) strings[i].copy(&padded[i * width], width);
+  const Handle type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type, width);
+  H5Tset_strpad(type, H5T_STR_NULLPAD);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  const auto ok = writing(name_);
+  const Handle set(ok(create_array(*file_, array, type, {strings.size()})));
+  ok(H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, padded.data()));
+  ok(H5Dflush(set));
+}
+
+void Hdf5File::set_attribute(const std::string& key, std::int64_t value) {
+  const auto ok = writing(name_);
+  const Handle space(H5Screate(H5S_SCALAR));
+  const Handle attribute(
+      ok(H5Acreate2(*file_, key.c_str(), H5T_NATIVE_INT64, space, H5P_DEFAULT, H5P_DEFAULT)));
+  ok(H5Awrite(attribute, H5T_NATIVE_INT64, &value));
+}
+
+}  // namespace lockstep

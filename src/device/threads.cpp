@@ -1,0 +1,38 @@
+#include "lockstep/device/threads.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <exception>
+#include <thread>
+#include <vector>
+
+namespace lockstep {
+
+void parallel_blocks(int threads, std::int64_t count, const std::function<void(int, Range)>& body) {
+  const auto blocks = static_cast<int>(std::min<std::int64_t>(threads, count));
+  if (blocks <= 1) return body(0, {0, count});
+  std::vector<std::exception_ptr> errors(blocks);
+#pragma omp parallel for num_threads(threads) schedule(static, 1)
+  for (int block = 0; block < blocks; ++block) {
+    try {
+      body(block, shard(count, blocks, block));
+    } catch (...) {
+      errors[block] = std::current_exception();
+    }
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+int available_threads(int ranks_on_host) {
+  int cores = static_cast<int>(std::thread::hardware_concurrency()) / ranks_on_host;
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    cores = std::min(cores, CPU_COUNT(&allowed));
+  }
+  return std::max(cores, 1);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,48 @@
+#include "lockstep/market/synth.hpp"
+
+#include <cmath>
+
+#include "lockstep/core/random.hpp"
+#include "lockstep/data/timestamp.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::int64_t kFirstTime = 946'684'800 * kSecond;  // The start of 2000.
+constexpr double kFirstPrice = 100;
+constexpr double kVolatility = 0.005;
+/// The share of a bar's return that the next bar repeats, at an edge of 1.
+constexpr double kMomentum = 0.22;
+
+/// How far a Brownian bridge from 0 to `end` rises, given an exponential draw.
+double bridge_maximum(double end, double draw) {
+  return (end + std::sqrt(end * end + 2 * kVolatility * kVolatility * draw)) / 2;
+}
+
+}  // namespace
+
+Market synthesise(const SynthSettings& settings) {
+  // With this drift in the logarithm, the price itself has none.
+  constexpr double kDrift = -kVolatility * kVolatility / 2;
+  Market market{{{"SYNTH", {}}}, {}};
+  double price = kFirstPrice;
+  double signal = 0;
+  for (int row = 0; row < settings.bars; ++row) {
+    const RandomWords level = random_words(settings.seed, Purpose::kSyntheticReturn, row, 0);
+    const RandomWords range = random_words(settings.seed, Purpose::kSyntheticRange, row, 0);
+    const double change = signal + kDrift + kVolatility * normal(level[0], level[1]);
+    Bar bar{.time = kFirstTime + row * kHour, .open = price, .close = price * std::exp(change)};
+    bar.high = price * std::exp(bridge_maximum(change, exponential(range[0])));
+    bar.low = price * std::exp(-bridge_maximum(-change, exponential(range[1])));
+    bar.high = std::max({bar.high, bar.open, bar.close});
+    bar.low = std::min({bar.low, bar.open, bar.close});
+    bar.volume = 1000 * std::exp(normal(level[2], level[3]) / 2);
+    market.series[0].bars.push_back(bar);
+    price = bar.close;
+    signal = settings.edge * kMomentum * (change - kDrift);
+    market.expected_returns.push_back(std::expm1(signal));
+  }
+  return market;
+}
+
+}  // namespace lockstep

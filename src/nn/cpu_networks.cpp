@@ -1,0 +1,64 @@
+#include "lockstep/nn/cpu_networks.hpp"
+
+#include <numeric>
+#include <utility>
+
+namespace lockstep {
+namespace {
+
+/// The gradient's norm is summed in blocks of this size, whatever the number of threads.
+constexpr int kNormBlock = 1024;
+
+}  // namespace
+
+CpuNetworks::CpuNetworks(int threads, std::span<const Shape> shapes, FeatureView table)
+    : threads_(threads), table_(table), offsets_(parameter_offsets(shapes)) {
+  Worker worker{{}, std::vector<std::int64_t>(offsets_.back() + 1)};
+  for (const Shape& shape : shapes) {
+    networks_.emplace_back(shape);
+    worker.passes.emplace_back(shape, kTileRows);
+  }
+  workers_.assign(threads, worker);
+}
+
+void CpuNetworks::load(std::span<const float> parameters) {
+  parallel_blocks(threads_, std::ssize(networks_), [&](int, Range own) {
+    for (std::int64_t i = own.begin; i < own.end; ++i) {
+      networks_[i].load(parameters.subspan(offsets_[i]));
+    }
+  });
+}
+
+void CpuNetworks::collect(std::span<std::int64_t> sums) {
+  parallel_blocks(threads_, std::ssize(sums), [&](int, Range own) {
+    const auto total = sums.subspan(own.begin, own.size());
+    std::ranges::fill(total, 0);
+    for (Worker& worker : workers_) {
+      std::int64_t* term = &worker.sums[own.begin];
+      for (std::int64_t& sum : total) sum += std::exchange(*term++, 0);
+    }
+  });
+}
+
+void CpuNetworks::descend(const AdamW& step) {
+  std::vector<float> squares(divide_up(step.count, kNormBlock));
+  parallel_blocks(threads_, std::ssize(squares), [&](int, Range own) {
+    for (auto block = static_cast<int>(own.begin); block < own.end; ++block) {
+      float sum = 0;
+      for (int i = block * kNormBlock; i < std::min((block + 1) * kNormBlock, step.count); ++i) {
+        sum += step.gradient(i) * step.gradient(i);
+      }
+      squares[block] = sum;
+    }
+  });
+  step.count_step();
+  const AdamW::Factors factors = step.factors(step.counts->steps, std::accumulate(squares.begin(), squares.end(), 0.F));
+  parallel_blocks(threads_, step.count, [step, factors](int, Range own) {
+    for (auto i = static_cast<int>(own.begin); i < own.end; ++i) {
+      step.apply(i, step.read(i), factors);
+    }
+  });
+  load({step.parameters, static_cast<std::size_t>(step.count)});
+}
+
+}  // namespace lockstep

@@ -1,0 +1,76 @@
+#include "lockstep/nn/networks.hpp"
+
+#include <stdexcept>
+#include <utility>
+
+namespace lockstep {
+namespace {
+
+std::variant<CpuNetworks, GpuNetworks> make_side(Device& device, std::span<const Shape> shapes,
+                                                 FeatureView table, Batch largest, bool fused) {
+  if constexpr (kCudaBuilt) {
+    if (device.is_gpu()) return GpuNetworks(device, shapes, table, largest, fused);
+  }
+  return CpuNetworks(device.threads(), shapes, table);
+}
+
+}  // namespace
+
+Networks::Networks(const Backend& backend, std::vector<Shape> shapes, const FeatureTable& table,
+                   Batch largest, const NetworkSettings& settings)
+    : backend_(backend),
+      shapes_(std::move(shapes)),
+      settings_(settings),
+      parameters_(*backend.device, parameter_offsets(shapes_).back()),
+      means_(*backend.device, parameters_.size()),
+      variances_(*backend.device, parameters_.size()),
+      sums_(*backend.device, parameters_.size() + 1),
+      counts_(*backend.device, 1),
+      side_(make_side(*backend.device, shapes_, table.view(), largest, settings.kernels == "auto")) {}
+
+std::string Networks::path() const {
+  return with_side(*this, [](const auto& side) { return side.path(); });
+}
+
+void Networks::set_parameters(const std::vector<float>& values) {
+  parameters_.upload(values);
+  with_side(*this, [&](auto& side) { side.load(parameters_.span()); });
+}
+
+void Networks::descend(int batch_rows, const float* learning_rate) {
+  const AdamW step{.count = static_cast<int>(parameters_.size()),
+                   .parameters = parameters_.data(),
+                   .means = means_.data(),
+                   .variances = variances_.data(),
+                   .sums = sums_.data(),
+                   .counts = counts_.data(),
+                   .learning_rate = learning_rate,
+                   .batch_rows = static_cast<float>(batch_rows),
+                   .weight_decay = static_cast<float>(settings_.weight_decay),
+                   .max_norm = static_cast<float>(settings_.max_gradient_norm)};
+  with_side(*this, [&](auto& side) { side.descend(step); });
+}
+
+void Networks::check_faults() const {
+  if (counts_.download()[0].faults == 0) return;
+  throw std::runtime_error(
+      "training diverged: a gradient was NaN or overflowed; try a lower --learning-rate");
+}
+
+Snapshot Networks::save() const {
+  Snapshot saved;
+  saved.put("parameters", parameters_.download());
+  saved.put("means", means_.download());
+  saved.put("variances", variances_.download());
+  saved.put("counts", counts_.download());
+  return saved;
+}
+
+void Networks::restore(const Snapshot& saved) {
+  set_parameters(saved.get<float>("parameters"));
+  means_.upload(saved.get<float>("means"));
+  variances_.upload(saved.get<float>("variances"));
+  counts_.upload(saved.get<OptimiserCounts>("counts"));
+}
+
+}  // namespace lockstep

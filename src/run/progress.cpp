@@ -1,0 +1,64 @@
+#include "lockstep/run/progress.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+
+namespace lockstep {
+namespace {
+
+constexpr int kBarWidth = 16;
+constexpr std::chrono::milliseconds kRedrawAfter{100};
+
+std::string rate_text(double per_second) {
+  if (per_second >= 1e6) return fmt::format("{:.1f}M", per_second / 1e6);
+  return fmt::format("{:.1f}k", per_second / 1e3);
+}
+
+std::string duration_text(double seconds) {
+  const std::int64_t whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace
+
+Progress::Progress(const std::string& style, Range iterations, std::int64_t steps_per_iteration)
+    : silent_(style == "none"),
+      as_bar_(style == "bar" || (style == "auto" && ::isatty(STDERR_FILENO) != 0)),
+      iterations_(iterations),
+      steps_per_iteration_(steps_per_iteration) {}
+
+Progress::~Progress() {
+  if (last_drawn_) std::fputc('\n', stderr);
+}
+
+void Progress::report(int iteration, double reward, const std::optional<Measures>& validation) {
+  if (silent_) return;
+  const Clock::time_point now = Clock::now();
+  const bool is_last = iteration == iterations_.end;
+  const double each = std::chrono::duration<double>(now - start_).count() /
+                      static_cast<double>(iteration - iterations_.begin);
+  const std::string pace =
+      fmt::format("{}/{}  {} steps/s  {} left", iteration, iterations_.end,
+                  rate_text(static_cast<double>(steps_per_iteration_) / each),
+                  duration_text(each * static_cast<double>(iterations_.end - iteration)));
+  if (!as_bar_) {
+    if (!validation && !is_last) return;
+    const std::string scored =
+        validation ? fmt::format("  validation {:+.2f} bp/bar, Sharpe {:.2f}",
+                                 1e4 * validation->log_return / static_cast<double>(validation->bars),
+                                 validation->sharpe)
+                   : "";
+    fmt::print(stderr, "iteration {}  training {:+.2f} bp/bar{}\n", pace, 1e4 * reward, scored);
+    return;
+  }
+  if (validation) validation_ = fmt::format("  validation Sharpe {:.2f}", validation->sharpe);
+  if (!is_last && last_drawn_ && now - *last_drawn_ < kRedrawAfter) return;
+  last_drawn_ = now;
+  const std::string filled(std::int64_t{kBarWidth} * iteration / iterations_.end, '#');
+  fmt::print(stderr, "\r[{:<{}}] {}{}\033[K", filled, kBarWidth, pace, validation_);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,85 @@
+#include "lockstep/run/setting.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <cmath>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Reads a setting's text into its field, whatever the field's type.
+struct Assign {
+  const Setting& setting;
+  const std::string& text;
+
+  [[noreturn]] void refuse(const std::string& wanted) const {
+    throw InputError(fmt::format("--{} must be {}, not {}", setting.name, wanted, quote(text)));
+  }
+
+  [[nodiscard]] double number(bool whole) const {
+    const auto [least, most] = setting.bounds;
+    const std::optional<double> value = parse_real(text);
+    if (value && *value >= least && *value <= most && (!whole || *value == std::floor(*value))) {
+      return *value + 0.0;  // Minus zero would be stored as another text.
+    }
+    refuse(fmt::format("a {}number from {} to {}", whole ? "whole " : "", least, most));
+  }
+
+  void operator()(int* field) const { *field = static_cast<int>(number(true)); }
+  void operator()(std::int64_t* field) const { *field = static_cast<std::int64_t>(number(true)); }
+  void operator()(double* field) const { *field = number(false); }
+  void operator()(std::optional<double>* field) const {
+    *field = text.empty() ? std::nullopt : std::optional(number(false));
+  }
+
+  void operator()(bool* field) const {
+    const auto is = [&](const char* word) { return boost::iequals(text, word); };
+    *field = is("true") || is("yes") || is("on") || is("1");
+    if (!*field && !is("false") && !is("no") && !is("off") && !is("0")) refuse("true or false");
+  }
+
+  void operator()(std::string* field) const {
+    const std::vector<std::string>& choices = setting.choices;
+    *field = choices.empty() ? text : boost::to_lower_copy(text);
+    if (!choices.empty() && std::ranges::find(choices, *field) == choices.end()) {
+      refuse(fmt::to_string(fmt::join(choices, " or ")));
+    }
+  }
+};
+
+struct Show {
+  std::string operator()(const auto* field) const { return fmt::to_string(*field); }
+  std::string operator()(std::optional<double>* field) const {
+    return *field ? fmt::to_string(**field) : "";
+  }
+};
+
+}  // namespace
+
+std::string Setting::text() const { return std::visit(Show{}, field); }
+
+void Setting::assign(const std::string& text) const { std::visit(Assign{*this, text}, field); }
+
+const Setting& find_setting(const SettingTable& table, const std::string& name) {
+  std::vector<std::string> names;
+  for (const SettingGroup& group : table) {
+    for (const Setting& setting : group.settings) {
+      if (setting.name == name) return setting;
+      names.push_back(setting.name);
+    }
+  }
+  throw InputError(
+      fmt::format("unknown setting {}; did you mean {}?", quote(name), nearest_word(name, names)));
+}
+
+void assign_all(const SettingTable& table, const SettingValues& values) {
+  for (const auto& [name, text] : values) find_setting(table, name).assign(text);
+}
+
+}  // namespace lockstep

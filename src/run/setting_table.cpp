@@ -1,0 +1,114 @@
+// Every setting, once. Flags, configuration keys, help, a run's stored configuration and
+// docs/settings.md all come from here; the defaults are those of the fields.
+#include "lockstep/learn/ppo_rollout.hpp"
+#include "lockstep/nn/shape.hpp"
+#include "lockstep/run/settings.hpp"
+
+namespace lockstep {
+namespace {
+
+using enum Setting::Scope;
+
+constexpr Setting::Bounds kCount{1, 1e9};
+constexpr Setting::Bounds kShare{0, 1};
+constexpr Setting::Bounds kCost{0, 0.1};
+constexpr Setting::Bounds kWeight{0, 1000};
+/// A double holds every whole number up to here.
+constexpr Setting::Bounds kSeed{0, 1e15};
+
+// clang-format off
+SettingGroup run_settings(TrainSettings& s) {
+  return {"Run", {
+    {"algo", &s.algo, "the learner", {}, kRun, {"ppo"}},
+    {"data", &s.data, "the data set", {}, kAdjustable},
+    {"out", &s.out, "the run's folder", {}, kCommand},
+    {"seed", &s.learn.seed, "the key of every random number", kSeed},
+    {"iterations", &s.iterations, "how long to train", kCount, kAdjustable},
+    {"validate-every", &s.validate_every, "iterations between scores on validation", kCount},
+    {"checkpoint-every", &s.checkpoint_every, "iterations between checkpoints", kCount, kAdjustable},
+    {"stop-after", &s.stop_after, "stop at this iteration, and change no schedule; 0 for no stop", {0, 1e9}, kCommand},
+    {"resume", &s.resume, "go on from the run's latest checkpoint, if it has one", {}, kCommand},
+    {"overwrite", &s.overwrite, "replace the run in that folder", {}, kCommand},
+    {"progress", &s.progress, "how to show progress; auto is a bar on a terminal", {}, kCommand, {"auto", "bar", "lines", "none"}}}};
+}
+
+SettingGroup hardware_settings(TrainSettings& s) {
+  return {"Hardware", {
+    {"device", &s.backend.device, "where to train; auto takes GPUs where there are any", {}, kAdjustable, {"auto", "cpu", "cuda"}},
+    {"threads", &s.backend.threads, "CPU threads of each rank; 0 for its share of the host", {0, 1024}, kCommand},
+    {"share-gpu", &s.backend.share_gpu, "let ranks share a GPU, which is slow: for tests", {}, kCommand},
+    {"kernels", &s.learn.network.kernels, "general turns the fused GPU kernel off", {}, kAdjustable, {"auto", "general"}}}};
+}
+
+SettingGroup window_settings(SplitSettings& s) {
+  return {"Windows", {
+    {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0.001, 0.9}},
+    {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.9}},
+    {"bars-per-year", &s.bars_per_year, "for borrowing costs and Sharpe ratios; by default what /time shows", {0.01, 1e12}}}};
+}
+
+SettingGroup market_settings(MarketSettings& s) {
+  return {"Market", {
+    {"fee", &s.fee, "maker and taker fee, as a fraction of the traded value", kCost},
+    {"maker-fee", &s.maker_fee, "the fee on resting orders, where it differs", kCost},
+    {"spread", &s.spread, "from bid to ask, as a fraction of the price", kCost},
+    {"impact", &s.impact, "how far a trade of all the equity moves the price", kCost},
+    {"borrow-rate", &s.borrow_rate, "yearly cost of a short position", {0, 10}},
+    {"stop-slippage", &s.stop_slippage, "how much worse than its level a stop fills", kCost},
+    {"min-trade", &s.min_trade, "gaps to the target under this share of equity are not traded", kShare},
+    {"long-only", &s.long_only, "negative targets become 0"},
+    {"barrier-exits", &s.barrier_exits, "the triple barrier closes positions"},
+    {"barrier", &s.barrier, "distance of both barriers from the entry price", {1e-5, 0.99}},
+    {"barrier-volatility", &s.barrier_volatility, "that distance as a multiple of recent volatility instead", {0.01, 1000}},
+    {"holding-limit", &s.holding_limit, "the third barrier, in bars", kCount},
+    {"episode-length", &s.episode_length, "bars in a training episode", kCount}}};
+}
+
+SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
+  return {"Agents", {
+    {"lanes", &s.lanes, "parts that the work is cut into; the most ranks a run can use", {1, kMaxLanes}},
+    {"envs", &s.envs, "environments; a multiple of the lanes", {1, kMaxEnvironments}},
+    {"steps", &s.steps, "steps of each environment in an iteration", {1, kMaxRolloutSteps}},
+    {"gamma", &s.gamma, "discount for each step", kShare},
+    {"reward-scale", &s.reward_scale, "reward for gaining one standard deviation of a bar's return", {1e-3, 10}},
+    {"hidden", &network.hidden, "width of the hidden layers", {1, 512}},
+    {"depth", &network.depth, "number of hidden layers", {1, kMaxDepth}},
+    {"learning-rate", &network.learning_rate, "AdamW's rate at the start", kShare},
+    {"final-learning-rate", &network.final_learning_rate, "the rate at the end, as a share of that", kShare},
+    {"weight-decay", &network.weight_decay, "AdamW's decay, which keeps a network from memorising bars", kWeight},
+    {"max-gradient-norm", &network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}}}};
+}
+
+SettingGroup ppo_settings(PpoSettings& s) {
+  return {"PPO", {
+    {"epochs", &s.epochs, "passes over each rollout", {1, 64}},
+    {"minibatches", &s.minibatches, "updates in each pass", {1, 1024}},
+    {"gae-lambda", &s.gae_lambda, "how far advantages look ahead", kShare},
+    {"clip", &s.clip, "how far a probability may move from the rollout's", kShare},
+    {"entropy", &s.entropy, "weight of the entropy bonus at the start", {0, 10}},
+    {"final-entropy", &s.final_entropy, "that weight at the end, as a share of it", kShare},
+    {"value-weight", &s.value_weight, "weight of the critic's squared error", {0, 10}}}};
+}
+
+SettingGroup synth_settings(SynthSettings& s) {
+  return {"Generated market", {
+    {"bars", &s.bars, "hourly bars to make", {1, 2e6}},
+    {"edge", &s.edge, "strength of the signal; 0 makes prices a martingale", {-2, 2}},
+    {"seed", &s.seed, "the key of every random number", kSeed}}};
+}
+// clang-format on
+
+}  // namespace
+
+SettingTable setting_table(TrainSettings& settings) {
+  return {run_settings(settings),
+          hardware_settings(settings),
+          window_settings(settings.split),
+          market_settings(settings.market),
+          agent_settings(settings.learn.agent, settings.learn.network),
+          ppo_settings(settings.learn.ppo)};
+}
+
+SettingTable setting_table(SynthSettings& settings) { return {synth_settings(settings)}; }
+
+}  // namespace lockstep

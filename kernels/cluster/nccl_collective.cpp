@@ -15,8 +15,8 @@ namespace {
 
 void check(ncclResult_t result, const char* operation) {
   if (result == ncclSuccess) return;
-  throw std::runtime_error(fmt::format("{}: {} (NCCL_DEBUG=WARN tells more)", operation,
-                                       ncclGetErrorString(result)));
+  throw std::runtime_error(
+      fmt::format("{}: {} (NCCL_DEBUG=WARN tells more)", operation, ncclGetErrorString(result)));
 }
 
 /// NCCL refuses two ranks on one GPU, unless it takes them to be on different hosts.

@@ -85,9 +85,9 @@ VisibleGpus visible_gpus() {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     const cudaDeviceProp properties = properties_of(ordinal);
     if (properties.major < kOldestArchitecture) {
-      return {{},
-              fmt::format("{} is older than sm_80; CUDA_VISIBLE_DEVICES can hide it",
-                          properties.name)};
+      return {
+          {},
+          fmt::format("{} is older than sm_80; CUDA_VISIBLE_DEVICES can hide it", properties.name)};
     }
     gpus.uuids.emplace_back(properties.uuid.bytes, sizeof properties.uuid.bytes);
   }

@@ -31,7 +31,8 @@ __global__ void __launch_bounds__(kTileValues)
     }
   };
   int partial = warp;
-  for (; partial + (kLoadsInFlight - 1) * kFoldWarps < count; partial += kLoadsInFlight * kFoldWarps) {
+  for (; partial + (kLoadsInFlight - 1) * kFoldWarps < count;
+       partial += kLoadsInFlight * kFoldWarps) {
     Fragment tiles[kLoadsInFlight];
     LOCKSTEP_UNROLL
     for (int i = 0; i < kLoadsInFlight; ++i) tiles[i] = values[(partial + i * kFoldWarps) * stride];

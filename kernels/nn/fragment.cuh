@@ -53,7 +53,8 @@ LOCKSTEP_DEVICE Fragment narrow(const float* values) {
 LOCKSTEP_DEVICE Fragment leaky_relu(Fragment tile) {
   LOCKSTEP_UNROLL
   for (Word& word : tile.block) {
-    word = as_word(__hmax2(as_pair(word), __hmul2(as_pair(word), __float2bfloat162_rn(kLeakySlope))));
+    word =
+        as_word(__hmax2(as_pair(word), __hmul2(as_pair(word), __float2bfloat162_rn(kLeakySlope))));
   }
   return tile;
 }

@@ -147,7 +147,8 @@ class Block {
   }
 
   template <int kColumns>
-  LOCKSTEP_DEVICE void store_own(wgmma::Panels to, const Fragment (&tiles)[kRowTiles][kColumns]) const {
+  LOCKSTEP_DEVICE void store_own(wgmma::Panels to,
+                                 const Fragment (&tiles)[kRowTiles][kColumns]) const {
     LOCKSTEP_UNROLL
     for (int i = 0; i < kRowTiles * kColumns; ++i) {
       to.store(own_tile(i / kColumns), i % kColumns, tiles[i / kColumns][i % kColumns]);
@@ -262,7 +263,8 @@ class Block {
     };
     wgmma::run(issue, sums, bias_sums);
     const GpuLayer& layer = view_.geometry.networks[network].layers[index];
-    __nv_bfloat16* partial = view_.partials + std::int64_t{blockIdx.x} * view_.geometry.partial_values;
+    __nv_bfloat16* partial =
+        view_.partials + std::int64_t{blockIdx.x} * view_.geometry.partial_values;
     LOCKSTEP_UNROLL
     for (int j = 0; j < kWidth / kTile; ++j) {
       store_weight_partial(partial, layer, out_tile, first_in_tile + j, sums + 8 * j);

@@ -19,23 +19,24 @@ GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureV
     throw InputError(fmt::format(
         "layers {} wide need {} KiB of shared memory, and this GPU has {} KiB; use fewer features, "
         "a lower --hidden or --device cpu",
-        geometry.widest, slab_bytes(geometry) >> 10, gpu.properties().sharedMemPerBlockOptin >> 10));
+        geometry.widest, slab_bytes(geometry) >> 10,
+        gpu.properties().sharedMemPerBlockOptin >> 10));
   }
   const std::size_t lanes = largest.lanes;
   const std::size_t stashed_rows = is_fused ? 0 : lanes * slabs_per_lane(largest) * kSlabRows;
-  state_ = std::make_shared<GpuState>(GpuState{
-      .device = device,
-      .is_fused = is_fused,
-      .image = Buffer<std::byte>(device, layout.image_bytes),
-      .stash = Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2),
-      .partials =
-          Buffer<std::uint16_t>(device, lanes * partials_per_lane(largest) * geometry.partial_values),
-      .placements = Buffer(device, layout.placements),
-      .owners = Buffer(device, layout.owners),
-      .patches = Buffer(device, layout.patches),
-      .squares =
-          Buffer<float>(device, divide_up<std::size_t>(layout.placements.size(), kOptimiserThreads)),
-      .view = {}});
+  state_ = std::make_shared<GpuState>(
+      GpuState{.device = device,
+               .is_fused = is_fused,
+               .image = Buffer<std::byte>(device, layout.image_bytes),
+               .stash = Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2),
+               .partials = Buffer<std::uint16_t>(
+                   device, lanes * partials_per_lane(largest) * geometry.partial_values),
+               .placements = Buffer(device, layout.placements),
+               .owners = Buffer(device, layout.owners),
+               .patches = Buffer(device, layout.patches),
+               .squares = Buffer<float>(
+                   device, divide_up<std::size_t>(layout.placements.size(), kOptimiserThreads)),
+               .view = {}});
   state_->view = {geometry, table, state_->image.data(), state_->stash.data(),
                   reinterpret_cast<__nv_bfloat16*>(state_->partials.data())};
 }

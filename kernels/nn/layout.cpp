@@ -77,10 +77,11 @@ void place_layer(GpuLayout& layout, const GpuNetwork& network, const Shape& shap
     const int in = padded_input(shape, index, input);
     for (int out = 0; out < shape.outputs_of(index); ++out) {
       const int forward = layer.weights + 2 * operand_index(out, in, layer.in_tiles);
-      int second = index == 0 ? forward
-                              : layer.transposed + 2 * operand_index(in, out, layer.out_tiles);
+      int second =
+          index == 0 ? forward : layer.transposed + 2 * operand_index(in, out, layer.out_tiles);
       if (is_fused) second = network.fused_image + fused_weight_byte(index, out, in);
-      place(layer.weight_partials + accumulator_index(out, in, layer.in_tiles), {forward, second, 0});
+      place(layer.weight_partials + accumulator_index(out, in, layer.in_tiles),
+            {forward, second, 0});
     }
   }
   for (int out = 0; out < shape.outputs_of(index); ++out) {
@@ -111,7 +112,8 @@ GpuLayout::GpuLayout(std::span<const Shape> shapes, bool fused) {
     const Shape& shape = shapes[n];
     GpuNetwork& network = geometry.networks.at(n);
     network.depth = shape.depth;
-    network.fused_image = take(image_bytes, fused ? round_up(fused::kImageBytes, kImageAlignment) : 0);
+    network.fused_image =
+        take(image_bytes, fused ? round_up(fused::kImageBytes, kImageAlignment) : 0);
     geometry.widest_output = std::max(geometry.widest_output, round_up(shape.outputs, kTile));
     for (int index = 0; index < shape.layers(); ++index) {
       network.layers.at(index) = reserve_layer(*this, shape, index, fused);

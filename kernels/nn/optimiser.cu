@@ -51,7 +51,8 @@ __global__ void __launch_bounds__(kOptimiserThreads) squares_kernel(AdamW step, 
 }
 
 __global__ void __launch_bounds__(kOptimiserThreads)
-    descend_kernel(AdamW step, const float* squares, const Placement* placements, std::byte* image) {
+    descend_kernel(AdamW step, const float* squares, const Placement* placements,
+                   std::byte* image) {
   const int i = min(parameter_index(), step.count - 1);
   const Placement placement = placements[i];
   const AdamW::Parameter before = step.read(i);

@@ -106,8 +106,8 @@ class Slab {
   LOCKSTEP_DEVICE void multiply(const GpuLayer& layer, Done done) {
     const int inner = kBackward ? layer.out_tiles : layer.in_tiles;
     const int columns = kBackward ? layer.in_tiles : layer.out_tiles;
-    const auto* matrix =
-        reinterpret_cast<const Fragment*>(view_.image + (kBackward ? layer.transposed : layer.weights));
+    const auto* matrix = reinterpret_cast<const Fragment*>(
+        view_.image + (kBackward ? layer.transposed : layer.weights));
     const auto* biases = reinterpret_cast<const float*>(view_.image + layer.biases);
     for (int column = warp_in_block(); column < columns; column += kWarps) {
       float sums[kRowTiles][8] = {};

@@ -17,7 +17,8 @@ __global__ void __launch_bounds__(kPatchesPerBlock* kWarp)
   if (patch_index >= patches.size()) return;
   const GpuLayer& layer = view.geometry.networks[patch.network].layers[patch.layer];
   const int lane = static_cast<int>(blockIdx.y) / partials_per_lane(batch);
-  const int first = static_cast<int>(blockIdx.y) % partials_per_lane(batch) * (kPartialRows / kTile);
+  const int first =
+      static_cast<int>(blockIdx.y) % partials_per_lane(batch) * (kPartialRows / kTile);
   const int last = min(first + kPartialRows / kTile, divide_up(batch.rows, kTile));
   const std::int64_t lane_row = lane * slabs_per_lane(batch) * (kSlabRows / kTile);
 

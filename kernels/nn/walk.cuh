@@ -19,8 +19,8 @@ __global__ void __launch_bounds__(kSlabThreads, 4)
     const Input input = task.input(item);
     if (step + 1 < steps) {
       // A walk mostly goes on to the next row.
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(view.table.row(input.row + 1) +
-                                                    threadIdx.x % 4 * (view.table.row_bytes - 1) / 3));
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(
+          view.table.row(input.row + 1) + threadIdx.x % 4 * (view.table.row_bytes - 1) / 3));
     }
     slab.set_input(input, network);
     slab.forward(network, [](int, int, int, const Fragment&) {});

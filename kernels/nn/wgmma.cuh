@@ -33,10 +33,11 @@ struct Panels {
   }
 
   LOCKSTEP_DEVICE void store(int row_tile, int column_tile, const Fragment& values) const {
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0,%1,%2,%3};" ::"r"(values.block[0]),
-                 "r"(values.block[1]), "r"(values.block[2]), "r"(values.block[3]),
-                 "r"(tile(row_tile, column_tile))
-                 : "memory");
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%4], {%0,%1,%2,%3};" ::"r"(values.block[0]),
+        "r"(values.block[1]), "r"(values.block[2]), "r"(values.block[3]),
+        "r"(tile(row_tile, column_tile))
+        : "memory");
   }
 
   /// Describes the 16 columns from 16 k on, as the inner dimension of a product.
@@ -57,18 +58,21 @@ struct Panels {
 };
 
 // PTX names every accumulator register of a product.
-#define LOCKSTEP_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define LOCKSTEP_SUMS_4(i) \
+  "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
 #define LOCKSTEP_SUMS_8(i) LOCKSTEP_SUMS_4(i), LOCKSTEP_SUMS_4((i) + 4)
 #define LOCKSTEP_SUMS_24 LOCKSTEP_SUMS_8(0), LOCKSTEP_SUMS_8(8), LOCKSTEP_SUMS_8(16)
 #define LOCKSTEP_SUMS_32 LOCKSTEP_SUMS_24, LOCKSTEP_SUMS_8(24)
-#define LOCKSTEP_SUMS_64 \
-  LOCKSTEP_SUMS_32, LOCKSTEP_SUMS_8(32), LOCKSTEP_SUMS_8(40), LOCKSTEP_SUMS_8(48), LOCKSTEP_SUMS_8(56)
+#define LOCKSTEP_SUMS_64                                                           \
+  LOCKSTEP_SUMS_32, LOCKSTEP_SUMS_8(32), LOCKSTEP_SUMS_8(40), LOCKSTEP_SUMS_8(48), \
+      LOCKSTEP_SUMS_8(56)
 #define LOCKSTEP_NAMES_24 \
   "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23"
 #define LOCKSTEP_NAMES_32 LOCKSTEP_NAMES_24 ",%24,%25,%26,%27,%28,%29,%30,%31"
-#define LOCKSTEP_NAMES_64                                                               \
-  LOCKSTEP_NAMES_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47," \
-                    "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define LOCKSTEP_NAMES_64                                                 \
+  LOCKSTEP_NAMES_32                                                       \
+      ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47," \
+      "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
 #define LOCKSTEP_WGMMA(n) "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32.bf16.bf16 "
 #define LOCKSTEP_A "r"(a.block[0]), "r"(a.block[1]), "r"(a.block[2]), "r"(a.block[3])
 
@@ -108,7 +112,7 @@ LOCKSTEP_DEVICE void add_column_sums(float (&sums)[4], std::uint64_t a, std::uin
 template <int kCount>
 LOCKSTEP_DEVICE void pin(float (&sums)[kCount]) {
   LOCKSTEP_UNROLL
-  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+  for (int i = 0; i < kCount; ++i) asm volatile("" : "+f"(sums[i])::"memory");
 }
 
 /// Runs the asynchronous products that `issue` starts on `sums`, and waits for them.

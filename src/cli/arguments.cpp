@@ -6,6 +6,7 @@
 #include <boost/algorithm/string.hpp>
 #include <boost/program_options.hpp>
 #include <cerrno>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -20,6 +21,8 @@ namespace {
 namespace po = boost::program_options;
 
 constexpr unsigned kHelpWidth = 100;
+/// To the parser a switch has a value, so that `--long-only=false` can override a file.
+constexpr const char* kSwitchValue = "SWITCH";
 constexpr std::uintmax_t kMaxConfigBytes = 1 << 20;
 /// An abbreviation that works today would break a script once a second flag shares it.
 constexpr int kStyle = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
@@ -45,7 +48,7 @@ po::options_description describe(const SettingTable& table, bool takes_config) {
       const std::string help = setting.help + (shows_default ? " [" + setting.text() + "]" : "");
       auto* value = po::value<std::string>()->value_name(
           setting.choices.empty() ? "X" : fmt::to_string(fmt::join(setting.choices, "|")));
-      if (setting.is_switch()) value->implicit_value("true")->zero_tokens();
+      if (setting.is_switch()) value->value_name(kSwitchValue);
       section.add_options()(flags.c_str(), value, help.c_str());
     }
     all.add(section);
@@ -58,20 +61,25 @@ void read_config_line(const std::string& line, const SettingTable& table, Settin
   for (const po::option& option : po::parse_config_file(stream, {}, true).options) {
     const Setting& setting = find_setting(table, canonical_name(option.string_key));
     std::string value = option.value.at(0);
-    if (value.size() >= 2 && value.front() == value.back() && (value[0] == '"' || value[0] == '\'')) {
+    if (value.size() >= 2 && value.front() == value.back() &&
+        (value[0] == '"' || value[0] == '\'')) {
       value = value.substr(1, value.size() - 2);
     }
     setting.assign(value);
-    if (!values.emplace(setting.name, value).second) throw InputError(setting.name + " is set twice");
+    if (!values.emplace(setting.name, value).second)
+      throw InputError(setting.name + " is set twice");
   }
 }
 
-/// Lines are parsed one by one, so that an error can name its line. Section titles thus mean nothing.
+/// Lines are parsed one by one, so that an error can name its line. Section titles thus mean
+/// nothing.
 SettingValues read_config(const std::string& path, const SettingTable& table) {
   std::ifstream stream(path);
-  if (!stream) throw InputError(fmt::format("{}: {}", path, std::generic_category().message(errno)));
+  if (!stream)
+    throw InputError(fmt::format("{}: {}", path, std::generic_category().message(errno)));
   if (std::filesystem::is_directory(path)) throw InputError(path + ": not a file");
-  if (std::filesystem::is_regular_file(path) && std::filesystem::file_size(path) > kMaxConfigBytes) {
+  if (std::filesystem::is_regular_file(path) &&
+      std::filesystem::file_size(path) > kMaxConfigBytes) {
     throw InputError(path + ": too large for a configuration file, whose limit is 1 MiB");
   }
   SettingValues values;
@@ -82,7 +90,8 @@ SettingValues read_config(const std::string& path, const SettingTable& table) {
     try {
       read_config_line(line, table, values);
     } catch (const po::error&) {
-      throw InputError(fmt::format("{}, line {}: {} is not `key = value`", path, number, quote(line)));
+      throw InputError(
+          fmt::format("{}, line {}: {} is not `key = value`", path, number, quote(line)));
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}, line {}: {}", path, number, error.what()));
     }
@@ -96,6 +105,8 @@ std::vector<po::option> split_words(std::span<const std::string> words,
   for (std::string& word : spelled) {
     const std::size_t end = std::min(word.find('='), word.size());
     if (word.starts_with("--")) word = canonical_name(word.substr(0, end)) + word.substr(end);
+    const auto* flag = word.starts_with("--") ? flags.find_nothrow(word.substr(2), false) : nullptr;
+    if (flag != nullptr && flag->format_parameter() == kSwitchValue) word += "=true";
   }
   try {
     return po::command_line_parser(spelled).options(flags).style(kStyle).run().options;
@@ -117,7 +128,7 @@ Arguments parse_arguments(std::span<const std::string> words, const SettingTable
   Arguments arguments;
   SettingValues from_files;
   for (const po::option& option : split_words(words, describe(table, takes_config))) {
-    const std::string value = option.value.empty() ? "true" : option.value[0];
+    const std::string value = option.value.empty() ? "" : option.value[0];
     if (option.position_key >= 0) {
       arguments.operands.push_back(value);
     } else if (option.string_key == "help") {
@@ -136,7 +147,8 @@ Arguments parse_arguments(std::span<const std::string> words, const SettingTable
 std::string describe_flags(const SettingTable& table, bool takes_config) {
   std::ostringstream text;
   text << describe(table, takes_config);
-  return boost::erase_all_copy(text.str(), " [=X(=true)]");
+  return boost::replace_all_copy(text.str(), kSwitchValue,
+                                 std::string(std::strlen(kSwitchValue), ' '));
 }
 
 }  // namespace lockstep

@@ -50,7 +50,8 @@ struct Call {
     const auto count = std::ssize(arguments.operands);
     if (count < command.operands.begin) throw InputError(usage);
     if (count >= command.operands.end) {
-      throw InputError(fmt::format("{} was not expected; {}", quote(arguments.operands.back()), usage));
+      throw InputError(
+          fmt::format("{} was not expected; {}", quote(arguments.operands.back()), usage));
     }
     return arguments;
   }
@@ -104,8 +105,11 @@ constexpr std::int64_t kAnyNumber = std::numeric_limits<std::int64_t>::max();
 constexpr std::array<Command, 4> kCommands{{
     {"import", "FILE... -o DATA.h5", "make a data set from bars", {1, kAnyNumber}, run_import},
     {"synth", "-o DATA.h5 [flags]", "make a data set from a generated market", {0, 1}, run_synth},
-    {"train", "--algo ALGO --data DATA.h5 --out RUN [flags]",
-     "train, then score on the held-out end of the data", {0, 1}, run_train},
+    {"train",
+     "--algo ALGO --data DATA.h5 --out RUN [flags]",
+     "train, then score on the held-out end of the data",
+     {0, 1},
+     run_train},
     {"inspect", "PATH [--json]", "describe a data set or a run", {1, 2}, run_inspect},
 }};
 
@@ -123,7 +127,8 @@ void run_command(const World& world, std::span<const std::string> words) {
   if (words.empty()) throw InputError("a command is needed\n" + overview());
   const std::string& name = words[0];
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
-    const std::string version = fmt::format("lockstep {} ({})", kVersion, kCudaBuilt ? "CUDA" : "CPU only");
+    const std::string version =
+        fmt::format("lockstep {} ({})", kVersion, kCudaBuilt ? "CUDA" : "CPU only");
     if (world.is_root()) fmt::print("{}\n", name == "--version" ? version : overview());
     return;
   }

@@ -18,9 +18,9 @@ Binding decide_binding(std::span<const GpuClaim> claims, bool gpu_required, bool
   for (std::size_t rank = 0; rank < claims.size(); ++rank) {
     const GpuClaim& claim = claims[rank];
     if (lacks_gpu(claim)) {
-      throw InputError(fmt::format(
-          "--device {}: rank {} on {} has no GPU ({}); --device cpu trains without one",
-          gpu_required ? "cuda" : "auto", rank, claim.host, claim.why_none));
+      throw InputError(
+          fmt::format("--device {}: rank {} on {} has no GPU ({}); --device cpu trains without one",
+                      gpu_required ? "cuda" : "auto", rank, claim.host, claim.why_none));
     }
     const auto [owner, is_first] = owners.emplace(claim.uuid, rank);
     if (is_first) continue;

@@ -8,7 +8,8 @@
 namespace lockstep {
 
 void Snapshot::put_folder(const std::string& folder, const Snapshot& part) {
-  for (const auto& [name, bytes] : part.arrays_) arrays_[fmt::format("{}/{}", folder, name)] = bytes;
+  for (const auto& [name, bytes] : part.arrays_)
+    arrays_[fmt::format("{}/{}", folder, name)] = bytes;
 }
 
 Snapshot Snapshot::folder(const std::string& folder) const {

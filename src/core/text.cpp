@@ -55,9 +55,8 @@ std::string quote(std::string_view text) {
 
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
   word = word.substr(0, kLongestQuote);
-  return *std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
-    return edit_distance(word, candidate);
-  });
+  return *std::ranges::min_element(
+      candidates, {}, [&](const std::string& candidate) { return edit_distance(word, candidate); });
 }
 
 }  // namespace lockstep

@@ -50,7 +50,8 @@ class Splitter {
 void read_csv_records(const std::filesystem::path& path, const RecordHandler& handle) {
   std::ifstream stream(path, std::ios::binary);
   const std::string name = path.string();
-  if (!stream) throw InputError(fmt::format("{}: {}", name, std::generic_category().message(errno)));
+  if (!stream)
+    throw InputError(fmt::format("{}: {}", name, std::generic_category().message(errno)));
   if (std::filesystem::is_directory(path)) throw InputError(name + ": not a file");
   Splitter splitter;
   std::vector<char> buffer(kMaxLineBytes + 1);

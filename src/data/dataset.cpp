@@ -102,9 +102,10 @@ std::vector<std::int64_t> Dataset::times(Range rows) const {
   std::vector<std::int64_t> values = file_.read<std::int64_t>("time", rows);
   const auto bad = std::ranges::adjacent_find(values, std::greater_equal());
   if (bad != values.end()) {
-    refuse(fmt::format("/time row {} is not later than the row before; several symbols need "
-                       "/symbols",
-                       rows.begin + (bad - values.begin()) + 1));
+    refuse(
+        fmt::format("/time row {} is not later than the row before; several symbols need "
+                    "/symbols",
+                    rows.begin + (bad - values.begin()) + 1));
   }
   return values;
 }

@@ -33,7 +33,8 @@ struct SourcedBar {
 };
 
 /// The column with the first of `names` that the header has, in any letter case.
-std::optional<std::size_t> find_column(Fields header, std::initializer_list<std::string_view> names) {
+std::optional<std::size_t> find_column(Fields header,
+                                       std::initializer_list<std::string_view> names) {
   const auto same_letter = [](unsigned char a, unsigned char b) { return std::tolower(a) == b; };
   for (const std::string_view name : names) {
     const auto found = std::ranges::find_if(header, [&](const std::string& title) {
@@ -60,7 +61,8 @@ Columns read_header(Fields header) {
 
 Bar read_bar(Fields fields, const Columns& columns) {
   if (fields.size() != columns.count) {
-    throw InputError(fmt::format("{} fields where the header has {}{}", fields.size(), columns.count,
+    throw InputError(fmt::format("{} fields where the header has {}{}", fields.size(),
+                                 columns.count,
                                  fields.size() < columns.count ? "; is the file cut off?" : ""));
   }
   const auto number = [&](std::size_t column, const char* what) {
@@ -69,8 +71,8 @@ Bar read_bar(Fields fields, const Columns& columns) {
   };
   const auto time = parse_time(fields[columns.time]);
   if (!time) {
-    throw InputError(fmt::format("the time {} is neither ISO 8601 nor epoch time",
-                                 quote(fields[columns.time])));
+    throw InputError(
+        fmt::format("the time {} is neither ISO 8601 nor epoch time", quote(fields[columns.time])));
   }
   const Bar bar{*time,
                 number(columns.prices[0], "open"),

@@ -24,7 +24,9 @@ std::vector<double> exact_means(const World& world, std::span<const float> rows,
   };
   const auto count = static_cast<std::int64_t>(world.sum(rows.size() / columns));
   std::vector<double> scales(columns);
-  each([&](std::size_t column, double x) { scales[column] = std::max(scales[column], std::abs(x)); });
+  each([&](std::size_t column, double x) {
+    scales[column] = std::max(scales[column], std::abs(x));
+  });
   world.maximum(scales);
   for (double& scale : scales) scale = std::ldexp(1.0, fixed_point_exponent(scale, count));
 
@@ -53,10 +55,9 @@ void Normalisation::apply(std::span<float> rows) const {
 Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns) {
   const std::vector<double> means =
       exact_means(world, rows, columns, [](std::size_t, double x) { return x; });
-  const std::vector<double> variances =
-      exact_means(world, rows, columns, [&](std::size_t column, double x) {
-        return (x - means[column]) * (x - means[column]);
-      });
+  const std::vector<double> variances = exact_means(
+      world, rows, columns,
+      [&](std::size_t column, double x) { return (x - means[column]) * (x - means[column]); });
   Normalisation result;
   for (int column = 0; column < columns; ++column) {
     const double deviation = std::sqrt(variances[column]);

@@ -20,7 +20,8 @@ std::array<Range, 3> cut(std::int64_t count, const SplitSettings& settings) {
     return count - std::llround(fraction * static_cast<double>(count));
   };
   const std::int64_t test = before_last(settings.test_fraction);
-  const std::int64_t validation = before_last(settings.test_fraction + settings.validation_fraction);
+  const std::int64_t validation =
+      before_last(settings.test_fraction + settings.validation_fraction);
   return {{{0, validation}, {validation, test}, {test, count}}};
 }
 

@@ -25,8 +25,9 @@ const LearnSettings& checked(const LearnSettings& settings) {
                                  kMaxRolloutSamples));
   }
   if (samples / minibatches > kMaxBatchRows) {
-    throw InputError(fmt::format("a minibatch has {} rows, past the limit of {}; raise --minibatches",
-                                 samples / minibatches, kMaxBatchRows));
+    throw InputError(
+        fmt::format("a minibatch has {} rows, past the limit of {}; raise --minibatches",
+                    samples / minibatches, kMaxBatchRows));
   }
   if (agent.envs >= agent.lanes && samples_per_lane(agent) < minibatches) {
     throw InputError(fmt::format("--minibatches {} is more than the {} samples of a lane",

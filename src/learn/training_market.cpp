@@ -13,23 +13,25 @@ void check_lanes(const Assignment& assignment, const EpisodePlan& plan) {
   const AgentSettings& agent = assignment.settings.agent;
   const int ranks = assignment.backend.world.size();
   if (ranks > agent.lanes) {
-    throw InputError(fmt::format("more ranks than lanes: {} ranks, and --lanes is {}", ranks,
-                                 agent.lanes));
+    throw InputError(
+        fmt::format("more ranks than lanes: {} ranks, and --lanes is {}", ranks, agent.lanes));
   }
   if (agent.envs % agent.lanes != 0) {
     throw InputError(
         fmt::format("--envs {} must be a multiple of --lanes {}", agent.envs, agent.lanes));
   }
   if (plan.starts() < agent.lanes) {
-    throw InputError(fmt::format(
-        "{}: too few bars: its {} for training give {} episode starts, and --lanes {} needs one each",
-        assignment.data.name(), plan.positions(), plan.starts(), agent.lanes));
+    throw InputError(
+        fmt::format("{}: too few bars: its {} for training give {} episode starts, and --lanes {} "
+                    "needs one each",
+                    assignment.data.name(), plan.positions(), plan.starts(), agent.lanes));
   }
 }
 
 Move<float> narrowed(const Move<double>& move) {
-  return {static_cast<float>(move.open), static_cast<float>(move.high), static_cast<float>(move.low),
-          static_cast<float>(move.close), static_cast<float>(move.barrier)};
+  return {static_cast<float>(move.open), static_cast<float>(move.high),
+          static_cast<float>(move.low), static_cast<float>(move.close),
+          static_cast<float>(move.barrier)};
 }
 
 }  // namespace
@@ -46,16 +48,17 @@ TrainingMarket::TrainingMarket(const Assignment& assignment)
   stretches_ = Buffer(device, plan_.stretches());
   environments_ = Buffer<Environment>(device, lanes_.size() * per_lane);
   clock_ = Buffer<Clock>(device, 1);
-  playground_.arena = {.moves = moves_.span(),
-                       .first_position = static_cast<std::int32_t>(plan_.reach(lanes_).begin),
-                       .stretches = stretches_.span(),
-                       .starts = plan_.starts(),
-                       .lanes = settings_.lanes,
-                       .environments_per_lane = per_lane,
-                       .first_environment = static_cast<std::int32_t>(lanes_.begin * per_lane),
-                       .seed = static_cast<std::uint64_t>(assignment.settings.seed),
-                       .rules = make_rules<float>(assignment.market, assignment.training.bars_per_year,
-                                                  assignment.data.prices() == Prices::kCloses)};
+  playground_.arena = {
+      .moves = moves_.span(),
+      .first_position = static_cast<std::int32_t>(plan_.reach(lanes_).begin),
+      .stretches = stretches_.span(),
+      .starts = plan_.starts(),
+      .lanes = settings_.lanes,
+      .environments_per_lane = per_lane,
+      .first_environment = static_cast<std::int32_t>(lanes_.begin * per_lane),
+      .seed = static_cast<std::uint64_t>(assignment.settings.seed),
+      .rules = make_rules<float>(assignment.market, assignment.training.bars_per_year,
+                                 assignment.data.prices() == Prices::kCloses)};
   playground_.environments = environments_.span();
   playground_.steps = settings_.steps;
   playground_.clock = clock_.data();
@@ -78,14 +81,16 @@ void TrainingMarket::load(const Assignment& assignment) {
   digest_ = world.sum(digest_);
   normalisation_ = fit_normalisation(world, std::span(features).first(owned * columns), columns);
   normalisation_.apply(features);
-  features_ = FeatureTable(*backend_.device, features, columns, static_cast<std::int32_t>(reach.begin));
+  features_ =
+      FeatureTable(*backend_.device, features, columns, static_cast<std::int32_t>(reach.begin));
   moves_ = Buffer(*backend_.device, moves);
 
   // Rewards are in units of a bar's usual move, so that one set of defaults fits minutes and days.
   std::vector<float> returns(owned);
   for (std::int64_t i = 0; i < owned; ++i) returns[i] = std::log(moves[i].close);
   const float per_move = fit_normalisation(world, returns, 1).scale[0];
-  playground_.reward_scale = static_cast<float>(settings_.reward_scale) * (per_move > 0 ? per_move : 1);
+  playground_.reward_scale =
+      static_cast<float>(settings_.reward_scale) * (per_move > 0 ? per_move : 1);
 }
 
 void TrainingMarket::begin_episodes() {
@@ -97,7 +102,9 @@ void TrainingMarket::begin_episodes() {
 }
 
 Metrics TrainingMarket::play_metrics(const Tally& tally) const {
-  const auto per_step = [&](int slot) { return tally.mean(slot, settings_.envs) / settings_.steps; };
+  const auto per_step = [&](int slot) {
+    return tally.mean(slot, settings_.envs) / settings_.steps;
+  };
   return {{"reward", per_step(kLogReturn)},
           {"trades_per_step", per_step(kFills)},
           {"exposure", per_step(kExposure)}};

@@ -28,9 +28,8 @@ std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules
 }
 
 Trader buy_and_hold() {
-  return [](std::int64_t row, const Account<double>&) {
-    return row == 0 ? market_order(1) : Order{};
-  };
+  return
+      [](std::int64_t row, const Account<double>&) { return row == 0 ? market_order(1) : Order{}; };
 }
 
 Trader follow_signal(std::span<const double> signals, double threshold) {

@@ -61,7 +61,8 @@ Measures measure(std::span<const BarResult> results, double bars_per_year) {
     deepest = std::max(deepest, peak - measures.log_return);
     measures.trades += bar.fills;
   }
-  measures.total_return = std::min(std::expm1(measures.log_return), std::numeric_limits<double>::max());
+  measures.total_return =
+      std::min(std::expm1(measures.log_return), std::numeric_limits<double>::max());
   measures.max_drawdown = std::abs(std::expm1(-deepest));
   return measures;
 }

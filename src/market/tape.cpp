@@ -19,10 +19,10 @@ constexpr double kFurthestBarrier = 0.99;
 std::vector<Move<double>> read_moves(const Dataset& data, Range rows) {
   std::vector<Move<double>> moves(rows.size() - 1);
   if (data.prices() == Prices::kCloses) {
-    std::ranges::transform(data.close_ratios({rows.begin, rows.end - 1}), moves.begin(),
-                           [](double close) {
-                             return Move<double>{1, std::max(1.0, close), std::min(1.0, close), close};
-                           });
+    std::ranges::transform(
+        data.close_ratios({rows.begin, rows.end - 1}), moves.begin(), [](double close) {
+          return Move<double>{1, std::max(1.0, close), std::min(1.0, close), close};
+        });
     return moves;
   }
   const std::vector<Bar> bars = data.bars(rows);

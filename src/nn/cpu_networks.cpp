@@ -52,7 +52,8 @@ void CpuNetworks::descend(const AdamW& step) {
     }
   });
   step.count_step();
-  const AdamW::Factors factors = step.factors(step.counts->steps, std::accumulate(squares.begin(), squares.end(), 0.F));
+  const AdamW::Factors factors =
+      step.factors(step.counts->steps, std::accumulate(squares.begin(), squares.end(), 0.F));
   parallel_blocks(threads_, step.count, [step, factors](int, Range own) {
     for (auto i = static_cast<int>(own.begin); i < own.end; ++i) {
       step.apply(i, step.read(i), factors);

@@ -1,5 +1,6 @@
 // A BLAS would not do here: it picks its kernel, and so its rounding, by the number of rows, and
-// Eigen's vector width is fixed when it is compiled. These functions pick AVX2 when they are loaded.
+// Eigen's vector width is fixed when it is compiled. These functions pick AVX2 when they are
+// loaded.
 #include "lockstep/nn/matrix.hpp"
 
 #include <algorithm>
@@ -35,7 +36,8 @@ struct Product {
 
 template <int kRows>
 [[gnu::always_inline]] inline void multiply_block(const Product& product, int row, int column) {
-  Vector sums[kRows][kVectorsPerLine] = {};  // NOLINT(*-avoid-c-arrays): std::array drops attributes
+  Vector sums[kRows][kVectorsPerLine] =
+      {};  // NOLINT(*-avoid-c-arrays): std::array drops attributes
   const float* a = product.a + row * product.a_row;
   const float* b = product.b.row(0) + column;
   const std::ptrdiff_t b_stride = product.b.stride();

@@ -26,7 +26,8 @@ Networks::Networks(const Backend& backend, std::vector<Shape> shapes, const Feat
       variances_(*backend.device, parameters_.size()),
       sums_(*backend.device, parameters_.size() + 1),
       counts_(*backend.device, 1),
-      side_(make_side(*backend.device, shapes_, table.view(), largest, settings.kernels == "auto")) {}
+      side_(
+          make_side(*backend.device, shapes_, table.view(), largest, settings.kernels == "auto")) {}
 
 std::string Networks::path() const {
   return with_side(*this, [](const auto& side) { return side.path(); });

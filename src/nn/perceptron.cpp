@@ -49,7 +49,8 @@ std::span<float> Pass::output(int row) {
 void Pass::forward(const Perceptron& network, int rows) {
   for (int layer = 0; layer < shape_.layers(); ++layer) {
     const Matrix& weights = network.layers_[layer].weights;
-    multiply(values_[layer], weights, weights.row(shape_.inputs_of(layer)), rows, values_[layer + 1]);
+    multiply(values_[layer], weights, weights.row(shape_.inputs_of(layer)), rows,
+             values_[layer + 1]);
     if (layer < shape_.depth) apply_leaky_relu(values_[layer + 1], rows);
   }
 }

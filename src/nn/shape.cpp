@@ -33,8 +33,8 @@ std::vector<float> initial_parameters(std::span<const Shape> shapes, std::uint64
       const double gain = layer == shape.depth ? kLastLayerGain : std::numbers::sqrt2;
       const double deviation = gain / std::sqrt(shape.inputs_of(layer));
       for (int i = 0; i < shape.inputs_of(layer) * shape.outputs_of(layer); ++i) {
-        const RandomWords words = random_words(seed, Purpose::kInitialWeight,
-                                               static_cast<std::uint32_t>(parameters.size()), stream);
+        const RandomWords words = random_words(
+            seed, Purpose::kInitialWeight, static_cast<std::uint32_t>(parameters.size()), stream);
         parameters.push_back(static_cast<float>(deviation * normal(words[0], words[1])));
       }
       parameters.resize(parameters.size() + shape.outputs_of(layer));

@@ -11,8 +11,8 @@
 
 namespace lockstep {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, path, data_digest, schedule_length, iteration,
-                                   metrics_bytes, chosen_iteration, chosen_score)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, path, data_digest, schedule_length,
+                                   iteration, metrics_bytes, chosen_iteration, chosen_score)
 
 namespace {
 

@@ -47,10 +47,11 @@ void Progress::report(int iteration, double reward, const std::optional<Measures
   if (!as_bar_) {
     if (!validation && !is_last) return;
     const std::string scored =
-        validation ? fmt::format("  validation {:+.2f} bp/bar, Sharpe {:.2f}",
-                                 1e4 * validation->log_return / static_cast<double>(validation->bars),
-                                 validation->sharpe)
-                   : "";
+        validation
+            ? fmt::format("  validation {:+.2f} bp/bar, Sharpe {:.2f}",
+                          1e4 * validation->log_return / static_cast<double>(validation->bars),
+                          validation->sharpe)
+            : "";
     fmt::print(stderr, "iteration {}  training {:+.2f} bp/bar{}\n", pace, 1e4 * reward, scored);
     return;
   }

@@ -44,9 +44,12 @@ void add_period(Json& summary, const Dataset& data) {
 }  // namespace
 
 Json to_json(const Measures& measures) {
-  return {{"total_return", measures.total_return}, {"log_return", measures.log_return},
-          {"sharpe", measures.sharpe},             {"max_drawdown", measures.max_drawdown},
-          {"trades", measures.trades},             {"bars", measures.bars}};
+  return {{"total_return", measures.total_return},
+          {"log_return", measures.log_return},
+          {"sharpe", measures.sharpe},
+          {"max_drawdown", measures.max_drawdown},
+          {"trades", measures.trades},
+          {"bars", measures.bars}};
 }
 
 Json summarise_state(const RunState& state) {

@@ -40,10 +40,11 @@ std::string dataset_text(const Json& data) {
 
 std::string measures_row(const std::string& label, const Json& measures) {
   const double total = number(measures, "total_return");
-  return fmt::format("  {:<20}{:>12}{:>12.3f}{:>8.2f}{:>13.1f}%{:>9}\n", label,
-                     total < 100 ? fmt::format("{:+.1f}%", 100 * total) : fmt::format("x{:.3g}", 1 + total),
-                     number(measures, "log_return"), number(measures, "sharpe"),
-                     100 * number(measures, "max_drawdown"), measures.at("trades").dump());
+  return fmt::format(
+      "  {:<20}{:>12}{:>12.3f}{:>8.2f}{:>13.1f}%{:>9}\n", label,
+      total < 100 ? fmt::format("{:+.1f}%", 100 * total) : fmt::format("x{:.3g}", 1 + total),
+      number(measures, "log_return"), number(measures, "sharpe"),
+      100 * number(measures, "max_drawdown"), measures.at("trades").dump());
 }
 
 std::string test_text(const Json& run) {
@@ -52,8 +53,8 @@ std::string test_text(const Json& run) {
   if (has(test, "first_time")) {
     out += fmt::format(", {} to {}", text(test, "first_time"), text(test, "last_time"));
   }
-  out += fmt::format("\n  {:<20}{:>12}{:>12}{:>8}{:>14}{:>9}\n", "", "return", "log return", "Sharpe",
-                     "max drawdown", "trades");
+  out += fmt::format("\n  {:<20}{:>12}{:>12}{:>8}{:>14}{:>9}\n", "", "return", "log return",
+                     "Sharpe", "max drawdown", "trades");
   out += measures_row(text(run, "algo"), test);
   out += measures_row("buy-and-hold", run.at("buy_and_hold"));
   if (has(run, "reference")) out += measures_row("reference policy", run.at("reference"));
@@ -70,18 +71,20 @@ std::string costs_text(const Json& costs) {
 }
 
 std::string run_text(const Json& run) {
-  std::string out = fmt::format("{} at iteration {} of {}{}\n", text(run, "algo"),
-                                run.at("iteration").dump(), run.at("iterations").dump(),
-                                run.at("finished") ? "" : "; --resume goes on");
-  out += fmt::format("Fingerprint: {} ({} kernels)\n", text(run, "fingerprint"), text(run, "kernels"));
+  std::string out =
+      fmt::format("{} at iteration {} of {}{}\n", text(run, "algo"), run.at("iteration").dump(),
+                  run.at("iterations").dump(), run.at("finished") ? "" : "; --resume goes on");
+  out +=
+      fmt::format("Fingerprint: {} ({} kernels)\n", text(run, "fingerprint"), text(run, "kernels"));
   if (!has(run, "validation")) return out + "Not scored yet.\n";
   out += fmt::format("Model: iteration {}, with a Sharpe of {:.2f} on validation\n",
                      run.at("chosen_iteration").dump(), number(run.at("validation"), "sharpe"));
   out += has(run, "test") ? test_text(run) : "No test score: --test-fraction is 0.\n";
   out += costs_text(run.at("costs"));
   if (run.at("closes_only")) {
-    out += "The data has closes only, so orders fill at the close that they were decided on. That "
-           "flatters short-term reversal.\n";
+    out +=
+        "The data has closes only, so orders fill at the close that they were decided on. That "
+        "flatters short-term reversal.\n";
   }
   return out;
 }

@@ -100,13 +100,14 @@ class Training {
  private:
   void announce() const {
     if (settings_.progress == "none") return;
-    const std::string ranks =
-        world_.size() == 1 ? "1 rank"
-                           : fmt::format("{} ranks over {}", world_.size(), backend_.collective->name());
-    fmt::print(stderr, "{} on {}: {}; {} kernels{}\n", settings_.algo, ranks, backend_.device->name(),
-               state_.path, backend_.why_no_gpu.empty() ? "" : " (no GPU: " + backend_.why_no_gpu + ")");
-    fmt::print(stderr, "{}: {} bars for training, {} for validation, {} for the test\n", data_.name(),
-               split_.training.bars(), split_.validation.bars(), split_.test.bars());
+    const std::string ranks = world_.size() == 1 ? "1 rank"
+                                                 : fmt::format("{} ranks over {}", world_.size(),
+                                                               backend_.collective->name());
+    fmt::print(stderr, "{} on {}: {}; {} kernels{}\n", settings_.algo, ranks,
+               backend_.device->name(), state_.path,
+               backend_.why_no_gpu.empty() ? "" : " (no GPU: " + backend_.why_no_gpu + ")");
+    fmt::print(stderr, "{}: {} bars for training, {} for validation, {} for the test\n",
+               data_.name(), split_.training.bars(), split_.validation.bars(), split_.test.bars());
     if (state_.iteration > 0) fmt::print(stderr, "resuming after iteration {}\n", state_.iteration);
   }
 
@@ -165,7 +166,8 @@ class Training {
       summary["test"] = to_json(test_.score(strategy));
       add_period(summary["test"], data_, split_.test);
       summary["buy_and_hold"] = to_json(test_.score_buy_and_hold());
-      if (const auto reference = test_.score_reference(data_)) summary["reference"] = to_json(*reference);
+      if (const auto reference = test_.score_reference(data_))
+        summary["reference"] = to_json(*reference);
     }
     summary["closes_only"] = data_.prices() == Prices::kCloses;
     summary["job"] = summarise_job();
@@ -202,7 +204,8 @@ class Training {
 
 Json train(const World& world, const SettingValues& given) {
   const std::optional<Checkpoint> start = find_start(world, given);
-  Training training(world, resolve_settings(start ? start->state.settings : SettingValues(), given));
+  Training training(world,
+                    resolve_settings(start ? start->state.settings : SettingValues(), given));
   if (start) training.restore(*start);
   return training.run();
 }

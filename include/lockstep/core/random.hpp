@@ -1,4 +1,5 @@
-// Random numbers as functions of (seed, purpose, index, step): no state to save, no rank in the key.
+// Random numbers as functions of (seed, purpose, index, step): no state to save, no rank in the
+// key.
 #pragma once
 
 #include <Random123/philox.h>
@@ -53,7 +54,8 @@ inline double normal(std::uint32_t first, std::uint32_t second) {
 
 /// Where a random permutation of `count` items sends `index`. A Feistel network permutes the next
 /// power of two, and is applied again until the result is in range, so no table is needed.
-LOCKSTEP_HD std::uint32_t permute(std::uint32_t index, std::uint32_t count, const RandomWords& key) {
+LOCKSTEP_HD std::uint32_t permute(std::uint32_t index, std::uint32_t count,
+                                  const RandomWords& key) {
   int bits = 2;
   while ((std::uint64_t{1} << bits) < count) ++bits;
   const int low_bits = bits / 2;

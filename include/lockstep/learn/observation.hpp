@@ -20,7 +20,8 @@ struct Observation {
   [[nodiscard]] LOCKSTEP_HD Input input(float spread) const {
     // Equity is centred because bf16 cannot tell 1 from 1.003. Near ruin, exposure has no bound.
     constexpr float kBound = 5;
-    return {position, {std::min(equity - 1, +kBound), std::clamp(exposure, -kBound, +kBound), spread}};
+    return {position,
+            {std::min(equity - 1, +kBound), std::clamp(exposure, -kBound, +kBound), spread}};
   }
 };
 

@@ -71,7 +71,8 @@ struct PpoObjective {
     const float mean_logit = share * logits.sum(kActions, [&](int, float logit) {
       return policy.weight(logit) * (logit - policy.top);
     });
-    const float log_ratio = policy.log_probability(logits.at(sample.action)) - sample.log_probability;
+    const float log_ratio =
+        policy.log_probability(logits.at(sample.action)) - sample.log_probability;
     const float ratio = fast_exp(log_ratio);
     const bool clipped = sample.advantage >= 0 ? ratio > 1 + clip : ratio < 1 - clip;
     const float push = clipped ? 0 : ratio * sample.advantage;

@@ -25,7 +25,8 @@ struct Softmax {
   /// `uniform` lies in [0, 1).
   template <class Row>
   [[nodiscard]] LOCKSTEP_HD int sample(const Row& logits, float uniform) const {
-    return logits.pass(kActions, uniform * total, [this](int, float logit) { return weight(logit); });
+    return logits.pass(kActions, uniform * total,
+                       [this](int, float logit) { return weight(logit); });
   }
 };
 

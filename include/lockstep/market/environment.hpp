@@ -45,7 +45,8 @@ struct Arena {
 
   /// The episode that `environment` begins, after `step` steps of the run.
   [[nodiscard]] LOCKSTEP_HD Environment begin(int environment, std::uint64_t step) const {
-    const Range own = shard(starts, lanes, (first_environment + environment) / environments_per_lane);
+    const Range own =
+        shard(starts, lanes, (first_environment + environment) / environments_per_lane);
     const std::uint32_t offset = uniform_below(draw(Purpose::kEpisodeStart, environment, step)[0],
                                                static_cast<std::uint32_t>(own.size()));
     const Episode episode = episode_at(stretches, static_cast<std::int32_t>(own.begin + offset));

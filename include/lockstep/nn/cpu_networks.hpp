@@ -36,13 +36,14 @@ class CpuNetworks {
   void gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums) {
     const int tiles_per_lane = divide_up(batch.rows, kTileRows);
     const int tiles = batch.lanes * tiles_per_lane;
-    parallel_blocks(threads_, std::int64_t{tiles} * Objective::kNetworks, [&](int thread, Range jobs) {
-      for (auto job = static_cast<int>(jobs.begin); job < jobs.end; ++job) {
-        const int tile = job % tiles;
-        const Range rows = shard(batch.rows, tiles_per_lane, tile % tiles_per_lane);
-        add_tile(workers_[thread], job / tiles, tile / tiles_per_lane, rows, objective);
-      }
-    });
+    parallel_blocks(
+        threads_, std::int64_t{tiles} * Objective::kNetworks, [&](int thread, Range jobs) {
+          for (auto job = static_cast<int>(jobs.begin); job < jobs.end; ++job) {
+            const int tile = job % tiles;
+            const Range rows = shard(batch.rows, tiles_per_lane, tile % tiles_per_lane);
+            add_tile(workers_[thread], job / tiles, tile / tiles_per_lane, rows, objective);
+          }
+        });
     collect(sums);
   }
 
@@ -75,7 +76,8 @@ class CpuNetworks {
   }
 
   template <class Objective>
-  void add_tile(Worker& worker, int network, int lane, Range own, const Objective& objective) const {
+  void add_tile(Worker& worker, int network, int lane, Range own,
+                const Objective& objective) const {
     Pass& pass = worker.passes[network];
     const auto rows = static_cast<int>(own.size());
     std::array<int, kTileRows> picked{};
@@ -88,7 +90,8 @@ class CpuNetworks {
       HostRow outputs(pass.output(row));
       objective.differentiate(network, objective.sample(picked[row]), outputs);
     }
-    if (!pass.backward(networks_[network], rows, std::span(worker.sums).subspan(offsets_[network]))) {
+    if (!pass.backward(networks_[network], rows,
+                       std::span(worker.sums).subspan(offsets_[network]))) {
       ++worker.sums.back();
     }
   }

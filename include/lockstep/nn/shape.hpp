@@ -31,6 +31,7 @@ std::vector<int> parameter_offsets(std::span<const Shape> shapes);
 
 /// He's initialisation, but for small last layers, so that outputs start near zero. `stream` tells
 /// apart sets of networks with one seed.
-std::vector<float> initial_parameters(std::span<const Shape> shapes, std::uint64_t seed, int stream);
+std::vector<float> initial_parameters(std::span<const Shape> shapes, std::uint64_t seed,
+                                      int stream);
 
 }  // namespace lockstep

@@ -1,4 +1,5 @@
-// What a learner hands to its networks. The same `__host__ __device__` code runs on either back end.
+// What a learner hands to its networks. The same `__host__ __device__` code runs on either back
+// end.
 //
 // A Walk takes items through one network, for one step or many:
 //   Item load(int index)                  the item's state, which stays in registers

@@ -15,7 +15,8 @@ using SettingValues = std::map<std::string, std::string>;
 
 /// One row of a command's table of settings: a flag and a configuration key, bound to a field.
 struct Setting {
-  using Field = std::variant<bool*, int*, std::int64_t*, double*, std::optional<double>*, std::string*>;
+  using Field =
+      std::variant<bool*, int*, std::int64_t*, double*, std::optional<double>*, std::string*>;
 
   struct Bounds {
     double least = 0;
@@ -23,9 +24,9 @@ struct Setting {
   };
 
   enum class Scope {
-    kRun,        ///< Decides the result, so a resume may not change it.
-    kAdjustable, ///< Stored, and a resume may change it.
-    kCommand,    ///< Holds for one command, and is not stored.
+    kRun,         ///< Decides the result, so a resume may not change it.
+    kAdjustable,  ///< Stored, and a resume may change it.
+    kCommand,     ///< Holds for one command, and is not stored.
   };
 
   std::string name;

@@ -31,8 +31,8 @@ struct TrainSettings {
 SettingTable setting_table(TrainSettings& settings);
 SettingTable setting_table(SynthSettings& settings);
 
-/// The defaults, with `stored` over them and `given` over that. Where there are stored values, as in
-/// a resume, a given one that would change the result is refused.
+/// The defaults, with `stored` over them and `given` over that. Where there are stored values, as
+/// in a resume, a given one that would change the result is refused.
 TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given);
 
 /// All that a run stores.

@@ -1,0 +1,84 @@
+"""Times Lockstep and its peers on the reference workloads, one after the other on one GPU.
+
+usage: python3 bench/speed.py [--lockstep PATH] [--peer SCRIPT] [WORKLOAD...]
+"""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from program import Lockstep, add_program_flag
+
+REPEATS = 3
+MARKET = "--barrier-exits --spread 1e-4 --fee 1e-4 --maker-fee 0 --impact 1e-4"
+# The peers train on a million bars, and never validate.
+WINDOWS = "--validation-fraction 0.01 --test-fraction 0 --validate-every 1000"
+BARS = 1_010_200
+WORKLOADS = {
+    "ppo-wide": "--algo ppo --lanes 128 --envs 16384 --steps 64 --epochs 4 --minibatches 32",
+    "ppo-small": "--algo ppo --lanes 16 --envs 128 --steps 500 --epochs 4 --minibatches 32",
+}
+
+
+def gpu_mebibytes() -> int:
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
+    return int(subprocess.check_output(query))
+
+
+def time_lockstep(lockstep: Lockstep, flags: str) -> tuple[float, int]:
+    """Steps a second in the median iteration, and the most memory that the driver showed."""
+    words = f"train --data bars.h5 --out run --overwrite --device cuda --progress none {flags}"
+    peak = 0
+    with lockstep.start(
+        f"{words} {MARKET} {WINDOWS} --iterations 100 --checkpoint-every 1000"
+    ) as job:
+        while job.poll() is None:
+            peak = max(peak, gpu_mebibytes())
+            time.sleep(0.05)
+    if job.returncode != 0:
+        sys.exit(f"lockstep failed on {flags}")
+    summary = json.loads((lockstep.folder / "run/summary.json").read_text())
+    return summary["job"]["steps_per_second"], peak
+
+
+def time_peer(script: Path, names: list[str]) -> dict[str, float]:
+    printed = subprocess.check_output([sys.executable, str(script), *names], text=True)
+    rates = re.findall(r"^\S+ (\S+): .* ([\d.]+) M steps/s$", printed, re.MULTILINE)
+    return {name: float(rate) * 1e6 for name, rate in rates}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_program_flag(parser)
+    parser.add_argument(
+        "--peer", type=Path, help="a script that prints `NAME WORKLOAD: ... N M steps/s`"
+    )
+    parser.add_argument("--flags", default="", help="more flags for lockstep train")
+    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
+    args = parser.parse_args()
+    peer = time_peer(args.peer, args.workloads) if args.peer else {}
+    print("| workload | M steps/s | range | peer | ratio | GPU MiB |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        lockstep = Lockstep(args.lockstep, Path(folder))
+        lockstep.run(f"synth -o bars.h5 --edge 0 --bars {BARS}")
+        for name in args.workloads:
+            runs = [
+                time_lockstep(lockstep, f"{WORKLOADS[name]} {args.flags}") for _ in range(REPEATS)
+            ]
+            rates = [rate / 1e6 for rate, _ in runs]
+            median = statistics.median(rates)
+            versus = f"{peer[name] / 1e6:.2f} | {median * 1e6 / peer[name]:.2f}" if peer else "|"
+            memory = max(peak for _, peak in runs)
+            print(
+                f"| {name} | {median:.2f} | {min(rates):.2f} to {max(rates):.2f} | {versus} | {memory} |"
+            )
+
+
+if __name__ == "__main__":
+    main()

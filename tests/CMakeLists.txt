@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(lockstep_tests ${sources})
+target_include_directories(lockstep_tests PRIVATE .)
+target_link_libraries(lockstep_tests PRIVATE lockstep_cli GTest::gmock GTest::gtest_main)
+target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising the assertions would take longer than running them.
+target_compile_options(lockstep_tests PRIVATE -O0)
+# The tests find the program beside them.
+set_target_properties(lockstep_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(lockstep_tests lockstep)
+gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
+
+# Tests against other programs that read and write Lockstep's files.
+set(LOCKSTEP_PYTHON python3 CACHE STRING "A Python with the packages in tests/peers/requirements.txt")
+file(GLOB peer_tests CONFIGURE_DEPENDS peers/test_*.py)
+foreach(file IN LISTS peer_tests)
+  cmake_path(GET file STEM name)
+  add_test(NAME peers.${name} COMMAND ${LOCKSTEP_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file})
+  set_tests_properties(peers.${name} PROPERTIES ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep>)
+endforeach()

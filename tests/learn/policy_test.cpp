@@ -1,0 +1,61 @@
+#include "lockstep/learn/policy.hpp"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "support/paths.hpp"
+#include "support/reference_network.hpp"
+#include "support/scratch.hpp"
+
+namespace lockstep {
+namespace {
+
+struct Trace {
+  std::vector<std::tuple<float, OrderType, int>> orders;
+  std::vector<double> growths;
+};
+
+Trace trade_with_a_random_policy(const Series& series) {
+  const Scratch scratch;
+  write_dataset(scratch / "data.h5", {{series}, {}}, 1);
+  const MarketSettings market{.barrier_exits = true, .barrier_volatility = 2};
+  const Tape tape = read_tape(Dataset(scratch / "data.h5"), {0, {64, 300}}, market);
+  const Backend backend = open_cpu();
+  Networks networks(backend, {{51, 3, 16, 2, kActions}}, FeatureTable(), {}, {});
+  Dice dice(1);
+  networks.set_parameters(random_parameters(networks.shapes(), dice));
+  const Normalisation normalisation{std::vector<float>(51, 0), std::vector<float>(51, 30)};
+  const Trader policy = greedy_strategy(policy_model(networks, normalisation), market.spread)(tape);
+  Trace trace;
+  const Trader traced = [&](std::int64_t row, const Account<double>& account) {
+    const Order order = policy(row, account);
+    trace.orders.emplace_back(order.target, order.type, order.thirds);
+    return order;
+  };
+  for (const BarResult& bar :
+       backtest(tape.moves, make_rules<double>(market, 1000, false), 50, traced)) {
+    trace.growths.push_back(bar.growth);
+  }
+  return trace;
+}
+
+TEST(Policy, LaterBarsChangeNoEarlierActionOrEquity) {
+  constexpr int kLastSame = 200;
+  const Series series = random_series("A", 300, 1);
+  Series changed = random_series("A", 300, 2);
+  std::copy_n(series.bars.begin(), kLastSame + 1, changed.bars.begin());
+  Trace before = trade_with_a_random_policy(series);
+  Trace after = trade_with_a_random_policy(changed);
+  ASSERT_NE(before.orders, after.orders);
+  for (Trace* trace : {&before, &after}) {
+    trace->orders.resize(kLastSame - 64 + 1);
+    trace->growths.resize(kLastSame - 64);
+  }
+  EXPECT_GT(std::set(before.orders.begin(), before.orders.end()).size(), 3);
+  EXPECT_EQ(before.orders, after.orders);
+  EXPECT_EQ(before.growths, after.growths);
+}
+
+}  // namespace
+}  // namespace lockstep

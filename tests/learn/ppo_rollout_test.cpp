@@ -1,0 +1,148 @@
+#include "lockstep/learn/ppo_rollout.hpp"
+
+#include <gmock/gmock.h>
+
+#include "lockstep/device/for_each.hpp"
+#include "lockstep/learn/tally_buffer.hpp"
+#include "lockstep/learn/training_market.hpp"
+#include "lockstep/nn/networks.hpp"
+#include "support/paths.hpp"
+#include "support/reference_network.hpp"
+#include "support/scratch.hpp"
+
+namespace lockstep {
+namespace {
+
+class PpoRollout : public OnEachPath {
+ protected:
+  static constexpr int kEnvironments = 70;
+  static constexpr int kSteps = 23;
+  static constexpr int kEpisode = 10;
+  static constexpr int kRows = kSteps + 4;
+  static constexpr int kFirstRow = 64;
+
+  /// Plays one rollout, and has the critic appraise it.
+  void play(const std::vector<float>& parameters) {
+    const Scratch scratch;
+    write_dataset(scratch / "data.h5", {{random_series("A", 400, 1)}, {}}, 1);
+    const Dataset data(scratch / "data.h5");
+    const Backend backend = open_path();
+    const Window window{{{kFirstRow, 400}}, 1000};
+    const LearnSettings settings{.agent = {.lanes = 2, .envs = kEnvironments, .steps = kSteps}};
+    const TrainingMarket market({backend, data, window, rules, settings});
+    Networks networks(backend, shapes, market.features(), {1, 1}, network_settings());
+    networks.set_parameters(parameters);
+    const Buffer<Transition> buffer(*backend.device, std::size_t{kRows} * kEnvironments);
+    const TallyBuffer tally(backend, kPpoSlots);
+    const Rollout rollout{buffer.span(), kEnvironments};
+    networks.walk(kActor, kEnvironments, kSteps,
+                  Collect{market.playground(), rollout, tally.on_device()});
+    networks.walk(kCritic, kRows * kEnvironments, 1, Appraise{market.playground(), rollout});
+    transitions = buffer.download();
+    tape = read_tape(data, {0, window.rows[0]}, rules);
+    market.normalisation().apply(tape.features);
+    reward_scale = market.playground().reward_scale;
+  }
+
+  [[nodiscard]] const Transition& at(int row, int environment) const {
+    return transitions[row * kEnvironments + environment];
+  }
+
+  [[nodiscard]] std::vector<double> input_of(const Observation& state) const {
+    std::vector<double> input = widened(std::span(tape.features).subspan(state.position * 51L, 51));
+    input.insert(input.end(), {state.equity - 1, state.exposure, rules.spread});
+    return input;
+  }
+
+  const MarketSettings rules{.barrier_exits = true, .holding_limit = 4, .episode_length = kEpisode};
+  const std::vector<Shape> shapes{{51, kAccountInputs, 128, 2, kActions},
+                                  {51, kAccountInputs, 128, 2, 1}};
+  Dice dice{3};
+  std::vector<Transition> transitions;
+  Tape tape;
+  double reward_scale = 0;
+};
+LOCKSTEP_ON_EACH_PATH(PpoRollout);
+
+TEST_P(PpoRollout, RewardsAndNextStatesAreThoseOfTheScoringSimulator) {
+  play(random_parameters(shapes, dice));
+  for (int environment = 0; environment < kEnvironments; ++environment) {
+    Account<double> account;
+    for (int step = 0; step < kSteps; ++step) {
+      if (step % kEpisode == 0) account = {};
+      const Transition& row = at(step, environment);
+      ASSERT_NEAR(row.state.equity, account.equity, 1e-5);
+      const Outcome<double> outcome =
+          trade_bar(make_rules<double>(rules, 1000, false), tape.moves[row.state.position],
+                    order_of(row.action), account);
+      ASSERT_NEAR(row.reward / reward_scale, std::log(outcome.growth), 2e-6);
+      const bool ends = (step + 1) % kEpisode == 0 || step + 1 == kSteps;
+      ASSERT_EQ(row.next_row, ends ? kSteps + step / kEpisode : step + 1);
+      const Observation& next = at(row.next_row, environment).state;
+      ASSERT_EQ(next.position, row.state.position + 1);
+      ASSERT_NEAR(next.exposure, account.exposure, 1e-5);
+    }
+  }
+}
+
+TEST_P(PpoRollout, ProbabilitiesAndValuesAgreeWithFloat64) {
+  const std::vector<float> parameters = random_parameters(shapes, dice);
+  play(parameters);
+  const std::vector<double> wide = widened(parameters);
+  const double tolerance = on_gpu() ? 0.05 : 1e-4;
+  for (int index = 0; index < kSteps * kEnvironments; index += 13) {
+    const Transition& row = transitions[index];
+    const std::vector<double> logits = reference_outputs(shapes[0], wide, input_of(row.state));
+    double total = 0;
+    for (const double logit : logits) total += std::exp(logit);
+    EXPECT_NEAR(row.log_probability, logits[row.action] - std::log(total), tolerance);
+    const auto critic = std::span(wide).subspan(shapes[0].parameter_count());
+    EXPECT_NEAR(row.value, reference_outputs(shapes[1], critic, input_of(row.state))[0], tolerance);
+  }
+}
+
+TEST_P(PpoRollout, ActionsAreDrawnWithTheirProbabilities) {
+  // With no weights, the last biases are the logits. Action a has weight a % 4, of 66 in all.
+  std::vector<float> parameters(parameter_offsets(shapes).back());
+  for (int action = 0; action < kActions; ++action) {
+    parameters[shapes[0].parameter_count() - kActions + action] =
+        std::log(static_cast<float>(action % 4) + 1e-20F);
+  }
+  play(parameters);
+  std::vector<int> counts(kActions);
+  for (int index = 0; index < kSteps * kEnvironments; ++index)
+    ++counts.at(transitions[index].action);
+  double chi_squared = 0;
+  for (int action = 0; action < kActions; ++action) {
+    const double expected = kSteps * kEnvironments * (action % 4) / 66.0;
+    if (expected > 0) chi_squared += std::pow(counts[action] - expected, 2) / expected;
+    EXPECT_EQ(counts[action] > 0, expected > 0) << action;
+  }
+  EXPECT_LT(chi_squared, 62.5);  // Passed once in 1,000 with 32 degrees of freedom.
+}
+
+TEST_P(PpoRollout, AdvantagesBootstrapAtTimeLimitsAndNotAtRuin) {
+  const auto row = [](int next_row, float reward, float value) {
+    return Transition{
+        .next_row = static_cast<std::int16_t>(next_row), .reward = reward, .value = value};
+  };
+  // Ruin after step 1, a time limit after step 3, and the rollout's end after step 4.
+  const Backend backend = open_path();
+  const Buffer buffer(*backend.device,
+                      std::vector{row(1, 1, 2), row(Transition::kTerminal, -8, 4), row(3, 0, 1),
+                                  row(5, 2, 2), row(6, 1, 3), row(0, 0, 8), row(0, 0, 10)});
+  TallyBuffer tally(backend, kPpoSlots);
+  const Buffer<AdvantageScale> scale(*backend.device, 1);
+  for_each(*backend.device, 1,
+           EstimateAdvantages{{buffer.span(), 1}, 5, 0.5F, 0.5F, tally.on_device()});
+  for_each(*backend.device, 1, ScaleAdvantages{tally.on_device(), 1, scale.data()});
+  // The errors are 1 + 2 - 2, -8 - 4, 0 + 1 - 1, 2 + 4 - 2 and 1 + 5 - 3; each carries a quarter
+  // back.
+  const std::vector<float> expected{-2, -12, 1, 4, 3};
+  for (int step = 0; step < 5; ++step) EXPECT_EQ(buffer.download()[step].advantage, expected[step]);
+  EXPECT_NEAR(scale.download()[0].mean, -1.2, 1e-6);
+  EXPECT_NEAR(scale.download()[0].scale, 1 / std::sqrt(34.8 - 1.44), 1e-6);
+}
+
+}  // namespace
+}  // namespace lockstep

@@ -1,0 +1,214 @@
+// Each rule of docs/trading.md, worked out on paper. The close before the bar is 1, as is equity.
+#include "lockstep/market/step.hpp"
+
+#include <gmock/gmock.h>
+
+namespace lockstep {
+namespace {
+
+using enum OrderType;
+constexpr double kExact = 1e-12;
+
+class Step : public testing::Test {
+ protected:
+  /// Growth over a bar with these prices.
+  double trade(Order order, double open, double high, double low, double close) {
+    fills.clear();
+    outcome = trade_bar(rules, {open, high, low, close, 0.02}, order, account,
+                        [&](const Fill<double>& fill) { fills.push_back(fill); });
+    return outcome.growth;
+  }
+
+  void hold(double exposure, double entry) {
+    rules.barrier_exits = true;
+    account = {1, exposure, entry, 0.02, 1};
+  }
+
+  void expect_fill(std::size_t index, FillKind kind, double shares, double price) {
+    ASSERT_LT(index, fills.size());
+    EXPECT_EQ(fills[index].kind, kind);
+    EXPECT_NEAR(fills[index].shares, shares, kExact);
+    EXPECT_NEAR(fills[index].price, price, kExact);
+  }
+
+  Rules<double> rules{.taker_fee = 0.001,
+                      .maker_fee = 0.0005,
+                      .spread = 0.002,
+                      .stop_slippage = 0.004,
+                      .min_trade = 0.02,
+                      .holding_limit = 10};
+  Account<double> account;
+  Outcome<double> outcome;
+  std::vector<Fill<double>> fills;
+};
+
+TEST(Order, AnActionIsExposureTypeAndUrgency) {
+  const auto parts = [](int action) {
+    const Order order = order_of(action);
+    return std::tuple(order.target, order.type, order.thirds);
+  };
+  EXPECT_EQ(parts(0), std::tuple(-1.F, kMarket, 1));
+  EXPECT_EQ(parts(13), std::tuple(-0.5F, kPassive, 2));
+  EXPECT_EQ(parts(20), std::tuple(0.F, kMarket, 3));
+  EXPECT_EQ(parts(44), std::tuple(1.F, kImmediateOrCancel, 3));
+}
+
+TEST_F(Step, AMarketOrderPaysHalfTheSpreadAndTheTakerFeeAtTheOpen) {
+  // It buys 1 at 1.01 * 1.001 = 1.01101, and pays 0.00101101.
+  EXPECT_NEAR(trade(market_order(1), 1.01, 1.06, 1, 1.05), 1.03797899, kExact);
+  EXPECT_NEAR(account.exposure, 1.05 / 1.03797899, kExact);
+  EXPECT_NEAR(outcome.costs, 0.00202101, kExact);
+}
+
+TEST_F(Step, ImpactIsInProportionToTheTrade) {
+  rules.impact = 0.01;
+  trade(market_order(-0.5), 1, 1, 1, 1);
+  expect_fill(0, FillKind::kOrder, -0.5, 1 - 0.001 - 0.005);
+}
+
+TEST_F(Step, UrgencyTradesThirdsOfTheGap) {
+  account.exposure = -0.5;
+  trade({1, kMarket, 2}, 1, 1, 1, 1);
+  expect_fill(0, FillKind::kOrder, 1, 1.001);
+}
+
+TEST_F(Step, ASmallGapIsNotTraded) {
+  account.exposure = 0.99;
+  EXPECT_NEAR(trade(market_order(1), 1, 1.1, 1, 1.1), 1.099, kExact);
+  EXPECT_EQ(outcome.fills, 0);
+}
+
+TEST_F(Step, APassiveOrderFillsAtItsLimitOnlyIfTheBarTradesThroughIt) {
+  EXPECT_EQ(trade({1, kPassive, 3}, 1, 1.02, 0.999, 1.02), 1);
+  // Even after a lower open, it buys at 0.999 and pays 0.0004995.
+  EXPECT_NEAR(trade({1, kPassive, 3}, 0.99, 1.02, 0.99, 1.02), 1.0205005, kExact);
+  account = {};
+  EXPECT_EQ(trade({-1, kPassive, 3}, 1, 1.0009, 0.98, 0.98), 1);
+  trade({-1, kPassive, 3}, 1, 1.0011, 0.98, 0.98);
+  expect_fill(0, FillKind::kOrder, -1, 1.001);
+}
+
+TEST_F(Step, ImmediateOrCancelGivesUpPastOneSpread) {
+  EXPECT_EQ(trade({1, kImmediateOrCancel, 3}, 1.0021, 1.01, 1, 1.01), 1);
+  EXPECT_EQ(trade({-1, kImmediateOrCancel, 3}, 0.9979, 1.01, 0.99, 1.01), 1);
+  trade({1, kImmediateOrCancel, 3}, 1.0019, 1.01, 1, 1.01);
+  expect_fill(0, FillKind::kOrder, 1, 1.0029019);
+}
+
+TEST_F(Step, ShortsPayToBorrowAndLongsDoNot) {
+  rules.borrow = 0.0001;
+  account.exposure = -1;
+  EXPECT_NEAR(trade({}, 1, 1, 0.9, 0.9), 1.1 - 0.00009, kExact);
+  account.exposure = 1;
+  EXPECT_NEAR(trade({}, 1, 1, 0.9, 0.9), 0.9, kExact);
+}
+
+TEST_F(Step, LongOnlyMakesNegativeTargetsZero) {
+  rules.long_only = true;
+  account.exposure = 0.5;
+  trade(market_order(-1), 1, 1, 1, 1);
+  expect_fill(0, FillKind::kOrder, -0.5, 0.999);
+  EXPECT_EQ(account.exposure, 0);
+}
+
+TEST_F(Step, EntryIsTheAverageCostAndResetsOnAFlip) {
+  rules = {};
+  account = {1, 0.5, 0.9, 0.02, 5};
+  trade(market_order(1), 1, 1, 1, 1);
+  EXPECT_NEAR(account.entry, 0.95, kExact);
+  trade(market_order(0.5), 1, 1, 1, 1);
+  EXPECT_NEAR(account.entry, 0.95, kExact);
+  EXPECT_EQ(account.held, 7);
+  trade(market_order(-1), 1.1, 1.25, 1.1, 1.25);
+  EXPECT_NEAR(account.entry, 1.1 / 1.25, kExact);
+  EXPECT_EQ(account.held, 1);
+}
+
+TEST_F(Step, BarriersCloseNothingUnlessAsked) {
+  account = {1, 1, 1, 0.02, 50};
+  EXPECT_NEAR(trade({}, 0.9, 1.2, 0.8, 1.1), 1.1, kExact);
+}
+
+TEST_F(Step, AStopFillsAtItsLevelWithTakerCostsAndSlippage) {
+  hold(1, 1);
+  // It sells at 0.98 * 0.995 = 0.9751, and pays 0.0009751.
+  EXPECT_NEAR(trade({}, 1, 1.01, 0.97, 1), 0.9741249, kExact);
+  hold(-1, 1);
+  trade({}, 1, 1.03, 0.99, 1);
+  expect_fill(0, FillKind::kStop, 1, 1.02 * 1.005);
+}
+
+TEST_F(Step, TheProfitTargetRestsAtItsLevel) {
+  hold(1, 1);
+  EXPECT_NEAR(trade({}, 1, 1.05, 0.99, 1.04), 1.02 * 0.9995, kExact);
+  hold(-1, 1);
+  trade({}, 1, 1, 0.97, 1);
+  expect_fill(0, FillKind::kProfit, 1, 0.98);
+}
+
+TEST_F(Step, WhereABarTouchesBothBarriersTheTraderLoses) {
+  hold(1, 1);
+  trade({}, 1, 1.05, 0.95, 1.05);
+  expect_fill(0, FillKind::kStop, -1, 0.9751);
+}
+
+TEST_F(Step, AGapExitFillsAtTheOpenAndCancelsTheOrder) {
+  hold(0.5, 1);
+  trade(market_order(1), 0.9, 1, 0.9, 1);
+  expect_fill(0, FillKind::kStop, -0.5, 0.9 * 0.995);
+  EXPECT_EQ(account.exposure, 0);
+  hold(0.5, 1);
+  trade(market_order(1), 1.1, 1.1, 0.9, 1);
+  expect_fill(0, FillKind::kProfit, -0.5, 1.1);
+  EXPECT_EQ(account.exposure, 0);
+}
+
+TEST_F(Step, AnOrderAtTheOpenComesBeforeTheStop) {
+  hold(1, 1);
+  // The flip to short replaces the long's stop at 0.98 by a target at 0.999 * 0.98.
+  trade(market_order(-1), 1, 1, 0.97, 0.97);
+  expect_fill(0, FillKind::kOrder, -2, 0.999);
+  expect_fill(1, FillKind::kProfit, 1, 0.97902);
+}
+
+TEST_F(Step, APassiveFillCanBeStoppedInItsBarButCannotTakeProfit) {
+  hold(0, 1);
+  trade({1, kPassive, 3}, 1, 1.05, 0.99, 1.01);
+  EXPECT_EQ(outcome.fills, 1);
+  hold(0, 1);
+  trade({1, kPassive, 3}, 1, 1, 0.97, 1);
+  expect_fill(1, FillKind::kStop, -1, 0.97902 * 0.995);
+  hold(0, 1);
+  trade({1, kPassive, 3}, 0.9, 0.91, 0.89, 0.9);
+  expect_fill(1, FillKind::kStop, -1, 0.9 * 0.995);
+}
+
+TEST_F(Step, TheHoldingLimitExitsAtTheNextOpen) {
+  hold(1, 1);
+  account.held = 9;
+  trade({}, 1, 1, 1, 1);
+  EXPECT_EQ(outcome.fills, 0);
+  trade(market_order(0.5), 1.01, 1.01, 1, 1);
+  expect_fill(0, FillKind::kHoldingLimit, -1, 1.01 * 0.999);
+  EXPECT_EQ(account.exposure, 0);
+}
+
+TEST_F(Step, WithClosesAloneOrdersAndBarriersFillAtCloses) {
+  rules.closes_only = true;
+  hold(0, 1);
+  trade({1, kPassive, 3}, 1, 1.05, 1, 1.05);
+  expect_fill(0, FillKind::kOrder, 1, 1.001);
+  expect_fill(1, FillKind::kProfit, -1, 1.05 * 0.999);
+  hold(1, 1);
+  trade({}, 1, 1, 0.9, 0.9);
+  expect_fill(0, FillKind::kStop, -1, 0.9 * 0.995);
+}
+
+TEST_F(Step, AnAccountCannotLoseMoreThanItHas) {
+  account.exposure = -1;
+  EXPECT_EQ(trade({}, 3, 3, 3, 3), 0);
+  EXPECT_EQ(account.exposure, 0);
+}
+
+}  // namespace
+}  // namespace lockstep

@@ -1,0 +1,140 @@
+"""Data sets that h5py writes, and reads."""
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+
+TRAIN = (
+    ["train", "--algo", "ppo", "--data", "data.h5", "--out", "run", "--device", "cpu", "--lanes", "2", "--envs", "8", "--hidden", "16"]
+)
+SHORT = [*TRAIN, "--steps", "16", "--minibatches", "2", "--iterations", "2"]
+ROWS = 2000
+
+
+def closes_only():
+    """Three features, of which the first gives the next return away."""
+    rng = np.random.default_rng(0)
+    returns = rng.normal(0, 0.01, ROWS)
+    closes = 50 * np.exp(np.concatenate([[0], returns.cumsum()]))
+    targets = np.stack([np.zeros(ROWS), np.zeros(ROWS), closes[:-1], closes[1:]], 1)
+    return {"features": np.column_stack([returns, rng.normal(size=(ROWS, 2))]), "targets": targets}
+
+
+def write(lockstep, arrays):
+    with h5py.File(lockstep.folder / "data.h5", "w") as file:
+        for name, values in arrays.items():
+            file[name] = values
+
+
+def hours(unit="ns"):
+    return pd.date_range("2020-01-01", periods=ROWS, freq="h").as_unit(unit).asi8
+
+
+def test_features_and_targets_alone_train(lockstep):
+    arrays = closes_only()
+    write(lockstep, arrays)
+    assert "--bars-per-year is required" in lockstep.refusal(*SHORT)
+    printed = lockstep.must(*TRAIN, "--bars-per-year", 252, "--iterations", 15, "--steps", 250)
+    assert "closes only" in printed
+    run = lockstep.inspect("run")
+    assert run["test"]["sharpe"] > 10
+    # In at half a spread above the first close, and out at half a spread below the last, with fees.
+    growth = arrays["targets"][-1, 2] / arrays["targets"][1600, 2]
+    expected = growth * 0.9999 * 0.9998 - 1.0001 * 1.0002
+    assert run["buy_and_hold"]["total_return"] == pytest.approx(expected, abs=1e-12)
+
+
+def test_symbols_and_times_as_the_docs_write_them(lockstep):
+    arrays = closes_only()
+    arrays["time"] = np.tile(hours()[:1000], 2)
+    write(lockstep, arrays)
+    assert "/time row 1000 is not later" in lockstep.refusal(*SHORT)
+    write(
+        lockstep, {**arrays, "symbols/names": ["é", "B"], "symbols/rows": [[0, 1000], [1000, ROWS]]}
+    )
+    lockstep.must(*SHORT)
+    data = lockstep.inspect("data.h5")
+    assert data["symbol_names"] == ["é", "B"]
+    assert data["last_time"] == "2020-02-11T15:00:00Z"
+    assert data["last_close"] == arrays["targets"][999, 2]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"features": np.zeros(ROWS)}, "/features has shape [2000]"),
+        ({"features": np.full((ROWS, 1), b"x")}, "cannot read /features"),
+        ({"features": np.full((ROWS, 1), 1e300)}, "row 0, column 0 is infinite"),
+        ({"targets": np.ones((ROWS, 3))}, "/targets has shape [2000, 3], and must be [2000, 4]"),
+        ({"targets": np.full((ROWS, 4), np.nan)}, "/targets row 0, column 2: a price is NaN"),
+        ({"ohlcv": np.tile([1, 2, 3, 4, 5], (ROWS, 1))}, "/ohlcv row 0: the low is above"),
+        ({"time": hours("us")}, "it must be in nanoseconds"),
+        ({"time": hours() * 1.0}, "/time must hold int64"),
+        ({"symbols/names": ["A"], "symbols/rows": [[0, 5]]}, "covers 5 rows of 2000"),
+    ],
+)
+def test_a_wrong_array_is_named(lockstep, change, cause):
+    write(lockstep, {**closes_only(), "time": hours(), **change})
+    assert cause in lockstep.refusal(*SHORT)
+    assert not (lockstep.folder / "run").exists()
+
+
+def test_a_changed_byte_is_noticed(lockstep):
+    lockstep.must("synth", "-o", "data.h5", "--bars", ROWS)
+    with h5py.File(lockstep.folder / "data.h5") as file:
+        offset = file["features"].id.get_chunk_info(0).byte_offset + 50_000
+    with (lockstep.folder / "data.h5").open("r+b") as raw:
+        raw.seek(offset)
+        raw.write(b"\x01\x02")
+    assert "data.h5: cannot read /features" in lockstep.refusal(*SHORT)
+
+
+def documented_features(bars, time):
+    """docs/data.md, in pandas."""
+    o, h, low, c = (np.log(bars[name]) for name in ("open", "high", "low", "close"))
+    r, v = c.diff(), bars["volume"]
+    contrast = lambda a, b: (a - b) / (a + b)
+    mean = lambda x, n: x.rolling(n).mean()
+    sigma = lambda n: np.sqrt(mean(r**2, n))
+    channel = lambda n: contrast(c - low.rolling(n).min(), h.rolling(n).max() - c)
+    days = time / 86400e9
+    return {
+        **{f"return_lag_{k}": r.shift(k) for k in range(8)},
+        **{f"momentum_{n}": c.diff(n) / sigma(64) / n**0.5 for n in (1, 2, 4, 8, 16, 32, 64)},
+        **{f"band_{n}": (c - mean(c, n)) / c.rolling(n).std(ddof=0) for n in (8, 16, 32, 64)},
+        **{f"strength_{n}": mean(r, n) / mean(r.abs(), n) for n in (7, 14, 28)},
+        **{f"channel_{n}": channel(n) for n in (8, 16, 32, 64)},
+        **{f"volatility_{n}": sigma(n) for n in (4, 8, 16, 32, 64)},
+        **{f"volatility_change_{n}": contrast(sigma(n), sigma(64)) for n in (4, 16)},
+        "skew_64": (r**3).rolling(64).sum() / 64 / sigma(64) ** 3,
+        "autocorrelation_64": (r * r.shift()).rolling(63).sum() / (r**2).rolling(64).sum(),
+        "gap": o - c.shift(),
+        "body": c - o,
+        "upper_wick": h - np.maximum(o, c),
+        "lower_wick": np.minimum(o, c) - low,
+        "close_position": channel(1),
+        **{f"range_{n}": mean(h - low, n) for n in (1, 16)},
+        "range_change": contrast(h - low, mean(h - low, 16)),
+        **{f"volume_change_{n}": contrast(mean(v, n), mean(v, 16 * n)) for n in (1, 4)},
+        **{f"volume_balance_{n}": mean(v * np.sign(r), n) / mean(v, n) for n in (16, 64)},
+        "day_sin": np.sin(2 * np.pi * days),
+        "day_cos": np.cos(2 * np.pi * days),
+        "week_sin": np.sin(2 * np.pi * days / 7),
+        "week_cos": np.cos(2 * np.pi * days / 7),
+    }
+
+
+def test_imported_features_follow_their_formulas(lockstep):
+    rng = np.random.default_rng(1)
+    prices = 100 * np.exp(rng.normal(0, 0.01, (ROWS, 4)) + rng.normal(0, 0.01, (ROWS, 1)).cumsum(0))
+    bars = pd.DataFrame(
+        {"open": prices[:, 0], "high": prices.max(1), "low": prices.min(1), "close": prices[:, 1]}
+    ).assign(volume=rng.uniform(0, 100, ROWS), time=hours())
+    bars[::-1].to_csv(lockstep.folder / "bars.csv", index=False)
+    lockstep.must("import", "bars.csv", "-o", "data.h5")
+    expected = pd.DataFrame(documented_features(bars, bars["time"]))
+    with h5py.File(lockstep.folder / "data.h5") as file:
+        assert list(file["feature_names"].asstr()) == list(expected)
+        np.testing.assert_array_equal(file["ohlcv"], bars.drop(columns="time"))
+        np.testing.assert_allclose(file["features"][64:], expected[64:], rtol=1e-5, atol=1e-7)

@@ -1,0 +1,69 @@
+// The fingerprint depends on data, configuration and seed alone.
+#include <gmock/gmock.h>
+
+#include "support/markets.hpp"
+#include "support/paths.hpp"
+#include "support/program.hpp"
+
+namespace lockstep {
+namespace {
+
+class Invariance : public OnEachPath {
+ protected:
+  Invariance() { write_dataset(program / "data.h5", ragged_market(), 1); }
+
+  /// Seven lanes share out unevenly among 2, 3 and 4 ranks. Episodes end inside rollouts.
+  std::string train(const std::string& out, int ranks, const std::string& flags = "") {
+    program.must(
+        "train --algo ppo --data data.h5 --lanes 7 --envs 21 --steps 45 --episode-length 40 "
+        "--epochs 2 --minibatches 2 --iterations 5 --validate-every 2 --barrier-exits "
+        "--barrier-volatility 3 --out " +
+            out + path_flags() + " " + flags,
+        ranks);
+    return program.fingerprint(out);
+  }
+
+  /// All that a run reports, but for the job that ran it.
+  std::string results(const std::string& out) {
+    return program.text(out, "/test") + program.text(out, "/validation") +
+           program.text(out, "/buy_and_hold") + read_text(program / out / "metrics.jsonl");
+  }
+
+  Program program;
+};
+LOCKSTEP_ON_EACH_PATH(Invariance);
+
+TEST_P(Invariance, OfRanksThreadsAndResumes) {
+  const std::string alone = train("alone", 1, "--threads 1");
+  EXPECT_EQ(program.text("alone", "/kernels"), GetParam());
+  EXPECT_EQ(train("threads", 1, "--threads 5 --checkpoint-every 1"), alone);
+  for (const int ranks : {2, 3, 4}) {
+    const std::string out = "ranks" + std::to_string(ranks);
+    EXPECT_EQ(train(out, ranks, "--threads " + std::to_string(5 - ranks)), alone) << ranks;
+    EXPECT_EQ(results(out), results("alone")) << ranks;
+  }
+  EXPECT_NE(train("resumed", 4, "--stop-after 3"), alone);
+  EXPECT_EQ(program.number("resumed", "/iteration"), 3);
+  EXPECT_EQ(train("resumed", 3, "--resume"), alone);
+  EXPECT_EQ(results("resumed"), results("alone"));
+  EXPECT_NE(train("other_seed", 1, "--seed 2"), alone);
+}
+
+TEST_P(Invariance, OfTheTestBars) {
+  const std::string original = train("original", 1);
+  Market market = ragged_market();
+  const auto replace_from = [&](int row) {
+    const std::vector<Bar> other = random_series("A", 900, 9).bars;
+    std::copy(other.begin() + row, other.end(), market.series[0].bars.begin() + row);
+    write_dataset(program / "data.h5", market, 1);
+  };
+  replace_from(720);
+  EXPECT_EQ(train("other_test", 1), original);
+  EXPECT_EQ(program.text("other_test", "/validation"), program.text("original", "/validation"));
+  EXPECT_NE(program.text("other_test", "/test"), program.text("original", "/test"));
+  replace_from(539);
+  EXPECT_NE(train("other_training", 1), original);
+}
+
+}  // namespace
+}  // namespace lockstep

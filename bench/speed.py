@@ -23,6 +23,8 @@ BARS = 1_010_200
 WORKLOADS = {
     "ppo-wide": "--algo ppo --lanes 128 --envs 16384 --steps 64 --epochs 4 --minibatches 32",
     "ppo-small": "--algo ppo --lanes 16 --envs 128 --steps 500 --epochs 4 --minibatches 32",
+    "dqn-wide": "--algo dqn --lanes 128 --envs 16384 --steps 16 --updates 16 --batch 16384 "
+    "--replay 4194304 --n-step 1 --priority 0 --target-rate 0.05",
 }
 
 
@@ -75,9 +77,8 @@ def main() -> None:
             median = statistics.median(rates)
             versus = f"{peer[name] / 1e6:.2f} | {median * 1e6 / peer[name]:.2f}" if peer else "|"
             memory = max(peak for _, peak in runs)
-            print(
-                f"| {name} | {median:.2f} | {min(rates):.2f} to {max(rates):.2f} | {versus} | {memory} |"
-            )
+            spread = f"{min(rates):.2f} to {max(rates):.2f}"
+            print(f"| {name} | {median:.2f} | {spread} | {versus} | {memory} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,13 @@ CudaDevice::CudaDevice(int ordinal, int threads)
 
 CudaDevice::~CudaDevice() { cudaStreamDestroy(stream_); }
 
+std::size_t CudaDevice::free_bytes() const {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the GPU's free memory");
+  return free;
+}
+
 void CudaDevice::copy(std::span<std::byte> to, std::span<const std::byte> from) {
   if (from.empty()) return;
   check(cudaMemcpyAsync(to.data(), from.data(), from.size(), cudaMemcpyDefault, stream_),

@@ -16,6 +16,7 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] std::string name() const override { return properties_.name; }
+  [[nodiscard]] std::size_t free_bytes() const override;
   void copy(std::span<std::byte> to, std::span<const std::byte> from) override;
   void clear(std::span<std::byte> bytes) override;
   [[nodiscard]] Work record(Work work) override;

@@ -5,9 +5,10 @@
 
 namespace lockstep {
 
-template void GpuNetworks::walk(int, int, int, const Collect&);
-template void GpuNetworks::walk(int, int, int, const Appraise&);
+template void GpuNetworks::walk(int, int, int, const Collect&, GpuNetworks&);
+template void GpuNetworks::walk(int, int, int, const Appraise&, GpuNetworks&);
 template void GpuNetworks::gradient(Batch, const PpoObjective&, std::span<std::int64_t>);
+template void gpu_for_each(Device&, int, const AddBonus<Rollout>&);
 template void gpu_for_each(Device&, int, const EstimateAdvantages&);
 template void gpu_for_each(Device&, int, const ScaleAdvantages&);
 template void gpu_for_each(Device&, int, const SumNotes&);

@@ -1,4 +1,6 @@
 // The gradient's norm, AdamW, and the image of the parameters that the other kernels read.
+#include "device/for_each.cuh"
+#include "lockstep/nn/networks.hpp"
 #include "nn/fragment.cuh"
 #include "nn/gpu_state.hpp"
 
@@ -71,6 +73,8 @@ Grid over_parameters(const GpuState& state) {
 }
 
 }  // namespace
+
+template void gpu_for_each(Device&, int, const Follow&);
 
 void GpuNetworks::load(std::span<const float> parameters) {
   launch(state_->device, load_kernel, over_parameters(*state_), parameters,

@@ -18,12 +18,15 @@ class Slab {
 
   LOCKSTEP_DEVICE Slab(const GpuView& view, std::byte* shared)
       : view_(view),
+        image_(view.image),
         row_bytes_(slab_row_bytes(view.geometry)),
         current_(shared),
         next_(shared + kSlabRows * row_bytes_),
         outputs_(reinterpret_cast<float*>(shared + 2 * kSlabRows * row_bytes_)) {}
 
   LOCKSTEP_DEVICE static int own_row() { return static_cast<int>(threadIdx.x / 4); }
+
+  LOCKSTEP_DEVICE void use_image(const std::byte* image) { image_ = image; }
 
   LOCKSTEP_DEVICE void set_input(const Input& input, const GpuNetwork& network) {
     const auto* source = reinterpret_cast<const Fragment*>(view_.table.row(input.row));
@@ -106,9 +109,9 @@ class Slab {
   LOCKSTEP_DEVICE void multiply(const GpuLayer& layer, Done done) {
     const int inner = kBackward ? layer.out_tiles : layer.in_tiles;
     const int columns = kBackward ? layer.in_tiles : layer.out_tiles;
-    const auto* matrix = reinterpret_cast<const Fragment*>(
-        view_.image + (kBackward ? layer.transposed : layer.weights));
-    const auto* biases = reinterpret_cast<const float*>(view_.image + layer.biases);
+    const auto* matrix =
+        reinterpret_cast<const Fragment*>(image_ + (kBackward ? layer.transposed : layer.weights));
+    const auto* biases = reinterpret_cast<const float*>(image_ + layer.biases);
     for (int column = warp_in_block(); column < columns; column += kWarps) {
       float sums[kRowTiles][8] = {};
       if constexpr (!kBackward) {
@@ -147,6 +150,7 @@ class Slab {
   }
 
   const GpuView& view_;
+  const std::byte* image_;
   int row_bytes_;
   std::byte* current_;
   std::byte* next_;

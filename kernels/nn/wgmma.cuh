@@ -69,10 +69,10 @@ struct Panels {
 #define LOCKSTEP_NAMES_24 \
   "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23"
 #define LOCKSTEP_NAMES_32 LOCKSTEP_NAMES_24 ",%24,%25,%26,%27,%28,%29,%30,%31"
-#define LOCKSTEP_NAMES_64                                                 \
-  LOCKSTEP_NAMES_32                                                       \
-      ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47," \
-      "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define LOCKSTEP_NAMES_64                                             \
+  LOCKSTEP_NAMES_32                                                   \
+  ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47," \
+  "%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
 #define LOCKSTEP_WGMMA(n) "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32.bf16.bf16 "
 #define LOCKSTEP_A "r"(a.block[0]), "r"(a.block[1]), "r"(a.block[2]), "r"(a.block[3])
 

@@ -33,7 +33,8 @@ std::string canonical_name(std::string name) {
   return boost::to_lower_copy(name);
 }
 
-po::options_description describe(const SettingTable& table, bool takes_config) {
+/// The parser needs each name once, and help shows it in each group that has it.
+po::options_description describe(const SettingTable& table, bool takes_config, bool for_help) {
   po::options_description all(kHelpWidth);
   all.add_options()("help,h", "show this text");
   if (takes_config) {
@@ -43,9 +44,12 @@ po::options_description describe(const SettingTable& table, bool takes_config) {
   for (const SettingGroup& group : table) {
     po::options_description section(group.title, kHelpWidth);
     for (const Setting& setting : group.settings) {
+      if (!for_help && &find_setting(table, setting.name) != &setting) continue;
       const std::string flags = setting.name + (setting.name.starts_with("out") ? ",o" : "");
-      const bool shows_default = !setting.is_switch() && !setting.text().empty();
-      const std::string help = setting.help + (shows_default ? " [" + setting.text() + "]" : "");
+      std::string help = setting.help;
+      if (!setting.aliases.empty())
+        help += fmt::format(" (or {})", fmt::join(setting.aliases, ", "));
+      if (!setting.is_switch() && !setting.text().empty()) help += " [" + setting.text() + "]";
       auto* value = po::value<std::string>()->value_name(
           setting.choices.empty() ? "X" : fmt::to_string(fmt::join(setting.choices, "|")));
       if (setting.is_switch()) value->value_name(kSwitchValue);
@@ -65,7 +69,7 @@ void read_config_line(const std::string& line, const SettingTable& table, Settin
         (value[0] == '"' || value[0] == '\'')) {
       value = value.substr(1, value.size() - 2);
     }
-    setting.assign(value);
+    assign(table, setting.name, value);
     if (!values.emplace(setting.name, value).second)
       throw InputError(setting.name + " is set twice");
   }
@@ -99,14 +103,18 @@ SettingValues read_config(const std::string& path, const SettingTable& table) {
   return values;
 }
 
-std::vector<po::option> split_words(std::span<const std::string> words,
-                                    const po::options_description& flags) {
+std::vector<po::option> split_words(std::span<const std::string> words, const SettingTable& table,
+                                    bool takes_config) {
+  const po::options_description flags = describe(table, takes_config, false);
   std::vector<std::string> spelled(words.begin(), words.end());
   for (std::string& word : spelled) {
+    if (!word.starts_with("--")) continue;
     const std::size_t end = std::min(word.find('='), word.size());
-    if (word.starts_with("--")) word = canonical_name(word.substr(0, end)) + word.substr(end);
-    const auto* flag = word.starts_with("--") ? flags.find_nothrow(word.substr(2), false) : nullptr;
-    if (flag != nullptr && flag->format_parameter() == kSwitchValue) word += "=true";
+    const std::string name = canonical_name(word.substr(2, end - 2));
+    const auto known = settings_named(table, name);
+    const bool is_bare_switch = !known.empty() && known[0]->is_switch() && end == word.size();
+    word = "--" + (known.empty() ? name : known[0]->name) +
+           (is_bare_switch ? "=true" : word.substr(end));
   }
   try {
     return po::command_line_parser(spelled).options(flags).style(kStyle).run().options;
@@ -127,7 +135,7 @@ Arguments parse_arguments(std::span<const std::string> words, const SettingTable
                           bool takes_config) {
   Arguments arguments;
   SettingValues from_files;
-  for (const po::option& option : split_words(words, describe(table, takes_config))) {
+  for (const po::option& option : split_words(words, table, takes_config)) {
     const std::string value = option.value.empty() ? "" : option.value[0];
     if (option.position_key >= 0) {
       arguments.operands.push_back(value);
@@ -146,7 +154,7 @@ Arguments parse_arguments(std::span<const std::string> words, const SettingTable
 
 std::string describe_flags(const SettingTable& table, bool takes_config) {
   std::ostringstream text;
-  text << describe(table, takes_config);
+  text << describe(table, takes_config, true);
   return boost::replace_all_copy(text.str(), kSwitchValue,
                                  std::string(std::strlen(kSwitchValue), ' '));
 }

@@ -53,6 +53,12 @@ std::string quote(std::string_view text) {
                      text.size() > kLongestQuote ? "..." : "");
 }
 
+std::string bytes_text(double bytes) {
+  if (bytes >= 0x1p30) return fmt::format("{:.1f} GiB", bytes / 0x1p30);
+  if (bytes >= 0x1p20) return fmt::format("{:.1f} MiB", bytes / 0x1p20);
+  return fmt::format("{:.1f} KiB", bytes / 0x1p10);
+}
+
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
   word = word.substr(0, kLongestQuote);
   return *std::ranges::min_element(

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <new>
@@ -18,6 +19,7 @@ class CpuDevice final : public Device {
   [[nodiscard]] std::string name() const override {
     return fmt::format("CPU, {} thread{}", threads(), threads() == 1 ? "" : "s");
   }
+  [[nodiscard]] std::size_t free_bytes() const override { return host_bytes(); }
   void copy(std::span<std::byte> to, std::span<const std::byte> from) override {
     std::copy(from.begin(), from.end(), to.begin());
   }
@@ -32,6 +34,8 @@ class CpuDevice final : public Device {
 };
 
 }  // namespace
+
+std::size_t host_bytes() { return ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE); }
 
 std::unique_ptr<Device> make_cpu_device(int threads) {
   return std::make_unique<CpuDevice>(threads);

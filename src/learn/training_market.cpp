@@ -9,6 +9,9 @@
 namespace lockstep {
 namespace {
 
+/// With spare rows, twice this many still have an int for an index.
+constexpr std::int64_t kMaxRolloutSamples = 1 << 28;
+
 void check_lanes(const Assignment& assignment, const EpisodePlan& plan) {
   const AgentSettings& agent = assignment.settings.agent;
   const int ranks = assignment.backend.world.size();
@@ -19,6 +22,11 @@ void check_lanes(const Assignment& assignment, const EpisodePlan& plan) {
   if (agent.envs % agent.lanes != 0) {
     throw InputError(
         fmt::format("--envs {} must be a multiple of --lanes {}", agent.envs, agent.lanes));
+  }
+  if (const std::int64_t samples = std::int64_t{agent.envs} * agent.steps;
+      samples > kMaxRolloutSamples) {
+    throw InputError(fmt::format("--envs times --steps is {}, past the limit of {}", samples,
+                                 kMaxRolloutSamples));
   }
   if (plan.starts() < agent.lanes) {
     throw InputError(
@@ -39,35 +47,41 @@ Move<float> narrowed(const Move<double>& move) {
 TrainingMarket::TrainingMarket(const Assignment& assignment)
     : backend_(assignment.backend),
       settings_(assignment.settings.agent),
-      lanes_(shard(settings_.lanes, backend_.world.size(), backend_.world.rank())),
+      lanes_{backend_.world, settings_.lanes},
       plan_(assignment.training, assignment.market.episode_length, settings_.lanes) {
   check_lanes(assignment, plan_);
   load(assignment);
   Device& device = *backend_.device;
   const int per_lane = settings_.envs / settings_.lanes;
   stretches_ = Buffer(device, plan_.stretches());
-  environments_ = Buffer<Environment>(device, lanes_.size() * per_lane);
+  environments_ = Buffer<Environment>(device, lanes().size() * per_lane);
+  const ShapingSettings& shaping = assignment.settings.shaping;
+  recent_actions_ = Buffer<RecentActions>(device, environments_.size());
+  traces_ =
+      Buffer<Trace>(device, shaping.curiosity != 0 ? environments_.size() * settings_.steps : 0);
   clock_ = Buffer<Clock>(device, 1);
   playground_.arena = {
       .moves = moves_.span(),
-      .first_position = static_cast<std::int32_t>(plan_.reach(lanes_).begin),
+      .first_position = static_cast<std::int32_t>(plan_.reach(lanes()).begin),
       .stretches = stretches_.span(),
       .starts = plan_.starts(),
       .lanes = settings_.lanes,
       .environments_per_lane = per_lane,
-      .first_environment = static_cast<std::int32_t>(lanes_.begin * per_lane),
+      .first_environment = static_cast<std::int32_t>(lanes().begin * per_lane),
       .seed = static_cast<std::uint64_t>(assignment.settings.seed),
       .rules = make_rules<float>(assignment.market, assignment.training.bars_per_year,
                                  assignment.data.prices() == Prices::kCloses)};
   playground_.environments = environments_.span();
   playground_.steps = settings_.steps;
+  playground_.shaping = {static_cast<float>(shaping.barrier), static_cast<float>(shaping.diversity),
+                         recent_actions_.span(), traces_.span()};
   playground_.clock = clock_.data();
   begin_episodes();
 }
 
 void TrainingMarket::load(const Assignment& assignment) {
-  const Range reach = plan_.reach(lanes_);
-  const std::int64_t owned = plan_.owned(lanes_).size();
+  const Range reach = plan_.reach(lanes());
+  const std::int64_t owned = plan_.owned(lanes()).size();
   const int columns = assignment.data.feature_count();
   std::vector<float> features;
   std::vector<Move<float>> moves;
@@ -105,20 +119,26 @@ Metrics TrainingMarket::play_metrics(const Tally& tally) const {
   const auto per_step = [&](int slot) {
     return tally.mean(slot, settings_.envs) / settings_.steps;
   };
-  return {{"reward", per_step(kLogReturn)},
-          {"trades_per_step", per_step(kFills)},
-          {"exposure", per_step(kExposure)}};
+  Metrics metrics{{"reward", per_step(kLogReturn)},
+                  {"trades_per_step", per_step(kFills)},
+                  {"exposure", per_step(kExposure)}};
+  const auto add_term = [&](bool is_on, const char* name, int slot) {
+    if (is_on) metrics.emplace_back(name, tally.mean(slot, settings_.envs));
+  };
+  add_term(playground_.shaping.barrier != 0, "barrier_bonus", kBarrierBonus);
+  add_term(playground_.shaping.diversity != 0, "diversity_bonus", kDiversityBonus);
+  add_term(traces_.size() > 0, "curiosity_bonus", kCuriosityBonus);
+  return metrics;
 }
 
 void TrainingMarket::save(Snapshot& saved) const {
-  saved.put("environments", backend_.world.gather(environments_.download()));
+  lanes_.save(saved, "environments", environments_);
+  lanes_.save(saved, "recent_actions", recent_actions_);
 }
 
 void TrainingMarket::restore(const Snapshot& saved) {
-  const auto all = saved.get<Environment>("environments");
-  if (std::ssize(all) != settings_.envs) throw InputError("the checkpoint lacks environments");
-  environments_.upload(
-      std::span(all).subspan(playground_.arena.first_environment, environments_.size()));
+  lanes_.restore(saved, "environments", environments_);
+  lanes_.restore(saved, "recent_actions", recent_actions_);
 }
 
 }  // namespace lockstep

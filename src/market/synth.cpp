@@ -1,6 +1,8 @@
 #include "lockstep/market/synth.hpp"
 
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "lockstep/core/random.hpp"
 #include "lockstep/data/timestamp.hpp"
@@ -13,6 +15,8 @@ constexpr double kFirstPrice = 100;
 constexpr double kVolatility = 0.005;
 /// The share of a bar's return that the next bar repeats, at an edge of 1.
 constexpr double kMomentum = 0.22;
+
+constexpr int kSwitchWindow = 16;
 
 /// How far a Brownian bridge from 0 to `end` rises, given an exponential draw.
 double bridge_maximum(double end, double draw) {
@@ -27,6 +31,7 @@ Market synthesise(const SynthSettings& settings) {
   Market market{{{"SYNTH", {}}}, {}};
   double price = kFirstPrice;
   double signal = 0;
+  std::array<double, kSwitchWindow> squares{};
   for (int row = 0; row < settings.bars; ++row) {
     const RandomWords level = random_words(settings.seed, Purpose::kSyntheticReturn, row, 0);
     const RandomWords range = random_words(settings.seed, Purpose::kSyntheticRange, row, 0);
@@ -39,7 +44,10 @@ Market synthesise(const SynthSettings& settings) {
     bar.volume = 1000 * std::exp(normal(level[2], level[3]) / 2);
     market.series[0].bars.push_back(bar);
     price = bar.close;
-    signal = settings.edge * kMomentum * (change - kDrift);
+    squares[row % kSwitchWindow] = change * change;
+    const double variance = std::accumulate(squares.begin(), squares.end(), 0.0) / kSwitchWindow;
+    const bool reverses = settings.kind == "switching" && variance < kVolatility * kVolatility;
+    signal = (reverses ? -1 : 1) * settings.edge * kMomentum * (change - kDrift);
     market.expected_returns.push_back(std::expm1(signal));
   }
   return market;

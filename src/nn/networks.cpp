@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "lockstep/device/for_each.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -35,6 +37,12 @@ std::string Networks::path() const {
 
 void Networks::set_parameters(const std::vector<float>& values) {
   parameters_.upload(values);
+  with_side(*this, [&](auto& side) { side.load(parameters_.span()); });
+}
+
+void Networks::follow(const Networks& leader, const float* share) {
+  for_each(*backend_.device, static_cast<int>(parameters_.size()),
+           Follow{parameters_.data(), leader.parameters_.data(), share});
   with_side(*this, [&](auto& side) { side.load(parameters_.span()); });
 }
 

@@ -66,20 +66,49 @@ std::string Setting::text() const { return std::visit(Show{}, field); }
 
 void Setting::assign(const std::string& text) const { std::visit(Assign{*this, text}, field); }
 
-const Setting& find_setting(const SettingTable& table, const std::string& name) {
-  std::vector<std::string> names;
+SettingTable table_for(SettingTable table, const std::string& algo) {
+  std::erase_if(table, [&](const SettingGroup& group) {
+    return !group.algos.empty() && std::ranges::count(group.algos, algo) == 0;
+  });
+  return table;
+}
+
+std::vector<const Setting*> settings_named(const SettingTable& table, const std::string& name) {
+  std::vector<const Setting*> found;
   for (const SettingGroup& group : table) {
     for (const Setting& setting : group.settings) {
-      if (setting.name == name) return setting;
-      names.push_back(setting.name);
+      if (setting.name == name || std::ranges::count(setting.aliases, name) > 0)
+        found.push_back(&setting);
     }
+  }
+  return found;
+}
+
+const Setting& find_setting(const SettingTable& table, const std::string& name) {
+  if (const auto found = settings_named(table, name); !found.empty()) return *found[0];
+  std::vector<std::string> names;
+  for (const SettingGroup& group : table) {
+    for (const Setting& setting : group.settings) names.push_back(setting.name);
   }
   throw InputError(
       fmt::format("unknown setting {}; did you mean {}?", quote(name), nearest_word(name, names)));
 }
 
+void assign(const SettingTable& table, const std::string& name, const std::string& text) {
+  const Setting& first = find_setting(table, name);
+  bool is_taken = false;
+  for (const Setting* setting : settings_named(table, name)) {
+    try {
+      setting->assign(text);
+      is_taken = true;
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the first says why, below
+    }
+  }
+  if (!is_taken) first.assign(text);
+}
+
 void assign_all(const SettingTable& table, const SettingValues& values) {
-  for (const auto& [name, text] : values) find_setting(table, name).assign(text);
+  for (const auto& [name, text] : values) assign(table, name, text);
 }
 
 }  // namespace lockstep

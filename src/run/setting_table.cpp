@@ -1,7 +1,8 @@
 // Every setting, once. Flags, configuration keys, help, a run's stored configuration and
 // docs/settings.md all come from here; the defaults are those of the fields.
-#include "lockstep/learn/ppo_rollout.hpp"
+#include "lockstep/learn/player.hpp"
 #include "lockstep/nn/shape.hpp"
+#include "lockstep/run/algorithms.hpp"
 #include "lockstep/run/settings.hpp"
 
 namespace lockstep {
@@ -19,7 +20,7 @@ constexpr Setting::Bounds kSeed{0, 1e15};
 // clang-format off
 SettingGroup run_settings(TrainSettings& s) {
   return {"Run", {
-    {"algo", &s.algo, "the learner", {}, kRun, {"ppo"}},
+    {"algo", &s.algo, "the learner", {}, kRun, algorithm_names()},
     {"data", &s.data, "the data set", {}, kAdjustable},
     {"out", &s.out, "the run's folder", {}, kCommand},
     {"seed", &s.learn.seed, "the key of every random number", kSeed},
@@ -76,7 +77,16 @@ SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
     {"learning-rate", &network.learning_rate, "AdamW's rate at the start", kShare},
     {"final-learning-rate", &network.final_learning_rate, "the rate at the end, as a share of that", kShare},
     {"weight-decay", &network.weight_decay, "AdamW's decay, which keeps a network from memorising bars", kWeight},
-    {"max-gradient-norm", &network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}}}};
+    {"max-gradient-norm", &network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}}},
+    {"ppo", "dqn"}};
+}
+
+SettingGroup shaping_settings(ShapingSettings& s) {
+  return {"Shaping", {
+    {"barrier-bonus", &s.barrier, "reward for a position that meets its profit target first, and penalty for its stop", {0, 10}},
+    {"diversity", &s.diversity, "weight of the entropy of an environment's last 16 actions", {0, 10}},
+    {"curiosity", &s.curiosity, "weight of a forward model's error on the next state", {0, 10}}},
+    {"ppo", "dqn"}};
 }
 
 SettingGroup ppo_settings(PpoSettings& s) {
@@ -87,13 +97,32 @@ SettingGroup ppo_settings(PpoSettings& s) {
     {"clip", &s.clip, "how far a probability may move from the rollout's", kShare},
     {"entropy", &s.entropy, "weight of the entropy bonus at the start", {0, 10}},
     {"final-entropy", &s.final_entropy, "that weight at the end, as a share of it", kShare},
-    {"value-weight", &s.value_weight, "weight of the critic's squared error", {0, 10}}}};
+    {"value-weight", &s.value_weight, "weight of the critic's squared error", {0, 10}}},
+    {"ppo"}};
+}
+
+SettingGroup dqn_settings(DqnSettings& s) {
+  return {"DQN", {
+    {"replay", &s.replay, "transitions to remember, over all lanes", {1, 2e9}},
+    {"batch", &s.batch, "transitions in an update; a multiple of the lanes", {1, kMaxBatchRows}},
+    {"updates", &s.updates, "updates in an iteration", {1, 4096}},
+    {"n-step", &s.n_step, "rewards in a target, before it bootstraps", {1, 64}},
+    {"epsilon", &s.epsilon, "share of random actions at the start", kShare},
+    {"final-epsilon", &s.final_epsilon, "that share at the end, as a share of it", kShare},
+    {"epsilon-decay", &s.epsilon_decay, "share of the run over which it falls", {1e-6, 1}},
+    {"target-rate", &s.target_rate, "how far the target network moves to the online one; 1 copies it", {1e-6, 1}},
+    {"target-every", &s.target_every, "iterations between those moves", kCount},
+    {"huber", &s.huber, "the TD error past which the loss is linear", {1e-6, 1000}},
+    {"priority", &s.priority, "exponent of the TD error in a transition's chance to be drawn; 0 for uniform", kShare},
+    {"importance", &s.importance, "exponent of the importance weights at the start; it rises to 1", kShare}},
+    {"dqn"}};
 }
 
 SettingGroup synth_settings(SynthSettings& s) {
   return {"Generated market", {
     {"bars", &s.bars, "hourly bars to make", {1, 2e6}},
     {"edge", &s.edge, "strength of the signal; 0 makes prices a martingale", {-2, 2}},
+    {"kind", &s.kind, "whether the edge keeps its sign, or takes it from recent volatility", {}, kRun, {"momentum", "switching"}},
     {"seed", &s.seed, "the key of every random number", kSeed}}};
 }
 // clang-format on
@@ -106,7 +135,9 @@ SettingTable setting_table(TrainSettings& settings) {
           window_settings(settings.split),
           market_settings(settings.market),
           agent_settings(settings.learn.agent, settings.learn.network),
-          ppo_settings(settings.learn.ppo)};
+          shaping_settings(settings.learn.shaping),
+          ppo_settings(settings.learn.ppo),
+          dqn_settings(settings.learn.dqn)};
 }
 
 SettingTable setting_table(SynthSettings& settings) { return {synth_settings(settings)}; }

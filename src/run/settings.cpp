@@ -3,14 +3,45 @@
 #include <fmt/core.h>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/run/algorithms.hpp"
 
 namespace lockstep {
 
-TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given) {
+namespace {
+
+SettingTable own_table(TrainSettings& settings) {
+  return table_for(setting_table(settings), settings.algo);
+}
+
+TrainSettings defaults_for(const SettingValues& values) {
   TrainSettings settings;
-  const SettingTable table = setting_table(settings);
-  assign_all(table, stored);
+  if (values.contains("algo")) assign(setting_table(settings), "algo", values.at("algo"));
+  assign_all(own_table(settings), find_algorithm(settings.algo).defaults);
+  return settings;
+}
+
+}  // namespace
+
+TrainSettings settings_of(const SettingValues& stored) {
+  TrainSettings settings = defaults_for(stored);
+  assign_all(own_table(settings), stored);
+  return settings;
+}
+
+std::vector<std::string> unused_settings(TrainSettings settings, const SettingValues& given) {
+  const SettingTable table = own_table(settings);
+  std::vector<std::string> names;
   for (const auto& [name, text] : given) {
+    if (settings_named(table, name).empty()) names.push_back(name);
+  }
+  return names;
+}
+
+TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given) {
+  TrainSettings settings = stored.empty() ? defaults_for(given) : settings_of(stored);
+  const SettingTable table = own_table(settings);
+  for (const auto& [name, text] : given) {
+    if (settings_named(table, name).empty()) continue;
     const Setting& setting = find_setting(table, name);
     const std::string before = setting.text();
     setting.assign(text);
@@ -19,7 +50,7 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
                                    before.empty() ? "none" : before, text));
     }
   }
-  for (const char* name : {"algo", "data", "out"}) {
+  for (const char* name : {"data", "out"}) {
     if (find_setting(table, name).text().empty()) {
       throw InputError(fmt::format("--{} is required", name));
     }
@@ -32,7 +63,7 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
 
 SettingValues stored_values(TrainSettings settings) {
   SettingValues values;
-  for (const SettingGroup& group : setting_table(settings)) {
+  for (const SettingGroup& group : own_table(settings)) {
     for (const Setting& setting : group.settings) {
       if (setting.scope != Setting::Scope::kCommand) values[setting.name] = setting.text();
     }

@@ -10,9 +10,7 @@ namespace lockstep {
 namespace {
 
 Json summarise_costs(const SettingValues& stored) {
-  TrainSettings settings;
-  assign_all(setting_table(settings), stored);
-  const MarketSettings& market = settings.market;
+  const MarketSettings market = settings_of(stored).market;
   return {{"fee", market.fee},
           {"maker_fee", market.maker_fee.value_or(market.fee)},
           {"spread", market.spread},

@@ -8,7 +8,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/data/timestamp.hpp"
-#include "lockstep/learn/learner.hpp"
+#include "lockstep/run/algorithms.hpp"
 #include "lockstep/run/progress.hpp"
 #include "lockstep/run/summary.hpp"
 
@@ -60,7 +60,8 @@ class Training {
         data_(settings_.data),
         split_(split_dataset(world, data_, settings_.split)),
         backend_(open_backend(world, settings_.backend)),
-        learner_(make_ppo({backend_, data_, split_.training, settings_.market, settings_.learn})),
+        learner_(find_algorithm(settings_.algo)
+                     .make({backend_, data_, split_.training, settings_.market, settings_.learn})),
         validation_(backend_, data_, split_.validation, settings_.market),
         test_(backend_, data_, split_.test, settings_.market) {
     state_.path = learner_->path();
@@ -204,8 +205,12 @@ class Training {
 
 Json train(const World& world, const SettingValues& given) {
   const std::optional<Checkpoint> start = find_start(world, given);
-  Training training(world,
-                    resolve_settings(start ? start->state.settings : SettingValues(), given));
+  const TrainSettings settings =
+      resolve_settings(start ? start->state.settings : SettingValues(), given);
+  Training training(world, settings);
+  for (const std::string& name : unused_settings(settings, given)) {
+    if (world.is_root()) fmt::print(stderr, "note: {} has no use for --{}\n", settings.algo, name);
+  }
   if (start) training.restore(*start);
   return training.run();
 }

@@ -4,11 +4,9 @@
 
 #include "lockstep/device/for_each.hpp"
 #include "lockstep/learn/tally_buffer.hpp"
-#include "lockstep/learn/training_market.hpp"
 #include "lockstep/nn/networks.hpp"
 #include "support/paths.hpp"
-#include "support/reference_network.hpp"
-#include "support/scratch.hpp"
+#include "support/playing_field.hpp"
 
 namespace lockstep {
 namespace {
@@ -19,17 +17,11 @@ class PpoRollout : public OnEachPath {
   static constexpr int kSteps = 23;
   static constexpr int kEpisode = 10;
   static constexpr int kRows = kSteps + 4;
-  static constexpr int kFirstRow = 64;
 
   /// Plays one rollout, and has the critic appraise it.
   void play(const std::vector<float>& parameters) {
-    const Scratch scratch;
-    write_dataset(scratch / "data.h5", {{random_series("A", 400, 1)}, {}}, 1);
-    const Dataset data(scratch / "data.h5");
-    const Backend backend = open_path();
-    const Window window{{{kFirstRow, 400}}, 1000};
-    const LearnSettings settings{.agent = {.lanes = 2, .envs = kEnvironments, .steps = kSteps}};
-    const TrainingMarket market({backend, data, window, rules, settings});
+    const Backend& backend = field->backend;
+    const TrainingMarket& market = field->market;
     Networks networks(backend, shapes, market.features(), {1, 1}, network_settings());
     networks.set_parameters(parameters);
     const Buffer<Transition> buffer(*backend.device, std::size_t{kRows} * kEnvironments);
@@ -39,19 +31,18 @@ class PpoRollout : public OnEachPath {
                   Collect{market.playground(), rollout, tally.on_device()});
     networks.walk(kCritic, kRows * kEnvironments, 1, Appraise{market.playground(), rollout});
     transitions = buffer.download();
-    tape = read_tape(data, {0, window.rows[0]}, rules);
-    market.normalisation().apply(tape.features);
-    reward_scale = market.playground().reward_scale;
+  }
+
+  void SetUp() override {
+    OnEachPath::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    field = std::make_unique<PlayingField>(
+        open_path(), rules,
+        LearnSettings{.agent = {.lanes = 2, .envs = kEnvironments, .steps = kSteps}});
   }
 
   [[nodiscard]] const Transition& at(int row, int environment) const {
     return transitions[row * kEnvironments + environment];
-  }
-
-  [[nodiscard]] std::vector<double> input_of(const Observation& state) const {
-    std::vector<double> input = widened(std::span(tape.features).subspan(state.position * 51L, 51));
-    input.insert(input.end(), {state.equity - 1, state.exposure, rules.spread});
-    return input;
   }
 
   const MarketSettings rules{.barrier_exits = true, .holding_limit = 4, .episode_length = kEpisode};
@@ -59,8 +50,7 @@ class PpoRollout : public OnEachPath {
                                   {51, kAccountInputs, 128, 2, 1}};
   Dice dice{3};
   std::vector<Transition> transitions;
-  Tape tape;
-  double reward_scale = 0;
+  std::unique_ptr<PlayingField> field;
 };
 LOCKSTEP_ON_EACH_PATH(PpoRollout);
 
@@ -72,10 +62,9 @@ TEST_P(PpoRollout, RewardsAndNextStatesAreThoseOfTheScoringSimulator) {
       if (step % kEpisode == 0) account = {};
       const Transition& row = at(step, environment);
       ASSERT_NEAR(row.state.equity, account.equity, 1e-5);
-      const Outcome<double> outcome =
-          trade_bar(make_rules<double>(rules, 1000, false), tape.moves[row.state.position],
-                    order_of(row.action), account);
-      ASSERT_NEAR(row.reward / reward_scale, std::log(outcome.growth), 2e-6);
+      const Outcome<double> outcome = field->trade(row.state.position, row.action, account);
+      ASSERT_NEAR(row.reward / field->market.playground().reward_scale, std::log(outcome.growth),
+                  2e-6);
       const bool ends = (step + 1) % kEpisode == 0 || step + 1 == kSteps;
       ASSERT_EQ(row.next_row, ends ? kSteps + step / kEpisode : step + 1);
       const Observation& next = at(row.next_row, environment).state;
@@ -92,12 +81,14 @@ TEST_P(PpoRollout, ProbabilitiesAndValuesAgreeWithFloat64) {
   const double tolerance = on_gpu() ? 0.05 : 1e-4;
   for (int index = 0; index < kSteps * kEnvironments; index += 13) {
     const Transition& row = transitions[index];
-    const std::vector<double> logits = reference_outputs(shapes[0], wide, input_of(row.state));
+    const std::vector<double> logits =
+        reference_outputs(shapes[0], wide, field->input_of(row.state));
     double total = 0;
     for (const double logit : logits) total += std::exp(logit);
     EXPECT_NEAR(row.log_probability, logits[row.action] - std::log(total), tolerance);
     const auto critic = std::span(wide).subspan(shapes[0].parameter_count());
-    EXPECT_NEAR(row.value, reference_outputs(shapes[1], critic, input_of(row.state))[0], tolerance);
+    EXPECT_NEAR(row.value, reference_outputs(shapes[1], critic, field->input_of(row.state))[0],
+                tolerance);
   }
 }
 

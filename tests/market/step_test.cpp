@@ -53,6 +53,27 @@ TEST(Order, AnActionIsExposureTypeAndUrgency) {
   EXPECT_EQ(parts(44), std::tuple(1.F, kImmediateOrCancel, 3));
 }
 
+TEST_F(Step, APositionMeetsOneBarrierEvenWhereThatDoesNotCloseIt) {
+  for (const bool exits : {false, true}) {
+    const auto touch = [&](double exposure, int held, double open, double high, double low) {
+      hold(exposure, 1);
+      account.held = held;
+      rules.barrier_exits = exits;
+      trade({}, open, high, low, 1);
+      EXPECT_EQ(account.exposure != 0, !exits);
+      const int first = outcome.touch;
+      trade({}, 1, 1.1, 0.9, 1);
+      EXPECT_EQ(outcome.touch, 0);
+      return first;
+    };
+    EXPECT_EQ(touch(1, 1, 1, 1.03, 0.99), 1);
+    EXPECT_EQ(touch(-1, 1, 1, 1.03, 0.99), -1);
+    EXPECT_EQ(touch(1, 1, 1, 1.03, 0.97), -1);
+    EXPECT_EQ(touch(1, 1, 1.03, 1.03, 0.97), 1);
+    EXPECT_EQ(touch(1, 10, 1, 1.03, 0.99), 0);
+  }
+}
+
 TEST_F(Step, AMarketOrderPaysHalfTheSpreadAndTheTakerFeeAtTheOpen) {
   // It buys 1 at 1.01 * 1.001 = 1.01101, and pays 0.00101101.
   EXPECT_NEAR(trade(market_order(1), 1.01, 1.06, 1, 1.05), 1.03797899, kExact);

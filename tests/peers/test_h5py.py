@@ -1,12 +1,14 @@
 """Data sets that h5py writes, and reads."""
 
+import shlex
+
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 
-TRAIN = (
-    ["train", "--algo", "ppo", "--data", "data.h5", "--out", "run", "--device", "cpu", "--lanes", "2", "--envs", "8", "--hidden", "16"]
+TRAIN = shlex.split(
+    "train --algo ppo --data data.h5 --out run --device cpu --lanes 2 --envs 8 --hidden 16"
 )
 SHORT = [*TRAIN, "--steps", "16", "--minibatches", "2", "--iterations", "2"]
 ROWS = 2000

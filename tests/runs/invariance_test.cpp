@@ -1,6 +1,8 @@
 // The fingerprint depends on data, configuration and seed alone.
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "support/markets.hpp"
 #include "support/paths.hpp"
 #include "support/program.hpp"
@@ -15,10 +17,9 @@ class Invariance : public OnEachPath {
   /// Seven lanes share out unevenly among 2, 3 and 4 ranks. Episodes end inside rollouts.
   std::string train(const std::string& out, int ranks, const std::string& flags = "") {
     program.must(
-        "train --algo ppo --data data.h5 --lanes 7 --envs 21 --steps 45 --episode-length 40 "
-        "--epochs 2 --minibatches 2 --iterations 5 --validate-every 2 --barrier-exits "
-        "--barrier-volatility 3 --out " +
-            out + path_flags() + " " + flags,
+        "train --data data.h5 --lanes 7 --envs 21 --steps 45 --episode-length 40 --iterations 5 "
+        "--validate-every 2 --barrier-exits --barrier-volatility 3 " +
+            learner + " --out " + out + path_flags() + " " + flags,
         ranks);
     return program.fingerprint(out);
   }
@@ -29,11 +30,14 @@ class Invariance : public OnEachPath {
            program.text(out, "/buy_and_hold") + read_text(program / out / "metrics.jsonl");
   }
 
+  void expect_one_fingerprint();
+
   Program program;
+  std::string learner = "--algo ppo --epochs 2 --minibatches 2";
 };
 LOCKSTEP_ON_EACH_PATH(Invariance);
 
-TEST_P(Invariance, OfRanksThreadsAndResumes) {
+void Invariance::expect_one_fingerprint() {
   const std::string alone = train("alone", 1, "--threads 1");
   EXPECT_EQ(program.text("alone", "/kernels"), GetParam());
   EXPECT_EQ(train("threads", 1, "--threads 5 --checkpoint-every 1"), alone);
@@ -47,6 +51,40 @@ TEST_P(Invariance, OfRanksThreadsAndResumes) {
   EXPECT_EQ(train("resumed", 3, "--resume"), alone);
   EXPECT_EQ(results("resumed"), results("alone"));
   EXPECT_NE(train("other_seed", 1, "--seed 2"), alone);
+}
+
+TEST_P(Invariance, OfPpo) { expect_one_fingerprint(); }
+
+TEST_P(Invariance, OfDqnWithPrioritiesAndShaping) {
+  // The rings fill in the third iteration, and the target network moves in every other.
+  learner =
+      "--algo dqn --replay 2100 --batch 140 --updates 3 --n-step 3 --priority 0.6 --target-every 2 "
+      "--target-rate 0.5 --barrier-bonus 0.1 --diversity 0.1 --curiosity 0.1";
+  expect_one_fingerprint();
+}
+
+TEST_P(Invariance, OfShapedPpoInAnotherShape) {
+  learner += " --hidden 40 --depth 3 --barrier-bonus 0.1 --diversity 0.1 --curiosity 0.1";
+  train("resumed", 2, "--stop-after 2");
+  EXPECT_EQ(train("resumed", 1, "--resume"), train("alone", 1));
+}
+
+TEST_P(Invariance, OfResultsUnderShapingWhileTheActionsAreTheSame) {
+  const auto first_metrics = [&](const std::string& out) {
+    return nlohmann::json::parse(read_text(program / out / "metrics.jsonl"));
+  };
+  for (const std::string algo : {"ppo", "dqn"}) {
+    learner = "--replay 2100 --batch 140 --updates 3 --overwrite --stop-after 1 --algo " + algo;
+    const std::string plain = train("plain", 1);
+    for (const std::string term : {"barrier-bonus", "diversity", "curiosity"}) {
+      EXPECT_NE(train("shaped", 1, "--" + term + " 0.1"), plain) << algo << term;
+      EXPECT_EQ(first_metrics("shaped")["reward"], first_metrics("plain")["reward"]);
+    }
+    train("plain", 1, "--learning-rate 0");
+    train("shaped", 1, "--learning-rate 0 --barrier-bonus 1 --diversity 1 --curiosity 1");
+    EXPECT_EQ(program.text("shaped", "/test"), program.text("plain", "/test"));
+    EXPECT_GT(program.number("plain", "/test/trades"), 0);
+  }
 }
 
 TEST_P(Invariance, OfTheTestBars) {

@@ -53,6 +53,22 @@ TEST_F(Train, ScoresTheModelThatValidationChose) {
   EXPECT_EQ(program.number("run", "/validation/log_return"), *best);
 }
 
+TEST_F(Train, RefusesAReplayThatIsTooSmallOrTooLarge) {
+  expect_refusal(train("--out run --algo dqn --replay 500 --batch 512"),
+                 "--replay 500 is too small: it must hold a batch of 512");
+  expect_refusal(train("--out run --algo dqn --replay 60 --batch 2"), "a rollout of 64");
+  expect_refusal(train("--out run --algo dqn --batch 33"), "a multiple of --lanes 2");
+  if (host_bytes() < 200e9)
+    expect_refusal(train("--out run --algo dqn --replay 2e9"), "--replay 2000000000 does not fit");
+  EXPECT_FALSE(fs::exists(program / "run"));
+}
+
+TEST_F(Train, SaysWhichSettingsItsLearnerDoesNotUse) {
+  EXPECT_THAT(train("--out run --algo dqn --updates 1").err,
+              HasSubstr("dqn has no use for --minibatches"));
+  EXPECT_THAT(read_text(program / "run/config.ini"), Not(HasSubstr("minibatches")));
+}
+
 TEST_F(Train, DrawsABarWhenAsked) {
   EXPECT_THAT(train("--out run --progress bar").err, HasSubstr("\r[################] 6/6"));
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -36,6 +37,22 @@ LOCKSTEP_HD float fast_log(float x) {
   return __logf(x);
 #else
   return std::log(x);
+#endif
+}
+
+LOCKSTEP_HD int count_ones(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popcll(bits);
+#else
+  return std::popcount(bits);
+#endif
+}
+
+LOCKSTEP_HD void atomic_store(float& place, float value) {
+#ifdef __CUDA_ARCH__
+  place = value;
+#else
+  std::atomic_ref(place).store(value, std::memory_order_relaxed);
 #endif
 }
 

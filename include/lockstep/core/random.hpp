@@ -21,6 +21,9 @@ enum class Purpose : std::uint32_t {
   kEpisodeStart,
   kAction,
   kShuffle,
+  kReplay,
+  kCuriosity,
+  kSketch,
 };
 
 using RandomWords = std::array<std::uint32_t, 4>;
@@ -42,6 +45,12 @@ LOCKSTEP_HD float uniform(std::uint32_t word) { return static_cast<float>(word >
 /// Uniform on the integers below `count`.
 LOCKSTEP_HD std::uint32_t uniform_below(std::uint32_t word, std::uint32_t count) {
   return static_cast<std::uint32_t>((std::uint64_t{word} * count) >> 32);
+}
+
+/// Uniform on the integers below a 64-bit `count`.
+LOCKSTEP_HD std::uint64_t uniform_below(const RandomWords& words, std::uint64_t count) {
+  const __uint128_t fraction = std::uint64_t{words[0]} << 32 | words[1];
+  return static_cast<std::uint64_t>(fraction * count >> 64);
 }
 
 /// Exponential with mean 1.

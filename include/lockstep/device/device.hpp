@@ -21,6 +21,9 @@ class Device {
   [[nodiscard]] virtual bool is_gpu() const = 0;
   [[nodiscard]] virtual std::string name() const = 0;
 
+  /// What could still be allocated. On a CPU, ranks of one host all see the same memory.
+  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
+
   /// Copies between this device and the host, either way, and returns when that is done.
   virtual void copy(std::span<std::byte> to, std::span<const std::byte> from) = 0;
   virtual void clear(std::span<std::byte> bytes) = 0;
@@ -45,6 +48,9 @@ class Device {
   std::size_t bytes_ = 0;
   std::size_t peak_bytes_ = 0;
 };
+
+/// The physical memory of this host.
+std::size_t host_bytes();
 
 std::unique_ptr<Device> make_cpu_device(int threads);
 

@@ -52,5 +52,6 @@ struct Assignment {
 };
 
 std::unique_ptr<Learner> make_ppo(const Assignment& assignment);
+std::unique_ptr<Learner> make_dqn(const Assignment& assignment);
 
 }  // namespace lockstep

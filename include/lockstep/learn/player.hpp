@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "lockstep/learn/observation.hpp"
+#include "lockstep/learn/shaping.hpp"
 #include "lockstep/learn/tally.hpp"
 #include "lockstep/market/environment.hpp"
 
@@ -14,11 +14,23 @@ namespace lockstep {
 struct Clock {
   std::int32_t iteration = 0;
   float learning_rate = 0;
-  float exploration = 0;
+  float exploration = 0;   ///< PPO's entropy weight, or DQN's share of random actions.
+  float target_share = 0;  ///< How far DQN's target network moves.
+  float correction = 0;    ///< The exponent of DQN's importance weights.
 };
 
+inline constexpr int kMaxRolloutSteps = 16'000;
+
 /// The slots of a rollout's tally. An agent's own follow them.
-enum PlaySlot : int { kLogReturn, kFills, kExposure, kPlaySlots };
+enum PlaySlot : int {
+  kLogReturn,
+  kFills,
+  kExposure,
+  kBarrierBonus,
+  kDiversityBonus,
+  kCuriosityBonus,
+  kPlaySlots
+};
 
 /// What all players of a rank share.
 struct Playground {
@@ -26,6 +38,7 @@ struct Playground {
   std::span<Environment> environments;
   int steps = 0;  ///< Of a rollout.
   float reward_scale = 0;
+  Shaping shaping;
   const Clock* clock = nullptr;
 
   [[nodiscard]] LOCKSTEP_HD int count() const { return static_cast<int>(environments.size()); }
@@ -36,7 +49,7 @@ struct Playground {
 
 /// What followed an action.
 struct Consequence {
-  float reward = 0;  ///< For learning: scaled and bounded.
+  float reward = 0;  ///< For learning: scaled, bounded and shaped.
   Observation next;  ///< In the same episode, even where that has just ended.
   bool ruined = false;
   bool timed_out = false;
@@ -49,7 +62,8 @@ class Player {
       : index_(index),
         first_step_(static_cast<std::uint64_t>(ground.clock->iteration) * ground.steps),
         state_(ground.environments[index]),
-        move_(ground.arena.next_move(state_)) {}
+        move_(ground.arena.next_move(state_)),
+        recent_(ground.shaping.recent[index]) {}
 
   [[nodiscard]] LOCKSTEP_HD int index() const { return index_; }
 
@@ -62,19 +76,26 @@ class Player {
     return ground.arena.draw(Purpose::kAction, index_, first_step_ + step);
   }
 
-  /// Where the episode ends, the next one begins at once.
-  LOCKSTEP_HD Consequence play(const Playground& ground, int step, int action) {
+  /// Where the episode ends, the next one begins at once. Of the threads that play one environment
+  /// together, only the `leader` writes to memory.
+  LOCKSTEP_HD Consequence play(const Playground& ground, int step, int action, bool leader) {
     // One bad tick must not overflow the sums over rewards.
     constexpr float kBound = 100;
+    const Observation before = observation();
     const Experience experience = ground.arena.step(state_, move_, action);
     const Consequence consequence{
-        std::clamp(experience.log_growth * ground.reward_scale, -kBound, +kBound), observation(),
-        experience.ruined, state_.steps_left == 0};
+        std::clamp(experience.log_growth * ground.reward_scale, -kBound, +kBound) +
+            bonus(ground.shaping, action, experience.touch),
+        observation(), experience.ruined, state_.steps_left == 0};
+    if (leader && !ground.shaping.traces.empty()) {
+      ground.shaping.traces[step * ground.count() + index_] = {before, action, consequence.next};
+    }
     log_return_ += experience.log_growth;
     exposure_ += std::abs(ground.input(consequence.next).extras[1]);
     fills_ += experience.fills;
     if (consequence.ruined || consequence.timed_out) {
       state_ = ground.arena.begin(index_, first_step_ + step + 1);
+      recent_ = {};
     }
     move_ = ground.arena.next_move(state_);
     return consequence;
@@ -83,19 +104,37 @@ class Player {
   /// After the rollout's last step.
   LOCKSTEP_HD void finish(const Playground& ground, const Tally& tally) const {
     ground.environments[index_] = state_;
+    ground.shaping.recent[index_] = recent_;
     tally.add(kLogReturn, log_return_);
     tally.add(kFills, static_cast<float>(fills_));
     tally.add(kExposure, exposure_);
+    const auto steps = static_cast<float>(ground.steps);
+    tally.add(kBarrierBonus, ground.shaping.barrier * static_cast<float>(touches_) / steps);
+    tally.add(kDiversityBonus, ground.shaping.diversity * entropy_ / steps);
   }
 
  private:
+  LOCKSTEP_HD float bonus(const Shaping& shaping, int action, int touch) {
+    float entropy = 0;
+    if (shaping.diversity != 0) {
+      recent_.add(action);
+      entropy = recent_.entropy();
+    }
+    touches_ += touch;
+    entropy_ += entropy;
+    return shaping.barrier * static_cast<float>(touch) + shaping.diversity * entropy;
+  }
+
   int index_ = 0;
   std::uint64_t first_step_ = 0;
   Environment state_;
   Move<float> move_;
+  RecentActions recent_;
   float log_return_ = 0;
   float exposure_ = 0;
+  float entropy_ = 0;
   int fills_ = 0;
+  int touches_ = 0;
 };
 
 }  // namespace lockstep

@@ -14,8 +14,7 @@ enum PpoNetwork : int { kActor, kCritic };
 
 enum PpoSlot : int { kAdvantage = kPlaySlots, kSquaredAdvantage, kPpoSlots };
 
-/// Rows are numbered in 16 bits, and a rollout has at most twice as many rows as steps.
-inline constexpr int kMaxRolloutSteps = 16'000;
+static_assert(2 * kMaxRolloutSteps < 1 << 15, "rows, the spare ones too, are numbered in 16 bits");
 
 struct alignas(16) Transition {
   static constexpr std::int16_t kTerminal = -1;
@@ -38,6 +37,10 @@ struct Rollout {
   [[nodiscard]] LOCKSTEP_HD Transition& at(int row, int environment) const {
     return transitions[row * environments + environment];
   }
+
+  LOCKSTEP_HD void add_reward(int step, int environment, float bonus) const {
+    at(step, environment).reward += bonus;
+  }
 };
 
 /// A Walk of the actor: plays each environment for a rollout's steps.
@@ -58,13 +61,13 @@ struct Collect {
   }
 
   template <class Row>
-  LOCKSTEP_HD void advance(Item& item, int step, Row& logits) const {
+  LOCKSTEP_HD void advance(Item& item, int step, const Row& logits) const {
     Player& player = item.player;
     const Softmax policy(logits);
     const int action = policy.sample(logits, uniform(player.draw(ground, step)[0]));
     const float log_probability = policy.log_probability(logits.at(action));
     const Observation state = player.observation();
-    const Consequence then = player.play(ground, step, action);
+    const Consequence then = player.play(ground, step, action, logits.leader());
 
     const bool is_last = step + 1 == ground.steps;
     const bool bootstraps = !then.ruined && (then.timed_out || is_last);
@@ -93,7 +96,7 @@ struct Appraise {
   }
 
   template <class Row>
-  LOCKSTEP_HD void advance(Item index, int /*step*/, Row& outputs) const {
+  LOCKSTEP_HD void advance(Item index, int /*step*/, const Row& outputs) const {
     const float value = outputs.at(0);
     if (outputs.leader()) rollout.transitions[index].value = value;
   }

@@ -24,11 +24,35 @@ struct PpoSettings {
   double value_weight = 0.5;
 };
 
+struct DqnSettings {
+  int replay = 1 << 20;
+  int batch = 1024;
+  int updates = 64;
+  int n_step = 1;
+  double epsilon = 1;
+  double final_epsilon = 0.1;  ///< As a share of the first.
+  double epsilon_decay = 0.5;
+  double target_rate = 1;
+  int target_every = 1;
+  double huber = 1;
+  double priority = 0;
+  double importance = 0.5;
+};
+
+/// Weights, in units of the scaled reward.
+struct ShapingSettings {
+  double barrier = 0;
+  double diversity = 0;
+  double curiosity = 0;
+};
+
 struct LearnSettings {
   std::int64_t seed = 1;
   AgentSettings agent;
   NetworkSettings network;
+  ShapingSettings shaping;
   PpoSettings ppo;
+  DqnSettings dqn;
 };
 
 /// A value that moves in a straight line from `first` to `first * final_share`.

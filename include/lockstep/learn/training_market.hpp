@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lockstep/data/normalisation.hpp"
+#include "lockstep/learn/lane_state.hpp"
 #include "lockstep/learn/learner.hpp"
 #include "lockstep/learn/player.hpp"
 #include "lockstep/nn/feature_table.hpp"
@@ -18,8 +19,12 @@ class TrainingMarket {
   explicit TrainingMarket(const Assignment& assignment);
 
   /// This rank's, among the run's.
-  [[nodiscard]] Range lanes() const { return lanes_; }
-  [[nodiscard]] int shortest_episode() const { return plan_.shortest_episode(); }
+  [[nodiscard]] Range lanes() const { return lanes_.own; }
+  [[nodiscard]] const LaneShare& lane_share() const { return lanes_; }
+  /// How often time limits and the rollout's end can cut one environment's rollout.
+  [[nodiscard]] int most_cuts() const {
+    return divide_up(settings_.steps - 1, plan_.shortest_episode()) + 1;
+  }
   [[nodiscard]] const Normalisation& normalisation() const { return normalisation_; }
   [[nodiscard]] const FeatureTable& features() const { return features_; }
   [[nodiscard]] const Playground& playground() const { return playground_; }
@@ -27,7 +32,8 @@ class TrainingMarket {
 
   void set_clock(const Clock& clock) { clock_.upload({&clock, 1}); }
 
-  /// The true results of the rollout in a tally that has been summed over ranks.
+  /// The true results of a rollout, and apart from them its shaping terms, for each step. The tally
+  /// has been summed over ranks.
   [[nodiscard]] Metrics play_metrics(const Tally& tally) const;
 
   void save(Snapshot& saved) const;
@@ -39,7 +45,7 @@ class TrainingMarket {
 
   const Backend& backend_;
   AgentSettings settings_;
-  Range lanes_;
+  LaneShare lanes_;
   EpisodePlan plan_;
   Normalisation normalisation_;
   std::uint64_t digest_ = 0;
@@ -47,6 +53,8 @@ class TrainingMarket {
   Buffer<Move<float>> moves_;
   Buffer<Stretch> stretches_;
   Buffer<Environment> environments_;
+  Buffer<RecentActions> recent_actions_;
+  Buffer<Trace> traces_;
   Buffer<Clock> clock_;
   Playground playground_;
 };

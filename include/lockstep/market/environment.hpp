@@ -22,6 +22,7 @@ static_assert(sizeof(Environment) == 28);
 struct Experience {
   float log_growth = 0;
   int fills = 0;
+  int touch = 0;
   bool ruined = false;  ///< Terminal. Running out of steps is not.
 };
 
@@ -63,7 +64,7 @@ struct Arena {
     ++state.position;
     --state.steps_left;
     // The floor gives an account that lost everything a finite reward.
-    return {std::log(std::max(outcome.growth, kRuin * kRuin)), outcome.fills,
+    return {std::log(std::max(outcome.growth, kRuin * kRuin)), outcome.fills, outcome.touch,
             state.account.equity <= kRuin};
   }
 };

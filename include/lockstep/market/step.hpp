@@ -28,10 +28,10 @@ struct Move {
 /// An account at a close.
 template <class Real>
 struct Account {
-  Real equity = 1;    ///< Over starting equity.
-  Real exposure = 0;  ///< The position's value over equity.
-  Real entry = 1;     ///< Its average cost over this close.
-  Real barrier = 0;
+  Real equity = 1;        ///< Over starting equity.
+  Real exposure = 0;      ///< The position's value over equity.
+  Real entry = 1;         ///< Its average cost over this close.
+  Real barrier = 0;       ///< 0 once the position has met one of its three barriers.
   std::int32_t held = 0;  ///< Closes since it opened.
 };
 
@@ -50,6 +50,7 @@ struct Outcome {
   Real growth = 1;  ///< Equity over that at the close before, and at least 0.
   Real costs = 0;   ///< Fees, spread, impact, slippage and borrowing.
   int fills = 0;
+  int touch = 0;  ///< 1 where a position first met its profit target, and -1 its stop.
 };
 
 struct IgnoreFills {
@@ -70,19 +71,19 @@ class BarInPlay {
         cash_(1 - account.exposure) {}
 
   LOCKSTEP_HD Outcome<Real> play(const Order& order) {
-    const bool exited = has_barriers() && exit_at_open();
+    const bool exited = has_barriers() && meet_at_open();
     const bool filled_passively = !exited && place(order);
     if (has_barriers() && rules_.closes_only) {
-      exit_at_close();
+      meet_at_close();
     } else if (has_barriers()) {
-      exit_inside_bar(filled_passively);
+      meet_inside_bar(filled_passively);
     }
     return settle();
   }
 
  private:
   [[nodiscard]] LOCKSTEP_HD bool has_barriers() const {
-    return rules_.barrier_exits && shares_ != 0;
+    return account_.barrier > 0 && shares_ != 0;
   }
   [[nodiscard]] LOCKSTEP_HD Real side() const { return shares_ > 0 ? 1 : -1; }
   [[nodiscard]] LOCKSTEP_HD Real stop_level() const {
@@ -99,14 +100,15 @@ class BarInPlay {
     return side() * (price - profit_level()) > 0;
   }
 
-  LOCKSTEP_HD bool exit_at_open() {
+  /// True where that closed the position.
+  LOCKSTEP_HD bool meet_at_open() {
     const bool may_gap = !rules_.closes_only;
     if (may_gap && stops(move_.open)) {
-      take(FillKind::kStop, -shares_, move_.open);
+      meet(FillKind::kStop, move_.open);
     } else if (may_gap && profits(move_.open)) {
-      make(FillKind::kProfit, -shares_, move_.open);
+      meet(FillKind::kProfit, move_.open);
     } else if (account_.held >= rules_.holding_limit) {
-      take(FillKind::kHoldingLimit, -shares_, move_.open);
+      meet(FillKind::kHoldingLimit, move_.open);
     }
     return shares_ == 0;
   }
@@ -131,21 +133,33 @@ class BarInPlay {
     return false;
   }
 
-  LOCKSTEP_HD void exit_inside_bar(bool filled_passively) {
+  LOCKSTEP_HD void meet_inside_bar(bool filled_passively) {
     const bool is_long = shares_ > 0;
     if (stops(is_long ? move_.low : move_.high)) {
       // A position that opened in this bar may have found the open already past its stop.
-      take(FillKind::kStop, -shares_, stops(move_.open) ? move_.open : stop_level());
+      meet(FillKind::kStop, stops(move_.open) ? move_.open : stop_level());
     } else if (!filled_passively && profits(is_long ? move_.high : move_.low)) {
-      make(FillKind::kProfit, -shares_, profit_level());
+      meet(FillKind::kProfit, profit_level());
     }
   }
 
-  LOCKSTEP_HD void exit_at_close() {
+  LOCKSTEP_HD void meet_at_close() {
     if (stops(move_.close)) {
-      take(FillKind::kStop, -shares_, move_.close);
+      meet(FillKind::kStop, move_.close);
     } else if (profits(move_.close)) {
-      take(FillKind::kProfit, -shares_, move_.close);
+      meet(FillKind::kProfit, move_.close);
+    }
+  }
+
+  /// Only the first barrier that a position meets counts, whether or not it closes the position.
+  LOCKSTEP_HD void meet(FillKind barrier, Real price) {
+    if (barrier != FillKind::kHoldingLimit) outcome_.touch += barrier == FillKind::kProfit ? 1 : -1;
+    account_.barrier = 0;
+    if (!rules_.barrier_exits) return;
+    if (barrier == FillKind::kProfit && !rules_.closes_only) {
+      make(barrier, -shares_, price);
+    } else {
+      take(barrier, -shares_, price);
     }
   }
 

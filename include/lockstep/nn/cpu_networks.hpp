@@ -22,11 +22,11 @@ class CpuNetworks {
   void descend(const AdamW& step);
 
   template <class Walk>
-  void walk(int network, int items, int steps, const Walk& task) {
+  void walk(int network, int items, int steps, const Walk& task, CpuNetworks& partner) {
     parallel_blocks(threads_, items, [&](int thread, Range own) {
       for (std::int64_t first = own.begin; first < own.end; first += kTileRows) {
-        walk_tile(workers_[thread], network, {first, std::min(first + kTileRows, own.end)}, steps,
-                  task);
+        walk_tile(thread, network, {first, std::min(first + kTileRows, own.end)}, steps, task,
+                  partner);
       }
     });
   }
@@ -60,17 +60,30 @@ class CpuNetworks {
   }
 
   template <class Walk>
-  void walk_tile(Worker& worker, int network, Range own, int steps, const Walk& task) const {
-    Pass& pass = worker.passes[network];
+  Pass& forward(int thread, int network, const Walk& task,
+                const std::vector<typename Walk::Item>& items) {
+    Pass& pass = workers_[thread].passes[network];
+    const auto rows = static_cast<int>(items.size());
+    for (int row = 0; row < rows; ++row) set_input(pass, row, task.input(items[row]));
+    pass.forward(networks_[network], rows);
+    return pass;
+  }
+
+  template <class Walk>
+  void walk_tile(int thread, int network, Range own, int steps, const Walk& task,
+                 CpuNetworks& partner) {
     const auto rows = static_cast<int>(own.size());
     std::vector<typename Walk::Item> items(rows);
     for (int row = 0; row < rows; ++row) items[row] = task.load(static_cast<int>(own.begin) + row);
     for (int step = 0; step < steps; ++step) {
-      for (int row = 0; row < rows; ++row) set_input(pass, row, task.input(items[row]));
-      pass.forward(networks_[network], rows);
+      Pass& pass = forward(thread, network, task, items);
+      Pass& second = PairedWalk<Walk> ? partner.forward(thread, network, task, items) : pass;
       for (int row = 0; row < rows; ++row) {
-        HostRow outputs(pass.output(row));
-        task.advance(items[row], step, outputs);
+        if constexpr (PairedWalk<Walk>) {
+          task.advance(items[row], step, HostRow(pass.output(row)), HostRow(second.output(row)));
+        } else {
+          task.advance(items[row], step, HostRow(pass.output(row)));
+        }
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "lockstep/device/buffer.hpp"
 
@@ -29,8 +30,11 @@ class FeatureTable {
 
   [[nodiscard]] int columns() const { return columns_; }
   [[nodiscard]] FeatureView view() const { return view_; }
+  /// The rows as the networks see them.
+  [[nodiscard]] std::vector<float> download() const;
 
  private:
+  bool is_narrow_ = false;
   int columns_ = 0;
   Buffer<std::byte> bytes_;
   FeatureView view_;

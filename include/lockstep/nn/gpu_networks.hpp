@@ -25,7 +25,7 @@ class GpuNetworks {
   void descend(const AdamW& step);
 
   template <class Walk>
-  void walk(int network, int items, int steps, const Walk& task);
+  void walk(int network, int items, int steps, const Walk& task, GpuNetworks& partner);
 
   template <class Objective>
   void gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums);

@@ -14,6 +14,17 @@
 
 namespace lockstep {
 
+/// One parameter's move towards its leader. A share of 1 copies it exactly.
+struct Follow {
+  float* parameters = nullptr;
+  const float* leaders = nullptr;
+  const float* share = nullptr;
+
+  LOCKSTEP_HD void operator()(int i) const {
+    parameters[i] = (1 - *share) * parameters[i] + *share * leaders[i];
+  }
+};
+
 /// Networks over one feature table, trained by one optimiser. Each rank holds the same parameters.
 /// tasks.hpp says what a Walk and an Objective are.
 class Networks {
@@ -39,9 +50,21 @@ class Networks {
   [[nodiscard]] std::vector<float> parameters() const { return parameters_.download(); }
   void set_parameters(const std::vector<float>& values);
 
+  /// Moves the parameters a share of the way to `leader`'s. The share is read in device memory.
+  void follow(const Networks& leader, const float* share);
+
   template <class Walk>
   void walk(int network, int items, int steps, const Walk& task) {
-    with_side(*this, [&](auto& side) { side.walk(network, items, steps, task); });
+    static_assert(!PairedWalk<Walk>);
+    with_side(*this, [&](auto& side) { side.walk(network, items, steps, task, side); });
+  }
+
+  /// `partner` has the same shapes and settings.
+  template <PairedWalk Walk>
+  void walk(int network, int items, int steps, const Walk& task, Networks& partner) {
+    with_side(*this, [&]<class Side>(Side& side) {
+      side.walk(network, items, steps, task, std::get<Side>(partner.side_));
+    });
   }
 
   /// Sums the gradient over all ranks' batches.

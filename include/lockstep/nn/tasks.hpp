@@ -5,6 +5,8 @@
 //   Item load(int index)                  the item's state, which stays in registers
 //   Input input(const Item&)              what the network sees next
 //   void advance(Item&, int step, Row&)   use the outputs
+// A walk with `kPaired` shows each input to a second network of that shape too, and its `advance`
+// takes both Rows.
 //
 // An Objective gives the gradient of a minibatch for kNetworks networks with one input:
 //   int pick(int lane, int row)           the index of a sample
@@ -31,6 +33,9 @@ struct Input {
   std::int32_t row = 0;  ///< Of the feature table.
   std::array<float, kMaxExtras> extras{};
 };
+
+template <class Walk>
+concept PairedWalk = Walk::kPaired;
 
 /// This rank's part of a minibatch.
 struct Batch {

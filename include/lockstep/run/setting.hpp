@@ -35,6 +35,7 @@ struct Setting {
   Bounds bounds = {};  ///< Of a number.
   Scope scope = Scope::kRun;
   std::vector<std::string> choices = {};  ///< Of a text; empty where any will do.
+  std::vector<std::string> aliases = {};
 
   [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(field); }
   /// Empty where it has no value. Assigning it gives the same bits again.
@@ -45,12 +46,21 @@ struct Setting {
 struct SettingGroup {
   std::string title;
   std::vector<Setting> settings;
+  /// The learners that it is for; empty for all. Groups for different ones may share a name.
+  std::vector<std::string> algos = {};
 };
 
 using SettingTable = std::vector<SettingGroup>;
 
-/// Throws for an unknown name, and suggests the nearest.
+/// The groups that apply to one learner.
+SettingTable table_for(SettingTable table, const std::string& algo);
+
+/// The settings with this name or alias.
+std::vector<const Setting*> settings_named(const SettingTable& table, const std::string& name);
+/// The first of them. Throws for an unknown name, and suggests the nearest.
 const Setting& find_setting(const SettingTable& table, const std::string& name);
+/// Assigns to each setting of that name, and throws unless one takes the text.
+void assign(const SettingTable& table, const std::string& name, const std::string& text);
 void assign_all(const SettingTable& table, const SettingValues& values);
 
 }  // namespace lockstep

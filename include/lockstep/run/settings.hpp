@@ -28,12 +28,19 @@ struct TrainSettings {
   LearnSettings learn;
 };
 
+/// With the groups of all learners.
 SettingTable setting_table(TrainSettings& settings);
 SettingTable setting_table(SynthSettings& settings);
 
 /// The defaults, with `stored` over them and `given` over that. Where there are stored values, as
 /// in a resume, a given one that would change the result is refused.
 TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given);
+
+/// The names among `given` that are for other learners than the chosen one.
+std::vector<std::string> unused_settings(TrainSettings settings, const SettingValues& given);
+
+/// The settings of a run, from what it stored.
+TrainSettings settings_of(const SettingValues& stored);
 
 /// All that a run stores.
 SettingValues stored_values(TrainSettings settings);

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+
+#include "lockstep/device/for_each.hpp"
+#include "lockstep/learn/curiosity.hpp"
+#include "lockstep/learn/learner.hpp"
+#include "lockstep/learn/tally_buffer.hpp"
+
+namespace lockstep {
+
+/// What PPO and DQN have in common: a market to play in, networks of which the first ranks the
+/// actions, and shaping.
+class Agent : public Learner {
+ public:
+  [[nodiscard]] std::string path() const final { return networks_.path(); }
+  [[nodiscard]] std::int64_t steps_per_iteration() const final {
+    return std::int64_t{settings_.agent.envs} * settings_.agent.steps;
+  }
+  [[nodiscard]] std::uint64_t data_digest() const final { return market_.digest(); }
+  [[nodiscard]] Snapshot model() const final;
+  [[nodiscard]] Strategy strategy(const Snapshot& model) const final;
+  [[nodiscard]] Snapshot save() const override;
+  void restore(const Snapshot& saved) override;
+
+ protected:
+  /// There is a network for each of `outputs`. `batch_rows` is the most that a lane gives a batch.
+  Agent(const Assignment& assignment, const std::vector<int>& outputs, int batch_rows,
+        int tally_slots);
+
+  [[nodiscard]] const Playground& ground() const { return market_.playground(); }
+  [[nodiscard]] Batch batch_of(int rows) const {
+    return {static_cast<int>(market_.lanes().size()), rows};
+  }
+  [[nodiscard]] Clock clock_at(int iteration, double progress) const;
+
+  /// Follows the collection of a rollout.
+  template <class Rewards>
+  void add_curiosity(const Rewards& rewards) {
+    if (!curiosity_) return;
+    curiosity_->appraise_and_learn(tally_.on_device());
+    for_each(device_, ground().count() * ground().steps,
+             AddBonus<Rewards>{ground().shaping.traces, ground().count(), rewards});
+  }
+
+  template <class Objective>
+  void update(int rows, const Objective& objective) {
+    networks_.gradient(batch_of(rows), objective);
+    networks_.descend(settings_.agent.lanes * rows, &ground().clock->learning_rate);
+  }
+
+  /// Runs `iteration_`, and returns the rollout's tally on the host.
+  Tally run_iteration(const Clock& clock);
+
+  Device& device_;
+  LearnSettings settings_;
+  TrainingMarket market_;
+  Networks networks_;
+  TallyBuffer tally_;
+  Device::Work iteration_;
+
+ private:
+  std::optional<Curiosity> curiosity_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "lockstep/learn/curiosity_tasks.hpp"
+#include "lockstep/learn/training_market.hpp"
+#include "lockstep/nn/networks.hpp"
+
+namespace lockstep {
+
+/// Rewards an agent for steps whose outcome a small forward model fails to predict.
+class Curiosity {
+ public:
+  Curiosity(const Assignment& assignment, const TrainingMarket& market);
+
+  /// Gives each of the rollout's traces its bonus, and then trains the model on them.
+  void appraise_and_learn(const Tally& tally);
+
+  [[nodiscard]] Networks& model() { return model_; }
+  [[nodiscard]] const Networks& model() const { return model_; }
+
+ private:
+  Device& device_;
+  int all_lanes_;
+  float weight_;
+  Batch batch_;
+  Buffer<Sketch> sketches_;
+  Buffer<float> learning_rate_;
+  Forecast forecast_;
+  Networks model_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,179 @@
+// Dueling double DQN: what its networks are asked to do.
+#pragma once
+
+#include <span>
+
+#include "lockstep/learn/replay.hpp"
+
+namespace lockstep {
+
+/// An advantage for each action, and then the state's value.
+inline constexpr int kDuelingOutputs = kActions + 1;
+
+enum DqnSlot : int { kQValue = kPlaySlots, kTdError, kDqnSlots };
+
+/// An output's part in an action's Q-value: the state's value, plus its advantage over the mean.
+LOCKSTEP_HD float q_share(int column, int action) {
+  if (column == kActions) return 1;
+  return (column == action ? 1.F : 0.F) - 1.F / kActions;
+}
+
+template <class Row>
+LOCKSTEP_HD float q_value(const Row& outputs, int action) {
+  return outputs.sum(kDuelingOutputs, [action](int column, float output) {
+    return output * q_share(column, action);
+  });
+}
+
+/// A Walk of the online and target networks: plays each environment into the replay. A step's
+/// target needs the networks' view of its next state, so it is settled one turn later. Where no
+/// step begins from that state, the environment spends a turn on looking at it.
+struct Explore {
+  static constexpr bool kPaired = true;
+
+  Playground ground;
+  Replay replay;
+  float gamma = 0;
+  Tally tally;
+
+  struct Item {
+    Player player;
+    Observation seen;  ///< By the networks, on the coming turn.
+    int time = 0;      ///< In the ring, of the latest step.
+    int played = 0;
+    bool unsettled = false;
+    bool only_looks = false;
+    float reward = 0;  ///< Of the latest step, as is `q`.
+    float q = 0;
+    float q_sum = 0;
+    float error_sum = 0;
+  };
+
+  [[nodiscard]] LOCKSTEP_HD Item load(int index) const {
+    const Player player(ground, index);
+    return {player, player.observation(), replay.time_of(replay.length - 1)};
+  }
+
+  [[nodiscard]] LOCKSTEP_HD Input input(const Item& item) const { return ground.input(item.seen); }
+
+  template <class Row>
+  LOCKSTEP_HD void advance(Item& item, int /*turn*/, const Row& online, const Row& target) const {
+    const int best = online.argmax(kActions);
+    const RandomWords words = item.player.draw(ground, item.played);
+    const bool explores = uniform(words[0]) < ground.clock->exploration;
+    const int action = explores ? static_cast<int>(uniform_below(words[1], kActions)) : best;
+    const float q = q_value(online, action);
+    const float value = q_value(target, best);
+    if (item.unsettled) settle(item, value, online.leader());
+    if (item.only_looks || item.played == ground.steps) {
+      item.only_looks = false;
+      item.seen = item.player.observation();
+    } else {
+      item.q = q;
+      play(item, action, online.leader());
+    }
+  }
+
+ private:
+  [[nodiscard]] LOCKSTEP_HD int slot_of(const Item& item) const {
+    return item.player.index() * replay.length + item.time;
+  }
+
+  LOCKSTEP_HD void play(Item& item, int action, bool leader) const {
+    const Consequence then = item.player.play(ground, item.played++, action, leader);
+    Ending ending = then.timed_out ? Ending::kTimeLimit : Ending::kNone;
+    if (then.ruined) ending = Ending::kRuined;
+    item.time = replay.after(item.time);
+    if (leader) {
+      replay.memories[slot_of(item)] = {item.seen,
+                                        static_cast<std::int16_t>(action),
+                                        ending,
+                                        then.next.equity,
+                                        then.next.exposure,
+                                        then.reward};
+    }
+    item.reward = then.reward;
+    item.unsettled = true;
+    item.only_looks = ending == Ending::kTimeLimit;
+    item.seen = item.only_looks ? then.next : item.player.observation();
+    if (then.ruined) settle(item, 0, leader);
+  }
+
+  LOCKSTEP_HD void settle(Item& item, float next_value, bool leader) const {
+    const float target = item.reward + gamma * next_value;
+    item.unsettled = false;
+    item.q_sum += item.q;
+    item.error_sum += std::abs(target - item.q);
+    if (!leader) return;
+    replay.memories[slot_of(item)].target = target;
+    replay.errors[slot_of(item)] = target - item.q;
+    if (item.played < ground.steps) return;
+    item.player.finish(ground, tally);
+    tally.add(kQValue, item.q_sum / static_cast<float>(ground.steps));
+    tally.add(kTdError, item.error_sum / static_cast<float>(ground.steps));
+  }
+};
+
+/// A Walk of both networks over a batch: the online one chooses the next action, and the target
+/// network values it.
+struct Bootstrap {
+  static constexpr bool kPaired = true;
+
+  Playground ground;
+  std::span<const Lesson> lessons;
+  std::span<float> targets;
+
+  using Item = int;
+
+  [[nodiscard]] LOCKSTEP_HD static Item load(int index) { return index; }
+  [[nodiscard]] LOCKSTEP_HD Input input(Item index) const {
+    return ground.input(lessons[index].next);
+  }
+
+  template <class Row>
+  LOCKSTEP_HD void advance(Item index, int /*turn*/, const Row& online, const Row& target) const {
+    const float value = q_value(target, online.argmax(kActions));
+    if (online.leader()) targets[index] = lessons[index].reward + lessons[index].discount * value;
+  }
+};
+
+/// An Objective: each lesson's weight times the Huber loss of its TD error.
+struct DqnObjective {
+  static constexpr int kNetworks = 1;
+
+  Playground ground;
+  std::span<const Lesson> lessons;
+  std::span<const float> targets;
+  /// The replay's, to bring up to date; empty for uniform sampling. A slot that a batch has twice
+  /// gets the same bits twice.
+  std::span<float> errors;
+  int rows = 0;  ///< In each lane.
+  float huber = 0;
+
+  struct Sample {
+    std::int32_t slot = 0;
+    std::int32_t action = 0;
+    float target = 0;
+    float weight = 0;
+  };
+
+  [[nodiscard]] LOCKSTEP_HD int pick(int lane, int row) const { return lane * rows + row; }
+  [[nodiscard]] LOCKSTEP_HD Input input(int index) const {
+    return ground.input(lessons[index].state);
+  }
+  [[nodiscard]] LOCKSTEP_HD Sample sample(int index) const {
+    const Lesson& lesson = lessons[index];
+    return {lesson.slot, lesson.action, targets[index], lesson.weight};
+  }
+
+  template <class Row>
+  LOCKSTEP_HD void differentiate(int /*network*/, const Sample& sample, Row& outputs) const {
+    const float error = sample.target - q_value(outputs, sample.action);
+    const float slope = -sample.weight * std::clamp(error, -huber, huber);
+    outputs.set(kDuelingOutputs,
+                [&](int column, float) { return slope * q_share(column, sample.action); });
+    if (outputs.leader() && !errors.empty()) atomic_store(errors[sample.slot], error);
+  }
+};
+
+}  // namespace lockstep

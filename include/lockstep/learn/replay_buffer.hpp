@@ -1,0 +1,34 @@
+#pragma once
+
+#include "lockstep/learn/replay_sampling.hpp"
+#include "lockstep/learn/training_market.hpp"
+
+namespace lockstep {
+
+/// Owns a rank's lanes of the replay, and the batches that an iteration draws from them.
+class ReplayBuffer {
+ public:
+  /// Refuses a replay that is too small or does not fit.
+  ReplayBuffer(const Backend& backend, const LearnSettings& settings, const TrainingMarket& market);
+
+  [[nodiscard]] const Replay& on_device() const { return draw_.replay; }
+
+  /// Draws all the batches of an iteration, by the priorities as they now stand.
+  void draw();
+  [[nodiscard]] std::span<const Lesson> batch(int update) const;
+
+  void save(Snapshot& saved) const;
+  void restore(const Snapshot& saved);
+
+ private:
+  Device& device_;
+  LaneShare lanes_;
+  float exponent_;
+  Buffer<Memory> memories_;
+  Buffer<float> errors_;
+  Buffer<PriorityTree::Group> groups_;
+  Buffer<Lesson> lessons_;
+  DrawLessons draw_;
+};
+
+}  // namespace lockstep

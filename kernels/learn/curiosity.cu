@@ -1,0 +1,12 @@
+#include "device/for_each.cuh"
+#include "lockstep/learn/curiosity_tasks.hpp"
+#include "nn/gradient.cuh"
+#include "nn/walk.cuh"
+
+namespace lockstep {
+
+template void GpuNetworks::walk(int, int, int, const Surprise&, GpuNetworks&);
+template void GpuNetworks::gradient(Batch, const ForecastObjective&, std::span<std::int64_t>);
+template void gpu_for_each(Device&, int, const SumBonuses&);
+
+}  // namespace lockstep

@@ -1,0 +1,65 @@
+#include "lockstep/learn/agent.hpp"
+
+#include "lockstep/learn/policy.hpp"
+
+namespace lockstep {
+namespace {
+
+std::vector<Shape> shapes_of(const Assignment& assignment, const std::vector<int>& outputs) {
+  const NetworkSettings& network = assignment.settings.network;
+  std::vector<Shape> shapes(outputs.size());
+  std::ranges::transform(outputs, shapes.begin(), [&](int count) {
+    return Shape{assignment.data.feature_count(), kAccountInputs, network.hidden, network.depth,
+                 count};
+  });
+  return shapes;
+}
+
+}  // namespace
+
+Agent::Agent(const Assignment& assignment, const std::vector<int>& outputs, int batch_rows,
+             int tally_slots)
+    : device_(*assignment.backend.device),
+      settings_(assignment.settings),
+      market_(assignment),
+      networks_(assignment.backend, shapes_of(assignment, outputs), market_.features(),
+                batch_of(batch_rows), settings_.network),
+      tally_(assignment.backend, tally_slots) {
+  networks_.set_parameters(initial_parameters(networks_.shapes(), settings_.seed, 0));
+  if (settings_.shaping.curiosity != 0) curiosity_.emplace(assignment, market_);
+}
+
+Clock Agent::clock_at(int iteration, double progress) const {
+  const NetworkSettings& network = settings_.network;
+  return {iteration, scheduled(network.learning_rate, network.final_learning_rate, progress)};
+}
+
+Tally Agent::run_iteration(const Clock& clock) {
+  market_.set_clock(clock);
+  iteration_();
+  networks_.check_faults();
+  if (curiosity_) curiosity_->model().check_faults();
+  return tally_.take();
+}
+
+Snapshot Agent::model() const { return policy_model(networks_, market_.normalisation()); }
+
+Strategy Agent::strategy(const Snapshot& model) const {
+  return greedy_strategy(model, ground().arena.rules.spread);
+}
+
+Snapshot Agent::save() const {
+  Snapshot saved;
+  saved.put_folder("networks", networks_.save());
+  if (curiosity_) saved.put_folder("curiosity", curiosity_->model().save());
+  market_.save(saved);
+  return saved;
+}
+
+void Agent::restore(const Snapshot& saved) {
+  networks_.restore(saved.folder("networks"));
+  if (curiosity_) curiosity_->model().restore(saved.folder("curiosity"));
+  market_.restore(saved);
+}
+
+}  // namespace lockstep

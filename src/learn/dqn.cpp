@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include "lockstep/learn/agent.hpp"
+#include "lockstep/learn/dqn_tasks.hpp"
+#include "lockstep/learn/replay_buffer.hpp"
+
+namespace lockstep {
+namespace {
+
+int rows_per_lane(const LearnSettings& settings) {
+  if (settings.dqn.batch % settings.agent.lanes != 0) {
+    throw InputError(fmt::format("--batch {} must be a multiple of --lanes {}", settings.dqn.batch,
+                                 settings.agent.lanes));
+  }
+  return settings.dqn.batch / settings.agent.lanes;
+}
+
+class Dqn final : public Agent {
+ public:
+  explicit Dqn(const Assignment& assignment)
+      : Agent(assignment, {kDuelingOutputs}, rows_per_lane(assignment.settings), kDqnSlots),
+        target_(assignment.backend, networks_.shapes(), market_.features(), {}, settings_.network),
+        replay_(assignment.backend, settings_, market_),
+        targets_(device_, replay_.batch(0).size()) {
+    target_.set_parameters(networks_.parameters());
+    iteration_ = device_.record([this] {
+      collect();
+      learn();
+    });
+  }
+
+  Metrics iterate(int iteration, double progress) override {
+    const DqnSettings& dqn = settings_.dqn;
+    Clock clock = clock_at(iteration, progress);
+    clock.exploration =
+        scheduled(dqn.epsilon, dqn.final_epsilon, std::min(progress / dqn.epsilon_decay, 1.0));
+    clock.target_share =
+        (iteration + 1) % dqn.target_every == 0 ? static_cast<float>(dqn.target_rate) : 0;
+    clock.correction = static_cast<float>(std::lerp(dqn.importance, 1.0, progress));
+    const Tally rollout = run_iteration(clock);
+    Metrics metrics = market_.play_metrics(rollout);
+    metrics.insert(metrics.end(), {{"q_value", rollout.mean(kQValue, settings_.agent.envs)},
+                                   {"td_error", rollout.mean(kTdError, settings_.agent.envs)},
+                                   {"epsilon", clock.exploration}});
+    return metrics;
+  }
+
+  [[nodiscard]] Snapshot save() const override {
+    Snapshot saved = Agent::save();
+    saved.put("target", target_.parameters());
+    replay_.save(saved);
+    return saved;
+  }
+
+  void restore(const Snapshot& saved) override {
+    Agent::restore(saved);
+    target_.set_parameters(saved.get<float>("target"));
+    replay_.restore(saved);
+  }
+
+ private:
+  void collect() {
+    const Explore explore{ground(), replay_.on_device(), static_cast<float>(settings_.agent.gamma),
+                          tally_.on_device()};
+    networks_.walk(0, ground().count(), ground().steps + market_.most_cuts(), explore, target_);
+    add_curiosity(replay_.on_device());
+    tally_.sum_over_ranks();
+  }
+
+  void learn() {
+    const DqnSettings& dqn = settings_.dqn;
+    const int rows = rows_per_lane(settings_);
+    const std::span<float> errors =
+        dqn.priority > 0 ? replay_.on_device().errors : std::span<float>();
+    replay_.draw();
+    for (int i = 0; i < dqn.updates; ++i) {
+      const std::span<const Lesson> lessons = replay_.batch(i);
+      networks_.walk(0, static_cast<int>(lessons.size()), 1,
+                     Bootstrap{ground(), lessons, targets_.span()}, target_);
+      update(rows, DqnObjective{ground(), lessons, targets_.span(), errors, rows,
+                                static_cast<float>(dqn.huber)});
+    }
+    target_.follow(networks_, &ground().clock->target_share);
+  }
+
+  Networks target_;
+  ReplayBuffer replay_;
+  Buffer<float> targets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> make_dqn(const Assignment& assignment) {
+  return std::make_unique<Dqn>(assignment);
+}
+
+}  // namespace lockstep

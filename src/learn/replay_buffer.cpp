@@ -1,0 +1,107 @@
+#include "lockstep/learn/replay_buffer.hpp"
+
+#include <fmt/core.h>
+
+#include "lockstep/core/text.hpp"
+#include "lockstep/device/for_each.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::int64_t kMaxLessons = 1 << 28;
+constexpr double kSavedBytes = sizeof(Memory) + sizeof(float);
+/// On its way to or from a checkpoint, the replay is in the root's memory this many times over.
+constexpr double kCheckpointCopies = 3;
+
+int ring_length(const LearnSettings& settings) {
+  const AgentSettings& agent = settings.agent;
+  const DqnSettings& dqn = settings.dqn;
+  const int length = dqn.replay / agent.envs;
+  if (length < agent.steps || length * agent.envs < dqn.batch) {
+    throw InputError(fmt::format(
+        "--replay {} is too small: it must hold a batch of {} transitions and a rollout of {} "
+        "(--envs times --steps), in equal parts for {} environments",
+        dqn.replay, dqn.batch, agent.envs * agent.steps, agent.envs));
+  }
+  if (std::int64_t{dqn.updates} * dqn.batch > kMaxLessons) {
+    throw InputError(fmt::format("--updates {} times --batch {} is past the limit of {}",
+                                 dqn.updates, dqn.batch, kMaxLessons));
+  }
+  return length;
+}
+
+void check_room(const Backend& backend, int transitions, double bytes) {
+  const Device& device = *backend.device;
+  const std::size_t free = device.free_bytes() / (device.is_gpu() ? 1 : backend.world.local_size());
+  if (bytes > static_cast<double>(free)) {
+    throw InputError(fmt::format(
+        "--replay {} does not fit: with its batches it needs {} on this rank, which has {}",
+        transitions, bytes_text(bytes), bytes_text(static_cast<double>(free))));
+  }
+  const double to_save = kCheckpointCopies * kSavedBytes * transitions;
+  const double host = static_cast<double>(host_bytes()) -
+                      (device.is_gpu() ? 0 : bytes * backend.world.local_size());
+  if (backend.world.is_root() && to_save > host) {
+    throw InputError(fmt::format(
+        "--replay {} does not fit: its checkpoint needs {} of host memory, and rank 0 has {}",
+        transitions, bytes_text(to_save), bytes_text(host)));
+  }
+}
+
+}  // namespace
+
+ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings,
+                           const TrainingMarket& market)
+    : device_(*backend.device),
+      lanes_(market.lane_share()),
+      exponent_(static_cast<float>(settings.dqn.priority)) {
+  const DqnSettings& dqn = settings.dqn;
+  const Playground& ground = market.playground();
+  const int length = ring_length(settings);
+  const Batch batch{static_cast<int>(lanes_.own.size()), dqn.batch / lanes_.all};
+  PriorityTree tree = PriorityTree::over(ground.arena.environments_per_lane * length);
+  const std::size_t slots = std::size_t{1} * ground.count() * length;
+  const std::size_t groups = exponent_ > 0 ? batch.lanes * tree.starts[tree.levels] : 0;
+  const std::size_t lessons = std::size_t{1} * dqn.updates * batch.lanes * batch.rows;
+  check_room(backend, dqn.replay,
+             slots * kSavedBytes + groups * sizeof(PriorityTree::Group) + lessons * sizeof(Lesson));
+  memories_ = Buffer<Memory>(device_, slots);
+  errors_ = Buffer<float>(device_, slots);
+  groups_ = Buffer<PriorityTree::Group>(device_, groups);
+  lessons_ = Buffer<Lesson>(device_, lessons);
+  tree.groups = groups_.data();
+  draw_ = {.arena = ground.arena,
+           .replay = {memories_.span(), errors_.span(), length, ground.steps, ground.clock},
+           .tree = tree,
+           .lessons = lessons_.span(),
+           .batch = batch,
+           .n_step = dqn.n_step,
+           .gamma = static_cast<float>(settings.agent.gamma)};
+}
+
+void ReplayBuffer::draw() {
+  const PriorityTree& tree = draw_.tree;
+  const int slots_per_lane = static_cast<int>(memories_.size()) / draw_.batch.lanes;
+  for (int level = 0; exponent_ > 0 && level < tree.levels; ++level) {
+    for_each(device_, draw_.batch.lanes * tree.width(level),
+             SumPriorities{draw_.replay, tree, slots_per_lane, exponent_, level});
+  }
+  for_each(device_, static_cast<int>(lessons_.size()), draw_);
+}
+
+std::span<const Lesson> ReplayBuffer::batch(int update) const {
+  const std::size_t rows = std::size_t{1} * draw_.batch.lanes * draw_.batch.rows;
+  return lessons_.span().subspan(update * rows, rows);
+}
+
+void ReplayBuffer::save(Snapshot& saved) const {
+  lanes_.save(saved, "replay", memories_);
+  lanes_.save(saved, "errors", errors_);
+}
+
+void ReplayBuffer::restore(const Snapshot& saved) {
+  lanes_.restore(saved, "replay", memories_);
+  lanes_.restore(saved, "errors", errors_);
+}
+
+}  // namespace lockstep

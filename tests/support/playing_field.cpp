@@ -1,0 +1,34 @@
+#include "support/playing_field.hpp"
+
+namespace lockstep {
+namespace {
+
+std::filesystem::path written(const std::filesystem::path& path) {
+  write_dataset(path, {{random_series("A", 400, 1)}, {}}, 1);
+  return path;
+}
+
+}  // namespace
+
+PlayingField::PlayingField(Backend opened, const MarketSettings& market_settings,
+                           LearnSettings learn)
+    : backend(std::move(opened)),
+      data(written(scratch / "data.h5")),
+      rules(market_settings),
+      settings(std::move(learn)) {
+  market.normalisation().apply(tape.features);
+}
+
+std::vector<double> PlayingField::input_of(const Observation& state) const {
+  std::vector<double> input =
+      widened(std::span(tape.features).subspan(std::size_t{kFeatures} * state.position, kFeatures));
+  input.insert(input.end(), {state.equity - 1, state.exposure, rules.spread});
+  return input;
+}
+
+Outcome<double> PlayingField::trade(int position, int action, Account<double>& account) const {
+  return trade_bar(make_rules<double>(rules, window.bars_per_year, false), tape.moves[position],
+                   order_of(action), account);
+}
+
+}  // namespace lockstep

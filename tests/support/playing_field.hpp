@@ -1,0 +1,31 @@
+#pragma once
+
+#include "lockstep/learn/training_market.hpp"
+#include "support/reference_network.hpp"
+#include "support/scratch.hpp"
+
+namespace lockstep {
+
+/// A small training market on a device, and the same rows on the host to check results against.
+struct PlayingField {
+  static constexpr int kFeatures = 51;
+
+  PlayingField(Backend opened, const MarketSettings& market_settings, LearnSettings learn);
+
+  /// What the networks see of a state.
+  [[nodiscard]] std::vector<double> input_of(const Observation& state) const;
+  /// One step of the scoring simulator.
+  Outcome<double> trade(int position, int action, Account<double>& account) const;
+
+  Scratch scratch;
+  Backend backend;
+  Dataset data;
+  Window window{{{64, 400}}, 1000};
+  MarketSettings rules;
+  LearnSettings settings;
+  Assignment assignment{backend, data, window, rules, settings};
+  TrainingMarket market{assignment};
+  Tape tape = read_tape(data, {0, window.rows[0]}, rules);
+};
+
+}  // namespace lockstep

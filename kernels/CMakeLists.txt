@@ -14,6 +14,8 @@ endfunction()
 
 lockstep_kernels(device)
 lockstep_kernels(cluster)
+# Trees must come out as they do on a CPU, so each operation rounds on its own.
+lockstep_kernels(trees --fmad=false)
 # The networks round to bf16, so exact division and subnormal numbers would only cost time.
 lockstep_kernels(nn --ftz=true --prec-div=false --prec-sqrt=false)
 lockstep_kernels(learn --ftz=true --prec-div=false --prec-sqrt=false)

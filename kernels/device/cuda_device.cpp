@@ -6,6 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "lockstep/core/text.hpp"
 #include "lockstep/device/gpu.hpp"
 
 namespace lockstep {
@@ -34,7 +35,7 @@ CudaDevice::CudaDevice(int ordinal, int threads)
 
 CudaDevice::~CudaDevice() { cudaStreamDestroy(stream_); }
 
-std::size_t CudaDevice::free_bytes() const {
+std::size_t CudaDevice::physically_free() const {
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "asking for the GPU's free memory");
@@ -73,10 +74,17 @@ Device::Work CudaDevice::record(Work work) {
   return [this, graph] { check(cudaGraphLaunch(graph.get(), stream_), "launching a graph"); };
 }
 
+std::shared_ptr<std::byte> CudaDevice::pin(std::size_t bytes) {
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, bytes),
+        fmt::format("pinning {} of host memory", bytes_text(bytes)).c_str());
+  return {static_cast<std::byte*>(memory), cudaFreeHost};
+}
+
 void* CudaDevice::acquire(std::size_t bytes) {
   void* memory = nullptr;
   check(cudaMalloc(&memory, bytes),
-        fmt::format("allocating {} MiB on the GPU", (bytes >> 20) + 1).c_str());
+        fmt::format("allocating {} on the GPU", bytes_text(bytes)).c_str());
   return memory;
 }
 

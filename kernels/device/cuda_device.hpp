@@ -16,17 +16,19 @@ class CudaDevice final : public Device {
 
   [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] std::string name() const override { return properties_.name; }
-  [[nodiscard]] std::size_t free_bytes() const override;
+  void wait() override;
   void copy(std::span<std::byte> to, std::span<const std::byte> from) override;
   void clear(std::span<std::byte> bytes) override;
   [[nodiscard]] Work record(Work work) override;
+  [[nodiscard]] std::shared_ptr<std::byte> pin(std::size_t bytes) override;
+  [[nodiscard]] std::unique_ptr<PageFeed> make_feed(std::size_t page_bytes) override;
 
-  void wait();
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
   [[nodiscard]] const cudaDeviceProp& properties() const { return properties_; }
   [[nodiscard]] bool is_hopper() const { return properties_.major == 9; }
 
  private:
+  [[nodiscard]] std::size_t physically_free() const override;
   void* acquire(std::size_t bytes) override;
   void discard(void* memory) noexcept override;
 

@@ -6,6 +6,7 @@
 namespace lockstep {
 
 constexpr int kForEachThreads = 128;
+constexpr int kManyItems = 1 << 16;
 
 template <class Operation>
 __global__ void __launch_bounds__(kForEachThreads)
@@ -17,8 +18,9 @@ __global__ void __launch_bounds__(kForEachThreads)
 
 template <class Operation>
 void gpu_for_each(Device& device, int count, const Operation& operation) {
-  launch(device, for_each_kernel<Operation>,
-         {dim3(divide_up(count, kForEachThreads)), kForEachThreads}, count, operation);
+  Grid grid{dim3(divide_up(count, kForEachThreads)), kForEachThreads};
+  if (count > kManyItems) grid.carveout = kMostCache;
+  launch(device, for_each_kernel<Operation>, grid, count, operation);
 }
 
 }  // namespace lockstep

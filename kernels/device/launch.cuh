@@ -8,6 +8,7 @@ namespace lockstep {
 
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = ~0U;
+constexpr int kSharedWithoutAsking = 48 << 10;
 
 /// On Hopper a kernel starts while the one before it still runs, which hides the launch. Until it
 /// has called this, a kernel may write nothing, and read nothing that its predecessor writes.
@@ -28,12 +29,16 @@ struct Grid {
   int carveout = cudaSharedmemCarveoutMaxShared;
 };
 
+/// For kernels that do better with a large cache than beside their neighbours.
+constexpr int kMostCache = cudaSharedmemCarveoutDefault;
+
 /// The kernel must call `await_previous_kernel`.
 template <class... Parameters, class... Arguments>
 void launch(Device& device, void (*kernel)(Parameters...), const Grid& grid,
             const Arguments&... arguments) {
+  if (grid.blocks.x == 0) return;
   CudaDevice& gpu = cuda(device);
-  if (grid.shared_bytes > 0) {
+  if (grid.shared_bytes > kSharedWithoutAsking) {
     // A ceiling that never changes, since one kernel may stand in a graph at several sizes.
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                static_cast<int>(gpu.properties().sharedMemPerBlockOptin)),

@@ -47,11 +47,12 @@ po::options_description describe(const SettingTable& table, bool takes_config, b
       if (!for_help && &find_setting(table, setting.name) != &setting) continue;
       const std::string flags = setting.name + (setting.name.starts_with("out") ? ",o" : "");
       std::string help = setting.help;
+      if (!setting.choices.empty()) help += fmt::format(": {}", fmt::join(setting.choices, ", "));
       if (!setting.aliases.empty())
         help += fmt::format(" (or {})", fmt::join(setting.aliases, ", "));
       if (!setting.is_switch() && !setting.text().empty()) help += " [" + setting.text() + "]";
-      auto* value = po::value<std::string>()->value_name(
-          setting.choices.empty() ? "X" : fmt::to_string(fmt::join(setting.choices, "|")));
+      auto* value = po::value<std::string>()->value_name("X");
+
       if (setting.is_switch()) value->value_name(kSwitchValue);
       section.add_options()(flags.c_str(), value, help.c_str());
     }

@@ -12,6 +12,7 @@
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/import.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/run/export.hpp"
 #include "lockstep/run/summary.hpp"
 #include "lockstep/run/train.hpp"
 
@@ -93,6 +94,14 @@ void run_train(const Call& call) {
   if (arguments) call.print(summary_text(train(call.world, arguments->values)));
 }
 
+void run_export(const Call& call) {
+  std::string output;
+  const auto arguments = call.parse({{"Output", {{"output", &output, "the file to write"}}}});
+  if (!arguments) return;
+  if (output.empty()) throw InputError("-o FILE is required");
+  if (call.world.is_root()) call.print(export_model(arguments->operands[0], output));
+}
+
 void run_inspect(const Call& call) {
   bool as_json = false;
   const auto arguments = call.parse({{"Output", {{"json", &as_json, "print one JSON object"}}}});
@@ -102,7 +111,7 @@ void run_inspect(const Call& call) {
 }
 
 constexpr std::int64_t kAnyNumber = std::numeric_limits<std::int64_t>::max();
-constexpr std::array<Command, 4> kCommands{{
+constexpr std::array<Command, 5> kCommands{{
     {"import", "FILE... -o DATA.h5", "make a data set from bars", {1, kAnyNumber}, run_import},
     {"synth", "-o DATA.h5 [flags]", "make a data set from a generated market", {0, 1}, run_synth},
     {"train",
@@ -110,6 +119,7 @@ constexpr std::array<Command, 4> kCommands{{
      "train, then score on the held-out end of the data",
      {0, 1},
      run_train},
+    {"export", "RUN -o FILE", "write a model for other programs", {1, 2}, run_export},
     {"inspect", "PATH [--json]", "describe a data set or a run", {1, 2}, run_inspect},
 }};
 

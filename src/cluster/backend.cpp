@@ -43,6 +43,10 @@ Backend open_backend(const World& world, const BackendSettings& settings) {
   const int threads =
       settings.threads > 0 ? settings.threads : available_threads(world.local_size());
   Backend backend{world, make_cpu_device(threads), std::make_unique<HostCollective>(world), ""};
+  backend.host_limit = settings.max_host_memory.count > 0 ? settings.max_host_memory.count
+                                                          : host_bytes() / world.local_size();
+  backend.cache_dir = settings.cache_dir;
+  backend.device->set_limit(backend.host_limit);
   if (settings.device == "cpu") return backend;
 
   // A scheduler may show each rank only its own GPU, so equal ordinals prove nothing: UUIDs do.
@@ -55,6 +59,7 @@ Backend open_backend(const World& world, const BackendSettings& settings) {
     backend.why_no_gpu = gpus.why_none;
   } else if constexpr (kCudaBuilt) {
     backend.device = make_gpu_device(ordinal, threads);
+    if (settings.max_gpu_memory.count > 0) backend.device->set_limit(settings.max_gpu_memory.count);
     if (world.size() > 1) {
       backend.collective =
           make_nccl_collective(world, *backend.device, binding == Binding::kSharedGpus);

@@ -53,7 +53,25 @@ std::string quote(std::string_view text) {
                      text.size() > kLongestQuote ? "..." : "");
 }
 
-std::string bytes_text(double bytes) {
+std::optional<Bytes> parse_bytes(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789.e"), text.size());
+  const std::optional<double> number = parse_real(text.substr(0, digits));
+  std::string unit;
+  for (const unsigned char letter : text.substr(digits)) {
+    if (letter != ' ') unit += static_cast<char>(std::toupper(letter));
+  }
+  double scale = 1;
+  for (const std::string prefix : {"", "K", "M", "G", "T"}) {
+    const bool matches = unit == prefix || unit == prefix + "B" || unit == prefix + "IB";
+    if (matches && number && *number * scale < 1e18)
+      return Bytes{static_cast<std::size_t>(*number * scale)};
+    scale *= 1024;
+  }
+  return std::nullopt;
+}
+
+std::string bytes_text(std::size_t count) {
+  const auto bytes = static_cast<double>(count);
   if (bytes >= 0x1p30) return fmt::format("{:.1f} GiB", bytes / 0x1p30);
   if (bytes >= 0x1p20) return fmt::format("{:.1f} MiB", bytes / 0x1p20);
   return fmt::format("{:.1f} KiB", bytes / 0x1p10);

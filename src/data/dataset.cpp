@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
@@ -22,7 +23,8 @@ Bar flat_bar(double price) { return {0, price, price, price, price, 0}; }
 
 }  // namespace
 
-Dataset::Dataset(const std::filesystem::path& path) : file_(Hdf5File::open(path)) {
+Dataset::Dataset(const std::filesystem::path& path, Missing missing)
+    : file_(Hdf5File::open(path)), missing_(missing) {
   if (const auto version = file_.attribute("format_version"); version > kDatasetVersion) {
     refuse(fmt::format("a later Lockstep wrote it, in format {}", version.value_or(0)));
   }
@@ -58,6 +60,7 @@ void Dataset::check_layout() const {
   expect("time", {rows_});
   expect("ohlcv", {rows_, kOhlcvColumns});
   expect("labels", {rows_});
+  expect("weights", {rows_});
   expect("targets", {rows_, kTargetColumns});
   expect("expected_return", {rows_});
   expect("feature_names", {feature_count_});
@@ -89,13 +92,37 @@ void Dataset::read_symbols() {
 
 std::vector<float> Dataset::features(Range rows) const {
   std::vector<float> values = file_.read<float>("features", rows);
+  // The largest float is kept for a threshold that all values lie below.
+  const auto is_bad = [allowed = missing_ == Missing::kAllowed](float value) {
+    return std::abs(value) >= std::numeric_limits<float>::max() || (!allowed && std::isnan(value));
+  };
+  // Unlike a search, a count is vectorised.
+  if (std::ranges::count_if(values, is_bad) == 0) return values;
+  const auto index = std::ranges::find_if(values, is_bad) - values.begin();
+  refuse(fmt::format("/features row {}, column {} is {}", rows.begin + index / feature_count_,
+                     index % feature_count_, std::isnan(values[index]) ? "NaN" : "infinite"));
+}
+
+std::vector<std::string> Dataset::feature_names() const {
+  return file_.has("feature_names") ? file_.read_strings("feature_names")
+                                    : std::vector<std::string>();
+}
+
+std::vector<float> Dataset::labels(Range rows) const {
+  std::vector<float> values = file_.read<float>("labels", rows);
   const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
-  if (bad != values.end()) {
-    const auto index = bad - values.begin();
-    refuse(fmt::format("/features row {}, column {} is {}", rows.begin + index / feature_count_,
-                       index % feature_count_, std::isnan(*bad) ? "NaN" : "infinite"));
-  }
-  return values;
+  if (bad == values.end()) return values;
+  refuse(fmt::format("/labels row {} is {}", rows.begin + (bad - values.begin()),
+                     std::isnan(*bad) ? "NaN" : "infinite"));
+}
+
+std::vector<float> Dataset::weights(Range rows) const {
+  std::vector<float> values = file_.read<float>("weights", rows);
+  const auto bad =
+      std::ranges::find_if(values, [](float value) { return !std::isfinite(value) || value < 0; });
+  if (bad == values.end()) return values;
+  refuse(fmt::format("/weights row {} is {}; a weight must be finite and not negative",
+                     rows.begin + (bad - values.begin()), *bad));
 }
 
 std::vector<std::int64_t> Dataset::times(Range rows) const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lockstep/core/fixed_point.hpp"
+#include "lockstep/cluster/exact_sum.hpp"
 
 namespace lockstep {
 namespace {
@@ -15,28 +15,12 @@ constexpr double kConstantBelow = 1e-7;
 template <class Term>
 std::vector<double> exact_means(const World& world, std::span<const float> rows,
                                 std::size_t columns, Term term) {
-  const auto each = [&](auto use) {
-    for (std::size_t row = 0; row < rows.size(); row += columns) {
-      for (std::size_t column = 0; column < columns; ++column) {
-        use(column, term(column, rows[row + column]));
-      }
-    }
-  };
-  const auto count = static_cast<std::int64_t>(world.sum(rows.size() / columns));
-  std::vector<double> scales(columns);
-  each([&](std::size_t column, double x) {
-    scales[column] = std::max(scales[column], std::abs(x));
-  });
-  world.maximum(scales);
-  for (double& scale : scales) scale = std::ldexp(1.0, fixed_point_exponent(scale, count));
-
-  std::vector<std::int64_t> sums(columns);
-  each([&](std::size_t column, double x) { sums[column] += std::llrint(x * scales[column]); });
-  world.sum(sums);
-  std::vector<double> means(columns);
-  for (std::size_t column = 0; column < columns; ++column) {
-    means[column] = static_cast<double>(sums[column]) / scales[column] / static_cast<double>(count);
-  }
+  const auto count = static_cast<double>(world.sum(rows.size() / columns));
+  std::vector<double> means =
+      exact_sums(world, rows.size() / columns, columns, [&](std::size_t row, std::size_t column) {
+        return term(column, rows[row * columns + column]);
+      });
+  for (double& mean : means) mean /= count;
   return means;
 }
 

@@ -82,18 +82,35 @@ std::array<Window, 3> cut_windows(const Dataset& data, const SplitSettings& sett
 
 }  // namespace
 
-std::int64_t Window::bars() const {
+std::vector<SymbolRows> rows_at(std::span<const SymbolRows> parts, Range positions) {
+  std::vector<SymbolRows> found;
+  for (const auto& [symbol, all] : parts) {
+    const Range rows{all.begin + std::max<std::int64_t>(positions.begin, 0),
+                     std::min(all.end, all.begin + positions.end)};
+    if (!rows.empty()) found.push_back({symbol, rows});
+    positions = {positions.begin - all.size(), positions.end - all.size()};
+  }
+  return found;
+}
+
+std::int64_t count_rows(std::span<const SymbolRows> parts) {
   std::int64_t total = 0;
-  for (const Range range : rows) total += range.size();
+  for (const SymbolRows& part : parts) total += part.rows.size();
   return total;
+}
+
+std::vector<SymbolRows> Window::parts(std::int64_t purged) const {
+  std::vector<SymbolRows> found;
+  for (int symbol = 0; symbol < std::ssize(rows); ++symbol) {
+    if (rows[symbol].size() > purged)
+      found.push_back({symbol, {rows[symbol].begin, rows[symbol].end - purged}});
+  }
+  return found;
 }
 
 Split split_dataset(const World& world, const Dataset& data, const SplitSettings& settings) {
   if (settings.validation_fraction + settings.test_fraction >= 1) {
     throw InputError("--validation-fraction and --test-fraction leave nothing to train on");
-  }
-  if (!data.has_time() && !settings.bars_per_year) {
-    throw InputError(data.name() + ": there is no /time, so --bars-per-year is required");
   }
   std::array<Window, 3> windows;
   if (world.is_root()) windows = cut_windows(data, settings);
@@ -104,7 +121,8 @@ Split split_dataset(const World& world, const Dataset& data, const SplitSettings
     window.bars_per_year = bars_per_year[0];
   }
   const Split split{windows[0], windows[1], windows[2]};
-  if (split.training.bars() == 0 || split.validation.bars() == 0 ||
+  if (split.training.bars() == 0 ||
+      (split.validation.bars() == 0 && settings.validation_fraction > 0) ||
       (split.test.bars() == 0 && settings.test_fraction > 0)) {
     throw InputError(fmt::format(
         "{}: too few bars: after a warm-up of {} a symbol, its {} leave {} for training, {} for "

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,18 @@ namespace {
 
 constexpr std::align_val_t kCacheLine{64};
 
+/// A CPU works on pages where they lie. Of a mapped file, the system reads the next one ahead.
+class InPlaceFeed final : public PageFeed {
+ public:
+  void each(std::span<const std::span<const std::byte>> pages, const Use& use) override {
+    for (std::size_t i = 0; i < pages.size(); ++i) {
+      const std::span<const std::byte> next = pages[(i + 1) % pages.size()];
+      ::madvise(const_cast<std::byte*>(next.data()), next.size(), MADV_WILLNEED);
+      use(i, pages[i].data());
+    }
+  }
+};
+
 class CpuDevice final : public Device {
  public:
   using Device::Device;
@@ -19,7 +32,7 @@ class CpuDevice final : public Device {
   [[nodiscard]] std::string name() const override {
     return fmt::format("CPU, {} thread{}", threads(), threads() == 1 ? "" : "s");
   }
-  [[nodiscard]] std::size_t free_bytes() const override { return host_bytes(); }
+  void wait() override {}
   void copy(std::span<std::byte> to, std::span<const std::byte> from) override {
     std::copy(from.begin(), from.end(), to.begin());
   }
@@ -27,8 +40,16 @@ class CpuDevice final : public Device {
     std::fill(bytes.begin(), bytes.end(), std::byte{0});
   }
   [[nodiscard]] Work record(Work work) override { return work; }
+  [[nodiscard]] std::shared_ptr<std::byte> pin(std::size_t bytes) override {
+    return {static_cast<std::byte*>(acquire(bytes)),
+            [](void* memory) { ::operator delete(memory, kCacheLine); }};
+  }
+  [[nodiscard]] std::unique_ptr<PageFeed> make_feed(std::size_t /*page_bytes*/) override {
+    return std::make_unique<InPlaceFeed>();
+  }
 
  private:
+  [[nodiscard]] std::size_t physically_free() const override { return host_bytes(); }
   void* acquire(std::size_t bytes) override { return ::operator new(bytes, kCacheLine); }
   void discard(void* memory) noexcept override { ::operator delete(memory, kCacheLine); }
 };

@@ -24,7 +24,8 @@ Agent::Agent(const Assignment& assignment, const std::vector<int>& outputs, int 
       market_(assignment),
       networks_(assignment.backend, shapes_of(assignment, outputs), market_.features(),
                 batch_of(batch_rows), settings_.network),
-      tally_(assignment.backend, tally_slots) {
+      tally_(assignment.backend, tally_slots),
+      validation_(assignment.holdout) {
   networks_.set_parameters(initial_parameters(networks_.shapes(), settings_.seed, 0));
   if (settings_.shaping.curiosity != 0) curiosity_.emplace(assignment, market_);
 }
@@ -44,8 +45,15 @@ Tally Agent::run_iteration(const Clock& clock) {
 
 Snapshot Agent::model() const { return policy_model(networks_, market_.normalisation()); }
 
-Strategy Agent::strategy(const Snapshot& model) const {
-  return greedy_strategy(model, ground().arena.rules.spread);
+Verdict Agent::validate() const {
+  const Measures measures =
+      validation_->score(greedy_strategy(model(), ground().arena.rules.spread));
+  return {measures.log_return,
+          {{"reward", measures.log_return / static_cast<double>(measures.bars)},
+           {"log_return", measures.log_return},
+           {"sharpe", measures.sharpe},
+           {"trades_per_step",
+            static_cast<double>(measures.trades) / static_cast<double>(measures.bars)}}};
 }
 
 Snapshot Agent::save() const {

@@ -9,9 +9,9 @@ namespace lockstep {
 namespace {
 
 constexpr std::int64_t kMaxLessons = 1 << 28;
-constexpr double kSavedBytes = sizeof(Memory) + sizeof(float);
+constexpr std::size_t kSavedBytes = sizeof(Memory) + sizeof(float);
 /// On its way to or from a checkpoint, the replay is in the root's memory this many times over.
-constexpr double kCheckpointCopies = 3;
+constexpr std::size_t kCheckpointCopies = 3;
 
 int ring_length(const LearnSettings& settings) {
   const AgentSettings& agent = settings.agent;
@@ -30,21 +30,18 @@ int ring_length(const LearnSettings& settings) {
   return length;
 }
 
-void check_room(const Backend& backend, int transitions, double bytes) {
-  const Device& device = *backend.device;
-  const std::size_t free = device.free_bytes() / (device.is_gpu() ? 1 : backend.world.local_size());
-  if (bytes > static_cast<double>(free)) {
+void check_room(const Backend& backend, int transitions, std::size_t bytes) {
+  if (const std::size_t free = backend.device->free_bytes(); bytes > free) {
     throw InputError(fmt::format(
         "--replay {} does not fit: with its batches it needs {} on this rank, which has {}",
-        transitions, bytes_text(bytes), bytes_text(static_cast<double>(free))));
+        transitions, bytes_text(bytes), bytes_text(free)));
   }
-  const double to_save = kCheckpointCopies * kSavedBytes * transitions;
-  const double host = static_cast<double>(host_bytes()) -
-                      (device.is_gpu() ? 0 : bytes * backend.world.local_size());
-  if (backend.world.is_root() && to_save > host) {
+  const std::size_t to_save = kCheckpointCopies * kSavedBytes * transitions +
+                              (backend.device->is_gpu() ? 0 : bytes * backend.world.local_size());
+  if (backend.world.is_root() && to_save > host_bytes()) {
     throw InputError(fmt::format(
-        "--replay {} does not fit: its checkpoint needs {} of host memory, and rank 0 has {}",
-        transitions, bytes_text(to_save), bytes_text(host)));
+        "--replay {} does not fit: to checkpoint it, rank 0's host needs {}, and it has {}",
+        transitions, bytes_text(to_save), bytes_text(host_bytes())));
   }
 }
 

@@ -85,7 +85,7 @@ void TrainingMarket::load(const Assignment& assignment) {
   const int columns = assignment.data.feature_count();
   std::vector<float> features;
   std::vector<Move<float>> moves;
-  for (const SymbolRows& source : plan_.rows_at(reach)) {
+  for (const SymbolRows& source : rows_at(assignment.training.parts(), reach)) {
     const Tape tape = read_tape(assignment.data, source, assignment.market);
     digest_ += tape.digest(std::clamp<std::int64_t>(owned - std::ssize(moves), 0, tape.size()));
     features.insert(features.end(), tape.features.begin(), tape.features.end());

@@ -32,8 +32,8 @@ Trader buy_and_hold() {
       [](std::int64_t row, const Account<double>&) { return row == 0 ? market_order(1) : Order{}; };
 }
 
-Trader follow_signal(std::span<const double> signals, double threshold) {
-  return [signals, threshold](std::int64_t row, const Account<double>&) {
+Trader follow_signal(std::vector<double> signals, double threshold) {
+  return [signals = std::move(signals), threshold](std::int64_t row, const Account<double>&) {
     if (std::abs(signals[row]) <= threshold) return Order{};
     return market_order(signals[row] > 0 ? 1 : -1);
   };

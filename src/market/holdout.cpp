@@ -11,16 +11,7 @@
 namespace lockstep {
 namespace {
 
-/// The reference policy's thresholds are this many even steps up to twice the typical signal.
 constexpr int kThresholdSteps = 40;
-
-std::vector<SymbolRows> symbols_in(const Window& window) {
-  std::vector<SymbolRows> symbols;
-  for (int symbol = 0; symbol < std::ssize(window.rows); ++symbol) {
-    if (!window.rows[symbol].empty()) symbols.push_back({symbol, window.rows[symbol]});
-  }
-  return symbols;
-}
 
 /// Without /time, the symbols' windows are aligned at their starts.
 std::vector<std::int64_t> result_times(const Dataset& data, Range rows) {
@@ -38,7 +29,7 @@ Holdout::Holdout(const Backend& backend, const Dataset& data, const Window& wind
       window_(window),
       rules_(make_rules<double>(market, window.bars_per_year, data.prices() == Prices::kCloses)),
       episode_length_(market.episode_length) {
-  const std::vector<SymbolRows> symbols = symbols_in(window);
+  const std::vector<SymbolRows> symbols = window.parts();
   const Range own = shard(std::ssize(symbols), backend.world.size(), backend.world.rank());
   for (const SymbolRows& source : std::span(symbols).subspan(own.begin, own.size())) {
     tapes_.push_back(read_tape(data, source, market));
@@ -64,7 +55,7 @@ Measures Holdout::score(const Strategy& strategy, const Rules<double>& rules) co
   if (backend_.world.is_root()) {
     std::vector<Track> tracks;
     std::int64_t begin = 0;
-    for (const SymbolRows& source : symbols_in(window_)) {
+    for (const SymbolRows& source : window_.parts()) {
       const std::int64_t end = begin + source.rows.size() - 1;
       tracks.push_back({{times_.begin() + begin, times_.begin() + end},
                         {results.begin() + begin, results.begin() + end}});
@@ -85,20 +76,25 @@ Measures Holdout::score_buy_and_hold() const {
 
 std::optional<Measures> Holdout::score_reference(const Dataset& data) const {
   if (!data.has_expected_returns()) return std::nullopt;
+  return choose_threshold([&](const Tape& tape) { return data.expected_returns(tape.source.rows); })
+      .measures;
+}
+
+BestThreshold Holdout::choose_threshold(const Signal& signal) const {
   std::map<int, std::vector<double>> signals;
   std::vector<double> typical{0};
   for (const Tape& tape : tapes_) {
-    const auto& values = signals[tape.source.symbol] = data.expected_returns(tape.source.rows);
+    const auto& values = signals[tape.source.symbol] = signal(tape);
     const double squares = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
     typical[0] = std::max(typical[0], std::sqrt(squares / static_cast<double>(values.size())));
   }
   backend_.world.maximum(typical);
-  std::optional<Measures> best;
+  BestThreshold best;
   for (int step = 0; step <= kThresholdSteps; ++step) {
     const double threshold = 2 * typical[0] * step / kThresholdSteps;
     const Measures measures = score(
         [&](const Tape& tape) { return follow_signal(signals.at(tape.source.symbol), threshold); });
-    if (!best || measures.log_return > best->log_return) best = measures;
+    if (step == 0 || measures.log_return > best.measures.log_return) best = {threshold, measures};
   }
   return best;
 }

@@ -16,7 +16,7 @@ constexpr double kNearestBarrier = 1e-5;
 constexpr double kFurthestBarrier = 0.99;
 
 /// One move for each row but the last.
-std::vector<Move<double>> read_moves(const Dataset& data, Range rows) {
+std::vector<Move<double>> read_prices(const Dataset& data, Range rows) {
   std::vector<Move<double>> moves(rows.size() - 1);
   if (data.prices() == Prices::kCloses) {
     std::ranges::transform(
@@ -56,7 +56,8 @@ std::uint64_t Tape::digest(std::int64_t count) const {
   return sum;
 }
 
-Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettings& market) {
+std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& source,
+                                     const MarketSettings& market) {
   if (data.prices() == Prices::kNone) {
     throw InputError(data.name() + ": trading needs /ohlcv or /targets, and there is neither");
   }
@@ -64,13 +65,18 @@ Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettin
   const std::int64_t earlier = rows.begin - data.symbols()[source.symbol].rows.begin;
   const std::int64_t history =
       market.barrier_volatility ? std::min<std::int64_t>(earlier, kBarrierWindow) : 0;
-  std::vector<Move<double>> moves = read_moves(data, {rows.begin - history, rows.end});
+  std::vector<Move<double>> moves = read_prices(data, {rows.begin - history, rows.end});
   for (std::size_t i = history; i < moves.size(); ++i) {
     moves[i].barrier = barrier_after(std::span(moves).first(i), market);
   }
   moves.erase(moves.begin(), moves.begin() + history);
   moves.emplace_back();
-  return {source, data.features(rows), std::move(moves)};
+  return moves;
+}
+
+Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettings& market) {
+  std::vector<Move<double>> moves = read_moves(data, source, market);
+  return {source, data.features(source.rows), std::move(moves)};
 }
 
 }  // namespace lockstep

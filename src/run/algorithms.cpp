@@ -1,16 +1,49 @@
 #include "lockstep/run/algorithms.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/learn/policy.hpp"
+#include "lockstep/learn/tree_policy.hpp"
 
 namespace lockstep {
+namespace {
+
+Strategy agent_strategy(const Snapshot& model, const MarketSettings& market) {
+  return greedy_strategy(model, market.spread);
+}
+
+/// Bars are mostly noise, and get shallow, slow trees. A plain table gets XGBoost's defaults.
+SettingValues tree_defaults(const SettingValues& values) {
+  SettingValues defaults{{"label", "return"},
+                         {"iterations", "300"},
+                         {"validate-every", "1"},
+                         {"checkpoint-every", "100"},
+                         {"early-stopping-rounds", "50"}};
+  const bool is_table =
+      values.contains("label")
+          ? boost::iequals(values.at("label"), "column")
+          : values.contains("data") && Dataset(values.at("data")).prices() == Prices::kNone;
+  if (!is_table) return defaults;
+  SettingValues of_table{
+      {"label", "column"},      {"iterations", "100"},     {"depth", "6"},
+      {"learning-rate", "0.3"}, {"min-child-weight", "1"}, {"early-stopping-rounds", "0"}};
+  of_table.merge(defaults);
+  return of_table;
+}
+
+}  // namespace
 
 const std::vector<Algorithm>& algorithms() {
   // docs/learners.md has the measurements behind the defaults.
   static const std::vector<Algorithm> all{
-      {"ppo", make_ppo, {}},
-      {"dqn", make_dqn, {{"weight-decay", "5"}}},
+      {"ppo", make_ppo, agent_strategy, [](const SettingValues&) { return SettingValues(); }},
+      {"dqn", make_dqn, agent_strategy,
+       [](const SettingValues&) { return SettingValues{{"weight-decay", "5"}}; }},
+      {"gbdt", make_gbdt,
+       [](const Snapshot& model, const MarketSettings&) { return tree_strategy(model); },
+       tree_defaults, Missing::kAllowed},
   };
   return all;
 }

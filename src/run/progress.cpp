@@ -9,11 +9,19 @@ namespace lockstep {
 namespace {
 
 constexpr int kBarWidth = 16;
+constexpr std::int64_t kLines = 20;
 constexpr std::chrono::milliseconds kRedrawAfter{100};
 
 std::string rate_text(double per_second) {
   if (per_second >= 1e6) return fmt::format("{:.1f}M", per_second / 1e6);
   return fmt::format("{:.1f}k", per_second / 1e3);
+}
+
+/// The first figure, which training and validation have in common.
+std::string headline(const Metrics& metrics) {
+  const auto& [name, value] = metrics.at(0);
+  return name == "reward" ? fmt::format("{:+.2f} bp/bar", 1e4 * value)
+                          : fmt::format("{} {:.5g}", name, value);
 }
 
 std::string duration_text(double seconds) {
@@ -34,7 +42,8 @@ Progress::~Progress() {
   if (last_drawn_) std::fputc('\n', stderr);
 }
 
-void Progress::report(int iteration, double reward, const std::optional<Measures>& validation) {
+void Progress::report(int iteration, const Metrics& training,
+                      const std::optional<Verdict>& validation) {
   if (silent_) return;
   const Clock::time_point now = Clock::now();
   const bool is_last = iteration == iterations_.end;
@@ -44,18 +53,13 @@ void Progress::report(int iteration, double reward, const std::optional<Measures
       fmt::format("{}/{}  {} steps/s  {} left", iteration, iterations_.end,
                   rate_text(static_cast<double>(steps_per_iteration_) / each),
                   duration_text(each * static_cast<double>(iterations_.end - iteration)));
+  if (validation) validation_ = "  validation " + headline(validation->metrics);
   if (!as_bar_) {
-    if (!validation && !is_last) return;
-    const std::string scored =
-        validation
-            ? fmt::format("  validation {:+.2f} bp/bar, Sharpe {:.2f}",
-                          1e4 * validation->log_return / static_cast<double>(validation->bars),
-                          validation->sharpe)
-            : "";
-    fmt::print(stderr, "iteration {}  training {:+.2f} bp/bar{}\n", pace, 1e4 * reward, scored);
+    if (iteration % divide_up(iterations_.end, kLines) != 0 && !is_last) return;
+    fmt::print(stderr, "iteration {}  training {}{}\n", pace, headline(training),
+               validation ? validation_ : "");
     return;
   }
-  if (validation) validation_ = fmt::format("  validation Sharpe {:.2f}", validation->sharpe);
   if (!is_last && last_drawn_ && now - *last_drawn_ < kRedrawAfter) return;
   last_drawn_ = now;
   const std::string filled(std::int64_t{kBarWidth} * iteration / iterations_.end, '#');

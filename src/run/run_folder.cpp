@@ -19,6 +19,7 @@ namespace fs = std::filesystem;
 constexpr const char* kConfiguration = "config.ini";
 constexpr const char* kMetrics = "metrics.jsonl";
 constexpr const char* kSummary = "summary.json";
+constexpr const char* kModel = "model.h5";
 constexpr const char* kCheckpoints = "checkpoints";
 constexpr std::string_view kConfigurationTitle = "# A Lockstep run";
 constexpr std::size_t kCheckpointsKept = 3;
@@ -82,11 +83,21 @@ std::optional<Json> RunFolder::summary() const {
   return summary;
 }
 
+StoredModel RunFolder::model() const {
+  if (fs::exists(root_ / kModel)) return StoredModel::read(root_ / kModel);
+  throw InputError(root_.string() + (holds_run()
+                                         ? ": the run has no model yet; --resume goes on with it"
+                                         : ": there is no run"));
+}
+
+void RunFolder::write_model(const StoredModel& model) const { model.write(root_ / kModel); }
+
 void RunFolder::rewind_to(const RunState& state) const {
   std::error_code error;
   fs::create_directories(root_, error);
   if (error) throw InputError(fmt::format("cannot create {}: {}", root_.string(), error.message()));
   fs::remove(root_ / kSummary);
+  fs::remove(root_ / kModel);
   for (const auto& [iteration, path] : checkpoints()) {
     if (iteration > state.iteration) fs::remove(path);
   }

@@ -38,6 +38,12 @@ struct Assign {
     *field = text.empty() ? std::nullopt : std::optional(number(false));
   }
 
+  void operator()(Bytes* field) const {
+    const std::optional<Bytes> bytes = parse_bytes(text);
+    if (!bytes) refuse("a size such as 512M or 2G");
+    *field = *bytes;
+  }
+
   void operator()(bool* field) const {
     const auto is = [&](const char* word) { return boost::iequals(text, word); };
     *field = is("true") || is("yes") || is("on") || is("1");
@@ -55,6 +61,7 @@ struct Assign {
 
 struct Show {
   std::string operator()(const auto* field) const { return fmt::to_string(*field); }
+  std::string operator()(Bytes* field) const { return fmt::to_string(field->count); }
   std::string operator()(std::optional<double>* field) const {
     return *field ? fmt::to_string(**field) : "";
   }

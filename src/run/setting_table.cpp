@@ -23,8 +23,8 @@ SettingGroup run_settings(TrainSettings& s) {
     {"algo", &s.algo, "the learner", {}, kRun, algorithm_names()},
     {"data", &s.data, "the data set", {}, kAdjustable},
     {"out", &s.out, "the run's folder", {}, kCommand},
-    {"seed", &s.learn.seed, "the key of every random number", kSeed},
-    {"iterations", &s.iterations, "how long to train", kCount, kAdjustable},
+    {"seed", &s.learn.seed, "the key of every random number", kSeed, kRun, {}, {"random-state"}},
+    {"iterations", &s.iterations, "how long to train; for trees, boosting rounds", kCount, kAdjustable, {}, {"n-estimators", "num-boost-round", "num-round"}},
     {"validate-every", &s.validate_every, "iterations between scores on validation", kCount},
     {"checkpoint-every", &s.checkpoint_every, "iterations between checkpoints", kCount, kAdjustable},
     {"stop-after", &s.stop_after, "stop at this iteration, and change no schedule; 0 for no stop", {0, 1e9}, kCommand},
@@ -36,14 +36,17 @@ SettingGroup run_settings(TrainSettings& s) {
 SettingGroup hardware_settings(TrainSettings& s) {
   return {"Hardware", {
     {"device", &s.backend.device, "where to train; auto takes GPUs where there are any", {}, kAdjustable, {"auto", "cpu", "cuda"}},
-    {"threads", &s.backend.threads, "CPU threads of each rank; 0 for its share of the host", {0, 1024}, kCommand},
+    {"threads", &s.backend.threads, "CPU threads of each rank; 0 for its share of the host", {0, 1024}, kCommand, {}, {"nthread", "n-jobs"}},
     {"share-gpu", &s.backend.share_gpu, "let ranks share a GPU, which is slow: for tests", {}, kCommand},
+    {"max-gpu-memory", &s.backend.max_gpu_memory, "what each rank may allocate on its GPU, such as 2G; 0 for all", {}, kCommand},
+    {"max-host-memory", &s.backend.max_host_memory, "what each rank may keep in host memory; 0 for its share", {}, kCommand},
+    {"cache-dir", &s.backend.cache_dir, "where bins go past that limit; by default the temporary folder", {}, kCommand},
     {"kernels", &s.learn.network.kernels, "general turns the fused GPU kernel off", {}, kAdjustable, {"auto", "general"}}}};
 }
 
 SettingGroup window_settings(SplitSettings& s) {
   return {"Windows", {
-    {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0.001, 0.9}},
+    {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0, 0.9}},
     {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.9}},
     {"bars-per-year", &s.bars_per_year, "for borrowing costs and Sharpe ratios; by default what /time shows", {0.01, 1e12}}}};
 }
@@ -118,6 +121,39 @@ SettingGroup dqn_settings(DqnSettings& s) {
     {"dqn"}};
 }
 
+SettingGroup tree_settings(TreeSettings& s) {
+  constexpr Setting::Bounds kPenalty{0, 1e12};
+  constexpr Setting::Bounds kSample{1e-6, 1};
+  return {"Trees", {
+    {"learning-rate", &s.learning_rate, "share of each tree's step that is taken", kShare, kRun, {}, {"eta"}},
+    {"depth", &s.depth, "levels of splits in a tree", {1, kMaxTreeDepth}, kRun, {}, {"max-depth"}},
+    {"lambda", &s.lambda, "L2 penalty on leaf values", kPenalty, kRun, {}, {"reg-lambda"}},
+    {"alpha", &s.alpha, "L1 penalty on leaf values", kPenalty, kRun, {}, {"reg-alpha"}},
+    {"gamma", &s.gamma, "least gain of a split", kPenalty, kRun, {}, {"min-split-loss"}},
+    {"min-child-weight", &s.min_child_weight, "least sum of hessians in a leaf; by default a thirtieth of the root's, up to 2000", kPenalty},
+    {"subsample", &s.subsample, "share of the rows that a tree learns from", kSample},
+    {"colsample-bytree", &s.colsample_bytree, "share of the columns that a tree may split on", kSample},
+    {"colsample-bylevel", &s.colsample_bylevel, "share of those that a level may split on", kSample},
+    {"max-bin", &s.max_bin, "bins for a column's values", {2, kMaxBins}},
+    {"max-cat-to-onehot", &s.max_cat_to_onehot, "columns with fewer categories split one against the rest, and others by partition", {1, 1e9}},
+    {"split-search", &s.split_search, "whether each rank searches all of a level's nodes, or its share", {}, kCommand, {"auto", "replicated", "sharded"}},
+    {"shared-memory", &s.shared_memory, "KiB of a GPU block's shared memory for histograms; 0 sums in global memory, and -1 takes all", {-1, 1024}, kCommand}},
+    {"gbdt"}};
+}
+
+SettingGroup boosting_settings(BoostingSettings& s, int& early_stopping_rounds) {
+  return {"Labels and trading with trees", {
+    {"label", &s.label, "what to predict; by default the return where there are prices, and otherwise the column /labels", {}, kRun, {"return", "barrier", "column"}},
+    {"horizon", &s.horizon, "bars over which the return is taken", {1, 1e5}},
+    {"objective", &s.objective, "the loss", {}, kRun, {"reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic"}},
+    {"num-class", &s.num_class, "classes for softmax; 0 for as many as the labels show", {0, kMaxClasses}},
+    {"categorical", &s.categorical, "columns that hold categories, by name or number from 0, with commas between"},
+    {"early-stopping-rounds", &early_stopping_rounds, "stop after this many rounds without a better validation loss; 0 for never", {0, 1e9}},
+    {"threshold", &s.threshold, "size of prediction that changes the position, for returns in basis points; by default chosen on validation", {0, 1e9}},
+    {"smoothing", &s.smoothing, "share of the last signal that is kept in the next", {0, 0.9999}}},
+    {"gbdt"}};
+}
+
 SettingGroup synth_settings(SynthSettings& s) {
   return {"Generated market", {
     {"bars", &s.bars, "hourly bars to make", {1, 2e6}},
@@ -137,7 +173,9 @@ SettingTable setting_table(TrainSettings& settings) {
           agent_settings(settings.learn.agent, settings.learn.network),
           shaping_settings(settings.learn.shaping),
           ppo_settings(settings.learn.ppo),
-          dqn_settings(settings.learn.dqn)};
+          dqn_settings(settings.learn.dqn),
+          tree_settings(settings.learn.trees),
+          boosting_settings(settings.learn.boosting, settings.early_stopping_rounds)};
 }
 
 SettingTable setting_table(SynthSettings& settings) { return {synth_settings(settings)}; }

@@ -16,7 +16,7 @@ SettingTable own_table(TrainSettings& settings) {
 TrainSettings defaults_for(const SettingValues& values) {
   TrainSettings settings;
   if (values.contains("algo")) assign(setting_table(settings), "algo", values.at("algo"));
-  assign_all(own_table(settings), find_algorithm(settings.algo).defaults);
+  assign_all(own_table(settings), find_algorithm(settings.algo).defaults(values));
   return settings;
 }
 

@@ -1,6 +1,9 @@
 #include "lockstep/run/summary.hpp"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "lockstep/core/build.hpp"
 #include "lockstep/core/error.hpp"
@@ -9,8 +12,7 @@
 namespace lockstep {
 namespace {
 
-Json summarise_costs(const SettingValues& stored) {
-  const MarketSettings market = settings_of(stored).market;
+Json summarise_costs(const MarketSettings& market) {
   return {{"fee", market.fee},
           {"maker_fee", market.maker_fee.value_or(market.fee)},
           {"spread", market.spread},
@@ -50,18 +52,39 @@ Json to_json(const Measures& measures) {
           {"bars", measures.bars}};
 }
 
+Json to_json(const Metrics& metrics) {
+  Json object = Json::object();
+  for (const auto& [name, value] : metrics) object[name] = value;
+  return object;
+}
+
+Json summarise_importance(const Forest& forest, const std::vector<std::string>& names) {
+  const std::vector<double> shares = forest.importance();
+  std::vector<int> columns(shares.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  std::ranges::stable_sort(columns, std::greater(), [&](int column) { return shares[column]; });
+  Json list = Json::array();
+  for (const int column : columns) {
+    if (shares[column] == 0) break;
+    list.push_back({{"column", column},
+                    {"name", names.empty() ? fmt::format("f{}", column) : names[column]},
+                    {"gain", shares[column]}});
+  }
+  return list;
+}
+
 Json summarise_state(const RunState& state) {
-  const int iterations = std::stoi(state.settings.at("iterations"));
+  const TrainSettings settings = settings_of(state.settings);
   return {{"format_version", kRunVersion},
           {"lockstep_version", kVersion},
           {"algo", state.settings.at("algo")},
           {"iteration", state.iteration},
-          {"iterations", iterations},
-          {"finished", state.iteration >= iterations},
+          {"iterations", settings.iterations},
+          {"finished", state.is_finished()},
           {"fingerprint", state.fingerprint()},
           {"kernels", state.path},
           {"chosen_iteration", state.chosen.empty() ? state.iteration : state.chosen_iteration},
-          {"costs", summarise_costs(state.settings)},
+          {"costs", settings.trades() ? summarise_costs(settings.market) : Json()},
           {"validation", nullptr},
           {"test", nullptr}};
 }

@@ -9,7 +9,7 @@
 namespace lockstep {
 namespace {
 
-constexpr std::size_t kSymbolsShown = 6;
+constexpr std::size_t kNamesShown = 6;
 
 double number(const Json& object, const char* key) { return object.at(key).get<double>(); }
 std::string text(const Json& object, const char* key) { return object.at(key).get<std::string>(); }
@@ -20,8 +20,8 @@ bool has(const Json& object, const char* key) {
 std::string dataset_text(const Json& data) {
   std::vector<std::string> names;
   for (const Json& name : data.at("symbol_names")) {
-    names.push_back(names.size() < kSymbolsShown ? quote(name.get<std::string>()) : "...");
-    if (names.size() > kSymbolsShown) break;
+    names.push_back(names.size() < kNamesShown ? quote(name.get<std::string>()) : "...");
+    if (names.size() > kNamesShown) break;
   }
   std::string out = fmt::format("bars      {} (the first {} of each symbol are warm-up)\n",
                                 data.at("bars").dump(), data.at("warmup").dump());
@@ -70,13 +70,38 @@ std::string costs_text(const Json& costs) {
       points("stop_slippage"), 100 * number(costs, "borrow_rate"));
 }
 
+std::string importance_text(const Json& features) {
+  std::vector<std::string> parts;
+  for (const Json& feature : features) {
+    if (parts.size() == kNamesShown) break;
+    parts.push_back(
+        fmt::format("{} {:.0f}%", quote(text(feature, "name")), 100 * number(feature, "gain")));
+  }
+  return parts.empty() ? "The trees have no splits.\n"
+                       : fmt::format("Gain: {}\n", fmt::join(parts, ", "));
+}
+
+std::string table_text(const Json& run) {
+  std::string out = fmt::format("Model: iteration {}\n", run.at("chosen_iteration").dump());
+  for (const char* window : {"validation", "test"}) {
+    if (!has(run, window)) continue;
+    out += fmt::format("  {:<12}", window);
+    for (const auto& [name, value] : run.at(window).items())
+      out += fmt::format("  {} {:.7g}", name, value.get<double>());
+    out += '\n';
+  }
+  return out;
+}
+
 std::string run_text(const Json& run) {
   std::string out =
       fmt::format("{} at iteration {} of {}{}\n", text(run, "algo"), run.at("iteration").dump(),
                   run.at("iterations").dump(), run.at("finished") ? "" : "; --resume goes on");
   out +=
       fmt::format("Fingerprint: {} ({} kernels)\n", text(run, "fingerprint"), text(run, "kernels"));
-  if (!has(run, "validation")) return out + "Not scored yet.\n";
+  if (!has(run, "job")) return out + "Not scored yet.\n";
+  if (has(run, "importance")) out += importance_text(run.at("importance"));
+  if (!has(run, "costs")) return out + table_text(run);
   out += fmt::format("Model: iteration {}, with a Sharpe of {:.2f} on validation\n",
                      run.at("chosen_iteration").dump(), number(run.at("validation"), "sharpe"));
   out += has(run, "test") ? test_text(run) : "No test score: --test-fraction is 0.\n";

@@ -43,7 +43,8 @@ TEST(EpisodePlan, NoEpisodeLeavesItsSymbol) {
   EXPECT_EQ(episode_at(plan.stretches(), 70).position, 100);
   for (int start = 0; start < plan.starts(); ++start) {
     const Episode episode = episode_at(plan.stretches(), start);
-    const auto rows = plan.rows_at({episode.position, episode.position + episode.steps + 1});
+    const auto rows =
+        rows_at(kTwoSymbols.parts(), {episode.position, episode.position + episode.steps + 1});
     ASSERT_EQ(rows.size(), 1);
     EXPECT_EQ(rows[0].rows.size(), (start < 70 ? 30 : 10) + 1);
   }

@@ -23,19 +23,13 @@ def closes_only():
     return {"features": np.column_stack([returns, rng.normal(size=(ROWS, 2))]), "targets": targets}
 
 
-def write(lockstep, arrays):
-    with h5py.File(lockstep.folder / "data.h5", "w") as file:
-        for name, values in arrays.items():
-            file[name] = values
-
-
 def hours(unit="ns"):
     return pd.date_range("2020-01-01", periods=ROWS, freq="h").as_unit(unit).asi8
 
 
 def test_features_and_targets_alone_train(lockstep):
     arrays = closes_only()
-    write(lockstep, arrays)
+    lockstep.write(arrays)
     assert "--bars-per-year is required" in lockstep.refusal(*SHORT)
     printed = lockstep.must(*TRAIN, "--bars-per-year", 252, "--iterations", 15, "--steps", 250)
     assert "closes only" in printed
@@ -50,10 +44,10 @@ def test_features_and_targets_alone_train(lockstep):
 def test_symbols_and_times_as_the_docs_write_them(lockstep):
     arrays = closes_only()
     arrays["time"] = np.tile(hours()[:1000], 2)
-    write(lockstep, arrays)
+    lockstep.write(arrays)
     assert "/time row 1000 is not later" in lockstep.refusal(*SHORT)
-    write(
-        lockstep, {**arrays, "symbols/names": ["é", "B"], "symbols/rows": [[0, 1000], [1000, ROWS]]}
+    lockstep.write(
+        {**arrays, "symbols/names": ["é", "B"], "symbols/rows": [[0, 1000], [1000, ROWS]]}
     )
     lockstep.must(*SHORT)
     data = lockstep.inspect("data.h5")
@@ -67,17 +61,17 @@ def test_symbols_and_times_as_the_docs_write_them(lockstep):
     [
         ({"features": np.zeros(ROWS)}, "/features has shape [2000]"),
         ({"features": np.full((ROWS, 1), b"x")}, "cannot read /features"),
-        ({"features": np.full((ROWS, 1), 1e300)}, "row 0, column 0 is infinite"),
+        ({"features": np.full((ROWS, 1), 1e300)}, "row 1200, column 0 is infinite"),
         ({"targets": np.ones((ROWS, 3))}, "/targets has shape [2000, 3], and must be [2000, 4]"),
-        ({"targets": np.full((ROWS, 4), np.nan)}, "/targets row 0, column 2: a price is NaN"),
-        ({"ohlcv": np.tile([1, 2, 3, 4, 5], (ROWS, 1))}, "/ohlcv row 0: the low is above"),
+        ({"targets": np.full((ROWS, 4), np.nan)}, "/targets row 1200, column 2: a price is NaN"),
+        ({"ohlcv": np.tile([1, 2, 3, 4, 5], (ROWS, 1))}, "/ohlcv row 1200: the low is above"),
         ({"time": hours("us")}, "it must be in nanoseconds"),
         ({"time": hours() * 1.0}, "/time must hold int64"),
         ({"symbols/names": ["A"], "symbols/rows": [[0, 5]]}, "covers 5 rows of 2000"),
     ],
 )
 def test_a_wrong_array_is_named(lockstep, change, cause):
-    write(lockstep, {**closes_only(), "time": hours(), **change})
+    lockstep.write({**closes_only(), "time": hours(), **change})
     assert cause in lockstep.refusal(*SHORT)
     assert not (lockstep.folder / "run").exists()
 

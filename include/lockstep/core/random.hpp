@@ -24,6 +24,10 @@ enum class Purpose : std::uint32_t {
   kReplay,
   kCuriosity,
   kSketch,
+  kCutSample,
+  kRowSample,
+  kColumnSample,
+  kBootstrap,
 };
 
 using RandomWords = std::array<std::uint32_t, 4>;

@@ -15,8 +15,14 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// A user's text for a message: quoted, cut short, and with control characters escaped.
 std::string quote(std::string_view text);
 
+struct Bytes {
+  std::size_t count = 0;
+};
+
+/// Bytes, or as "512M", "1.5 GB" or "2GiB"; all these units are powers of 1024.
+std::optional<Bytes> parse_bytes(std::string_view text);
 /// As "1.5 GiB".
-std::string bytes_text(double bytes);
+std::string bytes_text(std::size_t bytes);
 
 /// The candidate that the fewest edits turn `word` into.
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates);

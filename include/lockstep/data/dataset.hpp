@@ -22,10 +22,13 @@ struct Symbol {
 
 enum class Prices { kNone, kCloses, kBars };
 
+/// Whether a feature may be NaN.
+enum class Missing { kRefused, kAllowed };
+
 /// A data set on disk. Opening checks its layout; each read checks the values that it returns.
 class Dataset {
  public:
-  explicit Dataset(const std::filesystem::path& path);
+  explicit Dataset(const std::filesystem::path& path, Missing missing = Missing::kRefused);
 
   [[nodiscard]] const std::string& name() const { return file_.name(); }
   [[nodiscard]] std::int64_t rows() const { return rows_; }
@@ -35,11 +38,17 @@ class Dataset {
   [[nodiscard]] const std::vector<Symbol>& symbols() const { return symbols_; }
   [[nodiscard]] Prices prices() const { return prices_; }
   [[nodiscard]] bool has_time() const { return file_.has("time"); }
+  [[nodiscard]] bool has_labels() const { return file_.has("labels"); }
+  [[nodiscard]] bool has_weights() const { return file_.has("weights"); }
+  /// Empty where the file has none.
+  [[nodiscard]] std::vector<std::string> feature_names() const;
   [[nodiscard]] bool has_expected_returns() const { return file_.has("expected_return"); }
 
   // `rows` must lie inside one symbol.
   [[nodiscard]] std::vector<float> features(Range rows) const;
   [[nodiscard]] std::vector<std::int64_t> times(Range rows) const;
+  [[nodiscard]] std::vector<float> labels(Range rows) const;
+  [[nodiscard]] std::vector<float> weights(Range rows) const;
   /// Without their times. With closes alone, all four prices are the close.
   [[nodiscard]] std::vector<Bar> bars(Range rows) const;
   /// With closes alone: each row's next close over its own.
@@ -54,6 +63,7 @@ class Dataset {
   [[noreturn]] void refuse(const std::string& cause) const;
 
   Hdf5File file_;
+  Missing missing_;
   std::int64_t rows_ = 0;
   int feature_count_ = 0;
   std::int64_t warmup_ = 0;

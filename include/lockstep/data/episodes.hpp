@@ -36,12 +36,6 @@ LOCKSTEP_HD Episode episode_at(std::span<const Stretch> stretches, std::int32_t 
   return {stretch.first_position + start - stretch.first_start, stretch.episode_steps};
 }
 
-/// Some rows of one symbol.
-struct SymbolRows {
-  int symbol = 0;
-  Range rows;
-};
-
 class EpisodePlan {
  public:
   /// A symbol too short for `episode_steps` gets episodes of half its length.
@@ -56,14 +50,12 @@ class EpisodePlan {
   [[nodiscard]] Range owned(Range lanes) const;
   /// The positions that the episodes of `lanes` can reach. They begin with the owned ones.
   [[nodiscard]] Range reach(Range lanes) const;
-  [[nodiscard]] std::vector<SymbolRows> rows_at(Range positions) const;
 
  private:
   [[nodiscard]] std::int32_t first_start(std::int64_t lane) const;
 
   int lanes_;
   std::vector<Stretch> stretches_;
-  std::vector<SymbolRows> rows_;
   std::int32_t starts_ = 0;
   std::int32_t positions_ = 0;
 };

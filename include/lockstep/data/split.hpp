@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "lockstep/cluster/world.hpp"
@@ -9,13 +10,25 @@
 
 namespace lockstep {
 
+/// Some rows of one symbol.
+struct SymbolRows {
+  int symbol = 0;
+  Range rows;
+};
+
+/// The rows that have these positions, where all of `parts` are counted end to end.
+std::vector<SymbolRows> rows_at(std::span<const SymbolRows> parts, Range positions);
+std::int64_t count_rows(std::span<const SymbolRows> parts);
+
 /// A stretch of time across all symbols.
 struct Window {
   /// By symbol, without warm-up. Empty where the symbol has fewer than two bars to trade between.
   std::vector<Range> rows;
   double bars_per_year = 0;
 
-  [[nodiscard]] std::int64_t bars() const;
+  [[nodiscard]] std::int64_t bars() const { return count_rows(parts()); }
+  /// The symbols that have rows, less the last `purged` of each.
+  [[nodiscard]] std::vector<SymbolRows> parts(std::int64_t purged = 0) const;
 };
 
 struct Split {

@@ -19,7 +19,7 @@ class Agent : public Learner {
   }
   [[nodiscard]] std::uint64_t data_digest() const final { return market_.digest(); }
   [[nodiscard]] Snapshot model() const final;
-  [[nodiscard]] Strategy strategy(const Snapshot& model) const final;
+  [[nodiscard]] Verdict validate() const final;
   [[nodiscard]] Snapshot save() const override;
   void restore(const Snapshot& saved) override;
 
@@ -60,6 +60,7 @@ class Agent : public Learner {
   Device::Work iteration_;
 
  private:
+  const Holdout* validation_;
   std::optional<Curiosity> curiosity_;
 };
 

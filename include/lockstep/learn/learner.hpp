@@ -17,6 +17,12 @@ namespace lockstep {
 /// Named figures of one iteration. They are the same at any rank count.
 using Metrics = std::vector<std::pair<std::string, double>>;
 
+/// How a model does on validation.
+struct Verdict {
+  double score = 0;  ///< Higher is better.
+  Metrics metrics;   ///< The first is like the first of an iteration's.
+};
+
 /// What the training loop needs of an algorithm. All ranks make the same calls in the same order.
 class Learner {
  public:
@@ -24,6 +30,10 @@ class Learner {
 
   /// The kernels that run. A fingerprint holds for one path.
   [[nodiscard]] virtual std::string path() const = 0;
+  /// What else a user should know of how it runs.
+  [[nodiscard]] virtual std::string remark() const { return ""; }
+  /// Parts of its start-up, in seconds.
+  [[nodiscard]] virtual Metrics timings() const { return {}; }
   /// Over all ranks.
   [[nodiscard]] virtual std::int64_t steps_per_iteration() const = 0;
   /// A hash of the rows that it learns from.
@@ -32,9 +42,11 @@ class Learner {
   /// `iteration` counts from 0. `progress` runs from 0 to 1 over the schedules' length.
   virtual Metrics iterate(int iteration, double progress) = 0;
 
-  /// The present model, with all that it needs to trade.
+  /// The present model.
   [[nodiscard]] virtual Snapshot model() const = 0;
-  [[nodiscard]] virtual Strategy strategy(const Snapshot& model) const = 0;
+  [[nodiscard]] virtual Verdict validate() const = 0;
+  /// Adds to one of its models whatever else that needs in order to trade.
+  [[nodiscard]] virtual Snapshot finish(Snapshot model) const { return model; }
 
   /// All that later iterations depend on, in a form that no rank count shows in. It is complete on
   /// the root alone.
@@ -49,9 +61,12 @@ struct Assignment {
   const Window& training;
   const MarketSettings& market;
   const LearnSettings& settings;
+  Window validation = {};
+  const Holdout* holdout = nullptr;  ///< Of the validation window; null for a plain table.
 };
 
 std::unique_ptr<Learner> make_ppo(const Assignment& assignment);
 std::unique_ptr<Learner> make_dqn(const Assignment& assignment);
+std::unique_ptr<Learner> make_gbdt(const Assignment& assignment);
 
 }  // namespace lockstep

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lockstep/nn/settings.hpp"
+#include "lockstep/trees/settings.hpp"
 
 namespace lockstep {
 
@@ -46,6 +47,16 @@ struct ShapingSettings {
   double curiosity = 0;
 };
 
+struct BoostingSettings {
+  std::string label;  ///< return, barrier or column.
+  int horizon = 1;
+  std::string objective = "reg:squarederror";
+  int num_class = 0;
+  std::string categorical;
+  std::optional<double> threshold;
+  double smoothing = 0;
+};
+
 struct LearnSettings {
   std::int64_t seed = 1;
   AgentSettings agent;
@@ -53,6 +64,8 @@ struct LearnSettings {
   ShapingSettings shaping;
   PpoSettings ppo;
   DqnSettings dqn;
+  BoostingSettings boosting;
+  TreeSettings trees;
 };
 
 /// A value that moves in a straight line from `first` to `first * final_share`.

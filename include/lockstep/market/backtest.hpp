@@ -30,6 +30,6 @@ std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules
 Trader buy_and_hold();
 
 /// Targets the sign of each signal that passes the threshold, and otherwise stays.
-Trader follow_signal(std::span<const double> signals, double threshold);
+Trader follow_signal(std::vector<double> signals, double threshold);
 
 }  // namespace lockstep

@@ -25,6 +25,10 @@ struct Tape {
   [[nodiscard]] std::uint64_t digest(std::int64_t count) const;
 };
 
+/// A tape's moves, without its features.
+std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& source,
+                                     const MarketSettings& market);
+
 Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettings& market);
 
 }  // namespace lockstep

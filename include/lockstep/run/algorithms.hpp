@@ -5,14 +5,17 @@
 #include <vector>
 
 #include "lockstep/learn/learner.hpp"
-#include "lockstep/run/setting.hpp"
+#include "lockstep/run/settings.hpp"
 
 namespace lockstep {
 
 struct Algorithm {
   std::string name;
   std::unique_ptr<Learner> (*make)(const Assignment&);
-  SettingValues defaults;  ///< Where they differ from those of the fields.
+  Strategy (*strategy)(const Snapshot& model, const MarketSettings& market);
+  /// Where they differ from those of the fields, for a run that begins with these values.
+  SettingValues (*defaults)(const SettingValues& values);
+  Missing missing = Missing::kRefused;
 };
 
 const std::vector<Algorithm>& algorithms();

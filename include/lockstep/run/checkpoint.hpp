@@ -4,13 +4,10 @@
 #include <filesystem>
 #include <string>
 
-#include "lockstep/cluster/world.hpp"
-#include "lockstep/core/snapshot.hpp"
+#include "lockstep/run/archive.hpp"
 #include "lockstep/run/setting.hpp"
 
 namespace lockstep {
-
-inline constexpr std::int64_t kRunVersion = 1;
 
 /// Where a run stands, apart from its learner's own state.
 struct RunState {
@@ -28,6 +25,8 @@ struct RunState {
 
   [[nodiscard]] const Snapshot& model_to_score() const { return chosen.empty() ? latest : chosen; }
   [[nodiscard]] std::string fingerprint() const;
+  /// All its iterations are done, or it has stopped early.
+  [[nodiscard]] bool is_finished() const;
 };
 
 struct Checkpoint {

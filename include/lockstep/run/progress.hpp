@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "lockstep/market/measures.hpp"
+#include "lockstep/learn/learner.hpp"
 
 namespace lockstep {
 
@@ -18,8 +18,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  /// `reward` is the mean log return of a training step.
-  void report(int iteration, double reward, const std::optional<Measures>& validation);
+  void report(int iteration, const Metrics& training, const std::optional<Verdict>& validation);
 
  private:
   using Clock = std::chrono::steady_clock;

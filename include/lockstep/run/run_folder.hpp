@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lockstep/run/checkpoint.hpp"
+#include "lockstep/run/stored_model.hpp"
 
 namespace lockstep {
 
@@ -23,12 +24,14 @@ class RunFolder {
   [[nodiscard]] bool holds_run() const;
   [[nodiscard]] std::optional<std::filesystem::path> latest_checkpoint() const;
   [[nodiscard]] std::optional<Json> summary() const;
+  [[nodiscard]] StoredModel model() const;
 
   /// Makes the folder agree with `state`: whatever an earlier job wrote after it goes.
   void rewind_to(const RunState& state) const;
   /// Returns the file's new length.
   [[nodiscard]] std::int64_t append_metrics(const Json& line) const;
   void add_checkpoint(const Checkpoint& checkpoint) const;
+  void write_model(const StoredModel& model) const;
   void write_summary(const Json& summary) const;
 
  private:

@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "lockstep/core/text.hpp"
+
 namespace lockstep {
 
 /// Settings as text, by name: what a user gave, or what a run stored.
@@ -15,8 +17,8 @@ using SettingValues = std::map<std::string, std::string>;
 
 /// One row of a command's table of settings: a flag and a configuration key, bound to a field.
 struct Setting {
-  using Field =
-      std::variant<bool*, int*, std::int64_t*, double*, std::optional<double>*, std::string*>;
+  using Field = std::variant<bool*, int*, std::int64_t*, double*, std::optional<double>*, Bytes*,
+                             std::string*>;
 
   struct Bounds {
     double least = 0;

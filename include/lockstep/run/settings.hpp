@@ -18,6 +18,7 @@ struct TrainSettings {
   int iterations = 100;
   int validate_every = 5;
   int checkpoint_every = 25;
+  int early_stopping_rounds = 0;
   int stop_after = 0;
   bool resume = false;
   bool overwrite = false;
@@ -26,6 +27,9 @@ struct TrainSettings {
   SplitSettings split;
   MarketSettings market;
   LearnSettings learn;
+
+  /// False for trees on a plain table.
+  [[nodiscard]] bool trades() const { return learn.boosting.label != "column"; }
 };
 
 /// With the groups of all learners.

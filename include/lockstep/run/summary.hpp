@@ -6,13 +6,18 @@
 #include <string>
 
 #include "lockstep/data/dataset.hpp"
-#include "lockstep/market/holdout.hpp"
+#include "lockstep/learn/learner.hpp"
 #include "lockstep/run/run_folder.hpp"
 #include "lockstep/run/settings.hpp"
+#include "lockstep/trees/forest.hpp"
 
 namespace lockstep {
 
 Json to_json(const Measures& measures);
+Json to_json(const Metrics& metrics);
+
+/// The features that trees split on, by their share of the gain, the largest first.
+Json summarise_importance(const Forest& forest, const std::vector<std::string>& names);
 
 /// A run as its checkpoint shows it, with no scores yet.
 Json summarise_state(const RunState& state);

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "lockstep/learn/learner.hpp"
+#include "lockstep/trees/booster.hpp"
+
+namespace lockstep {
+
+/// Features, of which those in the `categorical` columns must be categories or NaN.
+std::vector<float> read_tree_features(const Dataset& data, Range rows,
+                                      std::span<const int> categorical);
+/// The data set's labels, which must be in the loss's range.
+std::vector<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, int classes);
+
+/// A rank's share of the rows that trees learn from and are validated on. A row whose label would
+/// reach past its window is left out.
+class TreeRows {
+ public:
+  explicit TreeRows(const Assignment& assignment);
+  TreeRows(const TreeRows&) = delete;
+  TreeRows& operator=(const TreeRows&) = delete;
+
+  [[nodiscard]] const RowSource& source() const { return source_; }
+  [[nodiscard]] const Targets& targets() const { return targets_; }
+  [[nodiscard]] std::span<const int> categorical() const { return categorical_; }
+  /// Of this rank's rows, once they have all been read.
+  [[nodiscard]] std::uint64_t digest() const { return digest_; }
+  [[nodiscard]] double reading_seconds() const { return reading_seconds_; }
+
+ private:
+  void read_targets(const Assignment& assignment, int reach);
+  std::vector<float> read(Range rows);
+  void add_to_digest(const SymbolRows& part, std::span<const float> values);
+
+  const Dataset& data_;
+  int threads_;
+  std::vector<int> categorical_;
+  std::vector<SymbolRows> parts_;
+  RowSource source_;
+  Targets targets_;
+  std::uint64_t digest_ = 0;
+  std::int64_t digested_ = 0;
+  double reading_seconds_ = 0;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,21 @@
+// Checkpoints and models on disk: HDF5 files of named byte arrays, with checksums.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "lockstep/cluster/world.hpp"
+#include "lockstep/core/snapshot.hpp"
+
+namespace lockstep {
+
+inline constexpr std::int64_t kRunVersion = 1;
+
+/// The file appears whole or not at all.
+void write_archive(const std::filesystem::path& path, const Snapshot& arrays);
+Snapshot read_archive(const std::filesystem::path& path);
+
+/// Gives every rank the root's arrays.
+Snapshot broadcast(const World& world, Snapshot arrays);
+
+}  // namespace lockstep

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "lockstep/cluster/backend.hpp"
+#include "lockstep/core/shard.hpp"
+#include "lockstep/trees/settings.hpp"
+
+namespace lockstep {
+
+/// A rank's rows: its share of the training rows, and after them its share of the validation rows,
+/// which trees are applied to and never learn from.
+struct RowSource {
+  int columns = 0;
+  int count = 0;
+  Range training;  ///< Its share, among the training rows of all ranks.
+  std::int64_t all_training = 0;
+  /// Row by row. Values are finite or NaN, and categories are whole numbers.
+  std::function<std::vector<float>(Range rows)> read;
+
+  /// How many rows to read at a time.
+  [[nodiscard]] int rows_at_once() const;
+};
+
+struct Column {
+  std::int32_t first_edge = 0;
+  std::int32_t bins = 0;  ///< A missing value's code is this number.
+  std::int32_t bits = 0;  ///< Of a code in a dense page: 1, 2, 4 or 8.
+  std::int32_t bits_before = 0;
+  bool has_missing = false;
+  bool is_categorical = false;
+
+  [[nodiscard]] constexpr int codes() const { return bins + (has_missing ? 1 : 0); }
+
+  /// A bin begins at its edge, but the first has no beginning. A category is its bin's edge.
+  template <std::size_t kCount>
+  [[nodiscard]] LOCKSTEP_HD std::array<int, kCount> codes_of(
+      const std::array<float, kCount>& values, const float* edges) const {
+    std::array<int, kCount> found{};
+    for (int left = bins; left > 1; left -= left / 2) {
+      LOCKSTEP_UNROLL
+      for (std::size_t i = 0; i < kCount; ++i) {
+        found[i] +=
+            static_cast<int>(edges[first_edge + found[i] + left / 2] <= values[i]) * (left / 2);
+      }
+    }
+    LOCKSTEP_UNROLL
+    for (std::size_t i = 0; i < kCount; ++i) found[i] = std::isnan(values[i]) ? bins : found[i];
+    return found;
+  }
+};
+
+struct Cuts {
+  std::vector<Column> columns;
+  std::vector<float> edges;
+  double density = 1;  ///< The share of values, on all ranks, that are not missing.
+
+  [[nodiscard]] int bits_per_row() const {
+    return columns.back().bits_before + columns.back().bits;
+  }
+};
+
+/// Quantiles of a sample of the training rows that is keyed by global row, so the sharding does not
+/// show in them. Every category has a bin of its own.
+Cuts find_cuts(const Backend& backend, const RowSource& source, std::span<const int> categorical,
+               int max_bins);
+
+}  // namespace lockstep

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lockstep/core/snapshot.hpp"
+#include "lockstep/trees/loss.hpp"
+
+namespace lockstep {
+
+/// Models hold these byte for byte.
+struct TreeNode {
+  std::int32_t left =
+      0;  ///< Counted from the tree's root; 0 in a leaf. The right child follows it.
+  std::int32_t column = 0;
+  float threshold = 0;  ///< Values below it go left.
+  std::int32_t missing_goes_left = 0;
+  std::int32_t first_category = 0;
+  std::int32_t categories = 0;  ///< Those that go right; 0 for a threshold.
+  float value = 0;
+  float gain = 0;
+  float weight = 0;  ///< The sum of the hessians.
+};
+
+/// Boosted trees. Tree t adds to output t % outputs.
+struct Forest {
+  Loss loss = Loss::kSquaredError;
+  std::vector<float> intercepts;             ///< By output.
+  std::vector<std::int32_t> is_categorical;  ///< By column.
+  std::vector<TreeNode> nodes;
+  std::vector<std::int32_t> roots;
+  std::vector<float> categories;
+
+  static Forest from(const Snapshot& model);
+  [[nodiscard]] Snapshot snapshot() const;
+
+  [[nodiscard]] int outputs() const { return static_cast<int>(intercepts.size()); }
+  [[nodiscard]] int columns() const { return static_cast<int>(is_categorical.size()); }
+  [[nodiscard]] std::span<const TreeNode> tree(std::size_t index) const;
+  [[nodiscard]] std::span<const float> categories_of(const TreeNode& node) const {
+    return std::span(categories).subspan(node.first_category, node.categories);
+  }
+
+  /// By [row][output]: values, or with the other losses probabilities.
+  [[nodiscard]] std::vector<float> predict(std::span<const float> rows, int threads) const;
+  /// Each column's share of the gain of all splits.
+  [[nodiscard]] std::vector<double> importance() const;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lockstep/core/portable.hpp"
+
+namespace lockstep {
+
+/// A row's gradient and hessian are integers of at most this many bits, and a sign.
+inline constexpr int kGradientBits = 24;
+
+struct alignas(8) QuantisedGradient {
+  std::int32_t gradient = 0;
+  std::int32_t hessian = 0;  ///< At least 1 for a row with any weight.
+};
+
+struct alignas(16) GradientSum {
+  std::int64_t gradient = 0;
+  std::int64_t hessian = 0;
+
+  constexpr GradientSum operator+(const GradientSum& other) const {
+    return {gradient + other.gradient, hessian + other.hessian};
+  }
+  constexpr GradientSum operator-(const GradientSum& other) const {
+    return {gradient - other.gradient, hessian - other.hessian};
+  }
+  constexpr bool operator==(const GradientSum&) const = default;
+};
+
+/// What 1 stands for in each: powers of two.
+struct GradientScale {
+  double gradient = 1;
+  double hessian = 1;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,86 @@
+#include <fmt/core.h>
+
+#include "lockstep/core/stopwatch.hpp"
+#include "lockstep/learn/tree_policy.hpp"
+#include "lockstep/learn/tree_rows.hpp"
+
+namespace lockstep {
+namespace {
+
+class Gbdt final : public Learner {
+ public:
+  explicit Gbdt(const Assignment& assignment)
+      : backend_(assignment.backend),
+        settings_(assignment.settings.boosting),
+        validation_(assignment.holdout),
+        rows_(assignment),
+        booster_(backend_, rows_.source(),
+                 find_cuts(backend_, rows_.source(), rows_.categorical(),
+                           assignment.settings.trees.max_bin),
+                 rows_.targets(), assignment.settings.trees, assignment.settings.seed),
+        start_up_seconds_(start_up_.seconds()),
+        digest_(backend_.world.sum(rows_.digest())) {}
+
+  /// One path serves CPU and GPU, since they give the same bits.
+  [[nodiscard]] std::string path() const override { return "histogram"; }
+  [[nodiscard]] std::string remark() const override {
+    return fmt::format("label: {}; {}", settings_.label, booster_.matrix().storage());
+  }
+  [[nodiscard]] Metrics timings() const override {
+    const double reading = rows_.reading_seconds() + booster_.matrix().upload_seconds();
+    return {{"reading_seconds", reading}, {"binning_seconds", start_up_seconds_ - reading}};
+  }
+  [[nodiscard]] std::int64_t steps_per_iteration() const override {
+    return rows_.source().all_training;
+  }
+  [[nodiscard]] std::uint64_t data_digest() const override { return digest_; }
+
+  Metrics iterate(int /*iteration*/, double /*progress*/) override {
+    booster_.boost();
+    return describe(booster_.losses()[0]);
+  }
+
+  [[nodiscard]] Snapshot model() const override { return booster_.forest().snapshot(); }
+  [[nodiscard]] Verdict validate() const override {
+    return {-booster_.losses()[1], describe(booster_.losses()[1])};
+  }
+
+  [[nodiscard]] Snapshot finish(Snapshot model) const override {
+    if (validation_ == nullptr) return model;
+    const Forest forest = Forest::from(model);
+    const Signal signal = [&](const Tape& tape) {
+      return tree_signal(forest, forest.predict(tape.features, backend_.device->threads()),
+                         settings_.smoothing);
+    };
+    const double threshold = settings_.threshold ? *settings_.threshold
+                                                 : validation_->choose_threshold(signal).threshold;
+    model.put("rule", std::array{SignalRule{settings_.smoothing, threshold}});
+    return model;
+  }
+
+  [[nodiscard]] Snapshot save() const override { return booster_.save(); }
+  void restore(const Snapshot& saved) override { booster_.restore(saved); }
+
+ private:
+  [[nodiscard]] Metrics describe(double loss) const {
+    if (booster_.forest().loss == Loss::kSquaredError) return {{"rmse", std::sqrt(loss)}};
+    return {{"log_loss", loss}};
+  }
+
+  Stopwatch start_up_;
+  const Backend& backend_;
+  BoostingSettings settings_;
+  const Holdout* validation_;
+  TreeRows rows_;
+  Booster booster_;
+  double start_up_seconds_;
+  std::uint64_t digest_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> make_gbdt(const Assignment& assignment) {
+  return std::make_unique<Gbdt>(assignment);
+}
+
+}  // namespace lockstep

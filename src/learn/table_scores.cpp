@@ -1,0 +1,126 @@
+#include "lockstep/learn/table_scores.hpp"
+
+#include <numeric>
+
+#include "lockstep/learn/tree_rows.hpp"
+
+namespace lockstep {
+namespace {
+
+/// As XGBoost's, so that one confident miss does not make the loss infinite.
+constexpr double kLeastChance = 1e-16;
+
+double surprise(double chance) { return -std::log(std::max(chance, kLeastChance)); }
+
+/// The chance that a positive row ranks above a negative one, ties counting half.
+template <class Weight>
+std::optional<double> area_under_curve(std::span<const float> chances,
+                                       std::span<const float> labels, Weight weight) {
+  std::vector<std::size_t> order(labels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t row) { return chances[row]; });
+  double area = 0;
+  double negatives = 0;
+  double positives = 0;
+  for (auto row = order.begin(); row != order.end();) {
+    const double negatives_before = negatives;
+    double tied = 0;
+    for (const float chance = chances[*row]; row != order.end() && chances[*row] == chance; ++row) {
+      tied += weight(*row) * labels[*row];
+      negatives += weight(*row) * (1 - labels[*row]);
+    }
+    area += tied * (negatives_before + negatives) / 2;
+    positives += tied;
+  }
+  return positives * negatives > 0 ? std::optional(area / (positives * negatives)) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<float> predict_rows(const Dataset& data, Range rows, const Forest& forest,
+                                int threads) {
+  std::vector<int> categorical;
+  for (int column = 0; column < forest.columns(); ++column) {
+    if (forest.is_categorical[column] != 0) categorical.push_back(column);
+  }
+  const int at_once = RowSource{forest.columns()}.rows_at_once();
+  std::vector<float> predictions;
+  for (std::int64_t first = rows.begin; first < rows.end; first += at_once) {
+    const Range part{first, std::min(first + at_once, rows.end)};
+    std::ranges::copy(forest.predict(read_tree_features(data, part, categorical), threads),
+                      std::back_inserter(predictions));
+  }
+  return predictions;
+}
+
+Metrics table_scores(Loss loss, std::span<const float> predictions, std::span<const float> labels,
+                     std::span<const float> weights) {
+  const std::size_t outputs = predictions.size() / labels.size();
+  const auto weight = [&](std::size_t row) -> double { return weights.empty() ? 1 : weights[row]; };
+  const auto mean = [&](auto term) {
+    double sum = 0;
+    double total = 0;
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      sum += weight(row) * term(predictions.subspan(row * outputs, outputs), double{labels[row]});
+      total += weight(row);
+    }
+    return total > 0 ? sum / total : 0;
+  };
+  if (loss == Loss::kSquaredError) {
+    return {
+        {"rmse", std::sqrt(mean([](auto p, double label) { return std::pow(p[0] - label, 2); }))}};
+  }
+  if (loss == Loss::kSoftmax) {
+    return {{"log_loss",
+             mean([](auto p, double label) { return surprise(p[static_cast<int>(label)]); })},
+            {"accuracy", mean([](auto p, double label) {
+               return std::ranges::max_element(p) - p.begin() == static_cast<int>(label);
+             })}};
+  }
+  Metrics scores{
+      {"log_loss", mean([](auto p, double label) {
+         return label * surprise(p[0]) + (1 - label) * surprise(1.0 - p[0]);
+       })},
+      {"accuracy", mean([](auto p, double label) { return p[0] > 0.5 ? label : 1 - label; })}};
+  if (const auto area = area_under_curve(predictions, labels, weight))
+    scores.emplace_back("auc", *area);
+  return scores;
+}
+
+void check_table(const Dataset& data, const Window& window, const Snapshot& model) {
+  const Forest forest = Forest::from(model);
+  for (const SymbolRows& part : window.parts()) {
+    read_tree_labels(data, part.rows, forest.loss, forest.outputs());
+    if (std::ranges::count(forest.is_categorical, 1) > 0) predict_rows(data, part.rows, forest, 1);
+    if (data.has_weights()) std::ignore = data.weights(part.rows);
+  }
+}
+
+Metrics score_table(const Backend& backend, const Dataset& data, const Window& window,
+                    std::span<const Snapshot> models) {
+  const World& world = backend.world;
+  std::vector<Forest> forests(models.size());
+  std::ranges::transform(models, forests.begin(), Forest::from);
+  std::vector<float> predictions;
+  std::vector<float> labels;
+  std::vector<float> weights;
+  for (const SymbolRows& part :
+       rows_at(window.parts(), shard(window.bars(), world.size(), world.rank()))) {
+    std::vector<float> mean(part.rows.size() * forests[0].outputs());
+    for (const Forest& forest : forests) {
+      const std::vector<float> own =
+          predict_rows(data, part.rows, forest, backend.device->threads());
+      for (std::size_t i = 0; i < own.size(); ++i)
+        mean[i] += own[i] / static_cast<float>(forests.size());
+    }
+    std::ranges::copy(mean, std::back_inserter(predictions));
+    std::ranges::copy(read_tree_labels(data, part.rows, forests[0].loss, forests[0].outputs()),
+                      std::back_inserter(labels));
+    if (data.has_weights()) std::ranges::copy(data.weights(part.rows), std::back_inserter(weights));
+  }
+  for (std::vector<float>* values : {&predictions, &labels, &weights})
+    *values = world.gather(std::move(*values));
+  return world.is_root() ? table_scores(forests[0].loss, predictions, labels, weights) : Metrics();
+}
+
+}  // namespace lockstep

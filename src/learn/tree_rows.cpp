@@ -1,0 +1,181 @@
+#include "lockstep/learn/tree_rows.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <boost/algorithm/string.hpp>
+
+#include "lockstep/core/hash.hpp"
+#include "lockstep/core/stopwatch.hpp"
+#include "lockstep/market/labels.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Up to here a float holds every whole number.
+constexpr float kCategoryLimit = 1 << 24;
+
+bool is_whole_below(float value, float limit) {
+  return value >= 0 && value < limit && value == std::floor(value);
+}
+
+Loss loss_named(const std::string& objective) {
+  if (objective.ends_with("logistic")) return Loss::kLogistic;
+  return objective.find("soft") != std::string::npos ? Loss::kSoftmax : Loss::kSquaredError;
+}
+
+std::vector<int> categorical_columns(const Dataset& data, const std::string& list) {
+  const std::vector<std::string> names = data.feature_names();
+  std::vector<std::string> words;
+  if (!list.empty()) boost::split(words, list, boost::is_any_of(","));
+  std::vector<int> columns;
+  for (std::string& word : words) {
+    boost::trim(word);
+    const auto named = std::ranges::find(names, word);
+    const std::int64_t column =
+        named != names.end() ? named - names.begin() : parse_integer(word).value_or(-1);
+    if (column < 0 || column >= data.feature_count()) {
+      throw InputError(
+          fmt::format("--categorical: {} is neither a feature's name nor a column from 0 to {}",
+                      quote(word), data.feature_count() - 1));
+    }
+    columns.push_back(static_cast<int>(column));
+  }
+  return columns;
+}
+
+/// The bars after a row that its label depends on.
+int label_reach(const Assignment& assignment) {
+  const BoostingSettings& settings = assignment.settings.boosting;
+  if (settings.label == "column") return 0;
+  return settings.label == "barrier" ? assignment.market.holding_limit : settings.horizon;
+}
+
+/// Logistic trees learn whether the price goes up, and softmax whether down, neither or up.
+std::vector<float> market_labels(const Assignment& assignment, const SymbolRows& part, int reach,
+                                 Loss loss) {
+  const auto moves = read_moves(
+      assignment.data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, assignment.market);
+  const auto label =
+      assignment.settings.boosting.label == "barrier" ? barrier_outcome : forward_return;
+  std::vector<float> labels(part.rows.size());
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    double value = label(std::span(moves).subspan(row, reach));
+    if (loss == Loss::kLogistic) value = value > 0 ? 1 : 0;
+    if (loss == Loss::kSoftmax) value = (value > 0 ? 1 : 0) + (value >= 0 ? 1 : 0);
+    labels[row] = static_cast<float>(value);
+  }
+  return labels;
+}
+
+}  // namespace
+
+std::vector<float> read_tree_features(const Dataset& data, Range rows,
+                                      std::span<const int> categorical) {
+  std::vector<float> values = data.features(rows);
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    for (const int column : categorical) {
+      const float value = values[row * data.feature_count() + column];
+      if (std::isnan(value) || is_whole_below(value, kCategoryLimit)) continue;
+      throw InputError(
+          fmt::format("{}: /features row {}, column {} is {}; a category is a whole number from 0 "
+                      "to {}, or NaN",
+                      data.name(), rows.begin + row, column, value, kCategoryLimit - 1));
+    }
+  }
+  return values;
+}
+
+std::vector<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, int classes) {
+  if (!data.has_labels())
+    throw InputError(data.name() + ": trees need /labels, or /ohlcv or /targets to make them from");
+  std::vector<float> labels = data.labels(rows);
+  const auto bad = std::ranges::find_if_not(labels, [&](float label) {
+    if (loss == Loss::kLogistic) return label >= 0 && label <= 1;
+    return loss == Loss::kSquaredError || is_whole_below(label, static_cast<float>(classes));
+  });
+  if (bad == labels.end()) return labels;
+  throw InputError(fmt::format(
+      "{}: /labels row {} is {}; {}", data.name(), rows.begin + (bad - labels.begin()), *bad,
+      loss == Loss::kLogistic
+          ? "logistic labels lie from 0 to 1"
+          : fmt::format("softmax labels are whole numbers below --num-class, here {}", classes)));
+}
+
+TreeRows::TreeRows(const Assignment& assignment)
+    : data_(assignment.data),
+      threads_(assignment.backend.device->threads()),
+      categorical_(categorical_columns(data_, assignment.settings.boosting.categorical)) {
+  const Stopwatch reading;
+  const World& world = assignment.backend.world;
+  const int reach = label_reach(assignment);
+  for (const Window* window : {&assignment.training, &assignment.validation}) {
+    const std::vector<SymbolRows> all = window->parts(reach);
+    if (all.empty() && window->bars() > 0) {
+      throw InputError(
+          fmt::format("{}: too few bars: a label reaches {} bars ahead, and a window has {}",
+                      data_.name(), reach, window->bars()));
+    }
+    const Range own = shard(count_rows(all), world.size(), world.rank());
+    std::ranges::copy(rows_at(all, own), std::back_inserter(parts_));
+    if (window == &assignment.training)
+      source_ = {.training = own, .all_training = count_rows(all)};
+  }
+  source_.columns = data_.feature_count();
+  source_.count = static_cast<int>(count_rows(parts_));
+  source_.read = [this](Range rows) { return read(rows); };
+  read_targets(assignment, reach);
+  reading_seconds_ = reading.seconds();
+}
+
+void TreeRows::read_targets(const Assignment& assignment, int reach) {
+  const BoostingSettings& settings = assignment.settings.boosting;
+  targets_ = {.loss = loss_named(settings.objective), .is_weighted = data_.has_weights()};
+  for (const SymbolRows& part : parts_) {
+    std::ranges::copy(
+        reach > 0 ? market_labels(assignment, part, reach, targets_.loss)
+                  : read_tree_labels(data_, part.rows, targets_.loss,
+                                     settings.num_class > 0 ? settings.num_class : kMaxClasses),
+        std::back_inserter(targets_.labels));
+    if (targets_.is_weighted)
+      std::ranges::copy(data_.weights(part.rows), std::back_inserter(targets_.weights));
+  }
+  if (targets_.loss != Loss::kSoftmax) return;
+  std::vector<double> highest{std::max(settings.num_class - 1.0, 1.0)};
+  for (const double label : targets_.labels) highest[0] = std::max(highest[0], label);
+  assignment.backend.world.maximum(highest);
+  targets_.outputs = reach > 0 ? 3 : static_cast<int>(highest[0]) + 1;
+}
+
+std::vector<float> TreeRows::read(Range rows) {
+  const Stopwatch reading;
+  const bool is_new = rows.begin == digested_;
+  std::vector<float> all;
+  for (const SymbolRows& part : rows_at(parts_, rows)) {
+    std::vector<float> values = read_tree_features(data_, part.rows, categorical_);
+    if (is_new) add_to_digest(part, values);
+    if (all.empty()) {
+      all = std::move(values);
+    } else {
+      all.insert(all.end(), values.begin(), values.end());
+    }
+  }
+  reading_seconds_ += reading.seconds();
+  return all;
+}
+
+void TreeRows::add_to_digest(const SymbolRows& part, std::span<const float> values) {
+  parallel_blocks(threads_, part.rows.size(), [&](int, Range own) {
+    std::uint64_t sum = 0;
+    for (std::int64_t row = own.begin; row < own.end; ++row) {
+      const std::array target{targets_.labels[digested_ + row],
+                              targets_.is_weighted ? targets_.weights[digested_ + row] : 1};
+      sum += hash_bytes(std::as_bytes(values.subspan(row * source_.columns, source_.columns)),
+                        hash_bytes(std::as_bytes(std::span(target)), part.rows.begin + row));
+    }
+    std::atomic_ref(digest_) += sum;
+  });
+  digested_ += part.rows.size();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,45 @@
+#include "lockstep/run/archive.hpp"
+
+#include <fmt/core.h>
+
+#include "lockstep/core/pending_file.hpp"
+#include "lockstep/data/hdf5_file.hpp"
+
+namespace lockstep {
+
+void write_archive(const std::filesystem::path& path, const Snapshot& arrays) {
+  PendingFile pending(path);
+  {
+    Hdf5File file = Hdf5File::create(pending.path(), path);
+    file.set_attribute("format_version", kRunVersion);
+    for (const auto& [name, bytes] : arrays.arrays()) file.write(name, bytes);
+    file.flush();
+  }
+  pending.commit();
+}
+
+Snapshot read_archive(const std::filesystem::path& path) {
+  const Hdf5File file = Hdf5File::open(path);
+  if (const auto version = file.attribute("format_version"); version > kRunVersion) {
+    throw InputError(fmt::format("{}: a later Lockstep wrote it, in format {}", file.name(),
+                                 version.value_or(0)));
+  }
+  Snapshot arrays;
+  for (const std::string& name : file.list_arrays()) arrays.put(name, file.read<std::byte>(name));
+  return arrays;
+}
+
+Snapshot broadcast(const World& world, Snapshot arrays) {
+  auto next = arrays.arrays().begin();
+  for (auto left = world.sum(arrays.arrays().size()); left > 0; --left) {
+    std::string name;
+    std::vector<std::byte> bytes;
+    if (world.is_root()) std::tie(name, bytes) = *next++;
+    world.broadcast(name);
+    world.broadcast(bytes);
+    if (!world.is_root()) arrays.put(name, bytes);
+  }
+  return arrays;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,152 @@
+#include "lockstep/trees/booster.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "lockstep/cluster/exact_sum.hpp"
+
+namespace lockstep {
+namespace {
+
+/// A class that never occurs still gets a finite intercept.
+constexpr double kLeastShare = 1e-6;
+
+double weight_at(const Targets& targets, std::size_t row) {
+  return targets.is_weighted ? targets.weights[row] : 1;
+}
+
+/// The constant with the least loss in training.
+std::vector<float> fit_intercepts(const World& world, const Targets& targets, std::size_t rows,
+                                  double total_weight) {
+  std::vector<float> intercepts;
+  for (const double sum :
+       exact_sums(world, rows, targets.outputs, [&](std::size_t row, std::size_t output) {
+         const double label = targets.labels[row];
+         const bool is_class = label == static_cast<double>(output);
+         return weight_at(targets, row) * (targets.loss == Loss::kSoftmax ? is_class : label);
+       })) {
+    double intercept = sum / total_weight;
+    const double share = std::clamp(intercept, kLeastShare, 1 - kLeastShare);
+    if (targets.loss != Loss::kSquaredError)
+      intercept = exact_log(targets.loss == Loss::kLogistic ? share / (1 - share) : share);
+    intercepts.push_back(static_cast<float>(intercept));
+  }
+  return intercepts;
+}
+
+/// The power of two that brings `largest` just inside kGradientBits.
+double unit_for(double largest) {
+  int exponent = 0;
+  std::frexp(largest, &exponent);
+  return std::ldexp(1.0, std::max(exponent, -900) - kGradientBits);
+}
+
+}  // namespace
+
+Booster::Booster(const Backend& backend, const RowSource& source, const Cuts& cuts,
+                 const Targets& targets, const TreeSettings& settings, std::uint64_t seed)
+    : backend_(backend),
+      forest_{targets.loss},
+      all_rows_(static_cast<std::int64_t>(backend.world.sum(source.count))),
+      total_weights_(exact_sums(backend.world, source.count, 2,
+                                [&](std::size_t row, std::size_t part) {
+                                  return std::cmp_less(row, source.training.size()) == (part == 0)
+                                             ? weight_at(targets, row)
+                                             : 0;
+                                })),
+      labels_(*backend.device, targets.labels),
+      weights_(*backend.device, targets.weights),
+      margins_(*backend.device, std::size_t{1} * targets.outputs * source.count),
+      gradients_(*backend.device, targets.outputs * source.training.size()),
+      reduced_(*backend.device, 4),
+      rows_{
+          targets.loss,   targets.outputs, source.count,   static_cast<int>(source.training.size()),
+          labels_.data(), weights_.data(), margins_.data()},
+      has_unit_hessians_(targets.loss == Loss::kSquaredError && !targets.is_weighted),
+      grower_(backend, source, cuts, settings, seed) {
+  if (total_weights_[0] == 0)
+    throw InputError("/weights: all the training rows have a weight of 0");
+  forest_.intercepts = fit_intercepts(backend.world, targets, rows_.training, total_weights_[0]);
+  for (const Column& column : cuts.columns)
+    forest_.is_categorical.push_back(column.is_categorical ? 1 : 0);
+  std::vector<float> margins;
+  for (const float intercept : forest_.intercepts)
+    margins.insert(margins.end(), source.count, intercept);
+  margins_.upload(margins);
+  differentiate();
+}
+
+std::span<float> Booster::margins_of(int output) const {
+  return margins_.span().subspan(std::size_t{1} * output * rows_.count, rows_.count);
+}
+
+void Booster::boost() {
+  for (int output = 0; output < rows_.outputs; ++output) {
+    grower_.grow(
+        gradients_.span().subspan(std::size_t{1} * output * rows_.training, rows_.training), scale_,
+        margins_of(output), forest_);
+  }
+  differentiate();
+}
+
+void Booster::differentiate() {
+  Device& device = *backend_.device;
+  reduced_.clear();
+  reduce(device, rows_.count, FindLargest{rows_}, reduced_.data());
+  std::vector<double> largest;
+  for (const std::int64_t bits : reduced_.download()) {
+    largest.push_back(std::isnan(std::bit_cast<double>(bits)) ? HUGE_VAL
+                                                              : std::bit_cast<double>(bits));
+  }
+  backend_.world.maximum(largest);
+  if (std::isinf(std::ranges::max(largest))) {
+    throw std::runtime_error(
+        "training diverged: a prediction was NaN or overflowed; try a higher --lambda");
+  }
+  // Whole rows never overflow the histograms' 32-bit sums, which is a little faster.
+  scale_ = {unit_for(largest[0]), has_unit_hessians_ ? 1 : unit_for(largest[1])};
+  Quantise quantise{rows_, {1 / scale_.gradient, 1 / scale_.hessian}, {}, gradients_.data()};
+  for (const int part : {0, 1}) {
+    quantise.inverse_loss_scales.at(part) =
+        std::ldexp(1.0, std::min(fixed_point_exponent(largest[2 + part], all_rows_), 900));
+  }
+  reduced_.clear();
+  reduce(device, rows_.count, quantise, reduced_.data());
+  std::vector<std::int64_t> sums = reduced_.download();
+  backend_.world.sum(sums);
+  for (const int part : {0, 1}) {
+    const double sum = static_cast<double>(sums[part]) / quantise.inverse_loss_scales.at(part);
+    losses_.at(part) = total_weights_[part] > 0 ? sum / total_weights_[part] : 0;
+  }
+}
+
+Snapshot Booster::save() const {
+  Snapshot saved;
+  saved.put_folder("forest", forest_.snapshot());
+  const std::vector<float> margins = margins_.download();
+  for (int output = 0; output < rows_.outputs; ++output) {
+    const auto first = margins.begin() + std::int64_t{output} * rows_.count;
+    saved.put(fmt::format("training/{}", output),
+              backend_.world.gather(std::vector(first, first + rows_.training)));
+    saved.put(fmt::format("validation/{}", output),
+              backend_.world.gather(std::vector(first + rows_.training, first + rows_.count)));
+  }
+  return saved;
+}
+
+void Booster::restore(const Snapshot& saved) {
+  forest_ = Forest::from(saved.folder("forest"));
+  std::vector<float> margins;
+  for (int output = 0; output < rows_.outputs; ++output) {
+    for (const char* part : {"training", "validation"}) {
+      const std::vector<float> all = saved.get<float>(fmt::format("{}/{}", part, output));
+      const Range own = shard(std::ssize(all), backend_.world.size(), backend_.world.rank());
+      margins.insert(margins.end(), all.begin() + own.begin, all.begin() + own.end);
+    }
+  }
+  margins_.upload(margins);
+  differentiate();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,92 @@
+#include "lockstep/trees/forest.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace lockstep {
+namespace {
+
+/// Rows go through one tree together while it is in the cache.
+constexpr std::int64_t kRowsTogether = 128;
+
+float leaf_value(const Forest& forest, const TreeNode* root, const float* row) {
+  const TreeNode* node = root;
+  while (node->left != 0) {
+    const float value = row[node->column];
+    bool right = value >= node->threshold;
+    if (node->categories > 0)
+      right = std::ranges::binary_search(forest.categories_of(*node), value);
+    if (std::isnan(value)) right = node->missing_goes_left == 0;
+    node = root + node->left + static_cast<int>(right);
+  }
+  return node->value;
+}
+
+void to_probabilities(Loss loss, std::span<float> margins) {
+  if (loss == Loss::kLogistic) margins[0] = static_cast<float>(1 / (1 + exact_exp(-margins[0])));
+  if (loss != Loss::kSoftmax) return;
+  const double top = std::ranges::max(margins);
+  double total = 0;
+  for (const float margin : margins) total += exact_exp(margin - top);
+  for (float& margin : margins) margin = static_cast<float>(exact_exp(margin - top) / total);
+}
+
+}  // namespace
+
+Forest Forest::from(const Snapshot& model) {
+  return {model.get<Loss>("loss").at(0),
+          model.get<float>("intercepts"),
+          model.get<std::int32_t>("is_categorical"),
+          model.get<TreeNode>("nodes"),
+          model.get<std::int32_t>("roots"),
+          model.get<float>("categories")};
+}
+
+Snapshot Forest::snapshot() const {
+  Snapshot model;
+  model.put("loss", std::array{loss});
+  model.put("intercepts", intercepts);
+  model.put("is_categorical", is_categorical);
+  model.put("nodes", nodes);
+  model.put("roots", roots);
+  model.put("categories", categories);
+  return model;
+}
+
+std::span<const TreeNode> Forest::tree(std::size_t index) const {
+  const std::size_t end = index + 1 < roots.size() ? roots[index + 1] : nodes.size();
+  return std::span(nodes).first(end).subspan(roots[index]);
+}
+
+std::vector<float> Forest::predict(std::span<const float> rows, int threads) const {
+  const std::int64_t count = std::ssize(rows) / columns();
+  std::vector<float> results(count * outputs());
+  const auto result = [&](std::int64_t row) {
+    return std::span(results).subspan(row * outputs(), outputs());
+  };
+  parallel_blocks(threads, count, [&](int, Range own) {
+    for (std::int64_t first = own.begin; first < own.end; first += kRowsTogether) {
+      const std::int64_t end = std::min(first + kRowsTogether, own.end);
+      for (std::int64_t row = first; row < end; ++row)
+        std::ranges::copy(intercepts, result(row).begin());
+      for (std::size_t tree = 0; tree < roots.size(); ++tree) {
+        const std::size_t output = tree % outputs();
+        for (std::int64_t row = first; row < end; ++row) {
+          result(row)[output] += leaf_value(*this, &nodes[roots[tree]], &rows[row * columns()]);
+        }
+      }
+      for (std::int64_t row = first; row < end; ++row) to_probabilities(loss, result(row));
+    }
+  });
+  return results;
+}
+
+std::vector<double> Forest::importance() const {
+  std::vector<double> gains(columns());
+  for (const TreeNode& node : nodes) gains[node.column] += node.gain;
+  const double total = std::accumulate(gains.begin(), gains.end(), 0.0);
+  for (double& gain : gains) gain = total > 0 ? gain / total : 0;
+  return gains;
+}
+
+}  // namespace lockstep

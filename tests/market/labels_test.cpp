@@ -1,0 +1,45 @@
+#include "lockstep/market/labels.hpp"
+
+#include <gmock/gmock.h>
+
+#include "lockstep/learn/tree_rows.hpp"
+#include "support/paths.hpp"
+#include "support/playing_field.hpp"
+
+namespace lockstep {
+namespace {
+
+using Moves = std::vector<Move<double>>;
+
+TEST(Labels, WorkedExamples) {
+  const Move<double> rise{1, 1.015, 0.995, 1.01, 0.02};
+  EXPECT_NEAR(forward_return(Moves{rise, rise}), 201, 1e-9);
+  EXPECT_EQ(barrier_outcome(Moves{rise}), 0);
+  EXPECT_EQ(barrier_outcome(Moves{rise, rise, {1, 1, 0.5, 0.5}}), 1);
+  EXPECT_EQ(barrier_outcome(Moves{rise, {1, 1, 0.97, 1}, rise}), -1);
+  EXPECT_EQ(barrier_outcome(Moves{rise, {1, 1.1, 0.9, 1}, rise}), 0);
+  EXPECT_EQ(barrier_outcome(Moves{rise, {1.05, 1.1, 0.9, 1}}), 1);
+}
+
+TEST(Labels, RowsWhoseLabelLeavesTheirWindowArePurged) {
+  const PlayingField field(open_cpu(), {.holding_limit = 30}, {.agent = {.lanes = 1}});
+  const std::vector<Bar> bars = field.data.bars({0, 400});
+  const auto rows_for = [&](const BoostingSettings& boosting) {
+    return TreeRows({field.backend,
+                     field.data,
+                     {{{64, 300}}},
+                     field.rules,
+                     {.boosting = boosting},
+                     {{{300, 400}}}});
+  };
+  const TreeRows rows = rows_for({"return", 5});
+  ASSERT_EQ(rows.source().all_training, 231);
+  ASSERT_EQ(rows.source().count, 231 + 95);
+  EXPECT_NEAR(rows.targets().labels[230], 1e4 * (bars[299].close / bars[294].close - 1), 1e-3);
+  EXPECT_NEAR(rows.targets().labels[231], 1e4 * (bars[305].close / bars[300].close - 1), 1e-3);
+  EXPECT_EQ(rows.source().read({231, 232}), field.data.features({300, 301}));
+  EXPECT_EQ(rows_for({"barrier"}).source().count, 206 + 70);
+}
+
+}  // namespace
+}  // namespace lockstep

@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/fuzz/")
 add_executable(lockstep_tests ${sources})
 target_include_directories(lockstep_tests PRIVATE .)
 target_link_libraries(lockstep_tests PRIVATE lockstep_cli GTest::gmock GTest::gtest_main)

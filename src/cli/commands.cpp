@@ -10,7 +10,7 @@
 #include "lockstep/core/build.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
-#include "lockstep/data/import.hpp"
+#include "lockstep/data/import/import.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/run/export.hpp"
 #include "lockstep/run/summary.hpp"
@@ -72,12 +72,23 @@ void write_market(const Call& call, const std::string& path, MakeMarket make_mar
 }
 
 void run_import(const Call& call) {
+  ImportSettings settings;
   std::string output;
-  const auto arguments = call.parse({output_setting(output)});
+  SettingTable table = setting_table(settings);
+  table.push_back(output_setting(output));
+  const auto arguments = call.parse(table);
   if (!arguments) return;
-  const std::vector<std::filesystem::path> files(arguments->operands.begin(),
+  const std::vector<std::filesystem::path> paths(arguments->operands.begin(),
                                                  arguments->operands.end());
-  write_market(call, output, [&] { return Market{import_bars(files), {}}; });
+  std::vector<std::string> warnings;
+  write_market(call, output, [&] {
+    Imported imported = import_bars(paths, settings);
+    call.print(imported.account);
+    warnings = imported.warnings;
+    return std::move(imported.market);
+  });
+  std::fflush(stdout);
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
 }
 
 void run_synth(const Call& call) {
@@ -112,7 +123,11 @@ void run_inspect(const Call& call) {
 
 constexpr std::int64_t kAnyNumber = std::numeric_limits<std::int64_t>::max();
 constexpr std::array<Command, 5> kCommands{{
-    {"import", "FILE... -o DATA.h5", "make a data set from bars", {1, kAnyNumber}, run_import},
+    {"import",
+     "FILE... -o DATA.h5 [flags]",
+     "make a data set from files or folders of bars",
+     {1, kAnyNumber},
+     run_import},
     {"synth", "-o DATA.h5 [flags]", "make a data set from a generated market", {0, 1}, run_synth},
     {"train",
      "--algo ALGO --data DATA.h5 --out RUN [flags]",

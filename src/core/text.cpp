@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -39,6 +41,10 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+bool is_digits(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+}
+
 std::optional<double> parse_real(std::string_view text) {
   const auto value = parse<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;
@@ -51,6 +57,13 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 std::string quote(std::string_view text) {
   return fmt::format("{:?}{}", text.substr(0, kLongestQuote),
                      text.size() > kLongestQuote ? "..." : "");
+}
+
+std::vector<std::string> split_list(const std::string& list) {
+  std::vector<std::string> items;
+  if (!list.empty()) boost::split(items, list, [](char letter) { return letter == ','; });
+  for (std::string& item : items) boost::trim(item);
+  return items;
 }
 
 std::optional<Bytes> parse_bytes(std::string_view text) {
@@ -79,8 +92,9 @@ std::string bytes_text(std::size_t count) {
 
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
   word = word.substr(0, kLongestQuote);
-  return *std::ranges::min_element(
-      candidates, {}, [&](const std::string& candidate) { return edit_distance(word, candidate); });
+  return *std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
+    return edit_distance(word, std::string_view(candidate).substr(0, kLongestQuote));
+  });
 }
 
 }  // namespace lockstep

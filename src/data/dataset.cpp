@@ -169,6 +169,15 @@ std::vector<Bar> Dataset::bars(Range rows) const {
   return bars;
 }
 
+std::array<double, 2> Dataset::source_closes() const {
+  if (file_.has("symbols") && file_.has("symbols/closes")) {
+    const std::vector<double> closes = file_.read<double>("symbols/closes", {0, 1});
+    if (closes.size() == 2) return {closes[0], closes[1]};
+  }
+  const Range rows = symbols_[0].rows;
+  return {bars({rows.begin, rows.begin + 1})[0].close, bars({rows.end - 1, rows.end})[0].close};
+}
+
 std::vector<double> Dataset::close_ratios(Range rows) const {
   const std::vector<double> values = targets(rows);
   std::vector<double> ratios(rows.size());

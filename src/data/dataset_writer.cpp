@@ -1,6 +1,7 @@
 #include "lockstep/data/dataset_writer.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
@@ -13,42 +14,98 @@ namespace {
 /// Features take four times the room of their bars, so only this many rows of them are in memory.
 constexpr std::int64_t kRowsAtOnce = 1 << 17;
 
-void write_rows(Hdf5File& file, std::int64_t first, std::span<const Bar> bars, int threads) {
-  for (std::int64_t begin = 0; begin < std::ssize(bars); begin += kRowsAtOnce) {
-    const Range rows{begin, std::min(begin + kRowsAtOnce, std::ssize(bars))};
-    std::vector<std::int64_t> times;
-    std::vector<double> ohlcv;
-    for (const Bar& bar : bars.subspan(rows.begin, rows.size())) {
-      times.push_back(bar.time);
-      ohlcv.insert(ohlcv.end(), {bar.open, bar.high, bar.low, bar.close, bar.volume});
-    }
-    file.write_at("time", first + begin, times);
-    file.write_at("ohlcv", first + begin, ohlcv);
-    file.write_at("features", first + begin, compute_features(bars, rows, threads));
-  }
+/// This close and the next as logarithms, and then as they are. The last bar is its own next.
+std::array<double, 4> targets_at(std::span<const Bar> bars, std::int64_t row) {
+  const double next = bars[std::min(row + 1, std::ssize(bars) - 1)].close;
+  return {std::log(bars[row].close), std::log(next), bars[row].close, next};
 }
+
+std::vector<float> all_features(const Series& series, Range rows, int threads) {
+  std::vector<float> computed = compute_features(series.bars, rows, threads);
+  const std::size_t extras = series.extras.size() / series.bars.size();
+  if (extras == 0) return computed;
+  std::vector<float> all;
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    std::copy_n(&computed[(row - rows.begin) * kFeatureCount], kFeatureCount,
+                std::back_inserter(all));
+    std::copy_n(&series.extras[row * extras], extras, std::back_inserter(all));
+  }
+  return all;
+}
+
+/// Writes many short symbols in few calls, since each call sums the checksums of whole chunks.
+class RowWriter {
+ public:
+  RowWriter(Hdf5File& file, bool closes_only, int threads)
+      : file_(file), closes_only_(closes_only), threads_(threads) {}
+
+  void add(const Series& series) {
+    for (std::int64_t begin = 0; begin < std::ssize(series.bars); begin += kRowsAtOnce) {
+      const Range rows{begin, std::min(begin + kRowsAtOnce, std::ssize(series.bars))};
+      for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+        const Bar& bar = series.bars[row];
+        times_.push_back(bar.time);
+        if (closes_only_)
+          std::ranges::copy(targets_at(series.bars, row), std::back_inserter(prices_));
+        if (!closes_only_)
+          prices_.insert(prices_.end(), {bar.open, bar.high, bar.low, bar.close, bar.volume});
+      }
+      const std::vector<float> features = all_features(series, rows, threads_);
+      features_.insert(features_.end(), features.begin(), features.end());
+      if (std::ssize(times_) >= kRowsAtOnce) flush();
+    }
+  }
+
+  void flush() {
+    file_.write_at("time", written_, times_);
+    file_.write_at(closes_only_ ? "targets" : "ohlcv", written_, prices_);
+    file_.write_at("features", written_, features_);
+    written_ += std::ssize(times_);
+    times_.clear();
+    prices_.clear();
+    features_.clear();
+  }
+
+ private:
+  Hdf5File& file_;
+  bool closes_only_;
+  int threads_;
+  std::int64_t written_ = 0;
+  std::vector<std::int64_t> times_;
+  std::vector<double> prices_;
+  std::vector<float> features_;
+};
 
 void write_market(Hdf5File file, const Market& market, int threads) {
   std::vector<std::string> names;
   std::vector<std::int64_t> bounds;
+  std::vector<double> closes;
   std::int64_t rows = 0;
   for (const Series& series : market.series) {
     names.push_back(series.symbol);
     bounds.insert(bounds.end(), {rows, rows + std::ssize(series.bars)});
     rows = bounds.back();
+    std::ranges::copy(series.source_closes.value_or(
+                          std::array{series.bars.front().close, series.bars.back().close}),
+                      std::back_inserter(closes));
   }
   file.set_attribute("format_version", kDatasetVersion);
   file.set_attribute("warmup", kFeatureWindow);
-  file.write_strings("feature_names", feature_names());
+  std::vector<std::string> features = feature_names();
+  features.insert(features.end(), market.extra_names.begin(), market.extra_names.end());
+  file.write_strings("feature_names", features);
   file.write_strings("symbols/names", names);
   file.declare<std::int64_t>("symbols/rows", {std::ssize(names), 2});
   file.write_at("symbols/rows", 0, bounds);
   file.declare<std::int64_t>("time", {rows});
-  file.declare<double>("ohlcv", {rows, 5});
-  file.declare<float>("features", {rows, kFeatureCount});
-  for (std::size_t i = 0; i < market.series.size(); ++i) {
-    write_rows(file, bounds[2 * i], market.series[i].bars, threads);
-  }
+  file.declare<double>("symbols/closes", {std::ssize(names), 2});
+  file.write_at("symbols/closes", 0, closes);
+  file.declare<double>(market.closes_only ? "targets" : "ohlcv",
+                       {rows, market.closes_only ? 4 : 5});
+  file.declare<float>("features", {rows, std::ssize(features)});
+  RowWriter writer(file, market.closes_only, threads);
+  for (const Series& series : market.series) writer.add(series);
+  writer.flush();
   if (!market.expected_returns.empty()) file.write("expected_return", market.expected_returns);
   file.flush();
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <boost/algorithm/string.hpp>
 
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/stopwatch.hpp"
@@ -26,11 +25,8 @@ Loss loss_named(const std::string& objective) {
 
 std::vector<int> categorical_columns(const Dataset& data, const std::string& list) {
   const std::vector<std::string> names = data.feature_names();
-  std::vector<std::string> words;
-  if (!list.empty()) boost::split(words, list, boost::is_any_of(","));
   std::vector<int> columns;
-  for (std::string& word : words) {
-    boost::trim(word);
+  for (const std::string& word : split_list(list)) {
     const auto named = std::ranges::find(names, word);
     const std::int64_t column =
         named != names.end() ? named - names.begin() : parse_integer(word).value_or(-1);

@@ -161,6 +161,19 @@ SettingGroup synth_settings(SynthSettings& s) {
     {"kind", &s.kind, "whether the edge keeps its sign, or takes it from recent volatility", {}, kRun, {"momentum", "switching"}},
     {"seed", &s.seed, "the key of every random number", kSeed}}};
 }
+
+SettingGroup import_settings(ImportSettings& s) {
+  return {"Reading", {
+    {"columns", &s.columns, "the columns in order, as time,open,high,low,close,volume with - for others; or some by title or number, as time=Datum,close=5"},
+    {"extra", &s.extra, "columns to add as features, with commas between"},
+    {"symbol", &s.symbol, "one symbol for all the bars"},
+    {"time-format", &s.time_format, "ymd, dmy, mdy, s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M"},
+    {"timezone", &s.timezone, "of times that name none, as America/New_York or -05:00; by default UTC"},
+    {"decimal-comma", &s.decimal_comma, "numbers are written as 1.234,5"},
+    {"decimal-point", &s.decimal_point, "numbers are written as 1,234.5"},
+    {"no-adjust", &s.no_adjust, "do not scale bars to their adjusted close"},
+    {"closes-only", &s.closes_only, "leave out opens, highs and lows"}}};
+}
 // clang-format on
 
 }  // namespace
@@ -177,6 +190,8 @@ SettingTable setting_table(TrainSettings& settings) {
           tree_settings(settings.learn.trees),
           boosting_settings(settings.learn.boosting, settings.early_stopping_rounds)};
 }
+
+SettingTable setting_table(ImportSettings& settings) { return {import_settings(settings)}; }
 
 SettingTable setting_table(SynthSettings& settings) { return {synth_settings(settings)}; }
 

@@ -103,9 +103,8 @@ Json summarise_dataset(const Dataset& data) {
   for (const Symbol& symbol : data.symbols()) summary["symbol_names"].push_back(symbol.name);
   if (data.has_time()) add_period(summary, data);
   if (data.prices() != Prices::kNone) {
-    const Range rows = data.symbols()[0].rows;
-    summary["first_close"] = data.bars({rows.begin, rows.begin + 1})[0].close;
-    summary["last_close"] = data.bars({rows.end - 1, rows.end})[0].close;
+    summary["first_close"] = data.source_closes()[0];
+    summary["last_close"] = data.source_closes()[1];
   }
   return summary;
 }

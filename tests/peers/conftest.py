@@ -12,9 +12,10 @@ class Lockstep:
 
     def __init__(self, folder):
         self.folder = folder
+        self.program = Path(os.environ["LOCKSTEP"])
 
     def run(self, *words):
-        command = [os.environ["LOCKSTEP"], *map(str, words)]
+        command = [self.program, *map(str, words)]
         return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
 
     def must(self, *words):

@@ -5,8 +5,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lockstep {
+
+bool is_digits(std::string_view text);
 
 /// The whole of `text` as a finite number.
 std::optional<double> parse_real(std::string_view text);
@@ -14,6 +17,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 
 /// A user's text for a message: quoted, cut short, and with control characters escaped.
 std::string quote(std::string_view text);
+
+/// The items between commas, without the spaces around them.
+std::vector<std::string> split_list(const std::string& list);
 
 struct Bytes {
   std::size_t count = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,6 +24,9 @@ struct Bar {
 struct Series {
   std::string symbol;
   std::vector<Bar> bars;
+  std::vector<float> extras;  ///< The user's own features, by [bar][extra].
+  /// The first and last close before any adjustment.
+  std::optional<std::array<double, 2>> source_closes;
 };
 
 /// Why nobody could have traded at these prices, if that is so.

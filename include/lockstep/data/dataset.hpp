@@ -44,6 +44,9 @@ class Dataset {
   [[nodiscard]] std::vector<std::string> feature_names() const;
   [[nodiscard]] bool has_expected_returns() const { return file_.has("expected_return"); }
 
+  /// The first symbol's first and last close, as its source had them.
+  [[nodiscard]] std::array<double, 2> source_closes() const;
+
   // `rows` must lie inside one symbol.
   [[nodiscard]] std::vector<float> features(Range rows) const;
   [[nodiscard]] std::vector<std::int64_t> times(Range rows) const;

@@ -11,6 +11,8 @@ namespace lockstep {
 struct Market {
   std::vector<Series> series;
   std::vector<double> expected_returns;  ///< Of a generated market; otherwise empty.
+  std::vector<std::string> extra_names;
+  bool closes_only = false;
 };
 
 /// Computes the features and writes the file, whole or not at all. It replaces an earlier HDF5

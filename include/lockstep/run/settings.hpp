@@ -3,6 +3,7 @@
 #include <string>
 
 #include "lockstep/cluster/backend.hpp"
+#include "lockstep/data/import/settings.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/learn/settings.hpp"
 #include "lockstep/market/rules.hpp"
@@ -35,6 +36,7 @@ struct TrainSettings {
 /// With the groups of all learners.
 SettingTable setting_table(TrainSettings& settings);
 SettingTable setting_table(SynthSettings& settings);
+SettingTable setting_table(ImportSettings& settings);
 
 /// The defaults, with `stored` over them and `given` over that. Where there are stored values, as
 /// in a resume, a given one that would change the result is refused.

@@ -1,0 +1,62 @@
+"""Times `lockstep import` on generated minute bars, and measures its peak memory.
+
+usage: python3 bench/import_speed.py [--lockstep PATH] [BARS...]
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from program import Lockstep, add_program_flag
+
+ROWS_AT_ONCE = 100_000
+
+
+def write_bars(path: Path, count: int) -> None:
+    """In pieces, because a child starts with the peak memory of this process."""
+    rng = np.random.default_rng(0)
+    level = 0.0
+    with path.open("wb") as file:
+        for first in range(0, count, ROWS_AT_ONCE):
+            rows = np.arange(first, min(first + ROWS_AT_ONCE, count))
+            levels = level + rng.normal(0, 2e-4, len(rows)).cumsum()
+            level = levels[-1]
+            prices = (1000 * np.exp(levels[:, None] + rng.normal(0, 2e-4, (len(rows), 4)))).round(4)
+            table = pa.table(
+                {
+                    "time": np.datetime64("2000-01-01", "s") + 60 * rows,
+                    "open": prices[:, 0],
+                    "high": prices.max(1),
+                    "low": prices.min(1),
+                    "close": prices[:, 1],
+                    "volume": rng.integers(0, 10_000, len(rows)),
+                }
+            )
+            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=first == 0))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_program_flag(parser)
+    parser.add_argument("bars", nargs="*", type=int, default=[1_000_000, 10_000_000])
+    args = parser.parse_args()
+    print("| bars | seconds | peak MiB |\n|---|---|---|")
+    for count in args.bars:
+        with tempfile.TemporaryDirectory() as folder:
+            write_bars(Path(folder, "bars.csv"), count)
+            start = time.perf_counter()
+            job = Lockstep(args.lockstep, Path(folder)).start("import bars.csv -o bars.h5")
+            _, status, usage = os.wait4(job.pid, 0)
+            if status != 0:
+                sys.exit("the import failed")
+            print(f"| {count:,} | {time.perf_counter() - start:.1f} | {usage.ru_maxrss >> 10} |")
+
+
+if __name__ == "__main__":
+    main()

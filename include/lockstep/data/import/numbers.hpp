@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace lockstep {
+
+/// A finite number with `decimal` as its mark. It may have a currency sign, separators between its
+/// thousands, and K, M, B, T or % after it.
+std::optional<double> parse_number(std::string_view text, char decimal);
+
+/// With either mark.
+bool looks_like_number(std::string_view text);
+
+/// Empty, or a vendor's word for no value. NaN is none: it is the trace of a failed calculation.
+bool is_blank(std::string_view text);
+
+}  // namespace lockstep

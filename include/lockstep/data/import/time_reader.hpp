@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace lockstep {
+
+/// A time as a file gives it, in nanoseconds from 1970.
+struct Stamp {
+  std::int64_t time = 0;
+  bool is_utc = false;  ///< Otherwise it is a wall clock's, in a zone that the file does not name.
+};
+
+/// Reads times in one format:
+///   ymd, dmy, mdy     a date in that order, in digits or with a month's name, and perhaps a time
+///   and zone s, ms, us, ns     since 1970 epoch             likewise, in whichever of those units
+///   puts each between 1973 and 2128 excel             days since 1899-12-30 anything with %   as
+///   strptime
+class TimeReader {
+ public:
+  explicit TimeReader(std::string format);
+
+  [[nodiscard]] const std::string& format() const { return format_; }
+
+  /// `clock` is the time of day, where the file has it in a column of its own.
+  std::optional<Stamp> read(std::string_view text, std::string_view clock = {});
+  /// A time of day, less the offset of its zone if it has one.
+  std::optional<Stamp> read_clock(std::string_view text);
+
+ private:
+  std::optional<Stamp> read_count(std::string_view text) const;
+  std::optional<Stamp> read_pattern(const std::string& text);
+  std::optional<Stamp> read_calendar(std::string_view text);
+  std::optional<std::int64_t> read_date(std::string_view text);
+  std::optional<Stamp> parse_clock(std::string text);
+  template <class... Results>
+  bool parses(const std::string& text, const char* pattern, Results&... results);
+
+  std::string format_;
+  std::istringstream stream_;
+  // Parsing is slow, and dates and times of day repeat.
+  std::unordered_map<std::string, std::optional<std::int64_t>> dates_;
+  std::unordered_map<std::string, std::optional<Stamp>> clocks_;
+};
+
+/// The unit among s, ms, us and ns that puts a count of this size between 1973 and 2128.
+std::optional<std::string> epoch_unit(double size);
+
+}  // namespace lockstep

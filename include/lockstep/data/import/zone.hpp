@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace date {
+class time_zone;
+}
+
+namespace lockstep {
+
+/// A wall clock's time in UTC. While the clocks go back it is also the time `repeat` later.
+struct ZonedTime {
+  std::int64_t time = 0;
+  std::int32_t repeat_seconds = 0;
+};
+
+class Zone {
+ public:
+  /// A name such as America/New_York, an offset such as -05:00, or empty for UTC.
+  explicit Zone(const std::string& name);
+
+  /// Throws for a time that the clocks skip.
+  [[nodiscard]] ZonedTime to_utc(std::int64_t wall_clock) const;
+
+ private:
+  const date::time_zone* named_ = nullptr;
+  std::int64_t shift_ = 0;
+};
+
+}  // namespace lockstep

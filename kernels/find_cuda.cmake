@@ -13,11 +13,11 @@ if(NOT CMAKE_CUDA_COMPILER)
   return()
 endif()
 
-find_package(CUDAToolkit 12 QUIET)
+find_package(CUDAToolkit 12.2 QUIET)
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV NCCL_ROOT PATH_SUFFIXES include)
 find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR} ENV NCCL_ROOT PATH_SUFFIXES lib)
 if(NOT CUDAToolkit_FOUND OR NOT NCCL_INCLUDE_DIR OR NOT NCCL_LIBRARY)
-  message(NOTICE "Lockstep: CPU-only build, as nvcc is older than 12 or NCCL was not found")
+  message(NOTICE "Lockstep: CPU-only build, as nvcc is older than 12.2 or NCCL was not found")
   return()
 endif()
 

@@ -19,6 +19,7 @@ lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
 lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)
 lockstep_module(learn PUBLIC lockstep_market lockstep_nn lockstep_trees)
 lockstep_module(run PUBLIC lockstep_learn nlohmann_json::nlohmann_json PRIVATE Boost::headers)
+target_include_directories(lockstep_run SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 lockstep_module(cli PUBLIC lockstep_run PRIVATE Boost::program_options)
 
 # GCC 12 sees faults that are not there, inside the date library and std::string.

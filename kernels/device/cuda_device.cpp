@@ -2,17 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <stdexcept>
-#include <string_view>
-#include <type_traits>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/waiting.hpp"
 #include "lockstep/device/gpu.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr int kOldestArchitecture = 8;  // The first with bf16 tensor cores.
+
+constexpr std::size_t kStageBytes = std::size_t{8} << 20;
+
+thread_local bool is_aside = false;
+
+/// Before memory goes to its next owner. An error is for the next wait to report.
+void settle(cudaStream_t stream) noexcept {
+  const Waiting waiting(Waiting::kGpu);
+  cudaStreamSynchronize(stream);
+}
 
 cudaDeviceProp properties_of(int ordinal) {
   cudaDeviceProp properties{};
@@ -27,33 +39,82 @@ void check(cudaError_t status, const char* operation) {
   throw std::runtime_error(fmt::format("{}: {}", operation, cudaGetErrorString(status)));
 }
 
-CudaDevice::CudaDevice(int ordinal, int threads)
-    : Device(threads), properties_(properties_of(ordinal)) {
-  check(cudaSetDevice(ordinal), "binding the GPU");
-  check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  return {event, cudaEventDestroy};
 }
 
-CudaDevice::~CudaDevice() { cudaStreamDestroy(stream_); }
+CudaDevice::CudaDevice(int ordinal, int threads)
+    : Device(threads), ordinal_(ordinal), properties_(properties_of(ordinal)),
+      memory_(ordinal, MemoryPool::Place::kDevice), pinned_(ordinal, MemoryPool::Place::kHost) {
+  check(cudaSetDevice(ordinal), "binding the GPU");
+  for (cudaStream_t* stream : {&stream_, &side_stream_}) check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), "creating a stream");
+}
 
-std::size_t CudaDevice::physically_free() const {
+CudaDevice::~CudaDevice() {
+  cudaStreamDestroy(stream_);
+  cudaStreamDestroy(side_stream_);
+}
+
+cudaStream_t CudaDevice::stream() const { return is_aside ? side_stream_ : stream_; }
+
+void CudaDevice::aside(const Work& work) {
+  check(cudaSetDevice(ordinal_), "binding the GPU");
+  is_aside = true;
+  work();
+  wait();
+}
+
+void CudaDevice::reuse_memory() {
+  memory_.keep_blocks();
+  pinned_.keep_blocks();
+}
+
+std::size_t CudaDevice::physically_free() const { return properties_.totalGlobalMem - driver_bytes() + memory_.spare_bytes(); }
+
+std::size_t CudaDevice::driver_bytes() const {
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "asking for the GPU's free memory");
-  return free;
+  return total - free;
 }
 
 void CudaDevice::copy(std::span<std::byte> to, std::span<const std::byte> from) {
   if (from.empty()) return;
-  check(cudaMemcpyAsync(to.data(), from.data(), from.size(), cudaMemcpyDefault, stream_),
-        "copying to or from the GPU");
+  cudaPointerAttributes target{};
+  if (is_aside && from.size() > kStageBytes) check(cudaPointerGetAttributes(&target, to.data()), "locating memory");
+  if (target.type == cudaMemoryTypeDevice) return upload_staged(to, from);
+  // A copy to or from pageable memory may itself wait for the work before it.
+  const Waiting waiting(Waiting::kGpu);
+  check(cudaMemcpyAsync(to.data(), from.data(), from.size(), cudaMemcpyDefault, stream()), "copying to or from the GPU");
+  check(cudaStreamSynchronize(stream()), "waiting for the GPU");
+}
+
+/// The driver has one path for pageable memory, and a long copy on it would hold up the other
+/// thread's short ones. Two pinned stages take turns instead.
+void CudaDevice::upload_staged(std::span<std::byte> to, std::span<const std::byte> from) {
+  const std::shared_ptr<std::byte> stages = pin(2 * kStageBytes);
+  const std::array emptied{make_event(), make_event()};
+  for (std::size_t done = 0, turn = 0; done < from.size(); done += kStageBytes, turn ^= 1) {
+    const auto piece = from.subspan(done, std::min(kStageBytes, from.size() - done));
+    std::byte* stage = stages.get() + turn * kStageBytes;
+    check(cudaEventSynchronize(emptied.at(turn).get()), "waiting for a copy");
+    std::ranges::copy(piece, stage);
+    check(cudaMemcpyAsync(&to[done], stage, piece.size(), cudaMemcpyHostToDevice, stream()), "copying to the GPU");
+    check(cudaEventRecord(emptied.at(turn).get(), stream()), "marking a copy");
+  }
   wait();
 }
 
 void CudaDevice::clear(std::span<std::byte> bytes) {
-  check(cudaMemsetAsync(bytes.data(), 0, bytes.size(), stream_), "clearing GPU memory");
+  check(cudaMemsetAsync(bytes.data(), 0, bytes.size(), stream()), "clearing GPU memory");
 }
 
-void CudaDevice::wait() { check(cudaStreamSynchronize(stream_), "waiting for the GPU"); }
+void CudaDevice::wait() {
+  const Waiting waiting(Waiting::kGpu);
+  check(cudaStreamSynchronize(stream()), "waiting for the GPU");
+}
 
 Device::Work CudaDevice::record(Work work) {
   cudaGraph_t captured = nullptr;
@@ -75,20 +136,26 @@ Device::Work CudaDevice::record(Work work) {
 }
 
 std::shared_ptr<std::byte> CudaDevice::pin(std::size_t bytes) {
-  void* memory = nullptr;
-  check(cudaMallocHost(&memory, bytes),
-        fmt::format("pinning {} of host memory", bytes_text(bytes)).c_str());
-  return {static_cast<std::byte*>(memory), cudaFreeHost};
+  void* memory = pinned_.take(bytes);
+  if (memory == nullptr) throw OutOfRoom(fmt::format("the run does not fit: {} of host memory cannot be pinned", bytes_text(bytes)));
+  return {static_cast<std::byte*>(memory), [this](void* pinned) {
+            settle(stream());
+            pinned_.give_back(pinned);
+          }};
 }
 
-void* CudaDevice::acquire(std::size_t bytes) {
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes),
-        fmt::format("allocating {} on the GPU", bytes_text(bytes)).c_str());
-  return memory;
+void* CudaDevice::acquire(std::size_t bytes) { return memory_.take(bytes); }
+
+void CudaDevice::discard(void* memory) noexcept {
+  settle(stream());
+  memory_.give_back(memory);
 }
 
-void CudaDevice::discard(void* memory) noexcept { cudaFree(memory); }
+std::string cuda_versions() {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  return fmt::format("CUDA {}.{}, driver for {}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10);
+}
 
 VisibleGpus visible_gpus() {
   int count = 0;
@@ -104,7 +171,7 @@ VisibleGpus visible_gpus() {
           {},
           fmt::format("{} is older than sm_80; CUDA_VISIBLE_DEVICES can hide it", properties.name)};
     }
-    gpus.uuids.emplace_back(properties.uuid.bytes, sizeof properties.uuid.bytes);
+    gpus.uuids.push_back(fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), "")));
   }
   return gpus;
 }

@@ -1,5 +1,4 @@
 #include <array>
-#include <type_traits>
 
 #include "device/cuda_device.hpp"
 #include "lockstep/device/buffer.hpp"
@@ -7,20 +6,12 @@
 namespace lockstep {
 namespace {
 
-using Event = std::shared_ptr<std::remove_pointer_t<cudaEvent_t>>;
-
-Event make_event() {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-  return {event, cudaEventDestroy};
-}
-
 /// Pages take two slots in turn, and a stream of its own fills one while the other is in use.
 class DoubleBuffer final : public PageFeed {
  public:
   DoubleBuffer(CudaDevice& device, std::size_t page_bytes) : device_(device) {
     for (Slot& slot : slots_)
-      slot = {Buffer<std::byte>(device, page_bytes), make_event(), make_event()};
+      slot = {Buffer<std::byte>(device, page_bytes, "bins"), make_event(), make_event()};
     device.wait();
     check(cudaStreamCreateWithFlags(&copies_, cudaStreamNonBlocking), "creating a stream");
   }

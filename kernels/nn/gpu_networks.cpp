@@ -27,12 +27,12 @@ GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureV
   state_ = std::make_shared<GpuState>(
       GpuState{.device = device,
                .is_fused = is_fused,
-               .image = Buffer<std::byte>(device, layout.image_bytes),
-               .stash = Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2),
+               .image = Buffer<std::byte>(device, layout.image_bytes, "networks"),
+               .stash = Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2, "activations"),
                .partials = Buffer<std::uint16_t>(
-                   device, lanes * partials_per_lane(largest) * geometry.partial_values),
-               .placements = Buffer(device, layout.placements),
-               .owners = Buffer(device, layout.owners),
+                   device, lanes * partials_per_lane(largest) * geometry.partial_values, "gradients"),
+               .placements = Buffer(device, layout.placements, "networks"),
+               .owners = Buffer(device, layout.owners, "networks"),
                .patches = Buffer(device, layout.patches),
                .squares = Buffer<float>(
                    device, divide_up<std::size_t>(layout.placements.size(), kOptimiserThreads)),

@@ -27,12 +27,6 @@ constexpr std::uintmax_t kMaxConfigBytes = 1 << 20;
 /// An abbreviation that works today would break a script once a second flag shares it.
 constexpr int kStyle = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
 
-/// Letter case and `_` for `-` make no difference.
-std::string canonical_name(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  return boost::to_lower_copy(name);
-}
-
 /// The parser needs each name once, and help shows it in each group that has it.
 po::options_description describe(const SettingTable& table, bool takes_config, bool for_help) {
   po::options_description all(kHelpWidth);
@@ -61,6 +55,12 @@ po::options_description describe(const SettingTable& table, bool takes_config, b
   return all;
 }
 
+bool is_repeatable(const std::string& name) { return name == "sweep"; }
+
+void set(SettingValues& values, const std::string& name, const std::string& text) {
+  values[name] = is_repeatable(name) && values.contains(name) ? values[name] + "; " + text : text;
+}
+
 void read_config_line(const std::string& line, const SettingTable& table, SettingValues& values) {
   std::istringstream stream(line);
   for (const po::option& option : po::parse_config_file(stream, {}, true).options) {
@@ -71,8 +71,8 @@ void read_config_line(const std::string& line, const SettingTable& table, Settin
       value = value.substr(1, value.size() - 2);
     }
     assign(table, setting.name, value);
-    if (!values.emplace(setting.name, value).second)
-      throw InputError(setting.name + " is set twice");
+    if (values.contains(setting.name) && !is_repeatable(setting.name)) throw InputError(setting.name + " is set twice");
+    set(values, setting.name, value);
   }
 }
 
@@ -145,7 +145,7 @@ Arguments parse_arguments(std::span<const std::string> words, const SettingTable
     } else if (option.string_key == "config") {
       for (const auto& [name, text] : read_config(value, table)) from_files[name] = text;
     } else {
-      arguments.values[option.string_key] = value;
+      set(arguments.values, option.string_key, value);
     }
   }
   arguments.values.merge(from_files);

@@ -4,15 +4,18 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "lockstep/cli/arguments.hpp"
+#include "lockstep/cluster/signals.hpp"
 #include "lockstep/core/build.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/import/import.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/run/export.hpp"
+#include "lockstep/run/deploy.hpp"
+#include "lockstep/run/diagnosis.hpp"
 #include "lockstep/run/summary.hpp"
 #include "lockstep/run/train.hpp"
 
@@ -99,10 +102,42 @@ void run_synth(const Call& call) {
   if (call.parse(table)) write_market(call, output, [&] { return synthesise(settings); });
 }
 
-void run_train(const Call& call) {
+void run_training(const Call& call, const SettingValues& defaults) {
   TrainSettings settings;
+  assign_all(setting_table(settings), defaults);
   const auto arguments = call.parse(setting_table(settings), true);
-  if (arguments) call.print(summary_text(train(call.world, arguments->values)));
+  if (!arguments) return;
+  const Json summary = train(call.world, arguments->values, defaults);
+  if (!call.world.is_root()) return;
+  call.print(summary_text(summary));
+  if (!settings.dry_run) call.print(fmt::format("Report: {}\n", (std::filesystem::path(settings.out) / RunFolder::kReport).string()));
+}
+
+void run_train(const Call& call) { run_training(call, {}); }
+void run_walk_forward(const Call& call) { run_training(call, walk_forward_defaults()); }
+
+void run_backtest(const Call& call) {
+  BacktestSettings settings;
+  const auto arguments = call.parse(setting_table(settings));
+  if (!arguments) return;
+  const Json summary = backtest_run(call.world, RunFolder(arguments->operands[0]), arguments->values);
+  if (call.world.is_root()) call.print(settings.json ? json_text(summary, 2) + "\n" : summary_text(summary));
+}
+
+/// Data sets, checkpoints and models are too dear to lose to a slip of the hand.
+void check_output(const std::string& path) {
+  namespace fs = std::filesystem;
+  if (fs::exists(path) && (!fs::is_regular_file(path) || Hdf5File::is_hdf5(path))) {
+    throw InputError(path + ": it is a data set, a model or no plain file, so it is not replaced");
+  }
+}
+
+void run_predict(const Call& call) {
+  PredictSettings settings;
+  const auto arguments = call.parse(setting_table(settings));
+  if (!arguments || !call.world.is_root()) return;
+  check_output(settings.output);
+  predict(RunFolder(arguments->operands[0]), settings);
 }
 
 void run_export(const Call& call) {
@@ -110,7 +145,17 @@ void run_export(const Call& call) {
   const auto arguments = call.parse({{"Output", {{"output", &output, "the file to write"}}}});
   if (!arguments) return;
   if (output.empty()) throw InputError("-o FILE is required");
-  if (call.world.is_root()) call.print(export_model(arguments->operands[0], output));
+  check_output(output);
+  if (call.world.is_root()) call.print(export_model(RunFolder(arguments->operands[0]), output));
+}
+
+void run_doctor(const Call& call) {
+  DoctorSettings settings;
+  if (!call.parse(setting_table(settings))) return;
+  const Diagnosis diagnosis = diagnose(call.world, settings, Hdf5File::library_version());
+  call.print(settings.json ? diagnosis_json(diagnosis) : diagnosis_text(diagnosis));
+  std::fflush(stdout);
+  if (!diagnosis.faults.empty()) throw std::runtime_error("the allocation has a fault");
 }
 
 void run_inspect(const Call& call) {
@@ -122,7 +167,7 @@ void run_inspect(const Call& call) {
 }
 
 constexpr std::int64_t kAnyNumber = std::numeric_limits<std::int64_t>::max();
-constexpr std::array<Command, 5> kCommands{{
+constexpr std::array<Command, 9> kCommands{{
     {"import",
      "FILE... -o DATA.h5 [flags]",
      "make a data set from files or folders of bars",
@@ -134,8 +179,12 @@ constexpr std::array<Command, 5> kCommands{{
      "train, then score on the held-out end of the data",
      {0, 1},
      run_train},
-    {"export", "RUN -o FILE", "write a model for other programs", {1, 2}, run_export},
+    {"walk-forward", "--algo ALGO --data DATA.h5 --out RUN [flags]", "train and score fold by fold", {0, 1}, run_walk_forward},
+    {"backtest", "RUN --data DATA.h5 [flags]", "trade a model over other bars, or at other costs", {1, 2}, run_backtest},
+    {"predict", "RUN --data DATA.h5 [flags]", "write a model's output for each row, as CSV", {1, 2}, run_predict},
+    {"export", "RUN -o FILE", "write a policy as ONNX, or trees as XGBoost JSON", {1, 2}, run_export},
     {"inspect", "PATH [--json]", "describe a data set or a run", {1, 2}, run_inspect},
+    {"doctor", "[flags]", "check the ranks, GPUs and collectives of an allocation", {0, 1}, run_doctor},
 }};
 
 std::string overview() {
@@ -148,8 +197,14 @@ std::string overview() {
 
 }  // namespace
 
+void prepare_process(std::span<const std::string> words) {
+  // A file that grows past its limit is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (!words.empty() && (words[0] == "train" || words[0] == "walk-forward")) catch_stop_signals();
+}
+
 void run_command(const World& world, std::span<const std::string> words) {
-  if (words.empty()) throw InputError("a command is needed\n" + overview());
+if (words.empty()) throw InputError("a command is needed\n" + overview());
   const std::string& name = words[0];
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
     const std::string version =

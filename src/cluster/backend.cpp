@@ -21,25 +21,10 @@ class HostCollective final : public Collective {
   const World& world_;
 };
 
-VisibleGpus find_gpus() {
-  if constexpr (kCudaBuilt) return visible_gpus();
-  return {{}, "this build has no CUDA"};
-}
-
-std::vector<GpuClaim> exchange_claims(const World& world, const GpuClaim& mine) {
-  const std::vector<std::string> hosts = world.all_gather(mine.host);
-  const std::vector<std::string> uuids = world.all_gather(mine.uuid);
-  const std::vector<std::string> reasons = world.all_gather(mine.why_none);
-  std::vector<GpuClaim> claims(world.size());
-  for (int rank = 0; rank < world.size(); ++rank) {
-    claims[rank] = {hosts[rank], uuids[rank], reasons[rank]};
-  }
-  return claims;
-}
-
 }  // namespace
 
 Backend open_backend(const World& world, const BackendSettings& settings) {
+  World::set_timeout(settings.timeout);
   const int threads =
       settings.threads > 0 ? settings.threads : available_threads(world.local_size());
   Backend backend{world, make_cpu_device(threads), std::make_unique<HostCollective>(world), ""};
@@ -49,14 +34,10 @@ Backend open_backend(const World& world, const BackendSettings& settings) {
   backend.device->set_limit(backend.host_limit);
   if (settings.device == "cpu") return backend;
 
-  // A scheduler may show each rank only its own GPU, so equal ordinals prove nothing: UUIDs do.
-  const VisibleGpus gpus = find_gpus();
-  const int ordinal = world.local_rank() % std::max(1, static_cast<int>(gpus.uuids.size()));
-  const GpuClaim claim{World::host(), gpus.uuids.empty() ? "" : gpus.uuids[ordinal], gpus.why_none};
-  const Binding binding =
-      decide_binding(exchange_claims(world, claim), settings.device == "cuda", settings.share_gpu);
-  if (binding == Binding::kCpu) {
-    backend.why_no_gpu = gpus.why_none;
+    const auto [ordinal, claims] = choose_gpu(world, true);
+  const Binding binding = decide_binding(claims, settings.device == "cuda", settings.share_gpu);
+if (binding == Binding::kCpu) {
+    backend.why_no_gpu = claims[world.rank()].why_none;
   } else if constexpr (kCudaBuilt) {
     backend.device = make_gpu_device(ordinal, threads);
     if (settings.max_gpu_memory.count > 0) backend.device->set_limit(settings.max_gpu_memory.count);

@@ -10,7 +10,11 @@
 #include <climits>
 #include <cstdlib>
 #include <new>
+#include <optional>
 #include <thread>
+
+#include "lockstep/core/text.hpp"
+#include "watchdog.hpp"
 
 namespace lockstep {
 namespace {
@@ -25,15 +29,34 @@ struct PeerFailed {
   int rank;
 };
 
+MPI_Comm side_communicator = MPI_COMM_NULL;
+thread_local bool is_aside = false;
+
+MPI_Comm communicator() { return is_aside ? side_communicator : MPI_COMM_WORLD; }
+
+/// A second thread sleeps, so as to leave the core to the first.
+void await(MPI_Request& request) {
+  const Waiting waiting(Waiting::kRanks);
+  for (int done = 0; is_aside && done == 0; std::this_thread::sleep_for(std::chrono::microseconds(100))) {
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+int status_of(const std::exception& error) {
+  if (dynamic_cast<const Interrupted*>(&error) != nullptr) return kInterrupted;
+  return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailed;
+}
+
 bool started_by_launcher() {
-  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
+  return std::ranges::any_of(std::array{"Ocommunicator()_SIZE", "PMIX_RANK", "PMI_RANK"},
                              [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
 /// Starts a roll call, which leaves in `first_failed` the least of the ranks' answers.
 MPI_Request start_roll_call(int& first_failed) {
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD, &request);
+  MPI_Iallreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, communicator(), &request);
   return request;
 }
 
@@ -49,13 +72,15 @@ bool completes_in_time(MPI_Request& request) {
 
 /// All ranks take the failed rank's status, and none leaves before it has spoken.
 int share_status(int status, int failed_rank) {
-  MPI_Bcast(&status, 1, MPI_INT, failed_rank, MPI_COMM_WORLD);
+  const Waiting waiting(Waiting::kRanks);
+  MPI_Bcast(&status, 1, MPI_INT, failed_rank, communicator());
   return status;
 }
 
 template <class Transfer>
 void in_pieces(std::span<std::byte> bytes, Transfer transfer) {
   for (std::size_t done = 0; done < bytes.size(); done += kLargestMessage) {
+    const Waiting waiting(Waiting::kRanks);
     transfer(&bytes[done], static_cast<int>(std::min(kLargestMessage, bytes.size() - done)));
   }
 }
@@ -64,8 +89,9 @@ template <class T>
 void all_reduce(const World& world, std::span<T> values, MPI_Datatype type, MPI_Op operation) {
   if (world.size() == 1) return;
   world.barrier();
+  const Waiting waiting(Waiting::kRanks);
   MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, operation,
-                MPI_COMM_WORLD);
+                communicator());
 }
 
 }  // namespace
@@ -74,6 +100,7 @@ int World::run(const std::function<void(const World&)>& job) {
   World world;
   const bool launched = started_by_launcher();
   if (launched) world.join();
+  std::optional<Watchdog> watchdog(world);
   int status = kDone;
   try {
     job(world);
@@ -83,24 +110,63 @@ int World::run(const std::function<void(const World&)>& job) {
   } catch (const std::exception& error) {
     status = world.report(error);
   }
-  if (launched) MPI_Finalize();
+  watchdog.reset();
+  if (launched) {
+    // The last wait has a deadline too.
+    ::alarm(static_cast<unsigned>(Watchdog::timeout) + 10);
+    MPI_Finalize();
+  }
   return status;
+}
+
+void World::set_timeout(double seconds) { Watchdog::timeout = seconds; }
+
+void World::aside(const std::function<void()>& work) const {
+  is_aside = true;
+  try {
+    work();
+    barrier();
+  } catch (const PeerFailed&) {
+    return;
+  } catch (const std::exception&) {
+    if (int first_failed = rank_; size_ > 1) {
+      MPI_Request request = start_roll_call(first_failed);
+      await(request);
+    }
+    throw;
+  }
+}
+
+void World::require_agreement(const std::string& what, const std::string& value, ExitStatus otherwise) const {
+  std::string roots = value;
+  broadcast(roots);
+  if (value != roots) {
+    const std::string message = fmt::format("the ranks differ in {}: {} on rank 0, and {} here", what, quote(roots), quote(value));
+    if (otherwise == kBadInput) throw InputError(message);
+    throw std::runtime_error(message);
+  }
+  barrier();
 }
 
 void World::join() {
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-  MPI_Comm_size(MPI_COMM_WORLD, &size_);
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
+  if (provided < MPI_THREAD_MULTIPLE) {
+    fmt::print(stderr, "lockstep: this MPI lacks MPI_THREAD_MULTIPLE, which the watchdog needs\n");
+    MPI_Abort(MPI_COMM_WORLD, kFailed);
+  }
+  MPI_Comm_dup(MPI_COMM_WORLD, &side_communicator);
+  MPI_Comm_rank(communicator(), &rank_);
+  MPI_Comm_size(communicator(), &size_);
   MPI_Comm on_host = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &on_host);
+  MPI_Comm_split_type(communicator(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &on_host);
   MPI_Comm_rank(on_host, &local_rank_);
   MPI_Comm_size(on_host, &local_size_);
   MPI_Comm_free(&on_host);
 }
 
 int World::report(const std::exception& error) const {
-  const int status = dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailed;
+  const int status = status_of(error);
   const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
   const bool located = size_ > 1 && (status == kFailed || !is_root());
   const auto print = [&] {
@@ -115,7 +181,7 @@ int World::report(const std::exception& error) const {
   MPI_Request request = start_roll_call(first_failed);
   if (!completes_in_time(request)) {
     print();
-    MPI_Abort(MPI_COMM_WORLD, status);
+    MPI_Abort(communicator(), status);
   }
   if (first_failed == rank_) print();
   return share_status(status, first_failed);
@@ -131,7 +197,7 @@ void World::barrier() const {
   if (size_ == 1) return;
   int first_failed = size_;
   MPI_Request request = start_roll_call(first_failed);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  await(request);
   if (first_failed < size_) throw PeerFailed{first_failed};
 }
 
@@ -158,14 +224,14 @@ std::vector<std::int64_t> World::all_sizes(std::size_t mine) const {
 void World::broadcast_bytes(std::span<std::byte> bytes, int from) const {
   if (size_ == 1) return;
   in_pieces(bytes, [&](std::byte* piece, int count) {
-    MPI_Bcast(piece, count, MPI_BYTE, from, MPI_COMM_WORLD);
+    MPI_Bcast(piece, count, MPI_BYTE, from, communicator());
   });
 }
 
 void World::send_to_root(std::span<std::byte> bytes, int from) const {
   in_pieces(bytes, [&](std::byte* piece, int count) {
-    if (rank_ == from) MPI_Send(piece, count, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
-    if (is_root()) MPI_Recv(piece, count, MPI_BYTE, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank_ == from) MPI_Send(piece, count, MPI_BYTE, 0, 0, communicator());
+    if (is_root()) MPI_Recv(piece, count, MPI_BYTE, from, 0, communicator(), MPI_STATUS_IGNORE);
   });
 }
 

@@ -18,6 +18,8 @@ namespace {
   throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
 }
 
+}  // namespace
+
 void sync_to_disk(const std::filesystem::path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) fail_to_write(path, errno);
@@ -27,12 +29,11 @@ void sync_to_disk(const std::filesystem::path& path) {
   if (cause != 0 && cause != EINVAL) fail_to_write(path, cause);
 }
 
-}  // namespace
-
 PendingFile::PendingFile(std::filesystem::path destination)
     : destination_(std::move(destination)),
       temporary_(fmt::format("{}.{}.partial", destination_.string(), ::getpid())) {
   if (!std::ofstream(temporary_)) {
+    if (errno == ENOSPC || errno == EDQUOT) fail_to_write(destination_, errno);
     throw InputError(fmt::format("cannot write {}: {}", destination_.string(),
                                  std::generic_category().message(errno)));
   }
@@ -50,9 +51,13 @@ void PendingFile::commit() {
 }
 
 void write_text_file(const std::filesystem::path& path, std::string_view text) {
+  write_file(path, [&](std::ostream& stream) { stream << text; });
+}
+
+void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write) {
   PendingFile pending(path);
   std::ofstream stream(pending.path());
-  stream << text;
+  write(stream);
   stream.close();
   if (!stream) fail_to_write(path, errno);
   pending.commit();

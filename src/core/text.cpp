@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <charconv>
@@ -59,9 +60,18 @@ std::string quote(std::string_view text) {
                      text.size() > kLongestQuote ? "..." : "");
 }
 
-std::vector<std::string> split_list(const std::string& list) {
+std::string csv_field(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  const bool is_formula = first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+  std::string field(is_formula ? "'" : "");
+  field += text;
+  if (field.find_first_of(",;\t\"\r\n") == std::string::npos) return field;
+  return fmt::format("\"{}\"", boost::replace_all_copy(field, "\"", "\"\""));
+}
+
+std::vector<std::string> split_list(const std::string& list, char separator) {
   std::vector<std::string> items;
-  if (!list.empty()) boost::split(items, list, [](char letter) { return letter == ','; });
+  if (!list.empty()) boost::split(items, list, [separator](char letter) { return letter == separator; });
   for (std::string& item : items) boost::trim(item);
   return items;
 }
@@ -87,7 +97,7 @@ std::string bytes_text(std::size_t count) {
   const auto bytes = static_cast<double>(count);
   if (bytes >= 0x1p30) return fmt::format("{:.1f} GiB", bytes / 0x1p30);
   if (bytes >= 0x1p20) return fmt::format("{:.1f} MiB", bytes / 0x1p20);
-  return fmt::format("{:.1f} KiB", bytes / 0x1p10);
+  return bytes >= 0x1p10 ? fmt::format("{:.1f} KiB", bytes / 0x1p10) : fmt::format("{} B", count);
 }
 
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/hash.hpp"
 #include "lockstep/core/text.hpp"
 
 namespace lockstep {
@@ -167,6 +168,19 @@ std::vector<Bar> Dataset::bars(Range rows) const {
     }
   }
   return bars;
+}
+
+std::uint64_t Dataset::checksum() const {
+  constexpr std::int64_t kRowsSampled = 256;
+  const std::optional<std::int64_t> stored = file_.attribute("checksum");
+  const std::array<std::int64_t, 3> about{rows_, feature_count_, stored.value_or(0)};
+  std::uint64_t hash = hash_bytes(std::as_bytes(std::span(about)), 0);
+  for (std::int64_t i = 0; i < kRowsSampled && !stored; ++i) {
+    const std::int64_t row = (rows_ - 1) * i / (kRowsSampled - 1);
+    const std::vector<float> values = file_.read<float>("features", {row, row + 1});
+    hash = hash_bytes(std::as_bytes(std::span(values)), hash);
+  }
+  return hash;
 }
 
 std::array<double, 2> Dataset::source_closes() const {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/hash.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/data/dataset.hpp"
 #include "lockstep/data/features.hpp"
@@ -81,15 +82,19 @@ void write_market(Hdf5File file, const Market& market, int threads) {
   std::vector<std::int64_t> bounds;
   std::vector<double> closes;
   std::int64_t rows = 0;
+  std::uint64_t checksum = 0;
   for (const Series& series : market.series) {
     names.push_back(series.symbol);
     bounds.insert(bounds.end(), {rows, rows + std::ssize(series.bars)});
     rows = bounds.back();
+    checksum = hash_bytes(std::as_bytes(std::span(series.bars)), checksum);
+    checksum = hash_bytes(std::as_bytes(std::span(series.extras)), checksum);
     std::ranges::copy(series.source_closes.value_or(
                           std::array{series.bars.front().close, series.bars.back().close}),
                       std::back_inserter(closes));
   }
   file.set_attribute("format_version", kDatasetVersion);
+  file.set_attribute("checksum", static_cast<std::int64_t>(checksum));
   file.set_attribute("warmup", kFeatureWindow);
   std::vector<std::string> features = feature_names();
   features.insert(features.end(), market.extra_names.begin(), market.extra_names.end());

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 #include <functional>
+#include <mutex>
 #include <numeric>
 #include <system_error>
 #include <utility>
@@ -16,12 +17,28 @@
 
 namespace lockstep {
 
+namespace {
+
+/// Many builds of HDF5 are not thread-safe. Errors come back as exceptions, so it must not print
+/// them, in any thread, and not at exit either.
+std::unique_lock<std::recursive_mutex> enter_library() {
+  static std::recursive_mutex mutex;
+  std::unique_lock lock(mutex);
+  [[maybe_unused]] static const herr_t once = H5dont_atexit();
+  [[maybe_unused]] thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  return lock;
+}
+
+}  // namespace
+
 class Hdf5File::Handle {
  public:
   explicit Handle(hid_t id) : id_(id) {}
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
-  ~Handle() { H5Idec_ref(id_); }
+  ~Handle() {
+ const auto lock = enter_library();
+ H5Idec_ref(id_); }
   operator hid_t() const { return id_; }
 
  private:
@@ -35,12 +52,6 @@ using Dimensions = std::vector<hsize_t>;
 
 constexpr std::size_t kChunkBytes = 256 << 10;
 
-/// Errors come back as exceptions, so HDF5 must not print them, not even at exit.
-void silence_library() {
-  H5dont_atexit();
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-}
-
 /// The innermost entry of HDF5's error stack is the one that names the cause.
 std::string last_cause() {
   std::string cause;
@@ -50,6 +61,11 @@ std::string last_cause() {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_first, &cause);
   std::erase(cause, '\n');
+  // A failed system call comes wrapped in a page of details.
+  constexpr std::string_view kSystem = "error message = '";
+  if (const std::size_t at = cause.find(kSystem); at != std::string::npos) {
+    cause = cause.substr(at + kSystem.size(), cause.find('\'', at + kSystem.size()) - at - kSystem.size());
+  }
   return cause;
 }
 
@@ -123,12 +139,22 @@ void skip_locks(hid_t access) { H5Pset_file_locking(access, false, true); }
 Hdf5File::Hdf5File(std::shared_ptr<Handle> file, std::string name)
     : file_(std::move(file)), name_(std::move(name)) {}
 
+std::string Hdf5File::library_version() {
+  const auto lock = enter_library();
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned release = 0;
+  H5get_libversion(&major, &minor, &release);
+  return fmt::format("HDF5 {}.{}.{}", major, minor, release);
+}
+
 bool Hdf5File::is_hdf5(const std::filesystem::path& path) {
-  silence_library();
+  const auto lock = enter_library();
   return H5Fis_hdf5(path.c_str()) > 0;
 }
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {
+  const auto lock = enter_library();
   const std::string name = path.string();
   if (!std::ifstream(path)) {
     throw InputError(fmt::format("{}: {}", name, std::generic_category().message(errno)));
@@ -145,7 +171,7 @@ Hdf5File Hdf5File::open(const std::filesystem::path& path) {
 }
 
 Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::filesystem::path& shown) {
-  silence_library();
+  const auto lock = enter_library();
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
   skip_locks(access);
   // From this format on, HDF5's own metadata has checksums too.
@@ -154,13 +180,16 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::filesyst
   return {std::make_shared<Handle>(file), shown};
 }
 
-void Hdf5File::flush() { writing(name_)(H5Fflush(*file_, H5F_SCOPE_GLOBAL)); }
+void Hdf5File::flush() {
+  const auto lock = enter_library(); writing(name_)(H5Fflush(*file_, H5F_SCOPE_GLOBAL)); }
 
 bool Hdf5File::has(const std::string& array) const {
+  const auto lock = enter_library();
   return reading(name_, array)(H5Lexists(*file_, array.c_str(), H5P_DEFAULT)) > 0;
 }
 
 std::vector<std::string> Hdf5File::list_arrays() const {
+  const auto lock = enter_library();
   std::vector<std::string> links;
   const auto collect = [](hid_t, const char* link, const H5L_info_t*, void* list) -> herr_t {
     static_cast<std::vector<std::string>*>(list)->emplace_back(link);
@@ -175,12 +204,14 @@ std::vector<std::string> Hdf5File::list_arrays() const {
 }
 
 Extents Hdf5File::extents(const std::string& array) const {
+  const auto lock = enter_library();
   const Handle set(reading(name_, array)(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
   const Dimensions dimensions = dimensions_of(Handle(H5Dget_space(set)));
   return {dimensions.begin(), dimensions.end()};
 }
 
 bool Hdf5File::holds_integers(const std::string& array) const {
+  const auto lock = enter_library();
   const Handle set(reading(name_, array)(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
   return H5Tget_class(Handle(H5Dget_type(set))) == H5T_INTEGER;
 }
@@ -192,6 +223,7 @@ std::int64_t Hdf5File::row_size(const std::string& array) const {
 }
 
 void Hdf5File::read_rows(const std::string& array, Element element, Range rows, void* to) const {
+  const auto lock = enter_library();
   if (rows.empty()) return;
   const auto ok = reading(name_, array);
   const Handle set(ok(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
@@ -201,6 +233,7 @@ void Hdf5File::read_rows(const std::string& array, Element element, Range rows, 
 }
 
 std::vector<std::string> Hdf5File::read_strings(const std::string& array) const {
+  const auto lock = enter_library();
   const auto ok = reading(name_, array);
   const Handle set(ok(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
   const Handle type(H5Dget_type(set));
@@ -225,6 +258,7 @@ std::vector<std::string> Hdf5File::read_strings(const std::string& array) const 
 }
 
 std::optional<std::int64_t> Hdf5File::attribute(const std::string& key) const {
+  const auto lock = enter_library();
   const Checked<InputError> ok{fmt::format("{}: cannot read the attribute {}", name_, key)};
   if (ok(H5Aexists(*file_, key.c_str())) == 0) return std::nullopt;
   const Handle attribute(ok(H5Aopen(*file_, key.c_str(), H5P_DEFAULT)));
@@ -237,11 +271,13 @@ std::optional<std::int64_t> Hdf5File::attribute(const std::string& key) const {
 }
 
 void Hdf5File::declare_array(const std::string& array, Element element, const Extents& extents) {
+  const auto lock = enter_library();
   const Dimensions dimensions(extents.begin(), extents.end());
   const Handle set(writing(name_)(create_array(*file_, array, native_type(element), dimensions)));
 }
 
 void Hdf5File::write_rows(const std::string& array, Element element, Range rows, const void* from) {
+  const auto lock = enter_library();
   if (rows.empty()) return;
   const auto ok = writing(name_);
   const Handle set(ok(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
@@ -253,6 +289,7 @@ void Hdf5File::write_rows(const std::string& array, Element element, Range rows,
 
 // Strings have a fixed width, because HDF5 keeps variable ones outside the checksum.
 void Hdf5File::write_strings(const std::string& array, std::span<const std::string> strings) {
+  const auto lock = enter_library();
   std::size_t width = 1;
   for (const std::string& text : strings) width = std::max(width, text.size());
   std::vector<char> padded(width * strings.size());
@@ -268,6 +305,7 @@ void Hdf5File::write_strings(const std::string& array, std::span<const std::stri
 }
 
 void Hdf5File::set_attribute(const std::string& key, std::int64_t value) {
+  const auto lock = enter_library();
   const auto ok = writing(name_);
   const Handle space(H5Screate(H5S_SCALAR));
   const Handle attribute(

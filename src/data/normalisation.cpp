@@ -14,33 +14,36 @@ constexpr double kConstantBelow = 1e-7;
 /// The mean over all ranks' rows of `term(column, value)`.
 template <class Term>
 std::vector<double> exact_means(const World& world, std::span<const float> rows,
-                                std::size_t columns, Term term) {
+                                std::size_t columns, int threads, Term term) {
   const auto count = static_cast<double>(world.sum(rows.size() / columns));
   std::vector<double> means =
       exact_sums(world, rows.size() / columns, columns, [&](std::size_t row, std::size_t column) {
         return term(column, rows[row * columns + column]);
-      });
+      }, threads);
   for (double& mean : means) mean /= count;
   return means;
 }
 
 }  // namespace
 
-void Normalisation::apply(std::span<float> rows) const {
-  for (std::size_t row = 0; row < rows.size(); row += mean.size()) {
-    for (std::size_t column = 0; column < mean.size(); ++column) {
-      float& value = rows[row + column];
-      const double centred = static_cast<double>(value) - mean[column];
-      value = std::clamp(static_cast<float>(centred * scale[column]), -kFeatureClip, kFeatureClip);
+void Normalisation::apply(std::span<float> rows, int threads) const {
+  const auto apply_to = [&](int, Range own) {
+    for (std::int64_t row = own.begin; row < own.end; ++row) {
+      float* values = &rows[row * mean.size()];
+      for (std::size_t column = 0; column < mean.size(); ++column) {
+        const double centred = static_cast<double>(values[column]) - mean[column];
+        values[column] = std::min(std::max(static_cast<float>(centred * scale[column]), -kFeatureClip), +kFeatureClip);
+      }
     }
-  }
+  };
+  parallel_blocks(threads, std::ssize(rows) / std::ssize(mean), std::ref(apply_to));
 }
 
-Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns) {
+Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns, int threads) {
   const std::vector<double> means =
-      exact_means(world, rows, columns, [](std::size_t, double x) { return x; });
+      exact_means(world, rows, columns, threads, [](std::size_t, double x) { return x; });
   const std::vector<double> variances = exact_means(
-      world, rows, columns,
+      world, rows, columns, threads,
       [&](std::size_t column, double x) { return (x - means[column]) * (x - means[column]); });
   Normalisation result;
   for (int column = 0; column < columns; ++column) {

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <functional>
+#include <ranges>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/data/timestamp.hpp"
@@ -13,23 +14,37 @@ namespace lockstep {
 namespace {
 
 using Times = std::vector<std::int64_t>;
+/// The places of some windows among so many bars.
+using Cutter = std::function<std::vector<Range>(std::int64_t count)>;
 
-/// Training, validation and test among `count` items.
-std::array<Range, 3> cut(std::int64_t count, const SplitSettings& settings) {
-  const auto before_last = [count](double fraction) {
-    return count - std::llround(fraction * static_cast<double>(count));
-  };
-  const std::int64_t test = before_last(settings.test_fraction);
-  const std::int64_t validation =
-      before_last(settings.test_fraction + settings.validation_fraction);
-  return {{{0, validation}, {validation, test}, {test, count}}};
+constexpr int kTest = 2;
+
+/// Training, validation and test, fold after fold.
+std::vector<Range> cut(std::int64_t count, const SplitSettings& settings) {
+  const auto before_last = [count](double fraction) { return count - std::llround(fraction * static_cast<double>(count)); };
+  const std::int64_t tests = before_last(settings.test_fraction);
+  const std::int64_t validation = before_last(settings.test_fraction + settings.validation_fraction);
+  if (settings.folds == 0) return {{0, validation}, {validation, tests}, {tests, count}};
+  std::vector<Range> parts;
+  for (int fold = 0; fold < settings.folds; ++fold) {
+    const auto [shift, end] = shard(count - tests, settings.folds, fold);
+    parts.push_back({settings.window == "rolling" ? shift : 0, validation + shift - std::int64_t{2} * settings.purge});
+    parts.push_back({validation + shift - settings.purge, tests + shift - settings.purge});
+    parts.push_back({tests + shift, tests + end});
+  }
+  return parts;
 }
 
-/// `offsets` count from the symbol's first row.
-Range tradable_rows(const Dataset& data, const Symbol& symbol, Range offsets) {
-  const Range rows{symbol.rows.begin + std::max(offsets.begin, data.warmup()),
-                   symbol.rows.begin + offsets.end};
-  return rows.size() >= 2 ? rows : Range{};
+void check_count(const Dataset& data, std::int64_t count, const SplitSettings& settings, Appetite appetite) {
+  const auto is_too_few = [&](std::int64_t bars) {
+    const std::vector<Range> parts = cut(bars, settings);
+    return parts[0].size() < data.warmup() + appetite.training || (settings.validation_fraction > 0 && parts[1].size() < appetite.validation) ||
+           (settings.test_fraction > 0 && parts.back().size() < 2);
+  };
+  if (!is_too_few(count)) return;
+  const std::int64_t needed = *std::ranges::partition_point(std::views::iota(count, std::int64_t{1} << 50), is_too_few);
+  throw InputError(fmt::format("{}: too few bars: it has {} in time, and {} need {}, a warm-up of {} included", data.name(), count,
+                               settings.folds > 0 ? fmt::format("{} folds with these settings", settings.folds) : "these settings", needed, data.warmup()));
 }
 
 Times distinct_times(const Dataset& data) {
@@ -48,36 +63,59 @@ Times distinct_times(const Dataset& data) {
   return all;
 }
 
-Window time_window(const Dataset& data, std::span<const std::int64_t> stamps) {
-  Window window{std::vector<Range>(data.symbols().size()), 0};
-  if (stamps.size() < 2) return window;
-  const double elapsed = static_cast<double>(stamps.back()) - static_cast<double>(stamps.front());
-  window.bars_per_year = static_cast<double>(stamps.size() - 1) * kYear / elapsed;
-  std::ranges::transform(data.symbols(), window.rows.begin(), [&](const Symbol& symbol) {
-    const Times times = data.times(symbol.rows);
-    return tradable_rows(data, symbol,
-                         {std::ranges::lower_bound(times, stamps.front()) - times.begin(),
-                          std::ranges::upper_bound(times, stamps.back()) - times.begin()});
-  });
-  return window;
+/// `offsets` count from the symbol's first row.
+Range tradable_rows(const Dataset& data, const Symbol& symbol, Range offsets, bool leads_in) {
+  if (offsets.empty()) return {};
+  const Range rows{symbol.rows.begin + std::max(offsets.begin - (leads_in ? 1 : 0), data.warmup()), symbol.rows.begin + offsets.end};
+  return rows.size() >= 2 ? rows : Range{};
 }
 
-std::array<Window, 3> cut_windows(const Dataset& data, const SplitSettings& settings) {
-  std::array<Window, 3> windows;
-  if (data.has_time()) {
-    const Times stamps = distinct_times(data);
-    std::ranges::transform(cut(std::ssize(stamps), settings), windows.begin(), [&](Range part) {
-      return time_window(data, std::span(stamps).subspan(part.begin, part.size()));
-    });
-    return windows;
+Range places_in(const Times& times, Range period) {
+  return {std::ranges::lower_bound(times, period.begin) - times.begin(), std::ranges::lower_bound(times, period.end) - times.begin()};
+}
+
+std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps, const std::vector<Range>& parts, bool tests_lead_in) {
+  std::vector<Window> windows(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].size() < 2) continue;
+    const Range period{stamps[parts[i].begin], stamps[parts[i].end - 1] + 1};
+    const double elapsed = static_cast<double>(period.end - 1) - static_cast<double>(period.begin);
+    windows[i] = {{}, static_cast<double>(parts[i].size() - 1) * kYear / elapsed, period};
   }
   for (const Symbol& symbol : data.symbols()) {
-    const std::array<Range, 3> parts = cut(symbol.rows.size(), settings);
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      windows[i].rows.push_back(tradable_rows(data, symbol, parts[i]));
+    const Times times = data.times(symbol.rows);
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      windows[i].rows.push_back(tradable_rows(data, symbol, places_in(times, windows[i].period), tests_lead_in && i % 3 == kTest));
     }
   }
   return windows;
+}
+
+/// The periods are those of the longest symbol.
+std::vector<Window> windows_by_row(const Dataset& data, const Cutter& cutter, std::int64_t longest, bool tests_lead_in) {
+  std::vector<Window> windows;
+  for (const Range period : cutter(longest)) windows.push_back({.period = period});
+  for (const Symbol& symbol : data.symbols()) {
+    const std::vector<Range> parts = cutter(symbol.rows.size());
+    for (std::size_t i = 0; i < parts.size(); ++i) windows[i].rows.push_back(tradable_rows(data, symbol, parts[i], tests_lead_in && i % 3 == kTest));
+  }
+  return windows;
+}
+
+std::int64_t longest_symbol(const Dataset& data) {
+  return std::ranges::max(data.symbols(), {}, [](const Symbol& symbol) { return symbol.rows.size(); }).rows.size();
+}
+
+void share(const World& world, std::vector<Window>& windows, std::optional<double> bars_per_year) {
+  for (Window& window : windows) {
+    std::vector<double> own_year{window.bars_per_year};
+    window.rows.push_back(window.period);
+    world.broadcast(window.rows);
+    world.broadcast(own_year);
+    window.period = window.rows.back();
+    window.rows.pop_back();
+    window.bars_per_year = bars_per_year.value_or(own_year[0]);
+  }
 }
 
 }  // namespace
@@ -108,29 +146,42 @@ std::vector<SymbolRows> Window::parts(std::int64_t purged) const {
   return found;
 }
 
-Split split_dataset(const World& world, const Dataset& data, const SplitSettings& settings) {
+std::vector<Split> split_dataset(const World& world, const Dataset& data, const SplitSettings& settings, Appetite appetite) {
   if (settings.validation_fraction + settings.test_fraction >= 1) {
     throw InputError("--validation-fraction and --test-fraction leave nothing to train on");
   }
-  std::array<Window, 3> windows;
-  if (world.is_root()) windows = cut_windows(data, settings);
-  for (Window& window : windows) {
-    std::vector<double> bars_per_year{settings.bars_per_year.value_or(window.bars_per_year)};
-    world.broadcast(window.rows);
-    world.broadcast(bars_per_year);
-    window.bars_per_year = bars_per_year[0];
+  if (settings.folds > 0 && settings.test_fraction == 0) throw InputError("--test-fraction must be above 0 to walk forward");
+  std::vector<Window> windows(3UL * std::max(settings.folds, 1));
+  if (world.is_root() && data.has_time()) {
+    const Times stamps = distinct_times(data);
+    check_count(data, std::ssize(stamps), settings, appetite);
+    windows = windows_by_time(data, stamps, cut(std::ssize(stamps), settings), settings.folds > 0);
+  } else if (world.is_root()) {
+    check_count(data, longest_symbol(data), settings, appetite);
+    windows = windows_by_row(data, [&](std::int64_t count) { return cut(count, settings); }, longest_symbol(data), settings.folds > 0);
   }
-  const Split split{windows[0], windows[1], windows[2]};
-  if (split.training.bars() == 0 ||
-      (split.validation.bars() == 0 && settings.validation_fraction > 0) ||
-      (split.test.bars() == 0 && settings.test_fraction > 0)) {
-    throw InputError(fmt::format(
-        "{}: too few bars: after a warm-up of {} a symbol, its {} leave {} for training, {} for "
-        "validation and {} for the test",
-        data.name(), data.warmup(), data.rows(), split.training.bars(), split.validation.bars(),
-        split.test.bars()));
+  share(world, windows, settings.bars_per_year);
+  std::vector<Split> splits;
+  for (std::size_t i = 0; i < windows.size(); i += 3) {
+    const Split& split = splits.emplace_back(Split{windows[i], windows[i + 1], windows[i + kTest]});
+    if (split.training.bars() > 0 && (split.validation.bars() > 0 || settings.validation_fraction == 0) && (split.test.bars() > 0 || settings.test_fraction == 0)) continue;
+    throw InputError(fmt::format("{}: too few bars: after a warm-up of {} a symbol, its {} leave {} for training, {} for validation and {} for the test",
+        data.name(), data.warmup(), data.rows(), split.training.bars(), split.validation.bars(), split.test.bars()));
   }
-  return split;
+  return splits;
+}
+
+Window window_of(const World& world, const Dataset& data, Range period, std::optional<double> bars_per_year) {
+  std::vector<Window> windows(1);
+  if (world.is_root() && data.has_time()) {
+    const Times stamps = distinct_times(data);
+    windows = windows_by_time(data, stamps, {places_in(stamps, period)}, false);
+  } else if (world.is_root()) {
+    const auto within = [&](std::int64_t count) { return std::vector{Range{std::max<std::int64_t>(period.begin, 0), std::min(period.end, count)}}; };
+    windows = windows_by_row(data, within, longest_symbol(data), false);
+  }
+  share(world, windows, bars_per_year);
+  return windows[0];
 }
 
 }  // namespace lockstep

@@ -10,7 +10,12 @@ namespace lockstep {
 std::string format_time(std::int64_t time) {
   const date::sys_time<std::chrono::nanoseconds> instant{std::chrono::nanoseconds(time)};
   if (time % kSecond != 0) return date::format("%FT%TZ", instant);
-  return date::format("%FT%TZ", date::floor<std::chrono::seconds>(instant));
+  // Files have millions of these, and the library's own formatting goes through a stream.
+  const date::sys_days midnight = date::floor<date::days>(instant);
+  const date::year_month_day day(midnight);
+  const date::hh_mm_ss clock(instant - midnight);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(day.year()), static_cast<unsigned>(day.month()),
+                     static_cast<unsigned>(day.day()), clock.hours().count(), clock.minutes().count(), clock.seconds().count());
 }
 
 std::string format_duration(double nanoseconds) {

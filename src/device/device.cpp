@@ -9,26 +9,36 @@
 
 namespace lockstep {
 
-std::size_t Device::free_bytes() const { return std::min(physically_free(), limit_ - bytes_); }
-
-std::span<std::byte> Device::allocate(std::size_t bytes) {
-  if (bytes == 0) return {};
-  if (bytes > limit_ - bytes_) {
-    throw InputError(
-        fmt::format("the run does not fit: {} more are needed on top of {}, and the limit is {}",
-                    bytes_text(bytes), bytes_text(bytes_), bytes_text(limit_)));
-  }
-  const std::span memory(static_cast<std::byte*>(acquire(bytes)), bytes);
-  bytes_ += bytes;
-  peak_bytes_ = std::max(peak_bytes_, bytes_);
-  clear(memory);
-  return memory;
+Device::Usage Device::usage() const {
+  const std::scoped_lock lock(mutex_);
+  return usage_;
 }
 
-void Device::release(std::span<std::byte> memory) noexcept {
+std::size_t Device::free_bytes() const { return std::min(physically_free(), limit_ - usage().bytes); }
+
+std::span<std::byte> Device::allocate(std::size_t bytes, const char* use) {
+  if (bytes == 0) return {};
+  const std::size_t used = usage().bytes;
+  void* memory = bytes <= limit_ - used ? acquire(bytes) : nullptr;
+  if (memory == nullptr) {
+    throw OutOfRoom(fmt::format("the run does not fit in {} memory: {} for {} on top of {}, where {} are left",
+                                is_gpu() ? "GPU" : "host", bytes_text(bytes), use, bytes_text(used), bytes_text(free_bytes())));
+  }
+  const std::span taken(static_cast<std::byte*>(memory), bytes);
+  clear(taken);
+  const std::scoped_lock lock(mutex_);
+  usage_.by_use[use] += bytes;
+  usage_.bytes += bytes;
+  usage_.peak_bytes = std::max(usage_.peak_bytes, usage_.bytes);
+  return taken;
+}
+
+void Device::release(std::span<std::byte> memory, const char* use) noexcept {
   if (memory.empty()) return;
   discard(memory.data());
-  bytes_ -= memory.size();
+  const std::scoped_lock lock(mutex_);
+  usage_.by_use[use] -= memory.size();
+  usage_.bytes -= memory.size();
 }
 
 }  // namespace lockstep

@@ -25,7 +25,7 @@ Agent::Agent(const Assignment& assignment, const std::vector<int>& outputs, int 
       networks_(assignment.backend, shapes_of(assignment, outputs), market_.features(),
                 batch_of(batch_rows), settings_.network),
       tally_(assignment.backend, tally_slots),
-      validation_(assignment.holdout) {
+      validation_(assignment.holdout), streams_bars_(assignment.bars == Residence::kHost) {
   networks_.set_parameters(initial_parameters(networks_.shapes(), settings_.seed, 0));
   if (settings_.shaping.curiosity != 0) curiosity_.emplace(assignment, market_);
 }
@@ -36,6 +36,8 @@ Clock Agent::clock_at(int iteration, double progress) const {
 }
 
 Tally Agent::run_iteration(const Clock& clock) {
+  // Not before now: another thread may have made this agent, while NCCL was in use.
+  if (!iteration_) iteration_ = device_.record([this] { enqueue_iteration(); });
   market_.set_clock(clock);
   iteration_();
   networks_.check_faults();
@@ -45,15 +47,11 @@ Tally Agent::run_iteration(const Clock& clock) {
 
 Snapshot Agent::model() const { return policy_model(networks_, market_.normalisation()); }
 
-Verdict Agent::validate() const {
-  const Measures measures =
-      validation_->score(greedy_strategy(model(), ground().arena.rules.spread));
-  return {measures.log_return,
-          {{"reward", measures.log_return / static_cast<double>(measures.bars)},
-           {"log_return", measures.log_return},
-           {"sharpe", measures.sharpe},
-           {"trades_per_step",
-            static_cast<double>(measures.trades) / static_cast<double>(measures.bars)}}};
+Hearing Agent::validate() const {
+  // A CPU's cores are busy with the training.
+  const std::shared_future trading = std::async(device_.is_gpu() ? std::launch::async : std::launch::deferred,
+      [holdout = validation_, strategy = greedy_strategy(model(), ground().arena.rules.spread)] { return holdout->trade(strategy); });
+  return {trading, [holdout = validation_, trading] { return verdict_of(holdout->score(trading.get())); }};
 }
 
 Snapshot Agent::save() const {

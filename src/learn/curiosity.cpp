@@ -35,7 +35,7 @@ Curiosity::Curiosity(const Assignment& assignment, const TrainingMarket& market)
       weight_(static_cast<float>(assignment.settings.shaping.curiosity)),
       batch_{static_cast<int>(market.lanes().size()), kRowsPerLane},
       sketches_(device_, sketch_rows(market.features().download(), market.features().columns(),
-                                     assignment.settings.seed)),
+                                     assignment.settings.seed), assignment.bars, "features"),
       learning_rate_(device_, std::vector{kLearningRate}),
       forecast_{market.playground(), sketches_.span()},
       model_(assignment.backend,

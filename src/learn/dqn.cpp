@@ -23,10 +23,6 @@ class Dqn final : public Agent {
         replay_(assignment.backend, settings_, market_),
         targets_(device_, replay_.batch(0).size()) {
     target_.set_parameters(networks_.parameters());
-    iteration_ = device_.record([this] {
-      collect();
-      learn();
-    });
   }
 
   Metrics iterate(int iteration, double progress) override {
@@ -59,6 +55,11 @@ class Dqn final : public Agent {
   }
 
  private:
+  void enqueue_iteration() override {
+ collect();
+ learn();
+}
+
   void collect() {
     const Explore explore{ground(), replay_.on_device(), static_cast<float>(settings_.agent.gamma),
                           tally_.on_device()};

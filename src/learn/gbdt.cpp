@@ -7,6 +7,9 @@
 namespace lockstep {
 namespace {
 
+/// Returns on validation jump from one threshold to the next by luck, so they are smoothed.
+constexpr int kThresholdNeighbours = 12;
+
 class Gbdt final : public Learner {
  public:
   explicit Gbdt(const Assignment& assignment)
@@ -41,24 +44,23 @@ class Gbdt final : public Learner {
   }
 
   [[nodiscard]] Snapshot model() const override { return booster_.forest().snapshot(); }
-  [[nodiscard]] Verdict validate() const override {
-    return {-booster_.losses()[1], describe(booster_.losses()[1])};
+    [[nodiscard]] Hearing validate() const override {
+    const double loss = booster_.losses()[1];
+    return {{}, [verdict = Verdict{-loss, describe(loss)}] { return verdict; }};
   }
 
-  [[nodiscard]] Snapshot finish(Snapshot model) const override {
-    if (validation_ == nullptr) return model;
+  std::optional<Verdict> finish(Snapshot& model) const override {
+    if (validation_ == nullptr) return std::nullopt;
     const Forest forest = Forest::from(model);
     const Signal signal = [&](const Tape& tape) {
-      return tree_signal(forest, forest.predict(tape.features, backend_.device->threads()),
-                         settings_.smoothing);
+      return tree_signal(forest, forest.predict(tape.features, backend_.device->threads()), settings_.smoothing);
     };
-    const double threshold = settings_.threshold ? *settings_.threshold
-                                                 : validation_->choose_threshold(signal).threshold;
-    model.put("rule", std::array{SignalRule{settings_.smoothing, threshold}});
-    return model;
+    const BestThreshold best = settings_.threshold ? BestThreshold{*settings_.threshold} : validation_->choose_threshold(signal, kThresholdNeighbours);
+    model.put("rule", std::array{SignalRule{settings_.smoothing, best.threshold}});
+    return verdict_of(settings_.threshold ? validation_->score(validation_->trade(tree_strategy(model))) : best.measures);
   }
 
-  [[nodiscard]] Snapshot save() const override { return booster_.save(); }
+[[nodiscard]] Snapshot save() const override { return booster_.save(); }
   void restore(const Snapshot& saved) override { booster_.restore(saved); }
 
  private:

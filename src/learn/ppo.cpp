@@ -34,14 +34,10 @@ class Ppo final : public Agent {
  public:
   explicit Ppo(const Assignment& assignment)
       : Agent(assignment, {kActions, 1}, longest_minibatch(assignment.settings), kPpoSlots),
-        transitions_(device_, blank_rollout()),
-        notes_(device_, std::size_t{1} * ground().count() * ground().steps),
+        transitions_(device_, blank_rollout(), "rollout"),
+        notes_(device_, std::size_t{1} * ground().count() * ground().steps, "rollout"),
         advantage_scale_(device_, 1),
         note_tally_(assignment.backend, kNoteSlots) {
-    iteration_ = device_.record([this] {
-      collect();
-      learn();
-    });
   }
 
   Metrics iterate(int iteration, double progress) override {
@@ -59,6 +55,11 @@ class Ppo final : public Agent {
   }
 
  private:
+  void enqueue_iteration() override {
+ collect();
+ learn();
+}
+
   [[nodiscard]] Rollout rollout() const { return {transitions_.span(), ground().count()}; }
 
   /// The critic also reads the spare rows that a rollout leaves unused, so they need a real bar.

@@ -32,7 +32,7 @@ int ring_length(const LearnSettings& settings) {
 
 void check_room(const Backend& backend, int transitions, std::size_t bytes) {
   if (const std::size_t free = backend.device->free_bytes(); bytes > free) {
-    throw InputError(fmt::format(
+    throw OutOfRoom(fmt::format(
         "--replay {} does not fit: with its batches it needs {} on this rank, which has {}",
         transitions, bytes_text(bytes), bytes_text(free)));
   }
@@ -62,10 +62,10 @@ ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings
   const std::size_t lessons = std::size_t{1} * dqn.updates * batch.lanes * batch.rows;
   check_room(backend, dqn.replay,
              slots * kSavedBytes + groups * sizeof(PriorityTree::Group) + lessons * sizeof(Lesson));
-  memories_ = Buffer<Memory>(device_, slots);
-  errors_ = Buffer<float>(device_, slots);
-  groups_ = Buffer<PriorityTree::Group>(device_, groups);
-  lessons_ = Buffer<Lesson>(device_, lessons);
+  memories_ = Buffer<Memory>(device_, slots, "replay");
+  errors_ = Buffer<float>(device_, slots, "replay");
+  groups_ = Buffer<PriorityTree::Group>(device_, groups, "priorities");
+  lessons_ = Buffer<Lesson>(device_, lessons, "batches");
   tree.groups = groups_.data();
   draw_ = {.arena = ground.arena,
            .replay = {memories_.span(), errors_.span(), length, ground.steps, ground.clock},

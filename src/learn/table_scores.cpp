@@ -53,15 +53,19 @@ std::vector<float> predict_rows(const Dataset& data, Range rows, const Forest& f
   return predictions;
 }
 
-Metrics table_scores(Loss loss, std::span<const float> predictions, std::span<const float> labels,
-                     std::span<const float> weights) {
-  const std::size_t outputs = predictions.size() / labels.size();
+void Answers::append(const Answers& later) {
+  loss = later.loss;
+  for (const auto part : {&Answers::predictions, &Answers::labels, &Answers::weights}) std::ranges::copy(later.*part, std::back_inserter(this->*part));
+}
+
+Metrics Answers::scores() const {
+const std::size_t outputs = predictions.size() / labels.size();
   const auto weight = [&](std::size_t row) -> double { return weights.empty() ? 1 : weights[row]; };
   const auto mean = [&](auto term) {
     double sum = 0;
     double total = 0;
     for (std::size_t row = 0; row < labels.size(); ++row) {
-      sum += weight(row) * term(predictions.subspan(row * outputs, outputs), double{labels[row]});
+      sum += weight(row) * term(std::span(predictions).subspan(row * outputs, outputs), double{labels[row]});
       total += weight(row);
     }
     return total > 0 ? sum / total : 0;
@@ -96,31 +100,15 @@ void check_table(const Dataset& data, const Window& window, const Snapshot& mode
   }
 }
 
-Metrics score_table(const Backend& backend, const Dataset& data, const Window& window,
-                    std::span<const Snapshot> models) {
+Answers answer_table(const Backend& backend, const Dataset& data, const Window& window, const Forest& forest) {
   const World& world = backend.world;
-  std::vector<Forest> forests(models.size());
-  std::ranges::transform(models, forests.begin(), Forest::from);
-  std::vector<float> predictions;
-  std::vector<float> labels;
-  std::vector<float> weights;
-  for (const SymbolRows& part :
-       rows_at(window.parts(), shard(window.bars(), world.size(), world.rank()))) {
-    std::vector<float> mean(part.rows.size() * forests[0].outputs());
-    for (const Forest& forest : forests) {
-      const std::vector<float> own =
-          predict_rows(data, part.rows, forest, backend.device->threads());
-      for (std::size_t i = 0; i < own.size(); ++i)
-        mean[i] += own[i] / static_cast<float>(forests.size());
-    }
-    std::ranges::copy(mean, std::back_inserter(predictions));
-    std::ranges::copy(read_tree_labels(data, part.rows, forests[0].loss, forests[0].outputs()),
-                      std::back_inserter(labels));
-    if (data.has_weights()) std::ranges::copy(data.weights(part.rows), std::back_inserter(weights));
+  Answers own{forest.loss};
+  for (const SymbolRows& part : rows_at(window.parts(), shard(window.bars(), world.size(), world.rank()))) {
+    own.append({forest.loss, predict_rows(data, part.rows, forest, backend.device->threads()),
+                read_tree_labels(data, part.rows, forest.loss, forest.outputs()),
+                data.has_weights() ? data.weights(part.rows) : std::vector<float>()});
   }
-  for (std::vector<float>* values : {&predictions, &labels, &weights})
-    *values = world.gather(std::move(*values));
-  return world.is_root() ? table_scores(forests[0].loss, predictions, labels, weights) : Metrics();
+  return {own.loss, world.gather(std::move(own.predictions)), world.gather(std::move(own.labels)), world.gather(std::move(own.weights))};
 }
 
 }  // namespace lockstep

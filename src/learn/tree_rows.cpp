@@ -40,13 +40,6 @@ std::vector<int> categorical_columns(const Dataset& data, const std::string& lis
   return columns;
 }
 
-/// The bars after a row that its label depends on.
-int label_reach(const Assignment& assignment) {
-  const BoostingSettings& settings = assignment.settings.boosting;
-  if (settings.label == "column") return 0;
-  return settings.label == "barrier" ? assignment.market.holding_limit : settings.horizon;
-}
-
 /// Logistic trees learn whether the price goes up, and softmax whether down, neither or up.
 std::vector<float> market_labels(const Assignment& assignment, const SymbolRows& part, int reach,
                                  Loss loss) {
@@ -65,6 +58,11 @@ std::vector<float> market_labels(const Assignment& assignment, const SymbolRows&
 }
 
 }  // namespace
+
+int label_reach(const BoostingSettings& settings, const MarketSettings& market) {
+  if (settings.label == "column") return 0;
+  return settings.label == "barrier" ? market.holding_limit : settings.horizon;
+}
 
 std::vector<float> read_tree_features(const Dataset& data, Range rows,
                                       std::span<const int> categorical) {
@@ -104,7 +102,7 @@ TreeRows::TreeRows(const Assignment& assignment)
       categorical_(categorical_columns(data_, assignment.settings.boosting.categorical)) {
   const Stopwatch reading;
   const World& world = assignment.backend.world;
-  const int reach = label_reach(assignment);
+  const int reach = label_reach(assignment.settings.boosting, assignment.market);
   for (const Window* window : {&assignment.training, &assignment.validation}) {
     const std::vector<SymbolRows> all = window->parts(reach);
     if (all.empty() && window->bars() > 0) {

@@ -11,13 +11,14 @@
 namespace lockstep {
 namespace {
 
+/// Thresholds are this many even steps from 0 to twice the typical signal.
 constexpr int kThresholdSteps = 40;
 
-/// Without /time, the symbols' windows are aligned at their starts.
-std::vector<std::int64_t> result_times(const Dataset& data, Range rows) {
+/// Without /time, the symbols' windows are aligned at their ends.
+std::vector<std::int64_t> result_times(const Dataset& data, Range rows, Range period) {
   if (data.has_time()) return data.times({rows.begin + 1, rows.end});
   std::vector<std::int64_t> counts(rows.size() - 1);
-  std::iota(counts.begin(), counts.end(), 1);
+  std::iota(counts.begin(), counts.end(), period.end - std::ssize(counts));
   return counts;
 }
 
@@ -33,54 +34,54 @@ Holdout::Holdout(const Backend& backend, const Dataset& data, const Window& wind
   const Range own = shard(std::ssize(symbols), backend.world.size(), backend.world.rank());
   for (const SymbolRows& source : std::span(symbols).subspan(own.begin, own.size())) {
     tapes_.push_back(read_tape(data, source, market));
-    std::ranges::copy(result_times(data, source.rows), std::back_inserter(times_));
+    std::ranges::copy(own_times_.emplace_back(result_times(data, source.rows, window.period)), std::back_inserter(times_));
   }
   times_ = backend.world.gather(std::move(times_));
 }
 
-Measures Holdout::score(const Strategy& strategy) const { return score(strategy, rules_); }
-
-Measures Holdout::score(const Strategy& strategy, const Rules<double>& rules) const {
-  std::vector<std::vector<BarResult>> by_tape(tapes_.size());
+Holdout::Results Holdout::trade(const Strategy& strategy, const Rules<double>& rules) const {
+  std::vector<Results> by_tape(tapes_.size());
   parallel_blocks(backend_.device->threads(), std::ssize(tapes_), [&](int, Range part) {
     for (std::int64_t i = part.begin; i < part.end; ++i) {
       by_tape[i] = backtest(tapes_[i].moves, rules, episode_length_, strategy(tapes_[i]));
     }
   });
-  std::vector<BarResult> results;
-  for (const auto& part : by_tape) results.insert(results.end(), part.begin(), part.end());
-  results = backend_.world.gather(std::move(results));
+  if (by_tape.size() == 1) return std::move(by_tape[0]);
+  Results results;
+  for (const Results& part : by_tape) results.insert(results.end(), part.begin(), part.end());
+  return results;
+}
 
-  std::vector<Measures> measures;
-  if (backend_.world.is_root()) {
-    std::vector<Track> tracks;
-    std::int64_t begin = 0;
-    for (const SymbolRows& source : window_.parts()) {
-      const std::int64_t end = begin + source.rows.size() - 1;
-      tracks.push_back({{times_.begin() + begin, times_.begin() + end},
-                        {results.begin() + begin, results.begin() + end}});
-      begin = end;
-    }
-    measures.push_back(measure(combine(tracks).results, window_.bars_per_year));
+Holdout::Results Holdout::hold() const {
+  Rules<double> rules = rules_;
+  rules.barrier_exits = false;
+  rules.min_trade = 0;
+  return trade([](const Tape&) { return buy_and_hold(); }, rules);
+}
+
+std::vector<Track> Holdout::gather(Results own) const {
+  const Results results = backend_.world.gather(std::move(own));
+  std::vector<Track> tracks;
+  if (!backend_.world.is_root()) return tracks;
+  std::int64_t begin = 0;
+  for (const SymbolRows& source : window_.parts()) {
+    const std::int64_t end = begin + source.rows.size() - 1;
+    tracks.push_back({{times_.begin() + begin, times_.begin() + end}, {results.begin() + begin, results.begin() + end}});
+    begin = end;
   }
+  return tracks;
+}
+
+Measures Holdout::score(Results own) const {
+  std::vector<Measures> measures;
+  // The root has a lone symbol already.
+  if (window_.parts().size() > 1) own = combine(gather(std::move(own))).results;
+  if (backend_.world.is_root()) measures.push_back(measure(own, window_.bars_per_year));
   backend_.world.broadcast(measures);
   return measures[0];
 }
 
-Measures Holdout::score_buy_and_hold() const {
-  Rules<double> rules = rules_;
-  rules.barrier_exits = false;
-  rules.min_trade = 0;
-  return score([](const Tape&) { return buy_and_hold(); }, rules);
-}
-
-std::optional<Measures> Holdout::score_reference(const Dataset& data) const {
-  if (!data.has_expected_returns()) return std::nullopt;
-  return choose_threshold([&](const Tape& tape) { return data.expected_returns(tape.source.rows); })
-      .measures;
-}
-
-BestThreshold Holdout::choose_threshold(const Signal& signal) const {
+BestThreshold Holdout::choose_threshold(const Signal& signal, int neighbours) const {
   std::map<int, std::vector<double>> signals;
   std::vector<double> typical{0};
   for (const Tape& tape : tapes_) {
@@ -89,14 +90,27 @@ BestThreshold Holdout::choose_threshold(const Signal& signal) const {
     typical[0] = std::max(typical[0], std::sqrt(squares / static_cast<double>(values.size())));
   }
   backend_.world.maximum(typical);
-  BestThreshold best;
+  std::vector<BestThreshold> tried;
   for (int step = 0; step <= kThresholdSteps; ++step) {
     const double threshold = 2 * typical[0] * step / kThresholdSteps;
-    const Measures measures = score(
-        [&](const Tape& tape) { return follow_signal(signals.at(tape.source.symbol), threshold); });
-    if (step == 0 || measures.log_return > best.measures.log_return) best = {threshold, measures};
+    tried.push_back({threshold, score(trade([&](const Tape& tape) { return follow_signal(signals.at(tape.source.symbol), threshold); }))});
   }
-  return best;
+  std::vector<double> merits(tried.size());
+  for (int step = 0; step <= kThresholdSteps; ++step) {
+    double weights = 0;
+    for (int other = std::max(step - neighbours, 0); other <= std::min(step + neighbours, kThresholdSteps); ++other) {
+      const int weight = neighbours + 1 - std::abs(other - step);
+      merits[step] += weight * tried[other].measures.log_return;
+      weights += weight;
+    }
+    merits[step] /= weights;
+  }
+  return tried[std::ranges::max_element(merits) - merits.begin()];
+}
+
+Strategy Holdout::reference(const Dataset& data) const {
+  const Signal truth = [&data](const Tape& tape) { return data.expected_returns(tape.source.rows); };
+  return [truth, threshold = choose_threshold(truth, 0).threshold](const Tape& tape) { return follow_signal(truth(tape), threshold); };
 }
 
 std::uint64_t Holdout::digest() const {

@@ -46,10 +46,9 @@ double barrier_after(std::span<const Move<double>> past, const MarketSettings& m
 }  // namespace
 
 std::uint64_t Tape::digest(std::int64_t count) const {
-  const std::size_t columns = features.size() / moves.size();
   std::uint64_t sum = 0;
   for (std::int64_t i = 0; i < count; ++i) {
-    const auto row = std::span(features).subspan(i * columns, columns);
+    const auto row = features_at(i);
     sum += hash_bytes(std::as_bytes(std::span(&moves[i], 1)),
                       hash_bytes(std::as_bytes(row), source.rows.begin + i));
   }

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <iterator>
 
-#include "lockstep/core/shard.hpp"
+#include "lockstep/device/threads.hpp"
 
 namespace lockstep {
 
 FeatureTable::FeatureTable(Device& device, std::span<const float> rows, int columns,
-                           std::int32_t first_row)
+                           std::int32_t first_row, Residence residence)
     : is_narrow_(device.is_gpu()), columns_(columns) {
   const std::size_t count = rows.size() / columns;
   std::span<const std::byte> bytes = std::as_bytes(rows);
@@ -17,16 +17,15 @@ FeatureTable::FeatureTable(Device& device, std::span<const float> rows, int colu
   if (is_narrow_) {
     const std::size_t stride = round_up(columns, kChunkValues);
     narrow.resize(count * stride);
-    for (std::size_t row = 0; row < count; ++row) {
-      for (int column = 0; column < columns; ++column) {
-        narrow[row * stride + column] = Eigen::bfloat16(rows[row * columns + column]);
+        parallel_blocks(device.threads(), static_cast<std::int64_t>(count), [&](int, Range own) {
+      for (std::int64_t row = own.begin; row < own.end; ++row) {
+        std::ranges::transform(rows.subspan(row * columns, columns), &narrow[row * stride], [](float value) { return Eigen::bfloat16(value); });
       }
-    }
-    bytes = std::as_bytes(std::span(narrow));
+    });
+bytes = std::as_bytes(std::span(narrow));
   }
-  bytes_ = Buffer<std::byte>(device, bytes.size());
-  bytes_.upload(bytes);
-  view_ = {bytes_.data(), first_row, static_cast<std::int32_t>(bytes.size() / count)};
+  bytes_ = ReadOnly(device, bytes, residence, "features");
+  view_ = {bytes_.span().data(), first_row, static_cast<std::int32_t>(bytes.size() / count)};
 }
 
 std::vector<float> FeatureTable::download() const {

@@ -65,6 +65,26 @@ template <int kRows>
   }
 }
 
+/// One row alone, kLines at a time: so many sums hide each other's latency. Its bits are a block's.
+template <int kLines>
+[[gnu::always_inline]] inline void multiply_lone_row(const Product& product, int column) {
+  constexpr int kVectors = kLines * kVectorsPerLine;
+  for (; column + (kLines - 1) * Matrix::kLine < product.b.columns(); column += kLines * Matrix::kLine) {
+    Vector sums[kVectors] = {};  // NOLINT(*-avoid-c-arrays)
+    const float* b = product.b.row(0) + column;
+    for (int k = 0; k < product.inner; ++k, b += product.b.stride()) {
+#pragma GCC unroll 8
+      for (int i = 0; i < kVectors; ++i) sums[i] += product.a[k * product.a_inner] * reinterpret_cast<const Vector*>(b)[i];
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < kVectors; ++i) {
+      const Vector bias = product.bias != nullptr ? reinterpret_cast<const Vector*>(product.bias + column)[i] : Vector{};
+      reinterpret_cast<Vector*>(product.out.row(0) + column)[i] = sums[i] + bias;
+    }
+  }
+  if constexpr (kLines > 1) multiply_lone_row<kLines - 1>(product, column);
+}
+
 /// Blocks of kRows while they fit, then smaller ones.
 template <int kRows>
 [[gnu::always_inline]] inline void multiply_strip(const Product& product, int row, int rows,
@@ -74,6 +94,7 @@ template <int kRows>
 }
 
 LOCKSTEP_VECTORISED void multiply_rows(const Product& product, int rows) {
+  if (rows == 1) return multiply_lone_row<4>(product, 0);
   for (int column = 0; column < product.b.columns(); column += Matrix::kLine) {
     multiply_strip<kBlockRows>(product, 0, rows, column);
   }

@@ -23,10 +23,10 @@ Networks::Networks(const Backend& backend, std::vector<Shape> shapes, const Feat
     : backend_(backend),
       shapes_(std::move(shapes)),
       settings_(settings),
-      parameters_(*backend.device, parameter_offsets(shapes_).back()),
-      means_(*backend.device, parameters_.size()),
-      variances_(*backend.device, parameters_.size()),
-      sums_(*backend.device, parameters_.size() + 1),
+      parameters_(*backend.device, parameter_offsets(shapes_).back(), "networks"),
+      means_(*backend.device, parameters_.size(), "networks"),
+      variances_(*backend.device, parameters_.size(), "networks"),
+      sums_(*backend.device, parameters_.size() + 1, "gradients"),
       counts_(*backend.device, 1),
       side_(
           make_side(*backend.device, shapes_, table.view(), largest, settings.kernels == "auto")) {}

@@ -43,7 +43,7 @@ const std::vector<Algorithm>& algorithms() {
        [](const SettingValues&) { return SettingValues{{"weight-decay", "5"}}; }},
       {"gbdt", make_gbdt,
        [](const Snapshot& model, const MarketSettings&) { return tree_strategy(model); },
-       tree_defaults, Missing::kAllowed},
+       tree_defaults, false},
   };
   return all;
 }
@@ -58,6 +58,12 @@ const Algorithm& find_algorithm(const std::string& name) {
   const auto found = std::ranges::find(algorithms(), name, &Algorithm::name);
   if (found == algorithms().end()) throw InputError("--algo is required");
   return *found;
+}
+
+std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models, const MarketSettings& market) {
+  std::vector<Strategy> strategies;
+  for (const Snapshot& model : models) strategies.push_back(find_algorithm(algo).strategy(model, market));
+  return strategies;
 }
 
 }  // namespace lockstep

@@ -12,6 +12,7 @@ void write_archive(const std::filesystem::path& path, const Snapshot& arrays) {
   {
     Hdf5File file = Hdf5File::create(pending.path(), path);
     file.set_attribute("format_version", kRunVersion);
+    file.set_attribute("checksum", static_cast<std::int64_t>(arrays.hash(0)));
     for (const auto& [name, bytes] : arrays.arrays()) file.write(name, bytes);
     file.flush();
   }
@@ -21,11 +22,12 @@ void write_archive(const std::filesystem::path& path, const Snapshot& arrays) {
 Snapshot read_archive(const std::filesystem::path& path) {
   const Hdf5File file = Hdf5File::open(path);
   if (const auto version = file.attribute("format_version"); version > kRunVersion) {
-    throw InputError(fmt::format("{}: a later Lockstep wrote it, in format {}", file.name(),
+    throw LaterFormat(fmt::format("{}: a later Lockstep wrote it, in format {}", file.name(),
                                  version.value_or(0)));
   }
   Snapshot arrays;
   for (const std::string& name : file.list_arrays()) arrays.put(name, file.read<std::byte>(name));
+  if (file.attribute("checksum") != static_cast<std::int64_t>(arrays.hash(0))) throw InputError(file.name() + ": its checksum is wrong");
   return arrays;
 }
 

@@ -8,8 +8,27 @@
 
 namespace lockstep {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, path, data_digest, schedule_length,
-                                   iteration, metrics_bytes, chosen_iteration, chosen_score)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, score, metrics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, study_settings, path, data_digests, schedule_length,
+                                   iteration, metrics_bytes, chosen_iteration, chosen_verdict)
+
+namespace {
+
+Snapshot read_last_whole(std::span<const std::filesystem::path> paths, bool warns) {
+  for (; !paths.empty(); paths = paths.first(paths.size() - 1)) {
+    try {
+      return read_archive(paths.back());
+    } catch (const LaterFormat&) {
+      throw;
+    } catch (const InputError& error) {
+      if (paths.size() == 1) throw InputError(fmt::format("no checkpoint is whole: {}; --overwrite starts again", error.what()));
+      if (warns) fmt::print(stderr, "warning: a checkpoint is damaged, so the one before it is used: {}\n", error.what());
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 std::string RunState::fingerprint() const {
   return fmt::format("{:016x}", chosen.hash(latest.hash(0)));
@@ -31,9 +50,10 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
   write_archive(path, arrays);
 }
 
-Checkpoint read_checkpoint(const World& world, const std::filesystem::path& path) {
-  const Snapshot arrays = broadcast(world, world.is_root() ? read_archive(path) : Snapshot());
-  Checkpoint checkpoint{nlohmann::json::parse(arrays.get<char>("state")).get<RunState>(),
+std::optional<Checkpoint> read_checkpoint(const World& world, std::span<const std::filesystem::path> paths, bool warns) {
+  const Snapshot arrays = broadcast(world, world.is_root() ? read_last_whole(paths, warns) : Snapshot());
+  if (arrays.empty()) return std::nullopt;
+Checkpoint checkpoint{nlohmann::json::parse(arrays.get<char>("state")).get<RunState>(),
                         arrays.folder("learner")};
   checkpoint.state.latest = arrays.folder("latest");
   checkpoint.state.chosen = arrays.folder("chosen");

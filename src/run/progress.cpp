@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kBarWidth = 16;
 constexpr std::int64_t kLines = 20;
+constexpr std::int64_t kLinesInStudy = 4;
 constexpr std::chrono::milliseconds kRedrawAfter{100};
 
 std::string rate_text(double per_second) {
@@ -32,9 +33,10 @@ std::string duration_text(double seconds) {
 
 }  // namespace
 
-Progress::Progress(const std::string& style, Range iterations, std::int64_t steps_per_iteration)
+Progress::Progress(const std::string& style, std::string title, Range iterations, std::int64_t steps_per_iteration)
     : silent_(style == "none"),
       as_bar_(style == "bar" || (style == "auto" && ::isatty(STDERR_FILENO) != 0)),
+      title_(std::move(title)),
       iterations_(iterations),
       steps_per_iteration_(steps_per_iteration) {}
 
@@ -55,15 +57,15 @@ void Progress::report(int iteration, const Metrics& training,
                   duration_text(each * static_cast<double>(iterations_.end - iteration)));
   if (validation) validation_ = "  validation " + headline(validation->metrics);
   if (!as_bar_) {
-    if (iteration % divide_up(iterations_.end, kLines) != 0 && !is_last) return;
-    fmt::print(stderr, "iteration {}  training {}{}\n", pace, headline(training),
+    if (iteration % divide_up(iterations_.end, title_.empty() ? kLines : kLinesInStudy) != 0 && !is_last) return;
+    fmt::print(stderr, "{}iteration {}  training {}{}\n", title_, pace, headline(training),
                validation ? validation_ : "");
     return;
   }
   if (!is_last && last_drawn_ && now - *last_drawn_ < kRedrawAfter) return;
   last_drawn_ = now;
   const std::string filled(std::int64_t{kBarWidth} * iteration / iterations_.end, '#');
-  fmt::print(stderr, "\r[{:<{}}] {}{}\033[K", filled, kBarWidth, pace, validation_);
+  fmt::print(stderr, "\r{}[{:<{}}] {}{}\033[K", title_, filled, kBarWidth, pace, validation_);
 }
 
 }  // namespace lockstep

@@ -73,6 +73,11 @@ std::string Setting::text() const { return std::visit(Show{}, field); }
 
 void Setting::assign(const std::string& text) const { std::visit(Assign{*this, text}, field); }
 
+std::string canonical_name(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return boost::to_lower_copy(name);
+}
+
 SettingTable table_for(SettingTable table, const std::string& algo) {
   std::erase_if(table, [&](const SettingGroup& group) {
     return !group.algos.empty() && std::ranges::count(group.algos, algo) == 0;

@@ -30,6 +30,7 @@ SettingGroup run_settings(TrainSettings& s) {
     {"stop-after", &s.stop_after, "stop at this iteration, and change no schedule; 0 for no stop", {0, 1e9}, kCommand},
     {"resume", &s.resume, "go on from the run's latest checkpoint, if it has one", {}, kCommand},
     {"overwrite", &s.overwrite, "replace the run in that folder", {}, kCommand},
+    {"dry-run", &s.dry_run, "read the data and print the memory that the run needs, but do not train", {}, kCommand},
     {"progress", &s.progress, "how to show progress; auto is a bar on a terminal", {}, kCommand, {"auto", "bar", "lines", "none"}}}};
 }
 
@@ -38,6 +39,7 @@ SettingGroup hardware_settings(TrainSettings& s) {
     {"device", &s.backend.device, "where to train; auto takes GPUs where there are any", {}, kAdjustable, {"auto", "cpu", "cuda"}},
     {"threads", &s.backend.threads, "CPU threads of each rank; 0 for its share of the host", {0, 1024}, kCommand, {}, {"nthread", "n-jobs"}},
     {"share-gpu", &s.backend.share_gpu, "let ranks share a GPU, which is slow: for tests", {}, kCommand},
+    {"timeout", &s.backend.timeout, "seconds that a rank may be silent, or wait in vain, before the job is ended", {1, 1e6}, kCommand},
     {"max-gpu-memory", &s.backend.max_gpu_memory, "what each rank may allocate on its GPU, such as 2G; 0 for all", {}, kCommand},
     {"max-host-memory", &s.backend.max_host_memory, "what each rank may keep in host memory; 0 for its share", {}, kCommand},
     {"cache-dir", &s.backend.cache_dir, "where bins go past that limit; by default the temporary folder", {}, kCommand},
@@ -49,6 +51,16 @@ SettingGroup window_settings(SplitSettings& s) {
     {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0, 0.9}},
     {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.9}},
     {"bars-per-year", &s.bars_per_year, "for borrowing costs and Sharpe ratios; by default what /time shows", {0.01, 1e12}}}};
+}
+
+SettingGroup study_settings(TrainSettings& s) {
+  return {"Studies", {
+    {"seeds", &s.seeds, "train this many seeds, from --seed on, and trade their average position", {1, 1000}},
+    {"sweep", &s.sweep, "KEY=A,B,...: try each value, and choose on validation; it may be repeated"},
+    {"folds", &s.split.folds, "test windows of a walk forward", {0, 1000}},
+    {"window", &s.split.window, "whether each fold's training starts with the data, or keeps its length", {}, kRun, {"expanding", "rolling"}},
+    {"purge", &s.split.purge, "bars left out between a fold's windows", {0, 1e9}},
+    {"prefetch", &s.prefetch, "load the next model's data while this one trains; --prefetch=false turns it off", {}, kCommand}}};
 }
 
 SettingGroup market_settings(MarketSettings& s) {
@@ -174,6 +186,36 @@ SettingGroup import_settings(ImportSettings& s) {
     {"no-adjust", &s.no_adjust, "do not scale bars to their adjusted close"},
     {"closes-only", &s.closes_only, "leave out opens, highs and lows"}}};
 }
+
+SettingGroup backtest_settings(BacktestSettings& s) {
+  return {"Backtest", {
+    {"data", &s.data, "the data set"},
+    {"output", &s.output, "a folder for the report, the equity curve and the trades"},
+    {"window", &s.window, "all bars, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
+    {"from", &s.from, "the first time to trade, as 2022-03-01 or 2022-03-01T09:30Z"},
+    {"to", &s.to, "the time before which to stop"},
+    {"bars-per-year", &s.bars_per_year, "by default the run's, or what /time shows", {0.01, 1e12}},
+    {"json", &s.json, "print one JSON object"}}};
+}
+
+SettingGroup predict_settings(PredictSettings& s) {
+  return {"Prediction", {
+    {"data", &s.data, "the data set"},
+    {"output", &s.output, "the CSV file to write; by default standard output"},
+    {"last", &s.last, "only each symbol's newest bar"},
+    {"position", &s.position, "the exposure held now, as a multiple of equity; by default what the model's own trading leaves", {-5, 5}},
+    {"scores", &s.scores, "add an agent's probability or Q-value of each action"}}};
+}
+
+SettingGroup doctor_settings(DoctorSettings& s) {
+  return {"Doctor", {
+    {"device", &s.backend.device, "what to check; auto takes GPUs where there are any", {}, kRun, {"auto", "cpu", "cuda"}},
+    {"share-gpu", &s.backend.share_gpu, "ranks that share a GPU are no fault"},
+    {"timeout", &s.backend.timeout, "seconds that a rank may be silent, or wait in vain", {1, 1e6}},
+    {"max-size", &s.max_size, "the largest message to time"},
+    {"corrupt-rank", &s.corrupt_rank, "spoil one element on this rank, to see that it is found; -1 for none", {-1, 1e6}},
+    {"json", &s.json, "print one JSON object"}}};
+}
 // clang-format on
 
 }  // namespace
@@ -181,7 +223,7 @@ SettingGroup import_settings(ImportSettings& s) {
 SettingTable setting_table(TrainSettings& settings) {
   return {run_settings(settings),
           hardware_settings(settings),
-          window_settings(settings.split),
+          window_settings(settings.split), study_settings(settings),
           market_settings(settings.market),
           agent_settings(settings.learn.agent, settings.learn.network),
           shaping_settings(settings.learn.shaping),
@@ -192,6 +234,16 @@ SettingTable setting_table(TrainSettings& settings) {
 }
 
 SettingTable setting_table(ImportSettings& settings) { return {import_settings(settings)}; }
+
+SettingTable setting_table(BacktestSettings& settings) {
+  SettingGroup market = market_settings(settings.market);
+  market.title = "Market (by default as in the run)";
+  return {backtest_settings(settings), market};
+}
+
+SettingTable setting_table(PredictSettings& settings) { return {predict_settings(settings)}; }
+
+SettingTable setting_table(DoctorSettings& settings) { return {doctor_settings(settings)}; }
 
 SettingTable setting_table(SynthSettings& settings) { return {synth_settings(settings)}; }
 

@@ -22,6 +22,8 @@ TrainSettings defaults_for(const SettingValues& values) {
 
 }  // namespace
 
+SettingValues walk_forward_defaults() { return {{"folds", "5"}, {"test-fraction", "0.5"}, {"validation-fraction", "0.1"}}; }
+
 TrainSettings settings_of(const SettingValues& stored) {
   TrainSettings settings = defaults_for(stored);
   assign_all(own_table(settings), stored);
@@ -51,7 +53,7 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
     }
   }
   for (const char* name : {"data", "out"}) {
-    if (find_setting(table, name).text().empty()) {
+    if (find_setting(table, name).text().empty() && (!settings.dry_run || name == std::string_view("data"))) {
       throw InputError(fmt::format("--{} is required", name));
     }
   }

@@ -2,34 +2,61 @@
 
 #include <fmt/core.h>
 
+#include <limits>
 #include <nlohmann/json.hpp>
 
+#include "lockstep/run/algorithms.hpp"
 #include "lockstep/run/run_folder.hpp"
 
 namespace lockstep {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredModel, settings, features, feature_names)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, begin, end)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredModel::Fold, seen)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredModel, settings, features, feature_names, has_time, folds)
 
 namespace {
 
-std::string member_folder(std::size_t index) { return fmt::format("members/{}", index); }
+std::string folder_of(std::size_t fold, std::size_t member) { return fmt::format("folds/{}/{}", fold, member); }
 
 }  // namespace
 
 void StoredModel::write(const std::filesystem::path& path) const {
   Snapshot arrays;
   arrays.put("about", json_text(nlohmann::json(*this), -1));
-  for (std::size_t i = 0; i < members.size(); ++i) arrays.put_folder(member_folder(i), members[i]);
+  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
+    for (std::size_t i = 0; const Snapshot& member : folds[fold].members) arrays.put_folder(folder_of(fold, i++), member);
+  }
   write_archive(path, arrays);
 }
 
 StoredModel StoredModel::read(const std::filesystem::path& path) {
   const Snapshot arrays = read_archive(path);
   auto model = nlohmann::json::parse(arrays.get<char>("about")).get<StoredModel>();
-  for (Snapshot member; !(member = arrays.folder(member_folder(model.members.size()))).empty();) {
-    model.members.push_back(member);
+  for (std::size_t fold = 0; fold < model.folds.size(); ++fold) {
+    std::vector<Snapshot>& members = model.folds[fold].members;
+    for (Snapshot member; !(member = arrays.folder(folder_of(fold, members.size()))).empty();) members.push_back(member);
   }
   return model;
+}
+
+Dataset StoredModel::open(const std::string& path) const {
+  if (path.empty()) throw InputError("--data is required");
+  Dataset data(path, find_algorithm(settings.at("algo")).missing());
+  if (data.feature_count() != features) {
+    throw InputError(fmt::format("{}: it has {} features, and the model takes {}; was --extra the same?", path, data.feature_count(), features));
+  }
+  const std::vector<std::string> names = data.feature_names();
+  const auto [own, theirs] = std::ranges::mismatch(feature_names, names, [](const std::string& a, const std::string& b) {
+    return canonical_name(a) == canonical_name(b);
+  });
+  if (own == feature_names.end() || theirs == names.end()) return data;
+  throw InputError(fmt::format("{}: feature {} is {}, where the model takes {}", path, theirs - names.begin(), quote(*theirs), quote(*own)));
+}
+
+// Where times cannot be compared with row numbers, any bar may have been seen.
+Range StoredModel::seen_in(const Dataset& data, const Fold& fold) const {
+  using Limits = std::numeric_limits<std::int64_t>;
+  return data.has_time() == has_time ? fold.seen : Range{Limits::min(), Limits::max()};
 }
 
 }  // namespace lockstep

@@ -7,27 +7,32 @@
 
 #include "lockstep/core/build.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/hash.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/run/study_plan.hpp"
 
 namespace lockstep {
 namespace {
-
-Json summarise_costs(const MarketSettings& market) {
-  return {{"fee", market.fee},
-          {"maker_fee", market.maker_fee.value_or(market.fee)},
-          {"spread", market.spread},
-          {"impact", market.impact},
-          {"borrow_rate", market.borrow_rate},
-          {"stop_slippage", market.stop_slippage}};
-}
 
 Json inspect_run(const std::filesystem::path& path) {
   const RunFolder folder(path);
   if (!folder.holds_run()) throw InputError(path.string() + ": this folder holds no run");
   if (auto summary = folder.summary()) return *summary;
-  const auto checkpoint = folder.latest_checkpoint();
-  if (!checkpoint) throw InputError(path.string() + ": the run has no checkpoint yet");
-  return summarise_state(read_checkpoint(World(), *checkpoint).state);
+    std::vector<RunState> states;
+  for (const RunFolder& member : folder.members().empty() ? std::vector{folder} : folder.members()) {
+    if (auto checkpoint = read_checkpoint(World(), member.checkpoints())) states.push_back(std::move(checkpoint->state));
+  }
+  if (states.empty()) throw InputError(path.string() + ": the run has no checkpoint yet");
+  Json summary = summarise_state(states[0]);
+  if (folder.members().empty()) return summary;
+  std::vector<std::string> fingerprints;
+  std::int64_t iterations = 0;
+  for (const RunState& state : states) {
+    fingerprints.push_back(state.fingerprint());
+    iterations += state.iteration;
+  }
+  summary.update(summarise_study(settings_of(states[0].study_settings), fingerprints, iterations, false));
+  return summary;
 }
 
 void add_period(Json& summary, const Dataset& data) {
@@ -42,15 +47,6 @@ void add_period(Json& summary, const Dataset& data) {
 }
 
 }  // namespace
-
-Json to_json(const Measures& measures) {
-  return {{"total_return", measures.total_return},
-          {"log_return", measures.log_return},
-          {"sharpe", measures.sharpe},
-          {"max_drawdown", measures.max_drawdown},
-          {"trades", measures.trades},
-          {"bars", measures.bars}};
-}
 
 Json to_json(const Metrics& metrics) {
   Json object = Json::object();
@@ -87,6 +83,30 @@ Json summarise_state(const RunState& state) {
           {"costs", settings.trades() ? summarise_costs(settings.market) : Json()},
           {"validation", nullptr},
           {"test", nullptr}};
+}
+
+Json summarise_costs(const MarketSettings& market) {
+  return {{"fee", market.fee},
+          {"maker_fee", market.maker_fee.value_or(market.fee)},
+          {"spread", market.spread},
+          {"impact", market.impact},
+          {"borrow_rate", market.borrow_rate},
+          {"stop_slippage", market.stop_slippage}};
+}
+
+Json summarise_study(const TrainSettings& settings, std::span<const std::string> fingerprints, std::int64_t iterations, bool is_finished) {
+  const StudyPlan plan(settings);
+  std::uint64_t hash = 0;
+  for (const std::string& fingerprint : fingerprints) hash = hash_bytes(std::as_bytes(std::span(fingerprint)), hash);
+  return {{"iteration", iterations}, {"iterations", plan.iterations()}, {"finished", is_finished}, {"fingerprint", fmt::format("{:016x}", hash)},
+          {"chosen_iteration", nullptr}, {"folds", plan.folds()}, {"trials", plan.trials().size()}, {"seeds", settings.seeds}};
+}
+
+Json summarise_memory(const Device& device, const std::string& remark) {
+  Device::Usage usage = device.usage();
+  std::erase_if(usage.by_use, [](const auto& use) { return use.second == 0; });
+  return {{"device", device.name()}, {"buffers", usage.by_use}, {"device_bytes", usage.bytes}, {"peak_device_bytes", usage.peak_bytes},
+          {"driver_bytes", device.driver_bytes()}, {"remark", remark}};
 }
 
 Json summarise_dataset(const Dataset& data) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/run/score_tables.hpp"
 #include "lockstep/run/summary.hpp"
 
 namespace lockstep {
@@ -13,9 +14,6 @@ constexpr std::size_t kNamesShown = 6;
 
 double number(const Json& object, const char* key) { return object.at(key).get<double>(); }
 std::string text(const Json& object, const char* key) { return object.at(key).get<std::string>(); }
-bool has(const Json& object, const char* key) {
-  return object.contains(key) && !object.at(key).is_null();
-}
 
 std::string dataset_text(const Json& data) {
   std::vector<std::string> names;
@@ -38,36 +36,25 @@ std::string dataset_text(const Json& data) {
   return out;
 }
 
-std::string measures_row(const std::string& label, const Json& measures) {
-  const double total = number(measures, "total_return");
-  return fmt::format(
-      "  {:<20}{:>12}{:>12.3f}{:>8.2f}{:>13.1f}%{:>9}\n", label,
-      total < 100 ? fmt::format("{:+.1f}%", 100 * total) : fmt::format("x{:.3g}", 1 + total),
-      number(measures, "log_return"), number(measures, "sharpe"),
-      100 * number(measures, "max_drawdown"), measures.at("trades").dump());
-}
-
-std::string test_text(const Json& run) {
-  const Json& test = run.at("test");
-  std::string out = fmt::format("\nTest: {} unseen bars", test.at("bars").dump());
-  if (has(test, "first_time")) {
-    out += fmt::format(", {} to {}", text(test, "first_time"), text(test, "last_time"));
+std::string table_text(const TextTable& table) {
+  std::string out = table.empty() ? "" : "\n";
+  for (const auto& row : table) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::size_t width = std::ranges::max(table, {}, [&](const auto& other) { return other[column].size(); })[column].size();
+      out += column == 0 ? fmt::format("  {:<{}}", row[0], width) : fmt::format("{:>{}}", row[column], width + 3);
+    }
+    out += '\n';
   }
-  out += fmt::format("\n  {:<20}{:>12}{:>12}{:>8}{:>14}{:>9}\n", "", "return", "log return",
-                     "Sharpe", "max drawdown", "trades");
-  out += measures_row(text(run, "algo"), test);
-  out += measures_row("buy-and-hold", run.at("buy_and_hold"));
-  if (has(run, "reference")) out += measures_row("reference policy", run.at("reference"));
   return out;
 }
 
-std::string costs_text(const Json& costs) {
-  const auto points = [&](const char* key) { return 1e4 * number(costs, key); };
-  return fmt::format(
-      "Costs: fees {:g} bp (maker {:g}), spread {:g} bp, impact {:g} bp, stop slippage {:g} bp, "
-      "borrowing {:g}% a year\n",
-      points("fee"), points("maker_fee"), points("spread"), points("impact"),
-      points("stop_slippage"), 100 * number(costs, "borrow_rate"));
+std::string memory_text(const Json& memory) {
+  TextTable table{{"buffer", "size"}};
+  for (const auto& [use, bytes] : memory.at("buffers").items()) table.push_back({use, bytes_text(bytes)});
+  table.push_back({"in all", bytes_text(memory.at("device_bytes"))});
+  table.push_back({"at the peak", bytes_text(memory.at("peak_device_bytes"))});
+  if (memory.at("driver_bytes") > 0) table.push_back({"with the driver's own", bytes_text(memory.at("driver_bytes"))});
+  return fmt::format("Memory of rank 0, on {}{}{}\n{}", text(memory, "device"), text(memory, "remark").empty() ? "" : "; ", text(memory, "remark"), table_text(table));
 }
 
 std::string importance_text(const Json& features) {
@@ -81,42 +68,36 @@ std::string importance_text(const Json& features) {
                        : fmt::format("Gain: {}\n", fmt::join(parts, ", "));
 }
 
-std::string table_text(const Json& run) {
-  std::string out = fmt::format("Model: iteration {}\n", run.at("chosen_iteration").dump());
-  for (const char* window : {"validation", "test"}) {
-    if (!has(run, window)) continue;
-    out += fmt::format("  {:<12}", window);
-    for (const auto& [name, value] : run.at(window).items())
-      out += fmt::format("  {} {:.7g}", name, value.get<double>());
-    out += '\n';
-  }
+std::string progress_text(const Json& run) {
+  if (!has(run, "iteration")) return fmt::format("Backtest of {}\n", text(run, "algo"));
+  std::string out = fmt::format("{} at iteration {} of {}{}\n", text(run, "algo"), run.at("iteration").dump(), run.at("iterations").dump(),
+                                run.at("finished") ? "" : "; --resume goes on");
+  out += fmt::format("Fingerprint: {} ({} kernels)\n", text(run, "fingerprint"), text(run, "kernels"));
+  if (has(run, "chosen_iteration") && has(run, "validation")) out += fmt::format("Model: iteration {}, chosen on validation\n", run.at("chosen_iteration").dump());
   return out;
 }
 
 std::string run_text(const Json& run) {
-  std::string out =
-      fmt::format("{} at iteration {} of {}{}\n", text(run, "algo"), run.at("iteration").dump(),
-                  run.at("iterations").dump(), run.at("finished") ? "" : "; --resume goes on");
-  out +=
-      fmt::format("Fingerprint: {} ({} kernels)\n", text(run, "fingerprint"), text(run, "kernels"));
-  if (!has(run, "job")) return out + "Not scored yet.\n";
+  std::string out = progress_text(run);
+  if (!has(run, "closes_only")) return out + "Not scored yet.\n";
   if (has(run, "importance")) out += importance_text(run.at("importance"));
-  if (!has(run, "costs")) return out + table_text(run);
-  out += fmt::format("Model: iteration {}, with a Sharpe of {:.2f} on validation\n",
-                     run.at("chosen_iteration").dump(), number(run.at("validation"), "sharpe"));
-  out += has(run, "test") ? test_text(run) : "No test score: --test-fraction is 0.\n";
-  out += costs_text(run.at("costs"));
-  if (run.at("closes_only")) {
-    out +=
-        "The data has closes only, so orders fill at the close that they were decided on. That "
-        "flatters short-term reversal.\n";
+  if (!has(run, "test")) {
+    out += "No test score: --test-fraction is 0.\n";
+  } else if (const Json& test = run.at("test"); has(test, "bars")) {
+    out += fmt::format("\n{} {}bars", test.at("bars").dump(), has(run, "trained_on") ? "" : "unseen ");
+    if (has(test, "first_time")) out += fmt::format(", {} to {}", text(test, "first_time"), text(test, "last_time"));
   }
+  for (const TextTable& table : {overall_table(run, false), fold_table(run, false), seed_table(run, false), trial_table(run)}) out += table_text(table);
+  out += '\n';
+  if (has(run, "verdict")) out += text(run.at("verdict"), "sentence") + '\n';
+  for (const std::string& remark : remarks_on(run)) out += remark + '\n';
   return out;
 }
 
 }  // namespace
 
 std::string summary_text(const Json& summary) {
+  if (summary.contains("buffers")) return memory_text(summary);
   return summary.contains("algo") ? run_text(summary) : dataset_text(summary);
 }
 

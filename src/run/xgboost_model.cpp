@@ -12,8 +12,8 @@ namespace {
 using FloatJson = nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t,
                                        std::uint64_t, float>;
 
-/// Each value v becomes v * share + shift.
-FloatJson tree_json(const Forest& forest, std::size_t index, float share, float shift) {
+/// `shift` is added to each value.
+FloatJson tree_json(const Forest& forest, std::size_t index, float shift) {
   const std::span<const TreeNode> nodes = forest.tree(index);
   FloatJson tree;
   for (const char* key :
@@ -23,7 +23,7 @@ FloatJson tree_json(const Forest& forest, std::size_t index, float share, float 
   for (int i = 0; i < std::ssize(nodes); ++i) {
     const TreeNode& node = nodes[i];
     const bool is_leaf = node.left == 0;
-    const float value = node.value * share + shift;
+    const float value = node.value + shift;
     if (!is_leaf) parents[node.left] = parents[node.left + 1] = i;
     tree["left_children"].push_back(is_leaf ? -1 : node.left);
     tree["right_children"].push_back(is_leaf ? -1 : node.left + 1);
@@ -49,59 +49,53 @@ FloatJson tree_json(const Forest& forest, std::size_t index, float share, float 
   return tree;
 }
 
-FloatJson booster_json(std::span<const Forest> forests) {
-  FloatJson model{
-      {"iteration_indptr", {0}}, {"tree_info", FloatJson::array()}, {"trees", FloatJson::array()}};
-  const float share = 1 / static_cast<float>(forests.size());
-  for (const Forest& forest : forests) {
-    const std::size_t outputs = forest.outputs();
-    for (std::size_t index = 0; index < forest.roots.size(); ++index) {
-      // Only a single base score loads in all versions, so each class's goes into its first tree.
-      const bool holds_intercept = forest.loss == Loss::kSoftmax && index < outputs;
-      FloatJson tree =
-          tree_json(forest, index, share, holds_intercept ? forest.intercepts[index] * share : 0);
-      tree["id"] = model["trees"].size();
-      model["trees"].push_back(std::move(tree));
-      model["tree_info"].push_back(index % outputs);
-      if ((index + 1) % outputs == 0) model["iteration_indptr"].push_back(model["trees"].size());
-    }
+FloatJson booster_json(const Forest& forest) {
+  FloatJson model{{"iteration_indptr", {0}}, {"tree_info", FloatJson::array()}, {"trees", FloatJson::array()}};
+  const std::size_t outputs = forest.outputs();
+  for (std::size_t index = 0; index < forest.roots.size(); ++index) {
+    // Only a single base score loads in all versions, so each class's goes into its first tree.
+    const bool holds_intercept = forest.loss == Loss::kSoftmax && index < outputs;
+    FloatJson tree = tree_json(forest, index, holds_intercept ? forest.intercepts[index] : 0);
+    tree["id"] = index;
+    model["trees"].push_back(std::move(tree));
+    model["tree_info"].push_back(index % outputs);
+    if ((index + 1) % outputs == 0) model["iteration_indptr"].push_back(index + 1);
   }
-  model["gbtree_model_param"] = {{"num_parallel_tree", "1"},
+model["gbtree_model_param"] = {{"num_parallel_tree", "1"},
                                  {"num_trees", std::to_string(model["trees"].size())}};
   return {{"name", "gbtree"}, {"model", std::move(model)}};
 }
 
 }  // namespace
 
-std::string xgboost_model(std::span<const Forest> forests) {
-  const Forest& first = forests.front();
-  const std::string classes = std::to_string(first.loss == Loss::kSoftmax ? first.outputs() : 0);
+std::string xgboost_model(const Forest& forest) {
+  const std::string classes = std::to_string(forest.loss == Loss::kSoftmax ? forest.outputs() : 0);
   FloatJson objective{{"name", "reg:squarederror"},
                       {"reg_loss_param", {{"scale_pos_weight", "1"}}}};
-  float base_score = first.intercepts[0];
-  if (first.loss == Loss::kLogistic) {
+  float base_score = forest.intercepts[0];
+  if (forest.loss == Loss::kLogistic) {
     objective["name"] = "binary:logistic";
     base_score = static_cast<float>(1 / (1 + std::exp(-double{base_score})));
-  } else if (first.loss == Loss::kSoftmax) {
+  } else if (forest.loss == Loss::kSoftmax) {
     objective = {{"name", "multi:softprob"},
                  {"softmax_multiclass_param", {{"num_class", classes}}}};
     base_score = 0;
   }
   std::vector<std::string> types;
-  for (const int is_categorical : first.is_categorical)
+  for (const int is_categorical : forest.is_categorical)
     types.emplace_back(is_categorical != 0 ? "c" : "q");
   if (std::ranges::count(types, "c") == 0) types.clear();
   const FloatJson parameters{{"base_score", fmt::format("{:.8E}", base_score)},
                              {"boost_from_average", "0"},
                              {"num_class", classes},
-                             {"num_feature", std::to_string(first.columns())},
+                             {"num_feature", std::to_string(forest.columns())},
                              {"num_target", "1"}};
   return FloatJson{{"version", {2, 1, 0}},
                    {"learner",
                     {{"attributes", FloatJson::object()},
                      {"feature_names", FloatJson::array()},
                      {"feature_types", types},
-                     {"gradient_booster", booster_json(forests)},
+                     {"gradient_booster", booster_json(forest)},
                      {"learner_model_param", parameters},
                      {"objective", objective}}}}
       .dump();

@@ -81,11 +81,11 @@ void BinMatrix::build_dense(const RowSource& source, const Cuts& cuts) {
   {
     const std::size_t at_once = std::min(
         {(room - units * packed) / raw, units, std::size_t{1} * source.rows_at_once() / kRowUnit});
-    const Buffer<float> values(device_, at_once * raw / sizeof(float));
+    const Buffer<float> values(device_, at_once * raw / sizeof(float), "raw rows");
     for (std::int64_t first = 0; first < source.count; first += pages_.back().rows) {
       const auto rows =
           static_cast<int>(std::min<std::int64_t>(units * kRowUnit, source.count - first));
-      Buffer<std::byte> bytes(device_, divide_up(rows, kRowUnit) * packed);
+      Buffer<std::byte> bytes(device_, divide_up(rows, kRowUnit) * packed, "bins");
       pages_.push_back({bytes.data(), columns_.data(), static_cast<int>(first), rows});
       pack(source, pages_.back(), bytes, edges, values);
       if (streams_) {
@@ -95,7 +95,7 @@ void BinMatrix::build_dense(const RowSource& source, const Cuts& cuts) {
       }
     }
   }
-  tiles_ = Buffer<std::uint32_t>(device_, units * tiles / sizeof(std::uint32_t));
+  tiles_ = Buffer<std::uint32_t>(device_, units * tiles / sizeof(std::uint32_t), "bins by row");
 }
 
 void BinMatrix::pack(const RowSource& source, const Page& page, Buffer<std::byte>& bytes,
@@ -134,7 +134,7 @@ void BinMatrix::build_sparse(const RowSource& source, const Cuts& cuts) {
         store_.add(earlier.download());
       store_.add(bytes);
     } else {
-      resident_.emplace_back(device_, bytes.size()).upload(bytes);
+      resident_.emplace_back(device_, bytes.size(), "bins").upload(bytes);
       pages_.back().data = resident_.back().data();
     }
     page = {};

@@ -55,10 +55,10 @@ Booster::Booster(const Backend& backend, const RowSource& source, const Cuts& cu
                                              ? weight_at(targets, row)
                                              : 0;
                                 })),
-      labels_(*backend.device, targets.labels),
-      weights_(*backend.device, targets.weights),
-      margins_(*backend.device, std::size_t{1} * targets.outputs * source.count),
-      gradients_(*backend.device, targets.outputs * source.training.size()),
+      labels_(*backend.device, targets.labels, "rows"),
+      weights_(*backend.device, targets.weights, "rows"),
+      margins_(*backend.device, std::size_t{1} * targets.outputs * source.count, "rows"),
+      gradients_(*backend.device, targets.outputs * source.training.size(), "rows"),
       reduced_(*backend.device, 4),
       rows_{
           targets.loss,   targets.outputs, source.count,   static_cast<int>(source.training.size()),

@@ -18,7 +18,7 @@ TEST(Split, CutsAllSymbolsAtTheSameTimes) {
   write_dataset(scratch / "data.h5", ragged_market(), 1);
   // Hours 0 to 899 are cut at 540 and 720. B, from row 900, has hours 450 to 849; C, from row 1300,
   // has hours 20 to 619. Each symbol's first 64 bars are warm-up.
-  const Split split = split_dataset(World(), Dataset(scratch / "data.h5"), {});
+  const Split split = split_dataset(World(), Dataset(scratch / "data.h5"), {})[0];
   EXPECT_THAT(split.training.rows, ElementsAre(Range{64, 540}, Range{964, 990}, Range{1364, 1820}));
   EXPECT_THAT(split.validation.rows,
               ElementsAre(Range{540, 720}, Range{990, 1170}, Range{1820, 1900}));
@@ -29,7 +29,7 @@ TEST(Split, CutsAllSymbolsAtTheSameTimes) {
 TEST(Split, WithoutATestValidationTakesTheEnd) {
   const Scratch scratch;
   write_dataset(scratch / "data.h5", {{random_series("A", 1000, 1)}, {}}, 1);
-  const Split split = split_dataset(World(), Dataset(scratch / "data.h5"), {.test_fraction = 0});
+  const Split split = split_dataset(World(), Dataset(scratch / "data.h5"), {.test_fraction = 0})[0];
   EXPECT_THAT(split.validation.rows, ElementsAre(Range{800, 1000}));
   EXPECT_EQ(split.test.bars(), 0);
 }

@@ -15,11 +15,11 @@ TEST(Synth, TheReferencePolicyHasTheStatedEdge) {
   for (const int seed : {1, 2, 3}) {
     write_dataset(scratch / "data.h5", synthesise({.seed = seed}), 2);
     const Dataset data(scratch / "data.h5");
-    const Holdout test(backend, data, split_dataset(backend.world, data, {}).test, {});
-    const Measures reference = test.score_reference(data).value_or(Measures{});
+    const Holdout test(backend, data, split_dataset(backend.world, data, {})[0].test, {});
+    const Measures reference = test.score(test.trade(test.reference(data)));
     EXPECT_GT(reference.sharpe, 10);
     EXPECT_LT(reference.sharpe, 15);
-    EXPECT_LT(test.score_buy_and_hold().log_return, reference.log_return / 5);
+    EXPECT_LT(test.score(test.hold()).log_return, reference.log_return / 5);
   }
 }
 

@@ -10,4 +10,7 @@ namespace lockstep {
 /// `words` are the arguments after the program's name.
 void run_command(const World& world, std::span<const std::string> words);
 
+/// Before MPI starts, since a signal may come at any time.
+void prepare_process(std::span<const std::string> words);
+
 }  // namespace lockstep

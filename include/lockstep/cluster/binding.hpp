@@ -2,6 +2,9 @@
 
 #include <span>
 #include <string>
+#include <vector>
+
+#include "lockstep/cluster/world.hpp"
 
 namespace lockstep {
 
@@ -11,6 +14,14 @@ struct GpuClaim {
   std::string uuid;      ///< Empty where the rank sees none.
   std::string why_none;  ///< The reason for that.
 };
+
+struct GpuChoice {
+  int ordinal = 0;              ///< This rank's.
+  std::vector<GpuClaim> claims;  ///< By rank.
+};
+
+/// Collective. Each rank takes a GPU by its place on its host, or none unless it `looks`.
+GpuChoice choose_gpu(const World& world, bool looks);
 
 enum class Binding { kCpu, kOwnGpus, kSharedGpus };
 

@@ -22,4 +22,6 @@ class Collective {
 /// Defined in kernels/cluster. `shared` says that some ranks have the same GPU.
 std::unique_ptr<Collective> make_nccl_collective(const World& world, Device& device, bool shared);
 
+std::string nccl_version();
+
 }  // namespace lockstep

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <mutex>
 #include <vector>
 
 #include "lockstep/cluster/world.hpp"
 #include "lockstep/core/fixed_point.hpp"
+#include "lockstep/device/threads.hpp"
 
 namespace lockstep {
 
@@ -14,23 +16,27 @@ namespace lockstep {
 /// integers, so it does not depend on which rank has which row.
 template <class Term>
 std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t columns,
-                               Term term) {
-  const auto each = [&](auto use) {
-    for (std::size_t row = 0; row < rows; ++row) {
-      for (std::size_t column = 0; column < columns; ++column) use(column, term(row, column));
-    }
+                               Term term, int threads = 1) {
+  std::mutex mutex;
+  const auto fold = [&]<class T>(std::vector<T>& results, auto value, auto join) {
+    parallel_blocks(threads, static_cast<std::int64_t>(rows), [&](int, Range part) {
+      std::vector<T> own(columns);
+      for (std::int64_t row = part.begin; row < part.end; ++row) {
+        for (std::size_t column = 0; column < columns; ++column) own[column] = join(own[column], value(column, term(row, column)));
+      }
+      const std::scoped_lock lock(mutex);
+      std::ranges::transform(results, own, results.begin(), join);
+    });
   };
   const auto count = static_cast<std::int64_t>(world.sum(rows));
   std::vector<double> scales(columns);
-  each([&](std::size_t column, double x) {
-    scales[column] = std::max(scales[column], std::abs(x));
-  });
+  fold(scales, [](std::size_t, double x) { return std::abs(x); }, [](double a, double b) { return std::max(a, b); });
   world.maximum(scales);
   for (double& scale : scales) scale = std::ldexp(1.0, fixed_point_exponent(scale, count));
 
   std::vector<std::int64_t> sums(columns);
-  each([&](std::size_t column, double x) { sums[column] += std::llrint(x * scales[column]); });
-  world.sum(sums);
+  fold(sums, [&](std::size_t column, double x) -> std::int64_t { return std::llrint(x * scales[column]); }, std::plus());
+world.sum(sums);
   std::vector<double> totals(columns);
   for (std::size_t column = 0; column < columns; ++column) {
     totals[column] = static_cast<double>(sums[column]) / scales[column];

@@ -33,6 +33,16 @@ class World {
   [[nodiscard]] int local_size() const { return local_size_; }
   [[nodiscard]] static std::string host();
 
+  /// How long a rank may be silent, or all ranks wait in vain, before the job is ended.
+  static void set_timeout(double seconds);
+
+  /// Lets a second thread of each rank use the collectives, apart from the first's. Where `work`
+  /// throws on one rank, this throws there, and returns early on the others.
+  void aside(const std::function<void()>& work) const;
+
+  /// Throws on all ranks unless they have the same value. `what` names it.
+  void require_agreement(const std::string& what, const std::string& value, ExitStatus otherwise = kBadInput) const;
+
   void barrier() const;
   void sum(std::span<std::int64_t> values) const;
   /// Modulo 2^64.

@@ -4,10 +4,22 @@
 
 namespace lockstep {
 
-enum ExitStatus : int { kDone = 0, kFailed = 1, kBadInput = 2 };
+enum ExitStatus : int { kDone = 0, kFailed = 1, kBadInput = 2, kInterrupted = 75 };
 
 /// A fault in the arguments or files that the user gave. Any other exception is a failure.
 class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// More memory was asked for than the device or its limit has.
+class OutOfRoom : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// A signal has stopped the job at a checkpoint. All ranks throw it together.
+class Interrupted : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <ostream>
 #include <string_view>
 
 namespace lockstep {
@@ -24,6 +26,8 @@ class PendingFile {
   std::filesystem::path temporary_;
 };
 
+void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write);
+void sync_to_disk(const std::filesystem::path& path);
 void write_text_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace lockstep

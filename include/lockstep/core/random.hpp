@@ -28,6 +28,7 @@ enum class Purpose : std::uint32_t {
   kRowSample,
   kColumnSample,
   kBootstrap,
+  kDoctor,
 };
 
 using RandomWords = std::array<std::uint32_t, 4>;

@@ -18,8 +18,11 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// A user's text for a message: quoted, cut short, and with control characters escaped.
 std::string quote(std::string_view text);
 
-/// The items between commas, without the spaces around them.
-std::vector<std::string> split_list(const std::string& list);
+/// The items between separators, without the spaces around them.
+std::vector<std::string> split_list(const std::string& list, char separator = ',');
+
+/// A user's text as one field of a CSV file, which no spreadsheet takes for a formula.
+std::string csv_field(std::string_view text);
 
 struct Bytes {
   std::size_t count = 0;

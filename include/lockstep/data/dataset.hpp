@@ -44,6 +44,8 @@ class Dataset {
   [[nodiscard]] std::vector<std::string> feature_names() const;
   [[nodiscard]] bool has_expected_returns() const { return file_.has("expected_return"); }
 
+  /// Tells copies of a file from other files, without reading all of it.
+  [[nodiscard]] std::uint64_t checksum() const;
   /// The first symbol's first and last close, as its source had them.
   [[nodiscard]] std::array<double, 2> source_closes() const;
 

@@ -22,6 +22,7 @@ class Hdf5File {
   static Hdf5File open(const std::filesystem::path& path);
   /// Errors speak of `shown`, the name that the user knows.
   static Hdf5File create(const std::filesystem::path& path, const std::filesystem::path& shown);
+  static std::string library_version();
   static bool is_hdf5(const std::filesystem::path& path);
 
   /// Writes out what is buffered. Unlike the destructor, it reports a failure.

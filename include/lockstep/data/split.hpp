@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "lockstep/cluster/world.hpp"
@@ -25,6 +26,8 @@ struct Window {
   /// By symbol, without warm-up. Empty where the symbol has fewer than two bars to trade between.
   std::vector<Range> rows;
   double bars_per_year = 0;
+  /// Its times. Without /time, a row's time is its place in its symbol.
+  Range period = {};
 
   [[nodiscard]] std::int64_t bars() const { return count_rows(parts()); }
   /// The symbols that have rows, less the last `purged` of each.
@@ -39,11 +42,23 @@ struct Split {
 
 struct SplitSettings {
   double validation_fraction = 0.2;
-  double test_fraction = 0.2;
+  double test_fraction = 0.2;  ///< Of all folds together.
   std::optional<double> bars_per_year;
+  int folds = 0;  ///< 0 for one split, which is no walk forward.
+  std::string window = "expanding";
+  int purge = 10;  ///< Between the windows of a fold.
 };
 
-/// Cuts by time, or each symbol by row where there are no times. Only the root reads the times.
-Split split_dataset(const World& world, const Dataset& data, const SplitSettings& settings);
+/// The fewest bars that a learner can do with.
+struct Appetite {
+  std::int64_t training = 2;
+  std::int64_t validation = 2;
+};
+
+/// Cuts by time, or each symbol by row where there are no times. Only the root reads the times. A
+/// fold's test begins with the decision on the bar before it, so that the folds' tests join up.
+std::vector<Split> split_dataset(const World& world, const Dataset& data, const SplitSettings& settings, Appetite appetite = {});
+
+Window window_of(const World& world, const Dataset& data, Range period, std::optional<double> bars_per_year);
 
 }  // namespace lockstep

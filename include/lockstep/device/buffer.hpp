@@ -18,19 +18,21 @@ class Buffer {
 
  public:
   Buffer() = default;
-  Buffer(Device& device, std::size_t count)
-      : device_(&device), bytes_(device.allocate(count * sizeof(T))) {}
-  Buffer(Device& device, const std::vector<T>& values) : Buffer(device, values.size()) {
+  /// `use` names it for the user.
+  Buffer(Device& device, std::size_t count, const char* use = "small buffers")
+      : device_(&device), use_(use), bytes_(device.allocate(count * sizeof(T), use)) {}
+  Buffer(Device& device, const std::vector<T>& values, const char* use = "small buffers") : Buffer(device, values.size(), use) {
     upload(values);
   }
   Buffer(Buffer&& other) noexcept { *this = std::move(other); }
   Buffer& operator=(Buffer&& other) noexcept {
     std::swap(device_, other.device_);
+    std::swap(use_, other.use_);
     std::swap(bytes_, other.bytes_);
     return *this;
   }
   ~Buffer() {
-    if (device_ != nullptr) device_->release(bytes_);
+    if (device_ != nullptr) device_->release(bytes_, use_);
   }
 
   [[nodiscard]] std::size_t size() const { return bytes_.size() / sizeof(T); }
@@ -53,6 +55,7 @@ class Buffer {
 
  private:
   Device* device_ = nullptr;
+  const char* use_ = nullptr;
   std::span<std::byte> bytes_;
 };
 

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 
@@ -37,6 +39,15 @@ class Device {
   /// An allocation past this many bytes in all is refused.
   void set_limit(std::size_t bytes) { limit_ = bytes; }
 
+  /// From now on, memory that is released is kept, and given out again, grown in place if need be.
+  virtual void reuse_memory() {}
+  /// All that is in use on a GPU as its driver sees it, its own and NCCL's share included.
+  [[nodiscard]] virtual std::size_t driver_bytes() const { return 0; }
+
+  /// Lets another thread prepare work while the first goes on. `work` gets a queue of its own, and is
+  /// done on return.
+  virtual void aside(const Work& work) { work(); }
+
   /// Returns when all work so far is done.
   virtual void wait() = 0;
   /// Copies between this device and the host, either way, and returns when that is done.
@@ -51,23 +62,29 @@ class Device {
   [[nodiscard]] virtual std::shared_ptr<std::byte> pin(std::size_t bytes) = 0;
   [[nodiscard]] virtual std::unique_ptr<PageFeed> make_feed(std::size_t page_bytes) = 0;
 
-  /// Zeroed memory that counts towards `peak_bytes`. `Buffer` is the owner to use.
-  [[nodiscard]] std::span<std::byte> allocate(std::size_t bytes);
-  void release(std::span<std::byte> memory) noexcept;
+  /// Zeroed memory, counted in `usage`. `Buffer` is the owner to use.
+  [[nodiscard]] std::span<std::byte> allocate(std::size_t bytes, const char* use);
+  void release(std::span<std::byte> memory, const char* use) noexcept;
 
-  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
+  struct Usage {
+    std::size_t bytes = 0;
+    std::size_t peak_bytes = 0;
+    std::map<std::string, std::size_t> by_use;
+  };
+  [[nodiscard]] Usage usage() const;
   /// Host threads that this rank may use, whichever the device.
   [[nodiscard]] int threads() const { return threads_; }
 
  private:
   [[nodiscard]] virtual std::size_t physically_free() const = 0;
+  /// Null where there is no room.
   virtual void* acquire(std::size_t bytes) = 0;
   virtual void discard(void* memory) noexcept = 0;
 
   int threads_;
   std::size_t limit_ = std::numeric_limits<std::size_t>::max();
-  std::size_t bytes_ = 0;
-  std::size_t peak_bytes_ = 0;
+  mutable std::mutex mutex_;
+  Usage usage_;
 };
 
 /// The physical memory of this host.

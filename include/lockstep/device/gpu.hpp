@@ -15,6 +15,8 @@ struct VisibleGpus {
 };
 
 VisibleGpus visible_gpus();
+/// Of the runtime, and of the driver.
+std::string cuda_versions();
 std::unique_ptr<Device> make_gpu_device(int ordinal, int threads);
 
 }  // namespace lockstep

@@ -17,9 +17,10 @@ class Agent : public Learner {
   [[nodiscard]] std::int64_t steps_per_iteration() const final {
     return std::int64_t{settings_.agent.envs} * settings_.agent.steps;
   }
+  [[nodiscard]] std::string remark() const final { return streams_bars_ ? "the bars stream from pinned host memory" : ""; }
   [[nodiscard]] std::uint64_t data_digest() const final { return market_.digest(); }
   [[nodiscard]] Snapshot model() const final;
-  [[nodiscard]] Verdict validate() const final;
+  [[nodiscard]] Hearing validate() const final;
   [[nodiscard]] Snapshot save() const override;
   void restore(const Snapshot& saved) override;
 
@@ -49,7 +50,9 @@ class Agent : public Learner {
     networks_.descend(settings_.agent.lanes * rows, &ground().clock->learning_rate);
   }
 
-  /// Runs `iteration_`, and returns the rollout's tally on the host.
+  /// Gives the device the work of one iteration.
+  virtual void enqueue_iteration() = 0;
+  /// Runs one, and returns the rollout's tally on the host.
   Tally run_iteration(const Clock& clock);
 
   Device& device_;
@@ -57,10 +60,11 @@ class Agent : public Learner {
   TrainingMarket market_;
   Networks networks_;
   TallyBuffer tally_;
-  Device::Work iteration_;
 
  private:
+  Device::Work iteration_;
   const Holdout* validation_;
+  bool streams_bars_;
   std::optional<Curiosity> curiosity_;
 };
 

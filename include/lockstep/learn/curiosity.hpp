@@ -22,7 +22,7 @@ class Curiosity {
   int all_lanes_;
   float weight_;
   Batch batch_;
-  Buffer<Sketch> sketches_;
+  ReadOnly<Sketch> sketches_;
   Buffer<float> learning_rate_;
   Forecast forecast_;
   Networks model_;

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,6 +12,7 @@
 #include "lockstep/cluster/backend.hpp"
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/split.hpp"
+#include "lockstep/device/read_only.hpp"
 #include "lockstep/learn/settings.hpp"
 #include "lockstep/market/holdout.hpp"
 
@@ -21,6 +25,15 @@ using Metrics = std::vector<std::pair<std::string, double>>;
 struct Verdict {
   double score = 0;  ///< Higher is better.
   Metrics metrics;   ///< The first is like the first of an iteration's.
+};
+
+/// By a model's trading.
+Verdict verdict_of(const Measures& measures);
+
+/// A verdict on its way. It may be worked out beside the training.
+struct Hearing {
+  std::shared_future<Holdout::Results> trading;  ///< This rank's part, where there is one.
+  std::function<Verdict()> verdict;              ///< Collective; it waits for that.
 };
 
 /// What the training loop needs of an algorithm. All ranks make the same calls in the same order.
@@ -44,9 +57,9 @@ class Learner {
 
   /// The present model.
   [[nodiscard]] virtual Snapshot model() const = 0;
-  [[nodiscard]] virtual Verdict validate() const = 0;
-  /// Adds to one of its models whatever else that needs in order to trade.
-  [[nodiscard]] virtual Snapshot finish(Snapshot model) const { return model; }
+  [[nodiscard]] virtual Hearing validate() const = 0;
+  /// Adds to one of its models whatever else that needs in order to trade. It may judge it afresh.
+  virtual std::optional<Verdict> finish(Snapshot& /*model*/) const { return std::nullopt; }
 
   /// All that later iterations depend on, in a form that no rank count shows in. It is complete on
   /// the root alone.
@@ -63,7 +76,11 @@ struct Assignment {
   const LearnSettings& settings;
   Window validation = {};
   const Holdout* holdout = nullptr;  ///< Of the validation window; null for a plain table.
+  Residence bars = Residence::kDevice;  ///< An agent's.
 };
+
+/// The bars after a row that its label for trees depends on.
+int label_reach(const BoostingSettings& settings, const MarketSettings& market);
 
 std::unique_ptr<Learner> make_ppo(const Assignment& assignment);
 std::unique_ptr<Learner> make_dqn(const Assignment& assignment);

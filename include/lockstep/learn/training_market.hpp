@@ -50,7 +50,7 @@ class TrainingMarket {
   Normalisation normalisation_;
   std::uint64_t digest_ = 0;
   FeatureTable features_;
-  Buffer<Move<float>> moves_;
+  ReadOnly<Move<float>> moves_;
   Buffer<Stretch> stretches_;
   Buffer<Environment> environments_;
   Buffer<RecentActions> recent_actions_;

@@ -19,12 +19,23 @@ struct BarResult {
   double costs = 0;     ///< Over the equity at the close before.
   double exposure = 0;  ///< At the close, before a last closing trade.
   std::int64_t fills = 0;
+  double turnover = 0;  ///< The value traded, over the equity at the close before.
+};
+
+/// A fill in the bar after `row`. Its price is over that row's close, and its amounts are over the
+/// equity there.
+struct Trade {
+  std::int64_t row = 0;
+  FillKind kind = FillKind::kOrder;
+  double value = 0;  ///< Negative for a sale.
+  double price = 0;
+  double fee = 0;
 };
 
 /// Trades from the first close to the last, and closes the position there: one result for each bar
 /// after the first. The trader sees equity rebased every `episode_length` bars, as in training.
 std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules<double>& rules,
-                                int episode_length, const Trader& trader);
+                                int episode_length, const Trader& trader, std::vector<Trade>* trades = nullptr);
 
 /// Buys at the first open. It needs rules without barrier exits.
 Trader buy_and_hold();

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "lockstep/cluster/backend.hpp"
@@ -23,30 +22,46 @@ struct BestThreshold {
   Measures measures;
 };
 
-/// A window to score on. Each symbol is one trajectory, on one rank's CPU, in double precision, and
-/// every rank gets the same measures. All methods are collective.
+/// A window to score on. Each symbol is one trajectory, on one rank's CPU, in double precision.
 class Holdout {
  public:
-  Holdout(const Backend& backend, const Dataset& data, const Window& window,
-          const MarketSettings& market);
+  /// This rank's symbols' results, end to end.
+  using Results = std::vector<BarResult>;
 
-  [[nodiscard]] Measures score(const Strategy& strategy) const;
-  [[nodiscard]] Measures score_buy_and_hold() const;
-  /// Of even steps from 0 to twice the typical signal, the one with the highest return here.
-  [[nodiscard]] BestThreshold choose_threshold(const Signal& signal) const;
+  Holdout(const Backend& backend, const Dataset& data, const Window& window, const MarketSettings& market);
+
+  // Any thread may call these two.
+  [[nodiscard]] Results trade(const Strategy& strategy) const { return trade(strategy, rules_); }
+  [[nodiscard]] Results hold() const;
+
+  // These are collective.
+  /// By symbol, on the root.
+  [[nodiscard]] std::vector<Track> gather(Results own) const;
+  /// Of the whole, on every rank.
+  [[nodiscard]] Measures score(Results own) const;
+  /// The threshold with the highest return here, its neighbours' returns counted in.
+  [[nodiscard]] BestThreshold choose_threshold(const Signal& signal, int neighbours) const;
   /// Of a generated market: trading its true expected return, with the best threshold for it here.
-  [[nodiscard]] std::optional<Measures> score_reference(const Dataset& data) const;
-
+  [[nodiscard]] Strategy reference(const Dataset& data) const;
   [[nodiscard]] std::uint64_t digest() const;
 
+  [[nodiscard]] const Backend& backend() const { return backend_; }
+  [[nodiscard]] const Window& window() const { return window_; }
+  [[nodiscard]] const Rules<double>& rules() const { return rules_; }
+  [[nodiscard]] int episode_length() const { return episode_length_; }
+  [[nodiscard]] const std::vector<Tape>& tapes() const { return tapes_; }
+  /// Of a tape's results.
+  [[nodiscard]] const std::vector<std::int64_t>& times_of(std::size_t tape) const { return own_times_[tape]; }
+
  private:
-  [[nodiscard]] Measures score(const Strategy& strategy, const Rules<double>& rules) const;
+  [[nodiscard]] Results trade(const Strategy& strategy, const Rules<double>& rules) const;
 
   const Backend& backend_;
   Window window_;
   Rules<double> rules_;
   int episode_length_;
   std::vector<Tape> tapes_;
+  std::vector<std::vector<std::int64_t>> own_times_;
   std::vector<std::int64_t> times_;  ///< On the root: of all symbols' results, end to end.
 };
 

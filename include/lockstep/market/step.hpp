@@ -35,7 +35,7 @@ struct Account {
   std::int32_t held = 0;  ///< Closes since it opened.
 };
 
-enum class FillKind { kOrder, kStop, kProfit, kHoldingLimit };
+enum class FillKind { kOrder, kStop, kProfit, kHoldingLimit, kCloseOut };
 
 template <class Real>
 struct Fill {
@@ -57,6 +57,15 @@ struct IgnoreFills {
   template <class Real>
   LOCKSTEP_HD void operator()(const Fill<Real>& /*fill*/) const {}
 };
+
+/// The shares that an order trades if it fills; 0 where it is too small to be placed.
+template <class Real>
+LOCKSTEP_HD Real order_size(const Rules<Real>& rules, const Order& order, Real exposure) {
+  const Real target = rules.long_only && order.target < 0 ? 0 : order.target;
+  const Real gap = target - exposure;
+  if (std::abs(gap) < rules.min_trade) return 0;
+  return order.thirds == 3 ? gap : gap * static_cast<Real>(order.thirds) / 3;
+}
 
 template <class Real, class OnFill>
 class BarInPlay {
@@ -115,11 +124,9 @@ class BarInPlay {
 
   /// True where a passive order filled.
   LOCKSTEP_HD bool place(const Order& order) {
-    const Real target = rules_.long_only && order.target < 0 ? 0 : order.target;
-    const Real gap = target - shares_;
-    if (order.thirds == 0 || gap == 0 || std::abs(gap) < rules_.min_trade) return false;
-    const Real shares = order.thirds == 3 ? gap : gap * static_cast<Real>(order.thirds) / 3;
-    const Real direction = shares > 0 ? 1 : -1;
+        const Real shares = order_size(rules_, order, shares_);
+    if (shares == 0) return false;
+const Real direction = shares > 0 ? 1 : -1;
     const OrderType type = rules_.closes_only ? OrderType::kMarket : order.type;
     if (type == OrderType::kPassive) {
       const Real limit = 1 - direction * rules_.spread / 2;

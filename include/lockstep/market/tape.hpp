@@ -21,6 +21,10 @@ struct Tape {
   std::vector<Move<double>> moves;
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(moves); }
+  [[nodiscard]] std::span<const float> features_at(std::int64_t row) const {
+    const std::size_t columns = features.size() / moves.size();
+    return std::span(features).subspan(row * columns, columns);
+  }
   /// A hash of the first `count` rows, to which the hashes of other rows can be added.
   [[nodiscard]] std::uint64_t digest(std::int64_t count) const;
 };

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "lockstep/device/buffer.hpp"
+#include "lockstep/device/read_only.hpp"
 
 namespace lockstep {
 
@@ -26,7 +26,7 @@ struct FeatureView {
 class FeatureTable {
  public:
   FeatureTable() = default;
-  FeatureTable(Device& device, std::span<const float> rows, int columns, std::int32_t first_row);
+  FeatureTable(Device& device, std::span<const float> rows, int columns, std::int32_t first_row, Residence residence = Residence::kDevice);
 
   [[nodiscard]] int columns() const { return columns_; }
   [[nodiscard]] FeatureView view() const { return view_; }
@@ -36,7 +36,7 @@ class FeatureTable {
  private:
   bool is_narrow_ = false;
   int columns_ = 0;
-  Buffer<std::byte> bytes_;
+  ReadOnly<std::byte> bytes_;
   FeatureView view_;
 };
 

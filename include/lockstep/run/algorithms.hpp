@@ -15,11 +15,15 @@ struct Algorithm {
   Strategy (*strategy)(const Snapshot& model, const MarketSettings& market);
   /// Where they differ from those of the fields, for a run that begins with these values.
   SettingValues (*defaults)(const SettingValues& values);
-  Missing missing = Missing::kRefused;
+  bool is_agent = true;
+
+  [[nodiscard]] Missing missing() const { return is_agent ? Missing::kRefused : Missing::kAllowed; }
 };
 
 const std::vector<Algorithm>& algorithms();
 std::vector<std::string> algorithm_names();
 const Algorithm& find_algorithm(const std::string& name);
+
+std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models, const MarketSettings& market);
 
 }  // namespace lockstep

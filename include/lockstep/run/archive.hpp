@@ -11,6 +11,11 @@ namespace lockstep {
 
 inline constexpr std::int64_t kRunVersion = 1;
 
+class LaterFormat : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// The file appears whole or not at all.
 void write_archive(const std::filesystem::path& path, const Snapshot& arrays);
 Snapshot read_archive(const std::filesystem::path& path);

@@ -13,7 +13,7 @@ namespace lockstep {
 class Progress {
  public:
   /// `style` is auto, bar, lines or none.
-  Progress(const std::string& style, Range iterations, std::int64_t steps_per_iteration);
+  Progress(const std::string& style, std::string title, Range iterations, std::int64_t steps_per_iteration);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -25,6 +25,7 @@ class Progress {
 
   bool silent_;
   bool as_bar_;
+  std::string title_;  ///< Of a study's member.
   Range iterations_;
   std::int64_t steps_per_iteration_;
   Clock::time_point start_ = Clock::now();

@@ -54,6 +54,9 @@ struct SettingGroup {
 
 using SettingTable = std::vector<SettingGroup>;
 
+/// Letter case, and `_` for `-`, make no difference.
+std::string canonical_name(std::string name);
+
 /// The groups that apply to one learner.
 SettingTable table_for(SettingTable table, const std::string& algo);
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "lockstep/cluster/backend.hpp"
+#include "lockstep/cluster/doctor.hpp"
 #include "lockstep/data/import/settings.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/learn/settings.hpp"
@@ -21,6 +21,10 @@ struct TrainSettings {
   int checkpoint_every = 25;
   int early_stopping_rounds = 0;
   int stop_after = 0;
+  int seeds = 1;
+  std::string sweep;
+  bool prefetch = true;
+  bool dry_run = false;
   bool resume = false;
   bool overwrite = false;
   std::string progress = "auto";
@@ -33,14 +37,39 @@ struct TrainSettings {
   [[nodiscard]] bool trades() const { return learn.boosting.label != "column"; }
 };
 
+struct BacktestSettings {
+  std::string data;
+  std::string output;
+  std::string window = "all";
+  std::string from;
+  std::string to;
+  bool json = false;
+  std::optional<double> bars_per_year;
+  MarketSettings market;
+};
+
+struct PredictSettings {
+  std::string data;
+  std::string output;
+  bool last = false;
+  std::optional<double> position;
+  bool scores = false;
+};
+
 /// With the groups of all learners.
 SettingTable setting_table(TrainSettings& settings);
 SettingTable setting_table(SynthSettings& settings);
 SettingTable setting_table(ImportSettings& settings);
+SettingTable setting_table(BacktestSettings& settings);
+SettingTable setting_table(PredictSettings& settings);
+SettingTable setting_table(DoctorSettings& settings);
 
 /// The defaults, with `stored` over them and `given` over that. Where there are stored values, as
 /// in a resume, a given one that would change the result is refused.
 TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given);
+
+/// Where `walk-forward` has other defaults than `train`.
+SettingValues walk_forward_defaults();
 
 /// The names among `given` that are for other learners than the chosen one.
 std::vector<std::string> unused_settings(TrainSettings settings, const SettingValues& given);

@@ -1,24 +1,35 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "lockstep/core/snapshot.hpp"
+#include "lockstep/data/dataset.hpp"
 #include "lockstep/run/setting.hpp"
 
 namespace lockstep {
 
-/// What a run leaves for use: one model, or one for each seed.
+/// What a run leaves for use. The last fold's models are the newest, and the ones to deploy.
 struct StoredModel {
+  struct Fold {
+    Range seen;                     ///< The period of its training and validation.
+    std::vector<Snapshot> members;  ///< By seed.
+  };
+
   SettingValues settings;
   int features = 0;
   std::vector<std::string> feature_names;  ///< Empty where the data set had none.
-  std::vector<Snapshot> members;
+  bool has_time = false;
+  std::vector<Fold> folds;
 
   void write(const std::filesystem::path& path) const;
   static StoredModel read(const std::filesystem::path& path);
+
+  /// Refuses a data set with other features.
+  [[nodiscard]] Dataset open(const std::string& path) const;
+  /// The times of that data set that a fold's models may have seen.
+  [[nodiscard]] Range seen_in(const Dataset& data, const Fold& fold) const;
 };
 
 }  // namespace lockstep

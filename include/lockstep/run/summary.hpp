@@ -13,7 +13,6 @@
 
 namespace lockstep {
 
-Json to_json(const Measures& measures);
 Json to_json(const Metrics& metrics);
 
 /// The features that trees split on, by their share of the gain, the largest first.
@@ -21,6 +20,12 @@ Json summarise_importance(const Forest& forest, const std::vector<std::string>& 
 
 /// A run as its checkpoint shows it, with no scores yet.
 Json summarise_state(const RunState& state);
+
+/// What a study has in place of a run's own figures. `fingerprints` are its members' so far.
+Json summarise_study(const TrainSettings& settings, std::span<const std::string> fingerprints, std::int64_t iterations, bool is_finished);
+
+Json summarise_costs(const MarketSettings& market);
+Json summarise_memory(const Device& device, const std::string& remark);
 
 Json summarise_dataset(const Dataset& data);
 

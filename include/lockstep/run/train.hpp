@@ -6,7 +6,8 @@
 
 namespace lockstep {
 
-/// Trains or resumes a run, and scores it. Returns its summary on the root.
-Json train(const World& world, const SettingValues& given);
+/// Trains or resumes a run or a study, and scores it. A new one takes `defaults` where nothing is
+/// given. Returns its summary on the root.
+Json train(const World& world, const SettingValues& given, const SettingValues& defaults);
 
 }  // namespace lockstep

@@ -33,6 +33,8 @@ struct Forest {
   std::vector<float> categories;
 
   static Forest from(const Snapshot& model);
+  /// One whose margins are the mean of those of models of the same rows.
+  static Forest mean_of(std::span<const Snapshot> models);
   [[nodiscard]] Snapshot snapshot() const;
 
   [[nodiscard]] int outputs() const { return static_cast<int>(intercepts.size()); }

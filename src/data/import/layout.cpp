@@ -116,6 +116,22 @@ Reading best_reading(std::span<const Line> top, const std::string& time_format) 
   return best;
 }
 
+Header header_of(const Reading& reading, int first) {
+  Header header;
+  if (reading.header >= 0) header.titles = reading.rows[reading.header];
+  for (const int i : {reading.header - 1, reading.header + 1}) {
+    if (reading.header >= 0 && i < first && reading.names_symbols(i))
+      header.symbols = reading.rows[i];
+  }
+  // A column that was added later has no symbol above it, whatever stands there.
+  Fields traded;
+  for (std::size_t i = 0; i < std::min(header.symbols.size(), header.titles.size()); ++i) {
+    if (title_fit(header.titles[i], kClose) < kNoFit || title_fit(header.titles[i], kAdjusted) < kNoFit) traded.push_back(header.symbols[i]);
+  }
+  std::ranges::replace_if(header.symbols, [&](const std::string& symbol) { return !traded.empty() && std::ranges::count(traded, symbol) == 0; }, "");
+  return header;
+}
+
 }  // namespace
 
 Dialect find_layout(const TextFile& file, const ImportSettings& settings) {
@@ -136,12 +152,7 @@ Dialect find_layout(const TextFile& file, const ImportSettings& settings) {
     reading.header = first - 1;
   }
   const auto rows = std::span(reading.rows).subspan(first);
-  Header header;
-  if (reading.header >= 0) header.titles = reading.rows[reading.header];
-  for (const int i : {reading.header - 1, reading.header + 1}) {
-    if (reading.header >= 0 && i < first && reading.names_symbols(i))
-      header.symbols = reading.rows[i];
-  }
+  Header header = header_of(reading, first);
   if (!settings.columns.empty() && settings.columns.find('=') == std::string::npos) {
     header = {split_list(settings.columns)};
     header.titles.resize(std::max(header.titles.size(), rows[0].size()), "-");

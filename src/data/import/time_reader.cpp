@@ -70,6 +70,17 @@ std::size_t clock_start(std::string_view text) {
   return follows_date ? 11 : text.size();
 }
 
+/// The library reads any number of digits as seconds, and overflows on too many.
+bool has_overlong_digits(std::string_view text, std::size_t longest) {
+  std::size_t left = longest;
+  for (const char letter : text) {
+    if (kDigits.find(letter) != kNowhere && left-- == 0) return true;
+    if (kDigits.find(letter) == kNowhere) left = letter == ':' ? 2 : longest;
+    if (letter == '.') left = std::max<std::size_t>(longest, 9);
+  }
+  return false;
+}
+
 template <class Map, class Parse>
 auto remembered(Map& map, std::string_view text, Parse parse) {
   std::string key(text);
@@ -102,6 +113,7 @@ TimeReader::TimeReader(std::string format) : format_(std::move(format)) {
 
 template <class... Results>
 bool TimeReader::parses(const std::string& text, const char* pattern, Results&... results) {
+  if (has_overlong_digits(text, std::string_view(pattern).find('d') != kNowhere ? 14 : 6)) return false;
   stream_.clear();
   stream_.str(text);
   date::from_stream(stream_, pattern, results...);

@@ -1,0 +1,83 @@
+#include "watchdog.hpp"
+
+#include <fmt/core.h>
+
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+
+#include "lockstep/core/stopwatch.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::chrono::milliseconds kPulseEvery{200};
+/// After a longer sleep than this, this process was itself stopped, as a suspended job is.
+constexpr double kOverslept = 2;
+/// When the root falls silent, rank 1 says so this long before the others would.
+constexpr double kHeadStart = 2;
+
+}  // namespace
+
+Watchdog::Watchdog(const World& world) : rank_(world.rank()), vigil_(world.all_gather(World::host())) {
+  if (world.size() > 1) MPI_Comm_dup(MPI_COMM_WORLD, &pulses_);
+  for (int rank = 0; rank < world.size(); ++rank) {
+    if (rank != rank_ && (rank == 0 || rank_ == 0)) peers_.push_back({rank});
+  }
+  thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+}
+
+Watchdog::~Watchdog() {
+  thread_.request_stop();
+  thread_.join();
+  // A pulse is so short that MPI has copied it by now.
+  for (Peer& peer : peers_) {
+    if (peer.sending != MPI_REQUEST_NULL) MPI_Request_free(&peer.sending);
+  }
+}
+
+void Watchdog::trade_pulses(const Waiting::State& own, double now) {
+  for (Peer& peer : peers_) {
+    int is_sent = 0;
+    MPI_Test(&peer.sending, &is_sent, MPI_STATUS_IGNORE);
+    if (is_sent == 0) continue;
+    peer.sent = own;
+    MPI_Isend(&peer.sent, sizeof own, MPI_BYTE, peer.rank, 0, pulses_, &peer.sending);
+  }
+  // A probe that finds nothing may be what fetches the next message.
+  for (int misses = 0; !peers_.empty() && misses < 4;) {
+    int has_come = 0;
+    MPI_Status status;
+    MPI_Iprobe(MPI_ANY_SOURCE, 0, pulses_, &has_come, &status);
+    misses = has_come != 0 ? 0 : misses + 1;
+    if (has_come == 0) continue;
+    Waiting::State pulse;
+    MPI_Recv(&pulse, sizeof pulse, MPI_BYTE, status.MPI_SOURCE, 0, pulses_, MPI_STATUS_IGNORE);
+    vigil_.hear(status.MPI_SOURCE, pulse, now);
+  }
+}
+
+void Watchdog::watch(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any alarm;
+  const Stopwatch clock;
+  for (double before = 0; !stop.stop_requested(); alarm.wait_for(lock, stop, kPulseEvery, [] { return false; })) {
+    const double now = clock.seconds();
+    if (now - std::exchange(before, now) > kOverslept) vigil_.forgive(now);
+    const Waiting::State own = Waiting::state();
+    vigil_.hear(rank_, own, now);
+    trade_pulses(own, now);
+    std::optional<std::string> fault = rank_ == 0 ? vigil_.standstill(now, timeout) : std::nullopt;
+    const double patience = timeout + (rank_ > 1 ? kHeadStart : 0);
+    for (const Peer& peer : peers_) {
+      if (!fault) fault = vigil_.silence(peer.rank, now, patience);
+    }
+    if (!fault) continue;
+    fmt::print(stderr, "\nlockstep: {}\n", *fault);
+    std::_Exit(kFailed);
+  }
+}
+
+}  // namespace lockstep

@@ -4,6 +4,8 @@ function(lockstep_module module)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(lockstep_${module} STATIC ${sources})
   target_link_libraries(lockstep_${module} ${ARGN})
+  # Most of a file's time goes on its headers, so files are compiled a few at a time.
+  set_target_properties(lockstep_${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 endfunction()
 
 lockstep_module(core PUBLIC fmt::fmt PRIVATE Boost::headers ${XXHASH_LIBRARY})

@@ -11,7 +11,8 @@ namespace lockstep {
 
 void check(ncclResult_t result, const char* operation) {
   if (result == ncclSuccess) return;
-  throw std::runtime_error(fmt::format("{}: {} (NCCL_DEBUG=WARN tells more)", operation, ncclGetErrorString(result)));
+  throw std::runtime_error(
+      fmt::format("{}: {} (NCCL_DEBUG=WARN tells more)", operation, ncclGetErrorString(result)));
 }
 
 std::string nccl_version() {

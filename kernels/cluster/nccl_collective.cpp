@@ -9,9 +9,10 @@ namespace {
 
 class NcclCollective final : public Collective {
  public:
-    NcclCollective(const World& world, CudaDevice& device, bool shared) : device_(device), communicator_(world, shared) {}
+  NcclCollective(const World& world, CudaDevice& device, bool shared)
+      : device_(device), communicator_(world, shared) {}
 
-[[nodiscard]] std::string name() const override { return "NCCL"; }
+  [[nodiscard]] std::string name() const override { return "NCCL"; }
 
   void sum(std::span<std::int64_t> values) override {
     // It blocks while peers connect, and when the stream is full.

@@ -16,7 +16,8 @@ enum Memory : std::size_t { kPlain, kManaged, kRegistered };
 
 class NcclFabric final : public Fabric {
  public:
-  NcclFabric(const World& world, CudaDevice& device, bool shared) : rank_(world.rank()), device_(device), communicator_(world, shared) {
+  NcclFabric(const World& world, CudaDevice& device, bool shared)
+      : rank_(world.rank()), device_(device), communicator_(world, shared) {
     add(ElementType::of<__half, float>("float16", 0x1p-10), ncclFloat16);
     add(ElementType::of<__nv_bfloat16, float>("bfloat16", 0x1p-7), ncclBfloat16);
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 24, 0)
@@ -32,14 +33,18 @@ class NcclFabric final : public Fabric {
     using enum Operation;
     return {kSum, kProduct, kMinimum, kMaximum, kAverage, kScaledSum};
   }
-  [[nodiscard]] std::vector<std::string> memories() const override { return {"plain", "managed", "registered"}; }
+  [[nodiscard]] std::vector<std::string> memories() const override {
+    return {"plain", "managed", "registered"};
+  }
 
-  void run(std::span<const Exchange> exchanges, std::size_t stride, std::span<const std::byte> sent, std::span<std::byte> received) override {
+  void run(std::span<const Exchange> exchanges, std::size_t stride, std::span<const std::byte> sent,
+           std::span<std::byte> received) override {
     const std::shared_ptr<std::byte> memory = allocate(exchanges[0].memory, 2 * sent.size());
     const std::span both(memory.get(), 2 * sent.size());
     device_.copy(both, sent);
     device_.copy(both.last(sent.size()), received);
-    for (std::size_t i = 0; i < exchanges.size(); ++i) enqueue(exchanges[i], &both[i * stride], &both[sent.size() + i * stride]);
+    for (std::size_t i = 0; i < exchanges.size(); ++i)
+      enqueue(exchanges[i], &both[i * stride], &both[sent.size() + i * stride]);
     device_.copy(received, both.last(sent.size()));
   }
 
@@ -48,7 +53,10 @@ class NcclFabric final : public Fabric {
     device_.wait();
     const Stopwatch stopwatch;
     const Waiting waiting(Waiting::kGpu);
-    for (int i = 0; i < repeats; ++i) check(ncclAllReduce(values.data(), values.data(), count, ncclInt64, ncclSum, communicator_, device_.stream()), "NCCL all-reduce");
+    for (int i = 0; i < repeats; ++i)
+      check(ncclAllReduce(values.data(), values.data(), count, ncclInt64, ncclSum, communicator_,
+                          device_.stream()),
+            "NCCL all-reduce");
     device_.wait();
     return stopwatch.seconds();
   }
@@ -62,7 +70,8 @@ class NcclFabric final : public Fabric {
   std::shared_ptr<std::byte> allocate(std::size_t kind, std::size_t bytes) {
     void* memory = nullptr;
     if (kind != kRegistered) {
-      check(kind == kPlain ? cudaMalloc(&memory, bytes) : cudaMallocManaged(&memory, bytes), "allocating on the GPU");
+      check(kind == kPlain ? cudaMalloc(&memory, bytes) : cudaMallocManaged(&memory, bytes),
+            "allocating on the GPU");
       return {static_cast<std::byte*>(memory), cudaFree};
     }
     void* handle = nullptr;
@@ -77,24 +86,41 @@ class NcclFabric final : public Fabric {
   void enqueue(const Exchange& exchange, const std::byte* sent, std::byte* received) {
     const ElementType& element = types_[exchange.type];
     const ncclDataType_t type = codes_[exchange.type];
-    const std::byte* from = exchange.in_place ? received + exchange.input_at(rank_) * element.size : sent;
+    const std::byte* from =
+        exchange.in_place ? received + exchange.input_at(rank_) * element.size : sent;
     std::byte* to = received + exchange.result_at(rank_) * element.size;
     const bool is_scaled = exchange.operation == Operation::kScaledSum;
-    ncclRedOp_t operation = std::array{ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg, ncclSum}.at(static_cast<int>(exchange.operation));
+    ncclRedOp_t operation = std::array{ncclSum, ncclProd, ncclMin, ncclMax, ncclAvg, ncclSum}.at(
+        static_cast<int>(exchange.operation));
     if (is_scaled) {
       alignas(double) std::array<std::byte, sizeof(double)> factor{};
       element.store(kPremultiplier, factor.data());
-      check(ncclRedOpCreatePreMulSum(&operation, factor.data(), type, ncclScalarHostImmediate, communicator_), "making a pre-multiplied sum");
+      check(ncclRedOpCreatePreMulSum(&operation, factor.data(), type, ncclScalarHostImmediate,
+                                     communicator_),
+            "making a pre-multiplied sum");
     }
     const Waiting waiting(Waiting::kGpu);
     cudaStream_t stream = device_.stream();
     const std::size_t count = exchange.count;
     switch (exchange.pattern) {
-      case Pattern::kAllReduce: check(ncclAllReduce(from, to, count, type, operation, communicator_, stream), "NCCL all-reduce"); break;
-      case Pattern::kBroadcast: check(ncclBroadcast(from, to, count, type, exchange.root, communicator_, stream), "NCCL broadcast"); break;
-      case Pattern::kReduce: check(ncclReduce(from, to, count, type, operation, exchange.root, communicator_, stream), "NCCL reduce"); break;
-      case Pattern::kAllGather: check(ncclAllGather(from, to, count, type, communicator_, stream), "NCCL all-gather"); break;
-      case Pattern::kReduceScatter: check(ncclReduceScatter(from, to, count, type, operation, communicator_, stream), "NCCL reduce-scatter");
+      case Pattern::kAllReduce:
+        check(ncclAllReduce(from, to, count, type, operation, communicator_, stream),
+              "NCCL all-reduce");
+        break;
+      case Pattern::kBroadcast:
+        check(ncclBroadcast(from, to, count, type, exchange.root, communicator_, stream),
+              "NCCL broadcast");
+        break;
+      case Pattern::kReduce:
+        check(ncclReduce(from, to, count, type, operation, exchange.root, communicator_, stream),
+              "NCCL reduce");
+        break;
+      case Pattern::kAllGather:
+        check(ncclAllGather(from, to, count, type, communicator_, stream), "NCCL all-gather");
+        break;
+      case Pattern::kReduceScatter:
+        check(ncclReduceScatter(from, to, count, type, operation, communicator_, stream),
+              "NCCL reduce-scatter");
     }
     if (is_scaled) ncclRedOpDestroy(operation, communicator_);
   }
@@ -103,7 +129,8 @@ class NcclFabric final : public Fabric {
   CudaDevice& device_;
   Communicator communicator_;
   std::vector<ElementType> types_ = common_types();
-  std::vector<ncclDataType_t> codes_{ncclInt8, ncclUint8, ncclInt32, ncclUint32, ncclInt64, ncclUint64, ncclFloat32, ncclFloat64};
+  std::vector<ncclDataType_t> codes_{ncclInt8,  ncclUint8,  ncclInt32,   ncclUint32,
+                                     ncclInt64, ncclUint64, ncclFloat32, ncclFloat64};
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "lockstep/core/text.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
 #include "lockstep/core/waiting.hpp"
 #include "lockstep/device/gpu.hpp"
 
@@ -46,10 +46,14 @@ Event make_event() {
 }
 
 CudaDevice::CudaDevice(int ordinal, int threads)
-    : Device(threads), ordinal_(ordinal), properties_(properties_of(ordinal)),
-      memory_(ordinal, MemoryPool::Place::kDevice), pinned_(ordinal, MemoryPool::Place::kHost) {
+    : Device(threads),
+      ordinal_(ordinal),
+      properties_(properties_of(ordinal)),
+      memory_(ordinal, MemoryPool::Place::kDevice),
+      pinned_(ordinal, MemoryPool::Place::kHost) {
   check(cudaSetDevice(ordinal), "binding the GPU");
-  for (cudaStream_t* stream : {&stream_, &side_stream_}) check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), "creating a stream");
+  for (cudaStream_t* stream : {&stream_, &side_stream_})
+    check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), "creating a stream");
 }
 
 CudaDevice::~CudaDevice() {
@@ -71,7 +75,9 @@ void CudaDevice::reuse_memory() {
   pinned_.keep_blocks();
 }
 
-std::size_t CudaDevice::physically_free() const { return properties_.totalGlobalMem - driver_bytes() + memory_.spare_bytes(); }
+std::size_t CudaDevice::physically_free() const {
+  return properties_.totalGlobalMem - driver_bytes() + memory_.spare_bytes();
+}
 
 std::size_t CudaDevice::driver_bytes() const {
   std::size_t free = 0;
@@ -83,11 +89,13 @@ std::size_t CudaDevice::driver_bytes() const {
 void CudaDevice::copy(std::span<std::byte> to, std::span<const std::byte> from) {
   if (from.empty()) return;
   cudaPointerAttributes target{};
-  if (is_aside && from.size() > kStageBytes) check(cudaPointerGetAttributes(&target, to.data()), "locating memory");
+  if (is_aside && from.size() > kStageBytes)
+    check(cudaPointerGetAttributes(&target, to.data()), "locating memory");
   if (target.type == cudaMemoryTypeDevice) return upload_staged(to, from);
   // A copy to or from pageable memory may itself wait for the work before it.
   const Waiting waiting(Waiting::kGpu);
-  check(cudaMemcpyAsync(to.data(), from.data(), from.size(), cudaMemcpyDefault, stream()), "copying to or from the GPU");
+  check(cudaMemcpyAsync(to.data(), from.data(), from.size(), cudaMemcpyDefault, stream()),
+        "copying to or from the GPU");
   check(cudaStreamSynchronize(stream()), "waiting for the GPU");
 }
 
@@ -101,7 +109,8 @@ void CudaDevice::upload_staged(std::span<std::byte> to, std::span<const std::byt
     std::byte* stage = stages.get() + turn * kStageBytes;
     check(cudaEventSynchronize(emptied.at(turn).get()), "waiting for a copy");
     std::ranges::copy(piece, stage);
-    check(cudaMemcpyAsync(&to[done], stage, piece.size(), cudaMemcpyHostToDevice, stream()), "copying to the GPU");
+    check(cudaMemcpyAsync(&to[done], stage, piece.size(), cudaMemcpyHostToDevice, stream()),
+          "copying to the GPU");
     check(cudaEventRecord(emptied.at(turn).get(), stream()), "marking a copy");
   }
   wait();
@@ -137,7 +146,9 @@ Device::Work CudaDevice::record(Work work) {
 
 std::shared_ptr<std::byte> CudaDevice::pin(std::size_t bytes) {
   void* memory = pinned_.take(bytes);
-  if (memory == nullptr) throw OutOfRoom(fmt::format("the run does not fit: {} of host memory cannot be pinned", bytes_text(bytes)));
+  if (memory == nullptr)
+    throw OutOfRoom(
+        fmt::format("the run does not fit: {} of host memory cannot be pinned", bytes_text(bytes)));
   return {static_cast<std::byte*>(memory), [this](void* pinned) {
             settle(stream());
             pinned_.give_back(pinned);
@@ -154,7 +165,8 @@ void CudaDevice::discard(void* memory) noexcept {
 std::string cuda_versions() {
   int driver = 0;
   cudaDriverGetVersion(&driver);
-  return fmt::format("CUDA {}.{}, driver for {}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10);
+  return fmt::format("CUDA {}.{}, driver for {}.{}", CUDART_VERSION / 1000,
+                     CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10);
 }
 
 VisibleGpus visible_gpus() {
@@ -171,7 +183,8 @@ VisibleGpus visible_gpus() {
           {},
           fmt::format("{} is older than sm_80; CUDA_VISIBLE_DEVICES can hide it", properties.name)};
     }
-    gpus.uuids.push_back(fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), "")));
+    gpus.uuids.push_back(
+        fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), "")));
   }
   return gpus;
 }

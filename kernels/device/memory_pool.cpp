@@ -45,7 +45,8 @@ Function* driver_function(const char* name) {
 
 class FixedBlock final : public MemoryPool::Block {
  public:
-  FixedBlock(std::size_t size, MemoryPool::Place place) : is_host_(place == MemoryPool::Place::kHost) {
+  FixedBlock(std::size_t size, MemoryPool::Place place)
+      : is_host_(place == MemoryPool::Place::kHost) {
     const cudaError_t status = is_host_ ? cudaMallocHost(&memory, size) : cudaMalloc(&memory, size);
     if (status != cudaErrorMemoryAllocation) check(status, "allocating memory for the GPU");
     cudaGetLastError();
@@ -64,7 +65,8 @@ class FixedBlock final : public MemoryPool::Block {
 class GrowingBlock final : public MemoryPool::Block {
  public:
   GrowingBlock(std::size_t size, int ordinal, MemoryPool::Place place)
-      : range_(round_up(std::clamp(kRoomToGrow * size, size, std::max(size, kLongestRange)), kUnit)),
+      : range_(
+            round_up(std::clamp(kRoomToGrow * size, size, std::max(size, kLongestRange)), kUnit)),
         readers_{{{CU_MEM_LOCATION_TYPE_DEVICE, ordinal}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}} {
     if (place == MemoryPool::Place::kHost) {
       int driver = 0;
@@ -72,7 +74,8 @@ class GrowingBlock final : public MemoryPool::Block {
       cudaDriverGetVersion(&driver);
       if (driver < kHostMappingSince) return;
       cudaDeviceGetAttribute(&node, cudaDevAttrHostNumaId, ordinal);
-      readers_.push_back({{CU_MEM_LOCATION_TYPE_HOST_NUMA, std::max(node, 0)}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
+      readers_.push_back({{CU_MEM_LOCATION_TYPE_HOST_NUMA, std::max(node, 0)},
+                          CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
     }
     can_grow = LOCKSTEP_DRIVER(cuMemAddressReserve)(&start_, range_, kUnit, 0, 0) == CUDA_SUCCESS;
     memory = reinterpret_cast<void*>(start_);  // NOLINT(performance-no-int-to-ptr)
@@ -88,14 +91,17 @@ class GrowingBlock final : public MemoryPool::Block {
     if (wanted <= bytes) return true;
     if (!can_grow || wanted > range_) return false;
     const std::size_t more = round_up(wanted - bytes, kUnit);
-    CUmemAllocationProp kind{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = readers_.back().location};
+    CUmemAllocationProp kind{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                             .location = readers_.back().location};
     CUmemGenericAllocationHandle piece = 0;
     if (LOCKSTEP_DRIVER(cuMemCreate)(&piece, more, &kind, 0) != CUDA_SUCCESS) return false;
-    const bool is_mapped = LOCKSTEP_DRIVER(cuMemMap)(start_ + bytes, more, 0, piece, 0) == CUDA_SUCCESS;
+    const bool is_mapped =
+        LOCKSTEP_DRIVER(cuMemMap)(start_ + bytes, more, 0, piece, 0) == CUDA_SUCCESS;
     // From here on the mapping owns the piece.
     LOCKSTEP_DRIVER(cuMemRelease)(piece);
     if (!is_mapped) return false;
-    if (LOCKSTEP_DRIVER(cuMemSetAccess)(start_ + bytes, more, readers_.data(), readers_.size()) != CUDA_SUCCESS) {
+    if (LOCKSTEP_DRIVER(cuMemSetAccess)(start_ + bytes, more, readers_.data(), readers_.size()) !=
+        CUDA_SUCCESS) {
       unmap_(start_ + bytes, more);
       return false;
     }
@@ -132,10 +138,13 @@ std::unique_ptr<MemoryPool::Block> MemoryPool::make_block(std::size_t bytes) con
 
 void* MemoryPool::take(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  // A block serves if it is at most twice too large, or can grow and is at most four times too small.
+  // A block serves if it is at most twice too large, or can grow and is at most four times too
+  // small.
   const auto misfit = [bytes](const std::unique_ptr<Block>& block) {
-    const bool serves = block->bytes >= bytes ? block->bytes <= 2 * bytes : block->can_grow && 4 * block->bytes >= bytes;
-    return serves ? std::max(block->bytes, bytes) - std::min(block->bytes, bytes) : std::numeric_limits<std::size_t>::max();
+    const bool serves = block->bytes >= bytes ? block->bytes <= 2 * bytes
+                                              : block->can_grow && 4 * block->bytes >= bytes;
+    return serves ? std::max(block->bytes, bytes) - std::min(block->bytes, bytes)
+                  : std::numeric_limits<std::size_t>::max();
   };
   std::unique_ptr<Block> block;
   const auto nearest = std::ranges::min_element(spare_, {}, misfit);
@@ -153,7 +162,8 @@ void* MemoryPool::take(std::size_t bytes) {
 
 void MemoryPool::give_back(void* memory) noexcept {
   const std::scoped_lock lock(mutex_);
-  const auto block = std::ranges::find(in_use_, memory, [](const auto& one) { return one->memory; });
+  const auto block =
+      std::ranges::find(in_use_, memory, [](const auto& one) { return one->memory; });
   if (keeps_) spare_.push_back(std::move(*block));
   if (spare_.size() > kMostSpare) spare_.erase(spare_.begin());
   in_use_.erase(block);

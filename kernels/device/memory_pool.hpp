@@ -7,9 +7,9 @@
 
 namespace lockstep {
 
-/// Memory on one GPU, or pinned on the host beside it. Large blocks reserve a long range of addresses
-/// and map memory into it as they grow, so a later fold's larger buffers move nothing. Where the
-/// driver cannot do that, blocks have a fixed size.
+/// Memory on one GPU, or pinned on the host beside it. Large blocks reserve a long range of
+/// addresses and map memory into it as they grow, so a later fold's larger buffers move nothing.
+/// Where the driver cannot do that, blocks have a fixed size.
 class MemoryPool {
  public:
   enum class Place { kDevice, kHost };

@@ -24,19 +24,20 @@ GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureV
   }
   const std::size_t lanes = largest.lanes;
   const std::size_t stashed_rows = is_fused ? 0 : lanes * slabs_per_lane(largest) * kSlabRows;
-  state_ = std::make_shared<GpuState>(
-      GpuState{.device = device,
-               .is_fused = is_fused,
-               .image = Buffer<std::byte>(device, layout.image_bytes, "networks"),
-               .stash = Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2, "activations"),
-               .partials = Buffer<std::uint16_t>(
-                   device, lanes * partials_per_lane(largest) * geometry.partial_values, "gradients"),
-               .placements = Buffer(device, layout.placements, "networks"),
-               .owners = Buffer(device, layout.owners, "networks"),
-               .patches = Buffer(device, layout.patches),
-               .squares = Buffer<float>(
-                   device, divide_up<std::size_t>(layout.placements.size(), kOptimiserThreads)),
-               .view = {}});
+  state_ = std::make_shared<GpuState>(GpuState{
+      .device = device,
+      .is_fused = is_fused,
+      .image = Buffer<std::byte>(device, layout.image_bytes, "networks"),
+      .stash =
+          Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2, "activations"),
+      .partials = Buffer<std::uint16_t>(
+          device, lanes * partials_per_lane(largest) * geometry.partial_values, "gradients"),
+      .placements = Buffer(device, layout.placements, "networks"),
+      .owners = Buffer(device, layout.owners, "networks"),
+      .patches = Buffer(device, layout.patches),
+      .squares = Buffer<float>(device,
+                               divide_up<std::size_t>(layout.placements.size(), kOptimiserThreads)),
+      .view = {}});
   state_->view = {geometry, table, state_->image.data(), state_->stash.data(),
                   reinterpret_cast<__nv_bfloat16*>(state_->partials.data())};
 }

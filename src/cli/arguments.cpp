@@ -71,7 +71,8 @@ void read_config_line(const std::string& line, const SettingTable& table, Settin
       value = value.substr(1, value.size() - 2);
     }
     assign(table, setting.name, value);
-    if (values.contains(setting.name) && !is_repeatable(setting.name)) throw InputError(setting.name + " is set twice");
+    if (values.contains(setting.name) && !is_repeatable(setting.name))
+      throw InputError(setting.name + " is set twice");
     set(values, setting.name, value);
   }
 }

@@ -110,7 +110,9 @@ void run_training(const Call& call, const SettingValues& defaults) {
   const Json summary = train(call.world, arguments->values, defaults);
   if (!call.world.is_root()) return;
   call.print(summary_text(summary));
-  if (!settings.dry_run) call.print(fmt::format("Report: {}\n", (std::filesystem::path(settings.out) / RunFolder::kReport).string()));
+  if (!settings.dry_run)
+    call.print(fmt::format("Report: {}\n",
+                           (std::filesystem::path(settings.out) / RunFolder::kReport).string()));
 }
 
 void run_train(const Call& call) { run_training(call, {}); }
@@ -120,8 +122,10 @@ void run_backtest(const Call& call) {
   BacktestSettings settings;
   const auto arguments = call.parse(setting_table(settings));
   if (!arguments) return;
-  const Json summary = backtest_run(call.world, RunFolder(arguments->operands[0]), arguments->values);
-  if (call.world.is_root()) call.print(settings.json ? json_text(summary, 2) + "\n" : summary_text(summary));
+  const Json summary =
+      backtest_run(call.world, RunFolder(arguments->operands[0]), arguments->values);
+  if (call.world.is_root())
+    call.print(settings.json ? json_text(summary, 2) + "\n" : summary_text(summary));
 }
 
 /// Data sets, checkpoints and models are too dear to lose to a slip of the hand.
@@ -179,12 +183,32 @@ constexpr std::array<Command, 9> kCommands{{
      "train, then score on the held-out end of the data",
      {0, 1},
      run_train},
-    {"walk-forward", "--algo ALGO --data DATA.h5 --out RUN [flags]", "train and score fold by fold", {0, 1}, run_walk_forward},
-    {"backtest", "RUN --data DATA.h5 [flags]", "trade a model over other bars, or at other costs", {1, 2}, run_backtest},
-    {"predict", "RUN --data DATA.h5 [flags]", "write a model's output for each row, as CSV", {1, 2}, run_predict},
-    {"export", "RUN -o FILE", "write a policy as ONNX, or trees as XGBoost JSON", {1, 2}, run_export},
+    {"walk-forward",
+     "--algo ALGO --data DATA.h5 --out RUN [flags]",
+     "train and score fold by fold",
+     {0, 1},
+     run_walk_forward},
+    {"backtest",
+     "RUN --data DATA.h5 [flags]",
+     "trade a model over other bars, or at other costs",
+     {1, 2},
+     run_backtest},
+    {"predict",
+     "RUN --data DATA.h5 [flags]",
+     "write a model's output for each row, as CSV",
+     {1, 2},
+     run_predict},
+    {"export",
+     "RUN -o FILE",
+     "write a policy as ONNX, or trees as XGBoost JSON",
+     {1, 2},
+     run_export},
     {"inspect", "PATH [--json]", "describe a data set or a run", {1, 2}, run_inspect},
-    {"doctor", "[flags]", "check the ranks, GPUs and collectives of an allocation", {0, 1}, run_doctor},
+    {"doctor",
+     "[flags]",
+     "check the ranks, GPUs and collectives of an allocation",
+     {0, 1},
+     run_doctor},
 }};
 
 std::string overview() {
@@ -204,7 +228,7 @@ void prepare_process(std::span<const std::string> words) {
 }
 
 void run_command(const World& world, std::span<const std::string> words) {
-if (words.empty()) throw InputError("a command is needed\n" + overview());
+  if (words.empty()) throw InputError("a command is needed\n" + overview());
   const std::string& name = words[0];
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
     const std::string version =

@@ -34,9 +34,9 @@ Backend open_backend(const World& world, const BackendSettings& settings) {
   backend.device->set_limit(backend.host_limit);
   if (settings.device == "cpu") return backend;
 
-    const auto [ordinal, claims] = choose_gpu(world, true);
+  const auto [ordinal, claims] = choose_gpu(world, true);
   const Binding binding = decide_binding(claims, settings.device == "cuda", settings.share_gpu);
-if (binding == Binding::kCpu) {
+  if (binding == Binding::kCpu) {
     backend.why_no_gpu = claims[world.rank()].why_none;
   } else if constexpr (kCudaBuilt) {
     backend.device = make_gpu_device(ordinal, threads);

@@ -18,9 +18,11 @@ GpuChoice choose_gpu(const World& world, bool looks) {
   // A scheduler may show each rank only its own GPU, so equal ordinals prove nothing: UUIDs do.
   GpuChoice choice{world.local_rank() % std::max(1, static_cast<int>(gpus.uuids.size()))};
   const std::vector<std::string> hosts = world.all_gather(World::host());
-  const std::vector<std::string> uuids = world.all_gather(gpus.uuids.empty() ? "" : gpus.uuids[choice.ordinal]);
+  const std::vector<std::string> uuids =
+      world.all_gather(gpus.uuids.empty() ? "" : gpus.uuids[choice.ordinal]);
   const std::vector<std::string> reasons = world.all_gather(gpus.why_none);
-  for (int rank = 0; rank < world.size(); ++rank) choice.claims.push_back({hosts[rank], uuids[rank], reasons[rank]});
+  for (int rank = 0; rank < world.size(); ++rank)
+    choice.claims.push_back({hosts[rank], uuids[rank], reasons[rank]});
   return choice;
 }
 

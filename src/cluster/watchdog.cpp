@@ -20,7 +20,8 @@ constexpr double kHeadStart = 2;
 
 }  // namespace
 
-Watchdog::Watchdog(const World& world) : rank_(world.rank()), vigil_(world.all_gather(World::host())) {
+Watchdog::Watchdog(const World& world)
+    : rank_(world.rank()), vigil_(world.all_gather(World::host())) {
   if (world.size() > 1) MPI_Comm_dup(MPI_COMM_WORLD, &pulses_);
   for (int rank = 0; rank < world.size(); ++rank) {
     if (rank != rank_ && (rank == 0 || rank_ == 0)) peers_.push_back({rank});
@@ -63,7 +64,8 @@ void Watchdog::watch(const std::stop_token& stop) {
   std::unique_lock lock(mutex);
   std::condition_variable_any alarm;
   const Stopwatch clock;
-  for (double before = 0; !stop.stop_requested(); alarm.wait_for(lock, stop, kPulseEvery, [] { return false; })) {
+  for (double before = 0; !stop.stop_requested();
+       alarm.wait_for(lock, stop, kPulseEvery, [] { return false; })) {
     const double now = clock.seconds();
     if (now - std::exchange(before, now) > kOverslept) vigil_.forgive(now);
     const Waiting::State own = Waiting::state();

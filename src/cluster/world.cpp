@@ -37,7 +37,8 @@ MPI_Comm communicator() { return is_aside ? side_communicator : MPI_COMM_WORLD; 
 /// A second thread sleeps, so as to leave the core to the first.
 void await(MPI_Request& request) {
   const Waiting waiting(Waiting::kRanks);
-  for (int done = 0; is_aside && done == 0; std::this_thread::sleep_for(std::chrono::microseconds(100))) {
+  for (int done = 0; is_aside && done == 0;
+       std::this_thread::sleep_for(std::chrono::microseconds(100))) {
     MPI_Test(&request, &done, MPI_STATUS_IGNORE);
   }
   MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -137,11 +138,13 @@ void World::aside(const std::function<void()>& work) const {
   }
 }
 
-void World::require_agreement(const std::string& what, const std::string& value, ExitStatus otherwise) const {
+void World::require_agreement(const std::string& what, const std::string& value,
+                              ExitStatus otherwise) const {
   std::string roots = value;
   broadcast(roots);
   if (value != roots) {
-    const std::string message = fmt::format("the ranks differ in {}: {} on rank 0, and {} here", what, quote(roots), quote(value));
+    const std::string message = fmt::format("the ranks differ in {}: {} on rank 0, and {} here",
+                                            what, quote(roots), quote(value));
     if (otherwise == kBadInput) throw InputError(message);
     throw std::runtime_error(message);
   }

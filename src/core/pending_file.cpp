@@ -54,7 +54,8 @@ void write_text_file(const std::filesystem::path& path, std::string_view text) {
   write_file(path, [&](std::ostream& stream) { stream << text; });
 }
 
-void write_file(const std::filesystem::path& path, const std::function<void(std::ostream&)>& write) {
+void write_file(const std::filesystem::path& path,
+                const std::function<void(std::ostream&)>& write) {
   PendingFile pending(path);
   std::ofstream stream(pending.path());
   write(stream);

@@ -62,7 +62,8 @@ std::string quote(std::string_view text) {
 
 std::string csv_field(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
-  const bool is_formula = first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+  const bool is_formula = first != std::string_view::npos &&
+                          std::string_view("=+-@").find(text[first]) != std::string_view::npos;
   std::string field(is_formula ? "'" : "");
   field += text;
   if (field.find_first_of(",;\t\"\r\n") == std::string::npos) return field;
@@ -71,7 +72,8 @@ std::string csv_field(std::string_view text) {
 
 std::vector<std::string> split_list(const std::string& list, char separator) {
   std::vector<std::string> items;
-  if (!list.empty()) boost::split(items, list, [separator](char letter) { return letter == separator; });
+  if (!list.empty())
+    boost::split(items, list, [separator](char letter) { return letter == separator; });
   for (std::string& item : items) boost::trim(item);
   return items;
 }

@@ -48,7 +48,8 @@ Waiting::~Waiting() {
 
 Waiting::State Waiting::state() {
   const std::scoped_lock lock(waits().mutex);
-  State state{kNothing, waits().ended, seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID)};
+  State state{kNothing, waits().ended,
+              seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID)};
   for (const auto& [owner, wait] : waits().open) {
     state.kind = std::max(state.kind, wait.kind);
     state.working_seconds -= seconds_on(wait.clock);

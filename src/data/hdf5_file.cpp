@@ -37,8 +37,9 @@ class Hdf5File::Handle {
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() {
- const auto lock = enter_library();
- H5Idec_ref(id_); }
+    const auto lock = enter_library();
+    H5Idec_ref(id_);
+  }
   operator hid_t() const { return id_; }
 
  private:
@@ -64,7 +65,8 @@ std::string last_cause() {
   // A failed system call comes wrapped in a page of details.
   constexpr std::string_view kSystem = "error message = '";
   if (const std::size_t at = cause.find(kSystem); at != std::string::npos) {
-    cause = cause.substr(at + kSystem.size(), cause.find('\'', at + kSystem.size()) - at - kSystem.size());
+    cause = cause.substr(at + kSystem.size(),
+                         cause.find('\'', at + kSystem.size()) - at - kSystem.size());
   }
   return cause;
 }
@@ -181,7 +183,9 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::filesyst
 }
 
 void Hdf5File::flush() {
-  const auto lock = enter_library(); writing(name_)(H5Fflush(*file_, H5F_SCOPE_GLOBAL)); }
+  const auto lock = enter_library();
+  writing(name_)(H5Fflush(*file_, H5F_SCOPE_GLOBAL));
+}
 
 bool Hdf5File::has(const std::string& array) const {
   const auto lock = enter_library();

@@ -16,10 +16,12 @@ template <class Term>
 std::vector<double> exact_means(const World& world, std::span<const float> rows,
                                 std::size_t columns, int threads, Term term) {
   const auto count = static_cast<double>(world.sum(rows.size() / columns));
-  std::vector<double> means =
-      exact_sums(world, rows.size() / columns, columns, [&](std::size_t row, std::size_t column) {
+  std::vector<double> means = exact_sums(
+      world, rows.size() / columns, columns,
+      [&](std::size_t row, std::size_t column) {
         return term(column, rows[row * columns + column]);
-      }, threads);
+      },
+      threads);
   for (double& mean : means) mean /= count;
   return means;
 }
@@ -32,14 +34,16 @@ void Normalisation::apply(std::span<float> rows, int threads) const {
       float* values = &rows[row * mean.size()];
       for (std::size_t column = 0; column < mean.size(); ++column) {
         const double centred = static_cast<double>(values[column]) - mean[column];
-        values[column] = std::min(std::max(static_cast<float>(centred * scale[column]), -kFeatureClip), +kFeatureClip);
+        values[column] = std::min(
+            std::max(static_cast<float>(centred * scale[column]), -kFeatureClip), +kFeatureClip);
       }
     }
   };
   parallel_blocks(threads, std::ssize(rows) / std::ssize(mean), std::ref(apply_to));
 }
 
-Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns, int threads) {
+Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns,
+                                int threads) {
   const std::vector<double> means =
       exact_means(world, rows, columns, threads, [](std::size_t, double x) { return x; });
   const std::vector<double> variances = exact_means(

@@ -14,15 +14,19 @@ Device::Usage Device::usage() const {
   return usage_;
 }
 
-std::size_t Device::free_bytes() const { return std::min(physically_free(), limit_ - usage().bytes); }
+std::size_t Device::free_bytes() const {
+  return std::min(physically_free(), limit_ - usage().bytes);
+}
 
 std::span<std::byte> Device::allocate(std::size_t bytes, const char* use) {
   if (bytes == 0) return {};
   const std::size_t used = usage().bytes;
   void* memory = bytes <= limit_ - used ? acquire(bytes) : nullptr;
   if (memory == nullptr) {
-    throw OutOfRoom(fmt::format("the run does not fit in {} memory: {} for {} on top of {}, where {} are left",
-                                is_gpu() ? "GPU" : "host", bytes_text(bytes), use, bytes_text(used), bytes_text(free_bytes())));
+    throw OutOfRoom(
+        fmt::format("the run does not fit in {} memory: {} for {} on top of {}, where {} are left",
+                    is_gpu() ? "GPU" : "host", bytes_text(bytes), use, bytes_text(used),
+                    bytes_text(free_bytes())));
   }
   const std::span taken(static_cast<std::byte*>(memory), bytes);
   clear(taken);

@@ -25,7 +25,8 @@ Agent::Agent(const Assignment& assignment, const std::vector<int>& outputs, int 
       networks_(assignment.backend, shapes_of(assignment, outputs), market_.features(),
                 batch_of(batch_rows), settings_.network),
       tally_(assignment.backend, tally_slots),
-      validation_(assignment.holdout), streams_bars_(assignment.bars == Residence::kHost) {
+      validation_(assignment.holdout),
+      streams_bars_(assignment.bars == Residence::kHost) {
   networks_.set_parameters(initial_parameters(networks_.shapes(), settings_.seed, 0));
   if (settings_.shaping.curiosity != 0) curiosity_.emplace(assignment, market_);
 }
@@ -49,9 +50,13 @@ Snapshot Agent::model() const { return policy_model(networks_, market_.normalisa
 
 Hearing Agent::validate() const {
   // A CPU's cores are busy with the training.
-  const std::shared_future trading = std::async(device_.is_gpu() ? std::launch::async : std::launch::deferred,
-      [holdout = validation_, strategy = greedy_strategy(model(), ground().arena.rules.spread)] { return holdout->trade(strategy); });
-  return {trading, [holdout = validation_, trading] { return verdict_of(holdout->score(trading.get())); }};
+  const std::shared_future trading = std::async(
+      device_.is_gpu() ? std::launch::async : std::launch::deferred,
+      [holdout = validation_, strategy = greedy_strategy(model(), ground().arena.rules.spread)] {
+        return holdout->trade(strategy);
+      });
+  return {trading,
+          [holdout = validation_, trading] { return verdict_of(holdout->score(trading.get())); }};
 }
 
 Snapshot Agent::save() const {

@@ -56,9 +56,9 @@ class Dqn final : public Agent {
 
  private:
   void enqueue_iteration() override {
- collect();
- learn();
-}
+    collect();
+    learn();
+  }
 
   void collect() {
     const Explore explore{ground(), replay_.on_device(), static_cast<float>(settings_.agent.gamma),

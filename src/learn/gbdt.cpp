@@ -44,7 +44,7 @@ class Gbdt final : public Learner {
   }
 
   [[nodiscard]] Snapshot model() const override { return booster_.forest().snapshot(); }
-    [[nodiscard]] Hearing validate() const override {
+  [[nodiscard]] Hearing validate() const override {
     const double loss = booster_.losses()[1];
     return {{}, [verdict = Verdict{-loss, describe(loss)}] { return verdict; }};
   }
@@ -53,14 +53,19 @@ class Gbdt final : public Learner {
     if (validation_ == nullptr) return std::nullopt;
     const Forest forest = Forest::from(model);
     const Signal signal = [&](const Tape& tape) {
-      return tree_signal(forest, forest.predict(tape.features, backend_.device->threads()), settings_.smoothing);
+      return tree_signal(forest, forest.predict(tape.features, backend_.device->threads()),
+                         settings_.smoothing);
     };
-    const BestThreshold best = settings_.threshold ? BestThreshold{*settings_.threshold} : validation_->choose_threshold(signal, kThresholdNeighbours);
+    const BestThreshold best = settings_.threshold
+                                   ? BestThreshold{*settings_.threshold}
+                                   : validation_->choose_threshold(signal, kThresholdNeighbours);
     model.put("rule", std::array{SignalRule{settings_.smoothing, best.threshold}});
-    return verdict_of(settings_.threshold ? validation_->score(validation_->trade(tree_strategy(model))) : best.measures);
+    return verdict_of(settings_.threshold
+                          ? validation_->score(validation_->trade(tree_strategy(model)))
+                          : best.measures);
   }
 
-[[nodiscard]] Snapshot save() const override { return booster_.save(); }
+  [[nodiscard]] Snapshot save() const override { return booster_.save(); }
   void restore(const Snapshot& saved) override { booster_.restore(saved); }
 
  private:

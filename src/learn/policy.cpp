@@ -25,7 +25,8 @@ Policy::Policy(const Snapshot& model, double spread)
 int Policy::choose(std::span<const float> features, const Account<double>& account) {
   features_.assign(features.begin(), features.end());
   normalisation_.apply(features_);
-  const Observation state{0, static_cast<float>(account.equity), static_cast<float>(account.exposure)};
+  const Observation state{0, static_cast<float>(account.equity),
+                          static_cast<float>(account.exposure)};
   pass_.set_input(0, features_.data(), state.input(spread_).extras.data());
   pass_.forward(*network_, 1);
   return HostRow(pass_.output(0)).argmax(kActions);
@@ -36,7 +37,9 @@ std::vector<float> Policy::scores() {
   const Softmax softmax(outputs);
   std::vector<float> scores(kActions);
   for (int action = 0; action < kActions; ++action) {
-    scores[action] = network_->shape().outputs == kDuelingOutputs ? q_value(outputs, action) : softmax.weight(outputs.at(action)) / softmax.total;
+    scores[action] = network_->shape().outputs == kDuelingOutputs
+                         ? q_value(outputs, action)
+                         : softmax.weight(outputs.at(action)) / softmax.total;
   }
   return scores;
 }
@@ -51,7 +54,7 @@ Snapshot policy_model(const Networks& networks, const Normalisation& normalisati
 }
 
 Strategy greedy_strategy(const Snapshot& model, double spread) {
-    return [original = Policy(model, spread)](const Tape& tape) {
+  return [original = Policy(model, spread)](const Tape& tape) {
     return [policy = original, &tape](std::int64_t row, const Account<double>& account) mutable {
       return order_of(policy.choose(tape.features_at(row), account));
     };

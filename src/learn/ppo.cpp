@@ -37,8 +37,7 @@ class Ppo final : public Agent {
         transitions_(device_, blank_rollout(), "rollout"),
         notes_(device_, std::size_t{1} * ground().count() * ground().steps, "rollout"),
         advantage_scale_(device_, 1),
-        note_tally_(assignment.backend, kNoteSlots) {
-  }
+        note_tally_(assignment.backend, kNoteSlots) {}
 
   Metrics iterate(int iteration, double progress) override {
     Clock clock = clock_at(iteration, progress);
@@ -56,9 +55,9 @@ class Ppo final : public Agent {
 
  private:
   void enqueue_iteration() override {
- collect();
- learn();
-}
+    collect();
+    learn();
+  }
 
   [[nodiscard]] Rollout rollout() const { return {transitions_.span(), ground().count()}; }
 

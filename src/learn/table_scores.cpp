@@ -55,17 +55,19 @@ std::vector<float> predict_rows(const Dataset& data, Range rows, const Forest& f
 
 void Answers::append(const Answers& later) {
   loss = later.loss;
-  for (const auto part : {&Answers::predictions, &Answers::labels, &Answers::weights}) std::ranges::copy(later.*part, std::back_inserter(this->*part));
+  for (const auto part : {&Answers::predictions, &Answers::labels, &Answers::weights})
+    std::ranges::copy(later.*part, std::back_inserter(this->*part));
 }
 
 Metrics Answers::scores() const {
-const std::size_t outputs = predictions.size() / labels.size();
+  const std::size_t outputs = predictions.size() / labels.size();
   const auto weight = [&](std::size_t row) -> double { return weights.empty() ? 1 : weights[row]; };
   const auto mean = [&](auto term) {
     double sum = 0;
     double total = 0;
     for (std::size_t row = 0; row < labels.size(); ++row) {
-      sum += weight(row) * term(std::span(predictions).subspan(row * outputs, outputs), double{labels[row]});
+      sum += weight(row) *
+             term(std::span(predictions).subspan(row * outputs, outputs), double{labels[row]});
       total += weight(row);
     }
     return total > 0 ? sum / total : 0;
@@ -100,15 +102,18 @@ void check_table(const Dataset& data, const Window& window, const Snapshot& mode
   }
 }
 
-Answers answer_table(const Backend& backend, const Dataset& data, const Window& window, const Forest& forest) {
+Answers answer_table(const Backend& backend, const Dataset& data, const Window& window,
+                     const Forest& forest) {
   const World& world = backend.world;
   Answers own{forest.loss};
-  for (const SymbolRows& part : rows_at(window.parts(), shard(window.bars(), world.size(), world.rank()))) {
+  for (const SymbolRows& part :
+       rows_at(window.parts(), shard(window.bars(), world.size(), world.rank()))) {
     own.append({forest.loss, predict_rows(data, part.rows, forest, backend.device->threads()),
                 read_tree_labels(data, part.rows, forest.loss, forest.outputs()),
                 data.has_weights() ? data.weights(part.rows) : std::vector<float>()});
   }
-  return {own.loss, world.gather(std::move(own.predictions)), world.gather(std::move(own.labels)), world.gather(std::move(own.weights))};
+  return {own.loss, world.gather(std::move(own.predictions)), world.gather(std::move(own.labels)),
+          world.gather(std::move(own.weights))};
 }
 
 }  // namespace lockstep

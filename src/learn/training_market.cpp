@@ -57,8 +57,8 @@ TrainingMarket::TrainingMarket(const Assignment& assignment)
   environments_ = Buffer<Environment>(device, lanes().size() * per_lane);
   const ShapingSettings& shaping = assignment.settings.shaping;
   recent_actions_ = Buffer<RecentActions>(device, environments_.size());
-  traces_ =
-      Buffer<Trace>(device, shaping.curiosity != 0 ? environments_.size() * settings_.steps : 0, "rollout");
+  traces_ = Buffer<Trace>(
+      device, shaping.curiosity != 0 ? environments_.size() * settings_.steps : 0, "rollout");
   clock_ = Buffer<Clock>(device, 1);
   playground_.arena = {
       .moves = moves_.span(),
@@ -83,7 +83,7 @@ void TrainingMarket::load(const Assignment& assignment) {
   const Range reach = plan_.reach(lanes());
   const std::int64_t owned = plan_.owned(lanes()).size();
   const int columns = assignment.data.feature_count();
-    const int threads = backend_.device->threads();
+  const int threads = backend_.device->threads();
   std::vector<float> features;
   std::vector<Move<float>> moves;
   for (const SymbolRows& source : rows_at(assignment.training.parts(), reach)) {
@@ -98,18 +98,21 @@ void TrainingMarket::load(const Assignment& assignment) {
   }
   const World& world = backend_.world;
   digest_ = world.sum(digest_);
-  normalisation_ = fit_normalisation(world, std::span(features).first(owned * columns), columns, threads);
+  normalisation_ =
+      fit_normalisation(world, std::span(features).first(owned * columns), columns, threads);
   normalisation_.apply(features, threads);
 
-// Rewards are in units of a bar's usual move, so that one set of defaults fits minutes and days.
+  // Rewards are in units of a bar's usual move, so that one set of defaults fits minutes and days.
   std::vector<float> returns(owned);
   for (std::int64_t i = 0; i < owned; ++i) returns[i] = std::log(moves[i].close);
   const float per_move = fit_normalisation(world, returns, 1).scale[0];
   playground_.reward_scale =
       static_cast<float>(settings_.reward_scale) * (per_move > 0 ? per_move : 1);
 
-  // No collective follows, so a rank may run out of room from here on, and the others can hear of it.
-  features_ = FeatureTable(*backend_.device, features, columns, static_cast<std::int32_t>(reach.begin), assignment.bars);
+  // No collective follows, so a rank may run out of room from here on, and the others can hear of
+  // it.
+  features_ = FeatureTable(*backend_.device, features, columns,
+                           static_cast<std::int32_t>(reach.begin), assignment.bars);
   moves_ = ReadOnly<Move<float>>(*backend_.device, moves, assignment.bars, "prices");
 }
 

@@ -23,25 +23,31 @@ Interval interval_of(std::vector<double> values) {
 
 }  // namespace
 
-SharpeIntervals bootstrap_sharpe(std::span<const BarResult> results, std::span<const BarResult> market, double bars_per_year) {
+SharpeIntervals bootstrap_sharpe(std::span<const BarResult> results,
+                                 std::span<const BarResult> market, double bars_per_year) {
   const std::size_t count = results.size();
   const auto length = static_cast<std::size_t>(std::ceil(2 * std::cbrt(count)));
   std::vector<Sums> running(count + length + 1);
   for (std::size_t i = 0; i < count + length; ++i) {
     const double own = results[i % count].growth - 1;
     const double held = market[i % count].growth - 1;
-    std::ranges::transform(running[i], Sums{own, own * own, held, held * held}, running[i + 1].begin(), std::plus());
+    std::ranges::transform(running[i], Sums{own, own * own, held, held * held},
+                           running[i + 1].begin(), std::plus());
   }
   std::vector<double> own(kResamples);
   std::vector<double> over_market(kResamples);
   for (int resample = 0; resample < kResamples; ++resample) {
     Sums sums{};
     for (std::size_t taken = 0; taken < count; taken += length) {
-      const std::size_t first = uniform_below(random_words(0, Purpose::kBootstrap, resample, taken), count);
+      const std::size_t first =
+          uniform_below(random_words(0, Purpose::kBootstrap, resample, taken), count);
       const std::size_t end = first + std::min(length, count - taken);
       for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += running[end][k] - running[first][k];
     }
-    const auto sharpe = [&](int k) { return sharpe_of_sums(static_cast<double>(count), sums[k], sums[k + 1]) * std::sqrt(bars_per_year); };
+    const auto sharpe = [&](int k) {
+      return sharpe_of_sums(static_cast<double>(count), sums[k], sums[k + 1]) *
+             std::sqrt(bars_per_year);
+    };
     own[resample] = sharpe(0);
     over_market[resample] = sharpe(0) - sharpe(2);
   }

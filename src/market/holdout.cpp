@@ -34,7 +34,8 @@ Holdout::Holdout(const Backend& backend, const Dataset& data, const Window& wind
   const Range own = shard(std::ssize(symbols), backend.world.size(), backend.world.rank());
   for (const SymbolRows& source : std::span(symbols).subspan(own.begin, own.size())) {
     tapes_.push_back(read_tape(data, source, market));
-    std::ranges::copy(own_times_.emplace_back(result_times(data, source.rows, window.period)), std::back_inserter(times_));
+    std::ranges::copy(own_times_.emplace_back(result_times(data, source.rows, window.period)),
+                      std::back_inserter(times_));
   }
   times_ = backend.world.gather(std::move(times_));
 }
@@ -66,7 +67,8 @@ std::vector<Track> Holdout::gather(Results own) const {
   std::int64_t begin = 0;
   for (const SymbolRows& source : window_.parts()) {
     const std::int64_t end = begin + source.rows.size() - 1;
-    tracks.push_back({{times_.begin() + begin, times_.begin() + end}, {results.begin() + begin, results.begin() + end}});
+    tracks.push_back({{times_.begin() + begin, times_.begin() + end},
+                      {results.begin() + begin, results.begin() + end}});
     begin = end;
   }
   return tracks;
@@ -93,12 +95,15 @@ BestThreshold Holdout::choose_threshold(const Signal& signal, int neighbours) co
   std::vector<BestThreshold> tried;
   for (int step = 0; step <= kThresholdSteps; ++step) {
     const double threshold = 2 * typical[0] * step / kThresholdSteps;
-    tried.push_back({threshold, score(trade([&](const Tape& tape) { return follow_signal(signals.at(tape.source.symbol), threshold); }))});
+    tried.push_back({threshold, score(trade([&](const Tape& tape) {
+                       return follow_signal(signals.at(tape.source.symbol), threshold);
+                     }))});
   }
   std::vector<double> merits(tried.size());
   for (int step = 0; step <= kThresholdSteps; ++step) {
     double weights = 0;
-    for (int other = std::max(step - neighbours, 0); other <= std::min(step + neighbours, kThresholdSteps); ++other) {
+    for (int other = std::max(step - neighbours, 0);
+         other <= std::min(step + neighbours, kThresholdSteps); ++other) {
       const int weight = neighbours + 1 - std::abs(other - step);
       merits[step] += weight * tried[other].measures.log_return;
       weights += weight;
@@ -109,8 +114,12 @@ BestThreshold Holdout::choose_threshold(const Signal& signal, int neighbours) co
 }
 
 Strategy Holdout::reference(const Dataset& data) const {
-  const Signal truth = [&data](const Tape& tape) { return data.expected_returns(tape.source.rows); };
-  return [truth, threshold = choose_threshold(truth, 0).threshold](const Tape& tape) { return follow_signal(truth(tape), threshold); };
+  const Signal truth = [&data](const Tape& tape) {
+    return data.expected_returns(tape.source.rows);
+  };
+  return [truth, threshold = choose_threshold(truth, 0).threshold](const Tape& tape) {
+    return follow_signal(truth(tape), threshold);
+  };
 }
 
 std::uint64_t Holdout::digest() const {

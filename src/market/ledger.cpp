@@ -15,17 +15,24 @@ struct Record {
 };
 
 Rules<double> at_costs(Rules<double> rules, double factor) {
-  for (double* cost : {&rules.taker_fee, &rules.maker_fee, &rules.spread, &rules.impact, &rules.borrow, &rules.stop_slippage}) *cost *= factor;
+  for (double* cost : {&rules.taker_fee, &rules.maker_fee, &rules.spread, &rules.impact,
+                       &rules.borrow, &rules.stop_slippage})
+    *cost *= factor;
   return rules;
 }
 
 Record trade_all_ways(const Holdout& holdout, const Tape& tape, const Trader& trader) {
   Record record{std::vector<Order>(tape.size() - 1)};
-  const auto noted = [&](std::int64_t row, const Account<double>& account) { return record.orders[row] = trader(row, account); };
-  record.results[kModel] = backtest(tape.moves, holdout.rules(), holdout.episode_length(), noted, &record.trades);
+  const auto noted = [&](std::int64_t row, const Account<double>& account) {
+    return record.orders[row] = trader(row, account);
+  };
+  record.results[kModel] =
+      backtest(tape.moves, holdout.rules(), holdout.episode_length(), noted, &record.trades);
   const auto again = [&](double costs, int delay) {
     return backtest(tape.moves, at_costs(holdout.rules(), costs), holdout.episode_length(),
-                    [&](std::int64_t row, const Account<double>&) { return row < delay ? Order{} : record.orders[row - delay]; });
+                    [&](std::int64_t row, const Account<double>&) {
+                      return row < delay ? Order{} : record.orders[row - delay];
+                    });
   };
   record.results[kZeroCosts] = again(0, 0);
   record.results[kDoubleCosts] = again(2, 0);
@@ -34,7 +41,9 @@ Record trade_all_ways(const Holdout& holdout, const Tape& tape, const Trader& tr
 }
 
 int action_of(const Order& order) {
-  return order.thirds == 0 ? kActions : static_cast<int>(2 * order.target + 2) * 9 + static_cast<int>(order.type) * 3 + order.thirds - 1;
+  return order.thirds == 0 ? kActions
+                           : static_cast<int>(2 * order.target + 2) * 9 +
+                                 static_cast<int>(order.type) * 3 + order.thirds - 1;
 }
 
 /// The records lie by [tape][member].
@@ -56,7 +65,8 @@ class Auditor {
     for (std::size_t tape = 0; tape < holdout_.tapes().size(); ++tape) {
       std::vector<Track> each;
       for (std::int64_t member = members.begin; member < members.end; ++member) {
-        each.push_back({holdout_.times_of(tape), records_[tape * members_ + member].results.at(variant)});
+        each.push_back(
+            {holdout_.times_of(tape), records_[tape * members_ + member].results.at(variant)});
       }
       std::ranges::copy(combine(each).results, std::back_inserter(own));
     }
@@ -72,7 +82,8 @@ class Auditor {
         for (const Order& order : record.orders) ++ledger.orders.at(action_of(order));
         for (Trade trade : record.trades) {
           trade.price *= bars[trade.row].close;
-          ledger.deals.push_back({holdout_.times_of(tape)[trade.row], source.symbol, static_cast<int>(member), trade});
+          ledger.deals.push_back(
+              {holdout_.times_of(tape)[trade.row], source.symbol, static_cast<int>(member), trade});
         }
       }
     }
@@ -95,26 +106,36 @@ Ledger audit(const Holdout& holdout, const Dataset& data, std::span<const Strate
   const Range all{0, std::ssize(members)};
   Ledger ledger;
   const std::array by_symbol{auditor.tracks(kModel, all), holdout.gather(holdout.hold())};
-  for (const Variant variant : {kModel, kBuyAndHold}) ledger.whole[variant] = combine(by_symbol.at(variant));
-  for (const Variant variant : {kZeroCosts, kDoubleCosts, kOneBarLate}) ledger.whole[variant] = combine(auditor.tracks(variant, all));
-  if (data.has_expected_returns()) ledger.whole[kReference] = combine(holdout.gather(holdout.trade(holdout.reference(data))));
+  for (const Variant variant : {kModel, kBuyAndHold})
+    ledger.whole[variant] = combine(by_symbol.at(variant));
+  for (const Variant variant : {kZeroCosts, kDoubleCosts, kOneBarLate})
+    ledger.whole[variant] = combine(auditor.tracks(variant, all));
+  if (data.has_expected_returns())
+    ledger.whole[kReference] = combine(holdout.gather(holdout.trade(holdout.reference(data))));
   const std::vector<SymbolRows> parts = holdout.window().parts();
-  for (std::size_t i = 0; i < by_symbol[0].size(); ++i) ledger.by_symbol[parts[i].symbol] = {by_symbol[0][i], by_symbol[1][i]};
-  for (std::int64_t member = 0; member < all.end && all.end > 1; ++member) ledger.by_member.push_back(combine(auditor.tracks(kModel, {member, member + 1})));
+  for (std::size_t i = 0; i < by_symbol[0].size(); ++i)
+    ledger.by_symbol[parts[i].symbol] = {by_symbol[0][i], by_symbol[1][i]};
+  for (std::int64_t member = 0; member < all.end && all.end > 1; ++member)
+    ledger.by_member.push_back(combine(auditor.tracks(kModel, {member, member + 1})));
   auditor.list_deals(data, ledger);
-  ledger.folds.push_back({{0, std::ssize(ledger.whole[kModel].times)}, holdout.window().bars_per_year});
+  ledger.folds.push_back(
+      {{0, std::ssize(ledger.whole[kModel].times)}, holdout.window().bars_per_year});
   return ledger;
 }
 
 void Ledger::append(const Ledger& later) {
   const std::int64_t before = std::ssize(whole[kModel].times);
-  for (const Fold& fold : later.folds) folds.push_back({{before + fold.results.begin, before + fold.results.end}, fold.bars_per_year});
-  for (int variant = 0; variant < kVariants; ++variant) whole.at(variant).append(later.whole.at(variant));
+  for (const Fold& fold : later.folds)
+    folds.push_back({{before + fold.results.begin, before + fold.results.end}, fold.bars_per_year});
+  for (int variant = 0; variant < kVariants; ++variant)
+    whole.at(variant).append(later.whole.at(variant));
   for (const auto& [symbol, tracks] : later.by_symbol) {
-    for (const Variant variant : {kModel, kBuyAndHold}) by_symbol[symbol].at(variant).append(tracks.at(variant));
+    for (const Variant variant : {kModel, kBuyAndHold})
+      by_symbol[symbol].at(variant).append(tracks.at(variant));
   }
   by_member.resize(later.by_member.size());
-  for (std::size_t member = 0; member < by_member.size(); ++member) by_member[member].append(later.by_member[member]);
+  for (std::size_t member = 0; member < by_member.size(); ++member)
+    by_member[member].append(later.by_member[member]);
   deals.insert(deals.end(), later.deals.begin(), later.deals.end());
   std::ranges::transform(orders, later.orders, orders.begin(), std::plus());
 }
@@ -122,7 +143,8 @@ void Ledger::append(const Ledger& later) {
 double Ledger::bars_per_year() const {
   if (folds.size() == 1) return folds[0].bars_per_year;
   double years = 0;
-  for (const Fold& fold : folds) years += static_cast<double>(fold.results.size()) / fold.bars_per_year;
+  for (const Fold& fold : folds)
+    years += static_cast<double>(fold.results.size()) / fold.bars_per_year;
   return static_cast<double>(folds.back().results.end) / years;
 }
 

@@ -13,7 +13,9 @@ constexpr double kLeastGrowth = std::numeric_limits<double>::min();
 
 double ratio(double top, double bottom) { return bottom > 0 ? top / bottom : 0; }
 
-double finite_return(double log_return) { return std::min(std::expm1(log_return), std::numeric_limits<double>::max()); }
+double finite_return(double log_return) {
+  return std::min(std::expm1(log_return), std::numeric_limits<double>::max());
+}
 
 double mean_return(std::span<const BarResult> results) {
   double sum = 0;
@@ -52,7 +54,8 @@ Track combine(std::span<const Track> tracks) {
   }
   for (std::size_t at = 0; at < live.size(); ++at) {
     BarResult& sum = whole.results[at];
-    sum = {sum.growth / live[at], sum.costs / live[at], sum.exposure / live[at], sum.fills, sum.turnover / live[at]};
+    sum = {sum.growth / live[at], sum.costs / live[at], sum.exposure / live[at], sum.fills,
+           sum.turnover / live[at]};
   }
   return whole;
 }

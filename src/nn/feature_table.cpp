@@ -17,12 +17,13 @@ FeatureTable::FeatureTable(Device& device, std::span<const float> rows, int colu
   if (is_narrow_) {
     const std::size_t stride = round_up(columns, kChunkValues);
     narrow.resize(count * stride);
-        parallel_blocks(device.threads(), static_cast<std::int64_t>(count), [&](int, Range own) {
+    parallel_blocks(device.threads(), static_cast<std::int64_t>(count), [&](int, Range own) {
       for (std::int64_t row = own.begin; row < own.end; ++row) {
-        std::ranges::transform(rows.subspan(row * columns, columns), &narrow[row * stride], [](float value) { return Eigen::bfloat16(value); });
+        std::ranges::transform(rows.subspan(row * columns, columns), &narrow[row * stride],
+                               [](float value) { return Eigen::bfloat16(value); });
       }
     });
-bytes = std::as_bytes(std::span(narrow));
+    bytes = std::as_bytes(std::span(narrow));
   }
   bytes_ = ReadOnly(device, bytes, residence, "features");
   view_ = {bytes_.span().data(), first_row, static_cast<std::int32_t>(bytes.size() / count)};

@@ -69,16 +69,20 @@ template <int kRows>
 template <int kLines>
 [[gnu::always_inline]] inline void multiply_lone_row(const Product& product, int column) {
   constexpr int kVectors = kLines * kVectorsPerLine;
-  for (; column + (kLines - 1) * Matrix::kLine < product.b.columns(); column += kLines * Matrix::kLine) {
+  for (; column + (kLines - 1) * Matrix::kLine < product.b.columns();
+       column += kLines * Matrix::kLine) {
     Vector sums[kVectors] = {};  // NOLINT(*-avoid-c-arrays)
     const float* b = product.b.row(0) + column;
     for (int k = 0; k < product.inner; ++k, b += product.b.stride()) {
 #pragma GCC unroll 8
-      for (int i = 0; i < kVectors; ++i) sums[i] += product.a[k * product.a_inner] * reinterpret_cast<const Vector*>(b)[i];
+      for (int i = 0; i < kVectors; ++i)
+        sums[i] += product.a[k * product.a_inner] * reinterpret_cast<const Vector*>(b)[i];
     }
 #pragma GCC unroll 8
     for (int i = 0; i < kVectors; ++i) {
-      const Vector bias = product.bias != nullptr ? reinterpret_cast<const Vector*>(product.bias + column)[i] : Vector{};
+      const Vector bias = product.bias != nullptr
+                              ? reinterpret_cast<const Vector*>(product.bias + column)[i]
+                              : Vector{};
       reinterpret_cast<Vector*>(product.out.row(0) + column)[i] = sums[i] + bias;
     }
   }

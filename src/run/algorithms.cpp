@@ -60,9 +60,11 @@ const Algorithm& find_algorithm(const std::string& name) {
   return *found;
 }
 
-std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models, const MarketSettings& market) {
+std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models,
+                                    const MarketSettings& market) {
   std::vector<Strategy> strategies;
-  for (const Snapshot& model : models) strategies.push_back(find_algorithm(algo).strategy(model, market));
+  for (const Snapshot& model : models)
+    strategies.push_back(find_algorithm(algo).strategy(model, market));
   return strategies;
 }
 

@@ -23,11 +23,12 @@ Snapshot read_archive(const std::filesystem::path& path) {
   const Hdf5File file = Hdf5File::open(path);
   if (const auto version = file.attribute("format_version"); version > kRunVersion) {
     throw LaterFormat(fmt::format("{}: a later Lockstep wrote it, in format {}", file.name(),
-                                 version.value_or(0)));
+                                  version.value_or(0)));
   }
   Snapshot arrays;
   for (const std::string& name : file.list_arrays()) arrays.put(name, file.read<std::byte>(name));
-  if (file.attribute("checksum") != static_cast<std::int64_t>(arrays.hash(0))) throw InputError(file.name() + ": its checksum is wrong");
+  if (file.attribute("checksum") != static_cast<std::int64_t>(arrays.hash(0)))
+    throw InputError(file.name() + ": its checksum is wrong");
   return arrays;
 }
 

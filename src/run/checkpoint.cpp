@@ -9,8 +9,9 @@
 namespace lockstep {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verdict, score, metrics)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, study_settings, path, data_digests, schedule_length,
-                                   iteration, metrics_bytes, chosen_iteration, chosen_verdict)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, study_settings, path, data_digests,
+                                   schedule_length, iteration, metrics_bytes, chosen_iteration,
+                                   chosen_verdict)
 
 namespace {
 
@@ -21,8 +22,12 @@ Snapshot read_last_whole(std::span<const std::filesystem::path> paths, bool warn
     } catch (const LaterFormat&) {
       throw;
     } catch (const InputError& error) {
-      if (paths.size() == 1) throw InputError(fmt::format("no checkpoint is whole: {}; --overwrite starts again", error.what()));
-      if (warns) fmt::print(stderr, "warning: a checkpoint is damaged, so the one before it is used: {}\n", error.what());
+      if (paths.size() == 1)
+        throw InputError(
+            fmt::format("no checkpoint is whole: {}; --overwrite starts again", error.what()));
+      if (warns)
+        fmt::print(stderr, "warning: a checkpoint is damaged, so the one before it is used: {}\n",
+                   error.what());
     }
   }
   return {};
@@ -50,10 +55,13 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
   write_archive(path, arrays);
 }
 
-std::optional<Checkpoint> read_checkpoint(const World& world, std::span<const std::filesystem::path> paths, bool warns) {
-  const Snapshot arrays = broadcast(world, world.is_root() ? read_last_whole(paths, warns) : Snapshot());
+std::optional<Checkpoint> read_checkpoint(const World& world,
+                                          std::span<const std::filesystem::path> paths,
+                                          bool warns) {
+  const Snapshot arrays =
+      broadcast(world, world.is_root() ? read_last_whole(paths, warns) : Snapshot());
   if (arrays.empty()) return std::nullopt;
-Checkpoint checkpoint{nlohmann::json::parse(arrays.get<char>("state")).get<RunState>(),
+  Checkpoint checkpoint{nlohmann::json::parse(arrays.get<char>("state")).get<RunState>(),
                         arrays.folder("learner")};
   checkpoint.state.latest = arrays.folder("latest");
   checkpoint.state.chosen = arrays.folder("chosen");

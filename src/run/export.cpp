@@ -13,7 +13,8 @@ std::string export_model(const RunFolder& run, const std::filesystem::path& outp
   const std::vector<Snapshot>& members = model.folds.back().members;
   const bool is_agent = find_algorithm(model.settings.at("algo")).is_agent;
   write_text_file(output, is_agent ? onnx_model(members) : xgboost_model(Forest::mean_of(members)));
-  return fmt::format("{}: {}\n", output.string(), is_agent ? "an ONNX model" : "an XGBoost model in JSON");
+  return fmt::format("{}: {}\n", output.string(),
+                     is_agent ? "an ONNX model" : "an XGBoost model in JSON");
 }
 
 }  // namespace lockstep

@@ -8,9 +8,14 @@ constexpr std::size_t kRoomForNext = 3;
 
 }  // namespace
 
-MemberQueue::MemberQueue(const Backend& backend, const Dataset& data, const StudyPlan& plan, const TrainSettings& settings)
-    : backend_(backend), data_(data), plan_(plan), settings_(settings),
-      splits_(split_dataset(backend.world, data, settings.split, plan.appetite())), waiting_seconds_(age_.seconds()) {
+MemberQueue::MemberQueue(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+                         const TrainSettings& settings)
+    : backend_(backend),
+      data_(data),
+      plan_(plan),
+      settings_(settings),
+      splits_(split_dataset(backend.world, data, settings.split, plan.appetite())),
+      waiting_seconds_(age_.seconds()) {
   // Memory that is kept for reuse would lie outside a limit.
   if (plan.size() > 1 && settings.backend.max_gpu_memory.count == 0) backend.device->reuse_memory();
 }
@@ -23,8 +28,10 @@ MemberQueue::Loaded MemberQueue::load(int index) {
     test_digest_ = test_->digest();
   }
   const RunFolder run(settings_.out);
-  return {test_, std::make_unique<Training>(Course{backend_, data_, split, plan_.settings_for(member), stored_values(settings_), test_digest_,
-                                                   plan_.is_study() ? run.member(member.fold, member.trial, member.seed) : run})};
+  return {test_, std::make_unique<Training>(Course{
+                     backend_, data_, split, plan_.settings_for(member), stored_values(settings_),
+                     test_digest_,
+                     plan_.is_study() ? run.member(member.fold, member.trial, member.seed) : run})};
 }
 
 MemberQueue::Loaded MemberQueue::next() {
@@ -39,8 +46,9 @@ MemberQueue::Loaded MemberQueue::next() {
 
 void MemberQueue::prefetch() {
   Device& device = *backend_.device;
-  const bool can = settings_.prefetch && device.free_bytes() > kRoomForNext * device.usage().bytes &&
-                   settings_.backend.max_gpu_memory.count == 0 && settings_.backend.max_host_memory.count == 0;
+  const bool can =
+      settings_.prefetch && device.free_bytes() > kRoomForNext * device.usage().bytes &&
+      settings_.backend.max_gpu_memory.count == 0 && settings_.backend.max_host_memory.count == 0;
   if (backend_.world.sum(can ? 0 : 1) > 0) return;
   coming_ = std::async(std::launch::async, [this, &device, index = next_] {
     Loaded loaded;

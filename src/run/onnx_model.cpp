@@ -16,8 +16,20 @@ namespace {
 using protozero::pbf_writer;
 
 // The fields' numbers in onnx.proto.
-enum ModelField { kIrVersion = 1, kProducer = 2, kProducerVersion = 3, kGraph = 7, kOperatorSet = 8 };
-enum GraphField { kNode = 1, kGraphName = 2, kInitializer = 5, kGraphInput = 11, kGraphOutput = 12 };
+enum ModelField {
+  kIrVersion = 1,
+  kProducer = 2,
+  kProducerVersion = 3,
+  kGraph = 7,
+  kOperatorSet = 8
+};
+enum GraphField {
+  kNode = 1,
+  kGraphName = 2,
+  kInitializer = 5,
+  kGraphInput = 11,
+  kGraphOutput = 12
+};
 enum NodeField { kNodeInput = 1, kNodeOutput = 2, kOperator = 4, kAttribute = 5 };
 enum AttributeField { kAttributeName = 1, kReal = 2, kInteger = 3, kAttributeType = 20 };
 enum TensorField { kDimensions = 1, kDataType = 2, kTensorName = 8, kRawData = 9 };
@@ -25,7 +37,9 @@ enum DataType { kFloat = 1, kInt64 = 7 };
 
 class Graph {
  public:
-  explicit Graph(pbf_writer& model) : graph_(model, kGraph) { graph_.add_string(kGraphName, "policy"); }
+  explicit Graph(pbf_writer& model) : graph_(model, kGraph) {
+    graph_.add_string(kGraphName, "policy");
+  }
 
   /// A matrix with `rows`, or without them a vector.
   std::string constant(std::span<const float> values, std::int64_t rows = 0) {
@@ -41,7 +55,8 @@ class Graph {
 
   /// Returns the output's name. A whole attribute is an integer, and any other a float.
   std::string apply(const char* operation, const std::vector<std::string>& inputs,
-                    const std::vector<std::pair<const char*, float>>& attributes = {}, std::string output = "") {
+                    const std::vector<std::pair<const char*, float>>& attributes = {},
+                    std::string output = "") {
     if (output.empty()) output = fresh_name();
     pbf_writer node(graph_, kNode);
     for (const std::string& input : inputs) node.add_string(kNodeInput, input);
@@ -52,7 +67,8 @@ class Graph {
       const bool is_whole = value == std::floor(value);
       attribute.add_string(kAttributeName, name);
       attribute.add_enum(kAttributeType, is_whole ? 2 : 1);
-      is_whole ? attribute.add_int64(kInteger, std::llround(value)) : attribute.add_float(kReal, value);
+      is_whole ? attribute.add_int64(kInteger, std::llround(value))
+               : attribute.add_float(kReal, value);
     }
     return output;
   }
@@ -85,7 +101,8 @@ std::string add_inputs(Graph& graph, const Snapshot& model) {
   mean.insert(mean.end(), {1, 0, 0});
   scale.insert(scale.end(), {1, 1, 1});
   upper.insert(upper.end(), {Observation::kBound, Observation::kBound, kNoBound});
-  const std::string scaled = graph.apply("Mul", {graph.apply("Sub", {"state", graph.constant(mean)}), graph.constant(scale)});
+  const std::string scaled = graph.apply(
+      "Mul", {graph.apply("Sub", {"state", graph.constant(mean)}), graph.constant(scale)});
   const std::string bound = graph.constant(upper);
   return graph.apply("Max", {graph.apply("Min", {scaled, bound}), graph.apply("Neg", {bound})});
 }
@@ -95,9 +112,12 @@ void add_policy(Graph& graph, const Snapshot& model, const std::string& suffix) 
   const std::vector<float> parameters = model.get<float>("parameters");
   std::string values = add_inputs(graph, model);
   for (int layer = 0; layer < shape.layers(); ++layer) {
-    const auto own = std::span(parameters).first(shape.offset_of(layer + 1)).subspan(shape.offset_of(layer));
+    const auto own =
+        std::span(parameters).first(shape.offset_of(layer + 1)).subspan(shape.offset_of(layer));
     const std::size_t biases = shape.outputs_of(layer);
-    values = graph.apply("Gemm", {values, graph.constant(own.first(own.size() - biases), shape.inputs_of(layer)), graph.constant(own.last(biases))});
+    values = graph.apply(
+        "Gemm", {values, graph.constant(own.first(own.size() - biases), shape.inputs_of(layer)),
+                 graph.constant(own.last(biases))});
     if (layer < shape.depth) values = graph.apply("LeakyRelu", {values}, {{"alpha", kLeakySlope}});
   }
   const std::string scores = "scores" + suffix;
@@ -109,7 +129,9 @@ void add_policy(Graph& graph, const Snapshot& model, const std::string& suffix) 
     graph.apply("Softmax", {values}, {{"axis", 1}}, scores);
   }
   graph.declare(kGraphOutput, scores, kFloat, kActions);
-  graph.declare(kGraphOutput, graph.apply("ArgMax", {scores}, {{"axis", 1}, {"keepdims", 0}}, "action" + suffix), kInt64, 0);
+  graph.declare(kGraphOutput,
+                graph.apply("ArgMax", {scores}, {{"axis", 1}, {"keepdims", 0}}, "action" + suffix),
+                kInt64, 0);
 }
 
 }  // namespace
@@ -124,7 +146,8 @@ std::string onnx_model(std::span<const Snapshot> models) {
   {
     Graph graph(model);
     graph.declare(kGraphInput, "state", kFloat, models[0].get<Shape>("shapes").at(0).inputs_of(0));
-    for (std::size_t i = 0; i < models.size(); ++i) add_policy(graph, models[i], models.size() > 1 ? fmt::format("_{}", i + 1) : "");
+    for (std::size_t i = 0; i < models.size(); ++i)
+      add_policy(graph, models[i], models.size() > 1 ? fmt::format("_{}", i + 1) : "");
   }
   return bytes;
 }

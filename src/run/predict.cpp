@@ -3,8 +3,8 @@
 #include <iostream>
 
 #include "lockstep/core/pending_file.hpp"
-#include "lockstep/device/threads.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/threads.hpp"
 #include "lockstep/learn/policy.hpp"
 #include "lockstep/learn/table_scores.hpp"
 #include "lockstep/learn/tree_policy.hpp"
@@ -14,29 +14,36 @@
 namespace lockstep {
 namespace {
 
-/// One member's view of a symbol's rows, which come in order. It keeps the account that its own orders
-/// lead to, unless a position is given.
+/// One member's view of a symbol's rows, which come in order. It keeps the account that its own
+/// orders lead to, unless a position is given.
 class Adviser {
  public:
-  Adviser(const Snapshot& model, const TrainSettings& trained, const PredictSettings& settings, const Tape& tape, const Rules<double>& rules)
-      : settings_(settings), tape_(tape), rules_(rules), episode_length_(trained.market.episode_length) {
+  Adviser(const Snapshot& model, const TrainSettings& trained, const PredictSettings& settings,
+          const Tape& tape, const Rules<double>& rules)
+      : settings_(settings),
+        tape_(tape),
+        rules_(rules),
+        episode_length_(trained.market.episode_length) {
     if (find_algorithm(trained.algo).is_agent) {
       policy_.emplace(model, trained.market.spread);
     } else {
       const Forest forest = Forest::from(model);
-      signals_ = tree_signal(forest, forest.predict(tape.features, available_threads(1)), SignalRule::of(model).smoothing);
+      signals_ = tree_signal(forest, forest.predict(tape.features, available_threads(1)),
+                             SignalRule::of(model).smoothing);
       trader_ = follow_signal(signals_, SignalRule::of(model).threshold);
     }
   }
 
   static std::vector<std::string> titles(bool is_agent, bool with_scores) {
-    std::vector<std::string> titles{"equity", "exposure", is_agent ? "action" : "signal", "order_type", "target", "trade"};
-    for (int action = 0; is_agent && with_scores && action < kActions; ++action) titles.push_back(fmt::format("score_{}", action));
+    std::vector<std::string> titles{"equity",     "exposure", is_agent ? "action" : "signal",
+                                    "order_type", "target",   "trade"};
+    for (int action = 0; is_agent && with_scores && action < kActions; ++action)
+      titles.push_back(fmt::format("score_{}", action));
     return titles;
   }
 
-  /// Appends its fields, and returns the exposure that its order leads to if it fills. `step` counts
-  /// the rows since the warm-up, during which nothing is traded.
+  /// Appends its fields, and returns the exposure that its order leads to if it fills. `step`
+  /// counts the rows since the warm-up, during which nothing is traded.
   double advise(std::int64_t row, std::int64_t step, std::string& line) {
     constexpr std::array kTypes{"market", "passive", "ioc"};
     if (step % episode_length_ == 0) account_.equity = 1;
@@ -45,9 +52,12 @@ class Adviser {
     const Order order = policy_ ? order_of(action) : trader_(row, account_);
     const double trade = order_size(rules_, order, account_.exposure) + 0.0;
     const double position = account_.exposure + trade;
-    line += fmt::format(",{},{},{},{},{},{}", account_.equity, account_.exposure, policy_ ? action : signals_[row],
-                        trade == 0 ? "none" : kTypes.at(rules_.closes_only ? 0 : static_cast<int>(order.type)),
-                        order.thirds == 0 ? account_.exposure : std::max<double>(order.target, rules_.long_only ? 0 : -1), trade);
+    line += fmt::format(
+        ",{},{},{},{},{},{}", account_.equity, account_.exposure, policy_ ? action : signals_[row],
+        trade == 0 ? "none" : kTypes.at(rules_.closes_only ? 0 : static_cast<int>(order.type)),
+        order.thirds == 0 ? account_.exposure
+                          : std::max<double>(order.target, rules_.long_only ? 0 : -1),
+        trade);
     if (policy_ && settings_.scores) line += fmt::format(",{}", fmt::join(policy_->scores(), ","));
     if (step >= 0) trade_bar(rules_, tape_.moves[row], order, account_);
     if (account_.equity <= kRuin) account_ = {};
@@ -68,17 +78,31 @@ class Adviser {
 class Prediction {
  public:
   Prediction(const RunFolder& run, const PredictSettings& settings)
-      : settings_(settings), model_(run.model()), trained_(settings_of(model_.settings)), members_(model_.folds.back().members),
-        data_(model_.open(settings.data)), has_time_(data_.has_time()), seen_(model_.seen_in(data_, model_.folds.back())) {
+      : settings_(settings),
+        model_(run.model()),
+        trained_(settings_of(model_.settings)),
+        members_(model_.folds.back().members),
+        data_(model_.open(settings.data)),
+        has_time_(data_.has_time()),
+        seen_(model_.seen_in(data_, model_.folds.back())) {
     if (!find_algorithm(trained_.algo).is_agent) forest_ = Forest::mean_of(members_);
     if (!trained_.trades()) return;
-    if (data_.prices() == Prices::kNone && !settings.position) throw InputError(data_.name() + ": there are no prices to trade at, so --position is required");
+    if (data_.prices() == Prices::kNone && !settings.position)
+      throw InputError(data_.name() +
+                       ": there are no prices to trade at, so --position is required");
     // Only the cost of borrowing depends on the length of a year.
-    const double own_year = window_of(World(), data_, {std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max()}, trained_.split.bars_per_year).bars_per_year;
-    rules_ = make_rules<double>(trained_.market, own_year > 0 ? own_year : HUGE_VAL, data_.prices() == Prices::kCloses);
+    const double own_year = window_of(World(), data_,
+                                      {std::numeric_limits<std::int64_t>::min(),
+                                       std::numeric_limits<std::int64_t>::max()},
+                                      trained_.split.bars_per_year)
+                                .bars_per_year;
+    rules_ = make_rules<double>(trained_.market, own_year > 0 ? own_year : HUGE_VAL,
+                                data_.prices() == Prices::kCloses);
     for (const Symbol& symbol : data_.symbols()) {
       if (settings.last && symbol.rows.size() <= data_.warmup()) {
-        throw InputError(fmt::format("{}: too few bars: {} has {}, and the newest needs {} before it", data_.name(), quote(symbol.name), symbol.rows.size(), data_.warmup()));
+        throw InputError(
+            fmt::format("{}: too few bars: {} has {}, and the newest needs {} before it",
+                        data_.name(), quote(symbol.name), symbol.rows.size(), data_.warmup()));
       }
     }
   }
@@ -91,10 +115,12 @@ class Prediction {
  private:
   [[nodiscard]] std::vector<std::string> titles() const {
     std::vector<std::string> all{has_time_ ? "time" : "row", "symbol", "seen"};
-    for (int k = 0; forest_ && k < forest_->outputs(); ++k) all.push_back(forest_->outputs() > 1 ? fmt::format("prediction_{}", k) : "prediction");
+    for (int k = 0; forest_ && k < forest_->outputs(); ++k)
+      all.push_back(forest_->outputs() > 1 ? fmt::format("prediction_{}", k) : "prediction");
     if (!trained_.trades()) return all;
     for (std::size_t i = 0; i < members_.size(); ++i) {
-      for (const std::string& title : Adviser::titles(!forest_, settings_.scores)) all.push_back(members_.size() > 1 ? fmt::format("{}_{}", title, i + 1) : title);
+      for (const std::string& title : Adviser::titles(!forest_, settings_.scores))
+        all.push_back(members_.size() > 1 ? fmt::format("{}_{}", title, i + 1) : title);
     }
     all.emplace_back("position");
     return all;
@@ -109,19 +135,28 @@ class Prediction {
   void write_symbol(std::ostream& out, int symbol) const {
     const auto& [name, rows] = data_.symbols()[symbol];
     const Tape tape = tape_of({symbol, rows});
-    const std::vector<std::int64_t> times = has_time_ ? data_.times(rows) : std::vector<std::int64_t>();
-    const std::vector<float> predictions = forest_ ? predict_rows(data_, rows, *forest_, available_threads(1)) : std::vector<float>();
+    const std::vector<std::int64_t> times =
+        has_time_ ? data_.times(rows) : std::vector<std::int64_t>();
+    const std::vector<float> predictions =
+        forest_ ? predict_rows(data_, rows, *forest_, available_threads(1)) : std::vector<float>();
     const std::size_t outputs = forest_ ? forest_->outputs() : 0;
     std::vector<Adviser> advisers;
-    for (std::size_t i = 0; i < members_.size() && trained_.trades(); ++i) advisers.emplace_back(members_[i], trained_, settings_, tape, rules_);
+    for (std::size_t i = 0; i < members_.size() && trained_.trades(); ++i)
+      advisers.emplace_back(members_[i], trained_, settings_, tape, rules_);
     const std::int64_t first_shown = settings_.last ? rows.size() - 1 : 0;
     for (std::int64_t row = settings_.position ? first_shown : 0; row < rows.size(); ++row) {
       const char* seen = seen_.contains(has_time_ ? times[row] : row) ? "trained" : "unseen";
-      std::string line = fmt::format("{},{},{}", has_time_ ? format_time(times[row]) : fmt::to_string(rows.begin + row), csv_field(name), row < data_.warmup() ? "warmup" : seen);
-      for (const float value : std::span(predictions).subspan(row * outputs, outputs)) line += fmt::format(",{}", value);
+      std::string line = fmt::format(
+          "{},{},{}", has_time_ ? format_time(times[row]) : fmt::to_string(rows.begin + row),
+          csv_field(name), row < data_.warmup() ? "warmup" : seen);
+      for (const float value : std::span(predictions).subspan(row * outputs, outputs))
+        line += fmt::format(",{}", value);
       double position = 0;
-      for (Adviser& adviser : advisers) position += adviser.advise(row, row - data_.warmup(), line) / static_cast<double>(advisers.size());
-      if (row >= first_shown) out << line << (advisers.empty() ? "\n" : fmt::format(",{}\n", position));
+      for (Adviser& adviser : advisers)
+        position +=
+            adviser.advise(row, row - data_.warmup(), line) / static_cast<double>(advisers.size());
+      if (row >= first_shown)
+        out << line << (advisers.empty() ? "\n" : fmt::format(",{}\n", position));
     }
   }
 
@@ -140,7 +175,8 @@ class Prediction {
 
 void predict(const RunFolder& run, const PredictSettings& settings) {
   const Prediction prediction(run, settings);
-  if (!settings.output.empty()) return write_file(settings.output, [&](std::ostream& out) { prediction.write(out); });
+  if (!settings.output.empty())
+    return write_file(settings.output, [&](std::ostream& out) { prediction.write(out); });
   prediction.write(std::cout);
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
 }

@@ -33,7 +33,8 @@ std::string duration_text(double seconds) {
 
 }  // namespace
 
-Progress::Progress(const std::string& style, std::string title, Range iterations, std::int64_t steps_per_iteration)
+Progress::Progress(const std::string& style, std::string title, Range iterations,
+                   std::int64_t steps_per_iteration)
     : silent_(style == "none"),
       as_bar_(style == "bar" || (style == "auto" && ::isatty(STDERR_FILENO) != 0)),
       title_(std::move(title)),
@@ -57,7 +58,9 @@ void Progress::report(int iteration, const Metrics& training,
                   duration_text(each * static_cast<double>(iterations_.end - iteration)));
   if (validation) validation_ = "  validation " + headline(validation->metrics);
   if (!as_bar_) {
-    if (iteration % divide_up(iterations_.end, title_.empty() ? kLines : kLinesInStudy) != 0 && !is_last) return;
+    if (iteration % divide_up(iterations_.end, title_.empty() ? kLines : kLinesInStudy) != 0 &&
+        !is_last)
+      return;
     fmt::print(stderr, "{}iteration {}  training {}{}\n", title_, pace, headline(training),
                validation ? validation_ : "");
     return;

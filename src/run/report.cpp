@@ -37,22 +37,28 @@ th:first-child, td:first-child { text-align: left; padding-left: 0; }
 pre { columns: 17em; white-space: pre-wrap; overflow-wrap: anywhere; }
 )";
 
-std::string section(const char* title, const std::string& body) { return body.empty() ? "" : fmt::format("<h2>{}</h2>\n{}", title, body); }
-std::string section(const char* title, const TextTable& table) { return section(title, table.empty() ? "" : html_table(table)); }
+std::string section(const char* title, const std::string& body) {
+  return body.empty() ? "" : fmt::format("<h2>{}</h2>\n{}", title, body);
+}
+std::string section(const char* title, const TextTable& table) {
+  return section(title, table.empty() ? "" : html_table(table));
+}
 std::string percent(double share) { return fmt::format("{:.3g}%", 100 * share); }
 
 Curve log_equity(const Track& track, std::string name, std::string style) {
   Curve curve{std::move(name), std::move(style)};
   double sum = 0;
   for (std::size_t i = 0; i < track.times.size(); ++i) {
-    curve.points.push_back({static_cast<double>(track.times[i]), sum += std::log(std::max(track.results[i].growth, 1e-4))});
+    curve.points.push_back({static_cast<double>(track.times[i]),
+                            sum += std::log(std::max(track.results[i].growth, 1e-4))});
   }
   return curve;
 }
 
 Curve drawdown(Curve equity) {
   double peak = 0;
-  for (auto& [time, value] : equity.points) value = std::expm1(value - (peak = std::max(peak, value)));
+  for (auto& [time, value] : equity.points)
+    value = std::expm1(value - (peak = std::max(peak, value)));
   return equity;
 }
 
@@ -61,12 +67,15 @@ Chart position_chart(const Track& track, Chart chart) {
   const std::size_t together = divide_up(track.times.size(), kPositionPoints);
   Curve net{"", "own"};
   for (std::size_t first = 0; first < track.times.size(); first += together) {
-    const auto part = std::span(track.results).subspan(first, std::min(together, track.times.size() - first));
+    const auto part =
+        std::span(track.results).subspan(first, std::min(together, track.times.size() - first));
     double mean = 0;
     for (const BarResult& bar : part) mean += bar.exposure / static_cast<double>(part.size());
     net.points.push_back({static_cast<double>(track.times[first]), mean});
   }
-  chart.title = together > 1 ? fmt::format("Position, as a share of equity, averaged over {} bars", together) : "Position, as a share of equity";
+  chart.title = together > 1
+                    ? fmt::format("Position, as a share of equity, averaged over {} bars", together)
+                    : "Position, as a share of equity";
   chart.curves = {net};
   return chart;
 }
@@ -76,17 +85,36 @@ std::string equity_charts(const ReportSource& source) {
   const Ledger& ledger = *source.ledger;
   const Track& whole = ledger.whole[kModel];
   const std::size_t letters = whole.times.back() - whole.times.front() > 10 * kDay ? 10 : 16;
-  Chart small{.x_label = [&](double time) { return source.has_time ? format_time(std::llround(time)).substr(0, letters) : fmt::format("{:.0f}", time); },
-              .y_label = percent, .height = 150};
-  for (const Ledger::Fold& fold : std::span(ledger.folds).subspan(1)) small.marks.push_back(static_cast<double>(whole.times[fold.results.begin]));
+  Chart small{.x_label =
+                  [&](double time) {
+                    return source.has_time ? format_time(std::llround(time)).substr(0, letters)
+                                           : fmt::format("{:.0f}", time);
+                  },
+              .y_label = percent,
+              .height = 150};
+  for (const Ledger::Fold& fold : std::span(ledger.folds).subspan(1))
+    small.marks.push_back(static_cast<double>(whole.times[fold.results.begin]));
   const Curve own = log_equity(whole, "model", "own");
   const Curve held = log_equity(ledger.whole[kBuyAndHold], "buy-and-hold", "held");
-  Chart equity{"Equity", {}, small.x_label, [](double log) { return std::abs(log) < 700 ? fmt::format("×{:.4g}", std::exp(log)) : fmt::format("×1e{:+.0f}", log / std::numbers::ln10); }, 320, small.marks, true};
-  for (std::size_t i = 0; i < std::min(ledger.by_member.size(), kMostCurves); ++i) equity.curves.push_back(log_equity(ledger.by_member[i], i == 0 ? "seeds" : "", "own thin"));
+  Chart equity{"Equity",
+               {},
+               small.x_label,
+               [](double log) {
+                 return std::abs(log) < 700 ? fmt::format("×{:.4g}", std::exp(log))
+                                            : fmt::format("×1e{:+.0f}", log / std::numbers::ln10);
+               },
+               320,
+               small.marks,
+               true};
+  for (std::size_t i = 0; i < std::min(ledger.by_member.size(), kMostCurves); ++i)
+    equity.curves.push_back(log_equity(ledger.by_member[i], i == 0 ? "seeds" : "", "own thin"));
   equity.curves.insert(equity.curves.end(), {held, own});
   if (source.seen) {
     Curve seen{"bars that it was trained on", "seen", own.points};
-    std::erase_if(seen.points, [&](const auto& point) { return point[0] < static_cast<double>(source.seen->begin) || point[0] >= static_cast<double>(source.seen->end); });
+    std::erase_if(seen.points, [&](const auto& point) {
+      return point[0] < static_cast<double>(source.seen->begin) ||
+             point[0] >= static_cast<double>(source.seen->end);
+    });
     if (!seen.points.empty()) equity.curves.push_back(seen);
   }
   const std::string positions = svg_chart(position_chart(whole, small));
@@ -102,10 +130,17 @@ std::string learning_chart(const ReportSource& source) {
   const std::string key = std::next(first.find("steps")).key();
   const double unit = key == "reward" ? 1e4 : 1;
   const bool is_many = source.summary.value("folds", 1) * source.summary.value("seeds", 1) > 1;
-  Chart chart{key == "reward" ? "Log return, in basis points a bar, by iteration; training includes exploration" : key + ", by round", {},
-              [](double iteration) { return fmt::format("{:.0f}", iteration); }, [](double value) { return fmt::format("{:.5g}", value); }};
+  Chart chart{key == "reward"
+                  ? "Log return, in basis points a bar, by iteration; training includes exploration"
+                  : key + ", by round",
+              {},
+              [](double iteration) { return fmt::format("{:.0f}", iteration); },
+              [](double value) { return fmt::format("{:.5g}", value); }};
   for (const Json& line : source.metrics) {
-    if (has(source.summary, "by_fold") && line.at("trial") != source.summary.at("by_fold").at(line.at("fold").get<int>() - 1).at("trial")) continue;
+    if (has(source.summary, "by_fold") &&
+        line.at("trial") !=
+            source.summary.at("by_fold").at(line.at("fold").get<int>() - 1).at("trial"))
+      continue;
     if (line.at("iteration") == 1 || chart.curves.empty()) {
       if (chart.curves.size() == 2 * kMostCurves) break;
       const bool is_first = chart.curves.empty();
@@ -114,7 +149,9 @@ std::string learning_chart(const ReportSource& source) {
     }
     const double iteration = line.at("iteration");
     chart.curves.end()[-2].points.push_back({iteration, unit * line.value(key, 0.0)});
-    if (has(line, "validation")) chart.curves.back().points.push_back({iteration, unit * line.at("validation").value(key, 0.0)});
+    if (has(line, "validation"))
+      chart.curves.back().points.push_back(
+          {iteration, unit * line.at("validation").value(key, 0.0)});
   }
   return svg_chart(chart);
 }
@@ -131,20 +168,23 @@ std::string action_mix(const Json& orders) {
     }
     return html_bars(shares);
   };
-  return by_factor(9, {"short", "half short", "flat", "half long", "long"}) + by_factor(3, {"market", "passive limit", "immediate-or-cancel"}) +
+  return by_factor(9, {"short", "half short", "flat", "half long", "long"}) +
+         by_factor(3, {"market", "passive limit", "immediate-or-cancel"}) +
          by_factor(1, {"a third of the gap", "two thirds", "all of it"});
 }
 
 std::string importance(const Json& features) {
   std::vector<std::pair<std::string, double>> shares;
-  for (std::size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i) shares.emplace_back(features[i].at("name"), features[i].at("gain"));
+  for (std::size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i)
+    shares.emplace_back(features[i].at("name"), features[i].at("gain"));
   return shares.empty() ? "<p>The trees have no splits.</p>" : html_bars(shares);
 }
 
 std::string opening(const Json& summary) {
   if (has(summary, "verdict")) return summary.at("verdict").at("sentence");
   if (!has(summary, "closes_only")) return "The study has stopped early, and has no result yet.";
-  if (has(summary, "test")) return "These trees were scored on the held-out rows of a plain table, and made no trades.";
+  if (has(summary, "test"))
+    return "These trees were scored on the held-out rows of a plain table, and made no trades.";
   return "This run has no test window, so nothing here tells its result from luck.";
 }
 
@@ -152,15 +192,21 @@ std::string opening(const Json& summary) {
 
 void write_report(const std::filesystem::path& path, const ReportSource& source) {
   const Json& summary = source.summary;
-  const std::string title = escape(fmt::format("Lockstep: {} on {}", source.settings.at("algo"), source.settings.at("data")));
-  std::string page = fmt::format(R"(<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+  const std::string title = escape(
+      fmt::format("Lockstep: {} on {}", source.settings.at("algo"), source.settings.at("data")));
+  std::string page = fmt::format(
+      R"(<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{0}</title><style>{1}</style>
 <p id="verdict">{2}</p><h1>{0}</h1>
-)", title, kStyle, escape(opening(summary)));
-  if (const TextTable overall = overall_table(summary, true); !overall.empty()) page += html_table(overall);
-  page += fmt::format("<p>{}</p>\n", escape(fmt::to_string(fmt::join(remarks_on(summary), " ")))) + equity_charts(source);
-  page += section("Folds", fold_table(summary, true)) + section("Trials", trial_table(summary)) + section("Seeds", seed_table(summary, true));
+)",
+      title, kStyle, escape(opening(summary)));
+  if (const TextTable overall = overall_table(summary, true); !overall.empty())
+    page += html_table(overall);
+  page += fmt::format("<p>{}</p>\n", escape(fmt::to_string(fmt::join(remarks_on(summary), " ")))) +
+          equity_charts(source);
+  page += section("Folds", fold_table(summary, true)) + section("Trials", trial_table(summary)) +
+          section("Seeds", seed_table(summary, true));
   page += section("Symbols", symbol_table(summary)) + section("Learning", learning_chart(source));
   if (has(summary, "importance")) {
     page += section("Features, by their share of the gain", importance(summary.at("importance")));
@@ -168,10 +214,18 @@ void write_report(const std::filesystem::path& path, const ReportSource& source)
     page += section("Actions", action_mix(summary.at("orders")));
   }
   std::string settings;
-  for (const auto& [name, value] : source.settings) settings += value.empty() ? "" : fmt::format("{} = {}\n", name, value);
-  const std::string fingerprint = has(summary, "fingerprint") ? fmt::format("<p>Fingerprint <code>{}</code>, {} kernels, Lockstep {}.</p>", summary.value("fingerprint", ""),
-                                                                            summary.value("kernels", ""), summary.value("lockstep_version", "")) : "";
-  write_text_file(path, page + section("Configuration", fmt::format("{}<pre>{}</pre>", fingerprint, escape(settings))) + "</html>\n");
+  for (const auto& [name, value] : source.settings)
+    settings += value.empty() ? "" : fmt::format("{} = {}\n", name, value);
+  const std::string fingerprint =
+      has(summary, "fingerprint")
+          ? fmt::format("<p>Fingerprint <code>{}</code>, {} kernels, Lockstep {}.</p>",
+                        summary.value("fingerprint", ""), summary.value("kernels", ""),
+                        summary.value("lockstep_version", ""))
+          : "";
+  write_text_file(path, page +
+                            section("Configuration",
+                                    fmt::format("{}<pre>{}</pre>", fingerprint, escape(settings))) +
+                            "</html>\n");
 }
 
 }  // namespace lockstep

@@ -49,7 +49,7 @@ SettingGroup hardware_settings(TrainSettings& s) {
 SettingGroup window_settings(SplitSettings& s) {
   return {"Windows", {
     {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0, 0.9}},
-    {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.9}},
+    {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.99}},
     {"bars-per-year", &s.bars_per_year, "for borrowing costs and Sharpe ratios; by default what /time shows", {0.01, 1e12}}}};
 }
 
@@ -168,7 +168,7 @@ SettingGroup boosting_settings(BoostingSettings& s, int& early_stopping_rounds) 
 
 SettingGroup synth_settings(SynthSettings& s) {
   return {"Generated market", {
-    {"bars", &s.bars, "hourly bars to make", {1, 2e6}},
+    {"bars", &s.bars, "bars to make: hourly, or past 2 million a minute each", {1, 1e7}},
     {"edge", &s.edge, "strength of the signal; 0 makes prices a martingale", {-2, 2}},
     {"kind", &s.kind, "whether the edge keeps its sign, or takes it from recent volatility", {}, kRun, {"momentum", "switching"}},
     {"seed", &s.seed, "the key of every random number", kSeed}}};
@@ -223,7 +223,8 @@ SettingGroup doctor_settings(DoctorSettings& s) {
 SettingTable setting_table(TrainSettings& settings) {
   return {run_settings(settings),
           hardware_settings(settings),
-          window_settings(settings.split), study_settings(settings),
+          window_settings(settings.split),
+          study_settings(settings),
           market_settings(settings.market),
           agent_settings(settings.learn.agent, settings.learn.network),
           shaping_settings(settings.learn.shaping),

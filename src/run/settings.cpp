@@ -22,7 +22,9 @@ TrainSettings defaults_for(const SettingValues& values) {
 
 }  // namespace
 
-SettingValues walk_forward_defaults() { return {{"folds", "5"}, {"test-fraction", "0.5"}, {"validation-fraction", "0.1"}}; }
+SettingValues walk_forward_defaults() {
+  return {{"folds", "5"}, {"test-fraction", "0.5"}, {"validation-fraction", "0.1"}};
+}
 
 TrainSettings settings_of(const SettingValues& stored) {
   TrainSettings settings = defaults_for(stored);
@@ -53,7 +55,8 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
     }
   }
   for (const char* name : {"data", "out"}) {
-    if (find_setting(table, name).text().empty() && (!settings.dry_run || name == std::string_view("data"))) {
+    if (find_setting(table, name).text().empty() &&
+        (!settings.dry_run || name == std::string_view("data"))) {
       throw InputError(fmt::format("--{} is required", name));
     }
   }

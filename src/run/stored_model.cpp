@@ -16,7 +16,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredModel, settings, features, feature_name
 
 namespace {
 
-std::string folder_of(std::size_t fold, std::size_t member) { return fmt::format("folds/{}/{}", fold, member); }
+std::string folder_of(std::size_t fold, std::size_t member) {
+  return fmt::format("folds/{}/{}", fold, member);
+}
 
 }  // namespace
 
@@ -24,7 +26,8 @@ void StoredModel::write(const std::filesystem::path& path) const {
   Snapshot arrays;
   arrays.put("about", json_text(nlohmann::json(*this), -1));
   for (std::size_t fold = 0; fold < folds.size(); ++fold) {
-    for (std::size_t i = 0; const Snapshot& member : folds[fold].members) arrays.put_folder(folder_of(fold, i++), member);
+    for (std::size_t i = 0; const Snapshot& member : folds[fold].members)
+      arrays.put_folder(folder_of(fold, i++), member);
   }
   write_archive(path, arrays);
 }
@@ -34,7 +37,8 @@ StoredModel StoredModel::read(const std::filesystem::path& path) {
   auto model = nlohmann::json::parse(arrays.get<char>("about")).get<StoredModel>();
   for (std::size_t fold = 0; fold < model.folds.size(); ++fold) {
     std::vector<Snapshot>& members = model.folds[fold].members;
-    for (Snapshot member; !(member = arrays.folder(folder_of(fold, members.size()))).empty();) members.push_back(member);
+    for (Snapshot member; !(member = arrays.folder(folder_of(fold, members.size()))).empty();)
+      members.push_back(member);
   }
   return model;
 }
@@ -43,14 +47,18 @@ Dataset StoredModel::open(const std::string& path) const {
   if (path.empty()) throw InputError("--data is required");
   Dataset data(path, find_algorithm(settings.at("algo")).missing());
   if (data.feature_count() != features) {
-    throw InputError(fmt::format("{}: it has {} features, and the model takes {}; was --extra the same?", path, data.feature_count(), features));
+    throw InputError(
+        fmt::format("{}: it has {} features, and the model takes {}; was --extra the same?", path,
+                    data.feature_count(), features));
   }
   const std::vector<std::string> names = data.feature_names();
-  const auto [own, theirs] = std::ranges::mismatch(feature_names, names, [](const std::string& a, const std::string& b) {
-    return canonical_name(a) == canonical_name(b);
-  });
+  const auto [own, theirs] =
+      std::ranges::mismatch(feature_names, names, [](const std::string& a, const std::string& b) {
+        return canonical_name(a) == canonical_name(b);
+      });
   if (own == feature_names.end() || theirs == names.end()) return data;
-  throw InputError(fmt::format("{}: feature {} is {}, where the model takes {}", path, theirs - names.begin(), quote(*theirs), quote(*own)));
+  throw InputError(fmt::format("{}: feature {} is {}, where the model takes {}", path,
+                               theirs - names.begin(), quote(*theirs), quote(*own)));
 }
 
 // Where times cannot be compared with row numbers, any bar may have been seen.

@@ -18,9 +18,11 @@ Json inspect_run(const std::filesystem::path& path) {
   const RunFolder folder(path);
   if (!folder.holds_run()) throw InputError(path.string() + ": this folder holds no run");
   if (auto summary = folder.summary()) return *summary;
-    std::vector<RunState> states;
-  for (const RunFolder& member : folder.members().empty() ? std::vector{folder} : folder.members()) {
-    if (auto checkpoint = read_checkpoint(World(), member.checkpoints())) states.push_back(std::move(checkpoint->state));
+  std::vector<RunState> states;
+  for (const RunFolder& member :
+       folder.members().empty() ? std::vector{folder} : folder.members()) {
+    if (auto checkpoint = read_checkpoint(World(), member.checkpoints()))
+      states.push_back(std::move(checkpoint->state));
   }
   if (states.empty()) throw InputError(path.string() + ": the run has no checkpoint yet");
   Json summary = summarise_state(states[0]);
@@ -31,7 +33,8 @@ Json inspect_run(const std::filesystem::path& path) {
     fingerprints.push_back(state.fingerprint());
     iterations += state.iteration;
   }
-  summary.update(summarise_study(settings_of(states[0].study_settings), fingerprints, iterations, false));
+  summary.update(
+      summarise_study(settings_of(states[0].study_settings), fingerprints, iterations, false));
   return summary;
 }
 
@@ -94,19 +97,27 @@ Json summarise_costs(const MarketSettings& market) {
           {"stop_slippage", market.stop_slippage}};
 }
 
-Json summarise_study(const TrainSettings& settings, std::span<const std::string> fingerprints, std::int64_t iterations, bool is_finished) {
+Json summarise_study(const TrainSettings& settings, std::span<const std::string> fingerprints,
+                     std::int64_t iterations, bool is_finished) {
   const StudyPlan plan(settings);
   std::uint64_t hash = 0;
-  for (const std::string& fingerprint : fingerprints) hash = hash_bytes(std::as_bytes(std::span(fingerprint)), hash);
-  return {{"iteration", iterations}, {"iterations", plan.iterations()}, {"finished", is_finished}, {"fingerprint", fmt::format("{:016x}", hash)},
-          {"chosen_iteration", nullptr}, {"folds", plan.folds()}, {"trials", plan.trials().size()}, {"seeds", settings.seeds}};
+  for (const std::string& fingerprint : fingerprints)
+    hash = hash_bytes(std::as_bytes(std::span(fingerprint)), hash);
+  return {{"iteration", iterations},        {"iterations", plan.iterations()},
+          {"finished", is_finished},        {"fingerprint", fmt::format("{:016x}", hash)},
+          {"chosen_iteration", nullptr},    {"folds", plan.folds()},
+          {"trials", plan.trials().size()}, {"seeds", settings.seeds}};
 }
 
 Json summarise_memory(const Device& device, const std::string& remark) {
   Device::Usage usage = device.usage();
   std::erase_if(usage.by_use, [](const auto& use) { return use.second == 0; });
-  return {{"device", device.name()}, {"buffers", usage.by_use}, {"device_bytes", usage.bytes}, {"peak_device_bytes", usage.peak_bytes},
-          {"driver_bytes", device.driver_bytes()}, {"remark", remark}};
+  return {{"device", device.name()},
+          {"buffers", usage.by_use},
+          {"device_bytes", usage.bytes},
+          {"peak_device_bytes", usage.peak_bytes},
+          {"driver_bytes", device.driver_bytes()},
+          {"remark", remark}};
 }
 
 Json summarise_dataset(const Dataset& data) {

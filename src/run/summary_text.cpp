@@ -40,8 +40,12 @@ std::string table_text(const TextTable& table) {
   std::string out = table.empty() ? "" : "\n";
   for (const auto& row : table) {
     for (std::size_t column = 0; column < row.size(); ++column) {
-      const std::size_t width = std::ranges::max(table, {}, [&](const auto& other) { return other[column].size(); })[column].size();
-      out += column == 0 ? fmt::format("  {:<{}}", row[0], width) : fmt::format("{:>{}}", row[column], width + 3);
+      const std::size_t width =
+          std::ranges::max(table, {},
+                           [&](const auto& other) { return other[column].size(); })[column]
+              .size();
+      out += column == 0 ? fmt::format("  {:<{}}", row[0], width)
+                         : fmt::format("{:>{}}", row[column], width + 3);
     }
     out += '\n';
   }
@@ -50,11 +54,15 @@ std::string table_text(const TextTable& table) {
 
 std::string memory_text(const Json& memory) {
   TextTable table{{"buffer", "size"}};
-  for (const auto& [use, bytes] : memory.at("buffers").items()) table.push_back({use, bytes_text(bytes)});
+  for (const auto& [use, bytes] : memory.at("buffers").items())
+    table.push_back({use, bytes_text(bytes)});
   table.push_back({"in all", bytes_text(memory.at("device_bytes"))});
   table.push_back({"at the peak", bytes_text(memory.at("peak_device_bytes"))});
-  if (memory.at("driver_bytes") > 0) table.push_back({"with the driver's own", bytes_text(memory.at("driver_bytes"))});
-  return fmt::format("Memory of rank 0, on {}{}{}\n{}", text(memory, "device"), text(memory, "remark").empty() ? "" : "; ", text(memory, "remark"), table_text(table));
+  if (memory.at("driver_bytes") > 0)
+    table.push_back({"with the driver's own", bytes_text(memory.at("driver_bytes"))});
+  return fmt::format("Memory of rank 0, on {}{}{}\n{}", text(memory, "device"),
+                     text(memory, "remark").empty() ? "" : "; ", text(memory, "remark"),
+                     table_text(table));
 }
 
 std::string importance_text(const Json& features) {
@@ -70,10 +78,14 @@ std::string importance_text(const Json& features) {
 
 std::string progress_text(const Json& run) {
   if (!has(run, "iteration")) return fmt::format("Backtest of {}\n", text(run, "algo"));
-  std::string out = fmt::format("{} at iteration {} of {}{}\n", text(run, "algo"), run.at("iteration").dump(), run.at("iterations").dump(),
-                                run.at("finished") ? "" : "; --resume goes on");
-  out += fmt::format("Fingerprint: {} ({} kernels)\n", text(run, "fingerprint"), text(run, "kernels"));
-  if (has(run, "chosen_iteration") && has(run, "validation")) out += fmt::format("Model: iteration {}, chosen on validation\n", run.at("chosen_iteration").dump());
+  std::string out =
+      fmt::format("{} at iteration {} of {}{}\n", text(run, "algo"), run.at("iteration").dump(),
+                  run.at("iterations").dump(), run.at("finished") ? "" : "; --resume goes on");
+  out +=
+      fmt::format("Fingerprint: {} ({} kernels)\n", text(run, "fingerprint"), text(run, "kernels"));
+  if (has(run, "chosen_iteration") && has(run, "validation"))
+    out += fmt::format("Model: iteration {}, chosen on validation\n",
+                       run.at("chosen_iteration").dump());
   return out;
 }
 
@@ -84,10 +96,14 @@ std::string run_text(const Json& run) {
   if (!has(run, "test")) {
     out += "No test score: --test-fraction is 0.\n";
   } else if (const Json& test = run.at("test"); has(test, "bars")) {
-    out += fmt::format("\n{} {}bars", test.at("bars").dump(), has(run, "trained_on") ? "" : "unseen ");
-    if (has(test, "first_time")) out += fmt::format(", {} to {}", text(test, "first_time"), text(test, "last_time"));
+    out +=
+        fmt::format("\n{} {}bars", test.at("bars").dump(), has(run, "trained_on") ? "" : "unseen ");
+    if (has(test, "first_time"))
+      out += fmt::format(", {} to {}", text(test, "first_time"), text(test, "last_time"));
   }
-  for (const TextTable& table : {overall_table(run, false), fold_table(run, false), seed_table(run, false), trial_table(run)}) out += table_text(table);
+  for (const TextTable& table : {overall_table(run, false), fold_table(run, false),
+                                 seed_table(run, false), trial_table(run)})
+    out += table_text(table);
   out += '\n';
   if (has(run, "verdict")) out += text(run.at("verdict"), "sentence") + '\n';
   for (const std::string& remark : remarks_on(run)) out += remark + '\n';

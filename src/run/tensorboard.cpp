@@ -15,7 +15,9 @@ enum SummaryField { kValue = 1 };
 enum ValueField { kTag = 1, kSimpleValue = 2 };
 
 template <class Number>
-std::string bytes_of(Number number) { return {reinterpret_cast<const char*>(&number), sizeof number}; }
+std::string bytes_of(Number number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
 
 /// With its masked CRC-32C after it.
 std::string checked(const std::string& bytes) {
@@ -29,13 +31,16 @@ std::string record(Fill fill) {
   std::string bytes;
   {
     protozero::pbf_writer event(bytes);
-    event.add_double(kWallTime, std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
+    event.add_double(
+        kWallTime,
+        std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
     fill(event);
   }
   return checked(bytes_of<std::uint64_t>(bytes.size())) + checked(bytes);
 }
 
-void add_values(protozero::pbf_writer& summary, const std::string& prefix, const nlohmann::ordered_json& values) {
+void add_values(protozero::pbf_writer& summary, const std::string& prefix,
+                const nlohmann::ordered_json& values) {
   for (const auto& [name, number] : values.items()) {
     if (!number.is_number_float()) continue;
     protozero::pbf_writer value(summary, kValue);
@@ -47,7 +52,8 @@ void add_values(protozero::pbf_writer& summary, const std::string& prefix, const
 }  // namespace
 
 std::string opening_event() {
-  return record([](protozero::pbf_writer& event) { event.add_string(kFileVersion, "brain.Event:2"); });
+  return record(
+      [](protozero::pbf_writer& event) { event.add_string(kFileVersion, "brain.Event:2"); });
 }
 
 std::string metrics_event(const nlohmann::ordered_json& line) {

@@ -21,14 +21,16 @@ class Claim {
   Claim(const World& world, const TrainSettings& asked) : folder_(asked.out) {
     if (!world.is_root() || asked.out.empty() || asked.dry_run || folder_.is_vacant()) return;
     if (!folder_.holds_run()) throw InputError(asked.out + ": it exists, and is not a run");
-    if (!asked.resume && !asked.overwrite) throw InputError(asked.out + ": a run is already there; pass --resume or --overwrite");
+    if (!asked.resume && !asked.overwrite)
+      throw InputError(asked.out + ": a run is already there; pass --resume or --overwrite");
     lock_ = folder_.lock();
   }
 
   void confirm() {
     if (lock_) return;
     lock_ = folder_.lock();
-    if (!folder_.is_vacant()) throw InputError(folder_.root().string() + ": another job has just written this run");
+    if (!folder_.is_vacant())
+      throw InputError(folder_.root().string() + ": another job has just written this run");
   }
 
  private:
@@ -39,7 +41,8 @@ class Claim {
 /// Empty where there is no checkpoint to go on from.
 SettingValues stored_settings(const World& world, const RunFolder& folder) {
   const std::vector<RunFolder> members = folder.members();
-  const auto checkpoint = read_checkpoint(world, (members.empty() ? folder : members[0]).checkpoints(), false);
+  const auto checkpoint =
+      read_checkpoint(world, (members.empty() ? folder : members[0]).checkpoints(), false);
   return checkpoint ? checkpoint->state.study_settings : SettingValues();
 }
 
@@ -48,14 +51,17 @@ void check_ranks_agree(const World& world, const TrainSettings& settings, const 
   if (world.size() == 1) return;
   std::ostringstream program;
   program << std::ifstream("/proc/self/exe", std::ios::binary).rdbuf();
-  world.require_agreement("their build of Lockstep", fmt::format("{:016x}", hash_bytes(std::as_bytes(std::span(program.view())), 0)));
+  world.require_agreement(
+      "their build of Lockstep",
+      fmt::format("{:016x}", hash_bytes(std::as_bytes(std::span(program.view())), 0)));
   SettingValues values = stored_values(settings);
   values.erase("data");
   values["stop-after"] = std::to_string(settings.stop_after);
   // The learner comes first, since it decides which other settings there are.
   world.require_agreement("--algo", settings.algo);
   for (const auto& [name, value] : values) world.require_agreement("--" + name, value);
-  world.require_agreement("the checksum of " + data.name(), fmt::format("{:016x}", data.checksum()));
+  world.require_agreement("the checksum of " + data.name(),
+                          fmt::format("{:016x}", data.checksum()));
 }
 
 Dataset open_data(const World& world, const TrainSettings& settings) {
@@ -71,14 +77,21 @@ Dataset open_data(const World& world, const TrainSettings& settings) {
 class Job {
  public:
   Job(const World& world, TrainSettings settings, bool resumes)
-      : world_(world), settings_(std::move(settings)), resumes_(resumes), folder_(settings_.out), plan_(settings_),
-        data_(open_data(world, settings_)), backend_(open_backend(world, settings_.backend)),
-        queue_(backend_, data_, plan_, settings_), findings_(backend_, data_, plan_, settings_) {}
+      : world_(world),
+        settings_(std::move(settings)),
+        resumes_(resumes),
+        folder_(settings_.out),
+        plan_(settings_),
+        data_(open_data(world, settings_)),
+        backend_(open_backend(world, settings_.backend)),
+        queue_(backend_, data_, plan_, settings_),
+        findings_(backend_, data_, plan_, settings_) {}
 
   /// Of the last fold, which is the largest, and of the trial that takes the most.
   Json estimate_memory() {
     Json most;
-    for (int index = plan_.size() - plan_.per_fold(); index < plan_.size(); index += settings_.seeds) {
+    for (int index = plan_.size() - plan_.per_fold(); index < plan_.size();
+         index += settings_.seeds) {
       const MemberQueue::Loaded loaded = queue_.load(index);
       const Json own = summarise_memory(*backend_.device, loaded.training->learner().remark());
       if (most.is_null() || own.at("device_bytes") > most.at("device_bytes")) most = own;
@@ -87,7 +100,8 @@ class Job {
   }
 
   Json run(Claim& claim) {
-    std::int64_t left = settings_.stop_after > 0 ? settings_.stop_after : std::numeric_limits<std::int64_t>::max();
+    std::int64_t left =
+        settings_.stop_after > 0 ? settings_.stop_after : std::numeric_limits<std::int64_t>::max();
     for (int index = 0; index < plan_.size() && left > 0; ++index) {
       const MemberQueue::Loaded loaded = queue_.next();
       Training& training = *loaded.training;
@@ -98,7 +112,8 @@ class Job {
       left -= training.state().iteration;
       findings_.add_member(member, training);
       const bool is_scored = !plan_.is_study() || training.state().is_finished();
-      if (is_scored && (index + 1) % plan_.per_fold() == 0) findings_.close_fold(queue_.splits()[member.fold], loaded.test.get());
+      if (is_scored && (index + 1) % plan_.per_fold() == 0)
+        findings_.close_fold(queue_.splits()[member.fold], loaded.test.get());
     }
     if (!world_.is_root()) return {};
     Json summary = findings_.summary();
@@ -115,23 +130,29 @@ class Job {
     folder_.begin(stored_values(settings_));
     timings_ = first.learner().timings();
     if (settings_.progress == "none") return;
-    const std::string ranks = world_.size() == 1 ? "1 rank" : fmt::format("{} ranks over {}", world_.size(), backend_.collective->name());
-    fmt::print(stderr, "{} on {}: {}; {} kernels{}\n", settings_.algo, ranks, backend_.device->name(), first.state().path,
+    const std::string ranks = world_.size() == 1 ? "1 rank"
+                                                 : fmt::format("{} ranks over {}", world_.size(),
+                                                               backend_.collective->name());
+    fmt::print(stderr, "{} on {}: {}; {} kernels{}\n", settings_.algo, ranks,
+               backend_.device->name(), first.state().path,
                backend_.why_no_gpu.empty() ? "" : " (no GPU: " + backend_.why_no_gpu + ")");
     const Split& split = queue_.splits()[0];
-    fmt::print(stderr, "{}: {} bars for training, {} for validation, {} for the test{}\n", data_.name(), split.training.bars(),
-               split.validation.bars(), split.test.bars(), plan_.folds() > 1 ? ", in the first fold" : "");
+    fmt::print(stderr, "{}: {} bars for training, {} for validation, {} for the test{}\n",
+               data_.name(), split.training.bars(), split.validation.bars(), split.test.bars(),
+               plan_.folds() > 1 ? ", in the first fold" : "");
     if (!first.learner().remark().empty()) fmt::print(stderr, "{}\n", first.learner().remark());
   }
 
   void train_member(Training& training, const StudyPlan::Member& member, std::int64_t most) {
     const RunState& state = training.state();
     if (plan_.is_study() && world_.is_root()) training.folder().begin(state.settings);
-    if (world_.is_root() && state.iteration > 0 && !state.is_finished() && settings_.progress != "none") {
+    if (world_.is_root() && state.iteration > 0 && !state.is_finished() &&
+        settings_.progress != "none") {
       fmt::print(stderr, "{}resuming after iteration {}\n", plan_.title(member), state.iteration);
     }
     const Stopwatch loop;
-    training.run(static_cast<int>(std::min<std::int64_t>(most, std::numeric_limits<int>::max())), plan_.title(member));
+    training.run(static_cast<int>(std::min<std::int64_t>(most, std::numeric_limits<int>::max())),
+                 plan_.title(member));
     loop_seconds_ += loop.seconds();
     for (const double seconds : training.iteration_seconds()) {
       rates_.push_back(static_cast<double>(training.learner().steps_per_iteration()) / seconds);
@@ -178,13 +199,18 @@ Json train(const World& world, const SettingValues& given, const SettingValues& 
   TrainSettings asked;
   assign_all(setting_table(asked), given);
   World::set_timeout(asked.backend.timeout);
-  world.require_agreement("--resume and --dry-run", fmt::format("{}, {}", asked.resume, asked.dry_run));
+  world.require_agreement("--resume and --dry-run",
+                          fmt::format("{}, {}", asked.resume, asked.dry_run));
   Claim claim(world, asked);
-  const SettingValues stored = asked.resume && !asked.out.empty() ? stored_settings(world, RunFolder(asked.out)) : SettingValues();
+  const SettingValues stored = asked.resume && !asked.out.empty()
+                                   ? stored_settings(world, RunFolder(asked.out))
+                                   : SettingValues();
   SettingValues values = given;
   if (stored.empty()) values.insert(defaults.begin(), defaults.end());
   const TrainSettings settings = resolve_settings(stored, values);
-  if (!defaults.empty() && settings.split.folds == 0) throw InputError("walk-forward needs --folds of 1 or more; `train` resumes a run without folds");
+  if (!defaults.empty() && settings.split.folds == 0)
+    throw InputError(
+        "walk-forward needs --folds of 1 or more; `train` resumes a run without folds");
   Job job(world, settings, !stored.empty());
   for (const std::string& name : unused_settings(settings, given)) {
     if (world.is_root()) fmt::print(stderr, "note: {} has no use for --{}\n", settings.algo, name);

@@ -50,7 +50,8 @@ FloatJson tree_json(const Forest& forest, std::size_t index, float shift) {
 }
 
 FloatJson booster_json(const Forest& forest) {
-  FloatJson model{{"iteration_indptr", {0}}, {"tree_info", FloatJson::array()}, {"trees", FloatJson::array()}};
+  FloatJson model{
+      {"iteration_indptr", {0}}, {"tree_info", FloatJson::array()}, {"trees", FloatJson::array()}};
   const std::size_t outputs = forest.outputs();
   for (std::size_t index = 0; index < forest.roots.size(); ++index) {
     // Only a single base score loads in all versions, so each class's goes into its first tree.
@@ -61,7 +62,7 @@ FloatJson booster_json(const Forest& forest) {
     model["tree_info"].push_back(index % outputs);
     if ((index + 1) % outputs == 0) model["iteration_indptr"].push_back(index + 1);
   }
-model["gbtree_model_param"] = {{"num_parallel_tree", "1"},
+  model["gbtree_model_param"] = {{"num_parallel_tree", "1"},
                                  {"num_trees", std::to_string(model["trees"].size())}};
   return {{"name", "gbtree"}, {"model", std::move(model)}};
 }

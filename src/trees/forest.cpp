@@ -46,8 +46,10 @@ Forest Forest::mean_of(std::span<const Snapshot> models) {
   Forest mean = from(models[0]);
   for (const Snapshot& model : models.subspan(1)) {
     Forest other = from(model);
-    for (const int root : other.roots) mean.roots.push_back(static_cast<int>(mean.nodes.size()) + root);
-    for (TreeNode& node : other.nodes) node.first_category += static_cast<int>(mean.categories.size());
+    for (const int root : other.roots)
+      mean.roots.push_back(static_cast<int>(mean.nodes.size()) + root);
+    for (TreeNode& node : other.nodes)
+      node.first_category += static_cast<int>(mean.categories.size());
     mean.nodes.insert(mean.nodes.end(), other.nodes.begin(), other.nodes.end());
     mean.categories.insert(mean.categories.end(), other.categories.begin(), other.categories.end());
   }

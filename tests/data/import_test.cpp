@@ -189,7 +189,8 @@ TEST_F(Import, TheWholeColumnSettlesItsFormat) {
   EXPECT_THAT(times_of({"1.64722E+12"}), ElementsAre(HasSubstr("has lost its digits")));
   EXPECT_THAT(times_of({"44634.625"}), ElementsAre(HasSubstr("--time-format excel")));
   EXPECT_THAT(times_of({"20220228", "20220230"}), ElementsAre(HasSubstr("line 3: the time")));
-  EXPECT_THAT(times_of({"2022-02-03 1:02:170102020000"}), ElementsAre(HasSubstr("line 2: the time")));
+  EXPECT_THAT(times_of({"2022-02-03 1:02:170102020000"}),
+              ElementsAre(HasSubstr("line 2: the time")));
   EXPECT_THAT(times_of({"2022-02-30"}), ElementsAre(HasSubstr("line 2: the time \"2022-02-30\"")));
 }
 
@@ -267,7 +268,9 @@ TEST_F(Import, SymbolsComeFromAColumnAHeaderOrTheFiles) {
   const std::string wide = "Date,,\n2022-03-14,,1\n2022-03-15,3,2\n";
   EXPECT_EQ(closes(all_of("Price,Close,Close\nTicker,NA,A-1h\n" + wide)), expected);
   EXPECT_EQ(closes(all_of("Ticker,NA,A-1h\nPrice,Close,Close\n" + wide)), expected);
-  EXPECT_EQ(closes(all_of("Price,Close,Close,Note\nTicker,NA,A-1h,x\nDate,,,\n2022-03-14,,1,y\n2022-03-15,3,2,z\n")), expected);
+  EXPECT_EQ(closes(all_of("Price,Close,Close,Note\nTicker,NA,A-1h,x\nDate,,,\n2022-03-14,,1,"
+                          "y\n2022-03-15,3,2,z\n")),
+            expected);
   std::filesystem::create_directories(scratch / "all/NA");
   scratch.write("all/A-1h-2024-12.csv", "1735686000000,1\n");
   scratch.write("all/A-1h-2025-01.CSV", "1735689600000000,2\n");

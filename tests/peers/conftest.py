@@ -38,14 +38,20 @@ class Job:
     def __init__(self, command, folder):
         self.log = folder / f".log{time.monotonic_ns()}"
         with self.log.open("w") as log:
-            self.process = psutil.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self.process = psutil.Popen(
+                command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
         self.known = {self.process}
 
     def ranks(self):
         """By rank."""
-        children = [child for child in self.process.children(recursive=True) if child.name() == "lockstep"]
+        children = [
+            child for child in self.process.children(recursive=True) if child.name() == "lockstep"
+        ]
         self.known.update(children)
-        return sorted(children, key=lambda child: child.environ().get("OMPI_COMM_WORLD_RANK")) or [self.process]
+        return sorted(children, key=lambda child: child.environ().get("OMPI_COMM_WORLD_RANK")) or [
+            self.process
+        ]
 
     def await_condition(self, condition):
         deadline = time.monotonic() + 120
@@ -81,11 +87,15 @@ class Lockstep:
     def command(self, words, ranks):
         """One text alone is split as a shell would."""
         words = shlex.split(words[0]) if len(words) == 1 else words
-        launcher = ["mpirun", "--mca", "orte_tmpdir_base", self.folder, "-np", ranks] if ranks > 1 else []
+        launcher = (
+            ["mpirun", "--mca", "orte_tmpdir_base", self.folder, "-np", ranks] if ranks > 1 else []
+        )
         return list(map(str, [*launcher, self.program, *words]))
 
     def run(self, *words, ranks=1):
-        return subprocess.run(self.command(words, ranks), cwd=self.folder, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            self.command(words, ranks), cwd=self.folder, capture_output=True, text=True, check=False
+        )
 
     def start(self, *words, ranks=1, before=()):
         return self.start_command([*before, *self.command(words, ranks)])

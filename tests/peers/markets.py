@@ -9,13 +9,28 @@ def random_walk(symbol, count, seed, first_hour=0):
     levels = rng.normal(0, 0.01, (count, 1)).cumsum(0)
     prices = 100 * np.exp(levels + rng.normal(0, 0.003, (count, 4)))
     times = pd.Timestamp("2020-01-01") + pd.to_timedelta(first_hour + np.arange(count), "h")
-    return pd.DataFrame({"symbol": symbol, "time": times, "open": prices[:, 0], "high": prices.max(1), "low": prices.min(1), "close": prices[:, 1]})
+    return pd.DataFrame(
+        {
+            "symbol": symbol,
+            "time": times,
+            "open": prices[:, 0],
+            "high": prices.max(1),
+            "low": prices.min(1),
+            "close": prices[:, 1],
+        }
+    )
 
 
 def ragged_market():
     """Three symbols with awkward names, which start and end at different times. One has gaps."""
     gappy = random_walk("=1+1", 900, 2, 450)
-    return pd.concat([random_walk("<script>alert(1)</script>", 1500, 1), gappy[gappy.index % 7 != 3], random_walk('C,"c"', 1400, 3, 20)])
+    return pd.concat(
+        [
+            random_walk("<script>alert(1)</script>", 1500, 1),
+            gappy[gappy.index % 7 != 3],
+            random_walk('C,"c"', 1400, 3, 20),
+        ]
+    )
 
 
 def import_bars(lockstep, bars, name="data.h5"):

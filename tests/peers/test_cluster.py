@@ -28,21 +28,35 @@ def slurm(lockstep, monkeypatch):
         pytest.skip("it needs root, slurmctld, slurmd and munge")
     folder, host = lockstep.folder, socket.gethostname().split(".")[0]
     settings = {
-        "ClusterName": "test", "SlurmctldHost": f"{host}(127.0.0.1)", "SlurmUser": "root",
-        "SlurmctldPort": free_port(), "SlurmdPort": free_port(),
-        "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny", "AuthInfo": f"socket={folder}/munge,cred_expire=5",
-        "StateSaveLocation": folder / "state", "SlurmdSpoolDir": folder / "spool",
-        "SlurmctldPidFile": folder / "controller.pid", "SlurmdPidFile": folder / "node.pid",
-        "ProctrackType": "proctrack/linuxproc", "TaskPlugin": "task/none", "SelectType": "select/cons_tres",
-        "SlurmdParameters": "config_overrides", "SchedulerParameters": "sched_interval=1,batch_sched_delay=0",
-        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2", "PartitionName": "all Nodes=ALL Default=YES",
+        "ClusterName": "test",
+        "SlurmctldHost": f"{host}(127.0.0.1)",
+        "SlurmUser": "root",
+        "SlurmctldPort": free_port(),
+        "SlurmdPort": free_port(),
+        "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
+        "AuthInfo": f"socket={folder}/munge,cred_expire=5",
+        "StateSaveLocation": folder / "state",
+        "SlurmdSpoolDir": folder / "spool",
+        "SlurmctldPidFile": folder / "controller.pid",
+        "SlurmdPidFile": folder / "node.pid",
+        "ProctrackType": "proctrack/linuxproc",
+        "TaskPlugin": "task/none",
+        "SelectType": "select/cons_tres",
+        "SlurmdParameters": "config_overrides",
+        "SchedulerParameters": "sched_interval=1,batch_sched_delay=0",
+        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2",
+        "PartitionName": "all Nodes=ALL Default=YES",
     }
-    (folder / "slurm.conf").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+    (folder / "slurm.conf").write_text(
+        "".join(f"{key}={value}\n" for key, value in settings.items())
+    )
     monkeypatch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
     monkeypatch.chdir(folder)
     shell("mkdir state spool; mungekey --keyfile=key")
     files = [f"--{name}-file={folder}/{name}" for name in ("key", "pid", "seed", "log")]
-    munge = lockstep.start_command(["munged", "--foreground", "--force", f"--socket={folder}/munge", *files])
+    munge = lockstep.start_command(
+        ["munged", "--foreground", "--force", f"--socket={folder}/munge", *files]
+    )
     munge.await_condition((folder / "munge").exists)
     controller = lockstep.start_command(["slurmctld", "-D"])
     lockstep.start_command(["slurmd", "-D"])
@@ -54,7 +68,9 @@ def slurm(lockstep, monkeypatch):
 
 def submit(script, flags, words):
     """The test's node has two cores and no GPU."""
-    return shell(f"sbatch --parsable --gpus-per-node=0 --cpus-per-task=1 {flags} {LAUNCH}/{script} {words}").stdout.strip()
+    return shell(
+        f"sbatch --parsable --gpus-per-node=0 --cpus-per-task=1 {flags} {LAUNCH}/{script} {words}"
+    ).stdout.strip()
 
 
 def test_a_signalled_job_requeues_and_ends_in_the_same_fingerprint(lockstep, slurm, small_ppo):
@@ -78,12 +94,20 @@ def test_an_array_trains_each_seed_and_a_cancelled_job_stays_so(lockstep, slurm,
     lockstep.must("synth -o data.h5 --bars 3000")
     train = f"train {small_ppo} --device cpu --data data.h5 --iterations 3"
     submit("array.sbatch", "--array=1-2", f"runs {train}")
-    job = submit("many-nodes.sbatch", "--nodes=1 --ntasks-per-node=2", f"{train} --iterations 10000000 --out run")
+    job = submit(
+        "many-nodes.sbatch",
+        "--nodes=1 --ntasks-per-node=2",
+        f"{train} --iterations 10000000 --out run",
+    )
     slurm.await_condition(lambda: lockstep.checkpoints("run"))
     shell(f"scancel {job}")
     slurm.await_condition(lambda: not shell("squeue --noheader").stdout)
     lockstep.must(f"{train} --seed 2 --out plain")
-    assert lockstep.fingerprint("runs/seed-1") != lockstep.fingerprint("runs/seed-2") == lockstep.fingerprint("plain")
+    assert (
+        lockstep.fingerprint("runs/seed-1")
+        != lockstep.fingerprint("runs/seed-2")
+        == lockstep.fingerprint("plain")
+    )
 
 
 @pytest.fixture
@@ -94,18 +118,43 @@ def hosts(lockstep):
         pytest.skip("network namespaces cannot be made")
     shell(f"ip link add cable netns {names[0]} type veth peer name cable netns {names[1]}")
     for number, name in enumerate(names, 1):
-        shell(f"ip -n {name} address add 10.77.0.{number}/24 dev cable; ip -n {name} link set cable up; ip -n {name} link set lo up")
+        shell(
+            f"ip -n {name} address add 10.77.0.{number}/24 dev cable; ip -n {name} link set cable up; ip -n {name} link set lo up"
+        )
     agent = lockstep.folder / "enter"
-    agent.write_text(f'#!/bin/sh\nshift\nexec ip netns exec {names[1]} unshare --uts sh -c "hostname second; $*"\n')
+    agent.write_text(
+        f'#!/bin/sh\nshift\nexec ip netns exec {names[1]} unshare --uts sh -c "hostname second; $*"\n'
+    )
     agent.chmod(0o755)
     (lockstep.folder / "hosts").write_text("10.77.0.1 slots=1\n10.77.0.2 slots=1\n")
-    options = {"plm_rsh_agent": agent, "btl": "self,tcp", "btl_tcp_if_include": "cable", "oob_tcp_if_include": "cable", "rtc": "^hwloc"}
+    options = {
+        "plm_rsh_agent": agent,
+        "btl": "self,tcp",
+        "btl_tcp_if_include": "cable",
+        "oob_tcp_if_include": "cable",
+        "rtc": "^hwloc",
+    }
     variables = [f"OMPI_MCA_{name}={value}" for name, value in options.items()]
-    yield names, ["ip", "netns", "exec", names[0], "env", *variables, LAUNCH / "mpirun", "--hostfile", "hosts"]
+    yield (
+        names,
+        [
+            "ip",
+            "netns",
+            "exec",
+            names[0],
+            "env",
+            *variables,
+            LAUNCH / "mpirun",
+            "--hostfile",
+            "hosts",
+        ],
+    )
     shell(f"ip netns delete {names[0]}; ip netns delete {names[1]}")
 
 
-def test_two_hosts_give_one_hosts_fingerprint_and_a_cut_link_ends_the_job(lockstep, hosts, small_ppo):
+def test_two_hosts_give_one_hosts_fingerprint_and_a_cut_link_ends_the_job(
+    lockstep, hosts, small_ppo
+):
     names, launcher = hosts
     lockstep.must("synth -o data.h5 --bars 3000")
     train = f"train {small_ppo} --device cpu --data data.h5 --threads 1 --timeout 4 --iterations 20"

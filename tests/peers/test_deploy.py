@@ -47,7 +47,9 @@ def test_the_export_gives_predicts_outputs(lockstep, learner, seeds):
     lockstep.must("export run -o model.json")
     rows, features = predict(lockstep, "--scores"), features_of(lockstep)
     if "gbdt" in learner:
-        theirs = xgboost.Booster(model_file=lockstep.folder / "model.json").inplace_predict(features)
+        theirs = xgboost.Booster(model_file=lockstep.folder / "model.json").inplace_predict(
+            features
+        )
         np.testing.assert_allclose(theirs, rows["prediction"], atol=1e-5, rtol=1e-5)
         return
     session = onnxruntime.InferenceSession((lockstep.folder / "model.json").read_bytes())
@@ -55,7 +57,9 @@ def test_the_export_gives_predicts_outputs(lockstep, learner, seeds):
         account = rows[[f"equity{suffix}", f"exposure{suffix}"]].assign(spread=2e-4)
         state = np.column_stack([features, account]).astype(np.float32)
         scores, actions = session.run([f"scores{suffix}", f"action{suffix}"], {"state": state})
-        np.testing.assert_allclose(scores, rows[[f"score_{action}{suffix}" for action in range(45)]], atol=1e-5)
+        np.testing.assert_allclose(
+            scores, rows[[f"score_{action}{suffix}" for action in range(45)]], atol=1e-5
+        )
         assert (actions == rows[f"action{suffix}"]).mean() > 0.999
 
 
@@ -66,10 +70,14 @@ def test_xgboost_predicts_each_row_of_a_table_alike(lockstep, objective):
     y = (x[:, 0] % 3 + (x[:, 1] > 0)) % (2 if "binary" in objective else 3)
     x[rng.random(x.shape) < 0.2] = np.nan
     lockstep.write({"features": x, "labels": y})
-    lockstep.must(f"{TRAIN} --algo gbdt --objective {objective} --categorical 0 --eta 0.3 --seeds 2 --subsample 0.5")
+    lockstep.must(
+        f"{TRAIN} --algo gbdt --objective {objective} --categorical 0 --eta 0.3 --seeds 2 --subsample 0.5"
+    )
     lockstep.must("export run -o model.json")
     theirs = xgboost.Booster(model_file=lockstep.folder / "model.json").inplace_predict(x)
-    np.testing.assert_allclose(theirs.reshape(900, -1), predict(lockstep).filter(like="prediction"), atol=1e-5)
+    np.testing.assert_allclose(
+        theirs.reshape(900, -1), predict(lockstep).filter(like="prediction"), atol=1e-5
+    )
 
 
 def test_predict_follows_the_backtest_and_gives_the_next_order(lockstep, learner):
@@ -79,8 +87,14 @@ def test_predict_follows_the_backtest_and_gives_the_next_order(lockstep, learner
     lockstep.must("backtest run --data data.h5 -o all")
     rows = predict(lockstep)
     assert rows["seen"].value_counts().to_dict() == {"warmup": 64, "trained": 896, "unseen": 240}
-    np.testing.assert_allclose(rows["exposure"][65:], pd.read_csv(lockstep.folder / "all/equity.csv")["exposure"], atol=1e-9)
-    pd.testing.assert_frame_equal(predict(lockstep, "--last"), rows[-1:].reset_index(drop=True), check_dtype=False)
+    np.testing.assert_allclose(
+        rows["exposure"][65:],
+        pd.read_csv(lockstep.folder / "all/equity.csv")["exposure"],
+        atol=1e-9,
+    )
+    pd.testing.assert_frame_equal(
+        predict(lockstep, "--last"), rows[-1:].reset_index(drop=True), check_dtype=False
+    )
     order = predict(lockstep, "--last --position -0.25")
     assert order["exposure"][0] == -0.25
     assert order["position"][0] == pytest.approx(-0.25 + order["trade"][0])
@@ -95,7 +109,10 @@ def test_other_features_are_refused(lockstep):
     random_walk("A", 600, 1).assign(a=1, b=2).to_csv(lockstep.folder / "bars.csv")
     lockstep.must("import bars.csv -o data.h5 --extra a,b")
     lockstep.must(f"{TRAIN} --algo gbdt")
-    for extra, cause in (("a", "it has 52 features, and the model takes 53"), ("b,a", 'feature 51 is "b", where the model takes "a"')):
+    for extra, cause in (
+        ("a", "it has 52 features, and the model takes 53"),
+        ("b,a", 'feature 51 is "b", where the model takes "a"'),
+    ):
         lockstep.must(f"import bars.csv -o other.h5 --extra {extra}")
         assert cause in lockstep.refusal("predict run --data other.h5")
         assert cause in lockstep.refusal("backtest run --data other.h5")
@@ -110,5 +127,9 @@ def test_tensorboard_reads_the_events_across_a_resume(lockstep, small_ppo):
     events = EventAccumulator(str(lockstep.folder / "run")).Reload()
     metrics = pd.read_json(lockstep.folder / "run/metrics.jsonl", lines=True, precise_float=True)
     assert [event.step for event in events.Scalars("training/entropy")] == [1, 2, 3, 4, 5, 6]
-    np.testing.assert_allclose([event.value for event in events.Scalars("training/reward")], metrics["reward"], rtol=1e-6)
-    assert events.Scalars("validation/sharpe")[-1].value == pytest.approx(metrics["validation"][5]["sharpe"])
+    np.testing.assert_allclose(
+        [event.value for event in events.Scalars("training/reward")], metrics["reward"], rtol=1e-6
+    )
+    assert events.Scalars("validation/sharpe")[-1].value == pytest.approx(
+        metrics["validation"][5]["sharpe"]
+    )

@@ -45,12 +45,18 @@ def test_kills_at_random_moments_change_nothing(lockstep, train, learner):
     lockstep.must(f"{train} --out run --stop-after {last}", ranks=2)
     lockstep.must(f"{train} --out plain --stop-after {last} --checkpoint-every 100000")
     assert lockstep.fingerprint("run") == lockstep.fingerprint("plain")
-    assert (lockstep.folder / "run/metrics.jsonl").read_text() == (lockstep.folder / "plain/metrics.jsonl").read_text()
+    assert (lockstep.folder / "run/metrics.jsonl").read_text() == (
+        lockstep.folder / "plain/metrics.jsonl"
+    ).read_text()
     assert not half_written()
 
 
-@pytest.mark.parametrize(("ranks", "number"), [(1, signal.SIGINT), (2, signal.SIGTERM), (3, signal.SIGUSR1)])
-def test_a_signal_to_one_rank_stops_all_at_a_checkpoint(lockstep, train, small_ppo, device, ranks, number):
+@pytest.mark.parametrize(
+    ("ranks", "number"), [(1, signal.SIGINT), (2, signal.SIGTERM), (3, signal.SIGUSR1)]
+)
+def test_a_signal_to_one_rank_stops_all_at_a_checkpoint(
+    lockstep, train, small_ppo, device, ranks, number
+):
     train = f"{train} {small_ppo} {device} {ENDLESS} --checkpoint-every 1000000"
     job = lockstep.start(f"{train} --out run", ranks=ranks)
     metrics = lockstep.folder / "run/metrics.jsonl"
@@ -64,13 +70,22 @@ def test_a_signal_to_one_rank_stops_all_at_a_checkpoint(lockstep, train, small_p
 
 
 def test_the_mpirun_script_turns_a_stop_into_a_checkpoint(lockstep, train, small_ppo):
-    job = lockstep.start_command([LAUNCH / "mpirun", "--ranks", 2, *f"{train} {small_ppo} {ENDLESS} --device cpu --out run".split()])
+    job = lockstep.start_command(
+        [
+            LAUNCH / "mpirun",
+            "--ranks",
+            2,
+            *f"{train} {small_ppo} {ENDLESS} --device cpu --out run".split(),
+        ]
+    )
     await_checkpoint(lockstep, job)
     job.process.terminate()
     assert job.end()[0] == 75
 
 
-@pytest.mark.parametrize(("rank", "number"), [(1, signal.SIGSTOP), (0, signal.SIGSTOP), (1, signal.SIGKILL)])
+@pytest.mark.parametrize(
+    ("rank", "number"), [(1, signal.SIGSTOP), (0, signal.SIGSTOP), (1, signal.SIGKILL)]
+)
 def test_a_frozen_or_killed_rank_ends_the_job(lockstep, train, small_ppo, device, rank, number):
     job = lockstep.start(f"{train} {small_ppo} {device} {ENDLESS} --timeout 3 --out run", ranks=2)
     await_checkpoint(lockstep, job)
@@ -83,7 +98,9 @@ def test_a_frozen_or_killed_rank_ends_the_job(lockstep, train, small_ppo, device
 
 
 def test_a_rank_that_hangs_on_a_file_is_named(lockstep, train, small_ppo):
-    job = lockstep.start(f"{train} {small_ppo} --device cpu {ENDLESS} --timeout 2 --out run", ranks=2)
+    job = lockstep.start(
+        f"{train} {small_ppo} --device cpu {ENDLESS} --timeout 2 --out run", ranks=2
+    )
     await_checkpoint(lockstep, job)
     os.mkfifo(lockstep.folder / "pipe")
     (lockstep.folder / "pipe").rename(lockstep.folder / "run/metrics.jsonl")
@@ -95,7 +112,9 @@ def test_a_rank_that_hangs_on_a_file_is_named(lockstep, train, small_ppo):
 def test_long_work_on_one_rank_trips_nothing(lockstep, small_ppo):
     lockstep.must("synth -o data.h5 --bars 50000")
     wide = "--hidden 512 --depth 4 --iterations 1 --test-fraction 0.7"
-    lockstep.must(f"train --data data.h5 {small_ppo} --device cpu {wide} --timeout 1 --out run", ranks=2)
+    lockstep.must(
+        f"train --data data.h5 {small_ppo} --device cpu {wide} --timeout 1 --out run", ranks=2
+    )
     assert lockstep.inspect("run")["test"]["bars"] == 34999
 
 
@@ -112,8 +131,14 @@ def test_ranks_that_differ_are_refused(lockstep, train, small_ppo):
     with rebuilt.open("ab") as file:
         file.write(b"0")
     train = f"{train} {small_ppo} --device cpu --out run".split()
-    for second, cause in (([lockstep.program, *train, "--clip=0.2"], "in --clip"), ([lockstep.program, *train, "--data=other.h5"], "checksum of other.h5"), ([rebuilt, *train], "their build")):
-        status, log = lockstep.start_command(["mpirun", "-np", 1, lockstep.program, *train, ":", "-np", 1, *second]).end()
+    for second, cause in (
+        ([lockstep.program, *train, "--clip=0.2"], "in --clip"),
+        ([lockstep.program, *train, "--data=other.h5"], "checksum of other.h5"),
+        ([rebuilt, *train], "their build"),
+    ):
+        status, log = lockstep.start_command(
+            ["mpirun", "-np", 1, lockstep.program, *train, ":", "-np", 1, *second]
+        ).end()
         assert status == 2
         assert cause in log and "(rank 1 on" in log
 
@@ -142,13 +167,18 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_used(lockstep, train, 
 def test_a_full_disk_spares_the_last_checkpoint(lockstep, train, small_ppo):
     disk = lockstep.folder / "disk"
     disk.mkdir()
-    if subprocess.run(["unshare", "--mount", "true"], check=False, capture_output=True).returncode != 0:
+    if (
+        subprocess.run(["unshare", "--mount", "true"], check=False, capture_output=True).returncode
+        != 0
+    ):
         pytest.skip("a small disk cannot be mounted")
     train = f"{train} {small_ppo} --device cpu --iterations 50 --checkpoint-every 5 --resume"
     lockstep.must(f"{train} --out plain")
     room = int(1.9 * lockstep.checkpoints("plain")[0].stat().st_size)
     script = f'mount -t tmpfs -o size={room} none disk; "$@"; status=$?; cp -r disk/run run; exit $status'
-    status, log = lockstep.start(f"{train} --out disk/run", ranks=2, before=["unshare", "--mount", "sh", "-c", script, "sh"]).end()
+    status, log = lockstep.start(
+        f"{train} --out disk/run", ranks=2, before=["unshare", "--mount", "sh", "-c", script, "sh"]
+    ).end()
     assert status == 1
     assert "cannot write disk/run/" in log and "No space left on device (rank 0 on" in log
     assert lockstep.inspect("run")["iteration"] == 5
@@ -173,6 +203,12 @@ def test_doctor_passes_and_finds_a_spoilt_element(lockstep, device, ranks):
 
 
 def test_doctor_finds_a_gpu_that_is_bound_twice(lockstep, gpu):
-    result = subprocess.run(lockstep.command(["doctor --max-size 8"], 2), env={**os.environ, "CUDA_VISIBLE_DEVICES": "0"}, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        lockstep.command(["doctor --max-size 8"], 2),
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": "0"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert result.returncode == 1
     assert "ranks 0 and 1 would bind the same one" in result.stdout

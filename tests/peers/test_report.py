@@ -17,8 +17,19 @@ class Page(HTMLParser):
             pytest.skip("there is no chromium")
         self.tags, self.texts = [], []
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        browser = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", *offline, f"--user-data-dir={path.parent}/browser"]
-        self.feed(subprocess.run([*browser, "--dump-dom", path.as_uri()], capture_output=True, text=True, check=True).stdout.split("</style>")[1])
+        browser = [
+            "chromium",
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            *offline,
+            f"--user-data-dir={path.parent}/browser",
+        ]
+        self.feed(
+            subprocess.run(
+                [*browser, "--dump-dom", path.as_uri()], capture_output=True, text=True, check=True
+            ).stdout.split("</style>")[1]
+        )
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
@@ -32,22 +43,45 @@ class Page(HTMLParser):
 
 def test_a_study_of_many_symbols(lockstep, small_ppo):
     names = ["<script>alert(1)</script>", "=1+1", *(f"S{i}" for i in range(27))]
-    import_bars(lockstep, pd.concat(random_walk(name, 500, i, i) for i, name in enumerate(names)), "<img src=x>.h5")
-    lockstep.must(f"walk-forward {small_ppo} --data '<img src=x>.h5' --out run --folds 2 --seeds 2 --iterations 2 --sweep clip=0.1,0.2")
+    import_bars(
+        lockstep,
+        pd.concat(random_walk(name, 500, i, i) for i, name in enumerate(names)),
+        "<img src=x>.h5",
+    )
+    lockstep.must(
+        f"walk-forward {small_ppo} --data '<img src=x>.h5' --out run --folds 2 --seeds 2 --iterations 2 --sweep clip=0.1,0.2"
+    )
     page, run = Page(lockstep.folder / "run/report.html"), lockstep.inspect("run")
     assert page.texts[0] == run["verdict"]["sentence"]
-    assert {*names, "Folds", "Trials", "Seeds", "Actions", "Drawdown", run["fingerprint"], f"{run['test']['sharpe']:.2f}"} <= set(page.texts)
+    assert {
+        *names,
+        "Folds",
+        "Trials",
+        "Seeds",
+        "Actions",
+        "Drawdown",
+        run["fingerprint"],
+        f"{run['test']['sharpe']:.2f}",
+    } <= set(page.texts)
     assert page.count("svg") == 4
     assert page.count("script") == page.count("img") == 0
     assert not any({"src", "href"} & set(attributes) for _, attributes in page.tags)
-    assert all(re.fullmatch(r"(\d+\.\d,\d+\.\d )+", attributes["points"]) for tag, attributes in page.tags if tag == "polyline")
+    assert all(
+        re.fullmatch(r"(\d+\.\d,\d+\.\d )+", attributes["points"])
+        for tag, attributes in page.tags
+        if tag == "polyline"
+    )
 
 
 def test_a_million_bars_make_a_small_page(lockstep):
     lockstep.must("synth -o data.h5 --bars 1020000")
-    lockstep.must("train --algo gbdt --data data.h5 --out run --iterations 5 --test-fraction 0.981 --validation-fraction 0.005")
+    lockstep.must(
+        "train --algo gbdt --data data.h5 --out run --iterations 5 --test-fraction 0.981 --validation-fraction 0.005"
+    )
     assert (lockstep.folder / "run/report.html").stat().st_size < 1e6
     page = Page(lockstep.folder / "run/report.html")
-    assert page.texts[0].startswith("The result is better than luck explains, and it is better than simply holding")
+    assert page.texts[0].startswith(
+        "The result is better than luck explains, and it is better than simply holding"
+    )
     assert {"Features, by their share of the gain", "momentum_1"} <= set(page.texts)
     shutil.rmtree(lockstep.folder)

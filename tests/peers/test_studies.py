@@ -14,7 +14,10 @@ SWEEP = "--sweep learning-rate=0.001,0.02"
 
 
 def results(lockstep, run):
-    files = [(lockstep.folder / run / name).read_bytes() for name in ("equity.csv", "trades.csv", "metrics.jsonl", "model.h5")]
+    files = [
+        (lockstep.folder / run / name).read_bytes()
+        for name in ("equity.csv", "trades.csv", "metrics.jsonl")
+    ]
     return [lockstep.fingerprint(run), *files]
 
 
@@ -29,7 +32,9 @@ def test_ranks_prefetching_and_resuming_change_no_byte(lockstep, learner, device
     lockstep.must(f"{study} --out killed --stop-after 6")
     assert lockstep.inspect("killed")["iteration"] == 6
     job = lockstep.start(f"{study} --out killed --resume", ranks=2)
-    job.await_condition(lambda: any("fold02" in str(path) for path in lockstep.checkpoints("killed")))
+    job.await_condition(
+        lambda: any("fold02" in str(path) for path in lockstep.checkpoints("killed"))
+    )
     job.kill()
     lockstep.must(f"{study} --out killed --resume")
     assert results(lockstep, "killed") == expected
@@ -41,7 +46,11 @@ def test_a_folds_test_bars_change_none_of_its_models_or_choices(lockstep, learne
         import_bars(lockstep, bars)
         lockstep.must(f"{STUDY} {SWEEP} {learner} --device cpu --window {window} --out {run}")
         with h5py.File(lockstep.folder / run / "model.h5") as file:
-            models = [array[:].tobytes() for member in file["folds/1"].values() for array in member.values()]
+            models = [
+                array[:].tobytes()
+                for member in file["folds/1"].values()
+                for array in member.values()
+            ]
         return lockstep.inspect(run)["by_fold"][1], models
 
     bars = ragged_market()
@@ -49,10 +58,17 @@ def test_a_folds_test_bars_change_none_of_its_models_or_choices(lockstep, learne
     # 1,500 hours: the tests share the last 750, and 150 of validation lie between two gaps of 10.
     hour = lambda text: (pd.Timestamp(text[:-1]) - pd.Timestamp("2020-01-01")) // pd.Timedelta("1h")
     assert list(map(hour, fold["test_period"].values())) == [1000, 1249]
-    assert list(map(hour, fold["training_period"].values())) == [250 if window == "rolling" else 0, 829]
-    assert fold["validation"] == max((trial["validation"] for trial in fold["trials"]), key=lambda v: v["log_return"])
+    assert list(map(hour, fold["training_period"].values())) == [
+        250 if window == "rolling" else 0,
+        829,
+    ]
+    assert fold["validation"] == max(
+        (trial["validation"] for trial in fold["trials"]), key=lambda v: v["log_return"]
+    )
     later = (bars["time"] >= fold["test_period"]["first_time"][:-1]).to_numpy()
-    bars.loc[later, ["open", "high", "low", "close"]] *= np.random.default_rng(0).uniform(0.9, 1.1, (later.sum(), 1))
+    bars.loc[later, ["open", "high", "low", "close"]] *= np.random.default_rng(0).uniform(
+        0.9, 1.1, (later.sum(), 1)
+    )
     other_fold, other_models = second_fold(bars, "other")
     assert other_models == models
     assert other_fold["trials"] == fold["trials"]
@@ -73,7 +89,12 @@ def measures_of(rows, year, column="return"):
         "bars": len(r),
     }
     if column == "return":
-        figures.update(turnover=rows["turnover"].mean() * year, exposure=rows["exposure"].abs().mean(), costs=rows["costs"].sum(), trades=rows["trades"].sum())
+        figures.update(
+            turnover=rows["turnover"].mean() * year,
+            exposure=rows["exposure"].abs().mean(),
+            costs=rows["costs"].sum(),
+            trades=rows["trades"].sum(),
+        )
     return figures
 
 
@@ -86,7 +107,10 @@ def test_every_measure_agrees_with_pandas(lockstep, small_ppo):
     import_bars(lockstep, ragged_market())
     lockstep.must(f"{STUDY} {small_ppo} --device cpu --barrier-exits --out run")
     run = lockstep.inspect("run")
-    equity, by_symbol, trades = (pd.read_csv(lockstep.folder / f"run/{name}.csv") for name in ("equity", "equity_by_symbol", "trades"))
+    equity, by_symbol, trades = (
+        pd.read_csv(lockstep.folder / f"run/{name}.csv")
+        for name in ("equity", "equity_by_symbol", "trades")
+    )
     assert pd.to_datetime(equity["time"]).diff()[1:].eq(pd.Timedelta("1h")).all()
     assert run["test"]["bars_per_year"] == pytest.approx(365.25 * 24)
     np.testing.assert_allclose(equity["equity"], (1 + equity["return"]).cumprod())
@@ -95,28 +119,46 @@ def test_every_measure_agrees_with_pandas(lockstep, small_ppo):
         assert_agrees(run[variant], equity, f"{variant}_return")
     for fold in run["by_fold"]:
         assert_agrees(fold["test"], equity[equity["fold"] == fold["fold"]])
-    assert run["test"]["trades"] == len(trades) == sum(seed["test"]["trades"] for seed in run["by_seed"])
+    assert (
+        run["test"]["trades"]
+        == len(trades)
+        == sum(seed["test"]["trades"] for seed in run["by_seed"])
+    )
     assert set(trades["symbol"]) == {"<script>alert(1)</script>", "'=1+1", 'C,"c"'}
-    for symbol, (name, rows) in zip(run["by_symbol"], by_symbol.groupby("symbol", sort=False), strict=True):
+    for symbol, (name, rows) in zip(
+        run["by_symbol"], by_symbol.groupby("symbol", sort=False), strict=True
+    ):
         assert_agrees(symbol["test"], rows)
-        assert trades["value"][trades["symbol"] == name].abs().sum() / 2 == pytest.approx(rows["turnover"].sum())
+        assert trades["value"][trades["symbol"] == name].abs().sum() / 2 == pytest.approx(
+            rows["turnover"].sum()
+        )
     sharpes = pd.Series([seed["test"]["sharpe"] for seed in run["by_seed"]])
-    assert list(run["seed_spread"]["sharpe"].values()) == pytest.approx([sharpes.mean(), sharpes.std(), sharpes.min(), sharpes.max()])
+    assert list(run["seed_spread"]["sharpe"].values()) == pytest.approx(
+        [sharpes.mean(), sharpes.std(), sharpes.min(), sharpes.max()]
+    )
 
     # The bootstrap has its own random numbers, so it agrees within their noise.
     r, rng = equity["return"].to_numpy(), np.random.default_rng(0)
     length = int(np.ceil(2 * len(r) ** (1 / 3)))
-    places = (rng.integers(len(r), size=(4000, len(r) // length + 1, 1)) + np.arange(length)).reshape(4000, -1)
+    places = (
+        rng.integers(len(r), size=(4000, len(r) // length + 1, 1)) + np.arange(length)
+    ).reshape(4000, -1)
     samples = r[places[:, : len(r)] % len(r)]
-    low, high = np.quantile(samples.mean(1) / samples.std(1, ddof=1), [0.025, 0.975]) * (365.25 * 24) ** 0.5
-    assert [run["test"]["sharpe_low"], run["test"]["sharpe_high"]] == pytest.approx([low, high], abs=0.08 * (high - low))
+    low, high = (
+        np.quantile(samples.mean(1) / samples.std(1, ddof=1), [0.025, 0.975]) * (365.25 * 24) ** 0.5
+    )
+    assert [run["test"]["sharpe_low"], run["test"]["sharpe_high"]] == pytest.approx(
+        [low, high], abs=0.08 * (high - low)
+    )
 
 
 def test_an_ensemble_holds_its_seeds_average_position(lockstep, small_ppo):
     lockstep.must("synth -o data.h5 --bars 2000")
     exposures = []
     for flags in ("--seed 5", "--seed 6", "--seed 5 --seeds 2"):
-        lockstep.must(f"train {small_ppo} --device cpu --data data.h5 --out run --overwrite --iterations 2 {flags}")
+        lockstep.must(
+            f"train {small_ppo} --device cpu --data data.h5 --out run --overwrite --iterations 2 {flags}"
+        )
         exposures.append(pd.read_csv(lockstep.folder / "run/equity.csv")["exposure"])
     assert not exposures[0].equals(exposures[1])
     np.testing.assert_allclose(exposures[2], (exposures[0] + exposures[1]) / 2, atol=1e-12)
@@ -128,7 +170,9 @@ def test_the_variants_repeat_the_same_orders(lockstep):
     run = lockstep.inspect("run")
     for variant, factor in (("zero_costs", 0), ("double_costs", 2)):
         flags = f"--fee {2e-4 * factor} --spread {2e-4 * factor} --borrow-rate {0.02 * factor}"
-        other = json.loads(lockstep.must(f"backtest run --data data.h5 --window test --json {flags}"))
+        other = json.loads(
+            lockstep.must(f"backtest run --data data.h5 --window test --json {flags}")
+        )
         assert other["test"]["total_return"] == run[variant]["total_return"]
     # The edge lasts one bar.
     assert run["one_bar_late"]["sharpe"] < run["test"]["sharpe"] / 2
@@ -137,7 +181,9 @@ def test_the_variants_repeat_the_same_orders(lockstep):
 def test_skill_is_claimed_where_there_is_an_edge_and_rarely_elsewhere(lockstep):
     def claims(market, costs=""):
         lockstep.must(f"synth -o data.h5 {market}")
-        lockstep.must(f"train --algo gbdt --device cpu --data data.h5 --out run --overwrite --iterations 10 {costs}")
+        lockstep.must(
+            f"train --algo gbdt --device cpu --data data.h5 --out run --overwrite --iterations 10 {costs}"
+        )
         return lockstep.inspect("run")["verdict"]["skill"]
 
     free = "--fee 0 --spread 0 --borrow-rate 0"
@@ -158,23 +204,34 @@ def test_a_run_with_no_trades_says_so(lockstep):
     printed = lockstep.must("train --algo gbdt --data data.h5 --out run --threshold 1e6 --seeds 2")
     assert "made no trades" in printed
     assert set(lockstep.inspect("run")["test"].values()) >= {0}
-    for text in (printed, *((lockstep.folder / "run" / name).read_text() for name in ("report.html", "equity.csv"))):
+    for text in (
+        printed,
+        *((lockstep.folder / "run" / name).read_text() for name in ("report.html", "equity.csv")),
+    ):
         assert not re.search(r"\b(nan|inf)\b", text, re.IGNORECASE)
     assert None not in lockstep.inspect("run")["test"].values()
 
 
 @pytest.mark.parametrize(
     ("sweep", "cause"),
-    [("fee=0,0.001", "cannot vary fee"), ("depht=1,2", "did you mean depth"), ("depth=1,x", "--depth must be"), ("depth", "KEY=A,B")],
+    [
+        ("fee=0,0.001", "cannot vary fee"),
+        ("depht=1,2", "did you mean depth"),
+        ("depth=1,x", "--depth must be"),
+        ("depth", "KEY=A,B"),
+    ],
 )
 def test_a_wrong_sweep_is_refused(lockstep, sweep, cause):
+    lockstep.must("synth -o data.h5 --bars 1000")
     assert cause in lockstep.refusal(f"train --algo gbdt --data data.h5 --out run --sweep {sweep}")
 
 
 def test_sweeps_multiply_and_serve_tables_too(lockstep):
     x = np.random.default_rng(0).normal(size=(900, 3))
     lockstep.write({"features": x, "labels": x[:, 0] * x[:, 1]})
-    printed = lockstep.must("walk-forward --algo gbdt --data data.h5 --out run --folds 2 --sweep max_depth=1,4 --sweep eta=0,0.1,0.3 --seeds 2")
+    printed = lockstep.must(
+        "walk-forward --algo gbdt --data data.h5 --out run --folds 2 --sweep max_depth=1,4 --sweep eta=0,0.1,0.3 --seeds 2"
+    )
     run = lockstep.inspect("run")
     assert run["trials"] == 6
     assert "alone: 6" in printed

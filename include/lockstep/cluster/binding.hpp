@@ -16,7 +16,7 @@ struct GpuClaim {
 };
 
 struct GpuChoice {
-  int ordinal = 0;              ///< This rank's.
+  int ordinal = 0;               ///< This rank's.
   std::vector<GpuClaim> claims;  ///< By rank.
 };
 

@@ -40,6 +40,7 @@ struct Diagnosis {
 };
 
 /// `libraries` names the versions of those that this module does not use.
-Diagnosis diagnose(const World& world, const DoctorSettings& settings, const std::string& libraries);
+Diagnosis diagnose(const World& world, const DoctorSettings& settings,
+                   const std::string& libraries);
 
 }  // namespace lockstep

@@ -15,14 +15,15 @@ namespace lockstep {
 /// For each column, the sum of `term(row, column)` over the rows of all ranks. Terms are added as
 /// integers, so it does not depend on which rank has which row.
 template <class Term>
-std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t columns,
-                               Term term, int threads = 1) {
+std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t columns, Term term,
+                               int threads = 1) {
   std::mutex mutex;
   const auto fold = [&]<class T>(std::vector<T>& results, auto value, auto join) {
     parallel_blocks(threads, static_cast<std::int64_t>(rows), [&](int, Range part) {
       std::vector<T> own(columns);
       for (std::int64_t row = part.begin; row < part.end; ++row) {
-        for (std::size_t column = 0; column < columns; ++column) own[column] = join(own[column], value(column, term(row, column)));
+        for (std::size_t column = 0; column < columns; ++column)
+          own[column] = join(own[column], value(column, term(row, column)));
       }
       const std::scoped_lock lock(mutex);
       std::ranges::transform(results, own, results.begin(), join);
@@ -30,13 +31,18 @@ std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t
   };
   const auto count = static_cast<std::int64_t>(world.sum(rows));
   std::vector<double> scales(columns);
-  fold(scales, [](std::size_t, double x) { return std::abs(x); }, [](double a, double b) { return std::max(a, b); });
+  fold(
+      scales, [](std::size_t, double x) { return std::abs(x); },
+      [](double a, double b) { return std::max(a, b); });
   world.maximum(scales);
   for (double& scale : scales) scale = std::ldexp(1.0, fixed_point_exponent(scale, count));
 
   std::vector<std::int64_t> sums(columns);
-  fold(sums, [&](std::size_t column, double x) -> std::int64_t { return std::llrint(x * scales[column]); }, std::plus());
-world.sum(sums);
+  fold(
+      sums,
+      [&](std::size_t column, double x) -> std::int64_t { return std::llrint(x * scales[column]); },
+      std::plus());
+  world.sum(sums);
   std::vector<double> totals(columns);
   for (std::size_t column = 0; column < columns; ++column) {
     totals[column] = static_cast<double>(sums[column]) / scales[column];

@@ -28,16 +28,20 @@ struct ElementType {
   /// Integers convert directly, and narrow floats by way of a float.
   template <class T, class Via = T>
   static ElementType of(const char* name, double epsilon) {
-    return {name, sizeof(T), epsilon,
-            [](double value, std::byte* to) { *reinterpret_cast<T*>(to) = T(static_cast<Via>(value)); },
-            [](const std::byte* from) { return static_cast<double>(static_cast<Via>(*reinterpret_cast<const T*>(from))); }};
+    return {
+        name, sizeof(T), epsilon,
+        [](double value, std::byte* to) { *reinterpret_cast<T*>(to) = T(static_cast<Via>(value)); },
+        [](const std::byte* from) {
+          return static_cast<double>(static_cast<Via>(*reinterpret_cast<const T*>(from)));
+        }};
   }
 };
 
 /// Those that MPI and NCCL share: int8, uint8, int32, uint32, int64, uint64, float32 and float64.
 std::vector<ElementType> common_types();
 
-/// Each rank has a buffer to send and one to receive, each with room for `count` elements of every rank.
+/// Each rank has a buffer to send and one to receive, each with room for `count` elements of every
+/// rank.
 struct Exchange {
   Pattern pattern = Pattern::kAllReduce;
   Operation operation = Operation::kSum;
@@ -48,8 +52,12 @@ struct Exchange {
   std::size_t count = 0;
 
   /// In elements: where a rank's input lies in its buffer, and where its result does.
-  [[nodiscard]] std::size_t input_at(int rank) const { return in_place && pattern == Pattern::kAllGather ? rank * count : 0; }
-  [[nodiscard]] std::size_t result_at(int rank) const { return in_place && pattern == Pattern::kReduceScatter ? rank * count : 0; }
+  [[nodiscard]] std::size_t input_at(int rank) const {
+    return in_place && pattern == Pattern::kAllGather ? rank * count : 0;
+  }
+  [[nodiscard]] std::size_t result_at(int rank) const {
+    return in_place && pattern == Pattern::kReduceScatter ? rank * count : 0;
+  }
 };
 
 class Fabric {
@@ -61,9 +69,10 @@ class Fabric {
   [[nodiscard]] virtual std::vector<Operation> operations() const = 0;
   [[nodiscard]] virtual std::vector<std::string> memories() const = 0;
 
-  /// Does each exchange on its own part of the two buffers, `stride` bytes after the one before, and
-  /// leaves the results in `received`. All use one kind of memory.
-  virtual void run(std::span<const Exchange> exchanges, std::size_t stride, std::span<const std::byte> sent, std::span<std::byte> received) = 0;
+  /// Does each exchange on its own part of the two buffers, `stride` bytes after the one before,
+  /// and leaves the results in `received`. All use one kind of memory.
+  virtual void run(std::span<const Exchange> exchanges, std::size_t stride,
+                   std::span<const std::byte> sent, std::span<std::byte> received) = 0;
   /// Seconds for so many sums of `count` int64, one after the other.
   virtual double time_sums(std::size_t count, int repeats) = 0;
 };

@@ -10,8 +10,8 @@ namespace lockstep {
 
 /// Judges from the ranks' pulses whether a job is stuck. Times are seconds on one clock.
 ///
-/// A rank that sends no pulse is dead, frozen or cut off. While all send one, a wait may last as long
-/// as some rank is at work or still gets through its own waits.
+/// A rank that sends no pulse is dead, frozen or cut off. While all send one, a wait may last as
+/// long as some rank is at work or still gets through its own waits.
 class Vigil {
  public:
   explicit Vigil(std::vector<std::string> hosts);

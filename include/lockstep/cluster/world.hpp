@@ -41,7 +41,8 @@ class World {
   void aside(const std::function<void()>& work) const;
 
   /// Throws on all ranks unless they have the same value. `what` names it.
-  void require_agreement(const std::string& what, const std::string& value, ExitStatus otherwise = kBadInput) const;
+  void require_agreement(const std::string& what, const std::string& value,
+                         ExitStatus otherwise = kBadInput) const;
 
   void barrier() const;
   void sum(std::span<std::int64_t> values) const;

@@ -14,7 +14,9 @@ struct Range {
 
   [[nodiscard]] constexpr std::int64_t size() const { return end - begin; }
   [[nodiscard]] constexpr bool empty() const { return end <= begin; }
-  [[nodiscard]] constexpr bool contains(std::int64_t index) const { return index >= begin && index < end; }
+  [[nodiscard]] constexpr bool contains(std::int64_t index) const {
+    return index >= begin && index < end;
+  }
   constexpr bool operator==(const Range&) const = default;
 };
 

@@ -21,6 +21,7 @@ struct Normalisation {
 
 /// Each column's moments over the rows of all ranks. The sums are integers, so the result does not
 /// depend on which rank has which row.
-Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns, int threads = 1);
+Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns,
+                                int threads = 1);
 
 }  // namespace lockstep

@@ -49,16 +49,19 @@ struct SplitSettings {
   int purge = 10;  ///< Between the windows of a fold.
 };
 
-/// The fewest bars that a learner can do with.
+/// What a learner asks of its windows: the fewest bars that it can do with.
 struct Appetite {
   std::int64_t training = 2;
   std::int64_t validation = 2;
+  /// A fold's test then begins with the decision on the bar before it, so that the tests join up.
+  bool trades = true;
 };
 
-/// Cuts by time, or each symbol by row where there are no times. Only the root reads the times. A
-/// fold's test begins with the decision on the bar before it, so that the folds' tests join up.
-std::vector<Split> split_dataset(const World& world, const Dataset& data, const SplitSettings& settings, Appetite appetite = {});
+/// Cuts by time, or each symbol by row where there are no times. Only the root reads the times.
+std::vector<Split> split_dataset(const World& world, const Dataset& data,
+                                 const SplitSettings& settings, Appetite appetite = {});
 
-Window window_of(const World& world, const Dataset& data, Range period, std::optional<double> bars_per_year);
+Window window_of(const World& world, const Dataset& data, Range period,
+                 std::optional<double> bars_per_year);
 
 }  // namespace lockstep

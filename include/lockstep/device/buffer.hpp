@@ -21,7 +21,8 @@ class Buffer {
   /// `use` names it for the user.
   Buffer(Device& device, std::size_t count, const char* use = "small buffers")
       : device_(&device), use_(use), bytes_(device.allocate(count * sizeof(T), use)) {}
-  Buffer(Device& device, const std::vector<T>& values, const char* use = "small buffers") : Buffer(device, values.size(), use) {
+  Buffer(Device& device, const std::vector<T>& values, const char* use = "small buffers")
+      : Buffer(device, values.size(), use) {
     upload(values);
   }
   Buffer(Buffer&& other) noexcept { *this = std::move(other); }

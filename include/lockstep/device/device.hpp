@@ -44,8 +44,8 @@ class Device {
   /// All that is in use on a GPU as its driver sees it, its own and NCCL's share included.
   [[nodiscard]] virtual std::size_t driver_bytes() const { return 0; }
 
-  /// Lets another thread prepare work while the first goes on. `work` gets a queue of its own, and is
-  /// done on return.
+  /// Lets another thread prepare work while the first goes on. `work` gets a queue of its own, and
+  /// is done on return.
   virtual void aside(const Work& work) { work(); }
 
   /// Returns when all work so far is done.

@@ -10,12 +10,14 @@ namespace lockstep {
 
 enum class Residence { kDevice, kHost };
 
-/// An array that a device only reads. Kept in pinned host memory, it streams to a GPU as it is read.
+/// An array that a device only reads. Kept in pinned host memory, it streams to a GPU as it is
+/// read.
 template <class T>
 class ReadOnly {
  public:
   ReadOnly() = default;
-  ReadOnly(Device& device, std::span<const T> values, Residence residence, const char* use) : size_(values.size()) {
+  ReadOnly(Device& device, std::span<const T> values, Residence residence, const char* use)
+      : size_(values.size()) {
     if (residence == Residence::kHost) {
       pinned_ = device.pin(values.size_bytes());
       std::ranges::copy(std::as_bytes(values), pinned_.get());

@@ -17,7 +17,9 @@ class Agent : public Learner {
   [[nodiscard]] std::int64_t steps_per_iteration() const final {
     return std::int64_t{settings_.agent.envs} * settings_.agent.steps;
   }
-  [[nodiscard]] std::string remark() const final { return streams_bars_ ? "the bars stream from pinned host memory" : ""; }
+  [[nodiscard]] std::string remark() const final {
+    return streams_bars_ ? "the bars stream from pinned host memory" : "";
+  }
   [[nodiscard]] std::uint64_t data_digest() const final { return market_.digest(); }
   [[nodiscard]] Snapshot model() const final;
   [[nodiscard]] Hearing validate() const final;

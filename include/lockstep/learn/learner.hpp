@@ -75,7 +75,7 @@ struct Assignment {
   const MarketSettings& market;
   const LearnSettings& settings;
   Window validation = {};
-  const Holdout* holdout = nullptr;  ///< Of the validation window; null for a plain table.
+  const Holdout* holdout = nullptr;     ///< Of the validation window; null for a plain table.
   Residence bars = Residence::kDevice;  ///< An agent's.
 };
 

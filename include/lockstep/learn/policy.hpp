@@ -11,7 +11,8 @@ namespace lockstep {
 /// An agent's model: its networks, of which the first ranks the actions, and its normalisation.
 Snapshot policy_model(const Networks& networks, const Normalisation& normalisation);
 
-/// A model as it is used: in float on the CPU, whatever device trained it. Each thread needs a copy.
+/// A model as it is used: in float on the CPU, whatever device trained it. Each thread needs a
+/// copy.
 class Policy {
  public:
   Policy(const Snapshot& model, double spread);

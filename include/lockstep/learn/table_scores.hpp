@@ -21,7 +21,8 @@ struct Answers {
 };
 
 /// Collective, and complete on the root.
-Answers answer_table(const Backend& backend, const Dataset& data, const Window& window, const Forest& forest);
+Answers answer_table(const Backend& backend, const Dataset& data, const Window& window,
+                     const Forest& forest);
 
 /// Throws as scoring this window would, for its labels, weights and categories.
 void check_table(const Dataset& data, const Window& window, const Snapshot& model);

@@ -35,7 +35,8 @@ struct Trade {
 /// Trades from the first close to the last, and closes the position there: one result for each bar
 /// after the first. The trader sees equity rebased every `episode_length` bars, as in training.
 std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules<double>& rules,
-                                int episode_length, const Trader& trader, std::vector<Trade>* trades = nullptr);
+                                int episode_length, const Trader& trader,
+                                std::vector<Trade>* trades = nullptr);
 
 /// Buys at the first open. It needs rules without barrier exits.
 Trader buy_and_hold();

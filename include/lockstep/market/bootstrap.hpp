@@ -18,6 +18,7 @@ struct SharpeIntervals {
 };
 
 /// A circular block bootstrap, which takes the same blocks of both.
-SharpeIntervals bootstrap_sharpe(std::span<const BarResult> results, std::span<const BarResult> market, double bars_per_year);
+SharpeIntervals bootstrap_sharpe(std::span<const BarResult> results,
+                                 std::span<const BarResult> market, double bars_per_year);
 
 }  // namespace lockstep

@@ -28,7 +28,8 @@ class Holdout {
   /// This rank's symbols' results, end to end.
   using Results = std::vector<BarResult>;
 
-  Holdout(const Backend& backend, const Dataset& data, const Window& window, const MarketSettings& market);
+  Holdout(const Backend& backend, const Dataset& data, const Window& window,
+          const MarketSettings& market);
 
   // Any thread may call these two.
   [[nodiscard]] Results trade(const Strategy& strategy) const { return trade(strategy, rules_); }
@@ -51,7 +52,9 @@ class Holdout {
   [[nodiscard]] int episode_length() const { return episode_length_; }
   [[nodiscard]] const std::vector<Tape>& tapes() const { return tapes_; }
   /// Of a tape's results.
-  [[nodiscard]] const std::vector<std::int64_t>& times_of(std::size_t tape) const { return own_times_[tape]; }
+  [[nodiscard]] const std::vector<std::int64_t>& times_of(std::size_t tape) const {
+    return own_times_[tape];
+  }
 
  private:
   [[nodiscard]] Results trade(const Strategy& strategy, const Rules<double>& rules) const;

@@ -10,9 +10,18 @@
 namespace lockstep {
 
 /// What a result is shown beside. The three after buy-and-hold repeat the model's own orders.
-enum Variant : int { kModel, kBuyAndHold, kZeroCosts, kDoubleCosts, kOneBarLate, kReference, kVariants };
+enum Variant : int {
+  kModel,
+  kBuyAndHold,
+  kZeroCosts,
+  kDoubleCosts,
+  kOneBarLate,
+  kReference,
+  kVariants
+};
 
-inline constexpr std::array<const char*, kVariants> kVariantNames{"test", "buy_and_hold", "zero_costs", "double_costs", "one_bar_late", "reference"};
+inline constexpr std::array<const char*, kVariants> kVariantNames{
+    "test", "buy_and_hold", "zero_costs", "double_costs", "one_bar_late", "reference"};
 
 struct Deal {
   std::int64_t time = 0;
@@ -29,7 +38,7 @@ struct Ledger {
     double bars_per_year = 0;
   };
 
-  std::array<Track, kVariants> whole;  ///< Only a generated market has a reference.
+  std::array<Track, kVariants> whole;             ///< Only a generated market has a reference.
   std::map<int, std::array<Track, 2>> by_symbol;  ///< The model, and buy-and-hold.
   std::vector<Track> by_member;
   std::vector<Deal> deals;

@@ -124,9 +124,9 @@ class BarInPlay {
 
   /// True where a passive order filled.
   LOCKSTEP_HD bool place(const Order& order) {
-        const Real shares = order_size(rules_, order, shares_);
+    const Real shares = order_size(rules_, order, shares_);
     if (shares == 0) return false;
-const Real direction = shares > 0 ? 1 : -1;
+    const Real direction = shares > 0 ? 1 : -1;
     const OrderType type = rules_.closes_only ? OrderType::kMarket : order.type;
     if (type == OrderType::kPassive) {
       const Real limit = 1 - direction * rules_.spread / 2;

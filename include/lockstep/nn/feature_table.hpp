@@ -26,7 +26,8 @@ struct FeatureView {
 class FeatureTable {
  public:
   FeatureTable() = default;
-  FeatureTable(Device& device, std::span<const float> rows, int columns, std::int32_t first_row, Residence residence = Residence::kDevice);
+  FeatureTable(Device& device, std::span<const float> rows, int columns, std::int32_t first_row,
+               Residence residence = Residence::kDevice);
 
   [[nodiscard]] int columns() const { return columns_; }
   [[nodiscard]] FeatureView view() const { return view_; }

@@ -24,6 +24,7 @@ const std::vector<Algorithm>& algorithms();
 std::vector<std::string> algorithm_names();
 const Algorithm& find_algorithm(const std::string& name);
 
-std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models, const MarketSettings& market);
+std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models,
+                                    const MarketSettings& market);
 
 }  // namespace lockstep

@@ -14,11 +14,11 @@ namespace lockstep {
 /// Where a run stands, apart from its learner's own state.
 struct RunState {
   SettingValues settings;
-  SettingValues study_settings;  ///< Of the command, which may train many such runs.
-  std::string path;  ///< The learner's kernels.
+  SettingValues study_settings;                 ///< Of the command, which may train many such runs.
+  std::string path;                             ///< The learner's kernels.
   std::array<std::uint64_t, 3> data_digests{};  ///< Of training, validation and test.
-  int schedule_length = 0;  ///< The iterations that the run was started with.
-  int iteration = 0;        ///< Those that are done.
+  int schedule_length = 0;                      ///< The iterations that the run was started with.
+  int iteration = 0;                            ///< Those that are done.
   std::int64_t metrics_bytes = 0;
   Snapshot latest;
 
@@ -42,6 +42,8 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
 
 /// The root reads the last of its `paths` that is whole, warns of those after it, and gives it to
 /// every rank. There is none where it has no paths.
-std::optional<Checkpoint> read_checkpoint(const World& world, std::span<const std::filesystem::path> paths, bool warns = true);
+std::optional<Checkpoint> read_checkpoint(const World& world,
+                                          std::span<const std::filesystem::path> paths,
+                                          bool warns = true);
 
 }  // namespace lockstep

@@ -9,11 +9,12 @@
 
 namespace lockstep {
 
-/// What a command's members come to, gathered as each one ends. Methods that take a member or a fold
-/// are collective; the results are complete on the root.
+/// What a command's members come to, gathered as each one ends. Methods that take a member or a
+/// fold are collective; the results are complete on the root.
 class Findings {
  public:
-  Findings(const Backend& backend, const Dataset& data, const StudyPlan& plan, const TrainSettings& settings);
+  Findings(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+           const TrainSettings& settings);
 
   void add_member(const StudyPlan::Member& member, const Training& training);
   /// Chooses among the fold's trials on validation, and only then scores on the test.

@@ -19,8 +19,8 @@ std::string html_table(const TextTable& table);
 std::string html_bars(const std::vector<std::pair<std::string, double>>& shares);
 
 struct Curve {
-  std::string name;   ///< Empty to leave it out of the legend.
-  std::string style;  ///< A class of the style sheet.
+  std::string name;                           ///< Empty to leave it out of the legend.
+  std::string style;                          ///< A class of the style sheet.
   std::vector<std::array<double, 2>> points;  ///< From left to right.
 };
 

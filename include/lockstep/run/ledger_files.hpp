@@ -12,6 +12,7 @@ struct LedgerNotes {
 };
 
 /// equity.csv and trades.csv, and with several symbols equity_by_symbol.csv.
-void write_ledger(const std::filesystem::path& folder, const Ledger& ledger, const Dataset& data, const LedgerNotes& notes);
+void write_ledger(const std::filesystem::path& folder, const Ledger& ledger, const Dataset& data,
+                  const LedgerNotes& notes);
 
 }  // namespace lockstep

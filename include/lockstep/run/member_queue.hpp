@@ -18,7 +18,8 @@ class MemberQueue {
     std::unique_ptr<Training> training;
   };
 
-  MemberQueue(const Backend& backend, const Dataset& data, const StudyPlan& plan, const TrainSettings& settings);
+  MemberQueue(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+              const TrainSettings& settings);
 
   /// Collective. The member before it must be gone, to make room.
   Loaded next();

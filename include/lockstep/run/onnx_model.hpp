@@ -7,9 +7,9 @@
 
 namespace lockstep {
 
-/// Agents' models as one ONNX file, with their normalisation. Its input "state" is [rows, features + 3]:
-/// the features as a data set has them, then equity, exposure and spread. Its outputs are "scores"
-/// and "action", or for several models "scores_1", "action_1" and so on.
+/// Agents' models as one ONNX file, with their normalisation. Its input "state" is [rows, features
+/// + 3]: the features as a data set has them, then equity, exposure and spread. Its outputs are
+/// "scores" and "action", or for several models "scores_1", "action_1" and so on.
 std::string onnx_model(std::span<const Snapshot> models);
 
 }  // namespace lockstep

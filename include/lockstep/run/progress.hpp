@@ -13,7 +13,8 @@ namespace lockstep {
 class Progress {
  public:
   /// `style` is auto, bar, lines or none.
-  Progress(const std::string& style, std::string title, Range iterations, std::int64_t steps_per_iteration);
+  Progress(const std::string& style, std::string title, Range iterations,
+           std::int64_t steps_per_iteration);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();

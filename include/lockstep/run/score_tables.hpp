@@ -8,8 +8,8 @@
 
 namespace lockstep {
 
-/// The first row has the titles, and the first column the labels. It is empty where there is nothing
-/// to show.
+/// The first row has the titles, and the first column the labels. It is empty where there is
+/// nothing to show.
 using TextTable = std::vector<std::vector<std::string>>;
 
 /// `is_wide` adds the measures that a terminal has no room for.

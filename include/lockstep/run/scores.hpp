@@ -7,7 +7,8 @@
 namespace lockstep {
 
 /// Under "test" and "buy_and_hold".
-Json score_pair(std::span<const BarResult> results, std::span<const BarResult> held, double bars_per_year);
+Json score_pair(std::span<const BarResult> results, std::span<const BarResult> held,
+                double bars_per_year);
 
 /// Whether such a pair shows skill, with a sentence that says so.
 Json verdict_on(const Json& pair);

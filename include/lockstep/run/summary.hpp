@@ -22,7 +22,8 @@ Json summarise_importance(const Forest& forest, const std::vector<std::string>& 
 Json summarise_state(const RunState& state);
 
 /// What a study has in place of a run's own figures. `fingerprints` are its members' so far.
-Json summarise_study(const TrainSettings& settings, std::span<const std::string> fingerprints, std::int64_t iterations, bool is_finished);
+Json summarise_study(const TrainSettings& settings, std::span<const std::string> fingerprints,
+                     std::int64_t iterations, bool is_finished);
 
 Json summarise_costs(const MarketSettings& market);
 Json summarise_memory(const Device& device, const std::string& remark);

@@ -53,7 +53,9 @@ class Training {
   };
 
   void make_learner();
-  [[nodiscard]] int iterations_done() const { return state_.iteration + static_cast<int>(steps_.size()); }
+  [[nodiscard]] int iterations_done() const {
+    return state_.iteration + static_cast<int>(steps_.size());
+  }
   void iterate();
   /// Returns whether any rank has been told to stop.
   bool settle_what_is_ready(Progress& progress);

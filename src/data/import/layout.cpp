@@ -126,9 +126,16 @@ Header header_of(const Reading& reading, int first) {
   // A column that was added later has no symbol above it, whatever stands there.
   Fields traded;
   for (std::size_t i = 0; i < std::min(header.symbols.size(), header.titles.size()); ++i) {
-    if (title_fit(header.titles[i], kClose) < kNoFit || title_fit(header.titles[i], kAdjusted) < kNoFit) traded.push_back(header.symbols[i]);
+    if (title_fit(header.titles[i], kClose) < kNoFit ||
+        title_fit(header.titles[i], kAdjusted) < kNoFit)
+      traded.push_back(header.symbols[i]);
   }
-  std::ranges::replace_if(header.symbols, [&](const std::string& symbol) { return !traded.empty() && std::ranges::count(traded, symbol) == 0; }, "");
+  std::ranges::replace_if(
+      header.symbols,
+      [&](const std::string& symbol) {
+        return !traded.empty() && std::ranges::count(traded, symbol) == 0;
+      },
+      "");
   return header;
 }
 

@@ -113,7 +113,8 @@ TimeReader::TimeReader(std::string format) : format_(std::move(format)) {
 
 template <class... Results>
 bool TimeReader::parses(const std::string& text, const char* pattern, Results&... results) {
-  if (has_overlong_digits(text, std::string_view(pattern).find('d') != kNowhere ? 14 : 6)) return false;
+  if (has_overlong_digits(text, std::string_view(pattern).find('d') != kNowhere ? 14 : 6))
+    return false;
   stream_.clear();
   stream_.str(text);
   date::from_stream(stream_, pattern, results...);

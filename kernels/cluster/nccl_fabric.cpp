@@ -21,7 +21,8 @@ class NcclFabric final : public Fabric {
     add(ElementType::of<__half, float>("float16", 0x1p-10), ncclFloat16);
     add(ElementType::of<__nv_bfloat16, float>("bfloat16", 0x1p-7), ncclBfloat16);
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 24, 0)
-    if (world.sum(device.properties().major >= 9 ? 0 : 1) > 0) return;
+    // NCCL's short cut for a lone rank cannot scale fp8.
+    if (world.sum(device.properties().major >= 9 ? 0 : 1) > 0 || world.size() == 1) return;
     add(ElementType::of<__nv_fp8_e4m3, float>("float8e4m3", 0x1p-3), ncclFloat8e4m3);
     add(ElementType::of<__nv_fp8_e5m2, float>("float8e5m2", 0x1p-2), ncclFloat8e5m2);
 #endif

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/cli/arguments.hpp"
+#include "lockstep/cli/manual.hpp"
 #include "lockstep/cluster/signals.hpp"
 #include "lockstep/core/build.hpp"
 #include "lockstep/core/error.hpp"
@@ -162,6 +163,10 @@ void run_doctor(const Call& call) {
   if (!diagnosis.faults.empty()) throw std::runtime_error("the allocation has a fault");
 }
 
+void run_settings(const Call& call) {
+  if (call.parse({})) call.print(settings_page());
+}
+
 void run_inspect(const Call& call) {
   bool as_json = false;
   const auto arguments = call.parse({{"Output", {{"json", &as_json, "print one JSON object"}}}});
@@ -171,7 +176,7 @@ void run_inspect(const Call& call) {
 }
 
 constexpr std::int64_t kAnyNumber = std::numeric_limits<std::int64_t>::max();
-constexpr std::array<Command, 9> kCommands{{
+constexpr std::array<Command, 10> kCommands{{
     {"import",
      "FILE... -o DATA.h5 [flags]",
      "make a data set from files or folders of bars",
@@ -209,6 +214,7 @@ constexpr std::array<Command, 9> kCommands{{
      "check the ranks, GPUs and collectives of an allocation",
      {0, 1},
      run_doctor},
+    {"settings", "", "list every setting and its default, as Markdown", {0, 1}, run_settings},
 }};
 
 std::string overview() {

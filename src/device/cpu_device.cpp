@@ -34,11 +34,9 @@ class CpuDevice final : public Device {
   }
   void wait() override {}
   void copy(std::span<std::byte> to, std::span<const std::byte> from) override {
-    std::copy(from.begin(), from.end(), to.begin());
+    std::ranges::copy(from, to.begin());
   }
-  void clear(std::span<std::byte> bytes) override {
-    std::fill(bytes.begin(), bytes.end(), std::byte{0});
-  }
+  void clear(std::span<std::byte> bytes) override { std::ranges::fill(bytes, std::byte{0}); }
   [[nodiscard]] Work record(Work work) override { return work; }
   [[nodiscard]] std::shared_ptr<std::byte> pin(std::size_t bytes) override {
     return {static_cast<std::byte*>(acquire(bytes)),

@@ -6,7 +6,7 @@ namespace lockstep {
 
 std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules<double>& rules,
                                 int episode_length, const Trader& trader,
-                                std::vector<Trade>* trades) {
+                                std::vector<Trade>* trades, double ruin) {
   std::vector<BarResult> results(moves.size() - 1);
   Account<double> account;
   double log_equity = 0;
@@ -24,7 +24,7 @@ std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules
                   [&](const Fill<double>& fill) { record(fill.kind, fill, 1); });
     result = {bar.growth, bar.costs, account.exposure, bar.fills, result.turnover};
     log_equity += std::log(bar.growth);
-    const bool ruined = log_equity <= std::log(kRuin);
+    const bool ruined = log_equity <= std::log(ruin);
     if (ruined || row + 1 == std::ssize(results)) {
       const Outcome<double> closing = close_out(rules, account, [&](const Fill<double>& fill) {
         record(FillKind::kCloseOut, fill, moves[row].close);

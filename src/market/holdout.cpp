@@ -40,11 +40,13 @@ Holdout::Holdout(const Backend& backend, const Dataset& data, const Window& wind
   times_ = backend.world.gather(std::move(times_));
 }
 
-Holdout::Results Holdout::trade(const Strategy& strategy, const Rules<double>& rules) const {
+Holdout::Results Holdout::trade(const Strategy& strategy, const Rules<double>& rules,
+                                double ruin) const {
   std::vector<Results> by_tape(tapes_.size());
   parallel_blocks(backend_.device->threads(), std::ssize(tapes_), [&](int, Range part) {
     for (std::int64_t i = part.begin; i < part.end; ++i) {
-      by_tape[i] = backtest(tapes_[i].moves, rules, episode_length_, strategy(tapes_[i]));
+      by_tape[i] =
+          backtest(tapes_[i].moves, rules, episode_length_, strategy(tapes_[i]), nullptr, ruin);
     }
   });
   if (by_tape.size() == 1) return std::move(by_tape[0]);
@@ -57,7 +59,8 @@ Holdout::Results Holdout::hold() const {
   Rules<double> rules = rules_;
   rules.barrier_exits = false;
   rules.min_trade = 0;
-  return trade([](const Tape&) { return buy_and_hold(); }, rules);
+  // A holder sits out any fall.
+  return trade([](const Tape&) { return buy_and_hold(); }, rules, 0);
 }
 
 std::vector<Track> Holdout::gather(Results own) const {

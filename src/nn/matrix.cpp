@@ -36,8 +36,8 @@ struct Product {
 
 template <int kRows>
 [[gnu::always_inline]] inline void multiply_block(const Product& product, int row, int column) {
-  Vector sums[kRows][kVectorsPerLine] =
-      {};  // NOLINT(*-avoid-c-arrays): std::array drops attributes
+  // NOLINTNEXTLINE(*-avoid-c-arrays): std::array drops attributes
+  Vector sums[kRows][kVectorsPerLine] = {};
   const float* a = product.a + row * product.a_row;
   const float* b = product.b.row(0) + column;
   const std::ptrdiff_t b_stride = product.b.stride();

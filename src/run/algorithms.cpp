@@ -17,7 +17,7 @@ Strategy agent_strategy(const Snapshot& model, const MarketSettings& market) {
 /// Bars are mostly noise, and get shallow, slow trees. A plain table gets XGBoost's defaults.
 SettingValues tree_defaults(const SettingValues& values) {
   SettingValues defaults{{"label", "return"},
-                         {"iterations", "300"},
+                         {"iterations", "500"},
                          {"validate-every", "1"},
                          {"checkpoint-every", "100"},
                          {"early-stopping-rounds", "50"}};

@@ -29,8 +29,9 @@ polyline { fill: none; stroke: currentColor; stroke-width: 1.5; stroke-linejoin:
 .own { color: var(--own); } .held { color: var(--held); } .seen { color: #c0392b; }
 polyline.thin { stroke-width: 1; opacity: .4; } span.thin { opacity: .6; }
 .grid { stroke: var(--faint); } .mark { stroke: #888; stroke-dasharray: 3 4; }
-.scroll { overflow-x: auto; } table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+.scroll { overflow-x: auto; } table { font-size: 13px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .2em .6em; text-align: right; white-space: nowrap; border-bottom: 1px solid var(--faint); }
+th { white-space: normal; vertical-align: bottom; }
 th:first-child, td:first-child { text-align: left; padding-left: 0; }
 .bars { display: inline-table; vertical-align: top; margin: 0 2em 1em 0; } .bars td { border: 0; }
 .bars td:last-child { width: 110px; } .bars i { display: block; height: .8em; background: var(--own); }
@@ -73,6 +74,7 @@ Chart position_chart(const Track& track, Chart chart) {
     for (const BarResult& bar : part) mean += bar.exposure / static_cast<double>(part.size());
     net.points.push_back({static_cast<double>(track.times[first]), mean});
   }
+  net.points.push_back({static_cast<double>(track.times.back()), net.points.back()[1]});
   chart.title = together > 1
                     ? fmt::format("Position, as a share of equity, averaged over {} bars", together)
                     : "Position, as a share of equity";

@@ -142,7 +142,7 @@ SettingGroup tree_settings(TreeSettings& s) {
     {"lambda", &s.lambda, "L2 penalty on leaf values", kPenalty, kRun, {}, {"reg-lambda"}},
     {"alpha", &s.alpha, "L1 penalty on leaf values", kPenalty, kRun, {}, {"reg-alpha"}},
     {"gamma", &s.gamma, "least gain of a split", kPenalty, kRun, {}, {"min-split-loss"}},
-    {"min-child-weight", &s.min_child_weight, "least sum of hessians in a leaf; by default a thirtieth of the root's, up to 2000", kPenalty},
+    {"min-child-weight", &s.min_child_weight, "least sum of hessians in a leaf; by default a twelfth of the root's, up to 5000", kPenalty},
     {"subsample", &s.subsample, "share of the rows that a tree learns from", kSample},
     {"colsample-bytree", &s.colsample_bytree, "share of the columns that a tree may split on", kSample},
     {"colsample-bylevel", &s.colsample_bylevel, "share of those that a level may split on", kSample},

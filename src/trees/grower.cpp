@@ -12,8 +12,8 @@ namespace {
 /// Ranks share out a level's nodes once searching its bins takes longer than sending the winners.
 constexpr std::int64_t kShareSearchAbove = 1 << 21;
 /// Unless it is given, a child needs this share of the root's weight, up to a ceiling.
-constexpr double kChildShare = 1.0 / 30;
-constexpr double kMostChildWeight = 2000;
+constexpr double kChildShare = 1.0 / 12;
+constexpr double kMostChildWeight = 5000;
 
 int share_of(std::size_t count, double share) {
   return std::max(1, static_cast<int>(static_cast<double>(count) * share));

@@ -82,7 +82,7 @@ void add_histograms(Device& device, const HistogramJob& job, const HistogramLayo
                   is_shared ? apart.data() : whole);
       }
       const std::scoped_lock lock(mutex);
-      std::transform(apart.begin(), apart.end(), whole, whole, std::plus());
+      std::ranges::transform(apart, std::span(whole, job.size), whole, std::plus());
     });
   });
 }

@@ -317,7 +317,7 @@ TEST_F(Import, WarnsOfWhatLooksWrong) {
   EXPECT_THAT(warnings_of([](int, Bar&) {}), IsEmpty());
   EXPECT_THAT(warnings_of([](int i, Bar& bar) { bar.time += i > 700 ? kDay : 0; }),
               ElementsAre(HasSubstr("gap of 1.0417 days after 2020-01-30T04")));
-  EXPECT_THAT(warnings_of([](int i, Bar& bar) { bar.time += i / 120 * 2 * kDay; }), IsEmpty());
+  EXPECT_THAT(warnings_of([](int i, Bar& bar) { bar.time += 2 * kDay * (i / 120); }), IsEmpty());
   EXPECT_THAT(
       warnings_of([](int i, Bar& bar) { bar.volume *= i > 700 ? 100 : 1; }),
       ElementsAre(HasSubstr("after 2020-01-30T04:00:00Z, which looks like a change of its unit")));

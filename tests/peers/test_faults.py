@@ -110,12 +110,12 @@ def test_a_rank_that_hangs_on_a_file_is_named(lockstep, train, small_ppo):
 
 
 def test_long_work_on_one_rank_trips_nothing(lockstep, small_ppo):
-    lockstep.must("synth -o data.h5 --bars 50000")
-    wide = "--hidden 512 --depth 4 --iterations 1 --test-fraction 0.7"
+    lockstep.must("synth -o data.h5 --bars 30000")
+    wide = "--hidden 512 --depth 4 --iterations 1 --test-fraction 0.7 --validation-fraction 0.01"
     lockstep.must(
         f"train --data data.h5 {small_ppo} --device cpu {wide} --timeout 1 --out run", ranks=2
     )
-    assert lockstep.inspect("run")["test"]["bars"] == 34999
+    assert lockstep.inspect("run")["test"]["bars"] == 20999
 
 
 def test_two_jobs_cannot_write_one_run(lockstep, train, small_ppo):

@@ -237,3 +237,11 @@ def test_sweeps_multiply_and_serve_tables_too(lockstep):
     assert "alone: 6" in printed
     assert run["by_fold"][0]["settings"]["depth"] == "4"
     assert run["test"]["rows"] == 450
+
+
+def test_buy_and_hold_sits_out_any_fall(lockstep):
+    closes = np.where(np.arange(501) == 450, 1, 1000.0)
+    targets = np.column_stack([closes[:-1], closes[1:]] * 2)
+    lockstep.write({"features": np.zeros((500, 1)), "targets": targets})
+    lockstep.must("train --algo gbdt --data data.h5 --out run --bars-per-year 9 --fee 0 --spread 0")
+    assert lockstep.inspect("run")["buy_and_hold"]["total_return"] == pytest.approx(0, abs=1e-9)

@@ -18,6 +18,7 @@ Result Program::run(const std::string& arguments, int ranks) const {
                        "--mca btl self,vader --mca oob_tcp_if_include lo "
                        "--mca orte_tmpdir_base . --mca odls_base_sigkill_timeout 0",
                        ranks);
+  // NOLINTNEXTLINE(bugprone-command-processor)
   const int status = std::system(fmt::format("cd '{}' && {} '{}' {} </dev/null >.out 2>.err",
                                              root().string(), launcher, program.string(), arguments)
                                      .c_str());

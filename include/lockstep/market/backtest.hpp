@@ -34,9 +34,10 @@ struct Trade {
 
 /// Trades from the first close to the last, and closes the position there: one result for each bar
 /// after the first. The trader sees equity rebased every `episode_length` bars, as in training.
+/// Trading ends early once the equity falls to `ruin`.
 std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules<double>& rules,
                                 int episode_length, const Trader& trader,
-                                std::vector<Trade>* trades = nullptr);
+                                std::vector<Trade>* trades = nullptr, double ruin = kRuin);
 
 /// Buys at the first open. It needs rules without barrier exits.
 Trader buy_and_hold();

@@ -32,7 +32,9 @@ class Holdout {
           const MarketSettings& market);
 
   // Any thread may call these two.
-  [[nodiscard]] Results trade(const Strategy& strategy) const { return trade(strategy, rules_); }
+  [[nodiscard]] Results trade(const Strategy& strategy) const {
+    return trade(strategy, rules_, kRuin);
+  }
   [[nodiscard]] Results hold() const;
 
   // These are collective.
@@ -57,7 +59,8 @@ class Holdout {
   }
 
  private:
-  [[nodiscard]] Results trade(const Strategy& strategy, const Rules<double>& rules) const;
+  [[nodiscard]] Results trade(const Strategy& strategy, const Rules<double>& rules,
+                              double ruin) const;
 
   const Backend& backend_;
   Window window_;

@@ -39,25 +39,21 @@ void drop_duplicates(const RawMarket& market, const std::string& symbol, RawSeri
                      std::size_t extras, Repairs& repairs) {
   std::ranges::sort(raw.bars, {},
                     [](const RawBar& row) { return std::pair(row.bar.time, row.order); });
-  const auto kept =
-      std::unique(raw.bars.begin(), raw.bars.end(), [&](const RawBar& a, const RawBar& b) {
-        if (a.bar.time != b.bar.time) return false;
-        const auto same = [](float x, float y) {
-          return x == y || (std::isnan(x) && std::isnan(y));
-        };
-        if (a.bar == b.bar && a.adjusted_close == b.adjusted_close &&
-            std::ranges::equal(extras_of(raw, a, extras), extras_of(raw, b, extras), same))
-          return true;
-        throw InputError(
-            fmt::format("{} and {}: two different bars of {} at {}; {}", market.place_of(a),
-                        market.place_of(b), quote(symbol), format_time(a.bar.time),
-                        a.file != b.file
-                            ? "files of different symbols need different names"
-                            : "--columns symbol=TITLE or clock=TITLE names a column that tells "
-                              "them apart, and --timezone reads an hour that local clocks repeat"));
-      });
-  repairs.duplicates += raw.bars.end() - kept;
-  raw.bars.erase(kept, raw.bars.end());
+  const auto twins = std::ranges::unique(raw.bars, [&](const RawBar& a, const RawBar& b) {
+    if (a.bar.time != b.bar.time) return false;
+    const auto same = [](float x, float y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+    if (a.bar == b.bar && a.adjusted_close == b.adjusted_close &&
+        std::ranges::equal(extras_of(raw, a, extras), extras_of(raw, b, extras), same))
+      return true;
+    throw InputError(fmt::format(
+        "{} and {}: two different bars of {} at {}; {}", market.place_of(a), market.place_of(b),
+        quote(symbol), format_time(a.bar.time),
+        a.file != b.file ? "files of different symbols need different names"
+                         : "--columns symbol=TITLE or clock=TITLE names a column that tells "
+                           "them apart, and --timezone reads an hour that local clocks repeat"));
+  });
+  repairs.duplicates += std::ssize(twins);
+  raw.bars.erase(twins.begin(), twins.end());
 }
 
 /// An open or close outside its bar's range could be traded for a profit that nobody could have

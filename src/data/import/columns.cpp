@@ -226,7 +226,7 @@ std::vector<Columns> find_columns(const Header& header, std::span<const Fields> 
                                   const ImportSettings& settings) {
   Fields symbols(header.symbols.begin() + (header.symbols.empty() ? 0 : 1), header.symbols.end());
   std::ranges::sort(symbols);
-  symbols.erase(std::unique(symbols.begin(), symbols.end()), symbols.end());
+  symbols.erase(std::ranges::unique(symbols).begin(), symbols.end());
   std::erase(symbols, "");
   if (symbols.empty()) symbols.emplace_back();
   std::vector<Columns> all;

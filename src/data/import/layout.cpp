@@ -36,8 +36,8 @@ std::vector<Line> read_top(const TextFile& file) {
 }
 
 std::size_t filled_width(const Fields& row) {
-  return row.rend() - std::find_if(row.rbegin(), row.rend(),
-                                   [](const std::string& field) { return !field.empty(); });
+  return row.rend() - std::ranges::find_if(row.rbegin(), row.rend(),
+                                           [](const std::string& field) { return !field.empty(); });
 }
 
 /// The top of a file, as one separator would part it.

@@ -4,6 +4,7 @@ import argparse
 import json
 import shlex
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,18 @@ def add_program_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--lockstep", type=lambda text: Path(text).resolve(), default=built.resolve()
     )
+
+
+def peak_gpu_mebibytes(job: subprocess.Popen[bytes]) -> int:
+    """Waits for the job, and returns the most memory that the driver showed meanwhile."""
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
+    peak = 0
+    while job.poll() is None:
+        peak = max(peak, int(subprocess.check_output(query)))
+        time.sleep(0.05)
+    if job.returncode != 0:
+        raise subprocess.CalledProcessError(job.returncode, job.args)
+    return peak
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from program import Lockstep, add_program_flag
+from program import Lockstep, add_program_flag, peak_gpu_mebibytes
 
 REPEATS = 3
 MARKET = "--barrier-exits --spread 1e-4 --fee 1e-4 --maker-fee 0 --impact 1e-4"
@@ -28,24 +27,14 @@ WORKLOADS = {
 }
 
 
-def gpu_mebibytes() -> int:
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
-    return int(subprocess.check_output(query))
-
-
 def time_lockstep(lockstep: Lockstep, flags: str) -> tuple[float, int]:
     """Steps a second in the median iteration, and the most memory that the driver showed."""
     words = f"train --data bars.h5 --out run --overwrite --device cuda --progress none {flags}"
-    peak = 0
     with lockstep.start(
         f"{words} {MARKET} {WINDOWS} --iterations 100 --checkpoint-every 1000"
     ) as job:
-        while job.poll() is None:
-            peak = max(peak, gpu_mebibytes())
-            time.sleep(0.05)
-    if job.returncode != 0:
-        sys.exit(f"lockstep failed on {flags}")
-    summary = json.loads((lockstep.folder / "run/summary.json").read_text())
+                peak = peak_gpu_mebibytes(job)
+summary = json.loads((lockstep.folder / "run/summary.json").read_text())
     return summary["job"]["steps_per_second"], peak
 
 

@@ -18,6 +18,8 @@ Strategy agent_strategy(const Snapshot& model, const MarketSettings& market) {
 SettingValues tree_defaults(const SettingValues& values) {
   SettingValues defaults{{"label", "return"},
                          {"iterations", "500"},
+                         {"subsample", "0.8"},
+                         {"colsample-bytree", "0.5"},
                          {"validate-every", "1"},
                          {"checkpoint-every", "100"},
                          {"early-stopping-rounds", "50"}};
@@ -27,8 +29,9 @@ SettingValues tree_defaults(const SettingValues& values) {
           : values.contains("data") && Dataset(values.at("data")).prices() == Prices::kNone;
   if (!is_table) return defaults;
   SettingValues of_table{
-      {"label", "column"},      {"iterations", "100"},     {"depth", "6"},
-      {"learning-rate", "0.3"}, {"min-child-weight", "1"}, {"early-stopping-rounds", "0"}};
+      {"label", "column"},       {"iterations", "100"},         {"depth", "6"},
+      {"learning-rate", "0.3"},  {"min-child-weight", "1"},     {"subsample", "1"},
+      {"colsample-bytree", "1"}, {"early-stopping-rounds", "0"}};
   of_table.merge(defaults);
   return of_table;
 }
@@ -36,7 +39,7 @@ SettingValues tree_defaults(const SettingValues& values) {
 }  // namespace
 
 const std::vector<Algorithm>& algorithms() {
-  // docs/learners.md has the measurements behind the defaults.
+  // docs/performance.md has the measurements behind the defaults.
   static const std::vector<Algorithm> all{
       {"ppo", make_ppo, agent_strategy, [](const SettingValues&) { return SettingValues(); }},
       {"dqn", make_dqn, agent_strategy,

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/sort/spreadsort/float_sort.hpp>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <numeric>
 #include <set>
 
@@ -99,7 +99,7 @@ class Survey {
 
 /// Each bin takes an equal share of the values that are left, so ties waste no bins.
 std::vector<float> quantile_edges(std::vector<float> values, int bins) {
-  boost::sort::spreadsort::float_sort(values.begin(), values.end());
+  boost::sort::pdqsort(values.begin(), values.end());
   std::vector<float> edges;
   std::ranges::unique_copy(values, std::back_inserter(edges));
   if (std::ssize(edges) <= bins) return edges;

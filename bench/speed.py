@@ -33,8 +33,8 @@ def time_lockstep(lockstep: Lockstep, flags: str) -> tuple[float, int]:
     with lockstep.start(
         f"{words} {MARKET} {WINDOWS} --iterations 100 --checkpoint-every 1000"
     ) as job:
-                peak = peak_gpu_mebibytes(job)
-summary = json.loads((lockstep.folder / "run/summary.json").read_text())
+        peak = peak_gpu_mebibytes(job)
+    summary = json.loads((lockstep.folder / "run/summary.json").read_text())
     return summary["job"]["steps_per_second"], peak
 
 

@@ -23,6 +23,11 @@ def closes_only():
     return {"features": np.column_stack([returns, rng.normal(size=(ROWS, 2))]), "targets": targets}
 
 
+def spoilt(good, bad):
+    """All rows are good but one."""
+    return np.where(np.arange(ROWS)[:, None] == 700, bad, good)
+
+
 def hours(unit="ns"):
     return pd.date_range("2020-01-01", periods=ROWS, freq="h").as_unit(unit).asi8
 
@@ -61,10 +66,10 @@ def test_symbols_and_times_as_the_docs_write_them(lockstep):
     [
         ({"features": np.zeros(ROWS)}, "/features has shape [2000]"),
         ({"features": np.full((ROWS, 1), b"x")}, "cannot read /features"),
-        ({"features": np.full((ROWS, 1), 1e300)}, "row 1200, column 0 is infinite"),
+        ({"features": spoilt([0], [1e300])}, "row 700, column 0 is infinite"),
         ({"targets": np.ones((ROWS, 3))}, "/targets has shape [2000, 3], and must be [2000, 4]"),
-        ({"targets": np.full((ROWS, 4), np.nan)}, "/targets row 1200, column 2: a price is NaN"),
-        ({"ohlcv": np.tile([1, 2, 3, 4, 5], (ROWS, 1))}, "/ohlcv row 1200: the low is above"),
+        ({"targets": spoilt([1, 1, 1, 1], np.nan)}, "/targets row 700, column 2: a price is NaN"),
+        ({"ohlcv": spoilt(1, [1, 2, 3, 4, 5])}, "/ohlcv row 700: the low is above"),
         ({"time": hours("us")}, "it must be in nanoseconds"),
         ({"time": hours() * 1.0}, "/time must hold int64"),
         ({"symbols/names": ["A"], "symbols/rows": [[0, 5]]}, "covers 5 rows of 2000"),

@@ -80,7 +80,6 @@ def test_a_signalled_job_requeues_and_ends_in_the_same_fingerprint(lockstep, slu
     slurm.await_condition(lambda: lockstep.checkpoints("run"))
     shell(f"scancel --signal=USR1 {job}")
     slurm.await_condition(lambda: "PENDING" in shell(f"squeue --jobs={job} --format=%T").stdout)
-    shell(f"scontrol update JobId={job} StartTime=now")
     lockstep.must(f"{train} --out plain")
     slurm.await_condition(lambda: not shell("squeue --noheader").stdout)
     log = (lockstep.folder / f"slurm-{job}.out").read_text()

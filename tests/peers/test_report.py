@@ -83,5 +83,5 @@ def test_a_million_bars_make_a_small_page(lockstep):
     assert page.texts[0].startswith(
         "The result is better than luck explains, and it is better than simply holding"
     )
-    assert {"Features, by their share of the gain", "momentum_1"} <= set(page.texts)
+    assert {"Features, by their share of the gain", "return_lag_0"} <= set(page.texts)
     shutil.rmtree(lockstep.folder)

@@ -4,29 +4,14 @@ import argparse
 import json
 import shlex
 import subprocess
-import time
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-
-def add_program_flag(parser: argparse.ArgumentParser) -> None:
-    built = Path(__file__).parent.parent / "build/lockstep"
-    parser.add_argument(
-        "--lockstep", type=lambda text: Path(text).resolve(), default=built.resolve()
-    )
-
-
-def peak_gpu_mebibytes(job: subprocess.Popen[bytes]) -> int:
-    """Waits for the job, and returns the most memory that the driver showed meanwhile."""
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
-    peak = 0
-    while job.poll() is None:
-        peak = max(peak, int(subprocess.check_output(query)))
-        time.sleep(0.05)
-    if job.returncode != 0:
-        raise subprocess.CalledProcessError(job.returncode, job.args)
-    return peak
+Summary = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -34,16 +19,38 @@ class Lockstep:
     program: Path
     folder: Path
 
-    def start(self, words: str) -> subprocess.Popen[bytes]:
-        command = [str(self.program), *shlex.split(words)]
-        return subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
-
-    def run(self, words: str) -> str:
-        command = [str(self.program), *shlex.split(words)]
+    def run(self, words: str, launcher: str = "") -> str:
+        command = [*shlex.split(launcher), str(self.program), *shlex.split(words)]
         return subprocess.check_output(command, cwd=self.folder, text=True)
 
-    def train(self, out: str, flags: str) -> dict[str, Any]:
-        """The run's summary."""
-        self.run(f"train --out {out} --overwrite --progress none {flags}")
-        summary: dict[str, Any] = json.loads(self.run(f"inspect {out} --json"))
+    def train(self, out: str, flags: str, command: str = "train", launcher: str = "") -> Summary:
+        self.run(f"{command} --out {out} --overwrite --progress none {flags}", launcher)
+        summary: Summary = json.loads((self.folder / out / "summary.json").read_text())
         return summary
+
+
+def make_parser(description: str | None) -> argparse.ArgumentParser:
+    """With the flags that `opened` needs."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "--lockstep", type=Path, default=Path(__file__).parents[1] / "build/lockstep"
+    )
+    parser.add_argument("--scratch", type=Path, help="where to make the folder for data and runs")
+    return parser
+
+
+@contextmanager
+def opened(args: argparse.Namespace) -> Iterator[Lockstep]:
+    with tempfile.TemporaryDirectory(dir=args.scratch) as folder:
+        yield Lockstep(args.lockstep.resolve(), Path(folder).resolve())
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_titles(*titles: str) -> None:
+    print_row(*titles)
+    print("|---" * len(titles) + "|")

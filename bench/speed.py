@@ -1,73 +1,115 @@
-"""Times Lockstep and its peers on the reference workloads, one after the other on one GPU.
+"""Times Lockstep and its peers, one after the other on one device, and prints the table.
 
-usage: python3 bench/speed.py [--lockstep PATH] [--peer SCRIPT] [WORKLOAD...]
+The peers need jax, optax, xgboost and h5py, and on a GPU cupy.
 """
 
-import argparse
+import importlib
 import json
-import re
+import os
 import statistics
 import subprocess
 import sys
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from program import Lockstep, add_program_flag, peak_gpu_mebibytes
-
-REPEATS = 3
-MARKET = "--barrier-exits --spread 1e-4 --fee 1e-4 --maker-fee 0 --impact 1e-4"
-# The peers train on a million bars, and never validate.
-WINDOWS = "--validation-fraction 0.01 --test-fraction 0 --validate-every 1000"
-BARS = 1_010_200
-WORKLOADS = {
-    "ppo-wide": "--algo ppo --lanes 128 --envs 16384 --steps 64 --epochs 4 --minibatches 32",
-    "ppo-small": "--algo ppo --lanes 16 --envs 128 --steps 500 --epochs 4 --minibatches 32",
-    "dqn-wide": "--algo dqn --lanes 128 --envs 16384 --steps 16 --updates 16 --batch 16384 "
-    "--replay 4194304 --n-step 1 --priority 0 --target-rate 0.05",
-}
+from program import Lockstep, make_parser, opened, print_row, print_titles
+from workloads import WORKLOADS, Agent, Trees
 
 
-def time_lockstep(lockstep: Lockstep, flags: str) -> tuple[float, int]:
-    """Steps a second in the median iteration, and the most memory that the driver showed."""
-    words = f"train --data bars.h5 --out run --overwrite --device cuda --progress none {flags}"
-    with lockstep.start(
-        f"{words} {MARKET} {WINDOWS} --iterations 100 --checkpoint-every 1000"
-    ) as job:
-        peak = peak_gpu_mebibytes(job)
-    summary = json.loads((lockstep.folder / "run/summary.json").read_text())
-    return summary["job"]["steps_per_second"], peak
+@dataclass
+class Timing:
+    """Steps a second for an agent, and seconds for trees."""
+
+    figures: list[float] = field(default_factory=list)
+    rmse: float | None = None
+    gpu_mebibytes: int = 0
+    peer: str = ""
+
+    def text(self, unit: float) -> str:
+        least, most = min(self.figures) / unit, max(self.figures) / unit
+        return f"{statistics.median(self.figures) / unit:.3g} ({least:.3g} to {most:.3g})"
 
 
-def time_peer(script: Path, names: list[str]) -> dict[str, float]:
-    printed = subprocess.check_output([sys.executable, str(script), *names], text=True)
-    rates = re.findall(r"^\S+ (\S+): .* ([\d.]+) M steps/s$", printed, re.MULTILINE)
-    return {name: float(rate) * 1e6 for name, rate in rates}
+@contextmanager
+def watched(device: str) -> Iterator[Timing]:
+    """Notes the most memory that the driver shows meanwhile, over what was in use before."""
+    timing = Timing()
+    if device != "cuda":
+        yield timing
+        return
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--id=0"]
+    before = int(subprocess.check_output(query))
+    with subprocess.Popen([*query, "--loop-ms=50"], stdout=subprocess.PIPE) as watcher:
+        try:
+            yield timing
+        finally:
+            watcher.terminate()
+        timing.gpu_mebibytes = max(map(int, watcher.communicate()[0].split())) - before
+
+
+def time_peer(script: str, device: str, *words: object) -> Timing:
+    command = [sys.executable, str(Path(__file__).with_name(script)), device, *map(str, words)]
+    # Otherwise JAX takes most of the GPU's memory, whatever it needs.
+    environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    with watched(device) as timing:
+        result = json.loads(subprocess.check_output(command, env=environment))
+    return Timing(**result, gpu_mebibytes=timing.gpu_mebibytes)
+
+
+def time_lockstep(lockstep: Lockstep, device: str, flags: str, repeats: int) -> Timing:
+    with watched(device) as timing:
+        runs = [lockstep.train("run", f"{flags} --device {device}") for _ in range(repeats)]
+    for run in runs:
+        job = run["job"]
+        if run["algo"] == "gbdt":
+            timing.figures.append(job["binning_seconds"] + job["learning_seconds"])
+            timing.rmse = run["test"]["rmse"]
+        else:
+            timing.figures.append(job["steps_per_second"])
+    return timing
+
+
+def compare(lockstep: Lockstep, device: str, name: str, repeats: int) -> None:
+    work = WORKLOADS[device][name]
+    if isinstance(work, Trees):
+        arrays = importlib.import_module("cupy" if device == "cuda" else "numpy")
+        data = work.write(lockstep.folder, arrays)
+        peer = time_peer("peer_xgboost.py", device, name, repeats, data)
+        flags, unit, scale = f"--data {data}", "s", 1.0
+    else:
+        peer = time_peer("peer_jax.py", device, name, repeats)
+        iterations = 100 if device == "cuda" else 10
+        flags = f"--data {work.write(lockstep.folder)} --iterations {iterations}"
+        unit, scale = "M steps/s", 1e6
+    own = time_lockstep(lockstep, device, f"{work.flags()} {flags}", repeats)
+    ratio = statistics.median(own.figures) / statistics.median(peer.figures)
+    print_row(
+        f"`{name}`",
+        f"{own.text(scale)} {unit}",
+        f"{peer.peer}: {peer.text(scale)}",
+        f"{ratio if isinstance(work, Agent) else 1 / ratio:.1f}",
+        f"{own.rmse:.5f}, {peer.rmse:.5f}" if own.rmse else "",
+        f"{own.gpu_mebibytes:,}, {peer.gpu_mebibytes:,}" if device == "cuda" else "",
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_program_flag(parser)
-    parser.add_argument(
-        "--peer", type=Path, help="a script that prints `NAME WORKLOAD: ... N M steps/s`"
-    )
-    parser.add_argument("--flags", default="", help="more flags for lockstep train")
-    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
+    parser = make_parser(__doc__)
+    parser.add_argument("--device", choices=WORKLOADS, default="cuda")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("workloads", nargs="*", help="by default all of that device")
     args = parser.parse_args()
-    peer = time_peer(args.peer, args.workloads) if args.peer else {}
-    print("| workload | M steps/s | range | peer | ratio | GPU MiB |\n|---|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        lockstep = Lockstep(args.lockstep, Path(folder))
-        lockstep.run(f"synth -o bars.h5 --edge 0 --bars {BARS}")
-        for name in args.workloads:
-            runs = [
-                time_lockstep(lockstep, f"{WORKLOADS[name]} {args.flags}") for _ in range(REPEATS)
-            ]
-            rates = [rate / 1e6 for rate, _ in runs]
-            median = statistics.median(rates)
-            versus = f"{peer[name] / 1e6:.2f} | {median * 1e6 / peer[name]:.2f}" if peer else "|"
-            memory = max(peak for _, peak in runs)
-            spread = f"{min(rates):.2f} to {max(rates):.2f}"
-            print(f"| {name} | {median:.2f} | {spread} | {versus} | {memory} |", flush=True)
+    known = WORKLOADS[args.device]
+    if not set(args.workloads) <= set(known):
+        parser.error(f"the workloads on {args.device} are {', '.join(known)}")
+    print_titles(
+        "workload", "Lockstep", "peer", "ratio", "RMSE, and the peer's", "GPU MiB, and the peer's"
+    )
+    with opened(args) as lockstep:
+        for name in args.workloads or known:
+            compare(lockstep, args.device, name, args.repeats)
 
 
 if __name__ == "__main__":

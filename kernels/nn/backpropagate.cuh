@@ -8,14 +8,15 @@ namespace lockstep {
 /// and back, and stashes each layer's inputs and deltas. Rows past the batch get deltas of 0.
 template <class Objective>
 __global__ void __launch_bounds__(kSlabThreads, 4)
-    backpropagate_kernel(const __grid_constant__ GpuView view, Batch batch,
+    backpropagate_kernel(const __grid_constant__ GpuView view, Wave batch,
                          const __grid_constant__ Objective objective) {
   extern __shared__ __align__(16) std::byte slab_memory[];
   Slab slab(view, slab_memory);
   const GpuNetwork& network = view.geometry.networks[blockIdx.y];
   const int block = static_cast<int>(blockIdx.x);
   const int row = block % slabs_per_lane(batch) * kSlabRows + Slab::own_row();
-  const int index = objective.pick(block / slabs_per_lane(batch), min(row, batch.rows - 1));
+  const int index =
+      objective.pick(batch.first_lane + block / slabs_per_lane(batch), min(row, batch.rows - 1));
   slab.set_input(objective.input(index), network);
   await_previous_kernel();
   const auto sample = objective.sample(index);

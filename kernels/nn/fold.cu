@@ -11,7 +11,7 @@ constexpr int kLoadsInFlight = 8;
 /// neither the warps' shares nor the ranks' matter.
 __global__ void __launch_bounds__(kTileValues)
     fold_kernel(const Fragment* partials, int count, const std::int32_t* owners,
-                std::span<std::int64_t> sums) {
+                std::span<std::int64_t> sums, bool adds) {
   __shared__ std::int64_t by_warp[kFoldWarps][8][kWarp];
   const int thread = thread_in_warp();
   const int warp = warp_in_block();
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(kTileValues)
   LOCKSTEP_UNROLL
   for (int i = 0; i < 8; ++i) by_warp[warp][i][thread] = own[i];
   __syncthreads();
-  std::int64_t total = 0;
+  std::int64_t total = adds && owner >= 0 ? sums[owner] : 0;
   LOCKSTEP_UNROLL
   for (const auto& part : by_warp) total += part[warp][thread];
   if (owner >= 0) sums[owner] = total;
@@ -56,11 +56,11 @@ __global__ void __launch_bounds__(kTileValues)
 
 }  // namespace
 
-void fold_partials(GpuState& state, Batch batch, std::span<std::int64_t> sums) {
+void fold_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums) {
   launch(state.device, fold_kernel,
          {dim3(state.view.geometry.partial_values / kTileValues), kTileValues},
          reinterpret_cast<const Fragment*>(state.view.partials),
-         batch.lanes * partials_per_lane(batch), state.owners.data(), sums);
+         wave.lanes * partials_per_lane(wave), state.owners.data(), sums, wave.first_lane > 0);
 }
 
 }  // namespace lockstep

@@ -30,8 +30,9 @@ constexpr Word kTwoOnes = 0x3F803F80;
 LOCKSTEP_DEVICE int thread_in_warp() { return static_cast<int>(threadIdx.x % kWarp); }
 /// The shuffle shows the compiler that the value is uniform over the warp.
 LOCKSTEP_DEVICE int warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); }
+LOCKSTEP_DEVICE int thread_in_quad() { return thread_in_warp() % 4; }
 LOCKSTEP_DEVICE int fragment_row() { return thread_in_warp() / 4; }
-LOCKSTEP_DEVICE int fragment_column() { return thread_in_warp() % 4 * 2; }
+LOCKSTEP_DEVICE int fragment_column() { return thread_in_quad() * 2; }
 
 LOCKSTEP_DEVICE Word as_word(__nv_bfloat162 pair) { return reinterpret_cast<const Word&>(pair); }
 LOCKSTEP_DEVICE __nv_bfloat162 as_pair(Word word) {
@@ -130,14 +131,14 @@ LOCKSTEP_DEVICE void store_bias_partial(__nv_bfloat16* partial, const GpuLayer& 
   biases[8] = __float2bfloat16(sums[2]);
 }
 
-/// Another thread's value.
+/// Another thread's value. `source` counts from the first of each `width` threads.
 template <class T>
-LOCKSTEP_DEVICE T shuffle(T value, int source) {
+LOCKSTEP_DEVICE T shuffle(T value, int source, int width = kWarp) {
   static_assert(sizeof(T) % sizeof(Word) == 0);
   Word words[sizeof(T) / sizeof(Word)];
   std::memcpy(words, &value, sizeof(T));
   LOCKSTEP_UNROLL
-  for (Word& word : words) word = __shfl_sync(kWholeWarp, word, source);
+  for (Word& word : words) word = __shfl_sync(kWholeWarp, word, source, width);
   std::memcpy(&value, words, sizeof(T));
   return value;
 }

@@ -3,13 +3,11 @@
 // on those rows alone: each sum runs over inputs or rows in order.
 #pragma once
 
-#include "nn/gpu_state.hpp"
+#include "nn/fused_network.cuh"
 #include "nn/quad_row.cuh"
-#include "nn/wgmma.cuh"
 
 namespace lockstep::fused {
 
-constexpr int kThreads = 256;
 constexpr int kOnesBytes = 1024;
 
 /// Each warp takes `row_tiles` tiles of 16 rows.
@@ -19,19 +17,6 @@ constexpr int activation_bytes(int row_tiles) {
 }
 constexpr int shared_bytes(int row_tiles) {
   return activation_bytes(row_tiles) + kOnesBytes + kImageBytes;
-}
-
-/// Copies 16 bytes, or writes zeros, in the background.
-LOCKSTEP_DEVICE void copy_chunk(SharedAddress to, const std::byte* from, bool zeros = false) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-               "r"(zeros ? 0 : 16)
-               : "memory");
-}
-LOCKSTEP_DEVICE void end_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
-template <int kStillRunning>
-LOCKSTEP_DEVICE void await_copies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(kStillRunning) : "memory");
-  wgmma::publish();
 }
 
 /// Shared memory holds three matrices of rows, each of which later takes deltas:
@@ -49,7 +34,7 @@ class Block {
 
  public:
   /// Starts to gather the rows. Each thread looks up one of its warp's.
-  LOCKSTEP_DEVICE Block(const GpuView& view, Batch batch, const Objective& objective,
+  LOCKSTEP_DEVICE Block(const GpuView& view, Wave batch, const Objective& objective,
                         std::byte* shared)
       : view_(view),
         objective_(objective),
@@ -59,7 +44,7 @@ class Block {
     const int block = static_cast<int>(blockIdx.x);
     const int first_row = block % partials_per_lane(batch) * kPartialRows + warp_ * kWarpRows;
     real_rows_ = batch.rows - first_row;
-    index_ = objective.pick(block / partials_per_lane(batch),
+    index_ = objective.pick(batch.first_lane + block / partials_per_lane(batch),
                             min(first_row + thread_in_warp() % kWarpRows, batch.rows - 1));
     const Input input = objective.input(index_);
     table_row_ = input.row;
@@ -90,12 +75,8 @@ class Block {
   LOCKSTEP_DEVICE wgmma::Panels first() const { return inputs().from_panel(1); }
   LOCKSTEP_DEVICE wgmma::Panels second() const { return inputs().from_panel(3); }
   LOCKSTEP_DEVICE SharedAddress ones() const { return base_ + activation_bytes(kRowTiles); }
-  LOCKSTEP_DEVICE SharedAddress image() const { return ones() + kOnesBytes; }
-  LOCKSTEP_DEVICE wgmma::Panels weights(int start, int outputs) const {
-    return {image() + start, outputs * kPanelRowBytes};
-  }
-  LOCKSTEP_DEVICE const float* biases(int layer) const {
-    return reinterpret_cast<const float*>(shared_ + (image() - base_) + kBiases) + layer * kHidden;
+  LOCKSTEP_DEVICE Image image() const {
+    return Image(shared_ + activation_bytes(kRowTiles) + kOnesBytes);
   }
   LOCKSTEP_DEVICE int own_tile(int m) const { return warp_ * kRowTiles + m; }
 
@@ -116,34 +97,7 @@ class Block {
   }
 
   LOCKSTEP_DEVICE void fetch_image(int network, int begin, int end) const {
-    const std::byte* source = view_.image + view_.geometry.networks[network].fused_image;
-    for (int at = begin + 16 * static_cast<int>(threadIdx.x); at < end; at += 16 * kThreads) {
-      copy_chunk(image() + at, source + at);
-    }
-  }
-
-  /// The warp's rows times a matrix, or backwards its transpose; `done(m, column tile, sums)`.
-  template <int kWidth, bool kBackward, int kInner, class Done>
-  LOCKSTEP_DEVICE static void multiply(const Fragment (&rows)[kRowTiles][kInner],
-                                       wgmma::Panels matrix, const float* bias, Done done) {
-    LOCKSTEP_UNROLL
-    for (int m = 0; m < kRowTiles; ++m) {
-      float sums[kWidth / 2] = {};
-      if constexpr (!kBackward) {
-        LOCKSTEP_UNROLL
-        for (int j = 0; j < kWidth / kTile; ++j) start_at_biases(sums + 8 * j, bias + kTile * j);
-      }
-      const auto issue = [&] {
-        LOCKSTEP_UNROLL
-        for (int k = 0; k < kInner; ++k) {
-          wgmma::add_product<kBackward>(sums, rows[m][k],
-                                        kBackward ? matrix.rows(k) : matrix.columns(k));
-        }
-      };
-      wgmma::run(issue, sums);
-      LOCKSTEP_UNROLL
-      for (int j = 0; j < kWidth / kTile; ++j) done(m, j, sums + 8 * j);
-    }
+    image().fetch(view_.image + view_.geometry.networks[network].fused_image, begin, end);
   }
 
   template <int kColumns>
@@ -169,11 +123,9 @@ class Block {
       };
     };
     Tiles<kHidden> lower;
-    multiply<kHidden, false>(input, weights(kFirstWeights, kHidden), biases(0),
-                             activate(lower, first()));
+    image().template multiply<0, false>(input, activate(lower, first()));
     if (image_on_its_way) await_copies<0>();
-    multiply<kHidden, false>(lower, weights(kSecondWeights, kHidden), biases(1),
-                             activate(hidden, second()));
+    image().template multiply<1, false>(lower, activate(hidden, second()));
   }
 
   /// Outputs become their deltas, in the order of accumulators.
@@ -197,9 +149,8 @@ class Block {
   template <class Sample>
   LOCKSTEP_DEVICE void backward_from_loss(int network, const Sample& sample,
                                           Tiles<kHidden>& hidden) const {
-    const wgmma::Panels matrix = weights(kLastWeights, kOutputs);
     float outputs[kRowTiles][kOutputs / 2];
-    multiply<kOutputs, false>(hidden, matrix, biases(2), [&](int m, int j, const float* sums) {
+    image().template multiply<2, false>(hidden, [&](int m, int j, const float* sums) {
       LOCKSTEP_UNROLL
       for (int i = 0; i < 8; ++i) outputs[m][8 * j + i] = sums[i];
     });
@@ -216,7 +167,7 @@ class Block {
       deltas[i / kColumns][i % kColumns] = narrow(outputs[i / kColumns] + i % kColumns * 8);
     }
     store_own(inputs(), deltas);
-    multiply<kHidden, true>(deltas, matrix, nullptr, [&](int m, int j, const float* sums) {
+    image().template multiply<2, true>(deltas, [&](int m, int j, const float* sums) {
       hidden[m][j] = differentiate_leaky_relu(narrow(sums), hidden[m][j]);
     });
     wgmma::publish();
@@ -233,10 +184,9 @@ class Block {
     end_copy_group();
     store_own(second(), deltas);
     Tiles<kHidden> lower;
-    multiply<kHidden, true>(
-        deltas, weights(kSecondWeights, kHidden), nullptr, [&](int m, int j, const float* sums) {
-          lower[m][j] = differentiate_leaky_relu(narrow(sums), first().load(own_tile(m), j));
-        });
+    image().template multiply<1, true>(deltas, [&](int m, int j, const float* sums) {
+      lower[m][j] = differentiate_leaky_relu(narrow(sums), first().load(own_tile(m), j));
+    });
     wgmma::publish();
     if (another_follows) fetch_image(network + 1, 0, kImageBytes);
     end_copy_group();
@@ -286,20 +236,20 @@ class Block {
 /// With a second dimension to the grid, each network has a block of its own. The bits are the same.
 template <int kRowTiles, class Objective>
 __global__ void __launch_bounds__(kThreads, 1)
-    gradient_kernel(const __grid_constant__ GpuView view, Batch batch,
+    gradient_kernel(const __grid_constant__ GpuView view, Wave batch,
                     const __grid_constant__ Objective objective) {
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  extern __shared__ __align__(1024) std::byte fused_memory[];
-  const int first = static_cast<int>(blockIdx.y);
-  Block<kRowTiles, Objective>(view, batch, objective, fused_memory)
-      .run(first, gridDim.y > 1 ? first : Objective::kNetworks - 1);
-#else
-  __trap();
-#endif
+  if constexpr (kHasWgmma) {
+    extern __shared__ __align__(1024) std::byte fused_memory[];
+    const int first = static_cast<int>(blockIdx.y);
+    Block<kRowTiles, Objective>(view, batch, objective, fused_memory)
+        .run(first, gridDim.y > 1 ? first : Objective::kNetworks - 1);
+  } else {
+    __trap();
+  }
 }
 
 template <class Objective>
-void write_partials(GpuState& state, Batch batch, const Objective& objective) {
+void write_partials(GpuState& state, Wave batch, const Objective& objective) {
   const int partials = batch.lanes * partials_per_lane(batch);
   const bool spare_room =
       partials * Objective::kNetworks <= cuda(state.device).properties().multiProcessorCount;

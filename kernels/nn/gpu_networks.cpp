@@ -8,6 +8,11 @@
 
 namespace lockstep {
 
+int lanes_in_wave(Device& device, Batch batch) {
+  return std::max(
+      cuda(device).properties().multiProcessorCount / std::max(partials_per_lane(batch), 1), 1);
+}
+
 GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureView table,
                          Batch largest, bool allow_fused) {
   const CudaDevice& gpu = cuda(device);
@@ -22,16 +27,19 @@ GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureV
         geometry.widest, slab_bytes(geometry) >> 10,
         gpu.properties().sharedMemPerBlockOptin >> 10));
   }
-  const std::size_t lanes = largest.lanes;
-  const std::size_t stashed_rows = is_fused ? 0 : lanes * slabs_per_lane(largest) * kSlabRows;
+  // A batch with fewer rows than the largest may have more lanes in a wave.
+  const std::size_t partials =
+      std::min(largest.lanes * partials_per_lane(largest),
+               std::max(gpu.properties().multiProcessorCount, partials_per_lane(largest)));
+  const std::size_t stashed_rows =
+      is_fused ? 0 : partials * std::min(slabs_per_lane(largest) * kSlabRows, kPartialRows);
   state_ = std::make_shared<GpuState>(GpuState{
       .device = device,
       .is_fused = is_fused,
       .image = Buffer<std::byte>(device, layout.image_bytes, "networks"),
       .stash =
           Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2, "activations"),
-      .partials = Buffer<std::uint16_t>(
-          device, lanes * partials_per_lane(largest) * geometry.partial_values, "gradients"),
+      .partials = Buffer<std::uint16_t>(device, partials * geometry.partial_values, "gradients"),
       .placements = Buffer(device, layout.placements, "networks"),
       .owners = Buffer(device, layout.owners, "networks"),
       .patches = Buffer(device, layout.patches),

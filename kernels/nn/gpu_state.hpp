@@ -38,9 +38,11 @@ constexpr int slab_bytes(const GpuGeometry& geometry) {
   return kSlabRows * (2 * slab_row_bytes(geometry) + 4 * slab_output_stride(geometry));
 }
 
+/// As many as give each multiprocessor one partial.
+int lanes_in_wave(Device& device, Batch batch);
 /// Turns the stash into partials.
 void multiply_stash(GpuState& state, Batch batch);
-/// Sums the partials into `sums`, as AdamW takes them.
-void fold_partials(GpuState& state, Batch batch, std::span<std::int64_t> sums);
+/// Sums the partials into `sums`, as AdamW takes them. A batch's first wave starts from 0.
+void fold_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums);
 
 }  // namespace lockstep

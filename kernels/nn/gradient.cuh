@@ -8,15 +8,19 @@ namespace lockstep {
 template <class Objective>
 void GpuNetworks::gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums) {
   static_assert(Objective::kNetworks <= kMaxNetworks);
-  if (state_->is_fused) {
-    fused::write_partials(*state_, batch, objective);
-  } else {
-    const dim3 slabs(batch.lanes * slabs_per_lane(batch), Objective::kNetworks);
-    launch(state_->device, backpropagate_kernel<Objective>, slab_grid(*state_, slabs), state_->view,
-           batch, objective);
-    multiply_stash(*state_, batch);
+  const int at_once = lanes_in_wave(state_->device, batch);
+  for (int first = 0; first < batch.lanes; first += at_once) {
+    const Wave wave{{std::min(at_once, batch.lanes - first), batch.rows}, first};
+    if (state_->is_fused) {
+      fused::write_partials(*state_, wave, objective);
+    } else {
+      const dim3 slabs(wave.lanes * slabs_per_lane(wave), Objective::kNetworks);
+      launch(state_->device, backpropagate_kernel<Objective>, slab_grid(*state_, slabs),
+             state_->view, wave, objective);
+      multiply_stash(*state_, wave);
+    }
+    fold_partials(*state_, wave, sums);
   }
-  fold_partials(*state_, batch, sums);
 }
 
 }  // namespace lockstep

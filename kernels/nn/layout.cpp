@@ -42,10 +42,9 @@ int accumulator_index(int row, int column, int column_tiles) {
 
 int fused_weight_byte(int layer, int out, int in) {
   using namespace fused;
-  constexpr std::array kStarts{kFirstWeights, kSecondWeights, kLastWeights};
   const int panel_bytes = (layer == 2 ? kOutputs : kHidden) * kPanelRowBytes;
   const int chunk = (in % 64 / 8) ^ (out % 8);
-  return kStarts[layer] + in / 64 * panel_bytes + out * kPanelRowBytes + chunk * 16 + in % 8 * 2;
+  return weights_of(layer) + in / 64 * panel_bytes + out * kPanelRowBytes + chunk * 16 + in % 8 * 2;
 }
 
 GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index, bool is_fused) {
@@ -54,9 +53,9 @@ GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index, bool is
                  .out_tiles = divide_up(shape.outputs_of(index), kTile)};
   const int weights = layer.in_tiles * layer.out_tiles * kTileValues;
   const int biases = layer.out_tiles * kTile;
-  layer.weights = take(layout.image_bytes, 2 * weights);
+  layer.weights = take(layout.image_bytes, is_fused ? 0 : 2 * weights);
   layer.transposed = take(layout.image_bytes, is_fused || index == 0 ? 0 : 2 * weights);
-  layer.biases = take(layout.image_bytes, round_up(4 * biases, kImageAlignment));
+  layer.biases = take(layout.image_bytes, is_fused ? 0 : round_up(4 * biases, kImageAlignment));
   layer.stashed_input = take(geometry.stash_tiles, layer.in_tiles);
   layer.stashed_delta = take(geometry.stash_tiles, layer.out_tiles);
   layer.weight_partials = take(geometry.partial_values, weights);
@@ -76,18 +75,19 @@ void place_layer(GpuLayout& layout, const GpuNetwork& network, const Shape& shap
   for (int input = 0; input < shape.inputs_of(index); ++input) {
     const int in = padded_input(shape, index, input);
     for (int out = 0; out < shape.outputs_of(index); ++out) {
-      const int forward = layer.weights + 2 * operand_index(out, in, layer.in_tiles);
-      int second =
-          index == 0 ? forward : layer.transposed + 2 * operand_index(in, out, layer.out_tiles);
-      if (is_fused) second = network.fused_image + fused_weight_byte(index, out, in);
+      const int forward = is_fused ? network.fused_image + fused_weight_byte(index, out, in)
+                                   : layer.weights + 2 * operand_index(out, in, layer.in_tiles);
+      const int backward = is_fused || index == 0
+                               ? forward
+                               : layer.transposed + 2 * operand_index(in, out, layer.out_tiles);
       place(layer.weight_partials + accumulator_index(out, in, layer.in_tiles),
-            {forward, second, 0});
+            {forward, backward, 0});
     }
   }
+  const int biases =
+      is_fused ? network.fused_image + fused::kBiases + 4 * index * fused::kHidden : layer.biases;
   for (int out = 0; out < shape.outputs_of(index); ++out) {
-    const int forward = layer.biases + 4 * out;
-    const int in_fused = network.fused_image + fused::kBiases + 4 * (index * fused::kHidden + out);
-    place(layer.bias_partials + out, {forward, is_fused ? in_fused : forward, 1});
+    place(layer.bias_partials + out, {biases + 4 * out, biases + 4 * out, 1});
   }
 }
 

@@ -52,10 +52,10 @@ struct GpuGeometry {
   int partial_values = 0;
 };
 
-/// The two places in the image that hold a parameter, in bytes.
+/// Where the forward and the backward pass find a parameter in the image, in bytes.
 struct Placement {
-  std::int32_t first = 0;
-  std::int32_t second = 0;
+  std::int32_t forward = 0;
+  std::int32_t backward = 0;
   std::int32_t is_bias = 0;
 };
 
@@ -83,6 +83,10 @@ inline constexpr int kFirstWeights = kLastWeights + kOutputs * kHidden * 2;
 inline constexpr int kBiases = kFirstWeights + kHidden * kInputs * 2;
 inline constexpr int kImageBytes = kBiases + (2 * kHidden + kOutputs) * 4;
 
+constexpr int weights_of(int layer) {
+  return std::array{kFirstWeights, kSecondWeights, kLastWeights}[layer];
+}
+
 bool serves(const Shape& shape);
 }  // namespace fused
 
@@ -94,6 +98,12 @@ struct GpuLayout {
   std::vector<Placement> placements;  ///< By parameter.
   std::vector<std::int32_t> owners;   ///< The parameter of each value in a partial, or -1.
   std::vector<Patch> patches;
+};
+
+/// Some of a batch's lanes, whose partials are folded before the next ones are made, so that they
+/// stay in the cache however large the batch is.
+struct Wave : Batch {
+  int first_lane = 0;
 };
 
 constexpr int partials_per_lane(Batch batch) { return divide_up(batch.rows, kPartialRows); }

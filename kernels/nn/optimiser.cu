@@ -27,13 +27,13 @@ LOCKSTEP_DEVICE float sum_over_block(float value) {
 }
 
 LOCKSTEP_DEVICE void place(std::byte* image, const Placement& placement, float value) {
-  for (std::byte* to : {image + placement.first, image + placement.second}) {
-    if (placement.is_bias != 0) {
-      *reinterpret_cast<float*>(to) = value;
-    } else {
-      *reinterpret_cast<__nv_bfloat16*>(to) = __float2bfloat16(value);
-    }
+  if (placement.is_bias != 0) {
+    *reinterpret_cast<float*>(image + placement.forward) = value;
+    return;
   }
+  *reinterpret_cast<__nv_bfloat16*>(image + placement.forward) = __float2bfloat16(value);
+  if (placement.backward != placement.forward)
+    *reinterpret_cast<__nv_bfloat16*>(image + placement.backward) = __float2bfloat16(value);
 }
 
 __global__ void __launch_bounds__(kOptimiserThreads)

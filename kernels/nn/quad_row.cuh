@@ -12,7 +12,7 @@ class QuadRow {
   static constexpr int kHeld = kColumns / 4;
 
   /// A row that only pads a tile has no leader, and so no effect.
-  LOCKSTEP_DEVICE explicit QuadRow(bool is_real) : is_real_(is_real) {}
+  LOCKSTEP_DEVICE explicit QuadRow(bool is_real = true) : is_real_(is_real) {}
 
   LOCKSTEP_DEVICE static int column(int i) { return i / 2 * 8 + fragment_column() + i % 2; }
   LOCKSTEP_DEVICE float& held(int i) { return values_[i]; }
@@ -53,7 +53,7 @@ class QuadRow {
   /// The running sum goes through all of one thread's columns, then the next thread's.
   template <class F>
   LOCKSTEP_DEVICE int pass(int count, float level, F f) const {
-    const int thread = thread_in_warp() % 4;
+    const int thread = thread_in_quad();
     const float own = own_sum(count, f);
     LOCKSTEP_UNROLL
     for (int other = 0; other < 3; ++other) {

@@ -50,7 +50,7 @@ int status_of(const std::exception& error) {
 }
 
 bool started_by_launcher() {
-  return std::ranges::any_of(std::array{"Ocommunicator()_SIZE", "PMIX_RANK", "PMI_RANK"},
+  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
                              [](const char* name) { return std::getenv(name) != nullptr; });
 }
 

@@ -77,7 +77,7 @@ class Dqn final : public Agent {
     for (int i = 0; i < dqn.updates; ++i) {
       const std::span<const Lesson> lessons = replay_.batch(i);
       networks_.walk(0, static_cast<int>(lessons.size()), 1,
-                     Bootstrap{ground(), lessons, targets_.span()}, target_);
+                     Bootstrap{{}, ground(), lessons, targets_.span()}, target_);
       update(rows, DqnObjective{ground(), lessons, targets_.span(), errors, rows,
                                 static_cast<float>(dqn.huber)});
     }

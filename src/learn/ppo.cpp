@@ -71,7 +71,7 @@ class Ppo final : public Agent {
     const Tally tally = tally_.on_device();
     networks_.walk(kActor, ground().count(), ground().steps, Collect{ground(), rollout(), tally});
     networks_.walk(kCritic, static_cast<int>(transitions_.size()), 1,
-                   Appraise{ground(), rollout()});
+                   Appraise{{}, ground(), rollout()});
     add_curiosity(rollout());
     for_each(
         device_, ground().count(),

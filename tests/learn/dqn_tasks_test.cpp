@@ -175,7 +175,7 @@ TEST_P(DqnTasks, TargetsAreThoseOfDoubleQLearning) {
   const Buffer on_device(pair.device(), lessons);
   const Buffer<float> buffer(pair.device(), lessons.size());
   pair.online.walk(0, 45, 1,
-                   Bootstrap{pair.field.market.playground(), on_device.span(), buffer.span()},
+                   Bootstrap{{}, pair.field.market.playground(), on_device.span(), buffer.span()},
                    pair.target);
   const std::vector<float> targets = buffer.download();
   for (int i = 0; i < 45; ++i) {

@@ -29,7 +29,7 @@ class PpoRollout : public OnEachPath {
     const Rollout rollout{buffer.span(), kEnvironments};
     networks.walk(kActor, kEnvironments, kSteps,
                   Collect{market.playground(), rollout, tally.on_device()});
-    networks.walk(kCritic, kRows * kEnvironments, 1, Appraise{market.playground(), rollout});
+    networks.walk(kCritic, kRows * kEnvironments, 1, Appraise{{}, market.playground(), rollout});
     transitions = buffer.download();
   }
 

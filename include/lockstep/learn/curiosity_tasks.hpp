@@ -60,14 +60,18 @@ struct Surprise : Forecast {
 
   [[nodiscard]] LOCKSTEP_HD static Item load(int index) { return index; }
 
+  [[nodiscard]] LOCKSTEP_HD Sample cue(Item index, int /*step*/) const { return sample(index); }
+
   template <class Row>
-  LOCKSTEP_HD void advance(Item index, int /*step*/, const Row& outputs) const {
-    const Sample actual = sample(index);
-    const float squares = outputs.sum(kForecastOutputs, [&](int column, float predicted) {
+  [[nodiscard]] LOCKSTEP_HD float read(const Sample& actual, const Row& outputs) const {
+    return outputs.sum(kForecastOutputs, [&](int column, float predicted) {
       const float miss = error(actual, column, predicted);
       return miss * miss;
     });
-    if (outputs.leader()) ground.shaping.traces[index].bonus = weight * squares / kForecastOutputs;
+  }
+
+  LOCKSTEP_HD void advance(Item index, int /*step*/, float squares) const {
+    ground.shaping.traces[index].bonus = weight * squares / kForecastOutputs;
   }
 };
 

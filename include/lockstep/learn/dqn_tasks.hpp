@@ -56,21 +56,34 @@ struct Explore {
 
   [[nodiscard]] LOCKSTEP_HD Input input(const Item& item) const { return ground.input(item.seen); }
 
-  template <class Row>
-  LOCKSTEP_HD void advance(Item& item, int /*turn*/, const Row& online, const Row& target) const {
-    const int best = online.argmax(kActions);
+  /// A random action, or -1 for the best.
+  [[nodiscard]] LOCKSTEP_HD int cue(const Item& item, int /*turn*/) const {
     const RandomWords words = item.player.draw(ground, item.played);
     const bool explores = uniform(words[0]) < ground.clock->exploration;
-    const int action = explores ? static_cast<int>(uniform_below(words[1], kActions)) : best;
-    const float q = q_value(online, action);
-    const float value = q_value(target, best);
-    if (item.unsettled) settle(item, value, online.leader());
+    return explores ? static_cast<int>(uniform_below(words[1], kActions)) : -1;
+  }
+
+  struct Choice {
+    int action = 0;
+    float q = 0;
+    float value = 0;  ///< Of the state, by double Q-learning.
+  };
+
+  template <class Row>
+  [[nodiscard]] LOCKSTEP_HD static Choice read(int random, const Row& online, const Row& target) {
+    const int best = online.argmax(kActions);
+    const int action = random < 0 ? best : random;
+    return {action, q_value(online, action), q_value(target, best)};
+  }
+
+  LOCKSTEP_HD void advance(Item& item, int /*turn*/, Choice choice) const {
+    if (item.unsettled) settle(item, choice.value);
     if (item.only_looks || item.played == ground.steps) {
       item.only_looks = false;
       item.seen = item.player.observation();
     } else {
-      item.q = q;
-      play(item, action, online.leader());
+      item.q = choice.q;
+      play(item, choice.action);
     }
   }
 
@@ -79,32 +92,26 @@ struct Explore {
     return item.player.index() * replay.length + item.time;
   }
 
-  LOCKSTEP_HD void play(Item& item, int action, bool leader) const {
-    const Consequence then = item.player.play(ground, item.played++, action, leader);
+  LOCKSTEP_HD void play(Item& item, int action) const {
+    const Consequence then = item.player.play(ground, item.played++, action);
     Ending ending = then.timed_out ? Ending::kTimeLimit : Ending::kNone;
     if (then.ruined) ending = Ending::kRuined;
     item.time = replay.after(item.time);
-    if (leader) {
-      replay.memories[slot_of(item)] = {item.seen,
-                                        static_cast<std::int16_t>(action),
-                                        ending,
-                                        then.next.equity,
-                                        then.next.exposure,
-                                        then.reward};
-    }
+    replay.memories[slot_of(item)] = {
+        item.seen,  static_cast<std::int16_t>(action), ending, then.next.equity, then.next.exposure,
+        then.reward};
     item.reward = then.reward;
     item.unsettled = true;
     item.only_looks = ending == Ending::kTimeLimit;
     item.seen = item.only_looks ? then.next : item.player.observation();
-    if (then.ruined) settle(item, 0, leader);
+    if (then.ruined) settle(item, 0);
   }
 
-  LOCKSTEP_HD void settle(Item& item, float next_value, bool leader) const {
+  LOCKSTEP_HD void settle(Item& item, float next_value) const {
     const float target = item.reward + gamma * next_value;
     item.unsettled = false;
     item.q_sum += item.q;
     item.error_sum += std::abs(target - item.q);
-    if (!leader) return;
     replay.memories[slot_of(item)].target = target;
     replay.errors[slot_of(item)] = target - item.q;
     if (item.played < ground.steps) return;
@@ -116,24 +123,23 @@ struct Explore {
 
 /// A Walk of both networks over a batch: the online one chooses the next action, and the target
 /// network values it.
-struct Bootstrap {
+struct Bootstrap : SingleStep {
   static constexpr bool kPaired = true;
 
   Playground ground;
   std::span<const Lesson> lessons;
   std::span<float> targets;
 
-  using Item = int;
-
-  [[nodiscard]] LOCKSTEP_HD static Item load(int index) { return index; }
   [[nodiscard]] LOCKSTEP_HD Input input(Item index) const {
     return ground.input(lessons[index].next);
   }
 
   template <class Row>
-  LOCKSTEP_HD void advance(Item index, int /*turn*/, const Row& online, const Row& target) const {
-    const float value = q_value(target, online.argmax(kActions));
-    if (online.leader()) targets[index] = lessons[index].reward + lessons[index].discount * value;
+  [[nodiscard]] LOCKSTEP_HD static float read(int /*cue*/, const Row& online, const Row& target) {
+    return q_value(target, online.argmax(kActions));
+  }
+  LOCKSTEP_HD void advance(Item index, int /*turn*/, float value) const {
+    targets[index] = lessons[index].reward + lessons[index].discount * value;
   }
 };
 

@@ -76,9 +76,8 @@ class Player {
     return ground.arena.draw(Purpose::kAction, index_, first_step_ + step);
   }
 
-  /// Where the episode ends, the next one begins at once. Of the threads that play one environment
-  /// together, only the `leader` writes to memory.
-  LOCKSTEP_HD Consequence play(const Playground& ground, int step, int action, bool leader) {
+  /// Where the episode ends, the next one begins at once.
+  LOCKSTEP_HD Consequence play(const Playground& ground, int step, int action) {
     // One bad tick must not overflow the sums over rewards.
     constexpr float kBound = 100;
     const Observation before = observation();
@@ -87,7 +86,7 @@ class Player {
         std::clamp(experience.log_growth * ground.reward_scale, -kBound, +kBound) +
             bonus(ground.shaping, action, experience.touch),
         observation(), experience.ruined, state_.steps_left == 0};
-    if (leader && !ground.shaping.traces.empty()) {
+    if (!ground.shaping.traces.empty()) {
       ground.shaping.traces[step * ground.count() + index_] = {before, action, consequence.next};
     }
     log_return_ += experience.log_growth;

@@ -60,22 +60,32 @@ struct Collect {
     return ground.input(item.player.observation());
   }
 
-  template <class Row>
-  LOCKSTEP_HD void advance(Item& item, int step, const Row& logits) const {
-    Player& player = item.player;
-    const Softmax policy(logits);
-    const int action = policy.sample(logits, uniform(player.draw(ground, step)[0]));
-    const float log_probability = policy.log_probability(logits.at(action));
-    const Observation state = player.observation();
-    const Consequence then = player.play(ground, step, action, logits.leader());
+  [[nodiscard]] LOCKSTEP_HD float cue(const Item& item, int step) const {
+    return uniform(item.player.draw(ground, step)[0]);
+  }
 
+  struct Choice {
+    int action = 0;
+    float log_probability = 0;
+  };
+
+  template <class Row>
+  [[nodiscard]] LOCKSTEP_HD static Choice read(float dice, const Row& logits) {
+    const Softmax policy(logits);
+    const int action = policy.sample(logits, dice);
+    return {action, policy.log_probability(logits.at(action))};
+  }
+
+  LOCKSTEP_HD void advance(Item& item, int step, Choice choice) const {
+    Player& player = item.player;
+    const Observation state = player.observation();
+    const Consequence then = player.play(ground, step, choice.action);
     const bool is_last = step + 1 == ground.steps;
     const bool bootstraps = !then.ruined && (then.timed_out || is_last);
     int next_row = then.ruined ? Transition::kTerminal : step + 1;
     if (bootstraps) next_row = item.spare_row++;
-    if (!logits.leader()) return;
-    rollout.at(step, player.index()) = {state, static_cast<std::int16_t>(action),
-                                        static_cast<std::int16_t>(next_row), log_probability,
+    rollout.at(step, player.index()) = {state, static_cast<std::int16_t>(choice.action),
+                                        static_cast<std::int16_t>(next_row), choice.log_probability,
                                         then.reward};
     if (bootstraps) rollout.at(next_row, player.index()).state = then.next;
     if (is_last) player.finish(ground, tally);
@@ -83,22 +93,19 @@ struct Collect {
 };
 
 /// A Walk of the critic, over every row of the rollout.
-struct Appraise {
+struct Appraise : SingleStep {
   Playground ground;
   Rollout rollout;
-
-  using Item = int;
-
-  [[nodiscard]] LOCKSTEP_HD static Item load(int index) { return index; }
 
   [[nodiscard]] LOCKSTEP_HD Input input(Item index) const {
     return ground.input(rollout.transitions[index].state);
   }
-
   template <class Row>
-  LOCKSTEP_HD void advance(Item index, int /*step*/, const Row& outputs) const {
-    const float value = outputs.at(0);
-    if (outputs.leader()) rollout.transitions[index].value = value;
+  [[nodiscard]] LOCKSTEP_HD static float read(int /*cue*/, const Row& outputs) {
+    return outputs.at(0);
+  }
+  LOCKSTEP_HD void advance(Item index, int /*step*/, float value) const {
+    rollout.transitions[index].value = value;
   }
 };
 

@@ -79,10 +79,12 @@ class CpuNetworks {
       Pass& pass = forward(thread, network, task, items);
       Pass& second = PairedWalk<Walk> ? partner.forward(thread, network, task, items) : pass;
       for (int row = 0; row < rows; ++row) {
+        const auto cue = task.cue(items[row], step);
+        const HostRow outputs(pass.output(row));
         if constexpr (PairedWalk<Walk>) {
-          task.advance(items[row], step, HostRow(pass.output(row)), HostRow(second.output(row)));
+          task.advance(items[row], step, task.read(cue, outputs, HostRow(second.output(row))));
         } else {
-          task.advance(items[row], step, HostRow(pass.output(row)));
+          task.advance(items[row], step, task.read(cue, outputs));
         }
       }
     }

@@ -2,10 +2,12 @@
 // end.
 //
 // A Walk takes items through one network, for one step or many:
-//   Item load(int index)                  the item's state, which stays in registers
-//   Input input(const Item&)              what the network sees next
-//   void advance(Item&, int step, Row&)   use the outputs
-// A walk with `kPaired` shows each input to a second network of that shape too, and its `advance`
+//   Item load(int index)                     the item's state, which stays in registers
+//   Input input(const Item&)                 what the network sees next
+//   Cue cue(const Item&, int step)           what `read` needs of the item
+//   Reading read(const Cue&, const Row&)     what `advance` needs of the outputs
+//   void advance(Item&, int step, Reading)   the only one that may write to memory
+// A walk with `kPaired` shows each input to a second network of that shape too, and its `read`
 // takes both Rows.
 //
 // An Objective gives the gradient of a minibatch for kNetworks networks with one input:
@@ -36,6 +38,14 @@ struct Input {
 
 template <class Walk>
 concept PairedWalk = Walk::kPaired;
+
+/// The base of a walk of one step, whose items are their indices.
+struct SingleStep {
+  using Item = int;
+
+  [[nodiscard]] LOCKSTEP_HD static Item load(int index) { return index; }
+  [[nodiscard]] LOCKSTEP_HD static int cue(Item /*index*/, int /*step*/) { return 0; }
+};
 
 /// This rank's part of a minibatch.
 struct Batch {

@@ -1,0 +1,140 @@
+"""The workloads that Lockstep and its peers are timed on, and the rows that they read.
+
+Speed only: the bars are a random walk, so nothing can be learnt from them.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+Array = Any  # Of NumPy, CuPy or JAX.
+
+SPREAD, TAKER_FEE, IMPACT = 1e-4, 1e-4, 1e-4
+VALIDATION_BARS = 10_000
+
+
+@dataclass(frozen=True)
+class Agent:
+    algo: str
+    envs: int
+    steps: int
+    lanes: int = 128
+    bars: int = 1_000_000
+    features: int = 51
+    hidden: int = 128
+    epochs: int = 4
+    minibatches: int = 32
+    updates: int = 16
+    batch: int = 16_384
+    replay: int = 1 << 22
+    priority: float = 0
+
+    def flags(self) -> str:
+        """The peers never validate, so Lockstep does so once, after the timed iterations."""
+        own = {
+            "ppo": f"--epochs {self.epochs} --minibatches {self.minibatches}",
+            "dqn": f"--updates {self.updates} --batch {self.batch} --replay {self.replay} "
+            f"--n-step 1 --priority {self.priority} --target-rate 0.05",
+        }
+        return (
+            f"--algo {self.algo} --lanes {self.lanes} --envs {self.envs} --steps {self.steps} "
+            f"--hidden {self.hidden} {own[self.algo]} --barrier-exits --spread {SPREAD} "
+            f"--fee {TAKER_FEE} --maker-fee 0 --impact {IMPACT} --bars-per-year 8760 "
+            f"--validation-fraction {VALIDATION_BARS / (self.bars + VALIDATION_BARS)} "
+            "--test-fraction 0 --validate-every 1000000"
+        )
+
+    def write(self, folder: Path) -> Path:
+        path = folder / f"bars-{self.bars}x{self.features}.h5"
+        if path.exists():
+            return path
+        features, moves = make_bars(self.bars + VALIDATION_BARS, self.features)
+        closes = np.cumprod(moves[:, 3], dtype=np.float64)
+        prices = moves[:, [0, 1, 2, 3, 3]] * (closes / moves[:, 3])[:, None]
+        with h5py.File(path, "w") as file:
+            file["features"], file["ohlcv"] = features, prices
+        return path
+
+
+@dataclass(frozen=True)
+class Trees:
+    rows: int
+    columns: int
+    trees: int
+    depth: int
+    colsample: float = 1
+    levels: int = 0  # Of whole-numbered features; 0 for normal ones.
+    held_out: int = 500_000
+    eta: float = 0.1
+
+    def flags(self) -> str:
+        return (
+            f"--algo gbdt --eta {self.eta} --iterations {self.trees} --depth {self.depth} "
+            f"--colsample-bytree {self.colsample} --validation-fraction 0 "
+            f"--test-fraction {self.held_out / (self.rows + self.held_out)}"
+        )
+
+    def write(self, folder: Path, xp: Any = np) -> Path:
+        """A weak non-linear signal under unit noise. `xp` is NumPy, or CuPy to be quick."""
+        path = folder / f"table-{self.rows}x{self.columns}.h5"
+        if path.exists():
+            return path
+        random = xp.random.RandomState(0)
+        count, at_once = self.rows + self.held_out, 50_000_000 // self.columns
+        with h5py.File(path, "w") as file:
+            features = file.create_dataset(
+                "features", (count, self.columns), "u1" if self.levels else "f4"
+            )
+            labels = file.create_dataset("labels", (count,), "f4")
+            for first in range(0, count, at_once):
+                shape = min(at_once, count - first), self.columns
+                if self.levels:
+                    x = random.randint(0, self.levels, shape).astype("u1")
+                    z = (x[:, :48] - (self.levels - 1) / 2) / ((self.levels**2 - 1) / 12) ** 0.5
+                else:
+                    x = z = random.standard_normal(shape).astype("f4")
+                signal = xp.tanh(z[:, :16]).sum(1) + (z[:, 16:32] * (z[:, 32:48] > 0)).sum(1)
+                y = 0.1 * signal + random.standard_normal(len(x))
+                features[first : first + len(x)] = x if xp is np else x.get()
+                labels[first : first + len(x)] = y if xp is np else y.get()
+        return path
+
+
+def make_bars(count: int, features: int) -> tuple[Array, Array]:
+    """Features, and each bar's open, high, low and close over the close before."""
+    random = np.random.default_rng(0)
+    gap, move = random.normal(0, 1e-4, count), random.normal(0, 2e-3, count)
+    wick = np.abs(random.normal(0, 1e-3, (2, count)))
+    high, low = np.maximum(gap, move) + wick[0], np.minimum(gap, move) - wick[1]
+    moves = np.exp(np.stack([gap, high, low, move], 1)).astype(np.float32)
+    return random.standard_normal((count, features), np.float32), moves
+
+
+PPO_WIDE = Agent("ppo", 16_384, 64)
+PPO_SMALL = Agent("ppo", 128, 500, lanes=16)
+DQN_WIDE = Agent("dqn", 16_384, 16)
+GBDT_BARS = Trees(10_000_000, 51, trees=200, depth=8)
+GBDT_WIDE = Trees(2_000_000, 2000, trees=500, depth=6, colsample=0.1, levels=5)
+
+WORKLOADS: dict[str, dict[str, Agent | Trees]] = {
+    "cuda": {
+        "ppo-wide": PPO_WIDE,
+        "ppo-small": PPO_SMALL,
+        "dqn-wide": DQN_WIDE,
+        "dqn-prioritised": replace(DQN_WIDE, priority=0.6),
+        "ppo-20-features": replace(PPO_WIDE, features=20),
+        "ppo-100-features": replace(PPO_WIDE, features=100),
+        "ppo-hidden-64": replace(PPO_WIDE, hidden=64),
+        "ppo-hidden-256": replace(PPO_WIDE, hidden=256),
+        "gbdt-bars": GBDT_BARS,
+        "gbdt-wide": GBDT_WIDE,
+    },
+    "cpu": {
+        "ppo-small": PPO_SMALL,
+        "gbdt-bars": replace(GBDT_BARS, rows=1_000_000, trees=100),
+        "gbdt-wide": replace(GBDT_WIDE, rows=200_000, trees=100, held_out=100_000),
+    },
+}

@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax import lax, random
+from jax.typing import DTypeLike
 from workloads import IMPACT, SPREAD, TAKER_FEE, WORKLOADS, Agent, Array, make_bars
 
 Tree = Any  # Arrays, in tuples and lists.
@@ -118,7 +119,7 @@ def advantages(reward: Array, value: Array, done: Array, last: Array) -> Array:
     return lax.scan(back, end, (reward, value, done), reverse=True, unroll=16)[1]
 
 
-def start_ppo(work: Agent, keys: Array, _: Any) -> Tree:
+def start_ppo(work: Agent, keys: Array, _: DTypeLike) -> Tree:
     networks = make_network(keys[0], work, PADDED_ACTIONS), make_network(keys[1], work, 1)
     return (networks, OPTIMISER.init(networks)), make_environments(keys[2], work), keys[3]
 
@@ -168,7 +169,7 @@ def dqn_loss(network: Tree, target_network: Tree, *batch: Array) -> Array:
     return optax.huber_loss(pick(q_values(network, state), action), target).mean()
 
 
-def start_dqn(work: Agent, keys: Array, dtype: Any) -> Tree:
+def start_dqn(work: Agent, keys: Array, dtype: DTypeLike) -> Tree:
     network, target = (make_network(keys[0], work, PADDED_ACTIONS) for _ in range(2))
     replay = [random.normal(keys[1], (work.replay, state_width(work)), dtype)]
     replay += [jnp.zeros(work.replay, kind) for kind in (jnp.int32, jnp.float32, bool)]
@@ -207,7 +208,7 @@ def iterate_dqn(work: Agent, carry: Tree, features: Array, moves: Array) -> Tree
     return learner, target, environments, replay, (head + work.envs * work.steps) % work.replay, key
 
 
-def time_agent(work: Agent, dtype: Any, repeats: int, together: int) -> list[float]:
+def time_agent(work: Agent, dtype: DTypeLike, repeats: int, together: int) -> list[float]:
     """Steps a second. Each repeat times `together` iterations, and two more warm up."""
     start, iterate = (start_ppo, iterate_ppo) if work.algo == "ppo" else (start_dqn, iterate_dqn)
     features, moves = make_bars(work.bars, work.features)

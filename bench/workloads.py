@@ -5,6 +5,7 @@ Speed only: the bars are a random walk, so nothing can be learnt from them.
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import h5py
@@ -77,7 +78,7 @@ class Trees:
             f"--test-fraction {self.held_out / (self.rows + self.held_out)}"
         )
 
-    def write(self, folder: Path, xp: Any = np) -> Path:
+    def write(self, folder: Path, xp: ModuleType = np) -> Path:
         """A weak non-linear signal under unit noise. `xp` is NumPy, or CuPy to be quick."""
         path = folder / f"table-{self.rows}x{self.columns}.h5"
         if path.exists():

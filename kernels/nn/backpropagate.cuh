@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nn/slab.cuh"
+#include "nn/stash.cuh"
 
 namespace lockstep {
 
@@ -21,22 +22,20 @@ __global__ void __launch_bounds__(kSlabThreads, 4)
   await_previous_kernel();
   const auto sample = objective.sample(index);
 
-  const auto stashed = [&](int row_tile, int tile) -> Fragment& {
-    const std::int64_t stash_row = block * Slab::kRowTiles + row_tile;
-    return reinterpret_cast<Fragment*>(
-        view.stash)[(stash_row * view.geometry.stash_tiles + tile) * kWarp + thread_in_warp()];
+  const auto stash = [&](int row_tile, int tile) -> Fragment& {
+    return stashed(view, block * Slab::kRowTiles + row_tile, tile);
   };
   const auto stash_current = [&](int first, int columns) {
     for (int i = warp_in_block(); i < Slab::kRowTiles * columns; i += Slab::kWarps) {
       const int row_tile = i % Slab::kRowTiles;
       const int column = i / Slab::kRowTiles;
-      stashed(row_tile, first + column) = transpose_blocks(slab.load_current(row_tile, column));
+      stash(row_tile, first + column) = transpose_blocks(slab.load_current(row_tile, column));
     }
   };
 
   stash_current(network.layers[0].stashed_input, network.layers[0].in_tiles);
   slab.forward(network, [&](int layer, int row_tile, int column, const Fragment& values) {
-    stashed(row_tile, network.layers[layer].stashed_input + column) = transpose_blocks(values);
+    stash(row_tile, network.layers[layer].stashed_input + column) = transpose_blocks(values);
   });
   QuadRow outputs = slab.outputs(network, row < batch.rows);
   objective.differentiate(static_cast<int>(blockIdx.y), sample, outputs);
@@ -46,10 +45,10 @@ __global__ void __launch_bounds__(kSlabThreads, 4)
   for (int layer = network.depth; layer > 0; --layer) {
     slab.multiply<true>(network.layers[layer], [&](int row_tile, int column, const float* sums) {
       // This thread stashed these activations itself.
-      const Fragment activation = stashed(row_tile, network.layers[layer].stashed_input + column);
+      const Fragment activation = stash(row_tile, network.layers[layer].stashed_input + column);
       const Fragment delta = differentiate_leaky_relu(narrow(sums), transpose_blocks(activation));
       slab.store_next(row_tile, column, delta);
-      stashed(row_tile, network.layers[layer - 1].stashed_delta + column) = transpose_blocks(delta);
+      stash(row_tile, network.layers[layer - 1].stashed_delta + column) = transpose_blocks(delta);
     });
   }
 }

@@ -1,5 +1,4 @@
-#include "nn/fragment.cuh"
-#include "nn/gpu_state.hpp"
+#include "nn/norm.cuh"
 
 namespace lockstep {
 namespace {
@@ -8,14 +7,15 @@ constexpr int kFoldWarps = kTileValues / kWarp;
 constexpr int kLoadsInFlight = 8;
 
 /// A block sums one tile of values over all partials. Each is rounded to an integer first, so
-/// neither the warps' shares nor the ranks' matter.
+/// neither the warps' shares nor the ranks' matter. A lone rank has the whole sum here, and so
+/// saves the norm's own kernel.
 __global__ void __launch_bounds__(kTileValues)
-    fold_kernel(const Fragment* partials, int count, const std::int32_t* owners,
-                std::span<std::int64_t> sums, bool adds) {
+    fold_kernel(const Fragment* partials, int count, Norm norm, std::span<std::int64_t> sums,
+                bool adds, bool measures) {
   __shared__ std::int64_t by_warp[kFoldWarps][8][kWarp];
   const int thread = thread_in_warp();
   const int warp = warp_in_block();
-  const std::int32_t owner = owners[blockIdx.x * kTileValues + thread * 8 + warp];
+  const std::int32_t owner = own_parameter(norm);
   const std::int64_t stride = gridDim.x * kWarp;
   const Fragment* values = partials + blockIdx.x * kWarp + thread;
   await_previous_kernel();
@@ -52,6 +52,7 @@ __global__ void __launch_bounds__(kTileValues)
   LOCKSTEP_UNROLL
   for (const auto& part : by_warp) total += part[warp][thread];
   if (owner >= 0) sums[owner] = total;
+  if (measures) measure(norm, owner >= 0 ? total : 0);
 }
 
 }  // namespace
@@ -60,7 +61,8 @@ void fold_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums) {
   launch(state.device, fold_kernel,
          {dim3(state.view.geometry.partial_values / kTileValues), kTileValues},
          reinterpret_cast<const Fragment*>(state.view.partials),
-         wave.lanes * partials_per_lane(wave), state.owners.data(), sums, wave.first_lane > 0);
+         wave.lanes * partials_per_lane(wave), state.norm, sums, wave.first_lane > 0,
+         state.is_alone);
 }
 
 }  // namespace lockstep

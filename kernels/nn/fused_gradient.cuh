@@ -3,12 +3,17 @@
 // on those rows alone: each sum runs over inputs or rows in order.
 #pragma once
 
-#include "nn/fused_network.cuh"
 #include "nn/quad_row.cuh"
+#include "nn/resident_image.cuh"
 
 namespace lockstep::fused {
 
+constexpr int kInputs = kFusedWidths.inputs;
+constexpr int kHidden = kFusedWidths.hidden;
+constexpr int kOutputs = kMostOutputs;
+constexpr int kThreads = 2 * kWarpgroup;
 constexpr int kOnesBytes = 1024;
+using Image = ResidentImage<kInputs, kHidden>;
 
 /// Each warp takes `row_tiles` tiles of 16 rows.
 constexpr int rows_of(int row_tiles) { return row_tiles * kTile * (kThreads / kWarp); }
@@ -16,7 +21,7 @@ constexpr int activation_bytes(int row_tiles) {
   return rows_of(row_tiles) * (kInputs + 2 * kHidden) * 2;
 }
 constexpr int shared_bytes(int row_tiles) {
-  return activation_bytes(row_tiles) + kOnesBytes + kImageBytes;
+  return activation_bytes(row_tiles) + kOnesBytes + Image::kBytes;
 }
 
 /// Shared memory holds three matrices of rows, each of which later takes deltas:
@@ -33,38 +38,34 @@ class Block {
   using Tiles = Fragment[kRowTiles][kWidth / kTile];
 
  public:
-  /// Starts to gather the rows. Each thread looks up one of its warp's.
+  /// Each thread looks up one of its warp's rows.
   LOCKSTEP_DEVICE Block(const GpuView& view, Wave batch, const Objective& objective,
                         std::byte* shared)
       : view_(view),
         objective_(objective),
         shared_(shared),
-        base_(static_cast<SharedAddress>(__cvta_generic_to_shared(shared))),
+        base_(shared_address(shared)),
         warp_(warp_in_block()) {
     const int block = static_cast<int>(blockIdx.x);
     const int first_row = block % partials_per_lane(batch) * kPartialRows + warp_ * kWarpRows;
     real_rows_ = batch.rows - first_row;
     index_ = objective.pick(batch.first_lane + block / partials_per_lane(batch),
                             min(first_row + thread_in_warp() % kWarpRows, batch.rows - 1));
-    const Input input = objective.input(index_);
-    table_row_ = input.row;
-    extras_ = narrow(input.extras.data());
-    gather_inputs();
+    input_ = objective.input(index_);
     reinterpret_cast<Word*>(shared + activation_bytes(kRowTiles))[threadIdx.x] = kTwoOnes;
   }
 
   LOCKSTEP_DEVICE void run(int first_network, int last_network) {
     await_previous_kernel();
-    fetch_image(first_network, kFirstWeights, kImageBytes);
-    end_copy_group();
-    fetch_image(first_network, 0, kFirstWeights);
+    fetch_image(first_network);
+    gather_inputs();
     end_copy_group();
     const auto sample = objective_.sample(index_);
 #pragma unroll 1
     for (int network = first_network; network <= last_network; ++network) {
       Tiles<kHidden> hidden;
-      await_copies<1>();
-      forward(hidden, network == first_network);
+      publish_copies<0>();
+      forward(hidden);
       backward_from_loss(network, sample, hidden);
       backward_through_hidden(network, hidden, network < last_network);
     }
@@ -86,18 +87,18 @@ class Block {
     LOCKSTEP_UNROLL
     for (int pass = 0; pass < kWarpRows / 4; ++pass) {
       const int row = pass * 4 + thread_in_warp() / 8;
-      const std::byte* source = view_.table.row(__shfl_sync(kWholeWarp, table_row_, row));
+      const std::byte* source = view_.table.row(__shfl_sync(kWholeWarp, input_.row, row));
       if (chunk == features) continue;
       copy_chunk(inputs().chunk(warp_ * kWarpRows + row, chunk),
                  source + (chunk < features ? 16 * chunk : 0), chunk > features);
     }
     if (thread_in_warp() >= kWarpRows) return;
     const SharedAddress to = inputs().chunk(warp_ * kWarpRows + thread_in_warp(), features);
-    *reinterpret_cast<Fragment*>(shared_ + (to - base_)) = extras_;
+    *reinterpret_cast<Fragment*>(shared_ + (to - base_)) = narrow(input_.extras.data());
   }
 
-  LOCKSTEP_DEVICE void fetch_image(int network, int begin, int end) const {
-    image().fetch(view_.image + view_.geometry.networks[network].fused_image, begin, end);
+  LOCKSTEP_DEVICE void fetch_image(int network) const {
+    image().fetch(view_.image + view_.geometry.networks[network].resident_image);
   }
 
   template <int kColumns>
@@ -109,7 +110,7 @@ class Block {
     }
   }
 
-  LOCKSTEP_DEVICE void forward(Tiles<kHidden>& hidden, bool image_on_its_way) const {
+  LOCKSTEP_DEVICE void forward(Tiles<kHidden>& hidden) const {
     constexpr int kColumns = kInputs / kTile;
     Tiles<kInputs> input;
     LOCKSTEP_UNROLL
@@ -124,7 +125,6 @@ class Block {
     };
     Tiles<kHidden> lower;
     image().template multiply<0, false>(input, activate(lower, first()));
-    if (image_on_its_way) await_copies<0>();
     image().template multiply<1, false>(lower, activate(hidden, second()));
   }
 
@@ -188,14 +188,13 @@ class Block {
       lower[m][j] = differentiate_leaky_relu(narrow(sums), first().load(own_tile(m), j));
     });
     wgmma::publish();
-    if (another_follows) fetch_image(network + 1, 0, kImageBytes);
+    if (another_follows) fetch_image(network + 1);
     end_copy_group();
     write_partial<kHidden>(network, 1, second().from_panel(group), first(), warp_, 0);
     __syncthreads();
     store_own(first(), lower);
-    await_copies<1>();
+    publish_copies<1>();
     write_partial<kInputs>(network, 0, first().from_panel(group), inputs(), warp_, 0);
-    end_copy_group();
   }
 
   /// The warpgroup's part of a layer's gradient: one panel of deltas, times kWidth inputs.
@@ -229,8 +228,7 @@ class Block {
   int warp_;
   int real_rows_;  ///< Of the batch, from this warp's first on.
   int index_;
-  std::int32_t table_row_;
-  Fragment extras_;
+  Input input_;
 };
 
 /// With a second dimension to the grid, each network has a block of its own. The bits are the same.

@@ -13,12 +13,12 @@ int lanes_in_wave(Device& device, Batch batch) {
       cuda(device).properties().multiProcessorCount / std::max(partials_per_lane(batch), 1), 1);
 }
 
-GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureView table,
-                         Batch largest, bool allow_fused) {
+GpuNetworks::GpuNetworks(const Backend& backend, std::span<const Shape> shapes, FeatureView table,
+                         Batch largest, bool is_plain, const OptimiserCounts* counts) {
+  Device& device = *backend.device;
   const CudaDevice& gpu = cuda(device);
-  const bool is_fused =
-      allow_fused && gpu.is_hopper() && std::ranges::all_of(shapes, fused::serves);
-  const GpuLayout layout(shapes, is_fused);
+  const GpuLayout layout(shapes,
+                         gpu.is_hopper() && !is_plain ? resident_widths(shapes[0]) : std::nullopt);
   const GpuGeometry& geometry = layout.geometry;
   if (std::cmp_greater(slab_bytes(geometry), gpu.properties().sharedMemPerBlockOptin)) {
     throw InputError(fmt::format(
@@ -32,10 +32,13 @@ GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureV
       std::min(largest.lanes * partials_per_lane(largest),
                std::max(gpu.properties().multiProcessorCount, partials_per_lane(largest)));
   const std::size_t stashed_rows =
-      is_fused ? 0 : partials * std::min(slabs_per_lane(largest) * kSlabRows, kPartialRows);
+      layout.resident == kFusedWidths
+          ? 0
+          : partials * std::min(slabs_per_lane(largest) * kSlabRows, kPartialRows);
   state_ = std::make_shared<GpuState>(GpuState{
       .device = device,
-      .is_fused = is_fused,
+      .resident = layout.resident,
+      .is_alone = backend.world.size() == 1,
       .image = Buffer<std::byte>(device, layout.image_bytes, "networks"),
       .stash =
           Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2, "activations"),
@@ -43,13 +46,16 @@ GpuNetworks::GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureV
       .placements = Buffer(device, layout.placements, "networks"),
       .owners = Buffer(device, layout.owners, "networks"),
       .patches = Buffer(device, layout.patches),
-      .squares = Buffer<float>(device,
-                               divide_up<std::size_t>(layout.placements.size(), kOptimiserThreads)),
-      .view = {}});
+      .squares = Buffer<float>(device, geometry.partial_values / kTileValues),
+      .step = Buffer<std::int64_t>(device, 1),
+  });
+  state_->norm = {state_->owners.data(), state_->squares.data(), counts, state_->step.data()};
   state_->view = {geometry, table, state_->image.data(), state_->stash.data(),
                   reinterpret_cast<__nv_bfloat16*>(state_->partials.data())};
 }
 
-const char* GpuNetworks::path() const { return state_->is_fused ? "fused" : "general"; }
+const char* GpuNetworks::path() const {
+  return state_->resident == kFusedWidths ? "fused" : "general";
+}
 
 }  // namespace lockstep

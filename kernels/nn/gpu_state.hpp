@@ -16,20 +16,29 @@ struct GpuView {
   __nv_bfloat16* partials = nullptr;
 };
 
+/// What a step of the optimiser needs from a pass over the whole gradient before it.
+struct Norm {
+  const std::int32_t* owners = nullptr;
+  float* squares = nullptr;  ///< Of the gradient's sums, by tile of a partial.
+  const OptimiserCounts* counts = nullptr;
+  std::int64_t* step = nullptr;  ///< The coming one's number, which changes no count yet.
+};
+
 struct GpuState {
   Device& device;
-  bool is_fused = false;
+  std::optional<Widths> resident;
+  bool is_alone = false;  ///< No other rank adds to its sums.
   Buffer<std::byte> image;
   Buffer<std::byte> stash;
   Buffer<std::uint16_t> partials;
   Buffer<Placement> placements;
   Buffer<std::int32_t> owners;
   Buffer<Patch> patches;
-  Buffer<float> squares;  ///< Of the gradient, by block of the optimiser's kernels.
+  Buffer<float> squares;
+  Buffer<std::int64_t> step;
   GpuView view;
+  Norm norm;
 };
-
-inline constexpr int kOptimiserThreads = 256;
 
 /// Each row of a slab is padded so that eight of them fall in different banks.
 constexpr int slab_row_bytes(const GpuGeometry& geometry) { return 2 * geometry.widest + 16; }

@@ -2,6 +2,7 @@
 
 #include "nn/backpropagate.cuh"
 #include "nn/fused_gradient.cuh"
+#include "nn/resident_backpropagate.cuh"
 
 namespace lockstep {
 
@@ -11,8 +12,11 @@ void GpuNetworks::gradient(Batch batch, const Objective& objective, std::span<st
   const int at_once = lanes_in_wave(state_->device, batch);
   for (int first = 0; first < batch.lanes; first += at_once) {
     const Wave wave{{std::min(at_once, batch.lanes - first), batch.rows}, first};
-    if (state_->is_fused) {
+    if (state_->resident == kFusedWidths) {
       fused::write_partials(*state_, wave, objective);
+    } else if (state_->resident) {
+      backpropagate_resident(*state_, wave, objective);
+      multiply_stash(*state_, wave);
     } else {
       const dim3 slabs(wave.lanes * slabs_per_lane(wave), Objective::kNetworks);
       launch(state_->device, backpropagate_kernel<Objective>, slab_grid(*state_, slabs),

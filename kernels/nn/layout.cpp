@@ -40,22 +40,20 @@ int accumulator_index(int row, int column, int column_tiles) {
          column % 2;
 }
 
-int fused_weight_byte(int layer, int out, int in) {
-  using namespace fused;
-  const int panel_bytes = (layer == 2 ? kOutputs : kHidden) * kPanelRowBytes;
-  const int chunk = (in % 64 / 8) ^ (out % 8);
-  return weights_of(layer) + in / 64 * panel_bytes + out * kPanelRowBytes + chunk * 16 + in % 8 * 2;
-}
+/// Wider resident networks keep the slabs' forward weights too, for walks of two that do not fit.
+bool has_slabs(const GpuLayout& layout) { return layout.resident != kFusedWidths; }
 
-GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index, bool is_fused) {
+GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index) {
   GpuGeometry& geometry = layout.geometry;
   GpuLayer layer{.in_tiles = divide_up(padded_inputs(shape, index), kTile),
                  .out_tiles = divide_up(shape.outputs_of(index), kTile)};
   const int weights = layer.in_tiles * layer.out_tiles * kTileValues;
   const int biases = layer.out_tiles * kTile;
-  layer.weights = take(layout.image_bytes, is_fused ? 0 : 2 * weights);
-  layer.transposed = take(layout.image_bytes, is_fused || index == 0 ? 0 : 2 * weights);
-  layer.biases = take(layout.image_bytes, is_fused ? 0 : round_up(4 * biases, kImageAlignment));
+  if (has_slabs(layout)) {
+    layer.weights = take(layout.image_bytes, 2 * weights);
+    layer.transposed = take(layout.image_bytes, layout.resident || index == 0 ? 0 : 2 * weights);
+    layer.biases = take(layout.image_bytes, round_up(4 * biases, kImageAlignment));
+  }
   layer.stashed_input = take(geometry.stash_tiles, layer.in_tiles);
   layer.stashed_delta = take(geometry.stash_tiles, layer.out_tiles);
   layer.weight_partials = take(geometry.partial_values, weights);
@@ -65,35 +63,33 @@ GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index, bool is
 }
 
 /// Appends the layer's parameters, in their order in `Shape`.
-void place_layer(GpuLayout& layout, const GpuNetwork& network, const Shape& shape, int index,
-                 bool is_fused) {
+void place_layer(GpuLayout& layout, const GpuNetwork& network, const Shape& shape, int index) {
   const GpuLayer& layer = network.layers[index];
-  const auto place = [&](int partial, Placement placement) {
+  const Widths widths = layout.resident.value_or(Widths{});
+  const auto place = [&](int partial, Placement in_slabs, int in_resident) {
+    if (layout.resident) in_slabs.second = network.resident_image + in_resident;
+    if (!has_slabs(layout)) in_slabs.first = in_slabs.second;
     layout.owners[partial] = static_cast<std::int32_t>(layout.placements.size());
-    layout.placements.push_back(placement);
+    layout.placements.push_back(in_slabs);
   };
   for (int input = 0; input < shape.inputs_of(index); ++input) {
     const int in = padded_input(shape, index, input);
     for (int out = 0; out < shape.outputs_of(index); ++out) {
-      const int forward = is_fused ? network.fused_image + fused_weight_byte(index, out, in)
-                                   : layer.weights + 2 * operand_index(out, in, layer.in_tiles);
-      const int backward = is_fused || index == 0
-                               ? forward
-                               : layer.transposed + 2 * operand_index(in, out, layer.out_tiles);
+      const int forward = layer.weights + 2 * operand_index(out, in, layer.in_tiles);
+      const int backward = layer.transposed + 2 * operand_index(in, out, layer.out_tiles);
       place(layer.weight_partials + accumulator_index(out, in, layer.in_tiles),
-            {forward, backward, 0});
+            {forward, index == 0 ? forward : backward, 0}, widths.weight_byte(index, out, in));
     }
   }
-  const int biases =
-      is_fused ? network.fused_image + fused::kBiases + 4 * index * fused::kHidden : layer.biases;
   for (int out = 0; out < shape.outputs_of(index); ++out) {
-    place(layer.bias_partials + out, {biases + 4 * out, biases + 4 * out, 1});
+    place(layer.bias_partials + out, {layer.biases + 4 * out, layer.biases + 4 * out, 1},
+          widths.bias_byte(index, out));
   }
 }
 
 void add_patches(std::vector<Patch>& patches, int network, int index, const GpuLayer& layer) {
-  for (int out = 0; out < layer.out_tiles; out += Patch::kOutTiles) {
-    for (int in = 0; in < layer.in_tiles; in += Patch::kInTiles) {
+  for (int out = 0; out < layer.out_tiles; out += Patch::kTiles) {
+    for (int in = 0; in < layer.in_tiles; in += Patch::kTiles) {
       patches.push_back({network, index, out, in});
     }
   }
@@ -101,24 +97,30 @@ void add_patches(std::vector<Patch>& patches, int network, int index, const GpuL
 
 }  // namespace
 
-bool fused::serves(const Shape& shape) {
-  return padded_inputs(shape, 0) <= kInputs && shape.hidden == kHidden && shape.depth == 2 &&
-         shape.outputs <= kOutputs;
+std::optional<Widths> resident_widths(const Shape& shape) {
+  for (const Widths& widths : kResidentWidths) {
+    const int least_hidden = widths == kFusedWidths ? widths.hidden : widths.hidden / 2 + 1;
+    if (shape.depth == 2 && padded_inputs(shape, 0) <= widths.inputs &&
+        shape.hidden >= least_hidden && shape.hidden <= widths.hidden)
+      return widths;
+  }
+  return std::nullopt;
 }
 
-GpuLayout::GpuLayout(std::span<const Shape> shapes, bool fused) {
+GpuLayout::GpuLayout(std::span<const Shape> shapes, std::optional<Widths> widths)
+    : resident(widths) {
   geometry.feature_chunks = divide_up(shapes[0].features, kChunkValues);
   for (int n = 0; n < std::ssize(shapes); ++n) {
     const Shape& shape = shapes[n];
     GpuNetwork& network = geometry.networks.at(n);
     network.depth = shape.depth;
-    network.fused_image =
-        take(image_bytes, fused ? round_up(fused::kImageBytes, kImageAlignment) : 0);
+    network.resident_image =
+        take(image_bytes, widths ? round_up(widths->bytes(), kImageAlignment) : 0);
     geometry.widest_output = std::max(geometry.widest_output, round_up(shape.outputs, kTile));
     for (int index = 0; index < shape.layers(); ++index) {
-      network.layers.at(index) = reserve_layer(*this, shape, index, fused);
+      network.layers.at(index) = reserve_layer(*this, shape, index);
       owners.resize(geometry.partial_values, -1);
-      place_layer(*this, network, shape, index, fused);
+      place_layer(*this, network, shape, index);
       add_patches(patches, n, index, network.layers[index]);
     }
   }

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -40,7 +41,7 @@ struct GpuLayer {
 struct GpuNetwork {
   std::array<GpuLayer, kMaxDepth + 1> layers{};
   int depth = 0;
-  int fused_image = 0;  ///< Bytes into the image.
+  int resident_image = 0;  ///< Bytes into the image.
 };
 
 struct GpuGeometry {
@@ -52,17 +53,16 @@ struct GpuGeometry {
   int partial_values = 0;
 };
 
-/// Where the forward and the backward pass find a parameter in the image, in bytes.
+/// The one or two places in the image that hold a parameter, in bytes.
 struct Placement {
-  std::int32_t forward = 0;
-  std::int32_t backward = 0;
+  std::int32_t first = 0;
+  std::int32_t second = 0;
   std::int32_t is_bias = 0;
 };
 
-/// The part of a weight gradient that one warp of the general path computes.
+/// The part of a weight gradient that one block of the general path computes.
 struct Patch {
-  static constexpr int kOutTiles = 2;
-  static constexpr int kInTiles = 4;
+  static constexpr int kTiles = 8;  ///< Each way.
 
   int network = 0;
   int layer = 0;
@@ -70,29 +70,41 @@ struct Patch {
   int in_tile = 0;
 };
 
-/// The fused kernel's shape, and one network's image as it lies in shared memory: matrices
-/// [out][in] in panels of 64 columns, with the 128-byte swizzle that wgmma reads.
-namespace fused {
-inline constexpr int kInputs = 64;
-inline constexpr int kHidden = 128;
-inline constexpr int kOutputs = 48;
+inline constexpr int kMostOutputs = 48;
 inline constexpr int kPanelRowBytes = 128;
-inline constexpr int kSecondWeights = 0;
-inline constexpr int kLastWeights = kSecondWeights + kHidden * kHidden * 2;
-inline constexpr int kFirstWeights = kLastWeights + kOutputs * kHidden * 2;
-inline constexpr int kBiases = kFirstWeights + kHidden * kInputs * 2;
-inline constexpr int kImageBytes = kBiases + (2 * kHidden + kOutputs) * 4;
 
-constexpr int weights_of(int layer) {
-  return std::array{kFirstWeights, kSecondWeights, kLastWeights}[layer];
-}
+/// What a network of two hidden layers is padded to, so as to be resident in Hopper's shared
+/// memory. Its image there has matrices [out][in] in panels of 64 columns, with the 128-byte
+/// swizzle that wgmma reads. The biases follow them.
+struct Widths {
+  int inputs = 0;
+  int hidden = 0;
 
-bool serves(const Shape& shape);
-}  // namespace fused
+  [[nodiscard]] constexpr int outputs_of(int layer) const {
+    return layer == 2 ? kMostOutputs : hidden;
+  }
+  [[nodiscard]] constexpr int weight_byte(int layer, int out, int in) const {
+    const int columns_before = layer == 0 ? 0 : inputs + (layer - 1) * hidden;
+    return 2 * columns_before * hidden + (in / 64 * outputs_of(layer) + out) * kPanelRowBytes +
+           (in % 64 / 8 ^ out % 8) * 16 + in % 8 * 2;
+  }
+  [[nodiscard]] constexpr int bias_byte(int layer, int out) const {
+    return weight_byte(2, 0, hidden) + 4 * (layer * hidden + out);
+  }
+  [[nodiscard]] constexpr int bytes() const { return bias_byte(2, kMostOutputs); }
+  constexpr bool operator==(const Widths&) const = default;
+};
+
+inline constexpr Widths kFusedWidths{64, 128};
+inline constexpr std::array kResidentWidths{kFusedWidths, Widths{128, 128}, Widths{128, 256}};
+
+/// None where the shape is too large, or so small that padding would cost more than it gains.
+std::optional<Widths> resident_widths(const Shape& shape);
 
 struct GpuLayout {
-  GpuLayout(std::span<const Shape> shapes, bool fused);
+  GpuLayout(std::span<const Shape> shapes, std::optional<Widths> widths);
 
+  std::optional<Widths> resident;
   GpuGeometry geometry;
   int image_bytes = 0;
   std::vector<Placement> placements;  ///< By parameter.
@@ -108,5 +120,7 @@ struct Wave : Batch {
 
 constexpr int partials_per_lane(Batch batch) { return divide_up(batch.rows, kPartialRows); }
 constexpr int slabs_per_lane(Batch batch) { return divide_up(batch.rows, kSlabRows); }
+/// In the stash.
+constexpr int tiles_per_lane(Batch batch) { return slabs_per_lane(batch) * (kSlabRows / kTile); }
 
 }  // namespace lockstep

@@ -8,7 +8,7 @@ namespace lockstep {
 /// documents the methods. Every sum is taken in one fixed order.
 class QuadRow {
  public:
-  static constexpr int kColumns = fused::kOutputs;
+  static constexpr int kColumns = kMostOutputs;
   static constexpr int kHeld = kColumns / 4;
 
   /// A row that only pads a tile has no leader, and so no effect.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nn/async_copy.cuh"
 #include "nn/gpu_state.hpp"
 #include "nn/quad_row.cuh"
 
@@ -90,8 +91,8 @@ class Slab {
 
   LOCKSTEP_DEVICE Fragment load_current(int row, int column) const {
     const int thread = thread_in_warp();
-    return load_shared(static_cast<SharedAddress>(__cvta_generic_to_shared(current_)) +
-                       (row * kTile + thread % 16) * row_bytes_ + column * 32 + thread / 16 * 16);
+    return load_shared(shared_address(current_) + (row * kTile + thread % 16) * row_bytes_ +
+                       column * 32 + thread / 16 * 16);
   }
 
   LOCKSTEP_DEVICE void store_next(int row, int column, const Fragment& tile) {

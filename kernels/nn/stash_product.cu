@@ -1,72 +1,115 @@
 // The second half of the general path's gradient.
-#include "nn/fragment.cuh"
-#include "nn/gpu_state.hpp"
+#include "nn/async_copy.cuh"
+#include "nn/stash.cuh"
 
 namespace lockstep {
 namespace {
 
-constexpr int kPatchesPerBlock = 4;
+constexpr int kWarps = 4;
+/// The warps lie two by two over a patch, and take every other tile each way.
+constexpr int kOwnTiles = Patch::kTiles / 2;
+/// The stash is larger than the cache, so this many row tiles are on their way at once.
+constexpr int kStages = 4;
 
-/// A warp sums deltas times inputs for one patch, over one partial's rows in their order.
-__global__ void __launch_bounds__(kPatchesPerBlock* kWarp)
-    stash_product_kernel(const __grid_constant__ GpuView view, std::span<const Patch> patches,
-                         Batch batch) {
-  const unsigned patch_index = blockIdx.x * kPatchesPerBlock + warp_in_block();
-  const Patch patch = patches[min(patch_index, static_cast<unsigned>(patches.size()) - 1)];
-  await_previous_kernel();
-  if (patch_index >= patches.size()) return;
-  const GpuLayer& layer = view.geometry.networks[patch.network].layers[patch.layer];
-  const int lane = static_cast<int>(blockIdx.y) / partials_per_lane(batch);
-  const int first =
-      static_cast<int>(blockIdx.y) % partials_per_lane(batch) * (kPartialRows / kTile);
-  const int last = min(first + kPartialRows / kTile, divide_up(batch.rows, kTile));
-  const std::int64_t lane_row = lane * slabs_per_lane(batch) * (kSlabRows / kTile);
+/// One row tile of a patch: its deltas, and then its inputs.
+using Stage = Fragment[2 * Patch::kTiles][kWarp];
 
-  float sums[Patch::kOutTiles][Patch::kInTiles][8] = {};
-  float bias_sums[Patch::kOutTiles][4] = {};
-#pragma unroll 2
-  for (int row_tile = first; row_tile < last; ++row_tile) {
-    const Fragment* row = reinterpret_cast<const Fragment*>(view.stash) + thread_in_warp() +
-                          (lane_row + row_tile) * view.geometry.stash_tiles * kWarp;
-    Fragment deltas[Patch::kOutTiles];
-    Fragment inputs[Patch::kInTiles];
+class PatchSums {
+ public:
+  LOCKSTEP_DEVICE PatchSums(const GpuView& view, const Patch& patch)
+      : view_(view),
+        patch_(patch),
+        layer_(view.geometry.networks[patch.network].layers[patch.layer]),
+        warp_(warp_in_block()) {}
+
+  LOCKSTEP_DEVICE void fetch(int row_tile, Stage& stage) const {
     LOCKSTEP_UNROLL
-    for (int o = 0; o < Patch::kOutTiles; ++o) {
-      deltas[o] = row[(layer.stashed_delta + min(patch.out_tile + o, layer.out_tiles - 1)) * kWarp];
+    for (int i = 0; i < Patch::kTiles / kWarps; ++i) {
+      const int tile = i * kWarps + warp_;
+      const auto copy = [&](int to, int from) {
+        copy_chunk(shared_address(&stage[to + tile][thread_in_warp()]),
+                   &stashed(view_, row_tile, from + tile));
+      };
+      if (patch_.out_tile + tile < layer_.out_tiles)
+        copy(0, layer_.stashed_delta + patch_.out_tile);
+      if (patch_.in_tile + tile < layer_.in_tiles)
+        copy(Patch::kTiles, layer_.stashed_input + patch_.in_tile);
+    }
+  }
+
+  LOCKSTEP_DEVICE void add(const Stage& stage) {
+    Fragment inputs[kOwnTiles] = {};
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kOwnTiles; ++i) {
+      if (patch_.in_tile + own_in(i) < layer_.in_tiles)
+        inputs[i] = stage[Patch::kTiles + own_in(i)][thread_in_warp()];
     }
     LOCKSTEP_UNROLL
-    for (int i = 0; i < Patch::kInTiles; ++i) {
-      inputs[i] = row[(layer.stashed_input + min(patch.in_tile + i, layer.in_tiles - 1)) * kWarp];
-    }
-    LOCKSTEP_UNROLL
-    for (int o = 0; o < Patch::kOutTiles; ++o) {
+    for (int o = 0; o < kOwnTiles; ++o) {
+      if (patch_.out_tile + own_out(o) >= layer_.out_tiles) break;
       // Swapping the two blocks off the diagonal completes the transpose.
-      const Word* block = deltas[o].block;
-      const Fragment transposed{{block[0], block[2], block[1], block[3]}};
+      const Fragment tile = stage[own_out(o)][thread_in_warp()];
+      const Fragment deltas{{tile.block[0], tile.block[2], tile.block[1], tile.block[3]}};
       LOCKSTEP_UNROLL
-      for (int i = 0; i < Patch::kInTiles; ++i) multiply_add(sums[o][i], transposed, inputs[i]);
-      multiply_add_half(bias_sums[o], transposed, kTwoOnes, kTwoOnes);
+      for (int i = 0; i < kOwnTiles; ++i) multiply_add(weights_[o][i], deltas, inputs[i]);
+      if (has_biases()) multiply_add_half(biases_[o], deltas, kTwoOnes, kTwoOnes);
     }
   }
 
-  __nv_bfloat16* partial = view.partials + std::int64_t{blockIdx.y} * view.geometry.partial_values;
-  LOCKSTEP_UNROLL
-  for (int o = 0; o < Patch::kOutTiles; ++o) {
+  LOCKSTEP_DEVICE void store(__nv_bfloat16* partial) const {
     LOCKSTEP_UNROLL
-    for (int i = 0; i < Patch::kInTiles; ++i) {
-      store_weight_partial(partial, layer, patch.out_tile + o, patch.in_tile + i, sums[o][i]);
+    for (int o = 0; o < kOwnTiles; ++o) {
+      const int out_tile = patch_.out_tile + own_out(o);
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < kOwnTiles; ++i)
+        store_weight_partial(partial, layer_, out_tile, patch_.in_tile + own_in(i), weights_[o][i]);
+      if (has_biases()) store_bias_partial(partial, layer_, out_tile, biases_[o]);
     }
-    if (patch.in_tile == 0) store_bias_partial(partial, layer, patch.out_tile + o, bias_sums[o]);
   }
+
+ private:
+  LOCKSTEP_DEVICE int own_out(int index) const { return 2 * index + warp_ / 2; }
+  LOCKSTEP_DEVICE int own_in(int index) const { return 2 * index + warp_ % 2; }
+  LOCKSTEP_DEVICE bool has_biases() const { return patch_.in_tile + own_in(0) == 0; }
+
+  const GpuView& view_;
+  Patch patch_;
+  GpuLayer layer_;
+  int warp_;
+  float weights_[kOwnTiles][kOwnTiles][8] = {};
+  float biases_[kOwnTiles][4] = {};
+};
+
+/// A block sums deltas times inputs for one patch, over one partial's rows in their order.
+__global__ void __launch_bounds__(kWarps* kWarp, 2)
+    stash_product_kernel(const __grid_constant__ GpuView view, const Patch* patches, Batch batch) {
+  __shared__ Stage stages[kStages];
+  PatchSums sums(view, patches[blockIdx.x]);
+  // The last rows come first, because they are still in the cache.
+  const auto partial = static_cast<int>(gridDim.y - 1 - blockIdx.y);
+  const int in_lane = partial % partials_per_lane(batch) * (kPartialRows / kTile);
+  const int first = partial / partials_per_lane(batch) * tiles_per_lane(batch) + in_lane;
+  const int count = min(kPartialRows / kTile, divide_up(batch.rows, kTile) - in_lane);
+  await_previous_kernel();
+#pragma unroll 1
+  for (int i = 1 - kStages; i < count; ++i) {
+    await_copy_groups<kStages - 2>();
+    __syncthreads();
+    if (const int ahead = i + kStages - 1; ahead < count)
+      sums.fetch(first + ahead, stages[ahead % kStages]);
+    end_copy_group();
+    if (i >= 0) sums.add(stages[i % kStages]);
+  }
+  sums.store(view.partials + std::int64_t{partial} * view.geometry.partial_values);
 }
 
 }  // namespace
 
 void multiply_stash(GpuState& state, Batch batch) {
-  const dim3 blocks(divide_up(static_cast<int>(state.patches.size()), kPatchesPerBlock),
+  const dim3 blocks(static_cast<unsigned>(state.patches.size()),
                     batch.lanes * partials_per_lane(batch));
-  launch(state.device, stash_product_kernel, {blocks, kPatchesPerBlock * kWarp, 0, 50}, state.view,
-         std::span<const Patch>(state.patches.span()), batch);
+  launch(state.device, stash_product_kernel, {blocks, kWarps * kWarp}, state.view,
+         state.patches.data(), batch);
 }
 
 }  // namespace lockstep

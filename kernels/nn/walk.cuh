@@ -5,17 +5,18 @@
 //   void run(int image, QuadRow (&)[])     the outputs of those rows
 #pragma once
 
-#include "nn/fused_forward.cuh"
+#include "nn/resident_rows.cuh"
 #include "nn/slab.cuh"
 
 namespace lockstep {
 
-/// The general path's Forward.
+/// For any shape.
 class SlabForward {
  public:
   static constexpr int kRowsPerQuad = 1;
   static constexpr int kMostThreads = kSlabThreads;
   static constexpr int kLeastBlocks = 4;
+  static constexpr bool kCanRun = true;
 
   template <int kImages>
   LOCKSTEP_DEVICE SlabForward(const GpuView& view, const GpuNetwork& network,
@@ -40,6 +41,53 @@ class SlabForward {
   const GpuNetwork& network_;
   const std::byte* images_[2];
   Input input_;
+};
+
+template <int kInputs, int kHidden>
+class ResidentForward {
+  using Image = ResidentImage<kInputs, kHidden>;
+
+ public:
+  static constexpr int kRowsPerQuad = 2;
+  static constexpr int kMostThreads = 2 * kWarpgroup;
+  static constexpr int kLeastBlocks = 1;
+  static constexpr bool kCanRun = kHasWgmma;
+  static constexpr int kImageStride = round_up(Image::kBytes, 1024);
+  /// In a multiprocessor.
+  static constexpr int kImagesThatFit = (227 << 10) / kImageStride;
+
+  template <int kImages>
+  LOCKSTEP_DEVICE ResidentForward(const GpuView& view, const GpuNetwork& network,
+                                  const std::byte* const (&images)[kImages], std::byte* shared)
+      : view_(view), shared_(shared) {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kImages; ++i) image(i).fetch(images[i] + network.resident_image);
+    end_copy_group();
+    publish_copies<0>();
+  }
+
+  LOCKSTEP_DEVICE void set_input(const Input& input) { rows_.set_input(view_, input); }
+
+  LOCKSTEP_DEVICE void run(int index, QuadRow (&outputs)[kRowsPerQuad]) {
+    rows_.forward(image(index), outputs, [](int, int, const Fragment&) {});
+  }
+
+  /// One warpgroup to a multiprocessor, while there are enough of those. Blocks stay for all their
+  /// rows, since each has to fetch the images.
+  static Grid grid(const GpuState& state, int items, int images) {
+    const int units = cuda(state.device).properties().multiProcessorCount;
+    const int threads = items <= units * kWarpgroup / 2 ? kWarpgroup : kMostThreads;
+    const int side_by_side = std::min(kImagesThatFit / images, 2);
+    return {dim3(std::min(divide_up(items, threads / 2), side_by_side * units)), threads,
+            images * kImageStride};
+  }
+
+ private:
+  LOCKSTEP_DEVICE Image image(int index) const { return Image(shared_ + index * kImageStride); }
+
+  const GpuView& view_;
+  std::byte* shared_;
+  ResidentRows<kInputs, kHidden> rows_;
 };
 
 /// The reading of this thread's own row, for which its whole quad works.
@@ -94,7 +142,7 @@ template <class Forward, class Walk>
 __global__ void __launch_bounds__(Forward::kMostThreads, Forward::kLeastBlocks)
     walk_kernel(const __grid_constant__ GpuView view, const std::byte* partner_image, int network,
                 int items, int steps, const __grid_constant__ Walk task) {
-  if constexpr (kHasWgmma || std::is_same_v<Forward, SlabForward>) {
+  if constexpr (Forward::kCanRun) {
     extern __shared__ __align__(1024) std::byte walk_memory[];
     const std::byte* images[PairedWalk<Walk> ? 2 : 1] = {view.image};
     if constexpr (PairedWalk<Walk>) images[1] = partner_image;
@@ -108,13 +156,17 @@ __global__ void __launch_bounds__(Forward::kMostThreads, Forward::kLeastBlocks)
 
 template <class Walk>
 void GpuNetworks::walk(int network, int items, int steps, const Walk& task, GpuNetworks& partner) {
+  constexpr int kImages = PairedWalk<Walk> ? 2 : 1;
   const auto start = [&]<class Forward>() {
-    launch(state_->device, walk_kernel<Forward, Walk>,
-           Forward::grid(*state_, items, PairedWalk<Walk> ? 2 : 1), state_->view,
-           partner.state_->view.image, network, items, steps, task);
+    launch(state_->device, walk_kernel<Forward, Walk>, Forward::grid(*state_, items, kImages),
+           state_->view, partner.state_->view.image, network, items, steps, task);
   };
-  if (state_->is_fused) return start.template operator()<fused::Forward>();
-  start.template operator()<SlabForward>();
+  if (!state_->resident) return start.template operator()<SlabForward>();
+  with_widths(*state_->resident, [&]<int kInputs, int kHidden>() {
+    using Resident = ResidentForward<kInputs, kHidden>;
+    start.template
+    operator()<std::conditional_t<kImages <= Resident::kImagesThatFit, Resident, SlabForward>>();
+  });
 }
 
 }  // namespace lockstep

@@ -27,15 +27,15 @@ struct Panels {
 
   /// Where 8 values of a row begin.
   LOCKSTEP_DEVICE SharedAddress chunk(int row, int index) const {
-    return base + index / 8 * panel_bytes + row * fused::kPanelRowBytes + ((index ^ row) & 7) * 16;
+    return base + index / 8 * panel_bytes + row * kPanelRowBytes + ((index ^ row) & 7) * 16;
   }
 
   /// The thread's address for loading or storing a tile. It is written so that all tiles of a
   /// matrix share four registers.
   LOCKSTEP_DEVICE SharedAddress tile(int row_tile, int column_tile) const {
     const int thread = thread_in_warp();
-    const int within = thread % 16 * fused::kPanelRowBytes + ((thread / 16 ^ thread) & 7) * 16;
-    return base + column_tile / 4 * panel_bytes + row_tile * kTile * fused::kPanelRowBytes +
+    const int within = thread % 16 * kPanelRowBytes + ((thread / 16 ^ thread) & 7) * 16;
+    return base + column_tile / 4 * panel_bytes + row_tile * kTile * kPanelRowBytes +
            (within ^ (column_tile % 4 * 32));
   }
 
@@ -57,14 +57,14 @@ struct Panels {
   }
   /// Likewise for 16 rows, which the product must transpose.
   LOCKSTEP_DEVICE std::uint64_t rows(int k) const {
-    return descriptor() + k * kTile * fused::kPanelRowBytes / 16;
+    return descriptor() + k * kTile * kPanelRowBytes / 16;
   }
 
  private:
   /// The start, the strides between panels and between groups of 8 rows, and the swizzle mode.
   LOCKSTEP_DEVICE std::uint64_t descriptor() const {
     return std::uint64_t{base / 16} | std::uint64_t(panel_bytes / 16) << 16 |
-           std::uint64_t{8 * fused::kPanelRowBytes / 16} << 32 | std::uint64_t{1} << 62;
+           std::uint64_t{8 * kPanelRowBytes / 16} << 32 | std::uint64_t{1} << 62;
   }
 };
 

@@ -56,7 +56,7 @@ void CpuNetworks::descend(const AdamW& step) {
       step.factors(step.counts->steps, std::accumulate(squares.begin(), squares.end(), 0.F));
   parallel_blocks(threads_, step.count, [step, factors](int, Range own) {
     for (auto i = static_cast<int>(own.begin); i < own.end; ++i) {
-      step.apply(i, step.read(i), factors);
+      step.apply(i, step.read(i), step.gradient(i), factors);
     }
   });
   load({step.parameters, static_cast<std::size_t>(step.count)});

@@ -8,12 +8,15 @@
 namespace lockstep {
 namespace {
 
-std::variant<CpuNetworks, GpuNetworks> make_side(Device& device, std::span<const Shape> shapes,
-                                                 FeatureView table, Batch largest, bool fused) {
+std::variant<CpuNetworks, GpuNetworks> make_side(const Backend& backend,
+                                                 std::span<const Shape> shapes, FeatureView table,
+                                                 Batch largest, bool is_plain,
+                                                 const OptimiserCounts* counts) {
   if constexpr (kCudaBuilt) {
-    if (device.is_gpu()) return GpuNetworks(device, shapes, table, largest, fused);
+    if (backend.device->is_gpu())
+      return GpuNetworks(backend, shapes, table, largest, is_plain, counts);
   }
-  return CpuNetworks(device.threads(), shapes, table);
+  return CpuNetworks(backend.device->threads(), shapes, table);
 }
 
 }  // namespace
@@ -28,8 +31,8 @@ Networks::Networks(const Backend& backend, std::vector<Shape> shapes, const Feat
       variances_(*backend.device, parameters_.size(), "networks"),
       sums_(*backend.device, parameters_.size() + 1, "gradients"),
       counts_(*backend.device, 1),
-      side_(
-          make_side(*backend.device, shapes_, table.view(), largest, settings.kernels == "auto")) {}
+      side_(make_side(backend, shapes_, table.view(), largest, settings.kernels == "general",
+                      counts_.data())) {}
 
 std::string Networks::path() const {
   return with_side(*this, [](const auto& side) { return side.path(); });

@@ -43,7 +43,7 @@ SettingGroup hardware_settings(TrainSettings& s) {
     {"max-gpu-memory", &s.backend.max_gpu_memory, "what each rank may allocate on its GPU, such as 2G; 0 for all", {}, kCommand},
     {"max-host-memory", &s.backend.max_host_memory, "what each rank may keep in host memory; 0 for its share", {}, kCommand},
     {"cache-dir", &s.backend.cache_dir, "where bins go past that limit; by default the temporary folder", {}, kCommand},
-    {"kernels", &s.learn.network.kernels, "general turns the fused GPU kernel off", {}, kAdjustable, {"auto", "general"}}}};
+    {"kernels", &s.learn.network.kernels, "general turns off the kernels for Hopper", {}, kAdjustable, {"auto", "general"}}}};
 }
 
 SettingGroup window_settings(SplitSettings& s) {

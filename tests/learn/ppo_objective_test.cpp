@@ -162,11 +162,28 @@ TEST_P(PpoOnGpu, ClipsAsTheCpuDoes) {
   EXPECT_LT(error_against_the_cpu(Problem({51, 128, 2, {16, 125}})), 0.15);
 }
 
+using PpoOnHopper = OnEachPath;
+LOCKSTEP_ON_PATHS(PpoOnHopper, "fused");
+
+TEST_P(PpoOnHopper, ResidentNetworksGiveThePlainKernelsBits) {
+  for (const Case& shape :
+       {Case{100, 128, 2, {140, 256}}, Case{51, 256, 2, {5, 300}}, Case{120, 200, 2, {3, 41}},
+        Case{7, 65, 2, {9, 100}}, Case{51, 128, 2, {4, 300}}}) {
+    const Problem problem(shape);
+    const Range lanes{0, shape.batch.lanes};
+    const std::vector<std::int64_t> plain =
+        Trainer(open_path(), problem, {.kernels = "general"}).gradient(lanes);
+    ASSERT_THAT(plain, testing::Contains(testing::Ne(0)));
+    EXPECT_TRUE(Trainer(open_path(), problem).gradient(lanes) == plain)
+        << shape.features << " features, " << shape.hidden << " wide";
+  }
+}
+
 using PpoUpdate = OnEachPath;
 LOCKSTEP_ON_EACH_PATH(PpoUpdate);
 
 TEST_P(PpoUpdate, LanesAddUpToTheSameBitsInAnyGrouping) {
-  const int lanes = on_gpu() ? 80 : 5;
+  const int lanes = on_gpu() ? 170 : 5;  // More than one wave.
   Trainer trainer(open_path(), Problem({51, 128, 2, {lanes, 140}}), network_settings());
   std::vector<std::int64_t> whole = trainer.gradient({0, lanes});
   ASSERT_THAT(whole, testing::Contains(testing::Ne(0)));

@@ -64,4 +64,21 @@ LOCKSTEP_HD void atomic_add(std::int64_t& sum, std::int64_t term) {
 #endif
 }
 
+/// For a sum that very many threads add to. On a GPU those of a warp first add up their terms.
+LOCKSTEP_HD void atomic_add_crowded(std::int64_t& sum, std::int64_t term) {
+#ifdef __CUDA_ARCH__
+  const unsigned peers = __match_any_sync(__activemask(), reinterpret_cast<std::uintptr_t>(&sum));
+  std::uint64_t total = 0;
+  LOCKSTEP_UNROLL
+  for (int shift = 0; shift < 64; shift += 24) {
+    const auto part = static_cast<unsigned>(static_cast<std::uint64_t>(term) >> shift & 0xFFFFFF);
+    total += std::uint64_t{__reduce_add_sync(peers, part)} << shift;
+  }
+  if (threadIdx.x % 32 + 1 == __ffs(static_cast<int>(peers)))
+    atomic_add(sum, static_cast<std::int64_t>(total));
+#else
+  atomic_add(sum, term);
+#endif
+}
+
 }  // namespace lockstep

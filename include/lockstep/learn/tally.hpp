@@ -17,7 +17,7 @@ struct Tally {
 
   LOCKSTEP_HD void add(int slot, float term) const {
     if (TallyUnits::fits(term)) {
-      atomic_add(sums[slot], TallyUnits::quantise(term));
+      atomic_add_crowded(sums[slot], TallyUnits::quantise(term));
     } else {
       atomic_add(sums.back(), 1);
     }

@@ -44,7 +44,6 @@ struct AdamW {
     float value;
     float mean;
     float variance;
-    float gradient;
   };
 
   [[nodiscard]] LOCKSTEP_HD float gradient(int i) const {
@@ -52,10 +51,10 @@ struct AdamW {
   }
 
   [[nodiscard]] LOCKSTEP_HD Parameter read(int i) const {
-    return {parameters[i], means[i], variances[i], gradient(i)};
+    return {parameters[i], means[i], variances[i]};
   }
 
-  /// Once a step, before `factors`.
+  /// Once a step.
   LOCKSTEP_HD void count_step() const {
     ++counts->steps;
     counts->faults += sums[count];
@@ -71,8 +70,9 @@ struct AdamW {
   }
 
   /// Returns the parameter's new value.
-  LOCKSTEP_HD float apply(int i, const Parameter& before, const Factors& factors) const {
-    const float g = before.gradient * factors.clip;
+  LOCKSTEP_HD float apply(int i, const Parameter& before, float slope,
+                          const Factors& factors) const {
+    const float g = slope * factors.clip;
     const float mean = kBeta1 * before.mean + (1 - kBeta1) * g;
     const float variance = kBeta2 * before.variance + (1 - kBeta2) * g * g;
     const float change =

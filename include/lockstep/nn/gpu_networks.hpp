@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "lockstep/cluster/backend.hpp"
 #include "lockstep/nn/adamw.hpp"
 #include "lockstep/nn/feature_table.hpp"
 #include "lockstep/nn/shape.hpp"
@@ -17,8 +18,9 @@ struct GpuState;
 /// the templates for each learner's tasks.
 class GpuNetworks {
  public:
-  GpuNetworks(Device& device, std::span<const Shape> shapes, FeatureView table, Batch largest,
-              bool allow_fused);
+  /// With `is_plain`, it leaves out the kernels for Hopper. `counts` are the optimiser's.
+  GpuNetworks(const Backend& backend, std::span<const Shape> shapes, FeatureView table,
+              Batch largest, bool is_plain, const OptimiserCounts* counts);
 
   [[nodiscard]] const char* path() const;
   void load(std::span<const float> parameters);

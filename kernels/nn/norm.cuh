@@ -1,0 +1,39 @@
+// The gradient's norm. A block of kTileValues threads takes the parameters of one tile of a
+// partial.
+#pragma once
+
+#include "nn/fragment.cuh"
+#include "nn/gpu_state.hpp"
+
+namespace lockstep {
+
+/// Every thread gets the same bits, summed in a fixed tree. For one use in a kernel.
+LOCKSTEP_DEVICE float sum_over_block(float value) {
+  __shared__ float by_warp[kTileValues / kWarp];
+  LOCKSTEP_UNROLL
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    value += __shfl_xor_sync(kWholeWarp, value, distance);
+  }
+  if (thread_in_warp() == 0) by_warp[threadIdx.x / kWarp] = value;
+  __syncthreads();
+  float total = 0;
+  LOCKSTEP_UNROLL
+  for (const float part : by_warp) total += part;
+  return total;
+}
+
+/// This thread's parameter, or -1.
+LOCKSTEP_DEVICE int own_parameter(const Norm& norm) {
+  return norm.owners[blockIdx.x * kTileValues + thread_in_warp() * 8 + warp_in_block()];
+}
+
+/// Given the sum over all ranks for that parameter, or 0.
+LOCKSTEP_DEVICE void measure(const Norm& norm, std::int64_t sum) {
+  const float value = static_cast<float>(sum) * (1 / GradientUnits::kScale);
+  // The intrinsic keeps two kernels from contracting this in different ways.
+  const float total = sum_over_block(__fmul_rn(value, value));
+  if (threadIdx.x == 0) norm.squares[blockIdx.x] = total;
+  if (threadIdx.x == 0 && blockIdx.x == 0) *norm.step = norm.counts->steps + 1;
+}
+
+}  // namespace lockstep

@@ -3,17 +3,12 @@
 usage: python3 bench/import_speed.py [--lockstep PATH] [BARS...]
 """
 
-import argparse
-import os
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from program import Lockstep, add_program_flag
+from program import make_parser, opened
 
 ROWS_AT_ONCE = 100_000
 
@@ -42,20 +37,15 @@ def write_bars(path: Path, count: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_program_flag(parser)
+    parser = make_parser(__doc__)
     parser.add_argument("bars", nargs="*", type=int, default=[1_000_000, 10_000_000])
     args = parser.parse_args()
     print("| bars | seconds | peak MiB |\n|---|---|---|")
     for count in args.bars:
-        with tempfile.TemporaryDirectory() as folder:
-            write_bars(Path(folder, "bars.csv"), count)
-            start = time.perf_counter()
-            job = Lockstep(args.lockstep, Path(folder)).start("import bars.csv -o bars.h5")
-            _, status, usage = os.wait4(job.pid, 0)
-            if status != 0:
-                sys.exit("the import failed")
-            print(f"| {count:,} | {time.perf_counter() - start:.1f} | {usage.ru_maxrss >> 10} |")
+        with opened(args) as lockstep:
+            write_bars(lockstep.folder / "bars.csv", count)
+            seconds, mebibytes = lockstep.measure("import bars.csv -o bars.h5")
+        print(f"| {count:,} | {seconds:.1f} | {mebibytes} |")
 
 
 if __name__ == "__main__":

@@ -4,13 +4,10 @@ usage: python3 bench/learning.py [--edge X] [--jobs N] "FLAGS"...
 Each FLAGS is one row of the table, such as "--algo ppo --device cpu".
 """
 
-import argparse
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
-from program import Lockstep, add_program_flag
+from program import make_parser, opened
 
 NO_COSTS = "--fee 0 --spread 0 --borrow-rate 0"
 
@@ -24,15 +21,13 @@ def describe(summary: dict[str, Any], has_edge: bool) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_program_flag(parser)
+    parser = make_parser(__doc__)
     parser.add_argument("--edge", type=float, default=1, help="at 0, trading is free as well")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--jobs", type=int, default=1, help="runs side by side")
     parser.add_argument("rows", nargs="+")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
-        lockstep = Lockstep(args.lockstep, Path(folder))
+    with opened(args) as lockstep, ThreadPoolExecutor(args.jobs) as pool:
         lockstep.run(f"synth -o market.h5 --edge {args.edge}")
         common = f"--data market.h5 {'' if args.edge else NO_COSTS}"
         jobs = [

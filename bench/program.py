@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import os
 import shlex
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,10 +25,24 @@ class Lockstep:
         command = [*shlex.split(launcher), str(self.program), *shlex.split(words)]
         return subprocess.check_output(command, cwd=self.folder, text=True)
 
-    def train(self, out: str, flags: str, command: str = "train", launcher: str = "") -> Summary:
-        self.run(f"{command} --out {out} --overwrite --progress none {flags}", launcher)
-        summary: Summary = json.loads((self.folder / out / "summary.json").read_text())
+    def measure(self, words: str) -> tuple[float, int]:
+        """Seconds from the start of the process to its end, and its peak host memory in MiB."""
+        start = time.perf_counter()
+        command = [str(self.program), *shlex.split(words)]
+        job = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(job.pid, 0)
+        job.returncode = os.waitstatus_to_exitcode(status)
+        if job.returncode != 0:
+            raise subprocess.CalledProcessError(job.returncode, command)
+        return time.perf_counter() - start, usage.ru_maxrss >> 10
+
+    def summary(self, run: str) -> Summary:
+        summary: Summary = json.loads((self.folder / run / "summary.json").read_text())
         return summary
+
+    def train(self, out: str, flags: str, launcher: str = "") -> Summary:
+        self.run(f"train --out {out} --overwrite --progress none {flags}", launcher)
+        return self.summary(out)
 
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:

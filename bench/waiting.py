@@ -1,43 +1,41 @@
-"""Times what a user waits for, and says where the time goes.
+"""Times what a user waits for, from the start of the process to the report."""
 
-usage: python3 bench/waiting.py [--bars FILE.csv]
-"""
-
-import argparse
-import json
 import shlex
-import tempfile
-import time
+import statistics
 from pathlib import Path
 
-from program import Lockstep, add_program_flag
+from program import make_parser, opened, print_row, print_titles
+
+COMMANDS = {  # With their repeats.
+    "train --algo ppo": 5,
+    "train --algo dqn": 5,
+    "train --algo gbdt": 5,
+    "walk-forward --algo ppo --folds 10 --seeds 5": 1,
+}
+PARTS = {
+    "data_wait_seconds": "reading",
+    "learning_seconds": "learning",
+    "validation_and_checkpoint_seconds": "validation and checkpoints",
+}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_program_flag(parser)
-    parser.add_argument("--bars", type=Path, help="real bars, for the first rows")
+    parser = make_parser(__doc__)
+    parser.add_argument("bars", type=Path, help="a file to import")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        lockstep = Lockstep(args.lockstep, Path(folder))
-        commands = ["walk-forward --algo ppo --data long.h5 --folds 10"]
-        lockstep.run("synth -o long.h5 --bars 5000000 --edge 0.37")
-        if args.bars:
-            lockstep.run(f"import {shlex.quote(str(args.bars.resolve()))} -o real.h5")
-            commands[:0] = [
-                f"train --algo {algo} --data real.h5" for algo in ("ppo", "dqn", "gbdt")
-            ]
-            commands.insert(3, "walk-forward --algo ppo --data real.h5 --folds 10 --seeds 5")
-        print("| command | seconds | learning | validation and checkpoints | waiting for data |")
-        print("|---|---|---|---|---|")
-        for command in commands:
-            start = time.perf_counter()
-            lockstep.run(f"{command} --out run --overwrite --progress none")
-            seconds = time.perf_counter() - start
-            job = json.loads(Path(folder, "run/summary.json").read_text())["job"]
-            parts = ("learning", "validation_and_checkpoint", "data_wait")
-            shares = " | ".join(f"{job[f'{part}_seconds'] / seconds:.1%}" for part in parts)
-            print(f"| `{command}` | {seconds:.1f} | {shares} |", flush=True)
+    print_titles("command", "seconds", *PARTS.values(), "start-up, scoring and report")
+    with opened(args) as lockstep:
+        lockstep.run(f"import {shlex.quote(str(args.bars.resolve()))} -o bars.h5")
+        for command, repeats in COMMANDS.items():
+            runs = []
+            for _ in range(repeats):
+                words = f"{command} --data bars.h5 --out run --overwrite --progress none"
+                seconds, _ = lockstep.measure(words)
+                job = lockstep.summary("run")["job"]
+                runs.append([seconds, *(job[part] / seconds for part in PARTS)])
+            seconds, *shares = map(statistics.median, zip(*runs, strict=True))
+            shares.append(1 - sum(shares))
+            print_row(f"`{command}`", f"{seconds:.2f}", *(f"{share:.0%}" for share in shares))
 
 
 if __name__ == "__main__":

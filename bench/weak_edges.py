@@ -5,15 +5,12 @@ Each FLAGS is one row of the table. A cell is the mean, and range, of the shares
 policy's log return over five markets.
 """
 
-import argparse
 import itertools
 import json
 import statistics
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from program import Lockstep, add_program_flag
+from program import Lockstep, make_parser, opened
 
 KINDS = {"weak": "--edge 0.37", "switching": "--edge 0.68 --kind switching"}
 MARKETS = range(1, 6)
@@ -36,22 +33,18 @@ def make_markets(lockstep: Lockstep, kind: str, market: int) -> None:
 
 def score(lockstep: Lockstep, run: str, kind: str, market: int, flags: str) -> tuple[float, float]:
     """The share, and the reference policy's Sharpe ratio."""
-    lockstep.train(
-        run, f"--data {kind}{market}.h5 --seed {market} --threads 2 --checkpoint-every 9999 {flags}"
-    )
+    lockstep.train(run, f"--data {kind}{market}.h5 --seed {market} --threads 2 {flags}")
     result = json.loads(lockstep.run(f"backtest {run} --data fresh-{kind}{market}.h5 --json"))
     reference = result["reference"]
     return result["test"]["log_return"] / reference["log_return"], reference["sharpe"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_program_flag(parser)
+    parser = make_parser(__doc__)
     parser.add_argument("--jobs", type=int, default=1, help="runs side by side")
     parser.add_argument("rows", nargs="*", default=ROWS)
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
-        lockstep = Lockstep(args.lockstep, Path(folder))
+    with opened(args) as lockstep, ThreadPoolExecutor(args.jobs) as pool:
         cases = list(itertools.product(KINDS, MARKETS))
         list(pool.map(lambda case: make_markets(lockstep, *case), cases))
         jobs = {

@@ -48,6 +48,32 @@ class Agent:
             "--test-fraction 0 --validate-every 1000000"
         )
 
+    def steps_per_iteration(self) -> int:
+        return self.envs * self.steps
+
+    def flops(self) -> int:
+        """Of an iteration's products, without padding."""
+
+        def forward(outputs: int) -> int:
+            return 2 * self.hidden * (self.features + 3 + self.hidden + outputs)
+
+        def update(outputs: int) -> int:
+            return 3 * forward(outputs) - 2 * self.hidden * (self.features + 3)
+
+        steps = self.steps_per_iteration()
+        if self.algo == "ppo":
+            return steps * sum(forward(n) + self.epochs * update(n) for n in (45, 1))
+        return 2 * steps * forward(46) + self.updates * self.batch * (2 * forward(46) + update(46))
+
+    def times(self, ranks: int) -> "Agent":
+        grown = {key: ranks * getattr(self, key) for key in ("envs", "lanes", "batch", "replay")}
+        return replace(self, **grown)
+
+    def serves(self, ranks: int) -> bool:
+        """Lockstep limits a batch's rows."""
+        rows = self.batch if self.algo == "dqn" else self.steps_per_iteration() // self.minibatches
+        return ranks * rows <= 1 << 21
+
     def write(self, folder: Path) -> Path:
         path = folder / f"bars-{self.bars}x{self.features}.h5"
         if path.exists():
@@ -77,6 +103,15 @@ class Trees:
             f"--colsample-bytree {self.colsample} --validation-fraction 0 "
             f"--test-fraction {self.held_out / (self.rows + self.held_out)}"
         )
+
+    def steps_per_iteration(self) -> int:
+        return self.rows
+
+    def times(self, ranks: int) -> "Trees":
+        return replace(self, rows=ranks * self.rows)
+
+    def serves(self, ranks: int) -> bool:
+        return ranks * self.rows < 2_000_000_000
 
     def write(self, folder: Path, xp: ModuleType = np) -> Path:
         """A weak non-linear signal under unit noise. `xp` is NumPy, or CuPy to be quick."""
@@ -138,4 +173,14 @@ WORKLOADS: dict[str, dict[str, Agent | Trees]] = {
         "gbdt-bars": replace(GBDT_BARS, rows=1_000_000, trees=100),
         "gbdt-wide": replace(GBDT_WIDE, rows=200_000, trees=100, held_out=100_000),
     },
+}
+
+# What each GPU takes in weak scaling. With 64 lanes each, 64 GPUs stay within the limit on lanes.
+ONE_SHARE: dict[str, Agent | Trees] = {
+    "ppo-small": PPO_SMALL,
+    "ppo-wide": replace(PPO_WIDE, lanes=64),
+    "ppo-8-minibatches": replace(PPO_WIDE, lanes=64, minibatches=8),
+    "dqn-wide": replace(DQN_WIDE, lanes=64),
+    "dqn-4-updates": replace(DQN_WIDE, lanes=64, updates=4, batch=65_536),
+    "gbdt-bars": GBDT_BARS,
 }

@@ -14,7 +14,8 @@ class NcclCollective final : public Collective {
 
   [[nodiscard]] std::string name() const override { return "NCCL"; }
 
-  void sum(std::span<std::int64_t> values) override {
+ private:
+  void exchange(std::span<std::int64_t> values) override {
     // It blocks while peers connect, and when the stream is full.
     const Waiting waiting(Waiting::kGpu);
     check(ncclAllReduce(values.data(), values.data(), values.size(), ncclInt64, ncclSum,
@@ -22,7 +23,6 @@ class NcclCollective final : public Collective {
           "NCCL all-reduce");
   }
 
- private:
   CudaDevice& device_;
   Communicator communicator_;
 };

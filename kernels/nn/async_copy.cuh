@@ -1,6 +1,7 @@
 // Copies from global to shared memory that go on in the background.
 #pragma once
 
+#include "lockstep/nn/feature_table.hpp"
 #include "nn/fragment.cuh"
 
 namespace lockstep {
@@ -17,6 +18,12 @@ LOCKSTEP_DEVICE void copy_chunk(SharedAddress to, const void* from, bool zeros =
 }
 
 LOCKSTEP_DEVICE void end_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+/// Brings a row of the table into the L2 cache.
+LOCKSTEP_DEVICE void prefetch_row(const FeatureView& table, int row) {
+  for (const int byte : {0, table.row_bytes / 2, table.row_bytes - 1})
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(table.row(row) + byte));
+}
 
 /// Waits for all but this thread's latest groups.
 template <int kStillRunning>

@@ -6,12 +6,22 @@ namespace {
 constexpr int kFoldWarps = kTileValues / kWarp;
 constexpr int kLoadsInFlight = 8;
 
+/// Spares the L2 cache from writing back the kLoadsInFlight tiles that the warp has just read.
+LOCKSTEP_DEVICE void discard(const Fragment* first, std::int64_t stride) {
+  constexpr int kLineBytes = 128;
+  static_assert(kLoadsInFlight * sizeof(Fragment) == kLineBytes, "a line for each thread");
+  __syncwarp();
+  const Fragment* line =
+      first + fragment_row() * stride + thread_in_quad() * (kLineBytes / sizeof(Fragment));
+  asm volatile("discard.global.L2 [%0], %1;" ::"l"(line), "n"(kLineBytes) : "memory");
+}
+
 /// A block sums one tile of values over all partials. Each is rounded to an integer first, so
 /// neither the warps' shares nor the ranks' matter. A lone rank has the whole sum here, and so
 /// saves the norm's own kernel.
 __global__ void __launch_bounds__(kTileValues)
-    fold_kernel(const Fragment* partials, int count, Norm norm, std::span<std::int64_t> sums,
-                bool adds, bool measures) {
+    fold_kernel(const Fragment* partials, int count, int weight_tiles, Norm norm,
+                std::span<std::int64_t> sums, bool adds, bool measures) {
   __shared__ std::int64_t by_warp[kFoldWarps][8][kWarp];
   const int thread = thread_in_warp();
   const int warp = warp_in_block();
@@ -38,6 +48,9 @@ __global__ void __launch_bounds__(kTileValues)
     for (int i = 0; i < kLoadsInFlight; ++i) tiles[i] = values[(partial + i * kFoldWarps) * stride];
     LOCKSTEP_UNROLL
     for (const Fragment& tile : tiles) add(tile);
+    // Tiles of biases are padded with zeros that nothing writes again.
+    if (static_cast<int>(blockIdx.x) < weight_tiles)
+      discard(values - thread + partial * stride, kFoldWarps * stride);
   }
 #pragma unroll 2
   for (; partial < count; partial += kFoldWarps) add(Fragment(values[partial * stride]));
@@ -61,8 +74,8 @@ void fold_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums) {
   launch(state.device, fold_kernel,
          {dim3(state.view.geometry.partial_values / kTileValues), kTileValues},
          reinterpret_cast<const Fragment*>(state.view.partials),
-         wave.lanes * partials_per_lane(wave), state.norm, sums, wave.first_lane > 0,
-         state.is_alone);
+         wave.lanes * partials_per_lane(wave), state.view.geometry.weight_values / kTileValues,
+         state.norm, sums, wave.first_lane > 0, state.is_alone);
 }
 
 }  // namespace lockstep

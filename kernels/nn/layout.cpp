@@ -57,7 +57,6 @@ GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index) {
   layer.stashed_input = take(geometry.stash_tiles, layer.in_tiles);
   layer.stashed_delta = take(geometry.stash_tiles, layer.out_tiles);
   layer.weight_partials = take(geometry.partial_values, weights);
-  layer.bias_partials = take(geometry.partial_values, round_up(biases, kTileValues));
   geometry.widest = std::max({geometry.widest, layer.in_tiles * kTile, biases});
   return layer;
 }
@@ -117,11 +116,18 @@ GpuLayout::GpuLayout(std::span<const Shape> shapes, std::optional<Widths> widths
     network.resident_image =
         take(image_bytes, widths ? round_up(widths->bytes(), kImageAlignment) : 0);
     geometry.widest_output = std::max(geometry.widest_output, round_up(shape.outputs, kTile));
-    for (int index = 0; index < shape.layers(); ++index) {
+    for (int index = 0; index < shape.layers(); ++index)
       network.layers.at(index) = reserve_layer(*this, shape, index);
+  }
+  geometry.weight_values = geometry.partial_values;
+  for (int n = 0; n < std::ssize(shapes); ++n) {
+    for (int index = 0; index < shapes[n].layers(); ++index) {
+      GpuLayer& layer = geometry.networks[n].layers[index];
+      layer.bias_partials =
+          take(geometry.partial_values, round_up(layer.out_tiles * kTile, kTileValues));
       owners.resize(geometry.partial_values, -1);
-      place_layer(*this, network, shape, index);
-      add_patches(patches, n, index, network.layers[index]);
+      place_layer(*this, geometry.networks[n], shapes[n], index);
+      add_patches(patches, n, index, layer);
     }
   }
 }

@@ -51,6 +51,7 @@ struct GpuGeometry {
   int widest_output = 0;  ///< Padded.
   int stash_tiles = 0;
   int partial_values = 0;
+  int weight_values = 0;  ///< They come before the biases.
 };
 
 /// The one or two places in the image that hold a parameter, in bytes.

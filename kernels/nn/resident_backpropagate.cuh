@@ -5,40 +5,56 @@
 
 namespace lockstep {
 
-/// Takes a warp's tile of rows through the network and back. One past the batch leaves no trace.
+/// A warp's tile of rows, looked up. One past the batch has no real rows, and leaves no trace.
+struct RowTile {
+  template <class Objective>
+  LOCKSTEP_DEVICE RowTile(Wave batch, const Objective& objective, int place) : number(place) {
+    const int lane = number / tiles_per_lane(batch);
+    const int first_row = number % tiles_per_lane(batch) * kTile;
+    real_rows = lane < batch.lanes ? batch.rows - first_row : 0;
+    index = objective.pick(batch.first_lane + min(lane, batch.lanes - 1),
+                           min(first_row + own_resident_row(), batch.rows - 1));
+    input = objective.input(index);
+  }
+
+  int number;
+  int real_rows;
+  int index;
+  Input input;
+};
+
+/// Takes a tile through the network and back, and meanwhile asks for the next one's features.
 template <int kInputs, int kHidden, class Objective>
-LOCKSTEP_DEVICE void backpropagate_tile(const GpuView& view, Wave batch, const Objective& objective,
-                                        const ResidentImage<kInputs, kHidden>& image, int tile) {
+LOCKSTEP_DEVICE void backpropagate_tile(const GpuView& view, const Objective& objective,
+                                        const ResidentImage<kInputs, kHidden>& image,
+                                        const RowTile& tile, const RowTile& next) {
   const int network = static_cast<int>(blockIdx.y);
   const auto& layers = view.geometry.networks[network].layers;
-  const int lane = tile / tiles_per_lane(batch);
-  const int first_row = tile % tiles_per_lane(batch) * kTile;
-  const auto stash = [&](int first, int columns, int column, const Fragment& values) {
-    if (lane < batch.lanes && column < columns)
-      stashed(view, tile, first + column) = transpose_blocks(values);
+  Fragment* const stash = &stashed(view, tile.number, 0);
+  const auto keep = [&](int first, int columns, int column, const Fragment& values) {
+    const Fragment transposed = transpose_blocks(values);
+    if (column < (tile.real_rows > 0 ? columns : 0))
+      (stash + first * kWarp)[column * kWarp] = transposed;
   };
-  const auto stash_input = [&](int layer, int column, const Fragment& values) {
-    stash(layers[layer].stashed_input, layers[layer].in_tiles, column, values);
+  const auto keep_input = [&](int layer, int column, const Fragment& values) {
+    keep(layers[layer].stashed_input, layers[layer].in_tiles, column, values);
   };
 
   ResidentRows<kInputs, kHidden> rows;
-  const int index = objective.pick(batch.first_lane + min(lane, batch.lanes - 1),
-                                   min(first_row + rows.own_row(), batch.rows - 1));
-  rows.set_input(view, objective.input(index));
-  const auto sample = objective.sample(index);
+  rows.set_input(view, tile.input);
+  const auto sample = objective.sample(tile.index);
   LOCKSTEP_UNROLL
   for (int column = 0; column < kInputs / kTile; ++column)
-    stash_input(0, column, rows.input[0][column]);
-
-  const int real_rows = lane < batch.lanes ? batch.rows - first_row : 0;
-  QuadRow outputs[2] = {QuadRow(fragment_row() < real_rows),
-                        QuadRow(fragment_row() + 8 < real_rows)};
-  rows.forward(image, outputs, stash_input);
+    keep_input(0, column, rows.input[0][column]);
+  QuadRow outputs[2] = {QuadRow(fragment_row() < tile.real_rows),
+                        QuadRow(fragment_row() + 8 < tile.real_rows)};
+  rows.forward(image, outputs, keep_input);
+  if (thread_in_quad() < 2) prefetch_row(view.table, next.input.row);
   LOCKSTEP_UNROLL
   for (int half = 0; half < 2; ++half)
     objective.differentiate(network, shuffle(sample, half, 4), outputs[half]);
   rows.backward(image, outputs, [&](int layer, int column, const Fragment& deltas) {
-    stash(layers[layer].stashed_delta, layers[layer].out_tiles, column, deltas);
+    keep(layers[layer].stashed_delta, layers[layer].out_tiles, column, deltas);
   });
 }
 
@@ -51,15 +67,17 @@ __global__ void __launch_bounds__(2 * kWarpgroup, 1)
   if constexpr (kHasWgmma) {
     extern __shared__ __align__(1024) std::byte resident_memory[];
     const ResidentImage<kInputs, kHidden> image(resident_memory);
+    constexpr int kWarps = 2 * kWarpgroup / kWarp;
+    RowTile tile(batch, objective, static_cast<int>(blockIdx.x) * kWarps + warp_in_block());
     await_previous_kernel();
     image.fetch(view.image + view.geometry.networks[blockIdx.y].resident_image);
     end_copy_group();
+    prefetch_row(view.table, tile.input.row);
     publish_copies<0>();
-    constexpr int kWarps = 2 * kWarpgroup / kWarp;
-    for (int first = static_cast<int>(blockIdx.x) * kWarps;
-         first < batch.lanes * tiles_per_lane(batch);
-         first += static_cast<int>(gridDim.x) * kWarps) {
-      backpropagate_tile(view, batch, objective, image, first + warp_in_block());
+    while (tile.number / kWarps * kWarps < batch.lanes * tiles_per_lane(batch)) {
+      const RowTile next(batch, objective, tile.number + static_cast<int>(gridDim.x) * kWarps);
+      backpropagate_tile(view, objective, image, tile, next);
+      tile = next;
     }
   } else {
     __trap();

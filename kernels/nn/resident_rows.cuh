@@ -5,14 +5,14 @@
 
 namespace lockstep {
 
+/// The first two threads of each quad look after one of a warp's rows each.
+LOCKSTEP_DEVICE int own_resident_row() { return thread_in_quad() % 2 * 8 + fragment_row(); }
+
 /// A warp's 16 rows on their way through a resident network. They stay in registers from input to
-/// output, so warpgroups never wait for each other. The first two threads of each quad look after
-/// one row each.
+/// output, so warpgroups never wait for each other.
 template <int kInputs, int kHidden>
 struct ResidentRows {
   using Image = ResidentImage<kInputs, kHidden>;
-
-  LOCKSTEP_DEVICE static int own_row() { return thread_in_quad() % 2 * 8 + fragment_row(); }
 
   LOCKSTEP_DEVICE void set_input(const GpuView& view, const Input& own) {
     const int features = view.geometry.feature_chunks;

@@ -9,50 +9,66 @@ constexpr int kWarps = 4;
 /// The warps lie two by two over a patch, and take every other tile each way.
 constexpr int kOwnTiles = Patch::kTiles / 2;
 /// The stash is larger than the cache, so this many row tiles are on their way at once.
-constexpr int kStages = 4;
+constexpr int kStages = 6;
 
 /// One row tile of a patch: its deltas, and then its inputs.
 using Stage = Fragment[2 * Patch::kTiles][kWarp];
 
+/// A thread's part in copying a patch's row tiles, one after the other.
+class PatchFeed {
+ public:
+  LOCKSTEP_DEVICE PatchFeed(const GpuView& view, const Patch& patch, int first_row_tile)
+      : stride_(view.geometry.stash_tiles * kWarp), first_(warp_in_block() * kEach) {
+    const GpuLayer& layer = view.geometry.networks[patch.network].layers[patch.layer];
+    const bool has_deltas = first_ < Patch::kTiles;
+    const int tile = first_ % Patch::kTiles + (has_deltas ? patch.out_tile : patch.in_tile);
+    count_ = (has_deltas ? layer.out_tiles : layer.in_tiles) - tile;
+    next_ = &stashed(view, first_row_tile,
+                     (has_deltas ? layer.stashed_delta : layer.stashed_input) + tile);
+  }
+
+  LOCKSTEP_DEVICE void fetch_next(Stage& stage) {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kEach; ++i) {
+      if (i < count_)
+        copy_chunk(shared_address(&stage[first_ + i][thread_in_warp()]), next_ + i * kWarp);
+    }
+    next_ += stride_;
+  }
+
+ private:
+  static constexpr int kEach = 2 * Patch::kTiles / kWarps;
+
+  int stride_;
+  int first_;
+  int count_;
+  const Fragment* next_;
+};
+
 class PatchSums {
  public:
   LOCKSTEP_DEVICE PatchSums(const GpuView& view, const Patch& patch)
-      : view_(view),
-        patch_(patch),
+      : patch_(patch),
         layer_(view.geometry.networks[patch.network].layers[patch.layer]),
         warp_(warp_in_block()) {}
 
-  LOCKSTEP_DEVICE void fetch(int row_tile, Stage& stage) const {
-    LOCKSTEP_UNROLL
-    for (int i = 0; i < Patch::kTiles / kWarps; ++i) {
-      const int tile = i * kWarps + warp_;
-      const auto copy = [&](int to, int from) {
-        copy_chunk(shared_address(&stage[to + tile][thread_in_warp()]),
-                   &stashed(view_, row_tile, from + tile));
-      };
-      if (patch_.out_tile + tile < layer_.out_tiles)
-        copy(0, layer_.stashed_delta + patch_.out_tile);
-      if (patch_.in_tile + tile < layer_.in_tiles)
-        copy(Patch::kTiles, layer_.stashed_input + patch_.in_tile);
-    }
-  }
-
+  /// Tiles past the layer's are whatever the stage holds, and their sums are never stored.
   LOCKSTEP_DEVICE void add(const Stage& stage) {
-    Fragment inputs[kOwnTiles] = {};
+    Fragment deltas[kOwnTiles];
+    Fragment inputs[kOwnTiles];
     LOCKSTEP_UNROLL
     for (int i = 0; i < kOwnTiles; ++i) {
-      if (patch_.in_tile + own_in(i) < layer_.in_tiles)
-        inputs[i] = stage[Patch::kTiles + own_in(i)][thread_in_warp()];
+      // Swapping the two blocks off the diagonal completes the transpose.
+      const Fragment tile = stage[own_out(i)][thread_in_warp()];
+      deltas[i] = {{tile.block[0], tile.block[2], tile.block[1], tile.block[3]}};
+      inputs[i] = stage[Patch::kTiles + own_in(i)][thread_in_warp()];
     }
     LOCKSTEP_UNROLL
     for (int o = 0; o < kOwnTiles; ++o) {
-      if (patch_.out_tile + own_out(o) >= layer_.out_tiles) break;
-      // Swapping the two blocks off the diagonal completes the transpose.
-      const Fragment tile = stage[own_out(o)][thread_in_warp()];
-      const Fragment deltas{{tile.block[0], tile.block[2], tile.block[1], tile.block[3]}};
+      if (o == kOwnTiles / 2 && patch_.out_tile + Patch::kTiles / 2 >= layer_.out_tiles) break;
       LOCKSTEP_UNROLL
-      for (int i = 0; i < kOwnTiles; ++i) multiply_add(weights_[o][i], deltas, inputs[i]);
-      if (has_biases()) multiply_add_half(biases_[o], deltas, kTwoOnes, kTwoOnes);
+      for (int i = 0; i < kOwnTiles; ++i) multiply_add(weights_[o][i], deltas[o], inputs[i]);
+      multiply_add_half(biases_[o], deltas[o], kTwoOnes, kTwoOnes);
     }
   }
 
@@ -63,16 +79,15 @@ class PatchSums {
       LOCKSTEP_UNROLL
       for (int i = 0; i < kOwnTiles; ++i)
         store_weight_partial(partial, layer_, out_tile, patch_.in_tile + own_in(i), weights_[o][i]);
-      if (has_biases()) store_bias_partial(partial, layer_, out_tile, biases_[o]);
+      if (patch_.in_tile + own_in(0) == 0)
+        store_bias_partial(partial, layer_, out_tile, biases_[o]);
     }
   }
 
  private:
   LOCKSTEP_DEVICE int own_out(int index) const { return 2 * index + warp_ / 2; }
   LOCKSTEP_DEVICE int own_in(int index) const { return 2 * index + warp_ % 2; }
-  LOCKSTEP_DEVICE bool has_biases() const { return patch_.in_tile + own_in(0) == 0; }
 
-  const GpuView& view_;
   Patch patch_;
   GpuLayer layer_;
   int warp_;
@@ -90,15 +105,16 @@ __global__ void __launch_bounds__(kWarps* kWarp, 2)
   const int in_lane = partial % partials_per_lane(batch) * (kPartialRows / kTile);
   const int first = partial / partials_per_lane(batch) * tiles_per_lane(batch) + in_lane;
   const int count = min(kPartialRows / kTile, divide_up(batch.rows, kTile) - in_lane);
+  PatchFeed feed(view, patches[blockIdx.x], first);
   await_previous_kernel();
 #pragma unroll 1
   for (int i = 1 - kStages; i < count; ++i) {
     await_copy_groups<kStages - 2>();
     __syncthreads();
-    if (const int ahead = i + kStages - 1; ahead < count)
-      sums.fetch(first + ahead, stages[ahead % kStages]);
+    if (const unsigned ahead = i + kStages - 1; std::cmp_less(ahead, count))
+      feed.fetch_next(stages[ahead % kStages]);
     end_copy_group();
-    if (i >= 0) sums.add(stages[i % kStages]);
+    if (i >= 0) sums.add(stages[static_cast<unsigned>(i) % kStages]);
   }
   sums.store(view.partials + std::int64_t{partial} * view.geometry.partial_values);
 }

@@ -126,11 +126,8 @@ LOCKSTEP_DEVICE void walk_items(Forward& forward, const FeatureView& table, int 
     for (int step = 0; step < steps; ++step) {
       const Input input = task.input(item);
       forward.set_input(input);
-      if (has_item && step + 1 < steps) {
-        // A walk mostly goes on to the next row.
-        for (const int byte : {0, table.row_bytes / 2, table.row_bytes - 1})
-          asm volatile("prefetch.global.L2 [%0];" ::"l"(table.row(input.row + 1) + byte));
-      }
+      // A walk mostly goes on to the next row.
+      if (has_item && step + 1 < steps) prefetch_row(table, input.row + 1);
       const auto reading = read_own_row(forward, task, task.cue(item, step));
       if (has_item) task.advance(item, step, reading);
       __syncwarp();

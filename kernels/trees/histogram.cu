@@ -118,7 +118,7 @@ __device__ void add_sparse(const HistogramJob& job, const Group& group, int begi
     const QuantisedGradient term = job.gradients[row];
     const std::span<const std::uint32_t> entries = job.page.entries(row);
     for (std::size_t i = threadIdx.x % 8; i < entries.size(); i += 8) {
-      const int bin = job.bin_of(entries[i]);
+      const int bin = job.bin_of(entries[i], kTileSlots);
       if (bin >= group.shared_bins) {
         histogram.add_global(bin, term);
       } else if (bin >= 0) {

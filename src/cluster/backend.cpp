@@ -15,9 +15,9 @@ class HostCollective final : public Collective {
  public:
   explicit HostCollective(const World& world) : world_(world) {}
   [[nodiscard]] std::string name() const override { return world_.size() > 1 ? "MPI" : "none"; }
-  void sum(std::span<std::int64_t> values) override { world_.sum(values); }
 
  private:
+  void exchange(std::span<std::int64_t> values) override { world_.sum(values); }
   const World& world_;
 };
 

@@ -92,13 +92,21 @@ void Dataset::read_symbols() {
 }
 
 std::vector<float> Dataset::features(Range rows) const {
+  // Wide tables are often kept as bytes, which HDF5 itself is several times slower to widen.
+  if (file_.holds_bytes("features")) {
+    const std::vector<std::byte> bytes = file_.read<std::byte>("features", rows);
+    const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
+    return {first, first + bytes.size()};
+  }
   std::vector<float> values = file_.read<float>("features", rows);
   // The largest float is kept for a threshold that all values lie below.
-  const auto is_bad = [allowed = missing_ == Missing::kAllowed](float value) {
-    return std::abs(value) >= std::numeric_limits<float>::max() || (!allowed && std::isnan(value));
+  const auto is_bad = [nan_as = missing_ == Missing::kAllowed ? 0 : HUGE_VALF](float value) {
+    return std::abs(std::isnan(value) ? nan_as : value) >= std::numeric_limits<float>::max();
   };
-  // Unlike a search, a count is vectorised.
-  if (std::ranges::count_if(values, is_bad) == 0) return values;
+  // Unlike a search, this is vectorised.
+  int bad = 0;
+  for (const float value : values) bad |= is_bad(value) ? 1 : 0;
+  if (bad == 0) return values;
   const auto index = std::ranges::find_if(values, is_bad) - values.begin();
   refuse(fmt::format("/features row {}, column {} is {}", rows.begin + index / feature_count_,
                      index % feature_count_, std::isnan(values[index]) ? "NaN" : "infinite"));

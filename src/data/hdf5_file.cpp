@@ -220,6 +220,12 @@ bool Hdf5File::holds_integers(const std::string& array) const {
   return H5Tget_class(Handle(H5Dget_type(set))) == H5T_INTEGER;
 }
 
+bool Hdf5File::holds_bytes(const std::string& array) const {
+  const auto lock = enter_library();
+  const Handle set(reading(name_, array)(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
+  return H5Tequal(Handle(H5Dget_type(set)), H5T_NATIVE_UINT8) > 0;
+}
+
 std::int64_t Hdf5File::row_size(const std::string& array) const {
   const Extents all = extents(array);
   if (all.empty()) return 1;

@@ -49,14 +49,16 @@ Tally Agent::run_iteration(const Clock& clock) {
 Snapshot Agent::model() const { return policy_model(networks_, market_.normalisation()); }
 
 Hearing Agent::validate() const {
+  const Snapshot judged = model();
   // A CPU's cores are busy with the training.
   const std::shared_future trading = std::async(
       device_.is_gpu() ? std::launch::async : std::launch::deferred,
-      [holdout = validation_, strategy = greedy_strategy(model(), ground().arena.rules.spread)] {
+      [holdout = validation_, strategy = greedy_strategy(judged, ground().arena.rules.spread)] {
         return holdout->trade(strategy);
       });
   return {trading,
-          [holdout = validation_, trading] { return verdict_of(holdout->score(trading.get())); }};
+          [holdout = validation_, trading] { return verdict_of(holdout->score(trading.get())); },
+          [judged] { return judged; }};
 }
 
 Snapshot Agent::save() const {

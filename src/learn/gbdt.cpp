@@ -46,7 +46,11 @@ class Gbdt final : public Learner {
   [[nodiscard]] Snapshot model() const override { return booster_.forest().snapshot(); }
   [[nodiscard]] Hearing validate() const override {
     const double loss = booster_.losses()[1];
-    return {{}, [verdict = Verdict{-loss, describe(loss)}] { return verdict; }};
+    return {{},
+            [verdict = Verdict{-loss, describe(loss)}] { return verdict; },
+            [&forest = booster_.forest(), trees = booster_.forest().roots.size()] {
+              return forest.first(trees).snapshot();
+            }};
   }
 
   std::optional<Verdict> finish(Snapshot& model) const override {

@@ -1,6 +1,6 @@
 // A BLAS would not do here: it picks its kernel, and so its rounding, by the number of rows, and
-// Eigen's vector width is fixed when it is compiled. These functions pick AVX2 when they are
-// loaded.
+// Eigen's vector width is fixed when it is compiled. These functions pick AVX-512 or AVX2 when they
+// run, and either gives the same bits.
 #include "lockstep/nn/matrix.hpp"
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 #include "lockstep/nn/tasks.hpp"
 
 #if defined(__x86_64__) && !defined(__clang__)
-#define LOCKSTEP_VECTORISED [[gnu::target_clones("arch=x86-64-v3", "default")]]
+#define LOCKSTEP_VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
 #else
 #define LOCKSTEP_VECTORISED
 #endif
@@ -18,9 +18,7 @@
 namespace lockstep {
 namespace {
 
-using Vector [[gnu::vector_size(32), gnu::may_alias]] = float;
-constexpr int kVectorsPerLine = 2;
-/// With two vectors a row, the sums of a block fill 12 of AVX2's 16 registers.
+/// The sums of a block of this many rows fill 12 of AVX2's 16 registers, or 24 of AVX-512's 32.
 constexpr int kBlockRows = 6;
 
 /// out = a b + bias, where a(i, k) lies at a[i * a_row + k * a_inner].
@@ -34,74 +32,73 @@ struct Product {
   Matrix& out;
 };
 
-template <int kRows>
+template <int kFloats>
+struct Registers {
+  using Vector [[gnu::vector_size(kFloats * sizeof(float)), gnu::may_alias]] = float;
+};
+
+/// kRows by kLines, in vectors of kFloats.
+template <int kFloats, int kRows, int kLines>
 [[gnu::always_inline]] inline void multiply_block(const Product& product, int row, int column) {
-  // NOLINTNEXTLINE(*-avoid-c-arrays): std::array drops attributes
-  Vector sums[kRows][kVectorsPerLine] = {};
+  using Vector = typename Registers<kFloats>::Vector;
+  constexpr int kVectors = kLines * Matrix::kLine / kFloats;
+  Vector sums[kRows * kVectors] = {};  // NOLINT(*-avoid-c-arrays): std::array drops attributes
   const float* a = product.a + row * product.a_row;
   const float* b = product.b.row(0) + column;
   const std::ptrdiff_t b_stride = product.b.stride();
   for (int k = 0; k < product.inner; ++k, a += product.a_inner, b += b_stride) {
-    const auto* line = reinterpret_cast<const Vector*>(b);
-#pragma GCC unroll 6
-    for (int i = 0; i < kRows; ++i) {
-      sums[i][0] += a[i * product.a_row] * line[0];
-      sums[i][1] += a[i * product.a_row] * line[1];
-    }
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i)
+      sums[i] += a[i / kVectors * product.a_row] * reinterpret_cast<const Vector*>(b)[i % kVectors];
   }
-  Vector low = {};
-  Vector high = {};
-  if (product.bias != nullptr) {
-    low = reinterpret_cast<const Vector*>(product.bias + column)[0];
-    high = reinterpret_cast<const Vector*>(product.bias + column)[1];
-  }
+  const float* bias = product.bias;
   float* out = product.out.row(row) + column;
   const std::ptrdiff_t out_stride = product.out.stride();
-#pragma GCC unroll 6
-  for (int i = 0; i < kRows; ++i) {
-    auto* line = reinterpret_cast<Vector*>(out + i * out_stride);
-    line[0] = sums[i][0] + low;
-    line[1] = sums[i][1] + high;
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    reinterpret_cast<Vector*>(out + i / kVectors * out_stride)[i % kVectors] =
+        sums[i] +
+        (bias != nullptr ? reinterpret_cast<const Vector*>(bias + column)[i % kVectors] : Vector{});
   }
-}
-
-/// One row alone, kLines at a time: so many sums hide each other's latency. Its bits are a block's.
-template <int kLines>
-[[gnu::always_inline]] inline void multiply_lone_row(const Product& product, int column) {
-  constexpr int kVectors = kLines * kVectorsPerLine;
-  for (; column + (kLines - 1) * Matrix::kLine < product.b.columns();
-       column += kLines * Matrix::kLine) {
-    Vector sums[kVectors] = {};  // NOLINT(*-avoid-c-arrays)
-    const float* b = product.b.row(0) + column;
-    for (int k = 0; k < product.inner; ++k, b += product.b.stride()) {
-#pragma GCC unroll 8
-      for (int i = 0; i < kVectors; ++i)
-        sums[i] += product.a[k * product.a_inner] * reinterpret_cast<const Vector*>(b)[i];
-    }
-#pragma GCC unroll 8
-    for (int i = 0; i < kVectors; ++i) {
-      const Vector bias = product.bias != nullptr
-                              ? reinterpret_cast<const Vector*>(product.bias + column)[i]
-                              : Vector{};
-      reinterpret_cast<Vector*>(product.out.row(0) + column)[i] = sums[i] + bias;
-    }
-  }
-  if constexpr (kLines > 1) multiply_lone_row<kLines - 1>(product, column);
 }
 
 /// Blocks of kRows while they fit, then smaller ones.
-template <int kRows>
+template <int kFloats, int kRows, int kLines>
 [[gnu::always_inline]] inline void multiply_strip(const Product& product, int row, int rows,
                                                   int column) {
-  for (; row + kRows <= rows; row += kRows) multiply_block<kRows>(product, row, column);
-  if constexpr (kRows > 1) multiply_strip<kRows - 1>(product, row, rows, column);
+  for (; row + kRows <= rows; row += kRows)
+    multiply_block<kFloats, kRows, kLines>(product, row, column);
+  if constexpr (kRows > 1) multiply_strip<kFloats, kRows / 2, kLines>(product, row, rows, column);
 }
 
-LOCKSTEP_VECTORISED void multiply_rows(const Product& product, int rows) {
-  if (rows == 1) return multiply_lone_row<4>(product, 0);
-  for (int column = 0; column < product.b.columns(); column += Matrix::kLine) {
-    multiply_strip<kBlockRows>(product, 0, rows, column);
+/// Strips of kLines while they fit, then narrower ones.
+template <int kFloats, int kRows, int kLines>
+[[gnu::always_inline]] inline void multiply_strips(const Product& product, int rows,
+                                                   int column = 0) {
+  for (; column + (kLines - 1) * Matrix::kLine < product.b.columns();
+       column += kLines * Matrix::kLine) {
+    multiply_strip<kFloats, kRows, kLines>(product, 0, rows, column);
   }
+  if constexpr (kLines > 1) multiply_strips<kFloats, kRows, kLines - 1>(product, rows, column);
+}
+
+/// A lone row takes more columns at once, so that its sums hide each other's latency.
+LOCKSTEP_VECTORISED void multiply_narrow(const Product& product, int rows) {
+  if (rows == 1) return multiply_strips<8, 1, 4>(product, rows);
+  multiply_strips<8, kBlockRows, 1>(product, rows);
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx512f")]] void multiply_wide(const Product& product, int rows) {
+  multiply_strips<16, kBlockRows, 4>(product, rows);
+}
+#endif
+
+void multiply_rows(const Product& product, int rows) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512f")) return multiply_wide(product, rows);
+#endif
+  multiply_narrow(product, rows);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ SettingValues tree_defaults(const SettingValues& values) {
                          {"subsample", "0.8"},
                          {"colsample-bytree", "0.5"},
                          {"validate-every", "1"},
-                         {"checkpoint-every", "100"},
+
                          {"early-stopping-rounds", "50"}};
   const bool is_table =
       values.contains("label")

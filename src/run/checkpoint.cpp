@@ -15,17 +15,21 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, study_settings, path, dat
 
 namespace {
 
-Snapshot read_last_whole(std::span<const std::filesystem::path> paths, bool warns) {
+RunState state_of(const Snapshot& arrays) {
+  return nlohmann::json::parse(arrays.get<char>("state")).get<RunState>();
+}
+
+Snapshot read_last_whole(std::span<const std::filesystem::path> paths, const char* only) {
   for (; !paths.empty(); paths = paths.first(paths.size() - 1)) {
     try {
-      return read_archive(paths.back());
+      return read_archive(paths.back(), only);
     } catch (const LaterFormat&) {
       throw;
     } catch (const InputError& error) {
       if (paths.size() == 1)
         throw InputError(
             fmt::format("no checkpoint is whole: {}; --overwrite starts again", error.what()));
-      if (warns)
+      if (only == nullptr)
         fmt::print(stderr, "warning: a checkpoint is damaged, so the one before it is used: {}\n",
                    error.what());
     }
@@ -42,7 +46,8 @@ std::string RunState::fingerprint() const {
 bool RunState::is_finished() const {
   const auto patience = settings.find("early-stopping-rounds");
   const int rounds = patience != settings.end() ? std::stoi(patience->second) : 0;
-  const bool has_stalled = rounds > 0 && !chosen.empty() && iteration - chosen_iteration >= rounds;
+  const bool has_stalled =
+      rounds > 0 && chosen_iteration > 0 && iteration - chosen_iteration >= rounds;
   return has_stalled || iteration >= std::stoi(settings.at("iterations"));
 }
 
@@ -55,14 +60,19 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
   write_archive(path, arrays);
 }
 
-std::optional<Checkpoint> read_checkpoint(const World& world,
-                                          std::span<const std::filesystem::path> paths,
-                                          bool warns) {
+SettingValues read_study_settings(const World& world,
+                                  std::span<const std::filesystem::path> paths) {
   const Snapshot arrays =
-      broadcast(world, world.is_root() ? read_last_whole(paths, warns) : Snapshot());
+      broadcast(world, world.is_root() ? read_last_whole(paths, "state") : Snapshot());
+  return arrays.empty() ? SettingValues() : state_of(arrays).study_settings;
+}
+
+std::optional<Checkpoint> read_checkpoint(const World& world,
+                                          std::span<const std::filesystem::path> paths) {
+  const Snapshot arrays =
+      broadcast(world, world.is_root() ? read_last_whole(paths, nullptr) : Snapshot());
   if (arrays.empty()) return std::nullopt;
-  Checkpoint checkpoint{nlohmann::json::parse(arrays.get<char>("state")).get<RunState>(),
-                        arrays.folder("learner")};
+  Checkpoint checkpoint{state_of(arrays), arrays.folder("learner")};
   checkpoint.state.latest = arrays.folder("latest");
   checkpoint.state.chosen = arrays.folder("chosen");
   return checkpoint;

@@ -42,11 +42,12 @@ Findings::Findings(const Backend& backend, const Dataset& data, const StudyPlan&
       model_{stored_values(settings), data.feature_count(), data.feature_names(), data.has_time()} {
 }
 
-void Findings::add_member(const StudyPlan::Member& member, const Training& training) {
+void Findings::add_member(const StudyPlan::Member& member, const Training& training,
+                          Trained trained) {
   if (fingerprints_.empty()) first_member_ = summarise_state(training.state());
   fingerprints_.push_back(training.state().fingerprint());
   iterations_ += training.state().iteration;
-  in_fold_.push_back(training.finish());
+  in_fold_.push_back(std::move(trained));
   if (!backend_.world.is_root()) return;
   for (const Json& own : training.folder().metrics()) {
     Json& line = metrics_.emplace_back(Json{{"fold", member.fold + 1},

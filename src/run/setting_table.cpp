@@ -26,7 +26,7 @@ SettingGroup run_settings(TrainSettings& s) {
     {"seed", &s.learn.seed, "the key of every random number", kSeed, kRun, {}, {"random-state"}},
     {"iterations", &s.iterations, "how long to train; for trees, boosting rounds", kCount, kAdjustable, {}, {"n-estimators", "num-boost-round", "num-round"}},
     {"validate-every", &s.validate_every, "iterations between scores on validation", kCount},
-    {"checkpoint-every", &s.checkpoint_every, "iterations between checkpoints", kCount, kAdjustable},
+    {"checkpoint-every", &s.checkpoint_every, "iterations between checkpoints; 0 for one every 10 seconds", {0, 1e9}, kAdjustable},
     {"stop-after", &s.stop_after, "stop at this iteration, and change no schedule; 0 for no stop", {0, 1e9}, kCommand},
     {"resume", &s.resume, "go on from the run's latest checkpoint, if it has one", {}, kCommand},
     {"overwrite", &s.overwrite, "replace the run in that folder", {}, kCommand},

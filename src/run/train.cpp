@@ -41,9 +41,7 @@ class Claim {
 /// Empty where there is no checkpoint to go on from.
 SettingValues stored_settings(const World& world, const RunFolder& folder) {
   const std::vector<RunFolder> members = folder.members();
-  const auto checkpoint =
-      read_checkpoint(world, (members.empty() ? folder : members[0]).checkpoints(), false);
-  return checkpoint ? checkpoint->state.study_settings : SettingValues();
+  return read_study_settings(world, (members.empty() ? folder : members[0]).checkpoints());
 }
 
 /// Hosts may each have a copy of the program and of the data, under any name.
@@ -108,12 +106,14 @@ class Job {
       if (resumes_) training.resume();
       if (index == 0 && world_.is_root()) begin(claim, training);
       const StudyPlan::Member member = plan_.member(index);
-      train_member(training, member, left);
+      findings_.add_member(member, training, train_member(training, member, left));
       left -= training.state().iteration;
-      findings_.add_member(member, training);
       const bool is_scored = !plan_.is_study() || training.state().is_finished();
       if (is_scored && (index + 1) % plan_.per_fold() == 0)
         findings_.close_fold(queue_.splits()[member.fold], loaded.test.get());
+      const Stopwatch waiting;
+      training.await_checkpoint();
+      loop_seconds_ += waiting.seconds();
     }
     if (!world_.is_root()) return {};
     Json summary = findings_.summary();
@@ -143,7 +143,7 @@ class Job {
     if (!first.learner().remark().empty()) fmt::print(stderr, "{}\n", first.learner().remark());
   }
 
-  void train_member(Training& training, const StudyPlan::Member& member, std::int64_t most) {
+  Trained train_member(Training& training, const StudyPlan::Member& member, std::int64_t most) {
     const RunState& state = training.state();
     if (plan_.is_study() && world_.is_root()) training.folder().begin(state.settings);
     if (world_.is_root() && state.iteration > 0 && !state.is_finished() &&
@@ -152,13 +152,11 @@ class Job {
     }
     const Stopwatch loop;
     training.run(static_cast<int>(std::min<std::int64_t>(most, std::numeric_limits<int>::max())),
-                 plan_.title(member));
+                 plan_.title(member), effort_);
+    Trained trained = training.finish();
     loop_seconds_ += loop.seconds();
-    for (const double seconds : training.iteration_seconds()) {
-      rates_.push_back(static_cast<double>(training.learner().steps_per_iteration()) / seconds);
-      learning_seconds_ += seconds;
-    }
     driver_bytes_ = std::max(driver_bytes_, backend_.device->driver_bytes());
+    return trained;
   }
 
   Json summarise_job() {
@@ -167,12 +165,15 @@ class Job {
              {"peak_device_bytes", backend_.device->usage().peak_bytes},
              {"driver_bytes", driver_bytes_},
              {"seconds", stopwatch_.seconds()},
-             {"learning_seconds", learning_seconds_},
-             {"validation_and_checkpoint_seconds", loop_seconds_ - learning_seconds_},
+             {"learning_seconds", effort_.learning_seconds},
+             {"validation_and_checkpoint_seconds", loop_seconds_ - effort_.learning_seconds},
              {"data_wait_seconds", queue_.waiting_seconds()}};
     job.update(to_json(timings_));
-    std::ranges::sort(rates_);
-    if (!rates_.empty()) job["steps_per_second"] = rates_[rates_.size() / 2];
+    std::vector<double>& rates = effort_.rates;
+    std::ranges::sort(rates);
+    if (!rates.empty()) job["steps_per_second"] = rates[rates.size() / 2];
+    for (const auto& [bytes, count] : effort_.traffic)
+      job["all_reduces"].push_back({{"bytes", bytes}, {"count", count}});
     return job;
   }
 
@@ -187,8 +188,7 @@ class Job {
   MemberQueue queue_;
   Findings findings_;
   Metrics timings_;
-  std::vector<double> rates_;
-  double learning_seconds_ = 0;
+  Effort effort_;
   double loop_seconds_ = 0;
   std::size_t driver_bytes_ = 0;
 };

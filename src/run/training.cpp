@@ -13,6 +13,9 @@
 namespace lockstep {
 namespace {
 
+/// Unless --checkpoint-every is given.
+constexpr double kCheckpointSeconds = 10;
+
 bool is_ready(const std::optional<Hearing>& hearing) {
   return !hearing || !hearing->trading.valid() ||
          hearing->trading.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
@@ -85,39 +88,46 @@ void Training::resume() {
   learner_->restore(checkpoint->learner);
 }
 
-void Training::run(int last, const std::string& title) {
+void Training::run(int last, const std::string& title, Effort& effort) {
   last = std::min(last, course_.settings.iterations);
   if (world_.is_root()) course_.folder.rewind_to(state_);
   Progress progress(world_.is_root() ? course_.settings.progress : "none", title,
                     {state_.iteration, last}, learner_->steps_per_iteration());
+  since_checkpoint_ = {};
   bool must_stop = false;
   while (iterations_done() < last && !state_.is_finished() && !must_stop) {
-    iterate();
+    const Stopwatch turn;
+    iterate(effort);
     must_stop = settle_what_is_ready(progress);
+    effort.add_rate(static_cast<double>(learner_->steps_per_iteration()) / turn.seconds());
   }
   while (!steps_.empty()) settle_oldest(progress);
   if (checkpointed_ < state_.iteration) write_checkpoint(learner_->model(), learner_->save());
-  await_writer();
-  world_.barrier();
   if (must_stop && !state_.is_finished()) {
+    await_checkpoint();
     throw Interrupted(
         fmt::format("stopped by a signal, at a checkpoint of iteration {}; --resume goes on",
                     state_.iteration));
   }
 }
 
-void Training::iterate() {
+void Training::iterate(Effort& effort) {
   const TrainSettings& settings = course_.settings;
+  course_.backend.collective->take_traffic();
   const Stopwatch stopwatch;
   const double done = static_cast<double>(iterations_done()) / state_.schedule_length;
   Step& step = steps_.emplace_back(Step{learner_->iterate(iterations_done(), std::min(done, 1.0))});
-  iteration_seconds_.push_back(stopwatch.seconds());
+  effort.learning_seconds += stopwatch.seconds();
+  if (effort.iterations == 0) effort.traffic = course_.backend.collective->take_traffic();
   const int iteration = iterations_done();
   const bool is_due =
       iteration % settings.validate_every == 0 || iteration == state_.schedule_length;
   if (is_due && course_.split.validation.bars() > 0) step.hearing = learner_->validate();
-  if (iteration % settings.checkpoint_every == 0) step.saved = learner_->save();
-  if (step.hearing || step.saved) step.model = learner_->model();
+  if (settings.checkpoint_every > 0 ? iteration % settings.checkpoint_every == 0 : is_overdue_) {
+    step.saved = learner_->save();
+    step.model = learner_->model();
+    since_checkpoint_ = {};
+  }
 }
 
 // The ranks settle a step together. When they do changes no result.
@@ -128,12 +138,15 @@ bool Training::settle_what_is_ready(Progress& progress) {
         std::ranges::count_if(steps_, [](const Step& step) { return step.hearing.has_value(); }) >
             course_.backend.device->threads() ||
         std::ranges::count_if(steps_, [](const Step& step) { return step.saved.has_value(); }) > 1;
-    std::array<std::int64_t, 3> votes{is_stop_requested() ? 1 : 0,
-                                      is_ready(steps_.front().hearing) ? 0 : 1, is_crowded ? 1 : 0};
+    std::array<std::int64_t, 4> votes{is_stop_requested() ? 1 : 0,
+                                      is_ready(steps_.front().hearing) ? 0 : 1, is_crowded ? 1 : 0,
+                                      since_checkpoint_.seconds() > kCheckpointSeconds ? 1 : 0};
     world_.sum(votes);
-    if (votes[1] > 0 && votes[2] == 0) return votes[0] > 0;
+    const auto [stop, not_ready, crowded, overdue] = votes;
+    is_overdue_ = overdue > 0;
+    if (not_ready > 0 && crowded == 0) return stop > 0;
     settle_oldest(progress);
-    if (steps_.empty()) return votes[0] > 0;
+    if (steps_.empty()) return stop > 0;
   }
 }
 
@@ -149,9 +162,9 @@ void Training::settle_oldest(Progress& progress) {
   if (step.hearing) {
     verdict = step.hearing->verdict();
     line["validation"] = to_json(verdict->metrics);
-    if (state_.chosen.empty() || verdict->score > state_.chosen_verdict.score) {
-      std::tie(state_.chosen, state_.chosen_iteration, state_.chosen_verdict) =
-          std::tie(step.model, state_.iteration, *verdict);
+    if (state_.chosen_iteration == 0 || verdict->score > state_.chosen_verdict.score) {
+      std::tie(newly_chosen_, state_.chosen_iteration, state_.chosen_verdict) =
+          std::tie(step.hearing->model, state_.iteration, *verdict);
     }
   }
   if (world_.is_root()) state_.metrics_bytes = course_.folder.append_metrics(line);
@@ -161,10 +174,11 @@ void Training::settle_oldest(Progress& progress) {
 
 void Training::write_checkpoint(Snapshot model, Snapshot saved) {
   state_.latest = std::move(model);
+  if (newly_chosen_) state_.chosen = std::exchange(newly_chosen_, nullptr)();
   checkpointed_ = state_.iteration;
   world_.require_agreement(fmt::format("their parameters at iteration {}", state_.iteration),
                            state_.fingerprint(), kFailed);
-  await_writer();
+  await_checkpoint();
   if (!world_.is_root()) return;
   writer_ = std::async(std::launch::async, [folder = course_.folder,
                                             checkpoint = Checkpoint{state_, std::move(saved)}] {
@@ -172,8 +186,9 @@ void Training::write_checkpoint(Snapshot model, Snapshot saved) {
   });
 }
 
-void Training::await_writer() {
+void Training::await_checkpoint() {
   if (writer_.valid()) writer_.get();
+  world_.barrier();
 }
 
 Trained Training::finish() const {

@@ -68,6 +68,16 @@ Snapshot Forest::snapshot() const {
   return model;
 }
 
+Forest Forest::first(std::size_t trees) const {
+  Forest earlier = *this;
+  earlier.nodes.resize(trees < roots.size() ? roots[trees] : nodes.size());
+  earlier.roots.resize(trees);
+  int listed = 0;
+  for (const TreeNode& node : earlier.nodes) listed += node.categories;
+  earlier.categories.resize(listed);
+  return earlier;
+}
+
 std::span<const TreeNode> Forest::tree(std::size_t index) const {
   const std::size_t end = index + 1 < roots.size() ? roots[index + 1] : nodes.size();
   return std::span(nodes).first(end).subspan(roots[index]);

@@ -27,13 +27,13 @@ std::vector<int> draw_indices(int count, std::size_t size, const RandomWords& ke
 }
 
 /// No choice of columns needs more room than the widest.
-HistogramLayout widest_layout(const Cuts& cuts, const TreeSettings& settings) {
+HistogramLayout widest_layout(const Cuts& cuts, const TreeSettings& settings, bool for_gpu) {
   std::vector<int> columns(cuts.columns.size());
   std::iota(columns.begin(), columns.end(), 0);
   std::ranges::stable_sort(columns, std::greater(),
                            [&](int index) { return cuts.columns[index].codes(); });
   columns.resize(share_of(columns.size(), settings.colsample_bytree));
-  HistogramLayout layout(cuts, columns, settings.max_cat_to_onehot);
+  HistogramLayout layout(cuts, columns, settings.max_cat_to_onehot, for_gpu);
   if (const auto bins = std::int64_t{layout.size()} << settings.depth;
       bins > std::numeric_limits<int>::max()) {
     throw InputError(
@@ -101,7 +101,7 @@ Grower::Grower(const Backend& backend, const RowSource& source, Cuts cuts,
       settings_(settings),
       seed_(seed),
       training_(source.training),
-      layout_(widest_layout(cuts_, settings)),
+      layout_(widest_layout(cuts_, settings, device_.is_gpu())),
       slots_(device_, layout_.slots),
       tile_offsets_(device_, layout_.tile_offsets),
       column_offsets_(device_, layout_.column_offsets),
@@ -147,7 +147,7 @@ void Grower::choose_columns(int tree) {
   };
   if (settings_.colsample_bytree < 1) {
     layout_ = {cuts_, draw_indices(count, cuts_.columns.size(), key(0)),
-               settings_.max_cat_to_onehot};
+               settings_.max_cat_to_onehot, device_.is_gpu()};
     tile_offsets_.upload(layout_.tile_offsets);
     column_offsets_.upload(layout_.column_offsets);
   }

@@ -9,26 +9,74 @@ namespace lockstep {
 namespace {
 
 /// Rows in a list are scattered, so they are asked for this far ahead.
-constexpr int kRowsAhead = 12;
+constexpr int kRowsAhead = 16;
+/// The bins of this many slots fit in the nearest cache.
+constexpr int kSlotsAtOnce = 8;
+constexpr int kRowsAtOnce = 1024;
 
 /// Both sums of a bin, added in one instruction.
 using Pair [[gnu::vector_size(16), gnu::may_alias]] = std::int64_t;
+using Codes [[gnu::vector_size(kSlotsAtOnce), gnu::may_alias]] = std::uint8_t;
+using Wide [[gnu::vector_size(2 * kSlotsAtOnce), gnu::may_alias]] = std::uint16_t;
 
-void add_dense(const HistogramJob& job, int slots, std::span<const int> rows,
+/// Where a row has its bins in a few slots, in bytes from the first of them.
+struct alignas(Wide) Bins {
+  std::array<std::uint16_t, kSlotsAtOnce> bytes;
+};
+
+template <int kSlots>
+void add_slots(std::size_t slots, const Bins* bins, std::span<const GradientSum> terms,
+               GradientSum* first) {
+  if constexpr (kSlots > 1) {
+    if (slots < kSlots) return add_slots<kSlots - 1>(slots, bins, terms, first);
+  }
+  for (const GradientSum& sum : terms) {
+    const Pair term = reinterpret_cast<const Pair&>(sum);
+#pragma GCC unroll 8
+    for (int k = 0; k < kSlots; ++k)
+      *reinterpret_cast<Pair*>(reinterpret_cast<std::byte*>(first) + bins->bytes[k]) += term;
+    ++bins;
+  }
+}
+
+/// Gathers some rows, and then goes through them once for each few slots.
+void add_dense(const HistogramJob& job, std::span<const Slot> slots, std::span<const int> rows,
                GradientSum* histogram) {
-  const std::ptrdiff_t row_bytes = std::ptrdiff_t{job.tiles} * kTileSlots;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const int later = rows[std::min(i + kRowsAhead, rows.size() - 1)];
-    __builtin_prefetch(job.gradients + later);
-    for (int byte = 0; byte < slots; byte += 64)
-      __builtin_prefetch(job.page.tiles + later * row_bytes + byte);
-    const Pair term{job.gradients[rows[i]].gradient, job.gradients[rows[i]].hessian};
-    const std::uint8_t* codes = job.page.tiles + rows[i] * row_bytes;
-    for (int first = 0; first < slots; first += 4, codes += 4) {
-      auto* bins = reinterpret_cast<Pair*>(histogram + job.tile_offsets[first / kTileSlots] +
-                                           first % kTileSlots);
-      const std::array<std::ptrdiff_t, 4> four{codes[0], codes[1], codes[2], codes[3]};
-      for (int k = 0; k < 4; ++k) bins[four[k] * kTileSlots + k] += term;
+  // An odd number of cache lines between the groups spreads them over the cache's sets.
+  constexpr std::size_t kStride = kRowsAtOnce + 4;
+  const std::size_t row_groups = std::size_t{1} * job.tiles * kTileSlots / kSlotsAtOnce;
+  const auto groups = divide_up<std::size_t>(slots.size(), kSlotsAtOnce);
+  thread_local std::vector<Bins> room;
+  room.resize(groups * (kStride + 1));
+  Bins* const starts = room.data();
+  Bins* const bins = starts + groups;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    starts[i / kSlotsAtOnce].bytes[i % kSlotsAtOnce] =
+        (slots[i].offset - slots[i - i % kSlotsAtOnce].offset) * sizeof(GradientSum);
+  }
+  std::array<GradientSum, kRowsAtOnce> terms;
+  const auto* tiles = reinterpret_cast<const Codes*>(job.page.tiles);
+  const QuantisedGradient* gradients = job.gradients;
+  for (std::size_t first = 0; first < rows.size(); first += kRowsAtOnce) {
+    const auto count = std::min<std::size_t>(kRowsAtOnce, rows.size() - first);
+    for (std::size_t i = 0; i < count; ++i) {
+      const int later = rows[std::min(first + i + kRowsAhead, rows.size() - 1)];
+      __builtin_prefetch(gradients + later);
+      for (std::size_t group = 0; group < groups; group += 8)
+        __builtin_prefetch(tiles + later * row_groups + group);
+      const int row = rows[first + i];
+      terms[i] = {gradients[row].gradient, gradients[row].hessian};
+      for (std::size_t group = 0; group < groups; ++group) {
+        reinterpret_cast<Wide&>(bins[group * kStride + i]) =
+            __builtin_convertvector(tiles[row * row_groups + group], Wide) *
+                std::uint16_t{sizeof(GradientSum)} +
+            reinterpret_cast<const Wide&>(starts[group]);
+      }
+    }
+    for (std::size_t group = 0; group < groups; ++group) {
+      const std::span own = slots.subspan(group * kSlotsAtOnce);
+      add_slots<kSlotsAtOnce>(own.size(), bins + group * kStride, std::span(terms).first(count),
+                              histogram + own[0].offset);
     }
   }
 }
@@ -37,25 +85,30 @@ void add_sparse(const HistogramJob& job, std::span<const int> rows, GradientSum*
   for (const int row : rows) {
     const GradientSum term{job.gradients[row].gradient, job.gradients[row].hessian};
     for (const std::uint32_t entry : job.page.entries(row)) {
-      if (const int bin = job.bin_of(entry); bin >= 0) histogram[bin] = histogram[bin] + term;
+      if (const int bin = job.bin_of(entry, 1); bin >= 0) histogram[bin] = histogram[bin] + term;
     }
   }
 }
 
 }  // namespace
 
-HistogramLayout::HistogramLayout(const Cuts& cuts, std::vector<int> columns, int max_cat_to_onehot)
-    : tile_offsets{0}, column_offsets(cuts.columns.size(), -1) {
+HistogramLayout::HistogramLayout(const Cuts& cuts, std::vector<int> columns, int max_cat_to_onehot,
+                                 bool for_gpu)
+    : tile_offsets{0},
+      column_offsets(cuts.columns.size(), -1),
+      bin_stride(for_gpu ? kTileSlots : 1) {
   std::ranges::sort(columns, {},
                     [&](int index) { return std::pair(-cuts.columns[index].codes(), index); });
   for (const int index : columns) {
     const Column& column = cuts.columns[index];
     const int place = static_cast<int>(slots.size() % kTileSlots);
-    if (place == 0) tile_offsets.push_back(size() + column.codes() * kTileSlots);
+    if (place == 0) tile_offsets.push_back(size());
+    column_offsets[index] = for_gpu ? tile_offsets[tiles() - 1] + place : size();
+    // On a GPU, a tile's first column is its largest.
+    if (place == 0 || !for_gpu) tile_offsets.back() += column.codes() * bin_stride;
     SplitKind kind =
         column.bins < max_cat_to_onehot ? SplitKind::kOneCategory : SplitKind::kPartition;
     if (!column.is_categorical) kind = SplitKind::kThreshold;
-    column_offsets[index] = tile_offsets[tiles() - 1] + place;
     slots.push_back(
         {index, column_offsets[index], static_cast<std::int16_t>(column.bins), kind, ~0U});
     most_bins = std::max(most_bins, column.bins);
@@ -78,8 +131,7 @@ void add_histograms(Device& device, const HistogramJob& job, const HistogramLayo
       if (job.page.is_sparse) {
         add_sparse(job, rows, is_shared ? apart.data() : whole);
       } else {
-        add_dense(job, static_cast<int>(layout.slots.size()), rows,
-                  is_shared ? apart.data() : whole);
+        add_dense(job, layout.slots, rows, is_shared ? apart.data() : whole);
       }
       const std::scoped_lock lock(mutex);
       std::ranges::transform(apart, std::span(whole, job.size), whole, std::plus());

@@ -1,11 +1,76 @@
 #include "lockstep/trees/routing.hpp"
 
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "lockstep/device/for_each.hpp"
 
 namespace lockstep {
+
+namespace {
+
+constexpr int kCodesAhead = 2 * kRowUnit;
+
+/// What `Routing::next_place` finds out about a node of a dense page for each row, found once.
+struct Fork {
+  const std::uint8_t* codes = nullptr;
+  std::uint8_t bits = 0;
+  std::uint8_t mask = 0;
+  Place to_right = 1;  ///< What the right child's number is above the node's, or 1 for a leaf, all
+                       ///< of whose rows go left.
+  const std::uint32_t* goes_left = &kAllLeft;
+
+  static constexpr std::uint32_t kAllLeft = 1;
+};
+
+class DenseRouter {
+ public:
+  explicit DenseRouter(const Routing& routing)
+      : forks_(routing.level.nodes() + 1,
+               {reinterpret_cast<const std::uint8_t*>(routing.page.data)}) {
+    std::set<int> seen;
+    for (int node = routing.lists(); node < routing.level.nodes(); ++node) {
+      const NodeSplit& split = routing.level.splits[node];
+      if (split.gain == 0) continue;
+      const Column& column = routing.page.columns[split.column];
+      forks_[node] = {forks_[0].codes + 8 * routing.page.first_word(column),
+                      static_cast<std::uint8_t>(column.bits),
+                      static_cast<std::uint8_t>((1 << column.bits) - 1),
+                      static_cast<Place>(node + 1), split.goes_left.data()};
+      if (seen.insert(split.column).second) streams_.push_back(forks_[node]);
+    }
+  }
+
+  void move(Range rows, Place* places) const {
+    const Fork* forks = forks_.data();
+    for (std::uint64_t first = rows.begin; std::cmp_less(first, rows.end); first += kRowUnit) {
+      // A processor cannot follow so many streams by itself.
+      for (const Fork& stream : streams_)
+        __builtin_prefetch(stream.codes + (first + kCodesAhead) * stream.bits / 8);
+      for (std::uint64_t row = first; row < std::min<std::uint64_t>(first + kRowUnit, rows.end);
+           ++row) {
+        const Fork& fork = forks[places[row] & ~kIdle];
+        const std::uint64_t bit = row * fork.bits;
+        const unsigned code = fork.codes[bit / 8] >> bit % 8 & fork.mask;
+        places[row] += fork.to_right - (fork.goes_left[code / 32] >> code % 32 & 1);
+      }
+    }
+  }
+
+ private:
+  std::vector<Fork> forks_;    ///< By node.
+  std::vector<Fork> streams_;  ///< One for each column in use.
+};
+
+void move_rows(const Routing& routing, Range rows) {
+  Place* places = routing.places + routing.page.first_row;
+  if (!routing.page.is_sparse) return DenseRouter(routing).move(rows, places);
+  for (auto row = static_cast<int>(rows.begin); row < rows.end; ++row)
+    places[row] = routing.next_place(row, places[row]);
+}
+
+}  // namespace
 
 void route_and_list(Device& device, const Routing& routing, const RowLists& lists) {
   if constexpr (kCudaBuilt) {
@@ -23,10 +88,9 @@ void route_and_list(Device& device, const Routing& routing, const RowLists& list
   Place* places = routing.places + routing.page.first_row;
   std::vector<std::vector<int>> next(device.threads(), std::vector<int>(unlisted + 16));
   parallel_blocks(device.threads(), routing.page.rows, [&](int thread, Range rows) {
-    const Routing own = routing;
-    for (auto row = static_cast<int>(rows.begin); row < rows.end; ++row) {
-      ++next[thread][list_of(places[row] = own.next_place(row, places[row]))];
-    }
+    move_rows(routing, rows);
+    int* counts = next[thread].data();
+    for (const Place place : std::span(places + rows.begin, rows.size())) ++counts[list_of(place)];
   });
   for (int list = 0, start = 0; list <= unlisted; ++list) {
     lists.starts[list] = start;

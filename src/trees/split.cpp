@@ -9,7 +9,7 @@ namespace lockstep {
 namespace {
 
 NodeSplit best_split(const SlotSearch& search, const GradientSum* histogram) {
-  const auto sum_of = [&](int bin) { return histogram[std::ptrdiff_t{bin} * kTileSlots]; };
+  const auto sum_of = [&](int bin) { return histogram[bin]; };
   const int bins = search.slot.bins;
   std::array<int, kMaxBins> order{};
   std::iota(order.begin(), order.end(), 0);

@@ -21,7 +21,7 @@ class Histograms {
       : table_(table),
         backend_(std::move(backend)),
         cuts_(find_cuts(backend_, table.source(), std::vector{0, 1}, kMaxBins)),
-        layout_(cuts_, columns, 4),
+        layout_(cuts_, columns, 4, backend_.device->is_gpu()),
         matrix_(backend_, table.source(), cuts_, static_cast<int>(columns.size())) {
     std::vector<int> by_slot(columns.size());
     std::ranges::transform(layout_.slots, by_slot.begin(), &Slot::column);
@@ -66,7 +66,7 @@ class Histograms {
   }
 
   [[nodiscard]] std::size_t index_of(int list, int column, int bin) const {
-    return list * layout_.size() + layout_.column_offsets[column] + bin * kTileSlots;
+    return list * layout_.size() + layout_.column_offsets[column] + bin * layout_.bin_stride;
   }
 
   /// From the raw values.

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "lockstep/cluster/world.hpp"
 #include "lockstep/device/device.hpp"
@@ -16,7 +18,20 @@ class Collective {
  public:
   virtual ~Collective() = default;
   [[nodiscard]] virtual std::string name() const = 0;
-  virtual void sum(std::span<std::int64_t> values) = 0;
+  void sum(std::span<std::int64_t> values) {
+    ++traffic_[values.size_bytes()];
+    exchange(values);
+  }
+
+  /// How many sums there were of each size in bytes. A recorded one counts once.
+  using Traffic = std::map<std::size_t, std::int64_t>;
+  /// Since the last call.
+  Traffic take_traffic() { return std::exchange(traffic_, {}); }
+
+ private:
+  virtual void exchange(std::span<std::int64_t> values) = 0;
+
+  Traffic traffic_;
 };
 
 /// Defined in kernels/cluster. `shared` says that some ranks have the same GPU.

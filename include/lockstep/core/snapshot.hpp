@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <cstring>
 #include <map>
+#include <memory>
+#include <ranges>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -11,15 +13,22 @@
 
 namespace lockstep {
 
-/// Named arrays on the host: a model, or all the state of a run.
+/// Named arrays on the host: a model, or all the state of a run. Copies share the arrays, which
+/// never change.
 class Snapshot {
  public:
-  using Arrays = std::map<std::string, std::vector<std::byte>>;
+  struct Array {
+    std::span<const std::byte> bytes;
+    std::shared_ptr<const void> owner;
+  };
+  using Arrays = std::map<std::string, Array>;
 
+  /// Of a vector, an array or a string.
   template <class Container>
-  void put(const std::string& name, const Container& values) {
-    const auto bytes = std::as_bytes(std::span(values));
-    arrays_[name].assign(bytes.begin(), bytes.end());
+  void put(const std::string& name, Container values) {
+    static_assert(!std::ranges::view<Container>);
+    const auto owner = std::make_shared<const Container>(std::move(values));
+    arrays_[name] = {std::as_bytes(std::span(*owner)), owner};
   }
 
   template <class T>

@@ -33,6 +33,7 @@ class Hdf5File {
   [[nodiscard]] std::vector<std::string> list_arrays() const;
   [[nodiscard]] Extents extents(const std::string& array) const;
   [[nodiscard]] bool holds_integers(const std::string& array) const;
+  [[nodiscard]] bool holds_bytes(const std::string& array) const;
 
   /// Whole rows, converted to T.
   template <class T>
@@ -54,14 +55,14 @@ class Hdf5File {
     declare_array(array, element_of<T>(), extents);
   }
   /// Whole rows of a declared array, from row `first` on.
-  template <class T>
-  void write_at(const std::string& array, std::int64_t first, const std::vector<T>& values) {
+  template <class Values>
+  void write_at(const std::string& array, std::int64_t first, const Values& values) {
     const Range rows{first, first + std::ssize(values) / row_size(array)};
-    write_rows(array, element_of<T>(), rows, values.data());
+    write_rows(array, element_of<typename Values::value_type>(), rows, values.data());
   }
-  template <class T>
-  void write(const std::string& array, const std::vector<T>& values) {
-    declare<T>(array, {std::ssize(values)});
+  template <class Values>
+  void write(const std::string& array, const Values& values) {
+    declare<typename Values::value_type>(array, {std::ssize(values)});
     write_at(array, 0, values);
   }
   void write_strings(const std::string& array, std::span<const std::string> strings);

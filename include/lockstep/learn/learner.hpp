@@ -34,6 +34,7 @@ Verdict verdict_of(const Measures& measures);
 struct Hearing {
   std::shared_future<Holdout::Results> trading;  ///< This rank's part, where there is one.
   std::function<Verdict()> verdict;              ///< Collective; it waits for that.
+  std::function<Snapshot()> model;  ///< The one that is judged, however far training has gone on.
 };
 
 /// What the training loop needs of an algorithm. All ranks make the same calls in the same order.

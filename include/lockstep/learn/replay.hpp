@@ -36,6 +36,7 @@ struct alignas(16) Lesson {
   std::int32_t action = 0;
   float reward = 0;
   float weight = 1;
+  std::int32_t unused = 0;  ///< With padding in its place, nvcc copies a Lesson byte by byte.
 };
 
 struct Replay {

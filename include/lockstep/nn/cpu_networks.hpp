@@ -36,14 +36,15 @@ class CpuNetworks {
   void gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums) {
     const int tiles_per_lane = divide_up(batch.rows, kTileRows);
     const int tiles = batch.lanes * tiles_per_lane;
-    parallel_blocks(
-        threads_, std::int64_t{tiles} * Objective::kNetworks, [&](int thread, Range jobs) {
-          for (auto job = static_cast<int>(jobs.begin); job < jobs.end; ++job) {
-            const int tile = job % tiles;
-            const Range rows = shard(batch.rows, tiles_per_lane, tile % tiles_per_lane);
-            add_tile(workers_[thread], job / tiles, tile / tiles_per_lane, rows, objective);
-          }
-        });
+    // Networks take turns, since one may cost more than another.
+    constexpr int kNetworks = Objective::kNetworks;
+    parallel_blocks(threads_, std::int64_t{tiles} * kNetworks, [&](int thread, Range jobs) {
+      for (auto job = static_cast<int>(jobs.begin); job < jobs.end; ++job) {
+        const int tile = job / kNetworks;
+        const Range rows = shard(batch.rows, tiles_per_lane, tile % tiles_per_lane);
+        add_tile(workers_[thread], job % kNetworks, tile / tiles_per_lane, rows, objective);
+      }
+    });
     collect(sums);
   }
 

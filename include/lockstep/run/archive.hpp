@@ -18,7 +18,8 @@ class LaterFormat : public InputError {
 
 /// The file appears whole or not at all.
 void write_archive(const std::filesystem::path& path, const Snapshot& arrays);
-Snapshot read_archive(const std::filesystem::path& path);
+/// With `only`, that one array, whose own checksum has to do.
+Snapshot read_archive(const std::filesystem::path& path, const char* only = nullptr);
 
 /// Gives every rank the root's arrays.
 Snapshot broadcast(const World& world, Snapshot arrays);

@@ -43,7 +43,8 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
 /// The root reads the last of its `paths` that is whole, warns of those after it, and gives it to
 /// every rank. There is none where it has no paths.
 std::optional<Checkpoint> read_checkpoint(const World& world,
-                                          std::span<const std::filesystem::path> paths,
-                                          bool warns = true);
+                                          std::span<const std::filesystem::path> paths);
+/// Likewise, but it reads no more than it needs, and warns of nothing.
+SettingValues read_study_settings(const World& world, std::span<const std::filesystem::path> paths);
 
 }  // namespace lockstep

@@ -16,7 +16,7 @@ class Findings {
   Findings(const Backend& backend, const Dataset& data, const StudyPlan& plan,
            const TrainSettings& settings);
 
-  void add_member(const StudyPlan::Member& member, const Training& training);
+  void add_member(const StudyPlan::Member& member, const Training& training, Trained trained);
   /// Chooses among the fold's trials on validation, and only then scores on the test.
   void close_fold(const Split& split, const Holdout* test);
 

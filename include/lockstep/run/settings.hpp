@@ -18,7 +18,7 @@ struct TrainSettings {
   std::string out;
   int iterations = 100;
   int validate_every = 5;
-  int checkpoint_every = 25;
+  int checkpoint_every = 0;
   int early_stopping_rounds = 0;
   int stop_after = 0;
   int seeds = 1;

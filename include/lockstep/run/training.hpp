@@ -3,6 +3,8 @@
 #include <deque>
 #include <future>
 
+#include "lockstep/core/stopwatch.hpp"
+#include "lockstep/run/effort.hpp"
 #include "lockstep/run/progress.hpp"
 #include "lockstep/run/run_folder.hpp"
 #include "lockstep/run/settings.hpp"
@@ -34,21 +36,22 @@ class Training {
   /// Goes on from the folder's checkpoint, if it has one that fits.
   void resume();
   /// Until it is finished, or has done `last` iterations. On a signal it checkpoints and throws.
-  void run(int last, const std::string& title);
+  void run(int last, const std::string& title, Effort& effort);
+  /// The last checkpoint is written beside whatever follows `run`. This waits for it.
+  void await_checkpoint();
   /// The model that validation chose, ready for use.
   [[nodiscard]] Trained finish() const;
 
   [[nodiscard]] const RunState& state() const { return state_; }
   [[nodiscard]] const Learner& learner() const { return *learner_; }
   [[nodiscard]] const RunFolder& folder() const { return course_.folder; }
-  [[nodiscard]] const std::vector<double>& iteration_seconds() const { return iteration_seconds_; }
 
  private:
   /// An iteration that is done, and waits for its validation before it is logged.
   struct Step {
     Metrics metrics;
     std::optional<Hearing> hearing;
-    Snapshot model;                 ///< With a hearing or a checkpoint.
+    Snapshot model;                 ///< With a checkpoint.
     std::optional<Snapshot> saved;  ///< With a checkpoint.
   };
 
@@ -56,13 +59,12 @@ class Training {
   [[nodiscard]] int iterations_done() const {
     return state_.iteration + static_cast<int>(steps_.size());
   }
-  void iterate();
+  void iterate(Effort& effort);
   /// Returns whether any rank has been told to stop.
   bool settle_what_is_ready(Progress& progress);
   void settle_oldest(Progress& progress);
   /// Another thread writes it, while the training goes on.
   void write_checkpoint(Snapshot model, Snapshot saved);
-  void await_writer();
 
   Course course_;
   const World& world_;
@@ -72,7 +74,9 @@ class Training {
   std::deque<Step> steps_;
   std::future<void> writer_;
   int checkpointed_ = 0;
-  std::vector<double> iteration_seconds_;
+  std::function<Snapshot()> newly_chosen_;  ///< Until a checkpoint needs it.
+  Stopwatch since_checkpoint_;
+  bool is_overdue_ = false;  ///< On some rank, by the clock.
 };
 
 }  // namespace lockstep

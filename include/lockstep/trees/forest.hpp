@@ -36,6 +36,8 @@ struct Forest {
   /// One whose margins are the mean of those of models of the same rows.
   static Forest mean_of(std::span<const Snapshot> models);
   [[nodiscard]] Snapshot snapshot() const;
+  /// As it stood with so many trees.
+  [[nodiscard]] Forest first(std::size_t trees) const;
 
   [[nodiscard]] int outputs() const { return static_cast<int>(intercepts.size()); }
   [[nodiscard]] int columns() const { return static_cast<int>(is_categorical.size()); }

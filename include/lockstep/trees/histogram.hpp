@@ -1,5 +1,6 @@
-// A node's histogram lies tile after tile, and a tile as [bin][slot]. The threads of a warp, each
-// on another slot, then never meet in a bank of shared memory, whatever their bins are.
+// On a GPU a node's histogram lies tile after tile, and a tile as [bin][slot]. The threads of a
+// warp, each on another slot, then never meet in a bank of shared memory, whatever their bins are.
+// On a CPU it lies slot after slot, so that a few slots fit in the nearest cache.
 #pragma once
 
 #include <span>
@@ -12,7 +13,7 @@ namespace lockstep {
 /// Where a tree's columns have their bins.
 struct HistogramLayout {
   /// Columns of like size share a tile.
-  HistogramLayout(const Cuts& cuts, std::vector<int> columns, int max_cat_to_onehot);
+  HistogramLayout(const Cuts& cuts, std::vector<int> columns, int max_cat_to_onehot, bool for_gpu);
 
   [[nodiscard]] int tiles() const { return static_cast<int>(tile_offsets.size()) - 1; }
   [[nodiscard]] int size() const { return tile_offsets.back(); }
@@ -21,6 +22,7 @@ struct HistogramLayout {
   std::vector<int> tile_offsets;    ///< And last the size.
   std::vector<int> column_offsets;  ///< -1 for a column that the tree does not use.
   int most_bins = 0;
+  int bin_stride = 0;
 };
 
 /// Adds the gradients of a page's listed rows to the histograms of their lists. The bins of missing
@@ -38,9 +40,9 @@ struct HistogramJob {
   GradientSum* histograms = nullptr;
 
   /// Where an entry of a sparse page has its bin, or a negative number.
-  [[nodiscard]] constexpr int bin_of(std::uint32_t entry) const {
+  [[nodiscard]] constexpr int bin_of(std::uint32_t entry, int bin_stride) const {
     const int offset = column_offsets[entry / kMaxBins];
-    return offset < 0 ? offset : offset + static_cast<int>(entry % kMaxBins) * kTileSlots;
+    return offset < 0 ? offset : offset + static_cast<int>(entry % kMaxBins) * bin_stride;
   }
 
   /// Calls `use(list, places)` for each list that has some of these places.

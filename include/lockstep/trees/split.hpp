@@ -55,7 +55,7 @@ enum class SplitKind : std::int16_t { kThreshold, kOneCategory, kPartition };
 /// One of a tree's columns.
 struct Slot {
   std::int32_t column = 0;
-  std::int32_t offset = 0;  ///< Of its first bin in a node's histogram. Bins lie kTileSlots apart.
+  std::int32_t offset = 0;  ///< Of its first bin in a node's histogram.
   std::int16_t bins = 0;
   SplitKind kind = SplitKind::kThreshold;
   std::uint32_t levels = 0;  ///< A bit for each level that may split on it.

@@ -10,9 +10,15 @@ target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT
 # Optimising the assertions would take longer than running them.
 target_compile_options(lockstep_tests PRIVATE -O0)
 # The tests find the program beside them.
-set_target_properties(lockstep_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(lockstep_tests lockstep)
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
+
+# What a module can include, it can use.
+add_test(NAME modules.see_no_later_one COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -E -o /dev/null -x c++
+  "-I$<JOIN:$<TARGET_PROPERTY:lockstep_market,INCLUDE_DIRECTORIES>,;-I>"
+  -include lockstep/market/holdout.hpp -include lockstep/learn/learner.hpp /dev/null COMMAND_EXPAND_LISTS)
+set_tests_properties(modules.see_no_later_one PROPERTIES
+  PASS_REGULAR_EXPRESSION "learn/learner.hpp(: No such file|' file not found)")
 
 # Tests against other programs that read and write Lockstep's files.
 set(LOCKSTEP_PYTHON python3 CACHE STRING "A Python with the packages in tests/peers/requirements.txt")

@@ -1,6 +1,6 @@
 #include "cluster/communicator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "device/cuda_device.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -165,8 +165,11 @@ void CudaDevice::discard(void* memory) noexcept {
 std::string cuda_versions() {
   int driver = 0;
   cudaDriverGetVersion(&driver);
-  return fmt::format("CUDA {}.{}, driver for {}.{}", CUDART_VERSION / 1000,
-                     CUDART_VERSION % 1000 / 10, driver / 1000, driver % 1000 / 10);
+  const auto dotted = [](int version) {
+    return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+  };
+  return fmt::format("CUDA {}, {}", dotted(CUDART_VERSION),
+                     driver > 0 ? "driver for " + dotted(driver) : "no driver");
 }
 
 VisibleGpus visible_gpus() {

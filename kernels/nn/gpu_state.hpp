@@ -21,7 +21,9 @@ struct Norm {
   const std::int32_t* owners = nullptr;
   float* squares = nullptr;  ///< Of the gradient's sums, by tile of a partial.
   const OptimiserCounts* counts = nullptr;
-  std::int64_t* step = nullptr;  ///< The coming one's number, which changes no count yet.
+  /// The coming step's number. It is copied here, since the kernel that reads it also counts the
+  /// step.
+  std::int64_t* step = nullptr;
 };
 
 struct GpuState {

@@ -34,7 +34,7 @@ __device__ void load_places(const Routing& routing, Place (&places)[kRowsEach]) 
 
 __global__ void __launch_bounds__(kThreads)
     route_kernel(const __grid_constant__ Routing routing, RowLists lists) {
-  int* counts = cleared_counts(routing.lists());
+  int* counts = cleared_counts(routing.level.lists());
   await_previous_kernel();
   Place places[kRowsEach];
   load_places(routing, places);
@@ -47,7 +47,7 @@ __global__ void __launch_bounds__(kThreads)
     if (const int list = routing.list_of(places[i]); list >= 0) atomicAdd(&counts[list], 1);
   }
   __syncthreads();
-  for (int list = static_cast<int>(threadIdx.x); list < routing.lists(); list += kThreads) {
+  for (int list = static_cast<int>(threadIdx.x); list < routing.level.lists(); list += kThreads) {
     if (counts[list] > 0) atomicAdd(&lists.counts[list], counts[list]);
   }
 }
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(kThreads) starts_kernel(int count, RowLists li
 /// Blocks count each list down, which leaves the counts at 0 for the next level.
 __global__ void __launch_bounds__(kThreads)
     list_kernel(const __grid_constant__ Routing routing, RowLists lists) {
-  int* counts = cleared_counts(routing.lists());
+  int* counts = cleared_counts(routing.level.lists());
   await_previous_kernel();
   Place places[kRowsEach];
   load_places(routing, places);
@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(kThreads)
   LOCKSTEP_UNROLL
   for (int i = 0; i < kRowsEach; ++i) ranks[i] = own[i] >= 0 ? atomicAdd(&counts[own[i]], 1) : 0;
   __syncthreads();
-  for (int list = static_cast<int>(threadIdx.x); list < routing.lists(); list += kThreads) {
+  for (int list = static_cast<int>(threadIdx.x); list < routing.level.lists(); list += kThreads) {
     if (counts[list] > 0)
       counts[list] = lists.starts[list + 1] - atomicSub(&lists.counts[list], counts[list]);
   }
@@ -96,9 +96,9 @@ __global__ void __launch_bounds__(kThreads)
 
 void gpu_route_and_list(Device& device, const Routing& routing, const RowLists& lists) {
   const Grid grid{dim3(divide_up(routing.page.rows, kThreads * kRowsEach)), kThreads,
-                  routing.lists() * static_cast<int>(sizeof(int)), kMostCache};
+                  routing.level.lists() * static_cast<int>(sizeof(int)), kMostCache};
   launch(device, route_kernel, grid, routing, lists);
-  launch(device, starts_kernel, {dim3(1), kThreads, 0, kMostCache}, routing.lists(), lists);
+  launch(device, starts_kernel, {dim3(1), kThreads, 0, kMostCache}, routing.level.lists(), lists);
   launch(device, list_kernel, grid, routing, lists);
 }
 

@@ -32,23 +32,17 @@ po::options_description describe(const SettingTable& table, bool takes_config, b
   po::options_description all(kHelpWidth);
   all.add_options()("help,h", "show this text");
   if (takes_config) {
-    all.add_options()("config", po::value<std::string>()->value_name("FILE"),
-                      "read `key = value` lines; flags override them");
+    all.add_options()("config", po::value<std::string>()->value_name("FILE"), kConfigHelp);
   }
   for (const SettingGroup& group : table) {
     po::options_description section(group.title, kHelpWidth);
     for (const Setting& setting : group.settings) {
       if (!for_help && &find_setting(table, setting.name) != &setting) continue;
-      const std::string flags = setting.name + (setting.name.starts_with("out") ? ",o" : "");
-      std::string help = setting.help;
-      if (!setting.choices.empty()) help += fmt::format(": {}", fmt::join(setting.choices, ", "));
-      if (!setting.aliases.empty())
-        help += fmt::format(" (or {})", fmt::join(setting.aliases, ", "));
-      if (!setting.is_switch() && !setting.text().empty()) help += " [" + setting.text() + "]";
+      const std::string flags = setting.name + (setting.is_output() ? ",o" : "");
       auto* value = po::value<std::string>()->value_name("X");
 
       if (setting.is_switch()) value->value_name(kSwitchValue);
-      section.add_options()(flags.c_str(), value, help.c_str());
+      section.add_options()(flags.c_str(), value, setting.description().c_str());
     }
     all.add(section);
   }

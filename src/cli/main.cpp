@@ -1,7 +1,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/cli/commands.hpp"
+#include "lockstep/cli/dispatch.hpp"
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);

@@ -1,7 +1,6 @@
 #include "lockstep/cluster/doctor.hpp"
 
-#include <fmt/core.h>
-#include <mpi.h>
+#include <fmt/format.h>
 
 #include "lockstep/cluster/binding.hpp"
 #include "lockstep/cluster/exchange_check.hpp"
@@ -13,14 +12,6 @@ namespace {
 
 constexpr double kSecondsForEachSize = 0.1;
 constexpr int kMostRepeats = 200;
-
-std::string mpi_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  const std::string all = text.data();
-  return all.substr(0, all.find_first_of(",\n"));
-}
 
 void list_ranks(const World& world, const Diagnosis::Rank& own, Diagnosis& diagnosis) {
   using Rank = Diagnosis::Rank;
@@ -86,9 +77,10 @@ Diagnosis diagnose(const World& world, const DoctorSettings& settings,
   } catch (const InputError& error) {
     diagnosis.faults.emplace_back(error.what());
   }
-  Diagnosis::Rank rank{own.host, own.why_none.empty() ? "CPU" : "no GPU: " + own.why_none, own.uuid,
-                       bytes_text(host_bytes()) + " on the host",
-                       fmt::format("Lockstep {}, {}, {}", kVersion, mpi_version(), libraries)};
+  Diagnosis::Rank rank{
+      own.host, own.why_none.empty() ? "CPU" : "no GPU: " + own.why_none, own.uuid,
+      bytes_text(host_bytes()) + " on the host",
+      fmt::format("Lockstep {}, {}, {}", kVersion, World::mpi_version(), libraries)};
   std::unique_ptr<Device> gpu;
   std::unique_ptr<Fabric> fabric = make_mpi_fabric(world);
   if constexpr (kCudaBuilt) {

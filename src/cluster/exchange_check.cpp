@@ -1,6 +1,6 @@
 #include "lockstep/cluster/exchange_check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "lockstep/cluster/vigil.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

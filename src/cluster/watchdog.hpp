@@ -20,7 +20,7 @@ class Watchdog {
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
-  static inline std::atomic<double> timeout = 60;
+  static inline std::atomic<double> timeout = World::kUsualTimeout;
 
  private:
   struct Peer {

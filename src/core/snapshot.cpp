@@ -1,6 +1,6 @@
 #include "lockstep/core/snapshot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/hash.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
@@ -81,10 +82,8 @@ std::vector<std::string> split_list(const std::string& list, char separator) {
 std::optional<Bytes> parse_bytes(std::string_view text) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789.e"), text.size());
   const std::optional<double> number = parse_real(text.substr(0, digits));
-  std::string unit;
-  for (const unsigned char letter : text.substr(digits)) {
-    if (letter != ' ') unit += static_cast<char>(std::toupper(letter));
-  }
+  std::string unit = boost::to_upper_copy(std::string(text.substr(digits)));
+  std::erase(unit, ' ');
   double scale = 1;
   for (const std::string prefix : {"", "K", "M", "G", "T"}) {
     const bool matches = unit == prefix || unit == prefix + "B" || unit == prefix + "IB";

@@ -15,8 +15,6 @@ namespace lockstep {
 namespace {
 
 constexpr std::int64_t kMaxFeatures = 100'000;
-constexpr int kOhlcvColumns = 5;
-constexpr int kTargetColumns = 4;
 constexpr int kRawClose = 2;
 constexpr int kRawNextClose = 3;
 

@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t kRowsAtOnce = 1 << 17;
 
 /// This close and the next as logarithms, and then as they are. The last bar is its own next.
-std::array<double, 4> targets_at(std::span<const Bar> bars, std::int64_t row) {
+std::array<double, kTargetColumns> targets_at(std::span<const Bar> bars, std::int64_t row) {
   const double next = bars[std::min(row + 1, std::ssize(bars) - 1)].close;
   return {std::log(bars[row].close), std::log(next), bars[row].close, next};
 }
@@ -106,7 +106,7 @@ void write_market(Hdf5File file, const Market& market, int threads) {
   file.declare<double>("symbols/closes", {std::ssize(names), 2});
   file.write_at("symbols/closes", 0, closes);
   file.declare<double>(market.closes_only ? "targets" : "ohlcv",
-                       {rows, market.closes_only ? 4 : 5});
+                       {rows, market.closes_only ? kTargetColumns : kOhlcvColumns});
   file.declare<float>("features", {rows, std::ssize(features)});
   RowWriter writer(file, market.closes_only, threads);
   for (const Series& series : market.series) writer.add(series);

@@ -1,7 +1,7 @@
 // docs/data.md defines each feature.
 #include "lockstep/data/features.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +10,8 @@
 
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
+
+#include "lockstep/core/ratio.hpp"
 
 namespace lockstep {
 namespace {
@@ -80,9 +82,6 @@ class History {
   std::span<const LogBar, kFeatureWindow> window_;
   std::array<Sums, kFeatureWindow> sums_;
 };
-
-/// Flat prices and absent volume make denominators zero.
-double ratio(double top, double bottom) { return bottom > 0 ? top / bottom : 0; }
 
 /// Between -1 and 1, for amounts that are not negative.
 double contrast(double a, double b) { return ratio(a - b, a + b); }

@@ -1,6 +1,6 @@
 #include "lockstep/data/split.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -140,32 +140,6 @@ void share(const World& world, std::vector<Window>& windows, std::optional<doubl
 
 }  // namespace
 
-std::vector<SymbolRows> rows_at(std::span<const SymbolRows> parts, Range positions) {
-  std::vector<SymbolRows> found;
-  for (const auto& [symbol, all] : parts) {
-    const Range rows{all.begin + std::max<std::int64_t>(positions.begin, 0),
-                     std::min(all.end, all.begin + positions.end)};
-    if (!rows.empty()) found.push_back({symbol, rows});
-    positions = {positions.begin - all.size(), positions.end - all.size()};
-  }
-  return found;
-}
-
-std::int64_t count_rows(std::span<const SymbolRows> parts) {
-  std::int64_t total = 0;
-  for (const SymbolRows& part : parts) total += part.rows.size();
-  return total;
-}
-
-std::vector<SymbolRows> Window::parts(std::int64_t purged) const {
-  std::vector<SymbolRows> found;
-  for (int symbol = 0; symbol < std::ssize(rows); ++symbol) {
-    if (rows[symbol].size() > purged)
-      found.push_back({symbol, {rows[symbol].begin, rows[symbol].end - purged}});
-  }
-  return found;
-}
-
 std::vector<Split> split_dataset(const World& world, const Dataset& data,
                                  const SplitSettings& settings, Appetite appetite) {
   if (settings.validation_fraction + settings.test_fraction >= 1) {
@@ -200,6 +174,11 @@ std::vector<Split> split_dataset(const World& world, const Dataset& data,
                     split.validation.bars(), split.test.bars()));
   }
   return splits;
+}
+
+void check_year_is_known(const Dataset& data, std::optional<double> bars_per_year) {
+  if (!data.has_time() && !bars_per_year)
+    throw InputError(data.name() + ": there is no /time, so --bars-per-year is required");
 }
 
 Window window_of(const World& world, const Dataset& data, Range period,

@@ -1,7 +1,7 @@
 #include "lockstep/data/timestamp.hpp"
 
 #include <date/date.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 

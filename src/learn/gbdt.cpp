@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/learn/tree_policy.hpp"

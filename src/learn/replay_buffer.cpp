@@ -1,6 +1,6 @@
 #include "lockstep/learn/replay_buffer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/core/text.hpp"
 #include "lockstep/device/for_each.hpp"

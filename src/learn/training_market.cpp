@@ -1,6 +1,6 @@
 #include "lockstep/learn/training_market.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

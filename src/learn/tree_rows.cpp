@@ -1,6 +1,6 @@
 #include "lockstep/learn/tree_rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

@@ -40,12 +40,6 @@ Record trade_all_ways(const Holdout& holdout, const Tape& tape, const Trader& tr
   return record;
 }
 
-int action_of(const Order& order) {
-  return order.thirds == 0 ? kActions
-                           : static_cast<int>(2 * order.target + 2) * 9 +
-                                 static_cast<int>(order.type) * 3 + order.thirds - 1;
-}
-
 /// The records lie by [tape][member].
 class Auditor {
  public:

@@ -5,13 +5,13 @@
 #include <iterator>
 #include <limits>
 
+#include "lockstep/core/ratio.hpp"
+
 namespace lockstep {
 namespace {
 
 /// An account that lost everything still gets a finite log return, and so a place in a ranking.
 constexpr double kLeastGrowth = std::numeric_limits<double>::min();
-
-double ratio(double top, double bottom) { return bottom > 0 ? top / bottom : 0; }
 
 double finite_return(double log_return) {
   return std::min(std::expm1(log_return), std::numeric_limits<double>::max());

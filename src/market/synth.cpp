@@ -1,6 +1,6 @@
 #include "lockstep/market/synth.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

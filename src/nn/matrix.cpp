@@ -1,6 +1,6 @@
 // A BLAS would not do here: it picks its kernel, and so its rounding, by the number of rows, and
 // Eigen's vector width is fixed when it is compiled. These functions pick AVX-512 or AVX2 when they
-// run, and either gives the same bits.
+// run, and under GCC either gives the same bits.
 #include "lockstep/nn/matrix.hpp"
 
 #include <algorithm>

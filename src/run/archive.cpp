@@ -1,6 +1,6 @@
 #include "lockstep/run/archive.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/data/hdf5_file.hpp"
@@ -34,6 +34,13 @@ Snapshot read_archive(const std::filesystem::path& path, const char* only) {
   if (file.attribute("checksum") != static_cast<std::int64_t>(arrays.hash(0)))
     throw InputError(file.name() + ": its checksum is wrong");
   return arrays;
+}
+
+void check_replaceable(const std::filesystem::path& path) {
+  if (exists(path) && (!is_regular_file(path) || Hdf5File::is_hdf5(path))) {
+    throw InputError(path.string() +
+                     ": it is a data set, a model or no plain file, so it is not replaced");
+  }
 }
 
 Snapshot broadcast(const World& world, Snapshot arrays) {

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -31,9 +31,7 @@ std::int64_t time_named(const char* flag, const std::string& text, const Dataset
 /// One for each of the model's last so many folds.
 std::vector<Window> windows_to_trade(const World& world, const Dataset& data,
                                      const BacktestSettings& settings, SplitSettings split) {
-  using Limits = std::numeric_limits<std::int64_t>;
-  if (!data.has_time() && !settings.bars_per_year)
-    throw InputError(data.name() + ": there is no /time, so --bars-per-year is required");
+  check_year_is_known(data, settings.bars_per_year);
   std::vector<Window> windows;
   if (settings.window == "test") {
     if (!settings.from.empty() || !settings.to.empty())
@@ -42,8 +40,8 @@ std::vector<Window> windows_to_trade(const World& world, const Dataset& data,
     std::ranges::transform(split_dataset(world, data, split), std::back_inserter(windows),
                            &Split::test);
   } else {
-    const Range period{time_named("--from", settings.from, data, Limits::min()),
-                       time_named("--to", settings.to, data, Limits::max())};
+    const Range period{time_named("--from", settings.from, data, kAllTimes.begin),
+                       time_named("--to", settings.to, data, kAllTimes.end)};
     windows.push_back(window_of(world, data, period, settings.bars_per_year));
   }
   if (windows[0].bars() > 0) return windows;

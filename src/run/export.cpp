@@ -1,7 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/run/algorithms.hpp"
+#include "lockstep/run/archive.hpp"
 #include "lockstep/run/deploy.hpp"
 #include "lockstep/run/onnx_model.hpp"
 #include "lockstep/run/xgboost_model.hpp"
@@ -9,6 +10,7 @@
 namespace lockstep {
 
 std::string export_model(const RunFolder& run, const std::filesystem::path& output) {
+  check_replaceable(output);
   const StoredModel model = run.model();
   const std::vector<Snapshot>& members = model.folds.back().members;
   const bool is_agent = find_algorithm(model.settings.at("algo")).is_agent;

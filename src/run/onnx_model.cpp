@@ -1,19 +1,17 @@
 #include "lockstep/run/onnx_model.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
-#include <protozero/pbf_writer.hpp>
 
 #include "lockstep/core/build.hpp"
 #include "lockstep/data/normalisation.hpp"
 #include "lockstep/learn/dqn_tasks.hpp"
 #include "lockstep/nn/shape.hpp"
+#include "message.hpp"
 
 namespace lockstep {
 namespace {
-
-using protozero::pbf_writer;
 
 // The fields' numbers in onnx.proto.
 enum ModelField {
@@ -37,19 +35,20 @@ enum DataType { kFloat = 1, kInt64 = 7 };
 
 class Graph {
  public:
-  explicit Graph(pbf_writer& model) : graph_(model, kGraph) {
-    graph_.add_string(kGraphName, "policy");
-  }
+  Graph() { graph_.text(kGraphName, "policy"); }
+
+  [[nodiscard]] const Message& message() const { return graph_; }
 
   /// A matrix with `rows`, or without them a vector.
   std::string constant(std::span<const float> values, std::int64_t rows = 0) {
     std::string name = fresh_name();
-    pbf_writer tensor(graph_, kInitializer);
-    if (rows > 0) tensor.add_int64(kDimensions, rows);
-    tensor.add_int64(kDimensions, std::ssize(values) / std::max<std::int64_t>(rows, 1));
-    tensor.add_int32(kDataType, kFloat);
-    tensor.add_string(kTensorName, name);
-    tensor.add_bytes(kRawData, reinterpret_cast<const char*>(values.data()), values.size_bytes());
+    Message tensor;
+    if (rows > 0) tensor.integer(kDimensions, rows);
+    tensor.integer(kDimensions, std::ssize(values) / std::max<std::int64_t>(rows, 1))
+        .integer(kDataType, kFloat)
+        .text(kTensorName, name)
+        .text(kRawData, {reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+    graph_.part(kInitializer, tensor);
     return name;
   }
 
@@ -58,37 +57,33 @@ class Graph {
                     const std::vector<std::pair<const char*, float>>& attributes = {},
                     std::string output = "") {
     if (output.empty()) output = fresh_name();
-    pbf_writer node(graph_, kNode);
-    for (const std::string& input : inputs) node.add_string(kNodeInput, input);
-    node.add_string(kNodeOutput, output);
-    node.add_string(kOperator, operation);
+    Message node;
+    for (const std::string& input : inputs) node.text(kNodeInput, input);
+    node.text(kNodeOutput, output).text(kOperator, operation);
     for (const auto& [name, value] : attributes) {
-      pbf_writer attribute(node, kAttribute);
       const bool is_whole = value == std::floor(value);
-      attribute.add_string(kAttributeName, name);
-      attribute.add_enum(kAttributeType, is_whole ? 2 : 1);
-      is_whole ? attribute.add_int64(kInteger, std::llround(value))
-               : attribute.add_float(kReal, value);
+      Message attribute;
+      attribute.text(kAttributeName, name).integer(kAttributeType, is_whole ? 2 : 1);
+      node.part(kAttribute, is_whole ? attribute.integer(kInteger, std::llround(value))
+                                     : attribute.real(kReal, value));
     }
+    graph_.part(kNode, node);
     return output;
   }
 
   /// Of any number of rows. With no columns it is a vector.
   void declare(GraphField side, const std::string& name, DataType type, int columns) {
-    pbf_writer value(graph_, side);
-    value.add_string(1, name);
-    pbf_writer kind(value, 2);
-    pbf_writer tensor(kind, 1);
-    tensor.add_int32(1, type);
-    pbf_writer shape(tensor, 2);
-    pbf_writer(shape, 1).add_string(2, "rows");
-    if (columns > 0) pbf_writer(shape, 1).add_int64(1, columns);
+    Message shape;
+    shape.part(1, Message().text(2, "rows"));
+    if (columns > 0) shape.part(1, Message().integer(1, columns));
+    graph_.part(side, Message().text(1, name).part(
+                          2, Message().part(1, Message().integer(1, type).part(2, shape))));
   }
 
  private:
   std::string fresh_name() { return fmt::format("t{}", names_++); }
 
-  pbf_writer graph_;
+  Message graph_;
   int names_ = 0;
 };
 
@@ -137,19 +132,17 @@ void add_policy(Graph& graph, const Snapshot& model, const std::string& suffix) 
 }  // namespace
 
 std::string onnx_model(std::span<const Snapshot> models) {
-  std::string bytes;
-  pbf_writer model(bytes);
-  model.add_int64(kIrVersion, 7);
-  model.add_string(kProducer, "Lockstep");
-  model.add_string(kProducerVersion, kVersion);
-  pbf_writer(model, kOperatorSet).add_int64(2, 13);
-  {
-    Graph graph(model);
-    graph.declare(kGraphInput, "state", kFloat, models[0].get<Shape>("shapes").at(0).inputs_of(0));
-    for (std::size_t i = 0; i < models.size(); ++i)
-      add_policy(graph, models[i], models.size() > 1 ? fmt::format("_{}", i + 1) : "");
-  }
-  return bytes;
+  Graph graph;
+  graph.declare(kGraphInput, "state", kFloat, models[0].get<Shape>("shapes").at(0).inputs_of(0));
+  for (std::size_t i = 0; i < models.size(); ++i)
+    add_policy(graph, models[i], models.size() > 1 ? fmt::format("_{}", i + 1) : "");
+  return Message()
+      .integer(kIrVersion, 7)
+      .text(kProducer, "Lockstep")
+      .text(kProducerVersion, kVersion)
+      .part(kOperatorSet, Message().integer(2, 13))
+      .part(kGraph, graph.message())
+      .bytes();
 }
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iostream>
 
@@ -9,6 +9,7 @@
 #include "lockstep/learn/table_scores.hpp"
 #include "lockstep/learn/tree_policy.hpp"
 #include "lockstep/run/algorithms.hpp"
+#include "lockstep/run/archive.hpp"
 #include "lockstep/run/deploy.hpp"
 
 namespace lockstep {
@@ -55,9 +56,7 @@ class Adviser {
     line += fmt::format(
         ",{},{},{},{},{},{}", account_.equity, account_.exposure, policy_ ? action : signals_[row],
         trade == 0 ? "none" : kTypes.at(rules_.closes_only ? 0 : static_cast<int>(order.type)),
-        order.thirds == 0 ? account_.exposure
-                          : std::max<double>(order.target, rules_.long_only ? 0 : -1),
-        trade);
+        order.thirds == 0 ? account_.exposure : target_of(rules_, order), trade);
     if (policy_ && settings_.scores) line += fmt::format(",{}", fmt::join(policy_->scores(), ","));
     if (step >= 0) trade_bar(rules_, tape_.moves[row], order, account_);
     if (account_.equity <= kRuin) account_ = {};
@@ -91,11 +90,8 @@ class Prediction {
       throw InputError(data_.name() +
                        ": there are no prices to trade at, so --position is required");
     // Only the cost of borrowing depends on the length of a year.
-    const double own_year = window_of(World(), data_,
-                                      {std::numeric_limits<std::int64_t>::min(),
-                                       std::numeric_limits<std::int64_t>::max()},
-                                      trained_.split.bars_per_year)
-                                .bars_per_year;
+    const double own_year =
+        window_of(World(), data_, kAllTimes, trained_.split.bars_per_year).bars_per_year;
     rules_ = make_rules<double>(trained_.market, own_year > 0 ? own_year : HUGE_VAL,
                                 data_.prices() == Prices::kCloses);
     for (const Symbol& symbol : data_.symbols()) {
@@ -174,6 +170,7 @@ class Prediction {
 }  // namespace
 
 void predict(const RunFolder& run, const PredictSettings& settings) {
+  check_replaceable(settings.output);
   const Prediction prediction(run, settings);
   if (!settings.output.empty())
     return write_file(settings.output, [&](std::ostream& out) { prediction.write(out); });

@@ -1,9 +1,11 @@
 #include "lockstep/run/progress.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cmath>
+
+#include "lockstep/market/labels.hpp"
 
 namespace lockstep {
 namespace {
@@ -21,7 +23,7 @@ std::string rate_text(double per_second) {
 /// The first figure, which training and validation have in common.
 std::string headline(const Metrics& metrics) {
   const auto& [name, value] = metrics.at(0);
-  return name == "reward" ? fmt::format("{:+.2f} bp/bar", 1e4 * value)
+  return name == "reward" ? fmt::format("{:+.2f} bp/bar", kBasisPoints * value)
                           : fmt::format("{} {:.5g}", name, value);
 }
 

@@ -1,12 +1,14 @@
 #include "lockstep/run/report.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/run/html.hpp"
+
+#include "lockstep/market/labels.hpp"
 
 namespace lockstep {
 namespace {
@@ -130,7 +132,7 @@ std::string learning_chart(const ReportSource& source) {
   if (source.metrics.empty()) return "";
   const Json& first = source.metrics[0];
   const std::string key = std::next(first.find("steps")).key();
-  const double unit = key == "reward" ? 1e4 : 1;
+  const double unit = key == "reward" ? kBasisPoints : 1;
   const bool is_many = source.summary.value("folds", 1) * source.summary.value("seeds", 1) > 1;
   Chart chart{key == "reward"
                   ? "Log return, in basis points a bar, by iteration; training includes exploration"
@@ -170,8 +172,8 @@ std::string action_mix(const Json& orders) {
     }
     return html_bars(shares);
   };
-  return by_factor(9, {"short", "half short", "flat", "half long", "long"}) +
-         by_factor(3, {"market", "passive limit", "immediate-or-cancel"}) +
+  return by_factor(kExposureStride, {"short", "half short", "flat", "half long", "long"}) +
+         by_factor(kTypeStride, {"market", "passive limit", "immediate-or-cancel"}) +
          by_factor(1, {"a third of the gap", "two thirds", "all of it"});
 }
 

@@ -1,7 +1,7 @@
 #include "lockstep/run/run_folder.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -59,10 +59,6 @@ void remove_partial_files(const fs::path& folder) {
 }
 
 }  // namespace
-
-std::string json_text(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
 
 bool RunFolder::is_vacant() const {
   if (!fs::is_directory(root_)) return !fs::exists(root_);

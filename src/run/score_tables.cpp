@@ -1,8 +1,10 @@
 #include "lockstep/run/score_tables.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
+
+#include "lockstep/market/labels.hpp"
 
 namespace lockstep {
 namespace {
@@ -92,7 +94,7 @@ std::string settings_text(const Json& settings) {
 }
 
 std::string costs_text(const Json& costs) {
-  const auto points = [&](const char* key) { return 1e4 * costs.at(key).get<double>(); };
+  const auto points = [&](const char* key) { return kBasisPoints * costs.at(key).get<double>(); };
   return fmt::format(
       "Costs: fees {:g} bp (maker {:g}), spread {:g} bp, impact {:g} bp, stop slippage {:g} bp, "
       "borrowing {:g}% a year.",
@@ -101,10 +103,6 @@ std::string costs_text(const Json& costs) {
 }
 
 }  // namespace
-
-bool has(const Json& object, const char* key) {
-  return object.contains(key) && !object.at(key).is_null();
-}
 
 TextTable overall_table(const Json& summary, bool is_wide) {
   const bool trades = has(summary, "costs");

@@ -1,6 +1,6 @@
 #include "lockstep/run/scores.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -99,10 +99,12 @@ Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_
   if (data.has_time())
     scores["test"].update(period_json({whole.times.front(), whole.times.back() + 1}, data));
   scores["verdict"] = verdict_on(scores);
-  for (int variant = kZeroCosts; variant < kVariants; ++variant) {
+  for (const auto& [variant, key] : {std::pair(kZeroCosts, "zero_costs"),
+                                     {kDoubleCosts, "double_costs"},
+                                     {kOneBarLate, "one_bar_late"},
+                                     {kReference, "reference"}}) {
     const std::span<const BarResult> results = ledger.whole.at(variant).results;
-    if (!results.empty())
-      scores[kVariantNames.at(variant)] = measures_json(results, held, ledger.bars_per_year());
+    if (!results.empty()) scores[key] = measures_json(results, held, ledger.bars_per_year());
   }
   for (const auto& [symbol, tracks] : ledger.by_symbol) {
     Json own{{"symbol", data.symbols()[symbol].name}};

@@ -1,6 +1,6 @@
 #include "lockstep/run/setting.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
@@ -71,7 +71,18 @@ struct Show {
 
 std::string Setting::text() const { return std::visit(Show{}, field); }
 
+std::string Setting::description() const {
+  std::string all = help;
+  if (!choices.empty()) all += fmt::format(": {}", fmt::join(choices, ", "));
+  if (!aliases.empty()) all += fmt::format(" (or {})", fmt::join(aliases, ", "));
+  return is_switch() || text().empty() ? all : all + " [" + text() + "]";
+}
+
 void Setting::assign(const std::string& text) const { std::visit(Assign{*this, text}, field); }
+
+std::string SettingGroup::heading() const {
+  return algos.empty() ? title : fmt::format("{} ({})", title, fmt::join(algos, ", "));
+}
 
 std::string canonical_name(std::string name) {
   std::ranges::replace(name, '_', '-');

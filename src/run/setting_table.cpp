@@ -14,16 +14,42 @@ constexpr Setting::Bounds kCount{1, 1e9};
 constexpr Setting::Bounds kShare{0, 1};
 constexpr Setting::Bounds kCost{0, 0.1};
 constexpr Setting::Bounds kWeight{0, 1000};
-/// A double holds every whole number up to here.
-constexpr Setting::Bounds kSeed{0, 1e15};
+
+// Those that several commands have.
+Setting data_setting(std::string& path) { return {"data", &path, "the data set", {}, kAdjustable}; }
+/// A double holds every whole number up to its bound.
+Setting seed_setting(std::int64_t& seed, std::vector<std::string> aliases) {
+  return {"seed", &seed, "the key of every random number", {0, 1e15}, kRun, {}, std::move(aliases)};
+}
+Setting device_setting(BackendSettings& s) {
+  return {"device", &s.device,   "where to work; auto takes GPUs where there are any",
+          {},       kAdjustable, {"auto", "cpu", "cuda"}};
+}
+Setting share_gpu_setting(BackendSettings& s) {
+  return {
+      "share-gpu", &s.share_gpu, "let ranks share a GPU, which is slow: for tests", {}, kCommand};
+}
+Setting timeout_setting(BackendSettings& s) {
+  return {"timeout",
+          &s.timeout,
+          "seconds that a rank may be silent, or wait in vain, before the job is ended",
+          {1, 1e6},
+          kCommand};
+}
+Setting year_setting(std::optional<double>& bars) {
+  return {"bars-per-year",
+          &bars,
+          "for borrowing costs and Sharpe ratios; unless the run has it, what /time shows",
+          {0.01, 1e12}};
+}
 
 // clang-format off
 SettingGroup run_settings(TrainSettings& s) {
   return {"Run", {
     {"algo", &s.algo, "the learner", {}, kRun, algorithm_names()},
-    {"data", &s.data, "the data set", {}, kAdjustable},
+    data_setting(s.data),
     {"out", &s.out, "the run's folder", {}, kCommand},
-    {"seed", &s.learn.seed, "the key of every random number", kSeed, kRun, {}, {"random-state"}},
+    seed_setting(s.learn.seed, {"random-state"}),
     {"iterations", &s.iterations, "how long to train; for trees, boosting rounds", kCount, kAdjustable, {}, {"n-estimators", "num-boost-round", "num-round"}},
     {"validate-every", &s.validate_every, "iterations between scores on validation", kCount},
     {"checkpoint-every", &s.checkpoint_every, "iterations between checkpoints; 0 for one every 10 seconds", {0, 1e9}, kAdjustable},
@@ -36,10 +62,10 @@ SettingGroup run_settings(TrainSettings& s) {
 
 SettingGroup hardware_settings(TrainSettings& s) {
   return {"Hardware", {
-    {"device", &s.backend.device, "where to train; auto takes GPUs where there are any", {}, kAdjustable, {"auto", "cpu", "cuda"}},
+    device_setting(s.backend),
     {"threads", &s.backend.threads, "CPU threads of each rank; 0 for its share of the host", {0, 1024}, kCommand, {}, {"nthread", "n-jobs"}},
-    {"share-gpu", &s.backend.share_gpu, "let ranks share a GPU, which is slow: for tests", {}, kCommand},
-    {"timeout", &s.backend.timeout, "seconds that a rank may be silent, or wait in vain, before the job is ended", {1, 1e6}, kCommand},
+    share_gpu_setting(s.backend),
+    timeout_setting(s.backend),
     {"max-gpu-memory", &s.backend.max_gpu_memory, "what each rank may allocate on its GPU, such as 2G; 0 for all", {}, kCommand},
     {"max-host-memory", &s.backend.max_host_memory, "what each rank may keep in host memory; 0 for its share", {}, kCommand},
     {"cache-dir", &s.backend.cache_dir, "where bins go past that limit; by default the temporary folder", {}, kCommand},
@@ -50,7 +76,7 @@ SettingGroup window_settings(SplitSettings& s) {
   return {"Windows", {
     {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0, 0.9}},
     {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.99}},
-    {"bars-per-year", &s.bars_per_year, "for borrowing costs and Sharpe ratios; by default what /time shows", {0.01, 1e12}}}};
+    year_setting(s.bars_per_year)}};
 }
 
 SettingGroup study_settings(TrainSettings& s) {
@@ -171,7 +197,7 @@ SettingGroup synth_settings(SynthSettings& s) {
     {"bars", &s.bars, "bars to make: hourly, or past 2 million a minute each", {1, 1e7}},
     {"edge", &s.edge, "strength of the signal; 0 makes prices a martingale", {-2, 2}},
     {"kind", &s.kind, "whether the edge keeps its sign, or takes it from recent volatility", {}, kRun, {"momentum", "switching"}},
-    {"seed", &s.seed, "the key of every random number", kSeed}}};
+    seed_setting(s.seed, {})}};
 }
 
 SettingGroup import_settings(ImportSettings& s) {
@@ -189,19 +215,19 @@ SettingGroup import_settings(ImportSettings& s) {
 
 SettingGroup backtest_settings(BacktestSettings& s) {
   return {"Backtest", {
-    {"data", &s.data, "the data set"},
-    {"output", &s.output, "a folder for the report, the equity curve and the trades"},
+    data_setting(s.data),
+    output_setting(s.output, "a folder for the report, the equity curve and the trades"),
     {"window", &s.window, "all bars, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
     {"from", &s.from, "the first time to trade, as 2022-03-01 or 2022-03-01T09:30Z"},
     {"to", &s.to, "the time before which to stop"},
-    {"bars-per-year", &s.bars_per_year, "by default the run's, or what /time shows", {0.01, 1e12}},
-    {"json", &s.json, "print one JSON object"}}};
+    year_setting(s.bars_per_year),
+    json_setting(s.json)}};
 }
 
 SettingGroup predict_settings(PredictSettings& s) {
   return {"Prediction", {
-    {"data", &s.data, "the data set"},
-    {"output", &s.output, "the CSV file to write; by default standard output"},
+    data_setting(s.data),
+    output_setting(s.output, "the CSV file to write; by default standard output"),
     {"last", &s.last, "only each symbol's newest bar"},
     {"position", &s.position, "the exposure held now, as a multiple of equity; by default what the model's own trading leaves", {-5, 5}},
     {"scores", &s.scores, "add an agent's probability or Q-value of each action"}}};
@@ -209,16 +235,23 @@ SettingGroup predict_settings(PredictSettings& s) {
 
 SettingGroup doctor_settings(DoctorSettings& s) {
   return {"Doctor", {
-    {"device", &s.backend.device, "what to check; auto takes GPUs where there are any", {}, kRun, {"auto", "cpu", "cuda"}},
-    {"share-gpu", &s.backend.share_gpu, "ranks that share a GPU are no fault"},
-    {"timeout", &s.backend.timeout, "seconds that a rank may be silent, or wait in vain", {1, 1e6}},
+    device_setting(s.backend),
+    share_gpu_setting(s.backend),
+    timeout_setting(s.backend),
     {"max-size", &s.max_size, "the largest message to time"},
     {"corrupt-rank", &s.corrupt_rank, "spoil one element on this rank, to see that it is found; -1 for none", {-1, 1e6}},
-    {"json", &s.json, "print one JSON object"}}};
+    json_setting(s.json)}};
 }
 // clang-format on
 
 }  // namespace
+
+Setting output_setting(std::string& path, const char* help) { return {"output", &path, help}; }
+Setting json_setting(bool& json) { return {"json", &json, "print one JSON object"}; }
+Setting format_setting(std::string& format) {
+  return {"format", &format, "a page of the manual, a man page, or completion for a shell",
+          {},       kRun,    {"markdown", "man", "bash"}};
+}
 
 SettingTable setting_table(TrainSettings& settings) {
   return {run_settings(settings),

@@ -1,6 +1,6 @@
 #include "lockstep/run/settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/run/algorithms.hpp"

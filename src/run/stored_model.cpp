@@ -1,6 +1,6 @@
 #include "lockstep/run/stored_model.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -63,8 +63,7 @@ Dataset StoredModel::open(const std::string& path) const {
 
 // Where times cannot be compared with row numbers, any bar may have been seen.
 Range StoredModel::seen_in(const Dataset& data, const Fold& fold) const {
-  using Limits = std::numeric_limits<std::int64_t>;
-  return data.has_time() == has_time ? fold.seen : Range{Limits::min(), Limits::max()};
+  return data.has_time() == has_time ? fold.seen : kAllTimes;
 }
 
 }  // namespace lockstep

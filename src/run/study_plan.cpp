@@ -1,6 +1,6 @@
 #include "lockstep/run/study_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/run/algorithms.hpp"
 

@@ -4,7 +4,8 @@
 #include <boost/crc.hpp>
 #include <chrono>
 #include <nlohmann/json.hpp>
-#include <protozero/pbf_writer.hpp>
+
+#include "message.hpp"
 
 namespace lockstep {
 namespace {
@@ -26,43 +27,29 @@ std::string checked(const std::string& bytes) {
   return bytes + bytes_of<std::uint32_t>(std::rotr<std::uint32_t>(crc.checksum(), 15) + 0xA282EAD8);
 }
 
-template <class Fill>
-std::string record(Fill fill) {
-  std::string bytes;
-  {
-    protozero::pbf_writer event(bytes);
-    event.add_double(
-        kWallTime,
-        std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count());
-    fill(event);
-  }
+std::string record(Message& event) {
+  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+  const std::string bytes = event.real(kWallTime, now.count()).bytes();
   return checked(bytes_of<std::uint64_t>(bytes.size())) + checked(bytes);
 }
 
-void add_values(protozero::pbf_writer& summary, const std::string& prefix,
-                const nlohmann::ordered_json& values) {
+void add_values(Message& summary, const std::string& prefix, const nlohmann::ordered_json& values) {
   for (const auto& [name, number] : values.items()) {
-    if (!number.is_number_float()) continue;
-    protozero::pbf_writer value(summary, kValue);
-    value.add_string(kTag, prefix + name);
-    value.add_float(kSimpleValue, number.get<float>());
+    if (number.is_number_float())
+      summary.part(kValue,
+                   Message().text(kTag, prefix + name).real(kSimpleValue, number.get<float>()));
   }
 }
 
 }  // namespace
 
-std::string opening_event() {
-  return record(
-      [](protozero::pbf_writer& event) { event.add_string(kFileVersion, "brain.Event:2"); });
-}
+std::string opening_event() { return record(Message().text(kFileVersion, "brain.Event:2")); }
 
 std::string metrics_event(const nlohmann::ordered_json& line) {
-  return record([&](protozero::pbf_writer& event) {
-    event.add_int64(kStep, line.at("iteration"));
-    protozero::pbf_writer summary(event, kSummary);
-    add_values(summary, "training/", line);
-    if (line.contains("validation")) add_values(summary, "validation/", line.at("validation"));
-  });
+  Message summary;
+  add_values(summary, "training/", line);
+  if (line.contains("validation")) add_values(summary, "validation/", line.at("validation"));
+  return record(Message().integer(kStep, line.at("iteration")).part(kSummary, summary));
 }
 
 }  // namespace lockstep

@@ -1,12 +1,10 @@
 #include "lockstep/run/train.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <fstream>
-#include <sstream>
-
-#include "lockstep/core/hash.hpp"
+#include "lockstep/run/agreement.hpp"
 #include "lockstep/run/algorithms.hpp"
+#include "lockstep/run/claim.hpp"
 #include "lockstep/run/findings.hpp"
 #include "lockstep/run/member_queue.hpp"
 #include "lockstep/run/summary.hpp"
@@ -14,60 +12,16 @@
 namespace lockstep {
 namespace {
 
-/// The root's hold on the run's folder. One that is not there yet is made only when all input has
-/// been checked.
-class Claim {
- public:
-  Claim(const World& world, const TrainSettings& asked) : folder_(asked.out) {
-    if (!world.is_root() || asked.out.empty() || asked.dry_run || folder_.is_vacant()) return;
-    if (!folder_.holds_run()) throw InputError(asked.out + ": it exists, and is not a run");
-    if (!asked.resume && !asked.overwrite)
-      throw InputError(asked.out + ": a run is already there; pass --resume or --overwrite");
-    lock_ = folder_.lock();
-  }
-
-  void confirm() {
-    if (lock_) return;
-    lock_ = folder_.lock();
-    if (!folder_.is_vacant())
-      throw InputError(folder_.root().string() + ": another job has just written this run");
-  }
-
- private:
-  RunFolder folder_;
-  std::optional<std::shared_ptr<void>> lock_;
-};
-
 /// Empty where there is no checkpoint to go on from.
 SettingValues stored_settings(const World& world, const RunFolder& folder) {
   const std::vector<RunFolder> members = folder.members();
   return read_study_settings(world, (members.empty() ? folder : members[0]).checkpoints());
 }
 
-/// Hosts may each have a copy of the program and of the data, under any name.
-void check_ranks_agree(const World& world, const TrainSettings& settings, const Dataset& data) {
-  if (world.size() == 1) return;
-  std::ostringstream program;
-  program << std::ifstream("/proc/self/exe", std::ios::binary).rdbuf();
-  world.require_agreement(
-      "their build of Lockstep",
-      fmt::format("{:016x}", hash_bytes(std::as_bytes(std::span(program.view())), 0)));
-  SettingValues values = stored_values(settings);
-  values.erase("data");
-  values["stop-after"] = std::to_string(settings.stop_after);
-  // The learner comes first, since it decides which other settings there are.
-  world.require_agreement("--algo", settings.algo);
-  for (const auto& [name, value] : values) world.require_agreement("--" + name, value);
-  world.require_agreement("the checksum of " + data.name(),
-                          fmt::format("{:016x}", data.checksum()));
-}
-
 Dataset open_data(const World& world, const TrainSettings& settings) {
   Dataset data(settings.data, find_algorithm(settings.algo).missing());
   check_ranks_agree(world, settings, data);
-  if (settings.trades() && !data.has_time() && !settings.split.bars_per_year) {
-    throw InputError(data.name() + ": there is no /time, so --bars-per-year is required");
-  }
+  if (settings.trades()) check_year_is_known(data, settings.split.bars_per_year);
   return data;
 }
 

@@ -1,6 +1,6 @@
 #include "lockstep/run/training.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -76,7 +76,7 @@ std::string xgboost_model(const Forest& forest) {
   float base_score = forest.intercepts[0];
   if (forest.loss == Loss::kLogistic) {
     objective["name"] = "binary:logistic";
-    base_score = static_cast<float>(1 / (1 + std::exp(-double{base_score})));
+    base_score = static_cast<float>(logistic(base_score));
   } else if (forest.loss == Loss::kSoftmax) {
     objective = {{"name", "multi:softprob"},
                  {"softmax_multiclass_param", {{"num_class", classes}}}};

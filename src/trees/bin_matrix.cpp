@@ -1,6 +1,6 @@
 #include "lockstep/trees/bin_matrix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/device/for_each.hpp"

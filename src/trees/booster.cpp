@@ -1,6 +1,6 @@
 #include "lockstep/trees/booster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

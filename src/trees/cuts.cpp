@@ -1,6 +1,6 @@
 #include "lockstep/trees/cuts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -146,7 +146,9 @@ std::vector<float> sample_edges(const Backend& backend, Survey& survey, int max_
 
 }  // namespace
 
-int RowSource::rows_at_once() const { return round_up(divide_up(kValuesAtOnce, columns), 64); }
+int RowSource::rows_at_once() const {
+  return round_up(divide_up(kValuesAtOnce, columns), kRowUnit);
+}
 
 Cuts find_cuts(const Backend& backend, const RowSource& source, std::span<const int> categorical,
                int max_bins) {

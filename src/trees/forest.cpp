@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lockstep/core/ratio.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -23,7 +25,7 @@ float leaf_value(const Forest& forest, const TreeNode* root, const float* row) {
 }
 
 void to_probabilities(Loss loss, std::span<float> margins) {
-  if (loss == Loss::kLogistic) margins[0] = static_cast<float>(1 / (1 + exact_exp(-margins[0])));
+  if (loss == Loss::kLogistic) margins[0] = static_cast<float>(logistic(margins[0]));
   if (loss != Loss::kSoftmax) return;
   const double top = std::ranges::max(margins);
   double total = 0;
@@ -110,7 +112,7 @@ std::vector<double> Forest::importance() const {
   std::vector<double> gains(columns());
   for (const TreeNode& node : nodes) gains[node.column] += node.gain;
   const double total = std::accumulate(gains.begin(), gains.end(), 0.0);
-  for (double& gain : gains) gain = total > 0 ? gain / total : 0;
+  for (double& gain : gains) gain = ratio(gain, total);
   return gains;
 }
 

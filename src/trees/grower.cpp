@@ -1,6 +1,6 @@
 #include "lockstep/trees/grower.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
@@ -183,7 +183,7 @@ const GradientSum* Grower::build_histograms(const Level& level,
   const auto of_depth = [&](int depth) {
     return levels_.at((settings_.depth - 1 - depth) % 2).data();
   };
-  const int lists = (level.nodes() + 1) / 2;
+  const int lists = level.lists();
   const std::span built(level.depth == 0 ? of_depth(0) : built_.data(),
                         std::size_t{1} * lists * layout_.size());
   device_.clear(std::as_writable_bytes(built));

@@ -17,8 +17,9 @@ struct Fork {
   const std::uint8_t* codes = nullptr;
   std::uint8_t bits = 0;
   std::uint8_t mask = 0;
-  Place to_right = 1;  ///< What the right child's number is above the node's, or 1 for a leaf, all
-                       ///< of whose rows go left.
+  /// Added to a place, it gives the right child, and one less the left. A leaf's rows go left, and
+  /// so stay.
+  Place to_right = 1;
   const std::uint32_t* goes_left = &kAllLeft;
 
   static constexpr std::uint32_t kAllLeft = 1;
@@ -30,7 +31,7 @@ class DenseRouter {
       : forks_(routing.level.nodes() + 1,
                {reinterpret_cast<const std::uint8_t*>(routing.page.data)}) {
     std::set<int> seen;
-    for (int node = routing.lists(); node < routing.level.nodes(); ++node) {
+    for (int node = routing.level.lists(); node < routing.level.nodes(); ++node) {
       const NodeSplit& split = routing.level.splits[node];
       if (split.gain == 0) continue;
       const Column& column = routing.page.columns[split.column];
@@ -77,7 +78,7 @@ void route_and_list(Device& device, const Routing& routing, const RowLists& list
     if (device.is_gpu()) return gpu_route_and_list(device, routing, lists);
   }
   // A counting sort. Rows that are in no list are counted in a last one, which saves a branch.
-  const int unlisted = routing.lists();
+  const int unlisted = routing.level.lists();
   std::vector<int> list_at(2UL * routing.level.nodes() + 1, unlisted);
   for (int node = routing.level.nodes(); node < 2 * routing.level.nodes(); ++node) {
     if (const int list = routing.list_of(node); list >= 0) list_at[node] = list;

@@ -9,16 +9,15 @@ namespace lockstep {
 namespace {
 
 NodeSplit best_split(const SlotSearch& search, const GradientSum* histogram) {
-  const auto sum_of = [&](int bin) { return histogram[bin]; };
   const int bins = search.slot.bins;
   std::array<int, kMaxBins> order{};
   std::iota(order.begin(), order.end(), 0);
   if (search.slot.kind == SplitKind::kPartition) {
     std::ranges::stable_sort(std::span(order).first(bins), {},
-                             [&](int bin) { return search.order_of(sum_of(bin)); });
+                             [&](int bin) { return search.order_of(histogram[bin]); });
   }
   std::array<GradientSum, kMaxBins> sums;
-  std::transform(order.begin(), order.begin() + bins, sums.begin(), sum_of);
+  for (int position = 0; position < bins; ++position) sums[position] = histogram[order[position]];
   const GradientSum present = std::accumulate(sums.begin(), sums.begin() + bins, GradientSum{});
   GradientSum running;
   Candidate best;

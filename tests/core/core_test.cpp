@@ -16,6 +16,9 @@ namespace {
 TEST(Random, MatchesPhiloxsPublishedAnswer) {
   EXPECT_THAT(random_words(0, Purpose{0}, 0, 0),
               testing::ElementsAre(0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8));
+  EXPECT_THAT(
+      random_words(0x299F31D0'A4093822, Purpose{0x243F6A88}, 0x85A308D3, 0x03707344'13198A2E),
+      testing::ElementsAre(0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1));
 }
 
 TEST(Random, EveryPartOfTheKeyMatters) {

@@ -1,8 +1,9 @@
 #include "lockstep/data/import/import.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "lockstep/data/import/fields.hpp"
 #include "lockstep/data/import/numbers.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "support/markets.hpp"
@@ -65,6 +66,40 @@ class Import : public testing::Test {
   ImportSettings settings;
 };
 
+TEST_F(Import, KeepsSymbolsThatLookLikeSomethingElse) {
+  for (const std::string symbol : {"#AAPL", "Total", "7203.T"}) {
+    const std::string rows = fmt::format(
+        "{0},2022-03-14,1.5\n{0},2022-03-15,2.5\n6758.T,2022-03-14,3.5\n6758.T,2022-03-15,4.5\n{0},"
+        "2022-03-16,3.5\n",
+        symbol);
+    for (const std::string& text :
+         {rows, "# A comment, with, commas\nsymbol,date,close\n" + rows + "Total,,9\n"}) {
+      std::map<std::string, std::size_t> bars;
+      const Imported imported = all_of(text);
+      for (const Series& series : imported.market.series) bars[series.symbol] = series.bars.size();
+      EXPECT_EQ(bars, (std::map<std::string, std::size_t>{{symbol, 3}, {"6758.T", 2}})) << text;
+    }
+  }
+}
+
+TEST_F(Import, AsksForTheDecimalMarkOfAnyColumnThatItUses) {
+  EXPECT_THAT(refusal("date;close;ticker\n2022-03-14;1,234;7203.T\n"),
+              HasSubstr("--decimal-comma"));
+  settings.extra = "own";
+  EXPECT_THAT(refusal("date;close;own\n2022-03-14;12;1,234\n"), HasSubstr("--decimal-comma"));
+}
+
+TEST_F(Import, ReadsOffsetsOfOneDigitAndNoSeventyFifthMinute) {
+  EXPECT_THAT(times_of({"2022-03-14 10:00 GMT+5:30", "2022-03-15 10:00-5"}),
+              ElementsAre("2022-03-14T04:30:00Z", "2022-03-15T15:00:00Z"));
+  for (const char* clock : {"10:75", "10:00:75", "1075", "10:00+53", "10:00+05:75"}) {
+    EXPECT_THAT(times_of({"2022-03-14 09:00", std::string("2022-03-14 ") + clock}),
+                ElementsAre(HasSubstr("line 3: the time")));
+  }
+  settings.timezone = "-5:00";
+  EXPECT_THAT(times_of({"2022-03-14 10:00"}), ElementsAre("2022-03-14T15:00:00Z"));
+}
+
 TEST_F(Import, ReadsEachKindOfLayout) {
   for (const std::string& text : {
            kHeader + kRows,
@@ -72,6 +107,7 @@ TEST_F(Import, ReadsEachKindOfLayout) {
            "My bars, exported 2022-04-01\nperiod,2022-01-01,5\n\n" + kHeader + kRows +
                "\n,,,\nTotal,,,,,7000\nSource: us, 2022\n",
            "A title\n" + kRows,
+           "\xEF\xBB\xBF" + kHeader + kRows + "\xEF\xBB\xBF" + kHeader + kRows,
            "# comment\n" + kHeader + kRows + "A title\n" + kHeader + kRows,
            "Price,Open,High,Low,Close,Volume\nTicker,T,T,T,T,T\nDate,,,,,\n" + kRows,
            ",AAPL.Open,AAPL.High,AAPL.Low,AAPL.Close,AAPL.Volume\n" + kRows,

@@ -1,15 +1,61 @@
+"""A page's `sh` and `python` blocks run in order, in one folder. Others install, or need a cluster."""
+
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
-DOCS = Path(__file__).parents[2] / "docs"
+import numpy as np
+import pandas as pd
+import pytest
+
+SOURCE = Path(__file__).parents[2]
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+
+
+def blocks_of(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def write_bars(path, count=3000):
+    closes = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, count + 1).cumsum())
+    opens, closes = closes[:-1], closes[1:]
+    bars = {
+        "time": pd.date_range("2023", periods=count, freq="h"),
+        "open": opens,
+        "high": np.maximum(opens, closes) * 1.002,
+        "low": np.minimum(opens, closes) * 0.998,
+        "close": closes,
+        "volume": 1000,
+    }
+    pd.DataFrame(bars).to_csv(path, index=False)
 
 
 def test_the_page_of_settings_is_up_to_date(lockstep):
-    assert lockstep.must("settings") == (DOCS / "settings.md").read_text()
+    assert lockstep.must("settings") == (SOURCE / "docs/settings.md").read_text()
 
 
-def test_the_commands_of_a_study_run(lockstep):
-    commands = re.search(r"```sh\n(.*?)```", (DOCS / "studies.md").read_text(), re.DOTALL)[1]
-    for command in commands.splitlines():
-        lockstep.must(command.removeprefix("lockstep "))
-    assert (lockstep.folder / "model.json").exists()
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
+def test_the_commands_of_a_page_run(lockstep, page):
+    write_bars(lockstep.folder / "bars.csv")
+    (lockstep.folder / "build").symlink_to(lockstep.program.parent)
+    (lockstep.folder / "launch").symlink_to(SOURCE / "launch")
+    environment = {**os.environ, "PATH": f"{lockstep.program.parent}:{os.environ['PATH']}"}
+    for language, block in blocks_of(page):
+        command = ["bash", "-ec", block] if language == "sh" else [sys.executable, "-c", block]
+        result = subprocess.run(
+            command, cwd=lockstep.folder, env=environment, capture_output=True, text=True
+        )
+        assert result.returncode == 0, block + result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^:)#]*)#?([^):]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        titles = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else [""]
+        assert anchor in [
+            re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles
+        ]

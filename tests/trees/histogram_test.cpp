@@ -66,7 +66,8 @@ class Histograms {
   }
 
   [[nodiscard]] std::size_t index_of(int list, int column, int bin) const {
-    return list * layout_.size() + layout_.column_offsets[column] + bin * layout_.bin_stride;
+    return list * layout_.size() + layout_.column_offsets[column] +
+           bin * (backend_.device->is_gpu() ? kTileSlots : 1);
   }
 
   /// From the raw values.

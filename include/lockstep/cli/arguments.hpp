@@ -8,6 +8,8 @@
 
 namespace lockstep {
 
+inline constexpr const char* kConfigHelp = "read `key = value` lines; flags override them";
+
 struct Arguments {
   SettingValues values;  ///< Flags, over the keys of the `--config` file.
   std::vector<std::string> operands;

@@ -1,16 +1,46 @@
 #pragma once
 
 #include <span>
-#include <string>
+#include <string_view>
 
+#include "lockstep/cli/arguments.hpp"
 #include "lockstep/cluster/world.hpp"
+#include "lockstep/run/settings.hpp"
 
 namespace lockstep {
 
-/// `words` are the arguments after the program's name.
-void run_command(const World& world, std::span<const std::string> words);
+/// The fields of every command. One command's table binds its own.
+struct CommandSettings {
+  TrainSettings train;
+  ImportSettings import;
+  SynthSettings synth;
+  BacktestSettings backtest;
+  PredictSettings predict;
+  DoctorSettings doctor;
+  std::string output;
+  bool json = false;
+  std::string format = "markdown";
+};
 
-/// Before MPI starts, since a signal may come at any time.
-void prepare_process(std::span<const std::string> words);
+/// A command's arguments, parsed.
+struct Call {
+  const World& world;
+  const CommandSettings& settings;
+  Arguments arguments;
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view usage;
+  std::string_view purpose;
+  Range operands;  ///< The counts that it takes.
+  SettingTable (*table)(CommandSettings&);
+  void (*run)(const Call&);
+
+  /// It then takes `--config`, and a signal stops it at a checkpoint.
+  [[nodiscard]] bool trains() const { return name == "train" || name == "walk-forward"; }
+};
+
+std::span<const Command> commands();
 
 }  // namespace lockstep

@@ -4,7 +4,11 @@
 
 namespace lockstep {
 
-/// Every command's settings, as the page docs/settings.md.
+// Every command and its settings, for people and for shells.
+
+/// docs/settings.md.
 std::string settings_page();
+std::string man_page();
+std::string bash_completion();
 
 }  // namespace lockstep

@@ -15,7 +15,7 @@ struct BackendSettings {
   std::string device = "auto";
   int threads = 0;  ///< 0: the rank's share of its host.
   bool share_gpu = false;
-  double timeout = 60;
+  double timeout = World::kUsualTimeout;
   Bytes max_gpu_memory;
   Bytes max_host_memory;
   std::string cache_dir;

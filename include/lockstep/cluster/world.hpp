@@ -32,9 +32,11 @@ class World {
   [[nodiscard]] int local_rank() const { return local_rank_; }
   [[nodiscard]] int local_size() const { return local_size_; }
   [[nodiscard]] static std::string host();
+  [[nodiscard]] static std::string mpi_version();
 
   /// How long a rank may be silent, or all ranks wait in vain, before the job is ended.
   static void set_timeout(double seconds);
+  static constexpr double kUsualTimeout = 60;
 
   /// Lets a second thread of each rank use the collectives, apart from the first's. Where `work`
   /// throws on one rank, this throws there, and returns early on the others.

@@ -21,6 +21,8 @@ LOCKSTEP_HD double exact_exp(double x) {
   return std::ldexp(sum, static_cast<int>(twos));
 }
 
+LOCKSTEP_HD double logistic(double margin) { return 1 / (1 + exact_exp(-margin)); }
+
 /// To 10^-12, for a positive argument.
 LOCKSTEP_HD double exact_log(double x) {
   int twos = 0;

@@ -2,8 +2,6 @@
 // key.
 #pragma once
 
-#include <Random123/philox.h>
-
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -33,15 +31,20 @@ enum class Purpose : std::uint32_t {
 
 using RandomWords = std::array<std::uint32_t, 4>;
 
+/// Philox 4x32 with 10 rounds, by Salmon, Moraes, Dror and Shaw.
 LOCKSTEP_HD RandomWords random_words(std::uint64_t seed, Purpose purpose, std::uint32_t index,
                                      std::uint64_t step) {
-  const philox4x32_ctr_t counter = {{static_cast<std::uint32_t>(purpose), index,
-                                     static_cast<std::uint32_t>(step),
-                                     static_cast<std::uint32_t>(step >> 32)}};
-  const philox4x32_key_t key = {
-      {static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}};
-  const philox4x32_ctr_t words = philox4x32_R(10, counter, key);
-  return {words.v[0], words.v[1], words.v[2], words.v[3]};
+  const auto low = [](std::uint64_t both) { return static_cast<std::uint32_t>(both); };
+  const auto high = [](std::uint64_t both) { return static_cast<std::uint32_t>(both >> 32); };
+  RandomWords words{static_cast<std::uint32_t>(purpose), index, low(step), high(step)};
+  LOCKSTEP_UNROLL
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    const std::uint64_t first = std::uint64_t{0xD2511F53} * words[0];
+    const std::uint64_t second = std::uint64_t{0xCD9E8D57} * words[2];
+    words = {high(second) ^ words[1] ^ (low(seed) + round * 0x9E3779B9), low(second),
+             high(first) ^ words[3] ^ (high(seed) + round * 0xBB67AE85), low(first)};
+  }
+  return words;
 }
 
 /// Uniform on [0, 1).

@@ -15,6 +15,9 @@ inline constexpr std::int64_t kDatasetVersion = 1;
 /// Rows are numbered in 32 bits on the device.
 inline constexpr std::int64_t kMaxRows = 2'000'000'000;
 
+inline constexpr int kOhlcvColumns = 5;
+inline constexpr int kTargetColumns = 4;
+
 struct Symbol {
   std::string name;
   Range rows;

@@ -8,31 +8,9 @@
 #include "lockstep/cluster/world.hpp"
 #include "lockstep/core/shard.hpp"
 #include "lockstep/data/dataset.hpp"
+#include "lockstep/data/window.hpp"
 
 namespace lockstep {
-
-/// Some rows of one symbol.
-struct SymbolRows {
-  int symbol = 0;
-  Range rows;
-};
-
-/// The rows that have these positions, where all of `parts` are counted end to end.
-std::vector<SymbolRows> rows_at(std::span<const SymbolRows> parts, Range positions);
-std::int64_t count_rows(std::span<const SymbolRows> parts);
-
-/// A stretch of time across all symbols.
-struct Window {
-  /// By symbol, without warm-up. Empty where the symbol has fewer than two bars to trade between.
-  std::vector<Range> rows;
-  double bars_per_year = 0;
-  /// Its times. Without /time, a row's time is its place in its symbol.
-  Range period = {};
-
-  [[nodiscard]] std::int64_t bars() const { return count_rows(parts()); }
-  /// The symbols that have rows, less the last `purged` of each.
-  [[nodiscard]] std::vector<SymbolRows> parts(std::int64_t purged = 0) const;
-};
 
 struct Split {
   Window training;
@@ -60,6 +38,9 @@ struct Appetite {
 /// Cuts by time, or each symbol by row where there are no times. Only the root reads the times.
 std::vector<Split> split_dataset(const World& world, const Dataset& data,
                                  const SplitSettings& settings, Appetite appetite = {});
+
+/// Trading needs the length of a year.
+void check_year_is_known(const Dataset& data, std::optional<double> bars_per_year);
 
 Window window_of(const World& world, const Dataset& data, Range period,
                  std::optional<double> bars_per_year);

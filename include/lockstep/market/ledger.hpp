@@ -20,9 +20,6 @@ enum Variant : int {
   kVariants
 };
 
-inline constexpr std::array<const char*, kVariants> kVariantNames{
-    "test", "buy_and_hold", "zero_costs", "double_costs", "one_bar_late", "reference"};
-
 struct Deal {
   std::int64_t time = 0;
   std::int32_t symbol = 0;

@@ -14,11 +14,21 @@ struct Order {
   int thirds = 0;  ///< Of the gap to the target. With none, the position stays.
 };
 
-/// action = exposure * 9 + order type * 3 + urgency.
+/// action = exposure * kExposureStride + order type * kTypeStride + urgency.
+inline constexpr int kTypeStride = 3;
+inline constexpr int kExposureStride = 3 * kTypeStride;
+
 LOCKSTEP_HD Order order_of(int action) {
-  const int exposure = action / 9;
-  return {static_cast<float>(exposure) / 2 - 1, static_cast<OrderType>(action / 3 % 3),
-          action % 3 + 1};
+  const int exposure = action / kExposureStride;
+  return {static_cast<float>(exposure) / 2 - 1,
+          static_cast<OrderType>(action % kExposureStride / kTypeStride), action % kTypeStride + 1};
+}
+
+/// kActions for an order to stay.
+inline int action_of(const Order& order) {
+  if (order.thirds == 0) return kActions;
+  return static_cast<int>(2 * order.target + 2) * kExposureStride +
+         static_cast<int>(order.type) * kTypeStride + order.thirds - 1;
 }
 
 LOCKSTEP_HD Order market_order(float target) { return {target, OrderType::kMarket, 3}; }

@@ -19,6 +19,8 @@ struct MarketSettings {
   std::optional<double> barrier_volatility;
   int holding_limit = 100;
   int episode_length = 500;
+
+  [[nodiscard]] double fee_of_maker() const { return maker_fee.value_or(fee); }
 };
 
 /// The settings as the simulator uses them: in float to train, and in double to score.
@@ -40,7 +42,7 @@ struct Rules {
 template <class Real>
 Rules<Real> make_rules(const MarketSettings& market, double bars_per_year, bool closes_only) {
   return {.taker_fee = static_cast<Real>(market.fee),
-          .maker_fee = static_cast<Real>(market.maker_fee.value_or(market.fee)),
+          .maker_fee = static_cast<Real>(market.fee_of_maker()),
           .spread = static_cast<Real>(market.spread),
           .impact = static_cast<Real>(market.impact),
           .borrow = static_cast<Real>(market.borrow_rate / bars_per_year),

@@ -58,11 +58,15 @@ struct IgnoreFills {
   LOCKSTEP_HD void operator()(const Fill<Real>& /*fill*/) const {}
 };
 
+template <class Real>
+LOCKSTEP_HD Real target_of(const Rules<Real>& rules, const Order& order) {
+  return rules.long_only && order.target < 0 ? 0 : order.target;
+}
+
 /// The shares that an order trades if it fills; 0 where it is too small to be placed.
 template <class Real>
 LOCKSTEP_HD Real order_size(const Rules<Real>& rules, const Order& order, Real exposure) {
-  const Real target = rules.long_only && order.target < 0 ? 0 : order.target;
-  const Real gap = target - exposure;
+  const Real gap = target_of(rules, order) - exposure;
   if (std::abs(gap) < rules.min_trade) return 0;
   return order.thirds == 3 ? gap : gap * static_cast<Real>(order.thirds) / 3;
 }

@@ -21,6 +21,10 @@ void write_archive(const std::filesystem::path& path, const Snapshot& arrays);
 /// With `only`, that one array, whose own checksum has to do.
 Snapshot read_archive(const std::filesystem::path& path, const char* only = nullptr);
 
+/// Data sets, checkpoints and models are too dear to lose to a slip of the hand, so this refuses
+/// them as the place for other output.
+void check_replaceable(const std::filesystem::path& path);
+
 /// Gives every rank the root's arrays.
 Snapshot broadcast(const World& world, Snapshot arrays);
 

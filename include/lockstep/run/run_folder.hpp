@@ -9,11 +9,10 @@
 #include <vector>
 
 #include "lockstep/run/checkpoint.hpp"
+#include "lockstep/run/json.hpp"
 #include "lockstep/run/stored_model.hpp"
 
 namespace lockstep {
-
-using Json = nlohmann::ordered_json;
 
 /// The files of a run. One rank uses them. A study keeps each model that it trains as a run of its
 /// own, under members/.
@@ -58,8 +57,5 @@ class RunFolder {
  private:
   std::filesystem::path root_;
 };
-
-/// Text that is not UTF-8, as a file's name may be, is replaced and not refused.
-std::string json_text(const Json& json, int indent);
 
 }  // namespace lockstep

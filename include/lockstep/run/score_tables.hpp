@@ -22,6 +22,4 @@ TextTable trial_table(const Json& summary);
 /// Sentences on how the result came about, and on what flatters it.
 std::vector<std::string> remarks_on(const Json& summary);
 
-bool has(const Json& object, const char* key);
-
 }  // namespace lockstep

@@ -40,6 +40,10 @@ struct Setting {
   std::vector<std::string> aliases = {};
 
   [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(field); }
+  /// `-o` stands for it.
+  [[nodiscard]] bool is_output() const { return name.starts_with("out"); }
+  /// Its help, with its choices, other names and present value.
+  [[nodiscard]] std::string description() const;
   /// Empty where it has no value. Assigning it gives the same bits again.
   [[nodiscard]] std::string text() const;
   void assign(const std::string& text) const;
@@ -50,6 +54,9 @@ struct SettingGroup {
   std::vector<Setting> settings;
   /// The learners that it is for; empty for all. Groups for different ones may share a name.
   std::vector<std::string> algos = {};
+
+  /// The title, with the learners.
+  [[nodiscard]] std::string heading() const;
 };
 
 using SettingTable = std::vector<SettingGroup>;

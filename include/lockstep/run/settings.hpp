@@ -63,6 +63,9 @@ SettingTable setting_table(ImportSettings& settings);
 SettingTable setting_table(BacktestSettings& settings);
 SettingTable setting_table(PredictSettings& settings);
 SettingTable setting_table(DoctorSettings& settings);
+Setting output_setting(std::string& path, const char* help);
+Setting json_setting(bool& json);
+Setting format_setting(std::string& format);
 
 /// The defaults, with `stored` over them and `given` over that. Where there are stored values, as
 /// in a resume, a given one that would change the result is refused.

@@ -1,4 +1,4 @@
-// What a run or a data set comes to: as JSON, and as text made from that JSON.
+// What a run comes to: as JSON, and as text made from that JSON.
 #pragma once
 
 #include <filesystem>
@@ -28,11 +28,7 @@ Json summarise_study(const TrainSettings& settings, std::span<const std::string>
 Json summarise_costs(const MarketSettings& market);
 Json summarise_memory(const Device& device, const std::string& remark);
 
-Json summarise_dataset(const Dataset& data);
-
-/// `path` is a data set or a run.
-Json inspect(const std::filesystem::path& path);
-
+/// Of a run, a backtest, a data set or a dry run.
 std::string summary_text(const Json& summary);
 
 }  // namespace lockstep

@@ -12,6 +12,9 @@
 
 namespace lockstep {
 
+/// The rows whose codes fill whole words at any width.
+inline constexpr int kRowUnit = 64;
+
 /// A rank's rows: its share of the training rows, and after them its share of the validation rows,
 /// which trees are applied to and never learn from.
 struct RowSource {

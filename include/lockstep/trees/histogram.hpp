@@ -1,29 +1,12 @@
-// On a GPU a node's histogram lies tile after tile, and a tile as [bin][slot]. The threads of a
-// warp, each on another slot, then never meet in a bank of shared memory, whatever their bins are.
-// On a CPU it lies slot after slot, so that a few slots fit in the nearest cache.
 #pragma once
 
 #include <span>
 #include <vector>
 
+#include "lockstep/trees/histogram_layout.hpp"
 #include "lockstep/trees/routing.hpp"
 
 namespace lockstep {
-
-/// Where a tree's columns have their bins.
-struct HistogramLayout {
-  /// Columns of like size share a tile.
-  HistogramLayout(const Cuts& cuts, std::vector<int> columns, int max_cat_to_onehot, bool for_gpu);
-
-  [[nodiscard]] int tiles() const { return static_cast<int>(tile_offsets.size()) - 1; }
-  [[nodiscard]] int size() const { return tile_offsets.back(); }
-
-  std::vector<Slot> slots;
-  std::vector<int> tile_offsets;    ///< And last the size.
-  std::vector<int> column_offsets;  ///< -1 for a column that the tree does not use.
-  int most_bins = 0;
-  int bin_stride = 0;
-};
 
 /// Adds the gradients of a page's listed rows to the histograms of their lists. The bins of missing
 /// values mean nothing: their sum is what the others lack of the node's. Pointers are to device

@@ -13,8 +13,6 @@
 
 namespace lockstep {
 
-/// The rows whose codes fill whole words at any width.
-inline constexpr int kRowUnit = 64;
 /// Columns in a tile: one for each bank of a GPU's shared memory.
 inline constexpr int kTileSlots = 32;
 

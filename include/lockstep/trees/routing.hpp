@@ -12,14 +12,12 @@ namespace lockstep {
 using Place = std::uint16_t;
 inline constexpr Place kIdle = 0x8000;
 
-/// Takes a page's rows down to a level. Of each two siblings the lighter is built, so a list
-/// belongs to a parent; the root has the one list of level 0.
+/// Takes a page's rows down to a level. A list belongs to a parent; the root has the one list of
+/// level 0.
 struct Routing {
   Page page;
   Level level;
   Place* places = nullptr;  ///< Of the rank's rows.
-
-  [[nodiscard]] constexpr int lists() const { return (level.nodes() + 1) / 2; }
 
   /// Where a row goes from its place in the level above.
   [[nodiscard]] LOCKSTEP_HD Place next_place(int row, Place place) const {
@@ -34,7 +32,7 @@ struct Routing {
   [[nodiscard]] LOCKSTEP_HD int list_of(Place place) const {
     if (place >= kIdle || place < level.nodes()) return -1;
     if (level.depth == 0) return 0;
-    return level.splits[place / 2].lighter_side() == place % 2 ? place / 2 - lists() : -1;
+    return level.splits[place / 2].lighter_side() == place % 2 ? place / 2 - level.lists() : -1;
   }
 };
 

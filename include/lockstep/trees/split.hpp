@@ -151,6 +151,8 @@ struct Level {
   GradientSum root;
 
   [[nodiscard]] constexpr int nodes() const { return 1 << depth; }
+  /// Of each two siblings the lighter has its histogram built, from a list of its rows.
+  [[nodiscard]] constexpr int lists() const { return (nodes() + 1) / 2; }
   [[nodiscard]] constexpr bool has(int node) const {
     return node == 1 || splits[node / 2].gain > 0;
   }

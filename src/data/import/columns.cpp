@@ -1,47 +1,17 @@
 #include "lockstep/data/import/columns.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
-#include <cmath>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
-#include "lockstep/data/import/numbers.hpp"
 #include "lockstep/data/import/time_survey.hpp"
 #include "lockstep/data/import/titles.hpp"
 
 namespace lockstep {
 namespace {
-
-constexpr const char* kNameThem =
-    "name the columns in order, as --columns time,open,high,low,close,volume, or some as --columns "
-    "close=TITLE";
-
-std::string_view cell(const Fields& row, int column) {
-  return column < std::ssize(row) ? std::string_view(row[column]) : "";
-}
-
-bool holds_clocks(std::span<const Fields> rows, int column) {
-  TimeReader reader("ymd");
-  return std::ranges::all_of(rows.first(std::min<std::size_t>(rows.size(), 1)),
-                             [&](const Fields& row) {
-                               const std::string_view text = cell(row, column);
-                               return (is_digits(text) && text.size() <= 6) ||
-                                      (!is_digits(text) && reader.read_clock(text));
-                             });
-}
-
-/// An adjusted close moves with the close, as no volume does.
-bool follows_close(std::span<const Fields> rows, int close) {
-  const auto ratio = [&](const Fields& row) {
-    return parse_real(cell(row, close + 1)).value_or(0) / parse_real(cell(row, close)).value_or(1);
-  };
-  const auto changes = std::ranges::count_if(
-      rows, [&](const Fields& row) { return !(std::abs(ratio(row) / ratio(rows[0]) - 1) < 0.05); });
-  return rows.size() > 2 && ratio(rows[0]) < 1.001 && changes < std::ssize(rows) / 3;
-}
 
 /// The choice of one symbol's columns.
 class Matcher {
@@ -101,7 +71,7 @@ class Matcher {
       const std::string name = boost::trim_copy(pair.substr(0, equals));
       int role = kRoles - 1;
       while (role >= 0 && !boost::iequals(name, kRoleNames.at(role)) &&
-             (role == kClock || title_fit(name, static_cast<Role>(role)) >= kNoFit - 1))
+             (role == kClock || title_fit(name, static_cast<Role>(role)) >= kLooseFit))
         --role;
       if (equals == std::string::npos || role < 0) {
         throw InputError(fmt::format("--columns: {} must be ROLE=TITLE, with a role among {}",
@@ -146,12 +116,13 @@ class Matcher {
     TimeSurvey any(format);
     auto times = fitting(kTime);
     // pandas gives its index no title, and yfinance gives it the title of a row.
-    if (!columns_.has(kTime) && is_free(0) && any.fits(cell(rows_[0], 0)))
+    if (!columns_.has(kTime) && !header_.titles.empty() && is_free(0) &&
+        any.fits(cell(rows_[0], 0)))
       times.emplace_back(kNoFit, 0);
     std::ranges::stable_partition(
         times, [&](const auto& one) { return any.fits(cell(rows_[0], one.second)); });
     std::ranges::stable_partition(times, [&](const auto& one) {
-      return title_fit(header_.titles[one.second], kClock) >= kNoFit - 1 ||
+      return title_fit(header_.titles[one.second], kClock) >= kLooseFit ||
              !holds_clocks(rows_, one.second);
     });
     if (!times.empty()) columns_.of[kTime] = times[0].second;
@@ -173,6 +144,16 @@ class Matcher {
 
 }  // namespace
 
+bool holds_clocks(std::span<const Fields> rows, int column) {
+  TimeReader reader("ymd");
+  return std::ranges::all_of(rows.first(std::min<std::size_t>(rows.size(), 1)),
+                             [&](const Fields& row) {
+                               const std::string_view text = cell(row, column);
+                               return (is_digits(text) && text.size() <= 6) ||
+                                      (!is_digits(text) && reader.read_clock(text));
+                             });
+}
+
 int count_titles(const Fields& line) {
   // yfinance and pandas-datareader put the name of the row where the title of the times belongs.
   int count = line.size() > 1 && (line[0] == "Price" || line[0] == "Attributes") ? 1 : 0;
@@ -183,43 +164,6 @@ int count_titles(const Fields& line) {
                  : 0;
   }
   return count;
-}
-
-Fields usual_titles(std::span<const Fields> rows, const std::string& time_format) {
-  // A row with a price missing or spoilt is no guide.
-  const Fields& first = *std::ranges::max_element(
-      rows.first(std::min<std::size_t>(rows.size(), 5)), {}, [&](const Fields& row) {
-        return row.size() == rows[0].size() ? std::ranges::count_if(row, looks_like_number) : 0;
-      });
-  Fields titles;
-  if (!TimeSurvey(time_format).fits(first[0]))
-    titles.emplace_back(looks_like_number(first[0]) ? "" : "symbol");
-  titles.emplace_back("date");
-  const auto at = static_cast<int>(titles.size());
-  const auto numbers_from = [&](int column) {
-    return std::find_if_not(first.begin() + std::min<std::size_t>(column, first.size()),
-                            first.end(), looks_like_number) -
-           first.begin() - column;
-  };
-  // Six digits could be a price, but then the next three would be like it.
-  const double next = parse_real(cell(first, at + 1)).value_or(1);
-  const bool is_unlike_prices =
-      cell(first, at).starts_with('0') ||
-      std::abs(std::log(parse_real(cell(first, at)).value_or(0) / next)) > 0.5;
-  const bool is_compact = is_digits(cell(first, at)) && numbers_from(at) > 4 && is_unlike_prices;
-  if ((is_compact || !looks_like_number(cell(first, at))) && holds_clocks(rows, at))
-    titles.emplace_back("time");
-  const std::int64_t numbers = numbers_from(static_cast<int>(titles.size()));
-  if (numbers != 1 && numbers < 4)
-    throw InputError(
-        fmt::format("there is no header, and the layout is not a usual one; {}", kNameThem));
-  if (numbers >= 4) titles.insert(titles.end(), {"open", "high", "low"});
-  titles.emplace_back("close");
-  if (numbers == 6 && follows_close(rows, static_cast<int>(titles.size()) - 1))
-    titles.emplace_back("adjusted");
-  if (numbers >= 5) titles.emplace_back("volume");
-  titles.resize(first.size());
-  return titles;
 }
 
 std::vector<Columns> find_columns(const Header& header, std::span<const Fields> rows,

@@ -1,6 +1,6 @@
 #include "lockstep/data/import/dialect.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -13,65 +13,23 @@
 namespace lockstep {
 namespace {
 
-/// A note's time does not begin with a digit, and it has no price, or else no digit in its time.
+/// Its first field is then a symbol, whatever else that looks like.
+bool begins_with_symbol(const Fields& fields, const Columns& columns) {
+  return columns.of[kSymbol] == 0 && TimeSurvey("").fits(cell(fields, columns.of[kTime]));
+}
+
+/// A note is a spreadsheet's row of totals. Or else its time does not begin with a digit, and it
+/// has no price, or no digit in its time.
 bool is_note(const Fields& fields, const Columns& columns) {
-  const auto at = [&](Role role) {
-    return columns.of[role] < std::ssize(fields) ? std::string_view(fields[columns.of[role]]) : "";
-  };
-  if (fields[0] == "Total" || fields[0] == "Sum" || fields[0] == "Average") return true;
+  const auto at = [&](Role role) { return cell(fields, columns.of[role]); };
+  if (fields[0] == "Total" || fields[0] == "Sum" || fields[0] == "Average")
+    return !begins_with_symbol(fields, columns);
   const std::size_t digit = at(kTime).find_first_of("0123456789");
   if (digit == 0 || at(kTime).starts_with('-')) return false;
   if (at(kTime).empty()) return std::ranges::none_of(fields, looks_like_number);
   return digit == std::string_view::npos ||
          (!looks_like_number(at(kClose)) && !TimeSurvey("").fits(at(kTime)));
 }
-
-/// Finds the decimal mark, in the first number that only one of them can read.
-class DecimalSurvey {
- public:
-  explicit DecimalSurvey(const Dialect& dialect)
-      : dialect_(dialect), is_used_(dialect.titles.size()) {
-    for (const Columns& columns : dialect.columns) {
-      for (int role = kOpen; role < kRoles; ++role) {
-        if (columns.of[role] != Columns::kAbsent) is_used_[columns.of[role]] = true;
-      }
-    }
-  }
-
-  void add(std::int64_t line, const Fields& fields) {
-    for (int column = 0; column < std::ssize(is_used_) && mark == 0; ++column) {
-      const std::string& text = fields[column];
-      if (text.find_first_of(".,") == std::string::npos || column == dialect_.columns[0].of[kTime])
-        continue;
-      const bool fits_point = parse_number(text, '.').has_value();
-      if (fits_point != parse_number(text, ',').has_value()) {
-        (is_used_[column] ? mark : hint_) = fits_point ? '.' : ',';
-      } else if (fits_point && is_used_[column] && doubt_.find(',') == std::string::npos) {
-        std::tie(doubt_, doubt_line_) = std::pair(text, line);
-      }
-    }
-  }
-
-  /// Between bare commas or tabs, 1.234 is taken at its word.
-  [[nodiscard]] char verdict() const {
-    if (mark != 0 || hint_ != 0) return mark != 0 ? mark : hint_;
-    const bool is_plain =
-        doubt_.find(',') == std::string::npos && dialect_.separator != ';' && !dialect_.is_quoted;
-    if (doubt_.empty() || is_plain) return '.';
-    refuse_line(doubt_line_, fmt::format("no number shows whether {} has decimals or thousands; "
-                                         "pass --decimal-point or --decimal-comma",
-                                         quote(doubt_)));
-  }
-
-  char mark = 0;
-
- private:
-  const Dialect& dialect_;
-  std::vector<bool> is_used_;
-  char hint_ = 0;  ///< From a column that is not used.
-  std::string doubt_;
-  std::int64_t doubt_line_ = 0;
-};
 
 }  // namespace
 
@@ -91,9 +49,10 @@ std::int64_t Dialect::each_row(const TextFile& file,
   std::int64_t notes = 0;
   std::pair<std::int64_t, std::string> stray;
   while (const auto text = lines.next()) {
-    if (lines.number() < first_line || text->starts_with('#')) continue;
-    if (!split_line(*text, separator, fields))
-      refuse_line(lines.number(), "a quote is never closed");
+    if (lines.number() < first_line) continue;
+    const bool is_whole = split_line(*text, separator, fields);
+    if (text->starts_with('#') && !(is_whole && begins_with_symbol(fields, columns[0]))) continue;
+    if (!is_whole) refuse_line(lines.number(), "a quote is never closed");
     if (is_note(fields, columns[0])) {
       // Files that were joined end to end repeat all that stands above their bars.
       const bool is_header = fields.size() >= titles.size() &&
@@ -160,31 +119,6 @@ void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect
       fmt::format("the time {} {}; --time-format takes a pattern such as '%d/%m/%Y %H:%M'", shown,
                   is_first ? "is in no known format, or outside 1850 to 2135"
                            : "is not written as those above it are, or does not exist"));
-}
-
-void settle_formats(const TextFile& file, const ImportSettings& settings, Dialect& dialect) {
-  TimeSurvey times(settings.time_format);
-  DecimalSurvey decimals(dialect);
-  if (settings.decimal_comma) decimals.mark = ',';
-  if (settings.decimal_point || file.is_converted()) decimals.mark = '.';
-  const Columns& columns = dialect.columns[0];
-  std::int64_t rows = 0;
-  dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
-    ++rows;
-    const bool is_compact = columns.has(kClock) && is_digits(fields[columns.of[kClock]]);
-    if (is_compact)
-      dialect.clock_digits = std::max(dialect.clock_digits, fields[columns.of[kClock]].size());
-    if (!times.add(fields[columns.of[kTime]], is_compact ? "" : dialect.clock_in(fields)))
-      refuse_time(line, fields, dialect);
-    decimals.add(line, fields);
-    return !times.is_settled() || decimals.mark == 0 || (is_compact && dialect.clock_digits < 6);
-  });
-  if (rows == 0)
-    refuse_line(dialect.first_line,
-                fmt::format("the column {} holds no times; --columns time=TITLE names another",
-                            quote(dialect.titles[columns.of[kTime]])));
-  dialect.time_format = settings.time_format.empty() ? times.format() : settings.time_format;
-  dialect.decimal = decimals.verdict();
 }
 
 }  // namespace lockstep

@@ -1,6 +1,6 @@
 #include "lockstep/data/import/import.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>

@@ -1,10 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/import/dialect.hpp"
+#include "lockstep/data/import/headerless.hpp"
 #include "lockstep/data/import/numbers.hpp"
 #include "lockstep/data/import/time_survey.hpp"
 #include "lockstep/data/import/titles.hpp"

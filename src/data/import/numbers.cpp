@@ -64,6 +64,8 @@ std::optional<double> parse_number(std::string_view text, char decimal) {
     exponent = std::array{"e-2", "e3", "e6", "e9", "e12"}.at((suffix + 1) / 2);
     rest.pop_back();
     boost::trim(rest);
+    // 7203.T is a ticker.
+    if (rest.ends_with('.') || rest.ends_with(',')) return std::nullopt;
   }
   const std::size_t mark = std::min(rest.find(decimal), rest.size());
   std::string whole = rest.substr(0, mark);

@@ -1,6 +1,6 @@
 #include "lockstep/data/import/raw_bars.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
@@ -8,6 +8,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/data/import/formats.hpp"
 #include "lockstep/data/import/numbers.hpp"
 #include "lockstep/data/import/time_reader.hpp"
 #include "lockstep/data/import/zone.hpp"

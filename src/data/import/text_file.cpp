@@ -1,7 +1,6 @@
 #include "lockstep/data/import/text_file.hpp"
 
-#include <csv.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -78,9 +77,7 @@ void TextFile::convert(const char* format) {
   is_converted_ = true;
 }
 
-Lines::Lines(const TextFile& file) : file_(gzopen(file.path().c_str(), "rb"), gzclose) {
-  if (fill() && buffer_.starts_with("\xEF\xBB\xBF")) start_ = 3;
-}
+Lines::Lines(const TextFile& file) : file_(gzopen(file.path().c_str(), "rb"), gzclose) {}
 
 bool Lines::fill() {
   buffer_.erase(0, std::exchange(start_, 0));
@@ -115,35 +112,11 @@ std::optional<std::string_view> Lines::next() {
     start_ += length + 1;
     const bool ends_pair = std::exchange(after_return_, rest[length] == '\r') && rest[0] == '\n';
     number_ += ends_pair ? 0 : 1;
-    if (rest.find_first_not_of(" \t,;|\"\x1A") < length) return rest.substr(0, length);
+    std::string_view line = rest.substr(0, length);
+    // Files that were joined end to end have a byte-order mark each.
+    if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+    if (line.find_first_not_of(" \t,;|\"\x1A") != std::string_view::npos) return line;
   }
-}
-
-bool split_line(std::string_view line, char separator, Fields& fields) {
-  struct Progress {
-    Fields& fields;
-    std::size_t count = 0;
-    bool ended = false;
-  } progress{fields};
-  // Strings keep their room from line to line. No exception may pass through the callbacks.
-  const auto on_field = [](void* text, std::size_t size, void* state) {
-    auto& [all, count, ended] = *static_cast<Progress*>(state);
-    if (count > kMaxColumns) return;
-    if (count == all.size()) all.emplace_back();
-    std::string_view field(static_cast<const char*>(text), size);
-    field.remove_prefix(std::min(field.find_first_not_of(" \t"), size));
-    all[count++] = field.substr(0, field.find_last_not_of(" \t") + 1);
-  };
-  const auto on_end = [](int, void* state) { static_cast<Progress*>(state)->ended = true; };
-  csv_parser parser{};
-  csv_init(&parser, 0);
-  csv_set_delim(&parser, separator);
-  csv_set_blk_size(&parser, line.size() + 2);
-  csv_parse(&parser, line.data(), line.size(), on_field, on_end, &progress);
-  csv_parse(&parser, "\n", 1, on_field, on_end, &progress);
-  csv_free(&parser);
-  fields.resize(progress.count);
-  return progress.ended;
 }
 
 }  // namespace lockstep

@@ -1,7 +1,7 @@
 #include "lockstep/data/import/time_reader.hpp"
 
 #include <date/date.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <boost/algorithm/string.hpp>
@@ -134,6 +134,7 @@ std::optional<Stamp> TimeReader::read(std::string_view text, std::string_view cl
   } else {
     stamp = format_.find('y') != kNowhere ? read_calendar(text) : read_count(text);
   }
+  // A time that is complete leaves the clock nothing to add.
   if (!stamp || clock.empty() || stamp->time % kDay != 0 || stamp->is_utc) return stamp;
   const std::optional<Stamp> time_of_day = read_clock(clock);
   if (!time_of_day) return std::nullopt;
@@ -219,6 +220,27 @@ std::optional<Stamp> TimeReader::read_clock(std::string_view text) {
   return remembered(clocks_, text, [&] { return parse_clock(std::string(text)); });
 }
 
+std::optional<Nanoseconds> TimeReader::parse_time_of_day(const std::string& text,
+                                                         const char* pattern) {
+  date::fields<Nanoseconds> fields;
+  fields.has_tod = true;
+  if (!parses(text, pattern, fields) || !fields.tod.in_conventional_range()) return std::nullopt;
+  return fields.tod.to_duration();
+}
+
+std::optional<Nanoseconds> TimeReader::parse_offset(std::string zone) {
+  constexpr std::chrono::hours kFurthestZone{18};
+  if (zone.starts_with("UTC") || zone.starts_with("GMT") || zone == "Z") zone.erase(0, 3);
+  if (zone.empty()) return Nanoseconds();
+  std::string digits = zone.substr(1);
+  std::erase(digits, ':');
+  if ((zone[0] != '+' && zone[0] != '-') || !is_digits(digits)) return std::nullopt;
+  if (digits.size() % 2 == 1) digits.insert(0, 1, '0');
+  const auto size = parse_time_of_day(digits, digits.size() == 2 ? "%H" : "%H%M");
+  if (!size || *size > kFurthestZone) return std::nullopt;
+  return zone[0] == '-' ? -*size : *size;
+}
+
 std::optional<Stamp> TimeReader::parse_clock(std::string text) {
   boost::to_upper(text);
   boost::replace_first(text, "\xE2\x80\xAF", " ");
@@ -226,27 +248,18 @@ std::optional<Stamp> TimeReader::parse_clock(std::string text) {
   for (const char* dashed : {"-AM", "-PM"}) boost::replace_first(text, dashed, dashed + 1);
   std::erase(text, ' ');
   const std::size_t zone_start = std::min(text.find_first_of("+-ZUG"), text.size());
-  std::string zone = text.substr(zone_start);
+  const std::string zone = text.substr(zone_start);
   text.resize(zone_start);
   const bool is_utc = !zone.empty();
-  if (zone.starts_with("UTC") || zone.starts_with("GMT") || zone == "Z") zone.erase(0, 3);
-  std::erase(zone, ':');
-  Nanoseconds offset{};
-  if (!zone.empty()) {
-    const bool is_signed = (zone[0] == '+' || zone[0] == '-') && is_digits(zone.substr(1));
-    if (!is_signed ||
-        (!parses(zone.substr(1), "%H", offset) && !parses(zone.substr(1), "%H%M", offset)))
-      return std::nullopt;
-    offset *= zone[0] == '-' ? -1 : 1;
-  }
+  const std::optional<Nanoseconds> offset = parse_offset(zone);
+  if (!offset) return std::nullopt;
   // Compact digits may have lost a leading zero, and may end in milliseconds.
   if (is_digits(text) && text.size() % 2 == 1 && text.size() < 6) text.insert(0, 1, '0');
   if (is_digits(text) && text.size() == 9) text.insert(6, 1, '.');
   for (const char* pattern :
        {"%H:%M:%S", "%H:%M", "%H", "%H%M", "%H%M%S", "%I:%M:%S%p", "%I:%M%p", "%I%p"}) {
-    Nanoseconds time{};
-    if (parses(text, pattern, time) && time.count() < kDay)
-      return Stamp{(time - offset).count(), is_utc};
+    if (const auto time = parse_time_of_day(text, pattern))
+      return Stamp{(*time - *offset).count(), is_utc};
   }
   return std::nullopt;
 }

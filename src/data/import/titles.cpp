@@ -106,7 +106,7 @@ int title_fit(const std::string& title, Role role) {
   if (role == kClock) fits = has_any(words, {"time"}) && !has_any(words, {"date", "close", "end"});
   if (role == kAdjusted)
     fits = is_adjusted && (words.back() == "adjusted" || has_any(words, {"close"}));
-  return fits ? kNoFit - 1 : kNoFit;
+  return fits ? kLooseFit : kNoFit;
 }
 
 }  // namespace lockstep

@@ -1,7 +1,7 @@
 #include "lockstep/data/import/zone.hpp"
 
 #include <date/tz.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string/predicate.hpp>
 

@@ -28,6 +28,13 @@ struct Columns {
   [[nodiscard]] bool has(Role role) const { return of[role] != kAbsent; }
 };
 
+inline constexpr const char* kNameThem =
+    "name the columns in order, as --columns time,open,high,low,close,volume, or some as --columns "
+    "close=TITLE";
+
+/// Whether the first row has a time of day there.
+bool holds_clocks(std::span<const Fields> rows, int column);
+
 /// How many kinds of column a line has titles for.
 int count_titles(const Fields& line);
 
@@ -36,10 +43,6 @@ struct Header {
   Fields titles;
   Fields symbols;  ///< Of each column, where symbols stand side by side.
 };
-
-/// Titles for a file that has none, from its first rows: [symbol,] time, [clock,] and then a close
-/// or open, high, low, close [and volume].
-Fields usual_titles(std::span<const Fields> rows, const std::string& time_format);
 
 /// One for each symbol of the header. `rows` are the first few.
 std::vector<Columns> find_columns(const Header& header, std::span<const Fields> rows,

@@ -33,9 +33,6 @@ struct Dialect {
 /// The separator, the header and the columns, from the top of the file.
 Dialect find_layout(const TextFile& file, const ImportSettings& settings);
 
-/// Settles the format of times and the decimal mark, from as much of the file as that takes.
-void settle_formats(const TextFile& file, const ImportSettings& settings, Dialect& dialect);
-
 /// Says why a time cannot be read, and what would help.
 [[noreturn]] void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect);
 

@@ -6,7 +6,6 @@
 namespace lockstep {
 
 inline constexpr std::size_t kMaxLineBytes = 1 << 20;
-inline constexpr std::size_t kMaxColumns = 10'000;
 inline constexpr std::size_t kMaxSymbols = 100'000;
 inline constexpr std::size_t kMaxSymbolBytes = 200;
 

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lockstep/data/import/fields.hpp"
+
 struct gzFile_s;
 
 namespace lockstep {
@@ -50,11 +52,6 @@ class Lines {
   std::int64_t number_ = 0;
   bool after_return_ = false;
 };
-
-using Fields = std::vector<std::string>;
-
-/// False where a quote is never closed.
-bool split_line(std::string_view line, char separator, Fields& fields);
 
 /// Throws an InputError whose message begins with the line.
 [[noreturn]] void refuse_line(std::int64_t line, const std::string& cause);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <sstream>
@@ -16,10 +17,11 @@ struct Stamp {
 };
 
 /// Reads times in one format:
-///   ymd, dmy, mdy     a date in that order, in digits or with a month's name, and perhaps a time
-///   and zone s, ms, us, ns     since 1970 epoch             likewise, in whichever of those units
-///   puts each between 1973 and 2128 excel             days since 1899-12-30 anything with %   as
-///   strptime
+///   ymd, dmy, mdy     a date in that order, perhaps with a month's name, a time and a zone
+///   s, ms, us, ns     since 1970
+///   epoch             likewise, in the unit that puts each between 1973 and 2128
+///   excel             days since 1899-12-30
+///   anything with %   as strptime
 class TimeReader {
  public:
   explicit TimeReader(std::string format);
@@ -37,6 +39,9 @@ class TimeReader {
   std::optional<Stamp> read_calendar(std::string_view text);
   std::optional<std::int64_t> read_date(std::string_view text);
   std::optional<Stamp> parse_clock(std::string text);
+  std::optional<std::chrono::nanoseconds> parse_time_of_day(const std::string& text,
+                                                            const char* pattern);
+  std::optional<std::chrono::nanoseconds> parse_offset(std::string zone);
   template <class... Results>
   bool parses(const std::string& text, const char* pattern, Results&... results);
 

@@ -1,0 +1,31 @@
+# All libraries but CUDA and NCCL.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+if(HDF5_IS_PARALLEL)
+  target_link_libraries(HDF5::HDF5 INTERFACE MPI::MPI_CXX)  # Its headers include MPI's.
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
+find_package(date REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(Eigen3 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+# Newer versions need Abseil, which only their own package file knows of. Debian's has no such file.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf MODULE REQUIRED)
+endif()
+
+find_path(ARROW_INCLUDE_DIR parquet/arrow/reader.h)
+find_library(ARROW_LIBRARY arrow)
+find_library(PARQUET_LIBRARY parquet)
+if(ARROW_INCLUDE_DIR AND ARROW_LIBRARY AND PARQUET_LIBRARY)
+  file(STRINGS ${ARROW_INCLUDE_DIR}/arrow/util/config.h line REGEX "define ARROW_VERSION_STRING")
+  string(REGEX MATCH "[0-9.]+" LOCKSTEP_ARROW_VERSION "${line}")
+else()
+  message(NOTICE "Lockstep: no Parquet or Feather import, as Apache Arrow was not found")
+endif()

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lockstep {
+
+inline constexpr std::size_t kMaxColumns = 10'000;
+
+using Fields = std::vector<std::string>;
+
+/// Empty past the end of the row.
+inline std::string_view cell(const Fields& row, int column) {
+  return column < std::ssize(row) ? std::string_view(row[column]) : "";
+}
+
+/// Splits a line of CSV, and trims the fields. It stops at one more than kMaxColumns. False where a
+/// quote is never closed.
+bool split_line(std::string_view line, char separator, Fields& fields);
+
+}  // namespace lockstep

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "lockstep/core/shard.hpp"
+
+namespace lockstep {
+
+/// Some rows of one symbol.
+struct SymbolRows {
+  int symbol = 0;
+  Range rows;
+};
+
+/// The rows that have these positions, where all of `parts` are counted end to end.
+std::vector<SymbolRows> rows_at(std::span<const SymbolRows> parts, Range positions);
+std::int64_t count_rows(std::span<const SymbolRows> parts);
+
+/// A stretch of time across all symbols.
+struct Window {
+  /// By symbol, without warm-up. Empty where the symbol has fewer than two bars to trade between.
+  std::vector<Range> rows;
+  double bars_per_year = 0;
+  /// Its times. Without /time, a row's time is its place in its symbol.
+  Range period = {};
+
+  [[nodiscard]] std::int64_t bars() const { return count_rows(parts()); }
+  /// The symbols that have rows, less the last `purged` of each.
+  [[nodiscard]] std::vector<SymbolRows> parts(std::int64_t purged = 0) const;
+};
+
+inline constexpr Range kAllTimes{std::numeric_limits<std::int64_t>::min(),
+                                 std::numeric_limits<std::int64_t>::max()};
+
+}  // namespace lockstep

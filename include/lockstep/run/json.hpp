@@ -1,0 +1,16 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+namespace lockstep {
+
+using Json = nlohmann::ordered_json;
+
+/// It has the key, and not as null.
+bool has(const Json& object, const char* key);
+
+/// Text that is not UTF-8, as a file's name may be, is replaced and not refused.
+std::string json_text(const Json& json, int indent);
+
+}  // namespace lockstep

@@ -1,0 +1,70 @@
+#include "lockstep/cli/dispatch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "lockstep/cli/commands.hpp"
+#include "lockstep/cluster/signals.hpp"
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/run/version.hpp"
+
+namespace lockstep {
+namespace {
+
+std::string overview() {
+  std::string text = "usage: lockstep COMMAND ...\n\n";
+  for (const Command& command : commands())
+    text += fmt::format("  {:<14}{}\n", command.name, command.purpose);
+  return text + "\n`lockstep COMMAND --help` lists a command's flags.";
+}
+
+const Command* find_command(std::span<const std::string> words) {
+  const auto found = std::ranges::find(commands(), words.empty() ? "" : words[0], &Command::name);
+  return found != commands().end() ? &*found : nullptr;
+}
+
+void call(const World& world, const Command& command, std::span<const std::string> words) {
+  CommandSettings settings;
+  const SettingTable table = command.table(settings);
+  const std::string usage = fmt::format("usage: lockstep {} {}", command.name, command.usage);
+  const std::string flags = describe_flags(table, command.trains());
+  const Arguments arguments = parse_arguments(words, table, command.trains());
+  if (arguments.help) {
+    if (world.is_root()) fmt::print("{}\n\n{}", usage, flags);
+    return;
+  }
+  const auto count = std::ssize(arguments.operands);
+  if (count < command.operands.begin) throw InputError(usage);
+  if (count >= command.operands.end)
+    throw InputError(
+        fmt::format("{} was not expected; {}", quote(arguments.operands.back()), usage));
+  command.run({world, settings, arguments});
+}
+
+}  // namespace
+
+void prepare_process(std::span<const std::string> words) {
+  // A file that grows past its limit is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  if (const Command* command = find_command(words); command != nullptr && command->trains())
+    catch_stop_signals();
+}
+
+void run_command(const World& world, std::span<const std::string> words) {
+  if (const Command* command = find_command(words)) return call(world, *command, words.subspan(1));
+  if (words.empty()) throw InputError("a command is needed\n" + overview());
+  const std::string& name = words[0];
+  if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
+    if (world.is_root()) fmt::print("{}\n", name == "--version" ? version_text() : overview());
+    return;
+  }
+  std::vector<std::string> names;
+  for (const Command& command : commands()) names.emplace_back(command.name);
+  throw InputError(
+      fmt::format("unknown command {}; did you mean {}?", quote(name), nearest_word(name, names)));
+}
+
+}  // namespace lockstep

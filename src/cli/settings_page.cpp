@@ -1,0 +1,57 @@
+#include "lockstep/cli/manual.hpp"
+
+#include <fmt/ranges.h>
+
+#include "lockstep/run/algorithms.hpp"
+#include "sections.hpp"
+
+namespace lockstep {
+namespace {
+
+std::string tables_of(const SettingTable& table) {
+  std::string page;
+  for (const SettingGroup& group : table) {
+    if (table.size() > 1) page += fmt::format("\n### {}\n", group.heading());
+    page += "\n| setting | default | |\n|---|---|---|\n";
+    for (const Setting& setting : group.settings) {
+      std::vector<std::string> names{setting.name};
+      names.insert(names.end(), setting.aliases.begin(), setting.aliases.end());
+      page += fmt::format(
+          "| `{}` | {} | {}{} |\n", fmt::join(names, "`, `"), setting.text(), setting.help,
+          setting.choices.empty() ? "" : fmt::format(": `{}`", fmt::join(setting.choices, "`, `")));
+    }
+  }
+  return page;
+}
+
+std::string defaults_row(const char* where, const SettingValues& values) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : values) pairs.push_back(fmt::format("`{} = {}`", name, value));
+  return fmt::format("| {} | {} |\n", where, fmt::join(pairs, ", "));
+}
+
+std::string other_defaults() {
+  return "\n### Other defaults\n\n| for | |\n|---|---|\n" +
+         defaults_row("`walk-forward`", walk_forward_defaults()) +
+         defaults_row("`dqn`", find_algorithm("dqn").defaults({})) +
+         defaults_row("`gbdt` on bars", find_algorithm("gbdt").defaults({})) +
+         defaults_row("`gbdt` on a table", find_algorithm("gbdt").defaults({{"label", "column"}}));
+}
+
+}  // namespace
+
+std::string settings_page() {
+  std::string page = R"(# Settings
+
+`lockstep settings` writes this page. Each setting is a flag, as `--fee 0.001`. Those of `train` and
+`walk-forward` are also keys of a `--config` file, as `fee = 0.001`, which flags override. Letter case, and `_` for
+`-`, make no difference. `--switch=false` turns a switch off.
+)";
+  each_section([&](const Section& section) {
+    page += fmt::format("\n## {}\n{}{}", section.title, tables_of(section.table),
+                        section.command.trains() ? other_defaults() : "");
+  });
+  return page;
+}
+
+}  // namespace lockstep

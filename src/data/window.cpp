@@ -1,0 +1,33 @@
+#include "lockstep/data/window.hpp"
+
+#include <algorithm>
+
+namespace lockstep {
+
+std::vector<SymbolRows> rows_at(std::span<const SymbolRows> parts, Range positions) {
+  std::vector<SymbolRows> found;
+  for (const auto& [symbol, all] : parts) {
+    const Range rows{all.begin + std::max<std::int64_t>(positions.begin, 0),
+                     std::min(all.end, all.begin + positions.end)};
+    if (!rows.empty()) found.push_back({symbol, rows});
+    positions = {positions.begin - all.size(), positions.end - all.size()};
+  }
+  return found;
+}
+
+std::int64_t count_rows(std::span<const SymbolRows> parts) {
+  std::int64_t total = 0;
+  for (const SymbolRows& part : parts) total += part.rows.size();
+  return total;
+}
+
+std::vector<SymbolRows> Window::parts(std::int64_t purged) const {
+  std::vector<SymbolRows> found;
+  for (int symbol = 0; symbol < std::ssize(rows); ++symbol) {
+    if (rows[symbol].size() > purged)
+      found.push_back({symbol, {rows[symbol].begin, rows[symbol].end - purged}});
+  }
+  return found;
+}
+
+}  // namespace lockstep

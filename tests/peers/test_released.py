@@ -1,0 +1,57 @@
+"""What earlier versions wrote opens whole, and resumes to the end that they came to."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+VERSIONS = sorted(
+    path for path in (Path(__file__).parents[1] / "released").iterdir() if path.is_dir()
+)
+pytestmark = pytest.mark.parametrize("algo", ["ppo", "dqn", "gbdt"])
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda path: path.name, autouse=True)
+def released(request, lockstep):
+    shutil.copytree(request.param, lockstep.folder, dirs_exist_ok=True)
+
+
+def assert_predicts_as_then(lockstep, run, algo):
+    lockstep.must(f"predict {run} --data data.h5 --last --scores --position 0.5 -o now.csv")
+    then = pd.read_csv(lockstep.folder / f"{algo}.csv")
+    now = pd.read_csv(lockstep.folder / "now.csv")[then.columns]
+    pd.testing.assert_frame_equal(now, then, rtol=1e-3, atol=1e-5)
+
+
+def metrics_of(lockstep, run):
+    lines = (lockstep.folder / run / "metrics.jsonl").read_text().splitlines()
+    return pd.json_normalize([json.loads(line) for line in lines])
+
+
+def test_a_finished_run_opens(lockstep, algo):
+    run = f"{algo}-finished"
+    then = lockstep.inspect(run)
+    assert lockstep.inspect("data.h5")["bars"] == 200
+    assert_predicts_as_then(lockstep, run, algo)
+    again = json.loads(lockstep.must(f"backtest {run} --data data.h5 --window test --json"))
+    assert again["test"]["total_return"] == pytest.approx(then["test"]["total_return"])
+    lockstep.must(f"export {run} -o model")
+    # Its summary is now made afresh from its checkpoints.
+    lockstep.must(f"train --resume --out {run}")
+    assert lockstep.fingerprint(run) == then["fingerprint"]
+
+
+def test_a_stopped_run_resumes_on_two_ranks(lockstep, algo):
+    run = f"{algo}-halfway"
+    assert (
+        "resuming after iteration 3" in lockstep.run(f"train --resume --out {run}", ranks=2).stderr
+    )
+    assert_predicts_as_then(lockstep, run, algo)
+    then = metrics_of(lockstep, f"{algo}-finished")
+    pd.testing.assert_frame_equal(
+        metrics_of(lockstep, run)[then.columns], then, rtol=1e-3, atol=1e-6
+    )
+    if algo == "gbdt":
+        assert lockstep.fingerprint(run) == lockstep.fingerprint("gbdt-finished")

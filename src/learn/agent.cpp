@@ -49,7 +49,7 @@ Tally Agent::run_iteration(const Clock& clock) {
 Snapshot Agent::model() const { return policy_model(networks_, market_.normalisation()); }
 
 Hearing Agent::validate() const {
-  const Snapshot judged = model();
+  Snapshot judged = model();
   // A CPU's cores are busy with the training.
   const std::shared_future trading = std::async(
       device_.is_gpu() ? std::launch::async : std::launch::deferred,

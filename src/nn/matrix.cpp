@@ -40,7 +40,7 @@ struct Registers {
 /// kRows by kLines, in vectors of kFloats.
 template <int kFloats, int kRows, int kLines>
 [[gnu::always_inline]] inline void multiply_block(const Product& product, int row, int column) {
-  using Vector = typename Registers<kFloats>::Vector;
+  using Vector = Registers<kFloats>::Vector;
   constexpr int kVectors = kLines * Matrix::kLine / kFloats;
   Vector sums[kRows * kVectors] = {};  // NOLINT(*-avoid-c-arrays): std::array drops attributes
   const float* a = product.a + row * product.a_row;

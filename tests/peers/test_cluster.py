@@ -168,3 +168,12 @@ def test_two_hosts_give_one_hosts_fingerprint_and_a_cut_link_ends_the_job(
     time.sleep(4 + 1)
     assert "rank 1 on second has not answered" in job.log.read_text()
     assert job.end(10)[0] != 0
+
+
+def test_the_summary_counts_the_all_reduces_of_an_iteration(lockstep, small_ppo, device):
+    lockstep.must("synth -o data.h5 --bars 2000")
+    lockstep.must(f"train {small_ppo} {device} --data data.h5 --out run --iterations 3")
+    *tallies, gradients = lockstep.inspect("run")["job"]["all_reduces"]
+    parameters = sum(55 * 16 + 17 * 16 + 17 * outputs for outputs in (45, 1))
+    assert gradients == {"bytes": 8 * (parameters + 1), "count": 2 * 2}
+    assert sum(tally["count"] for tally in tallies) == 2

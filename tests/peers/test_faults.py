@@ -212,3 +212,15 @@ def test_doctor_finds_a_gpu_that_is_bound_twice(lockstep, gpu):
     )
     assert result.returncode == 1
     assert "ranks 0 and 1 would bind the same one" in result.stdout
+
+
+def test_checkpoints_follow_the_clock_by_default(lockstep, small_ppo):
+    lockstep.must("synth -o data.h5 --bars 2000")
+    train = f"train {small_ppo} --data data.h5 --device cpu --iterations 100000000 --progress none"
+    job = lockstep.start(f"{train} --out run --validate-every 1000", ranks=2)
+    await_checkpoint(lockstep, job)
+    job.kill()
+    assert len(lockstep.checkpoints("run")) == 1
+    done = lockstep.inspect("run")["iteration"]
+    lockstep.must(f"train --resume --out run --stop-after {done + 1}")
+    assert lockstep.inspect("run")["iteration"] == done + 1

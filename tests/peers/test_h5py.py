@@ -139,3 +139,13 @@ def test_imported_features_follow_their_formulas(lockstep):
         assert list(file["feature_names"].asstr()) == list(expected)
         np.testing.assert_array_equal(file["ohlcv"], bars.drop(columns="time"))
         np.testing.assert_allclose(file["features"][64:], expected[64:], rtol=1e-5, atol=1e-7)
+
+
+def test_a_table_of_bytes_is_read_as_its_floats_are(lockstep):
+    features = np.random.default_rng(0).integers(0, 256, (500, 7))
+    fingerprints = set()
+    for kind in ("u1", "f4"):
+        lockstep.write({"features": features.astype(kind), "labels": features[:, 2] % 100})
+        lockstep.must(f"train --algo gbdt --data data.h5 --out {kind} --iterations 5")
+        fingerprints.add(lockstep.fingerprint(kind))
+    assert len(fingerprints) == 1

@@ -69,6 +69,20 @@ TEST_P(Invariance, OfShapedPpoInAnotherShape) {
   EXPECT_EQ(train("resumed", 1, "--resume"), train("alone", 1));
 }
 
+using HopperInvariance = Invariance;
+LOCKSTEP_ON_PATHS(HopperInvariance, "fused");
+
+// Two networks of 200 do not fit in shared memory together, so DQN's walks then take slabs.
+TEST_P(HopperInvariance, OfResidentAndPlainKernels) {
+  for (const std::string algo :
+       {"ppo --minibatches 2", "dqn --replay 2100 --batch 140 --updates 3"}) {
+    for (const std::string hidden : {"100", "200"}) {
+      learner = "--overwrite --diversity 0.1 --hidden " + hidden + " --algo " + algo;
+      EXPECT_EQ(train("resident", 1), train("plain", 1, "--kernels general")) << learner;
+    }
+  }
+}
+
 TEST_P(Invariance, OfResultsUnderShapingWhileTheActionsAreTheSame) {
   const auto first_metrics = [&](const std::string& out) {
     return nlohmann::json::parse(read_text(program / out / "metrics.jsonl"));

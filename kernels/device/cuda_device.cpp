@@ -1,6 +1,8 @@
 #include "device/cuda_device.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
+
+#include <boost/algorithm/hex.hpp>
 
 #include <algorithm>
 #include <array>
@@ -186,8 +188,8 @@ VisibleGpus visible_gpus() {
           {},
           fmt::format("{} is older than sm_80; CUDA_VISIBLE_DEVICES can hide it", properties.name)};
     }
-    gpus.uuids.push_back(
-        fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), "")));
+    boost::algorithm::hex_lower(properties.uuid.bytes,
+                                std::back_inserter(gpus.uuids.emplace_back()));
   }
   return gpus;
 }

@@ -3,6 +3,7 @@
 #include <google/protobuf/unknown_field_set.h>
 
 #include <bit>
+#include <stdexcept>
 #include <string>
 
 namespace lockstep {
@@ -30,7 +31,8 @@ class Message {
 
   [[nodiscard]] std::string bytes() const {
     std::string serialised;
-    fields_.SerializeToString(&serialised);
+    if (!fields_.SerializeToString(&serialised))
+      throw std::length_error("a protocol buffer is too large");
     return serialised;
   }
 

@@ -96,7 +96,7 @@ SettingTable table_for(SettingTable table, const std::string& algo) {
   return table;
 }
 
-std::vector<const Setting*> settings_named(const SettingTable& table, const std::string& name) {
+std::vector<const Setting*> settings_named(const SettingTable& table, std::string_view name) {
   std::vector<const Setting*> found;
   for (const SettingGroup& group : table) {
     for (const Setting& setting : group.settings) {
@@ -107,7 +107,7 @@ std::vector<const Setting*> settings_named(const SettingTable& table, const std:
   return found;
 }
 
-const Setting& find_setting(const SettingTable& table, const std::string& name) {
+const Setting& find_setting(const SettingTable& table, std::string_view name) {
   if (const auto found = settings_named(table, name); !found.empty()) return *found[0];
   std::vector<std::string> names;
   for (const SettingGroup& group : table) {

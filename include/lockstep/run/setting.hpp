@@ -68,9 +68,9 @@ std::string canonical_name(std::string name);
 SettingTable table_for(SettingTable table, const std::string& algo);
 
 /// The settings with this name or alias.
-std::vector<const Setting*> settings_named(const SettingTable& table, const std::string& name);
+std::vector<const Setting*> settings_named(const SettingTable& table, std::string_view name);
 /// The first of them. Throws for an unknown name, and suggests the nearest.
-const Setting& find_setting(const SettingTable& table, const std::string& name);
+const Setting& find_setting(const SettingTable& table, std::string_view name);
 /// Assigns to each setting of that name, and throws unless one takes the text.
 void assign(const SettingTable& table, const std::string& name, const std::string& text);
 void assign_all(const SettingTable& table, const SettingValues& values);

@@ -101,15 +101,6 @@ class Block {
     image().fetch(view_.image + view_.geometry.networks[network].resident_image);
   }
 
-  template <int kColumns>
-  LOCKSTEP_DEVICE void store_own(wgmma::Panels to,
-                                 const Fragment (&tiles)[kRowTiles][kColumns]) const {
-    LOCKSTEP_UNROLL
-    for (int i = 0; i < kRowTiles * kColumns; ++i) {
-      to.store(own_tile(i / kColumns), i % kColumns, tiles[i / kColumns][i % kColumns]);
-    }
-  }
-
   LOCKSTEP_DEVICE void forward(Tiles<kHidden>& hidden) const {
     constexpr int kColumns = kInputs / kTile;
     Tiles<kInputs> input;
@@ -165,35 +156,37 @@ class Block {
     LOCKSTEP_UNROLL
     for (int i = 0; i < kRowTiles * kColumns; ++i) {
       deltas[i / kColumns][i % kColumns] = narrow(outputs[i / kColumns] + i % kColumns * 8);
+      inputs().store(own_tile(i / kColumns), i % kColumns, deltas[i / kColumns][i % kColumns]);
     }
-    store_own(inputs(), deltas);
-    image().template multiply<2, true>(deltas, [&](int m, int j, const float* sums) {
-      hidden[m][j] = differentiate_leaky_relu(narrow(sums), hidden[m][j]);
-    });
     wgmma::publish();
     // The deltas fill one panel, so the two warpgroups share out the layer's inputs.
     const int group = warp_ / 4;
     write_partial<64>(network, 2, inputs(), second().from_panel(group), warp_ % 4, group * 4);
     __syncthreads();
+    gather_inputs();
+    end_copy_group();
+    image().template multiply<2, true>(deltas, [&](int m, int j, const float* sums) {
+      hidden[m][j] = differentiate_leaky_relu(narrow(sums), hidden[m][j]);
+      second().store(own_tile(m), j, hidden[m][j]);
+    });
   }
 
+  /// A layer's gradient comes before the deltas below it, so that those can be stored as they are
+  /// made. Left in registers, they tempt the compiler to keep their float sums there instead, and
+  /// spill.
   LOCKSTEP_DEVICE void backward_through_hidden(int network, const Tiles<kHidden>& deltas,
                                                bool another_follows) const {
     const int group = warp_ / 4;
-    gather_inputs();
-    end_copy_group();
-    store_own(second(), deltas);
-    Tiles<kHidden> lower;
-    image().template multiply<1, true>(deltas, [&](int m, int j, const float* sums) {
-      lower[m][j] = differentiate_leaky_relu(narrow(sums), first().load(own_tile(m), j));
-    });
     wgmma::publish();
-    if (another_follows) fetch_image(network + 1);
-    end_copy_group();
     write_partial<kHidden>(network, 1, second().from_panel(group), first(), warp_, 0);
     __syncthreads();
-    store_own(first(), lower);
-    publish_copies<1>();
+    image().template multiply<1, true>(deltas, [&](int m, int j, const float* sums) {
+      first().store(own_tile(m), j,
+                    differentiate_leaky_relu(narrow(sums), first().load(own_tile(m), j)));
+    });
+    publish_copies<0>();
+    if (another_follows) fetch_image(network + 1);
+    end_copy_group();
     write_partial<kInputs>(network, 0, first().from_panel(group), inputs(), warp_, 0);
   }
 

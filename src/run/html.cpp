@@ -62,8 +62,9 @@ std::vector<double> logarithmic_ticks(double low, double high, int most) {
                       std::log(std::array{1, 2, 5}.at(i % 3)));
     std::erase_if(ticks, [&](double tick) { return tick < low || tick > high; });
   } else {
-    std::ranges::transform(round_ticks(low / ln10, high / ln10, most), std::back_inserter(ticks),
-                           [](double tick) { return tick * ln10; });
+    for (const double power : round_ticks(low / ln10, high / ln10, most)) {
+      if (power == std::round(power)) ticks.push_back(power * ln10);
+    }
   }
   return ticks;
 }

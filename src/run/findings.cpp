@@ -1,5 +1,6 @@
 #include "lockstep/run/findings.hpp"
 
+#include "lockstep/learn/tree_policy.hpp"
 #include "lockstep/run/algorithms.hpp"
 #include "lockstep/run/ledger_files.hpp"
 #include "lockstep/run/report.hpp"
@@ -39,8 +40,8 @@ Findings::Findings(const Backend& backend, const Dataset& data, const StudyPlan&
       data_(data),
       plan_(plan),
       settings_(settings),
-      model_{stored_values(settings), data.feature_count(), data.feature_names(), data.has_time()} {
-}
+      model_{stored_values(settings), data.feature_count(), data.feature_names(), data.has_time(),
+             usual_bar_length(data)} {}
 
 void Findings::add_member(const StudyPlan::Member& member, const Training& training,
                           Trained trained) {
@@ -132,6 +133,9 @@ Json Findings::summary() const {
   if (!find_algorithm(settings_.algo).is_agent) {
     summary["importance"] =
         summarise_importance(Forest::mean_of(model_.folds.back().members), model_.feature_names);
+    for (const Snapshot& member : model_.folds.back().members) {
+      if (settings_.trades()) summary["thresholds"].push_back(SignalRule::of(member).threshold);
+    }
   }
   return summary;
 }

@@ -124,11 +124,11 @@ TextTable overall_table(const Json& summary, bool is_wide) {
 
 TextTable fold_table(const Json& summary, bool is_wide) {
   return list_table(summary, "by_fold", "fold", is_wide, [](const Json& fold) {
-    const std::string from =
-        has(fold, "test_period")
-            ? fold.at("test_period").at("first_time").get<std::string>().substr(0, 10)
-            : "";
-    return fmt::format("{:<2} {}", fold.at("fold").dump(), from);
+    std::string number = fmt::format("{:<2} ", fold.at("fold").dump());
+    if (!has(fold, "test_period")) return number;
+    const std::string first = fold.at("test_period").at("first_time");
+    const std::string last = fold.at("test_period").at("last_time");
+    return number + first.substr(0, last.starts_with(first.substr(0, 10)) ? 16 : 10);
   });
 }
 

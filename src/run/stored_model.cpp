@@ -4,7 +4,9 @@
 
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
+#include "lockstep/data/timestamp.hpp"
 #include "lockstep/run/algorithms.hpp"
 #include "lockstep/run/run_folder.hpp"
 
@@ -12,7 +14,8 @@ namespace lockstep {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, begin, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredModel::Fold, seen)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredModel, settings, features, feature_names, has_time, folds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredModel, settings, features, feature_names,
+                                                has_time, bar_length, folds)
 
 namespace {
 
@@ -21,6 +24,15 @@ std::string folder_of(std::size_t fold, std::size_t member) {
 }
 
 }  // namespace
+
+double usual_bar_length(const Dataset& data) {
+  const Range rows = data.symbols()[0].rows;
+  if (!data.has_time() || rows.size() < 2) return 0;
+  std::vector<std::int64_t> steps = data.times({rows.begin, std::min(rows.begin + 1000, rows.end)});
+  std::adjacent_difference(steps.begin(), steps.end(), steps.begin());
+  std::sort(steps.begin() + 1, steps.end());
+  return static_cast<double>(steps[steps.size() / 2]);
+}
 
 void StoredModel::write(const std::filesystem::path& path) const {
   Snapshot arrays;
@@ -50,6 +62,11 @@ Dataset StoredModel::open(const std::string& path) const {
     throw InputError(
         fmt::format("{}: it has {} features, and the model takes {}; was --extra the same?", path,
                     data.feature_count(), features));
+  }
+  if (const double own = usual_bar_length(data);
+      own * bar_length > 0 && std::max(own / bar_length, bar_length / own) > 1.5) {
+    fmt::print(stderr, "warning: {} has bars of {}, and the model learnt from bars of {}\n", path,
+               format_duration(own), format_duration(bar_length));
   }
   const std::vector<std::string> names = data.feature_names();
   const auto [own, theirs] =

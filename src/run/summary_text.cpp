@@ -78,9 +78,12 @@ std::string importance_text(const Json& features) {
 
 std::string progress_text(const Json& run) {
   if (!has(run, "iteration")) return fmt::format("Backtest of {}\n", text(run, "algo"));
+  const char* ending = run.at("iteration") < run.at("iterations")
+                           ? "; stopped early, as validation no longer improved"
+                           : "";
   std::string out =
       fmt::format("{} at iteration {} of {}{}\n", text(run, "algo"), run.at("iteration").dump(),
-                  run.at("iterations").dump(), run.at("finished") ? "" : "; --resume goes on");
+                  run.at("iterations").dump(), run.at("finished") ? ending : "; --resume goes on");
   out +=
       fmt::format("Fingerprint: {} ({} kernels)\n", text(run, "fingerprint"), text(run, "kernels"));
   if (has(run, "chosen_iteration") && has(run, "validation"))
@@ -93,6 +96,9 @@ std::string run_text(const Json& run) {
   std::string out = progress_text(run);
   if (!has(run, "closes_only")) return out + "Not scored yet.\n";
   if (has(run, "importance")) out += importance_text(run.at("importance"));
+  if (has(run, "thresholds"))
+    out += fmt::format("Threshold: a signal past {:.4g} sets the position to its sign\n",
+                       fmt::join(run.at("thresholds").get<std::vector<double>>(), ", "));
   if (!has(run, "test")) {
     out += "No test score: --test-fraction is 0.\n";
   } else if (const Json& test = run.at("test"); has(test, "bars")) {

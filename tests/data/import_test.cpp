@@ -82,6 +82,12 @@ TEST_F(Import, KeepsSymbolsThatLookLikeSomethingElse) {
   }
 }
 
+TEST_F(Import, WarnsOfSymbolsSpeltAlmostAlikeAndOfTooFewBars) {
+  EXPECT_THAT(
+      all_of("symbol,date,close\nAAPL,2022-03-14,1.5\naapl,2022-03-15,1.6\n").warnings,
+      ElementsAre(HasSubstr("all warm-up"), R"("AAPL" and "aapl" are taken for two symbols)"));
+}
+
 TEST_F(Import, AsksForTheDecimalMarkOfAnyColumnThatItUses) {
   EXPECT_THAT(refusal("date;close;ticker\n2022-03-14;1,234;7203.T\n"),
               HasSubstr("--decimal-comma"));

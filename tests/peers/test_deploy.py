@@ -133,3 +133,23 @@ def test_tensorboard_reads_the_events_across_a_resume(lockstep, small_ppo):
     assert events.Scalars("validation/sharpe")[-1].value == pytest.approx(
         metrics["validation"][5]["sharpe"]
     )
+
+
+def test_the_summarys_threshold_gives_the_orders_of_trees(lockstep):
+    lockstep.must("synth -o data.h5 --bars 3000")
+    assert "Threshold: " in lockstep.must("train --algo gbdt --data data.h5 --out run")
+    (threshold,) = lockstep.inspect("run")["thresholds"]
+    lockstep.must("predict run --data data.h5 --position 0 -o orders.csv")
+    orders = pd.read_csv(lockstep.folder / "orders.csv")
+    expected = np.sign(orders["prediction"]) * (orders["prediction"].abs() > threshold)
+    assert set(expected) == {-1, 0, 1} and (orders["position"] == expected).all()
+
+
+def test_bars_of_another_length_are_warned_of(lockstep):
+    lockstep.must("synth -o data.h5 --bars 1000")
+    lockstep.must("train --algo gbdt --data data.h5 --out run")
+    assert lockstep.run("predict run --data data.h5 --last").stderr == ""
+    with h5py.File(lockstep.folder / "data.h5", "r+") as file:
+        file["time"][:] = np.arange(10_000, 11_000) * 86_400 * 10**9
+    warning = lockstep.run("predict run --data data.h5 --last").stderr
+    assert "bars of 1 day, and the model learnt from bars of 1 hour" in warning

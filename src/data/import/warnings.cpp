@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <utility>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/data/features.hpp"
 #include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
@@ -123,6 +126,27 @@ Finding find_leak(const Series& series, const std::vector<std::string>& names, s
       quote(names[index]), correlation);
 }
 
+Finding find_only_warm_up(const Series& series) {
+  if (std::ssize(series.bars) > kFeatureWindow) return std::nullopt;
+  return fmt::format(
+      "its {} bars are all warm-up, so none can be traded; features need {} before a bar",
+      series.bars.size(), kFeatureWindow);
+}
+
+/// They stay apart, since some exchanges do tell shares by letter case.
+Finding find_twins(const Market& market) {
+  std::map<std::string, std::string> by_letters;
+  for (const Series& series : market.series) {
+    const auto [first, is_new] = by_letters.emplace(
+        boost::to_upper_copy(boost::trim_copy_if(series.symbol, boost::is_any_of(" ."))),
+        series.symbol);
+    if (!is_new)
+      return fmt::format("{} and {} are taken for two symbols", quote(first->second),
+                         quote(series.symbol));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::int64_t> bar_length(const Series& series) {
@@ -132,7 +156,7 @@ std::optional<std::int64_t> bar_length(const Series& series) {
 
 std::vector<std::string> find_warnings(const Market& market) {
   std::vector<std::function<Finding(const Series&)>> checks{find_split, find_gap,
-                                                            find_volume_change};
+                                                            find_volume_change, find_only_warm_up};
   for (std::size_t i = 0; i < market.extra_names.size(); ++i) {
     checks.emplace_back(
         [&, i](const Series& series) { return find_leak(series, market.extra_names, i); });
@@ -147,6 +171,7 @@ std::vector<std::string> find_warnings(const Market& market) {
     }
     if (others > 0) warnings.back() += fmt::format(" (and likewise in {} more)", others);
   }
+  if (const Finding twins = find_twins(market)) warnings.push_back(*twins);
   return warnings;
 }
 

@@ -137,7 +137,7 @@ def test_tensorboard_reads_the_events_across_a_resume(lockstep, small_ppo):
 
 def test_the_summarys_threshold_gives_the_orders_of_trees(lockstep):
     lockstep.must("synth -o data.h5 --bars 3000")
-    assert "Threshold: " in lockstep.must("train --algo gbdt --data data.h5 --out run")
+    assert "Threshold: " in lockstep.must("train --algo gbdt --data data.h5 --out run --fee 0.001")
     (threshold,) = lockstep.inspect("run")["thresholds"]
     lockstep.must("predict run --data data.h5 --position 0 -o orders.csv")
     orders = pd.read_csv(lockstep.folder / "orders.csv")

@@ -86,7 +86,7 @@ void run_doctor(const Call& call) {
   const Diagnosis diagnosis =
       diagnose(call.world, call.settings.doctor, Hdf5File::library_version());
   print(call, call.settings.doctor.json ? diagnosis_json(diagnosis) : diagnosis_text(diagnosis));
-  if (!diagnosis.faults.empty()) throw std::runtime_error("the allocation has a fault");
+  if (!diagnosis.faults.empty()) throw SharedFailure("the allocation has a fault");
 }
 
 void run_settings(const Call& call) {

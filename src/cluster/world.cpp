@@ -44,9 +44,20 @@ void await(MPI_Request& request) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+template <class Kind>
+bool is_a(const std::exception& error) {
+  return dynamic_cast<const Kind*>(&error) != nullptr;
+}
+
 int status_of(const std::exception& error) {
-  if (dynamic_cast<const Interrupted*>(&error) != nullptr) return kInterrupted;
-  return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailed;
+  if (is_a<Interrupted>(error)) return kInterrupted;
+  return is_a<InputError>(error) ? kBadInput : kFailed;
+}
+
+/// The root speaks for all ranks of what they meet alike, so naming it would blame it.
+bool names_its_rank(const std::exception& error, bool is_root) {
+  if (is_a<Interrupted>(error) || is_a<SharedFailure>(error)) return false;
+  return !is_root || is_a<OutOfRoom>(error) || !is_a<InputError>(error);
 }
 
 bool started_by_launcher() {
@@ -170,11 +181,11 @@ void World::join() {
 
 int World::report(const std::exception& error) const {
   const int status = status_of(error);
-  const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-  const bool located = size_ > 1 && (status == kFailed || !is_root());
   const auto print = [&] {
-    fmt::print(stderr, "lockstep: {}{}\n", out_of_memory ? "out of host memory" : error.what(),
-               located ? fmt::format(" (rank {} on {})", rank_, host()) : "");
+    fmt::print(
+        stderr, "lockstep: {}{}\n",
+        is_a<std::bad_alloc>(error) ? "out of host memory" : error.what(),
+        names_its_rank(error, is_root()) ? fmt::format(" (rank {} on {})", rank_, host()) : "");
   };
   if (size_ == 1) {
     print();

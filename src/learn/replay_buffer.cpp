@@ -40,8 +40,8 @@ void check_room(const Backend& backend, int transitions, std::size_t bytes) {
                               (backend.device->is_gpu() ? 0 : bytes * backend.world.local_size());
   if (backend.world.is_root() && to_save > host_bytes()) {
     throw InputError(fmt::format(
-        "--replay {} does not fit: to checkpoint it, rank 0's host needs {}, and it has {}",
-        transitions, bytes_text(to_save), bytes_text(host_bytes())));
+        "--replay {} does not fit: to checkpoint it, rank 0 on {} needs {}, and its host has {}",
+        transitions, World::host(), bytes_text(to_save), bytes_text(host_bytes())));
   }
 }
 

@@ -1,8 +1,8 @@
 #include "lockstep/nn/networks.hpp"
 
-#include <stdexcept>
 #include <utility>
 
+#include "lockstep/core/error.hpp"
 #include "lockstep/device/for_each.hpp"
 
 namespace lockstep {
@@ -65,7 +65,7 @@ void Networks::descend(int batch_rows, const float* learning_rate) {
 
 void Networks::check_faults() const {
   if (counts_.download()[0].faults == 0) return;
-  throw std::runtime_error(
+  throw SharedFailure(
       "training diverged: a gradient was NaN or overflowed; try a lower --learning-rate");
 }
 

@@ -18,7 +18,7 @@ constexpr double kSparseBelow = 0.25;
 std::size_t room_on(const Device& device) { return device.free_bytes() / 16 * 15; }
 
 [[noreturn]] void refuse_room(std::size_t needed, std::size_t room) {
-  throw InputError(
+  throw OutOfRoom(
       fmt::format("the run does not fit: even streamed, its bins need {}, and {} are left",
                   bytes_text(needed), bytes_text(room)));
 }

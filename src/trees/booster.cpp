@@ -96,14 +96,11 @@ void Booster::differentiate() {
   reduce(device, rows_.count, FindLargest{rows_}, reduced_.data());
   std::vector<double> largest;
   for (const std::int64_t bits : reduced_.download()) {
-    largest.push_back(std::isnan(std::bit_cast<double>(bits)) ? HUGE_VAL
-                                                              : std::bit_cast<double>(bits));
-  }
-  backend_.world.maximum(largest);
-  if (std::isinf(std::ranges::max(largest))) {
+    if (std::isfinite(largest.emplace_back(std::bit_cast<double>(bits)))) continue;
     throw std::runtime_error(
         "training diverged: a prediction was NaN or overflowed; try a higher --lambda");
   }
+  backend_.world.maximum(largest);
   // Whole rows never overflow the histograms' 32-bit sums, which is a little faster.
   scale_ = {unit_for(largest[0]), has_unit_hessians_ ? 1 : unit_for(largest[1])};
   Quantise quantise{rows_, {1 / scale_.gradient, 1 / scale_.hessian}, {}, gradients_.data()};

@@ -186,6 +186,18 @@ def test_a_full_disk_spares_the_last_checkpoint(lockstep, train, small_ppo):
     assert lockstep.fingerprint("run") == lockstep.fingerprint("plain")
 
 
+@pytest.mark.parametrize(("ranks", "culprit"), [(1, 0), (2, 1), (3, 2)])
+def test_trees_name_the_rank_whose_rows_overflow(lockstep, ranks, culprit):
+    # The last sixth of the training rows lie further from the mean than a float can hold.
+    rows = [[float(500 <= row < 600)] for row in range(1000)]
+    lockstep.write({"features": rows, "labels": [3e38 if x else -3e38 for (x,) in rows]})
+    result = lockstep.run(
+        "train --algo gbdt --device cpu --data data.h5 --out run --learning-rate 1", ranks=ranks
+    )
+    assert result.returncode == 1
+    assert "training diverged" in result.stderr and f"(rank {culprit} on" in result.stderr
+
+
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_doctor_passes_and_finds_a_spoilt_element(lockstep, device, ranks):
     doctor = ["mpirun", "-np", ranks, lockstep.program, "doctor", *device.split(), "--max-size=32K"]
@@ -200,6 +212,7 @@ def test_doctor_passes_and_finds_a_spoilt_element(lockstep, device, ranks):
         status, log = lockstep.start_command([*doctor, f"--corrupt-rank={ranks - 1}"]).end()
         assert status == 1
         assert f"fault: rank {ranks - 1} on" in log and "element 65 is" in log
+        assert "the allocation has a fault\n" in log
 
 
 def test_doctor_finds_a_gpu_that_is_bound_twice(lockstep, gpu):

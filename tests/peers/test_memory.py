@@ -1,6 +1,7 @@
 """What a run reads and keeps."""
 
 import re
+import socket
 
 import pytest
 
@@ -41,6 +42,15 @@ def test_what_cannot_fit_is_refused_with_the_numbers(lockstep, small_ppo):
         f"train {small_ppo} --device cpu --data data.h5 --out run --max-host-memory 1M"
     )
     assert "2.3 MiB for features on top of 0 B, where 1.0 MiB are left" in refusal
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_refusal_for_memory_names_the_rank_and_host(lockstep, learner, ranks):
+    lockstep.must("synth -o data.h5 --bars 20000")
+    refusal = lockstep.refusal(
+        f"train {learner} --device cpu --data data.h5 --out run --max-host-memory 200K", ranks=ranks
+    )
+    assert "does not fit" in refusal and f"(rank 0 on {socket.gethostname()})" in refusal
 
 
 def test_each_of_four_ranks_reads_a_quarter(lockstep, small_ppo):

@@ -186,6 +186,7 @@ TEST_F(Train, DivergenceStopsAllRanksAndSparesTheCheckpoint) {
       train("--out run --learning-rate 0.1 --weight-decay 60 --epochs 1 --checkpoint-every 1", 2);
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("training diverged"));
+  EXPECT_THAT(result.err, testing::Not(HasSubstr("(rank 0")));
   EXPECT_LT(program.number("run", "/iteration"), 6);
 }
 

@@ -18,6 +18,12 @@ class OutOfRoom : public InputError {
   using InputError::InputError;
 };
 
+/// Found in what the ranks have pooled, so the one that reports it is not to blame.
+class SharedFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 /// A signal has stopped the job at a checkpoint. All ranks throw it together.
 class Interrupted : public std::runtime_error {
  public:

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
 #include <vector>
 
 #include "lockstep/cluster/backend.hpp"
+#include "lockstep/core/error.hpp"
 #include "lockstep/device/buffer.hpp"
 #include "lockstep/learn/tally.hpp"
 
@@ -25,7 +25,7 @@ class TallyBuffer {
     taken_ = sums_.download();
     sums_.clear();
     if (taken_.back() != 0) {
-      throw std::runtime_error(
+      throw SharedFailure(
           "training diverged: a value was NaN or overflowed; try a lower --learning-rate");
     }
     return {taken_};

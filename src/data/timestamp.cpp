@@ -3,7 +3,9 @@
 #include <date/date.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
+#include <numeric>
 
 namespace lockstep {
 
@@ -27,6 +29,14 @@ std::string format_duration(double nanoseconds) {
   }
   return fmt::format("{:.5g} {}{}", nanoseconds / unit.first, unit.second,
                      nanoseconds == unit.first ? "" : "s");
+}
+
+std::optional<std::int64_t> bar_length(std::vector<std::int64_t> times) {
+  if (times.size() < 2) return std::nullopt;
+  std::adjacent_difference(times.begin(), times.end(), times.begin());
+  const auto median = times.begin() + std::ssize(times) / 2;
+  std::nth_element(times.begin() + 1, median, times.end());
+  return *median;
 }
 
 }  // namespace lockstep

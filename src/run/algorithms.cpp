@@ -16,13 +16,9 @@ Strategy agent_strategy(const Snapshot& model, const MarketSettings& market) {
 
 /// Bars are mostly noise, and get shallow, slow trees. A plain table gets XGBoost's defaults.
 SettingValues tree_defaults(const SettingValues& values) {
-  SettingValues defaults{{"label", "return"},
-                         {"iterations", "500"},
-                         {"subsample", "0.8"},
-                         {"colsample-bytree", "0.5"},
-                         {"validate-every", "1"},
-
-                         {"early-stopping-rounds", "50"}};
+  SettingValues defaults{{"label", "return"},     {"iterations", "500"},
+                         {"subsample", "0.8"},    {"colsample-bytree", "0.5"},
+                         {"validate-every", "1"}, {"early-stopping-rounds", "50"}};
   const bool is_table =
       values.contains("label")
           ? boost::iequals(values.at("label"), "column")

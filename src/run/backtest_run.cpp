@@ -98,7 +98,7 @@ Json backtest_run(const World& world, const RunFolder& run, const SettingValues&
   BacktestSettings settings{.bars_per_year = trained.split.bars_per_year, .market = trained.market};
   assign_all(setting_table(settings), given);
   if (!settings.output.empty() && world.is_root()) check_vacant(settings.output);
-  const Dataset data = model.open(settings.data);
+  const Dataset data = model.open(world, settings.data);
   const Backend backend = open_backend(world, {.device = "cpu"});
   const std::vector<Window> windows = windows_to_trade(world, data, settings, trained.split);
   Ledger ledger;

@@ -19,19 +19,23 @@ RunState state_of(const Snapshot& arrays) {
   return nlohmann::json::parse(arrays.get<char>("state")).get<RunState>();
 }
 
-Snapshot read_last_whole(std::span<const std::filesystem::path> paths, const char* only) {
+struct LastWhole {
+  Snapshot arrays;
+  std::vector<std::string> damage;  ///< Of the checkpoints after it.
+};
+
+LastWhole read_last_whole(std::span<const std::filesystem::path> paths, const char* only) {
+  std::vector<std::string> damage;
   for (; !paths.empty(); paths = paths.first(paths.size() - 1)) {
     try {
-      return read_archive(paths.back(), only);
+      return {read_archive(paths.back(), only), damage};
     } catch (const LaterFormat&) {
       throw;
     } catch (const InputError& error) {
       if (paths.size() == 1)
         throw InputError(
             fmt::format("no checkpoint is whole: {}; --overwrite starts again", error.what()));
-      if (only == nullptr)
-        fmt::print(stderr, "warning: a checkpoint is damaged, so the one before it is used: {}\n",
-                   error.what());
+      damage.emplace_back(error.what());
     }
   }
   return {};
@@ -63,14 +67,17 @@ void write_checkpoint(const std::filesystem::path& path, const Checkpoint& check
 SettingValues read_study_settings(const World& world,
                                   std::span<const std::filesystem::path> paths) {
   const Snapshot arrays =
-      broadcast(world, world.is_root() ? read_last_whole(paths, "state") : Snapshot());
+      broadcast(world, world.is_root() ? read_last_whole(paths, "state").arrays : Snapshot());
   return arrays.empty() ? SettingValues() : state_of(arrays).study_settings;
 }
 
 std::optional<Checkpoint> read_checkpoint(const World& world,
                                           std::span<const std::filesystem::path> paths) {
-  const Snapshot arrays =
-      broadcast(world, world.is_root() ? read_last_whole(paths, nullptr) : Snapshot());
+  LastWhole found = world.is_root() ? read_last_whole(paths, nullptr) : LastWhole();
+  for (const std::string& cause : found.damage)
+    fmt::print(stderr, "warning: a checkpoint is damaged, so the one before it is used: {}\n",
+               cause);
+  const Snapshot arrays = broadcast(world, std::move(found.arrays));
   if (arrays.empty()) return std::nullopt;
   Checkpoint checkpoint{state_of(arrays), arrays.folder("learner")};
   checkpoint.state.latest = arrays.folder("latest");

@@ -81,7 +81,7 @@ class Prediction {
         model_(run.model()),
         trained_(settings_of(model_.settings)),
         members_(model_.folds.back().members),
-        data_(model_.open(settings.data)),
+        data_(model_.open(World(), settings.data)),
         has_time_(data_.has_time()),
         seen_(model_.seen_in(data_, model_.folds.back())) {
     if (!find_algorithm(trained_.algo).is_agent) forest_ = Forest::mean_of(members_);

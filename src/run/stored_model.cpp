@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <limits>
+#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/run/algorithms.hpp"
@@ -26,12 +25,11 @@ std::string folder_of(std::size_t fold, std::size_t member) {
 }  // namespace
 
 double usual_bar_length(const Dataset& data) {
-  const Range rows = data.symbols()[0].rows;
-  if (!data.has_time() || rows.size() < 2) return 0;
-  std::vector<std::int64_t> steps = data.times({rows.begin, std::min(rows.begin + 1000, rows.end)});
-  std::adjacent_difference(steps.begin(), steps.end(), steps.begin());
-  std::sort(steps.begin() + 1, steps.end());
-  return static_cast<double>(steps[steps.size() / 2]);
+  if (!data.has_time()) return 0;
+  const auto size_of = [](const Symbol& symbol) { return symbol.rows.size(); };
+  Range rows = std::ranges::max_element(data.symbols(), {}, size_of)->rows;
+  rows.end = std::min(rows.end, rows.begin + 1000);
+  return static_cast<double>(bar_length(data.times(rows)).value_or(0));
 }
 
 void StoredModel::write(const std::filesystem::path& path) const {
@@ -55,7 +53,7 @@ StoredModel StoredModel::read(const std::filesystem::path& path) {
   return model;
 }
 
-Dataset StoredModel::open(const std::string& path) const {
+Dataset StoredModel::open(const World& world, const std::string& path) const {
   if (path.empty()) throw InputError("--data is required");
   Dataset data(path, find_algorithm(settings.at("algo")).missing());
   if (data.feature_count() != features) {
@@ -64,7 +62,8 @@ Dataset StoredModel::open(const std::string& path) const {
                     data.feature_count(), features));
   }
   if (const double own = usual_bar_length(data);
-      own * bar_length > 0 && std::max(own / bar_length, bar_length / own) > 1.5) {
+      world.is_root() && own * bar_length > 0 &&
+      std::max(own / bar_length, bar_length / own) > 1.5) {
     fmt::print(stderr, "warning: {} has bars of {}, and the model learnt from bars of {}\n", path,
                format_duration(own), format_duration(bar_length));
   }

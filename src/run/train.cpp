@@ -67,7 +67,7 @@ class Job {
         findings_.close_fold(queue_.splits()[member.fold], loaded.test.get());
       const Stopwatch waiting;
       training.await_checkpoint();
-      loop_seconds_ += waiting.seconds();
+      effort_.loop_seconds += waiting.seconds();
     }
     if (!world_.is_root()) return {};
     Json summary = findings_.summary();
@@ -108,7 +108,7 @@ class Job {
     training.run(static_cast<int>(std::min<std::int64_t>(most, std::numeric_limits<int>::max())),
                  plan_.title(member), effort_);
     Trained trained = training.finish();
-    loop_seconds_ += loop.seconds();
+    effort_.loop_seconds += loop.seconds();
     driver_bytes_ = std::max(driver_bytes_, backend_.device->driver_bytes());
     return trained;
   }
@@ -120,7 +120,7 @@ class Job {
              {"driver_bytes", driver_bytes_},
              {"seconds", stopwatch_.seconds()},
              {"learning_seconds", effort_.learning_seconds},
-             {"validation_and_checkpoint_seconds", loop_seconds_ - effort_.learning_seconds},
+             {"validation_and_checkpoint_seconds", effort_.loop_seconds - effort_.learning_seconds},
              {"data_wait_seconds", queue_.waiting_seconds()}};
     job.update(to_json(timings_));
     std::vector<double>& rates = effort_.rates;
@@ -143,7 +143,6 @@ class Job {
   Findings findings_;
   Metrics timings_;
   Effort effort_;
-  double loop_seconds_ = 0;
   std::size_t driver_bytes_ = 0;
 };
 

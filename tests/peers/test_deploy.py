@@ -153,3 +153,8 @@ def test_bars_of_another_length_are_warned_of(lockstep):
         file["time"][:] = np.arange(10_000, 11_000) * 86_400 * 10**9
     warning = lockstep.run("predict run --data data.h5 --last").stderr
     assert "bars of 1 day, and the model learnt from bars of 1 hour" in warning
+    assert lockstep.run("backtest run --data data.h5", ranks=2).stderr.count("bars of 1 day") == 1
+    # A symbol of one bar has no length to go by.
+    daily = random_walk("B", 100, 2).assign(time=pd.date_range("2020-01-01", periods=100))
+    import_bars(lockstep, pd.concat([daily[:1].assign(symbol="A"), daily]))
+    assert "bars of 1 day" in lockstep.run("predict run --data data.h5").stderr

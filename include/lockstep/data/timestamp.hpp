@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace lockstep {
 
@@ -15,5 +17,8 @@ std::string format_time(std::int64_t time);
 
 /// In the largest unit that it fills, as "1.5 hours" or "1 day".
 std::string format_duration(double nanoseconds);
+
+/// The median step from one of these times to the next; nothing for a single bar.
+std::optional<std::int64_t> bar_length(std::vector<std::int64_t> times);
 
 }  // namespace lockstep

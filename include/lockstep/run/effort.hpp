@@ -17,6 +17,7 @@ struct Effort {
   }
 
   double learning_seconds = 0;
+  double loop_seconds = 0;  ///< The learning, and the waits for validation and checkpoints.
   std::size_t iterations = 0;
   std::vector<double> rates;    ///< Steps a second, over a whole turn of the loop.
   Collective::Traffic traffic;  ///< Of the first iteration.

@@ -4,13 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "lockstep/cluster/world.hpp"
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/dataset.hpp"
 #include "lockstep/run/setting.hpp"
 
 namespace lockstep {
 
-/// The median among the first symbol's first bars, in nanoseconds, or 0.
+/// The median among the longest symbol's first bars, in nanoseconds, or 0.
 double usual_bar_length(const Dataset& data);
 
 /// What a run leaves for use. The last fold's models are the newest, and the ones to deploy.
@@ -31,7 +32,7 @@ struct StoredModel {
   static StoredModel read(const std::filesystem::path& path);
 
   /// Refuses a data set with other features, and warns of one with other bars.
-  [[nodiscard]] Dataset open(const std::string& path) const;
+  [[nodiscard]] Dataset open(const World& world, const std::string& path) const;
   /// The times of that data set that a fold's models may have seen.
   [[nodiscard]] Range seen_in(const Dataset& data, const Fold& fold) const;
 };

@@ -81,7 +81,9 @@ std::string give_account(const RawMarket& raw, const Market& market, const Repai
   }
   std::set<std::int64_t> lengths;
   for (const Series& series : market.series) {
-    if (const auto length = bar_length(series)) lengths.insert(*length);
+    std::vector<std::int64_t> times(series.bars.size());
+    std::ranges::transform(series.bars, times.begin(), &Bar::time);
+    if (const auto length = bar_length(std::move(times))) lengths.insert(*length);
   }
   if (!lengths.empty()) {
     text += fmt::format(

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "lockstep/core/text.hpp"
@@ -27,13 +28,6 @@ T nth_largest(std::vector<T> values, std::size_t n) {
   return values[n];
 }
 
-std::vector<std::int64_t> steps_of(const Series& series) {
-  std::vector<std::int64_t> steps(series.bars.size() - 1);
-  for (std::size_t i = 0; i < steps.size(); ++i)
-    steps[i] = series.bars[i + 1].time - series.bars[i].time;
-  return steps;
-}
-
 Finding find_split(const Series& series) {
   for (std::size_t i = 1; i < series.bars.size(); ++i) {
     const double ratio = series.bars[i].open / series.bars[i - 1].close;
@@ -49,7 +43,9 @@ Finding find_split(const Series& series) {
 
 /// A gap is long beside the bars, and beside the longest pause of an ordinary week.
 Finding find_gap(const Series& series) {
-  const std::vector<std::int64_t> steps = steps_of(series);
+  std::vector<std::int64_t> steps(series.bars.size() - 1);
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    steps[i] = series.bars[i + 1].time - series.bars[i].time;
   if (steps.size() < 3) return std::nullopt;
   const auto longest = std::ranges::max_element(steps);
   const std::size_t weeks =
@@ -148,11 +144,6 @@ Finding find_twins(const Market& market) {
 }
 
 }  // namespace
-
-std::optional<std::int64_t> bar_length(const Series& series) {
-  if (series.bars.size() < 2) return std::nullopt;
-  return nth_largest(steps_of(series), (series.bars.size() - 1) / 2);
-}
 
 std::vector<std::string> find_warnings(const Market& market) {
   std::vector<std::function<Finding(const Series&)>> checks{find_split, find_gap,

@@ -14,21 +14,21 @@ namespace lockstep {
 namespace {
 
 /// Its first field is then a symbol, whatever else that looks like.
-bool begins_with_symbol(const Fields& fields, const Columns& columns) {
-  return columns.of[kSymbol] == 0 && TimeSurvey("").fits(cell(fields, columns.of[kTime]));
+bool begins_with_symbol(const Fields& fields, const Columns& columns, TimeSurvey& any_time) {
+  return columns.of[kSymbol] == 0 && any_time.fits(cell(fields, columns.of[kTime]));
 }
 
 /// A note is a spreadsheet's row of totals. Or else its time does not begin with a digit, and it
 /// has no price, or no digit in its time.
-bool is_note(const Fields& fields, const Columns& columns) {
+bool is_note(const Fields& fields, const Columns& columns, TimeSurvey& any_time) {
   const auto at = [&](Role role) { return cell(fields, columns.of[role]); };
   if (fields[0] == "Total" || fields[0] == "Sum" || fields[0] == "Average")
-    return !begins_with_symbol(fields, columns);
+    return !begins_with_symbol(fields, columns, any_time);
   const std::size_t digit = at(kTime).find_first_of("0123456789");
   if (digit == 0 || at(kTime).starts_with('-')) return false;
   if (at(kTime).empty()) return std::ranges::none_of(fields, looks_like_number);
   return digit == std::string_view::npos ||
-         (!looks_like_number(at(kClose)) && !TimeSurvey("").fits(at(kTime)));
+         (!looks_like_number(at(kClose)) && !any_time.fits(at(kTime)));
 }
 
 }  // namespace
@@ -46,14 +46,16 @@ std::int64_t Dialect::each_row(const TextFile& file,
                                const std::function<bool(std::int64_t, const Fields&)>& use) const {
   Lines lines(file);
   Fields fields;
+  TimeSurvey any_time("");
   std::int64_t notes = 0;
   std::pair<std::int64_t, std::string> stray;
   while (const auto text = lines.next()) {
     if (lines.number() < first_line) continue;
     const bool is_whole = split_line(*text, separator, fields);
-    if (text->starts_with('#') && !(is_whole && begins_with_symbol(fields, columns[0]))) continue;
+    if (text->starts_with('#') && !(is_whole && begins_with_symbol(fields, columns[0], any_time)))
+      continue;
     if (!is_whole) refuse_line(lines.number(), "a quote is never closed");
-    if (is_note(fields, columns[0])) {
+    if (is_note(fields, columns[0], any_time)) {
       // Files that were joined end to end repeat all that stands above their bars.
       const bool is_header = fields.size() >= titles.size() &&
                              std::equal(titles.begin(), titles.end(), fields.begin());

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from program import make_parser, opened
+from program import make_parser, opened, print_row, print_titles
 
 ROWS_AT_ONCE = 100_000
 
@@ -40,12 +40,12 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("bars", nargs="*", type=int, default=[1_000_000, 10_000_000])
     args = parser.parse_args()
-    print("| bars | seconds | peak MiB |\n|---|---|---|")
+    print_titles("bars", "seconds", "peak MiB")
     for count in args.bars:
         with opened(args) as lockstep:
             write_bars(lockstep.folder / "bars.csv", count)
             seconds, mebibytes = lockstep.measure("import bars.csv -o bars.h5")
-        print(f"| {count:,} | {seconds:.1f} | {mebibytes} |")
+        print_row(f"{count:,}", f"{seconds:.1f}", mebibytes)
 
 
 if __name__ == "__main__":

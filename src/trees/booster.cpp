@@ -95,8 +95,10 @@ void Booster::differentiate() {
   reduced_.clear();
   reduce(device, rows_.count, FindLargest{rows_}, reduced_.data());
   std::vector<double> largest;
-  for (const std::int64_t bits : reduced_.download()) {
-    if (std::isfinite(largest.emplace_back(std::bit_cast<double>(bits)))) continue;
+  for (const std::int64_t bits : reduced_.download())
+    largest.push_back(std::bit_cast<double>(bits));
+  // Before the ranks pool them, so that the one at fault is named.
+  if (!std::ranges::all_of(largest, [](double value) { return std::isfinite(value); })) {
     throw std::runtime_error(
         "training diverged: a prediction was NaN or overflowed; try a higher --lambda");
   }

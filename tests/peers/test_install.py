@@ -6,9 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
+from markets import random_walk
 
 BUILD = Path(os.environ["LOCKSTEP"]).parent
 SOURCE = Path(__file__).parents[2]
@@ -37,8 +36,7 @@ def test_it_needs_nothing_from_the_checkout(prefix):
 
 
 def test_it_imports_and_trains_through_its_own_scripts(prefix, lockstep):
-    closes = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, 2000).cumsum())
-    bars = pd.DataFrame({"time": pd.date_range("2020", periods=2000, freq="h"), "close": closes})
+    bars = random_walk("A", 2000, 0)[["time", "close"]]
     bars.to_parquet(lockstep.folder / "bars.parquet")
     bars.to_csv(lockstep.folder / "bars.csv", index=False)
     lockstep.program = prefix / "bin/lockstep"

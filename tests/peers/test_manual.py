@@ -6,9 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pytest
+from markets import random_walk
 
 SOURCE = Path(__file__).parents[2]
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
@@ -18,27 +17,14 @@ def blocks_of(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def write_bars(path, count=3000):
-    closes = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, count + 1).cumsum())
-    opens, closes = closes[:-1], closes[1:]
-    bars = {
-        "time": pd.date_range("2023", periods=count, freq="h"),
-        "open": opens,
-        "high": np.maximum(opens, closes) * 1.002,
-        "low": np.minimum(opens, closes) * 0.998,
-        "close": closes,
-        "volume": 1000,
-    }
-    pd.DataFrame(bars).to_csv(path, index=False)
-
-
 def test_the_page_of_settings_is_up_to_date(lockstep):
     assert lockstep.must("settings") == (SOURCE / "docs/settings.md").read_text()
 
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(lockstep, page):
-    write_bars(lockstep.folder / "bars.csv")
+    bars = random_walk("A", 3000, 0).drop(columns="symbol").assign(volume=1000)
+    bars.to_csv(lockstep.folder / "bars.csv", index=False)
     (lockstep.folder / "build").symlink_to(lockstep.program.parent)
     (lockstep.folder / "launch").symlink_to(SOURCE / "launch")
     environment = {**os.environ, "PATH": f"{lockstep.program.parent}:{os.environ['PATH']}"}

@@ -24,7 +24,7 @@ def short_name(kernel: str) -> str:
     """A general kernel goes by its task."""
     words = re.findall(r"\w+", kernel.split("(")[0] if "<" in kernel else kernel)
     name = next(word for word in words if word.endswith("_kernel")).removesuffix("_kernel")
-    return str(words[-1] if name in ("walk", "for_each", "reduce") else name)
+    return str(words[-1] if name in ("forward_steps", "for_each", "reduce") else name)
 
 
 def profile(lockstep: Lockstep, flags: str) -> tuple[Counter[str], float]:

@@ -3,18 +3,22 @@ lockstep_module(core PUBLIC fmt::fmt PRIVATE Boost::headers ${XXHASH_LIBRARY})
 include(../cmake/provenance.cmake)
 lockstep_module(device PUBLIC lockstep_core PRIVATE Boost::headers OpenMP::OpenMP_CXX)
 lockstep_module(cluster PUBLIC lockstep_device PRIVATE MPI::MPI_CXX)
-lockstep_module(data PUBLIC lockstep_cluster
-  PRIVATE Boost::headers HDF5::HDF5 ZLIB::ZLIB date::date-tz)
+lockstep_module(data PUBLIC lockstep_cluster PRIVATE Boost::headers HDF5::HDF5 date::date-tz)
+lockstep_module(import PUBLIC lockstep_data PRIVATE Boost::headers ZLIB::ZLIB date::date-tz)
 lockstep_module(market PUBLIC lockstep_data)
 lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
 lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)
-lockstep_module(learn PUBLIC lockstep_market lockstep_nn lockstep_trees)
-lockstep_module(run PUBLIC lockstep_learn nlohmann_json::nlohmann_json
-  PRIVATE Boost::headers protobuf::libprotobuf)
-lockstep_module(cli PUBLIC lockstep_run PRIVATE Boost::program_options)
+lockstep_module(eval PUBLIC lockstep_market)
+lockstep_module(learn PUBLIC lockstep_eval lockstep_nn lockstep_trees)
+lockstep_module(config PUBLIC lockstep_learn lockstep_import nlohmann_json::nlohmann_json
+  PRIVATE Boost::headers)
+lockstep_module(store PUBLIC lockstep_config PRIVATE Boost::headers protobuf::libprotobuf)
+lockstep_module(study PUBLIC lockstep_store)
+lockstep_module(report PUBLIC lockstep_study)
+lockstep_module(cli PUBLIC lockstep_report PRIVATE Boost::program_options)
 
 # GCC 12 sees faults that are not there, inside the date library and std::string.
-set_source_files_properties(data/import/time_reader.cpp data/import/titles.cpp
+set_source_files_properties(import/time_reader.cpp import/titles.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>")
 set_source_files_properties(nn/matrix.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
@@ -23,7 +27,7 @@ target_link_libraries(lockstep PRIVATE lockstep_cli)
 
 # Arrow often comes with its own C++ runtime and TLS libraries, so it gets a process of its own.
 if(LOCKSTEP_ARROW_VERSION)
-  add_executable(lockstep-arrow data/arrow/main.cpp)
+  add_executable(lockstep-arrow import/arrow/main.cpp)
   target_include_directories(lockstep-arrow SYSTEM PRIVATE ${ARROW_INCLUDE_DIR})
   target_link_libraries(lockstep-arrow PRIVATE ${PARQUET_LIBRARY} ${ARROW_LIBRARY})
   add_dependencies(lockstep lockstep-arrow)

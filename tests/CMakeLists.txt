@@ -16,7 +16,7 @@ gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PRO
 # What a module can include, it can use.
 add_test(NAME modules.see_no_later_one COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -E -o /dev/null -x c++
   "-I$<JOIN:$<TARGET_PROPERTY:lockstep_market,INCLUDE_DIRECTORIES>,;-I>"
-  -include lockstep/market/holdout.hpp -include lockstep/learn/learner.hpp /dev/null COMMAND_EXPAND_LISTS)
+  -include lockstep/market/tape.hpp -include lockstep/learn/learner.hpp /dev/null COMMAND_EXPAND_LISTS)
 set_tests_properties(modules.see_no_later_one PROPERTIES
   PASS_REGULAR_EXPRESSION "learn/learner.hpp(: No such file|' file not found)")
 

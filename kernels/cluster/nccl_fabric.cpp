@@ -34,7 +34,7 @@ class NcclFabric final : public Fabric {
     using enum Operation;
     return {kSum, kProduct, kMinimum, kMaximum, kAverage, kScaledSum};
   }
-  [[nodiscard]] std::vector<std::string> memories() const override {
+  [[nodiscard]] std::vector<std::string> entries() const override {
     return {"plain", "managed", "registered"};
   }
 

@@ -23,7 +23,7 @@ constexpr std::size_t kStageBytes = std::size_t{8} << 20;
 thread_local bool is_aside = false;
 
 /// Before memory goes to its next owner. An error is for the next wait to report.
-void settle(cudaStream_t stream) noexcept {
+void drain(cudaStream_t stream) noexcept {
   const Waiting waiting(Waiting::kGpu);
   cudaStreamSynchronize(stream);
 }
@@ -152,7 +152,7 @@ std::shared_ptr<std::byte> CudaDevice::pin(std::size_t bytes) {
     throw OutOfRoom(
         fmt::format("the run does not fit: {} of host memory cannot be pinned", bytes_text(bytes)));
   return {static_cast<std::byte*>(memory), [this](void* pinned) {
-            settle(stream());
+            drain(stream());
             pinned_.give_back(pinned);
           }};
 }
@@ -160,7 +160,7 @@ std::shared_ptr<std::byte> CudaDevice::pin(std::size_t bytes) {
 void* CudaDevice::acquire(std::size_t bytes) { return memory_.take(bytes); }
 
 void CudaDevice::discard(void* memory) noexcept {
-  settle(stream());
+  drain(stream());
   memory_.give_back(memory);
 }
 

@@ -1,11 +1,11 @@
 #include "device/for_each.cuh"
 #include "lockstep/learn/curiosity_tasks.hpp"
+#include "nn/forward_steps.cuh"
 #include "nn/gradient.cuh"
-#include "nn/walk.cuh"
 
 namespace lockstep {
 
-template void GpuNetworks::walk(int, int, int, const Surprise&, GpuNetworks&);
+template void GpuNetworks::forward_steps(int, int, int, const Surprise&, GpuNetworks&);
 template void GpuNetworks::gradient(Batch, const ForecastObjective&, std::span<std::int64_t>);
 template void gpu_for_each(Device&, int, const SumBonuses&);
 

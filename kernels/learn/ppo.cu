@@ -1,12 +1,12 @@
 #include "device/for_each.cuh"
 #include "lockstep/learn/ppo_objective.hpp"
+#include "nn/forward_steps.cuh"
 #include "nn/gradient.cuh"
-#include "nn/walk.cuh"
 
 namespace lockstep {
 
-template void GpuNetworks::walk(int, int, int, const Collect&, GpuNetworks&);
-template void GpuNetworks::walk(int, int, int, const Appraise&, GpuNetworks&);
+template void GpuNetworks::forward_steps(int, int, int, const Collect&, GpuNetworks&);
+template void GpuNetworks::forward_steps(int, int, int, const ComputeValues&, GpuNetworks&);
 template void GpuNetworks::gradient(Batch, const PpoObjective&, std::span<std::int64_t>);
 template void gpu_for_each(Device&, int, const AddBonus<Rollout>&);
 template void gpu_for_each(Device&, int, const EstimateAdvantages&);

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "nn/saved_activations.cuh"
 #include "nn/slab.cuh"
-#include "nn/stash.cuh"
 
 namespace lockstep {
 
 /// The first half of the general path's gradient: takes one slab of one lane through one network
-/// and back, and stashes each layer's inputs and deltas. Rows past the batch get deltas of 0.
+/// and back, and saves each layer's inputs and deltas. Rows past the batch get deltas of 0.
 template <class Objective>
 __global__ void __launch_bounds__(kSlabThreads, 4)
     backpropagate_kernel(const __grid_constant__ GpuView view, Wave batch,
@@ -22,33 +22,33 @@ __global__ void __launch_bounds__(kSlabThreads, 4)
   await_previous_kernel();
   const auto sample = objective.sample(index);
 
-  const auto stash = [&](int row_tile, int tile) -> Fragment& {
-    return stashed(view, block * Slab::kRowTiles + row_tile, tile);
+  const auto saved = [&](int row_tile, int tile) -> Fragment& {
+    return saved_tile(view, block * Slab::kRowTiles + row_tile, tile);
   };
-  const auto stash_current = [&](int first, int columns) {
+  const auto save_current = [&](int first, int columns) {
     for (int i = warp_in_block(); i < Slab::kRowTiles * columns; i += Slab::kWarps) {
       const int row_tile = i % Slab::kRowTiles;
       const int column = i / Slab::kRowTiles;
-      stash(row_tile, first + column) = transpose_blocks(slab.load_current(row_tile, column));
+      saved(row_tile, first + column) = transpose_blocks(slab.load_current(row_tile, column));
     }
   };
 
-  stash_current(network.layers[0].stashed_input, network.layers[0].in_tiles);
+  save_current(network.layers[0].saved_input, network.layers[0].in_tiles);
   slab.forward(network, [&](int layer, int row_tile, int column, const Fragment& values) {
-    stash(row_tile, network.layers[layer].stashed_input + column) = transpose_blocks(values);
+    saved(row_tile, network.layers[layer].saved_input + column) = transpose_blocks(values);
   });
   QuadRow outputs = slab.outputs(network, row < batch.rows);
   objective.differentiate(static_cast<int>(blockIdx.y), sample, outputs);
   slab.set_deltas(outputs, network);
   const GpuLayer& last = network.layers[network.depth];
-  stash_current(last.stashed_delta, last.out_tiles);
+  save_current(last.saved_delta, last.out_tiles);
   for (int layer = network.depth; layer > 0; --layer) {
     slab.multiply<true>(network.layers[layer], [&](int row_tile, int column, const float* sums) {
-      // This thread stashed these activations itself.
-      const Fragment activation = stash(row_tile, network.layers[layer].stashed_input + column);
+      // This thread saved these activations itself.
+      const Fragment activation = saved(row_tile, network.layers[layer].saved_input + column);
       const Fragment delta = differentiate_leaky_relu(narrow(sums), transpose_blocks(activation));
       slab.store_next(row_tile, column, delta);
-      stash(row_tile, network.layers[layer - 1].stashed_delta + column) = transpose_blocks(delta);
+      saved(row_tile, network.layers[layer - 1].saved_delta + column) = transpose_blocks(delta);
     });
   }
 }

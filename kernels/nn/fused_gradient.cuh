@@ -4,7 +4,7 @@
 #pragma once
 
 #include "nn/quad_row.cuh"
-#include "nn/resident_image.cuh"
+#include "nn/resident_weights.cuh"
 
 namespace lockstep::fused {
 
@@ -13,7 +13,7 @@ constexpr int kHidden = kFusedWidths.hidden;
 constexpr int kOutputs = kMostOutputs;
 constexpr int kThreads = 2 * kWarpgroup;
 constexpr int kOnesBytes = 1024;
-using Image = ResidentImage<kInputs, kHidden>;
+using Weights = ResidentWeights<kInputs, kHidden>;
 
 /// Each warp takes `row_tiles` tiles of 16 rows.
 constexpr int rows_of(int row_tiles) { return row_tiles * kTile * (kThreads / kWarp); }
@@ -21,14 +21,14 @@ constexpr int activation_bytes(int row_tiles) {
   return rows_of(row_tiles) * (kInputs + 2 * kHidden) * 2;
 }
 constexpr int shared_bytes(int row_tiles) {
-  return activation_bytes(row_tiles) + kOnesBytes + Image::kBytes;
+  return activation_bytes(row_tiles) + kOnesBytes + Weights::kBytes;
 }
 
 /// Shared memory holds three matrices of rows, each of which later takes deltas:
 ///   inputs   then the output's deltas, then the inputs again
 ///   first    the first hidden layer, then its deltas
 ///   second   likewise
-/// and after them ones, for the biases' gradient, and one network's image.
+/// and after them ones, for the biases' gradient, and one network's packed weights.
 template <int kRowTiles, class Objective>
 class Block {
   static constexpr int kRows = rows_of(kRowTiles);
@@ -57,7 +57,7 @@ class Block {
 
   LOCKSTEP_DEVICE void run(int first_network, int last_network) {
     await_previous_kernel();
-    fetch_image(first_network);
+    fetch_weights(first_network);
     gather_inputs();
     end_copy_group();
     const auto sample = objective_.sample(index_);
@@ -76,8 +76,8 @@ class Block {
   LOCKSTEP_DEVICE wgmma::Panels first() const { return inputs().from_panel(1); }
   LOCKSTEP_DEVICE wgmma::Panels second() const { return inputs().from_panel(3); }
   LOCKSTEP_DEVICE SharedAddress ones() const { return base_ + activation_bytes(kRowTiles); }
-  LOCKSTEP_DEVICE Image image() const {
-    return Image(shared_ + activation_bytes(kRowTiles) + kOnesBytes);
+  LOCKSTEP_DEVICE Weights weights() const {
+    return Weights(shared_ + activation_bytes(kRowTiles) + kOnesBytes);
   }
   LOCKSTEP_DEVICE int own_tile(int m) const { return warp_ * kRowTiles + m; }
 
@@ -97,8 +97,8 @@ class Block {
     *reinterpret_cast<Fragment*>(shared_ + (to - base_)) = narrow(input_.extras.data());
   }
 
-  LOCKSTEP_DEVICE void fetch_image(int network) const {
-    image().fetch(view_.image + view_.geometry.networks[network].resident_image);
+  LOCKSTEP_DEVICE void fetch_weights(int network) const {
+    weights().fetch(view_.packed_weights + view_.geometry.networks[network].resident_weights);
   }
 
   LOCKSTEP_DEVICE void forward(Tiles<kHidden>& hidden) const {
@@ -115,8 +115,8 @@ class Block {
       };
     };
     Tiles<kHidden> lower;
-    image().template multiply<0, false>(input, activate(lower, first()));
-    image().template multiply<1, false>(lower, activate(hidden, second()));
+    weights().template multiply<0, false>(input, activate(lower, first()));
+    weights().template multiply<1, false>(lower, activate(hidden, second()));
   }
 
   /// Outputs become their deltas, in the order of accumulators.
@@ -141,7 +141,7 @@ class Block {
   LOCKSTEP_DEVICE void backward_from_loss(int network, const Sample& sample,
                                           Tiles<kHidden>& hidden) const {
     float outputs[kRowTiles][kOutputs / 2];
-    image().template multiply<2, false>(hidden, [&](int m, int j, const float* sums) {
+    weights().template multiply<2, false>(hidden, [&](int m, int j, const float* sums) {
       LOCKSTEP_UNROLL
       for (int i = 0; i < 8; ++i) outputs[m][8 * j + i] = sums[i];
     });
@@ -165,7 +165,7 @@ class Block {
     __syncthreads();
     gather_inputs();
     end_copy_group();
-    image().template multiply<2, true>(deltas, [&](int m, int j, const float* sums) {
+    weights().template multiply<2, true>(deltas, [&](int m, int j, const float* sums) {
       hidden[m][j] = differentiate_leaky_relu(narrow(sums), hidden[m][j]);
       second().store(own_tile(m), j, hidden[m][j]);
     });
@@ -180,12 +180,12 @@ class Block {
     wgmma::publish();
     write_partial<kHidden>(network, 1, second().from_panel(group), first(), warp_, 0);
     __syncthreads();
-    image().template multiply<1, true>(deltas, [&](int m, int j, const float* sums) {
+    weights().template multiply<1, true>(deltas, [&](int m, int j, const float* sums) {
       first().store(own_tile(m), j,
                     differentiate_leaky_relu(narrow(sums), first().load(own_tile(m), j)));
     });
     publish_copies<0>();
-    if (another_follows) fetch_image(network + 1);
+    if (another_follows) fetch_weights(network + 1);
     end_copy_group();
     write_partial<kInputs>(network, 0, first().from_panel(group), inputs(), warp_, 0);
   }

@@ -31,7 +31,7 @@ GpuNetworks::GpuNetworks(const Backend& backend, std::span<const Shape> shapes, 
   const std::size_t partials =
       std::min(largest.lanes * partials_per_lane(largest),
                std::max(gpu.properties().multiProcessorCount, partials_per_lane(largest)));
-  const std::size_t stashed_rows =
+  const std::size_t saved_rows =
       layout.resident == kFusedWidths
           ? 0
           : partials * std::min(slabs_per_lane(largest) * kSlabRows, kPartialRows);
@@ -39,9 +39,9 @@ GpuNetworks::GpuNetworks(const Backend& backend, std::span<const Shape> shapes, 
       .device = device,
       .resident = layout.resident,
       .is_alone = backend.world.size() == 1,
-      .image = Buffer<std::byte>(device, layout.image_bytes, "networks"),
-      .stash =
-          Buffer<std::byte>(device, stashed_rows * geometry.stash_tiles * kTile * 2, "activations"),
+      .packed_weights = Buffer<std::byte>(device, layout.packed_bytes, "networks"),
+      .saved_activations =
+          Buffer<std::byte>(device, saved_rows * geometry.saved_tiles * kTile * 2, "activations"),
       .partials = Buffer<std::uint16_t>(device, partials * geometry.partial_values, "gradients"),
       .placements = Buffer(device, layout.placements, "networks"),
       .owners = Buffer(device, layout.owners, "networks"),
@@ -50,7 +50,7 @@ GpuNetworks::GpuNetworks(const Backend& backend, std::span<const Shape> shapes, 
       .step = Buffer<std::int64_t>(device, 1),
   });
   state_->norm = {state_->owners.data(), state_->squares.data(), counts, state_->step.data()};
-  state_->view = {geometry, table, state_->image.data(), state_->stash.data(),
+  state_->view = {geometry, table, state_->packed_weights.data(), state_->saved_activations.data(),
                   reinterpret_cast<__nv_bfloat16*>(state_->partials.data())};
 }
 

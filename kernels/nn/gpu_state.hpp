@@ -11,8 +11,8 @@ namespace lockstep {
 struct GpuView {
   GpuGeometry geometry;
   FeatureView table;
-  const std::byte* image = nullptr;
-  std::byte* stash = nullptr;
+  const std::byte* packed_weights = nullptr;
+  std::byte* saved_activations = nullptr;
   __nv_bfloat16* partials = nullptr;
 };
 
@@ -30,8 +30,8 @@ struct GpuState {
   Device& device;
   std::optional<Widths> resident;
   bool is_alone = false;  ///< No other rank adds to its sums.
-  Buffer<std::byte> image;
-  Buffer<std::byte> stash;
+  Buffer<std::byte> packed_weights;
+  Buffer<std::byte> saved_activations;
   Buffer<std::uint16_t> partials;
   Buffer<Placement> placements;
   Buffer<std::int32_t> owners;
@@ -51,9 +51,9 @@ constexpr int slab_bytes(const GpuGeometry& geometry) {
 
 /// As many as give each multiprocessor one partial.
 int lanes_in_wave(Device& device, Batch batch);
-/// Turns the stash into partials.
-void multiply_stash(GpuState& state, Batch batch);
+/// Turns the saved activations into partials.
+void multiply_saved(GpuState& state, Batch batch);
 /// Sums the partials into `sums`, as AdamW takes them. A batch's first wave starts from 0.
-void fold_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums);
+void reduce_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums);
 
 }  // namespace lockstep

@@ -16,14 +16,14 @@ void GpuNetworks::gradient(Batch batch, const Objective& objective, std::span<st
       fused::write_partials(*state_, wave, objective);
     } else if (state_->resident) {
       backpropagate_resident(*state_, wave, objective);
-      multiply_stash(*state_, wave);
+      multiply_saved(*state_, wave);
     } else {
       const dim3 slabs(wave.lanes * slabs_per_lane(wave), Objective::kNetworks);
       launch(state_->device, backpropagate_kernel<Objective>, slab_grid(*state_, slabs),
              state_->view, wave, objective);
-      multiply_stash(*state_, wave);
+      multiply_saved(*state_, wave);
     }
-    fold_partials(*state_, wave, sums);
+    reduce_partials(*state_, wave, sums);
   }
 }
 

@@ -8,7 +8,7 @@
 namespace lockstep {
 namespace {
 
-constexpr int kImageAlignment = 128;
+constexpr int kWeightsAlignment = 128;
 constexpr int kValuesPerThread = 8;
 
 int take(int& next, int amount) { return std::exchange(next, next + amount); }
@@ -40,7 +40,8 @@ int accumulator_index(int row, int column, int column_tiles) {
          column % 2;
 }
 
-/// Wider resident networks keep the slabs' forward weights too, for walks of two that do not fit.
+/// Wider resident networks keep the slabs' forward weights too, for forward tasks of two that do
+/// not fit.
 bool has_slabs(const GpuLayout& layout) { return layout.resident != kFusedWidths; }
 
 GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index) {
@@ -50,12 +51,12 @@ GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index) {
   const int weights = layer.in_tiles * layer.out_tiles * kTileValues;
   const int biases = layer.out_tiles * kTile;
   if (has_slabs(layout)) {
-    layer.weights = take(layout.image_bytes, 2 * weights);
-    layer.transposed = take(layout.image_bytes, layout.resident || index == 0 ? 0 : 2 * weights);
-    layer.biases = take(layout.image_bytes, round_up(4 * biases, kImageAlignment));
+    layer.weights = take(layout.packed_bytes, 2 * weights);
+    layer.transposed = take(layout.packed_bytes, layout.resident || index == 0 ? 0 : 2 * weights);
+    layer.biases = take(layout.packed_bytes, round_up(4 * biases, kWeightsAlignment));
   }
-  layer.stashed_input = take(geometry.stash_tiles, layer.in_tiles);
-  layer.stashed_delta = take(geometry.stash_tiles, layer.out_tiles);
+  layer.saved_input = take(geometry.saved_tiles, layer.in_tiles);
+  layer.saved_delta = take(geometry.saved_tiles, layer.out_tiles);
   layer.weight_partials = take(geometry.partial_values, weights);
   geometry.widest = std::max({geometry.widest, layer.in_tiles * kTile, biases});
   return layer;
@@ -66,7 +67,7 @@ void place_layer(GpuLayout& layout, const GpuNetwork& network, const Shape& shap
   const GpuLayer& layer = network.layers[index];
   const Widths widths = layout.resident.value_or(Widths{});
   const auto place = [&](int partial, Placement in_slabs, int in_resident) {
-    if (layout.resident) in_slabs.second = network.resident_image + in_resident;
+    if (layout.resident) in_slabs.second = network.resident_weights + in_resident;
     if (!has_slabs(layout)) in_slabs.first = in_slabs.second;
     layout.owners[partial] = static_cast<std::int32_t>(layout.placements.size());
     layout.placements.push_back(in_slabs);
@@ -113,8 +114,8 @@ GpuLayout::GpuLayout(std::span<const Shape> shapes, std::optional<Widths> widths
     const Shape& shape = shapes[n];
     GpuNetwork& network = geometry.networks.at(n);
     network.depth = shape.depth;
-    network.resident_image =
-        take(image_bytes, widths ? round_up(widths->bytes(), kImageAlignment) : 0);
+    network.resident_weights =
+        take(packed_bytes, widths ? round_up(widths->bytes(), kWeightsAlignment) : 0);
     geometry.widest_output = std::max(geometry.widest_output, round_up(shape.outputs, kTile));
     for (int index = 0; index < shape.layers(); ++index)
       network.layers.at(index) = reserve_layer(*this, shape, index);

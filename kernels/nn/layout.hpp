@@ -1,9 +1,9 @@
 // Where parameters, activations and gradients lie on a GPU. Widths are padded with zeros to tiles
 // of 16 x 16, and a tile is stored as the tensor cores hold it: 8 values for each thread of a warp.
 //
-// image     the parameters as kernels read them: bf16 weights, float biases
-// stash     the general path's activations and deltas, transposed, between its two kernels
-// partials  the gradient of each tile of rows, in bf16, before the fold sums them as integers
+// packed weights      the parameters as kernels read them: bf16 weights, float biases
+// saved activations   the general path's activations and deltas, transposed, between its kernels
+// partials            the gradient of each tile of rows, in bf16, to be summed as integers
 #pragma once
 
 #include <array>
@@ -29,11 +29,11 @@ inline constexpr int kSlabRows = 32;
 struct GpuLayer {
   int in_tiles = 0;
   int out_tiles = 0;
-  int weights = 0;  ///< Bytes into the image, as are the next two.
+  int weights = 0;  ///< Bytes into the packed weights, as are the next two.
   int transposed = 0;
   int biases = 0;
-  int stashed_input = 0;  ///< Tiles into a row of the stash.
-  int stashed_delta = 0;
+  int saved_input = 0;  ///< Tiles into a row of the saved activations.
+  int saved_delta = 0;
   int weight_partials = 0;  ///< Values into a partial.
   int bias_partials = 0;
 };
@@ -41,7 +41,7 @@ struct GpuLayer {
 struct GpuNetwork {
   std::array<GpuLayer, kMaxDepth + 1> layers{};
   int depth = 0;
-  int resident_image = 0;  ///< Bytes into the image.
+  int resident_weights = 0;  ///< Bytes into the packed weights.
 };
 
 struct GpuGeometry {
@@ -49,12 +49,12 @@ struct GpuGeometry {
   int feature_chunks = 0;
   int widest = 0;         ///< Of all layers, padded.
   int widest_output = 0;  ///< Padded.
-  int stash_tiles = 0;
+  int saved_tiles = 0;
   int partial_values = 0;
   int weight_values = 0;  ///< They come before the biases.
 };
 
-/// The one or two places in the image that hold a parameter, in bytes.
+/// The one or two places in the packed weights that hold a parameter, in bytes.
 struct Placement {
   std::int32_t first = 0;
   std::int32_t second = 0;
@@ -75,8 +75,8 @@ inline constexpr int kMostOutputs = 48;
 inline constexpr int kPanelRowBytes = 128;
 
 /// What a network of two hidden layers is padded to, so as to be resident in Hopper's shared
-/// memory. Its image there has matrices [out][in] in panels of 64 columns, with the 128-byte
-/// swizzle that wgmma reads. The biases follow them.
+/// memory. Its packed weights there are matrices [out][in] in panels of 64 columns, with the
+/// 128-byte swizzle that wgmma reads. The biases follow them.
 struct Widths {
   int inputs = 0;
   int hidden = 0;
@@ -107,13 +107,13 @@ struct GpuLayout {
 
   std::optional<Widths> resident;
   GpuGeometry geometry;
-  int image_bytes = 0;
+  int packed_bytes = 0;
   std::vector<Placement> placements;  ///< By parameter.
   std::vector<std::int32_t> owners;   ///< The parameter of each value in a partial, or -1.
   std::vector<Patch> patches;
 };
 
-/// Some of a batch's lanes, whose partials are folded before the next ones are made, so that they
+/// Some of a batch's lanes, whose partials are summed before the next ones are made, so that they
 /// stay in the cache however large the batch is.
 struct Wave : Batch {
   int first_lane = 0;
@@ -121,7 +121,7 @@ struct Wave : Batch {
 
 constexpr int partials_per_lane(Batch batch) { return divide_up(batch.rows, kPartialRows); }
 constexpr int slabs_per_lane(Batch batch) { return divide_up(batch.rows, kSlabRows); }
-/// In the stash.
+/// In the saved activations.
 constexpr int tiles_per_lane(Batch batch) { return slabs_per_lane(batch) * (kSlabRows / kTile); }
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// The gradient's norm, AdamW, and the image of the parameters that the other kernels read.
+// The gradient's norm, AdamW, and the packed weights that the other kernels read.
 #include "device/for_each.cuh"
 #include "lockstep/nn/networks.hpp"
 #include "nn/norm.cuh"
@@ -10,12 +10,12 @@ LOCKSTEP_DEVICE int parameter_index() {
   return static_cast<int>(blockIdx.x * kTileValues + threadIdx.x);
 }
 
-LOCKSTEP_DEVICE void place(std::byte* image, const Placement& placement, float value) {
+LOCKSTEP_DEVICE void place(std::byte* packed_weights, const Placement& placement, float value) {
   const auto write = [&](int byte) {
     if (placement.is_bias != 0) {
-      *reinterpret_cast<float*>(image + byte) = value;
+      *reinterpret_cast<float*>(packed_weights + byte) = value;
     } else {
-      *reinterpret_cast<__nv_bfloat16*>(image + byte) = __float2bfloat16(value);
+      *reinterpret_cast<__nv_bfloat16*>(packed_weights + byte) = __float2bfloat16(value);
     }
   };
   write(placement.first);
@@ -23,10 +23,11 @@ LOCKSTEP_DEVICE void place(std::byte* image, const Placement& placement, float v
 }
 
 __global__ void __launch_bounds__(kTileValues)
-    load_kernel(std::span<const float> parameters, const Placement* placements, std::byte* image) {
+    load_kernel(std::span<const float> parameters, const Placement* placements,
+                std::byte* packed_weights) {
   await_previous_kernel();
   const unsigned i = parameter_index();
-  if (i < parameters.size()) place(image, placements[i], parameters[i]);
+  if (i < parameters.size()) place(packed_weights, placements[i], parameters[i]);
 }
 
 __global__ void __launch_bounds__(kTileValues) norm_kernel(Norm norm, const std::int64_t* sums) {
@@ -36,8 +37,8 @@ __global__ void __launch_bounds__(kTileValues) norm_kernel(Norm norm, const std:
 }
 
 __global__ void __launch_bounds__(kTileValues)
-    descend_kernel(AdamW step, Norm norm, int tiles, const Placement* placements,
-                   std::byte* image) {
+    optimiser_step_kernel(AdamW step, Norm norm, int tiles, const Placement* placements,
+                          std::byte* packed_weights) {
   const int i = min(parameter_index(), step.count - 1);
   const Placement placement = placements[i];
   const AdamW::Parameter before = step.read(i);
@@ -50,7 +51,7 @@ __global__ void __launch_bounds__(kTileValues)
   const AdamW::Factors factors =
       step.factors(number, sum_over_block(squares) / (step.batch_rows * step.batch_rows));
   if (parameter_index() < step.count)
-    place(image, placement, step.apply(i, before, gradient, factors));
+    place(packed_weights, placement, step.apply(i, before, gradient, factors));
   if (parameter_index() == 0) step.count_step();
 }
 
@@ -64,15 +65,15 @@ template void gpu_for_each(Device&, int, const Follow&);
 
 void GpuNetworks::load(std::span<const float> parameters) {
   launch(state_->device, load_kernel, over_parameters(*state_), parameters,
-         state_->placements.data(), state_->image.data());
+         state_->placements.data(), state_->packed_weights.data());
 }
 
-void GpuNetworks::descend(const AdamW& step) {
+void GpuNetworks::optimiser_step(const AdamW& step) {
   const auto tiles = static_cast<int>(state_->squares.size());
   if (!state_->is_alone)
     launch(state_->device, norm_kernel, {dim3(tiles), kTileValues}, state_->norm, step.sums);
-  launch(state_->device, descend_kernel, over_parameters(*state_), step, state_->norm, tiles,
-         state_->placements.data(), state_->image.data());
+  launch(state_->device, optimiser_step_kernel, over_parameters(*state_), step, state_->norm, tiles,
+         state_->placements.data(), state_->packed_weights.data());
 }
 
 }  // namespace lockstep

@@ -77,7 +77,7 @@ class QuadRow {
   }
 
  private:
-  /// With a constant count, the first test settles most values when the kernel is compiled.
+  /// With a constant count, the first test decides most values when the kernel is compiled.
   LOCKSTEP_DEVICE static bool within(int i, int count) {
     return i / 2 * 8 + 8 <= count || column(i) < count;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nn/resident_rows.cuh"
-#include "nn/stash.cuh"
+#include "nn/saved_activations.cuh"
 
 namespace lockstep {
 
@@ -26,18 +26,18 @@ struct RowTile {
 /// Takes a tile through the network and back, and meanwhile asks for the next one's features.
 template <int kInputs, int kHidden, class Objective>
 LOCKSTEP_DEVICE void backpropagate_tile(const GpuView& view, const Objective& objective,
-                                        const ResidentImage<kInputs, kHidden>& image,
+                                        const ResidentWeights<kInputs, kHidden>& weights,
                                         const RowTile& tile, const RowTile& next) {
   const int network = static_cast<int>(blockIdx.y);
   const auto& layers = view.geometry.networks[network].layers;
-  Fragment* const stash = &stashed(view, tile.number, 0);
+  Fragment* const saved = &saved_tile(view, tile.number, 0);
   const auto keep = [&](int first, int columns, int column, const Fragment& values) {
     const Fragment transposed = transpose_blocks(values);
     if (column < (tile.real_rows > 0 ? columns : 0))
-      (stash + first * kWarp)[column * kWarp] = transposed;
+      (saved + first * kWarp)[column * kWarp] = transposed;
   };
   const auto keep_input = [&](int layer, int column, const Fragment& values) {
-    keep(layers[layer].stashed_input, layers[layer].in_tiles, column, values);
+    keep(layers[layer].saved_input, layers[layer].in_tiles, column, values);
   };
 
   ResidentRows<kInputs, kHidden> rows;
@@ -48,35 +48,35 @@ LOCKSTEP_DEVICE void backpropagate_tile(const GpuView& view, const Objective& ob
     keep_input(0, column, rows.input[0][column]);
   QuadRow outputs[2] = {QuadRow(fragment_row() < tile.real_rows),
                         QuadRow(fragment_row() + 8 < tile.real_rows)};
-  rows.forward(image, outputs, keep_input);
+  rows.forward(weights, outputs, keep_input);
   if (thread_in_quad() < 2) prefetch_row(view.table, next.input.row);
   LOCKSTEP_UNROLL
   for (int half = 0; half < 2; ++half)
     objective.differentiate(network, shuffle(sample, half, 4), outputs[half]);
-  rows.backward(image, outputs, [&](int layer, int column, const Fragment& deltas) {
-    keep(layers[layer].stashed_delta, layers[layer].out_tiles, column, deltas);
+  rows.backward(weights, outputs, [&](int layer, int column, const Fragment& deltas) {
+    keep(layers[layer].saved_delta, layers[layer].out_tiles, column, deltas);
   });
 }
 
 /// What `backpropagate_kernel` does, to the same bits, for a network that fits in Hopper's shared
-/// memory. Blocks stay for many rows, since each has to fetch the image.
+/// memory. Blocks stay for many rows, since each has to fetch the packed weights.
 template <int kInputs, int kHidden, class Objective>
 __global__ void __launch_bounds__(2 * kWarpgroup, 1)
     resident_backpropagate_kernel(const __grid_constant__ GpuView view, Wave batch,
                                   const __grid_constant__ Objective objective) {
   if constexpr (kHasWgmma) {
     extern __shared__ __align__(1024) std::byte resident_memory[];
-    const ResidentImage<kInputs, kHidden> image(resident_memory);
+    const ResidentWeights<kInputs, kHidden> weights(resident_memory);
     constexpr int kWarps = 2 * kWarpgroup / kWarp;
     RowTile tile(batch, objective, static_cast<int>(blockIdx.x) * kWarps + warp_in_block());
     await_previous_kernel();
-    image.fetch(view.image + view.geometry.networks[blockIdx.y].resident_image);
+    weights.fetch(view.packed_weights + view.geometry.networks[blockIdx.y].resident_weights);
     end_copy_group();
     prefetch_row(view.table, tile.input.row);
     publish_copies<0>();
     while (tile.number / kWarps * kWarps < batch.lanes * tiles_per_lane(batch)) {
       const RowTile next(batch, objective, tile.number + static_cast<int>(gridDim.x) * kWarps);
-      backpropagate_tile(view, objective, image, tile, next);
+      backpropagate_tile(view, objective, weights, tile, next);
       tile = next;
     }
   } else {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nn/quad_row.cuh"
-#include "nn/resident_image.cuh"
+#include "nn/resident_weights.cuh"
 
 namespace lockstep {
 
@@ -12,7 +12,7 @@ LOCKSTEP_DEVICE int own_resident_row() { return thread_in_quad() % 2 * 8 + fragm
 /// output, so warpgroups never wait for each other.
 template <int kInputs, int kHidden>
 struct ResidentRows {
-  using Image = ResidentImage<kInputs, kHidden>;
+  using Weights = ResidentWeights<kInputs, kHidden>;
 
   LOCKSTEP_DEVICE void set_input(const GpuView& view, const Input& own) {
     const int features = view.geometry.feature_chunks;
@@ -34,14 +34,14 @@ struct ResidentRows {
 
   /// `keep(layer, column tile, values)` sees the input of each later layer.
   template <class Keep>
-  LOCKSTEP_DEVICE void forward(const Image& image, QuadRow (&outputs)[2], Keep keep) {
-    image.template multiply<0, false>(input, [&](int, int j, const float* sums) {
+  LOCKSTEP_DEVICE void forward(const Weights& weights, QuadRow (&outputs)[2], Keep keep) {
+    weights.template multiply<0, false>(input, [&](int, int j, const float* sums) {
       keep(1, j, lower[0][j] = leaky_relu(narrow(sums)));
     });
-    image.template multiply<1, false>(lower, [&](int, int j, const float* sums) {
+    weights.template multiply<1, false>(lower, [&](int, int j, const float* sums) {
       keep(2, j, upper[0][j] = leaky_relu(narrow(sums)));
     });
-    image.template multiply<2, false>(upper, [&](int, int j, const float* sums) {
+    weights.template multiply<2, false>(upper, [&](int, int j, const float* sums) {
       LOCKSTEP_UNROLL
       for (int i = 0; i < 8; ++i) outputs[i / 2 % 2].held(held_at(j, i)) = sums[i];
     });
@@ -49,7 +49,7 @@ struct ResidentRows {
 
   /// `keep(layer, column tile, deltas)` sees the deltas of each layer's outputs.
   template <class Keep>
-  LOCKSTEP_DEVICE void backward(const Image& image, const QuadRow (&deltas)[2], Keep keep) {
+  LOCKSTEP_DEVICE void backward(const Weights& weights, const QuadRow (&deltas)[2], Keep keep) {
     Fragment last[1][kMostOutputs / kTile];
     LOCKSTEP_UNROLL
     for (int j = 0; j < kMostOutputs / kTile; ++j) {
@@ -58,10 +58,10 @@ struct ResidentRows {
       for (int i = 0; i < 8; ++i) values[i] = deltas[i / 2 % 2].result(held_at(j, i));
       keep(2, j, last[0][j] = narrow(values));
     }
-    image.template multiply<2, true>(last, [&](int, int j, const float* sums) {
+    weights.template multiply<2, true>(last, [&](int, int j, const float* sums) {
       keep(1, j, upper[0][j] = differentiate_leaky_relu(narrow(sums), upper[0][j]));
     });
-    image.template multiply<1, true>(upper, [&](int, int j, const float* sums) {
+    weights.template multiply<1, true>(upper, [&](int, int j, const float* sums) {
       keep(0, j, differentiate_leaky_relu(narrow(sums), lower[0][j]));
     });
   }

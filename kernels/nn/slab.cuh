@@ -19,7 +19,7 @@ class Slab {
 
   LOCKSTEP_DEVICE Slab(const GpuView& view, std::byte* shared)
       : view_(view),
-        image_(view.image),
+        packed_weights_(view.packed_weights),
         row_bytes_(slab_row_bytes(view.geometry)),
         current_(shared),
         next_(shared + kSlabRows * row_bytes_),
@@ -27,7 +27,7 @@ class Slab {
 
   LOCKSTEP_DEVICE static int own_row() { return static_cast<int>(threadIdx.x / 4); }
 
-  LOCKSTEP_DEVICE void use_image(const std::byte* image) { image_ = image; }
+  LOCKSTEP_DEVICE void use_weights(const std::byte* weights) { packed_weights_ = weights; }
 
   LOCKSTEP_DEVICE void set_input(const Input& input, const GpuNetwork& network) {
     const auto* source = reinterpret_cast<const Fragment*>(view_.table.row(input.row));
@@ -110,9 +110,9 @@ class Slab {
   LOCKSTEP_DEVICE void multiply(const GpuLayer& layer, Done done) {
     const int inner = kBackward ? layer.out_tiles : layer.in_tiles;
     const int columns = kBackward ? layer.in_tiles : layer.out_tiles;
-    const auto* matrix =
-        reinterpret_cast<const Fragment*>(image_ + (kBackward ? layer.transposed : layer.weights));
-    const auto* biases = reinterpret_cast<const float*>(image_ + layer.biases);
+    const auto* matrix = reinterpret_cast<const Fragment*>(
+        packed_weights_ + (kBackward ? layer.transposed : layer.weights));
+    const auto* biases = reinterpret_cast<const float*>(packed_weights_ + layer.biases);
     for (int column = warp_in_block(); column < columns; column += kWarps) {
       float sums[kRowTiles][8] = {};
       if constexpr (!kBackward) {
@@ -151,7 +151,7 @@ class Slab {
   }
 
   const GpuView& view_;
-  const std::byte* image_;
+  const std::byte* packed_weights_;
   int row_bytes_;
   std::byte* current_;
   std::byte* next_;

@@ -7,13 +7,13 @@
 
 #include "lockstep/cli/manual.hpp"
 #include "lockstep/core/error.hpp"
-#include "lockstep/data/import/import.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/run/deploy.hpp"
-#include "lockstep/run/diagnosis.hpp"
-#include "lockstep/run/inspect.hpp"
-#include "lockstep/run/summary.hpp"
-#include "lockstep/run/train.hpp"
+#include "lockstep/import/import.hpp"
+#include "lockstep/report/deploy.hpp"
+#include "lockstep/report/diagnosis.hpp"
+#include "lockstep/report/inspect.hpp"
+#include "lockstep/report/summary.hpp"
+#include "lockstep/report/train.hpp"
 
 namespace lockstep {
 namespace {

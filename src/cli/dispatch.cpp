@@ -9,7 +9,7 @@
 #include "lockstep/cluster/signals.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
-#include "lockstep/run/version.hpp"
+#include "lockstep/report/version.hpp"
 
 namespace lockstep {
 namespace {

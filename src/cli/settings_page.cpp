@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "lockstep/run/algorithms.hpp"
+#include "lockstep/config/algorithms.hpp"
 #include "sections.hpp"
 
 namespace lockstep {

@@ -42,10 +42,10 @@ Diagnosis::Timing time_sum(const World& world, Fabric& fabric, std::size_t bytes
 void examine(const World& world, Fabric& fabric, const DoctorSettings& settings,
              Diagnosis& diagnosis) {
   diagnosis.collectives = fabric.name();
-  diagnosis.memories = fabric.memories();
+  diagnosis.entries = fabric.entries();
   for (const ElementType& type : fabric.types()) diagnosis.types.emplace_back(type.name);
   std::string first_wrong;
-  for (std::size_t memory = 0; memory < diagnosis.memories.size(); ++memory) {
+  for (std::size_t memory = 0; memory < diagnosis.entries.size(); ++memory) {
     const std::vector<Exchange> exchanges = all_exchanges(fabric, memory, world.size());
     const auto wrong =
         check_exchanges(world, fabric, exchanges, settings.corrupt_rank == world.rank());

@@ -118,7 +118,7 @@ std::optional<std::string> check_exchanges(const World& world, Fabric& fabric,
           reduces(exchange.pattern)
               ? fmt::format(" ({})", kOperationNames.at(static_cast<int>(exchange.operation)))
               : "",
-          exchange.in_place ? "" : "not ", fabric.memories()[exchange.memory]);
+          exchange.in_place ? "" : "not ", fabric.entries()[exchange.memory]);
     }
     at += stride;
   }

@@ -25,7 +25,7 @@ class MpiFabric final : public Fabric {
   [[nodiscard]] std::vector<Operation> operations() const override {
     return {Operation::kSum, Operation::kProduct, Operation::kMinimum, Operation::kMaximum};
   }
-  [[nodiscard]] std::vector<std::string> memories() const override { return {"plain"}; }
+  [[nodiscard]] std::vector<std::string> entries() const override { return {"plain"}; }
 
   void run(std::span<const Exchange> exchanges, std::size_t stride, std::span<const std::byte> sent,
            std::span<std::byte> received) override {

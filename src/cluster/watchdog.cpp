@@ -21,7 +21,7 @@ constexpr double kHeadStart = 2;
 }  // namespace
 
 Watchdog::Watchdog(const World& world)
-    : rank_(world.rank()), vigil_(world.all_gather(World::host())) {
+    : rank_(world.rank()), detector_(world.all_gather(World::host())) {
   if (world.size() > 1) MPI_Comm_dup(MPI_COMM_WORLD, &pulses_);
   for (int rank = 0; rank < world.size(); ++rank) {
     if (rank != rank_ && (rank == 0 || rank_ == 0)) peers_.push_back({rank});
@@ -55,7 +55,7 @@ void Watchdog::trade_pulses(const Waiting::State& own, double now) {
     if (has_come == 0) continue;
     Waiting::State pulse;
     MPI_Recv(&pulse, sizeof pulse, MPI_BYTE, status.MPI_SOURCE, 0, pulses_, MPI_STATUS_IGNORE);
-    vigil_.hear(status.MPI_SOURCE, pulse, now);
+    detector_.hear(status.MPI_SOURCE, pulse, now);
   }
 }
 
@@ -67,14 +67,15 @@ void Watchdog::watch(const std::stop_token& stop) {
   for (double before = 0; !stop.stop_requested();
        alarm.wait_for(lock, stop, kPulseEvery, [] { return false; })) {
     const double now = clock.seconds();
-    if (now - std::exchange(before, now) > kOverslept) vigil_.forgive(now);
+    if (now - std::exchange(before, now) > kOverslept) detector_.forgive(now);
     const Waiting::State own = Waiting::state();
-    vigil_.hear(rank_, own, now);
+    detector_.hear(rank_, own, now);
     trade_pulses(own, now);
-    std::optional<std::string> fault = rank_ == 0 ? vigil_.standstill(now, timeout) : std::nullopt;
+    std::optional<std::string> fault =
+        rank_ == 0 ? detector_.standstill(now, timeout) : std::nullopt;
     const double patience = timeout + (rank_ > 1 ? kHeadStart : 0);
     for (const Peer& peer : peers_) {
-      if (!fault) fault = vigil_.silence(peer.rank, now, patience);
+      if (!fault) fault = detector_.silence(peer.rank, now, patience);
     }
     if (!fault) continue;
     fmt::print(stderr, "\nlockstep: {}\n", *fault);

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <thread>
 
-#include "lockstep/cluster/vigil.hpp"
+#include "lockstep/cluster/stall_detector.hpp"
 #include "lockstep/cluster/world.hpp"
 
 namespace lockstep {
@@ -33,7 +33,7 @@ class Watchdog {
   void trade_pulses(const Waiting::State& own, double now);
 
   int rank_;
-  Vigil vigil_;
+  StallDetector detector_;
   std::vector<Peer> peers_;
   MPI_Comm pulses_ = MPI_COMM_NULL;
   std::jthread thread_;

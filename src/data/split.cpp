@@ -40,11 +40,11 @@ std::vector<Range> cut(std::int64_t count, const SplitSettings& settings) {
 }
 
 void check_count(const Dataset& data, std::int64_t count, const SplitSettings& settings,
-                 Appetite appetite) {
+                 MinimumBars minimum) {
   const auto is_too_few = [&](std::int64_t bars) {
     const std::vector<Range> parts = cut(bars, settings);
-    return parts[0].size() < data.warmup() + appetite.training ||
-           (settings.validation_fraction > 0 && parts[1].size() < appetite.validation) ||
+    return parts[0].size() < data.warmup() + minimum.training ||
+           (settings.validation_fraction > 0 && parts[1].size() < minimum.validation) ||
            (settings.test_fraction > 0 && parts.back().size() < 2);
   };
   if (!is_too_few(count)) return;
@@ -141,20 +141,20 @@ void share(const World& world, std::vector<Window>& windows, std::optional<doubl
 }  // namespace
 
 std::vector<Split> split_dataset(const World& world, const Dataset& data,
-                                 const SplitSettings& settings, Appetite appetite) {
+                                 const SplitSettings& settings, MinimumBars minimum) {
   if (settings.validation_fraction + settings.test_fraction >= 1) {
     throw InputError("--validation-fraction and --test-fraction leave nothing to train on");
   }
   if (settings.folds > 0 && settings.test_fraction == 0)
     throw InputError("--test-fraction must be above 0 to walk forward");
-  const bool leads_in = settings.folds > 0 && appetite.trades;
+  const bool leads_in = settings.folds > 0 && minimum.trades;
   std::vector<Window> windows(3UL * std::max(settings.folds, 1));
   if (world.is_root() && data.has_time()) {
     const Times stamps = distinct_times(data);
-    check_count(data, std::ssize(stamps), settings, appetite);
+    check_count(data, std::ssize(stamps), settings, minimum);
     windows = windows_by_time(data, stamps, cut(std::ssize(stamps), settings), leads_in);
   } else if (world.is_root()) {
-    check_count(data, longest_symbol(data), settings, appetite);
+    check_count(data, longest_symbol(data), settings, minimum);
     windows = windows_by_row(
         data, [&](std::int64_t count) { return cut(count, settings); }, longest_symbol(data),
         leads_in);

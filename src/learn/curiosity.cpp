@@ -29,30 +29,30 @@ std::vector<Sketch> sketch_rows(std::span<const float> rows, int columns, std::u
 
 }  // namespace
 
-Curiosity::Curiosity(const Assignment& assignment, const TrainingMarket& market)
-    : device_(*assignment.backend.device),
-      all_lanes_(assignment.settings.agent.lanes),
-      weight_(static_cast<float>(assignment.settings.shaping.curiosity)),
+Curiosity::Curiosity(const LearnerInputs& inputs, const TrainingMarket& market)
+    : device_(*inputs.backend.device),
+      all_lanes_(inputs.settings.agent.lanes),
+      weight_(static_cast<float>(inputs.settings.shaping.curiosity)),
       batch_{static_cast<int>(market.lanes().size()), kRowsPerLane},
       sketches_(device_,
                 sketch_rows(market.features().download(), market.features().columns(),
-                            assignment.settings.seed),
-                assignment.bars, "features"),
+                            inputs.settings.seed),
+                inputs.bars, "features"),
       learning_rate_(device_, std::vector{kLearningRate}),
-      forecast_{market.playground(), sketches_.span()},
-      model_(assignment.backend,
+      forecast_{market.context(), sketches_.span()},
+      model_(inputs.backend,
              {{market.features().columns(), kMaxExtras, kHidden, 1, kForecastOutputs}},
              market.features(), batch_, {.weight_decay = 0}) {
-  model_.set_parameters(initial_parameters(model_.shapes(), assignment.settings.seed, 1));
+  model_.set_parameters(initial_parameters(model_.shapes(), inputs.settings.seed, 1));
 }
 
-void Curiosity::appraise_and_learn(const Tally& tally) {
-  const Playground& ground = forecast_.ground;
-  model_.walk(0, ground.count() * ground.steps, 1, Surprise{forecast_, weight_});
-  for_each(device_, ground.count(), SumBonuses{ground, tally});
+void Curiosity::reward_and_learn(const Tally& tally) {
+  const RolloutContext& context = forecast_.context;
+  model_.forward_steps(0, context.count() * context.steps, 1, Surprise{forecast_, weight_});
+  for_each(device_, context.count(), SumBonuses{context, tally});
   for (int update = 0; update < kUpdates; ++update) {
     model_.gradient(batch_, ForecastObjective{forecast_, update * kRowsPerLane});
-    model_.descend(all_lanes_ * kRowsPerLane, learning_rate_.data());
+    model_.optimiser_step(all_lanes_ * kRowsPerLane, learning_rate_.data());
   }
 }
 

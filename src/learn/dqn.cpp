@@ -17,27 +17,27 @@ int rows_per_lane(const LearnSettings& settings) {
 
 class Dqn final : public Agent {
  public:
-  explicit Dqn(const Assignment& assignment)
-      : Agent(assignment, {kDuelingOutputs}, rows_per_lane(assignment.settings), kDqnSlots),
-        target_(assignment.backend, networks_.shapes(), market_.features(), {}, settings_.network),
-        replay_(assignment.backend, settings_, market_),
+  explicit Dqn(const LearnerInputs& inputs)
+      : Agent(inputs, {kDuelingOutputs}, rows_per_lane(inputs.settings), kDqnSlots),
+        target_(inputs.backend, networks_.shapes(), market_.features(), {}, settings_.network),
+        replay_(inputs.backend, settings_, market_),
         targets_(device_, replay_.batch(0).size()) {
     target_.set_parameters(networks_.parameters());
   }
 
   Metrics iterate(int iteration, double progress) override {
     const DqnSettings& dqn = settings_.dqn;
-    Clock clock = clock_at(iteration, progress);
-    clock.exploration =
+    Schedule schedule = schedule_at(iteration, progress);
+    schedule.exploration =
         scheduled(dqn.epsilon, dqn.final_epsilon, std::min(progress / dqn.epsilon_decay, 1.0));
-    clock.target_share =
+    schedule.target_share =
         (iteration + 1) % dqn.target_every == 0 ? static_cast<float>(dqn.target_rate) : 0;
-    clock.correction = static_cast<float>(std::lerp(dqn.importance, 1.0, progress));
-    const Tally rollout = run_iteration(clock);
+    schedule.correction = static_cast<float>(std::lerp(dqn.importance, 1.0, progress));
+    const Tally rollout = run_iteration(schedule);
     Metrics metrics = market_.play_metrics(rollout);
     metrics.insert(metrics.end(), {{"q_value", rollout.mean(kQValue, settings_.agent.envs)},
                                    {"td_error", rollout.mean(kTdError, settings_.agent.envs)},
-                                   {"epsilon", clock.exploration}});
+                                   {"epsilon", schedule.exploration}});
     return metrics;
   }
 
@@ -61,9 +61,10 @@ class Dqn final : public Agent {
   }
 
   void collect() {
-    const Explore explore{ground(), replay_.on_device(), static_cast<float>(settings_.agent.gamma),
+    const Explore explore{context(), replay_.on_device(), static_cast<float>(settings_.agent.gamma),
                           tally_.on_device()};
-    networks_.walk(0, ground().count(), ground().steps + market_.most_cuts(), explore, target_);
+    networks_.forward_steps(0, context().count(), context().steps + market_.most_cuts(), explore,
+                            target_);
     add_curiosity(replay_.on_device());
     tally_.sum_over_ranks();
   }
@@ -75,13 +76,13 @@ class Dqn final : public Agent {
         dqn.priority > 0 ? replay_.on_device().errors : std::span<float>();
     replay_.draw();
     for (int i = 0; i < dqn.updates; ++i) {
-      const std::span<const Lesson> lessons = replay_.batch(i);
-      networks_.walk(0, static_cast<int>(lessons.size()), 1,
-                     Bootstrap{{}, ground(), lessons, targets_.span()}, target_);
-      update(rows, DqnObjective{ground(), lessons, targets_.span(), errors, rows,
+      const std::span<const NStepSample> samples = replay_.batch(i);
+      networks_.forward_steps(0, static_cast<int>(samples.size()), 1,
+                              Bootstrap{{}, context(), samples, targets_.span()}, target_);
+      update(rows, DqnObjective{context(), samples, targets_.span(), errors, rows,
                                 static_cast<float>(dqn.huber)});
     }
-    target_.follow(networks_, &ground().clock->target_share);
+    target_.follow(networks_, &context().schedule->target_share);
   }
 
   Networks target_;
@@ -91,8 +92,8 @@ class Dqn final : public Agent {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_dqn(const Assignment& assignment) {
-  return std::make_unique<Dqn>(assignment);
+std::unique_ptr<Learner> make_dqn(const LearnerInputs& inputs) {
+  return std::make_unique<Dqn>(inputs);
 }
 
 }  // namespace lockstep

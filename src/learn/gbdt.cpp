@@ -12,15 +12,15 @@ constexpr int kThresholdNeighbours = 12;
 
 class Gbdt final : public Learner {
  public:
-  explicit Gbdt(const Assignment& assignment)
-      : backend_(assignment.backend),
-        settings_(assignment.settings.boosting),
-        validation_(assignment.holdout),
-        rows_(assignment),
-        booster_(backend_, rows_.source(),
-                 find_cuts(backend_, rows_.source(), rows_.categorical(),
-                           assignment.settings.trees.max_bin),
-                 rows_.targets(), assignment.settings.trees, assignment.settings.seed),
+  explicit Gbdt(const LearnerInputs& inputs)
+      : backend_(inputs.backend),
+        settings_(inputs.settings.boosting),
+        validation_(inputs.holdout),
+        rows_(inputs),
+        booster_(
+            backend_, rows_.source(),
+            find_cuts(backend_, rows_.source(), rows_.categorical(), inputs.settings.trees.max_bin),
+            rows_.targets(), inputs.settings.trees, inputs.settings.seed),
         start_up_seconds_(start_up_.seconds()),
         digest_(backend_.world.sum(rows_.digest())) {}
 
@@ -44,16 +44,16 @@ class Gbdt final : public Learner {
   }
 
   [[nodiscard]] Snapshot model() const override { return booster_.forest().snapshot(); }
-  [[nodiscard]] Hearing validate() const override {
+  [[nodiscard]] PendingValidation validate() const override {
     const double loss = booster_.losses()[1];
     return {{},
-            [verdict = Verdict{-loss, describe(loss)}] { return verdict; },
+            [verdict = ValidationScore{-loss, describe(loss)}] { return verdict; },
             [&forest = booster_.forest(), trees = booster_.forest().roots.size()] {
               return forest.first(trees).snapshot();
             }};
   }
 
-  std::optional<Verdict> finish(Snapshot& model) const override {
+  std::optional<ValidationScore> finish(Snapshot& model) const override {
     if (validation_ == nullptr) return std::nullopt;
     const Forest forest = Forest::from(model);
     const Signal signal = [&](const Tape& tape) {
@@ -64,9 +64,9 @@ class Gbdt final : public Learner {
                                    ? BestThreshold{*settings_.threshold}
                                    : validation_->choose_threshold(signal, kThresholdNeighbours);
     model.put("rule", std::array{SignalRule{settings_.smoothing, best.threshold}});
-    return verdict_of(settings_.threshold
-                          ? validation_->score(validation_->trade(tree_strategy(model)))
-                          : best.measures);
+    return score_of(settings_.threshold
+                        ? validation_->score(validation_->trade(tree_strategy(model)))
+                        : best.measures);
   }
 
   [[nodiscard]] Snapshot save() const override { return booster_.save(); }
@@ -90,8 +90,8 @@ class Gbdt final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_gbdt(const Assignment& assignment) {
-  return std::make_unique<Gbdt>(assignment);
+std::unique_ptr<Learner> make_gbdt(const LearnerInputs& inputs) {
+  return std::make_unique<Gbdt>(inputs);
 }
 
 }  // namespace lockstep

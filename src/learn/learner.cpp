@@ -2,7 +2,7 @@
 
 namespace lockstep {
 
-Verdict verdict_of(const Measures& measures) {
+ValidationScore score_of(const Measures& measures) {
   const auto bars = static_cast<double>(measures.bars);
   return {measures.log_return,
           {{"reward", measures.log_return / bars},

@@ -32,17 +32,17 @@ int longest_minibatch(const LearnSettings& settings) {
 
 class Ppo final : public Agent {
  public:
-  explicit Ppo(const Assignment& assignment)
-      : Agent(assignment, {kActions, 1}, longest_minibatch(assignment.settings), kPpoSlots),
+  explicit Ppo(const LearnerInputs& inputs)
+      : Agent(inputs, {kActions, 1}, longest_minibatch(inputs.settings), kPpoSlots),
         transitions_(device_, blank_rollout(), "rollout"),
-        notes_(device_, std::size_t{1} * ground().count() * ground().steps, "rollout"),
+        notes_(device_, std::size_t{1} * context().count() * context().steps, "rollout"),
         advantage_scale_(device_, 1),
-        note_tally_(assignment.backend, kNoteSlots) {}
+        note_tally_(inputs.backend, kNoteSlots) {}
 
   Metrics iterate(int iteration, double progress) override {
-    Clock clock = clock_at(iteration, progress);
-    clock.exploration = scheduled(settings_.ppo.entropy, settings_.ppo.final_entropy, progress);
-    const Tally rollout = run_iteration(clock);
+    Schedule schedule = schedule_at(iteration, progress);
+    schedule.exploration = scheduled(settings_.ppo.entropy, settings_.ppo.final_entropy, progress);
+    const Tally rollout = run_iteration(schedule);
     const Tally notes = note_tally_.take();
     const int envs = settings_.agent.envs;
     Metrics metrics = market_.play_metrics(rollout);
@@ -59,23 +59,24 @@ class Ppo final : public Agent {
     learn();
   }
 
-  [[nodiscard]] Rollout rollout() const { return {transitions_.span(), ground().count()}; }
+  [[nodiscard]] Rollout rollout() const { return {transitions_.span(), context().count()}; }
 
   /// The critic also reads the spare rows that a rollout leaves unused, so they need a real bar.
   [[nodiscard]] std::vector<Transition> blank_rollout() const {
-    const std::size_t rows = ground().steps + market_.most_cuts();
-    return {rows * ground().count(), Transition{.state = {ground().arena.first_position}}};
+    const std::size_t rows = context().steps + market_.most_cuts();
+    return {rows * context().count(), Transition{.state = {context().arena.first_position}}};
   }
 
   void collect() {
     const Tally tally = tally_.on_device();
-    networks_.walk(kActor, ground().count(), ground().steps, Collect{ground(), rollout(), tally});
-    networks_.walk(kCritic, static_cast<int>(transitions_.size()), 1,
-                   Appraise{{}, ground(), rollout()});
+    networks_.forward_steps(kActor, context().count(), context().steps,
+                            Collect{context(), rollout(), tally});
+    networks_.forward_steps(kCritic, static_cast<int>(transitions_.size()), 1,
+                            ComputeValues{{}, context(), rollout()});
     add_curiosity(rollout());
     for_each(
-        device_, ground().count(),
-        EstimateAdvantages{rollout(), ground().steps, static_cast<float>(settings_.agent.gamma),
+        device_, context().count(),
+        EstimateAdvantages{rollout(), context().steps, static_cast<float>(settings_.agent.gamma),
                            static_cast<float>(settings_.ppo.gae_lambda), tally});
     tally_.sum_over_ranks();
     for_each(device_, 1, ScaleAdvantages{tally, settings_.agent.envs, advantage_scale_.data()});
@@ -83,7 +84,7 @@ class Ppo final : public Agent {
 
   void learn() {
     const PpoSettings& ppo = settings_.ppo;
-    PpoObjective objective{.ground = ground(),
+    PpoObjective objective{.context = context(),
                            .rollout = rollout(),
                            .advantages = advantage_scale_.data(),
                            .clip = static_cast<float>(ppo.clip),
@@ -96,8 +97,8 @@ class Ppo final : public Agent {
         update(static_cast<int>(rows.size()), objective);
       }
     }
-    for_each(device_, ground().count(),
-             SumNotes{notes_.span(), ground().count(), ground().steps, objective.clip,
+    for_each(device_, context().count(),
+             SumNotes{notes_.span(), context().count(), context().steps, objective.clip,
                       note_tally_.on_device()});
     note_tally_.sum_over_ranks();
   }
@@ -110,8 +111,8 @@ class Ppo final : public Agent {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_ppo(const Assignment& assignment) {
-  return std::make_unique<Ppo>(assignment);
+std::unique_ptr<Learner> make_ppo(const LearnerInputs& inputs) {
+  return std::make_unique<Ppo>(inputs);
 }
 
 }  // namespace lockstep

@@ -8,8 +8,8 @@
 namespace lockstep {
 namespace {
 
-constexpr std::int64_t kMaxLessons = 1 << 28;
-constexpr std::size_t kSavedBytes = sizeof(Memory) + sizeof(float);
+constexpr std::int64_t kMaxSamples = 1 << 28;
+constexpr std::size_t kSavedBytes = sizeof(ReplayEntry) + sizeof(float);
 /// On its way to or from a checkpoint, the replay is in the root's memory this many times over.
 constexpr std::size_t kCheckpointCopies = 3;
 
@@ -23,9 +23,9 @@ int ring_length(const LearnSettings& settings) {
         "(--envs times --steps), in equal parts for {} environments",
         dqn.replay, dqn.batch, agent.envs * agent.steps, agent.envs));
   }
-  if (std::int64_t{dqn.updates} * dqn.batch > kMaxLessons) {
+  if (std::int64_t{dqn.updates} * dqn.batch > kMaxSamples) {
     throw InputError(fmt::format("--updates {} times --batch {} is past the limit of {}",
-                                 dqn.updates, dqn.batch, kMaxLessons));
+                                 dqn.updates, dqn.batch, kMaxSamples));
   }
   return length;
 }
@@ -53,24 +53,25 @@ ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings
       lanes_(market.lane_share()),
       exponent_(static_cast<float>(settings.dqn.priority)) {
   const DqnSettings& dqn = settings.dqn;
-  const Playground& ground = market.playground();
+  const RolloutContext& context = market.context();
   const int length = ring_length(settings);
   const Batch batch{static_cast<int>(lanes_.own.size()), dqn.batch / lanes_.all};
-  PriorityTree tree = PriorityTree::over(ground.arena.environments_per_lane * length);
-  const std::size_t slots = std::size_t{1} * ground.count() * length;
+  PriorityTree tree = PriorityTree::over(context.arena.environments_per_lane * length);
+  const std::size_t slots = std::size_t{1} * context.count() * length;
   const std::size_t groups = exponent_ > 0 ? batch.lanes * tree.starts[tree.levels] : 0;
-  const std::size_t lessons = std::size_t{1} * dqn.updates * batch.lanes * batch.rows;
-  check_room(backend, dqn.replay,
-             slots * kSavedBytes + groups * sizeof(PriorityTree::Group) + lessons * sizeof(Lesson));
-  memories_ = Buffer<Memory>(device_, slots, "replay");
+  const std::size_t samples = std::size_t{1} * dqn.updates * batch.lanes * batch.rows;
+  check_room(
+      backend, dqn.replay,
+      slots * kSavedBytes + groups * sizeof(PriorityTree::Group) + samples * sizeof(NStepSample));
+  entries_ = Buffer<ReplayEntry>(device_, slots, "replay");
   errors_ = Buffer<float>(device_, slots, "replay");
   groups_ = Buffer<PriorityTree::Group>(device_, groups, "priorities");
-  lessons_ = Buffer<Lesson>(device_, lessons, "batches");
+  samples_ = Buffer<NStepSample>(device_, samples, "batches");
   tree.groups = groups_.data();
-  draw_ = {.arena = ground.arena,
-           .replay = {memories_.span(), errors_.span(), length, ground.steps, ground.clock},
+  draw_ = {.arena = context.arena,
+           .replay = {entries_.span(), errors_.span(), length, context.steps, context.schedule},
            .tree = tree,
-           .lessons = lessons_.span(),
+           .samples = samples_.span(),
            .batch = batch,
            .n_step = dqn.n_step,
            .gamma = static_cast<float>(settings.agent.gamma)};
@@ -78,26 +79,26 @@ ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings
 
 void ReplayBuffer::draw() {
   const PriorityTree& tree = draw_.tree;
-  const int slots_per_lane = static_cast<int>(memories_.size()) / draw_.batch.lanes;
+  const int slots_per_lane = static_cast<int>(entries_.size()) / draw_.batch.lanes;
   for (int level = 0; exponent_ > 0 && level < tree.levels; ++level) {
     for_each(device_, draw_.batch.lanes * tree.width(level),
              SumPriorities{draw_.replay, tree, slots_per_lane, exponent_, level});
   }
-  for_each(device_, static_cast<int>(lessons_.size()), draw_);
+  for_each(device_, static_cast<int>(samples_.size()), draw_);
 }
 
-std::span<const Lesson> ReplayBuffer::batch(int update) const {
+std::span<const NStepSample> ReplayBuffer::batch(int update) const {
   const std::size_t rows = std::size_t{1} * draw_.batch.lanes * draw_.batch.rows;
-  return lessons_.span().subspan(update * rows, rows);
+  return samples_.span().subspan(update * rows, rows);
 }
 
 void ReplayBuffer::save(Snapshot& saved) const {
-  lanes_.save(saved, "replay", memories_);
+  lanes_.save(saved, "replay", entries_);
   lanes_.save(saved, "errors", errors_);
 }
 
 void ReplayBuffer::restore(const Snapshot& saved) {
-  lanes_.restore(saved, "replay", memories_);
+  lanes_.restore(saved, "replay", entries_);
   lanes_.restore(saved, "errors", errors_);
 }
 

@@ -41,12 +41,11 @@ std::vector<int> categorical_columns(const Dataset& data, const std::string& lis
 }
 
 /// Logistic trees learn whether the price goes up, and softmax whether down, neither or up.
-std::vector<float> market_labels(const Assignment& assignment, const SymbolRows& part, int reach,
+std::vector<float> market_labels(const LearnerInputs& inputs, const SymbolRows& part, int reach,
                                  Loss loss) {
   const auto moves = read_moves(
-      assignment.data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, assignment.market);
-  const auto label =
-      assignment.settings.boosting.label == "barrier" ? barrier_outcome : forward_return;
+      inputs.data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, inputs.market);
+  const auto label = inputs.settings.boosting.label == "barrier" ? barrier_outcome : forward_return;
   std::vector<float> labels(part.rows.size());
   for (std::size_t row = 0; row < labels.size(); ++row) {
     double value = label(std::span(moves).subspan(row, reach));
@@ -96,14 +95,14 @@ std::vector<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, 
           : fmt::format("softmax labels are whole numbers below --num-class, here {}", classes)));
 }
 
-TreeRows::TreeRows(const Assignment& assignment)
-    : data_(assignment.data),
-      threads_(assignment.backend.device->threads()),
-      categorical_(categorical_columns(data_, assignment.settings.boosting.categorical)) {
+TreeRows::TreeRows(const LearnerInputs& inputs)
+    : data_(inputs.data),
+      threads_(inputs.backend.device->threads()),
+      categorical_(categorical_columns(data_, inputs.settings.boosting.categorical)) {
   const Stopwatch reading;
-  const World& world = assignment.backend.world;
-  const int reach = label_reach(assignment.settings.boosting, assignment.market);
-  for (const Window* window : {&assignment.training, &assignment.validation}) {
+  const World& world = inputs.backend.world;
+  const int reach = label_reach(inputs.settings.boosting, inputs.market);
+  for (const Window* window : {&inputs.training, &inputs.validation}) {
     const std::vector<SymbolRows> all = window->parts(reach);
     if (all.empty() && window->bars() > 0) {
       throw InputError(
@@ -112,22 +111,21 @@ TreeRows::TreeRows(const Assignment& assignment)
     }
     const Range own = shard(count_rows(all), world.size(), world.rank());
     std::ranges::copy(rows_at(all, own), std::back_inserter(parts_));
-    if (window == &assignment.training)
-      source_ = {.training = own, .all_training = count_rows(all)};
+    if (window == &inputs.training) source_ = {.training = own, .all_training = count_rows(all)};
   }
   source_.columns = data_.feature_count();
   source_.count = static_cast<int>(count_rows(parts_));
   source_.read = [this](Range rows) { return read(rows); };
-  read_targets(assignment, reach);
+  read_targets(inputs, reach);
   reading_seconds_ = reading.seconds();
 }
 
-void TreeRows::read_targets(const Assignment& assignment, int reach) {
-  const BoostingSettings& settings = assignment.settings.boosting;
+void TreeRows::read_targets(const LearnerInputs& inputs, int reach) {
+  const BoostingSettings& settings = inputs.settings.boosting;
   targets_ = {.loss = loss_named(settings.objective), .is_weighted = data_.has_weights()};
   for (const SymbolRows& part : parts_) {
     std::ranges::copy(
-        reach > 0 ? market_labels(assignment, part, reach, targets_.loss)
+        reach > 0 ? market_labels(inputs, part, reach, targets_.loss)
                   : read_tree_labels(data_, part.rows, targets_.loss,
                                      settings.num_class > 0 ? settings.num_class : kMaxClasses),
         std::back_inserter(targets_.labels));
@@ -137,7 +135,7 @@ void TreeRows::read_targets(const Assignment& assignment, int reach) {
   if (targets_.loss != Loss::kSoftmax) return;
   std::vector<double> highest{std::max(settings.num_class - 1.0, 1.0)};
   for (const double label : targets_.labels) highest[0] = std::max(highest[0], label);
-  assignment.backend.world.maximum(highest);
+  inputs.backend.world.maximum(highest);
   targets_.outputs = reach > 0 ? 3 : static_cast<int>(highest[0]) + 1;
 }
 

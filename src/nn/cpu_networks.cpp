@@ -40,7 +40,7 @@ void CpuNetworks::collect(std::span<std::int64_t> sums) {
   });
 }
 
-void CpuNetworks::descend(const AdamW& step) {
+void CpuNetworks::optimiser_step(const AdamW& step) {
   std::vector<float> squares(divide_up(step.count, kNormBlock));
   parallel_blocks(threads_, std::ssize(squares), [&](int, Range own) {
     for (auto block = static_cast<int>(own.begin); block < own.end; ++block) {

@@ -49,7 +49,7 @@ void Networks::follow(const Networks& leader, const float* share) {
   with_side(*this, [&](auto& side) { side.load(parameters_.span()); });
 }
 
-void Networks::descend(int batch_rows, const float* learning_rate) {
+void Networks::optimiser_step(int batch_rows, const float* learning_rate) {
   const AdamW step{.count = static_cast<int>(parameters_.size()),
                    .parameters = parameters_.data(),
                    .means = means_.data(),
@@ -60,7 +60,7 @@ void Networks::descend(int batch_rows, const float* learning_rate) {
                    .batch_rows = static_cast<float>(batch_rows),
                    .weight_decay = static_cast<float>(settings_.weight_decay),
                    .max_norm = static_cast<float>(settings_.max_gradient_norm)};
-  with_side(*this, [&](auto& side) { side.descend(step); });
+  with_side(*this, [&](auto& side) { side.optimiser_step(step); });
 }
 
 void Networks::check_faults() const {

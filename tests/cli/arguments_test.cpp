@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "lockstep/run/settings.hpp"
+#include "lockstep/config/settings.hpp"
 #include "support/scratch.hpp"
 
 namespace lockstep {

@@ -7,7 +7,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/data/features.hpp"
-#include "lockstep/data/import/import.hpp"
+#include "lockstep/import/import.hpp"
 
 namespace lockstep {
 namespace {

@@ -57,13 +57,13 @@ struct Pair {
     return error;
   }
 
-  std::vector<Lesson> random_lessons(int count) {
+  std::vector<NStepSample> random_samples(int count) {
     const auto state = [&] {
       return Observation{dice.below(300), 1 + dice.normal_float() / 4, dice.normal_float()};
     };
-    std::vector<Lesson> lessons(count);
+    std::vector<NStepSample> samples(count);
     for (int i = 0; i < count; ++i) {
-      lessons[i] = {state(),
+      samples[i] = {state(),
                     0.7F,
                     state(),
                     count - 1 - i,
@@ -71,35 +71,35 @@ struct Pair {
                     dice.normal_float(),
                     std::exp(dice.normal_float() / 2)};
     }
-    return lessons;
+    return samples;
   }
 
-  /// Each lesson's reward serves as its target.
-  std::vector<double> gradient(const std::vector<Lesson>& lessons) {
-    std::vector<float> rewards(lessons.size());
-    std::ranges::transform(lessons, rewards.begin(), &Lesson::reward);
-    const Buffer on_device(device(), lessons);
+  /// Each sample's reward serves as its target.
+  std::vector<double> gradient(const std::vector<NStepSample>& samples) {
+    std::vector<float> rewards(samples.size());
+    std::ranges::transform(samples, rewards.begin(), &NStepSample::reward);
+    const Buffer on_device(device(), samples);
     const Buffer targets(device(), rewards);
-    const Buffer<float> buffer(device(), lessons.size());
-    const int rows = static_cast<int>(lessons.size()) / 2;
-    online.gradient({2, rows}, DqnObjective{field.market.playground(), on_device.span(),
+    const Buffer<float> buffer(device(), samples.size());
+    const int rows = static_cast<int>(samples.size()) / 2;
+    online.gradient({2, rows}, DqnObjective{field.market.context(), on_device.span(),
                                             targets.span(), buffer.span(), rows, kHuber});
     errors = buffer.download();
     return gradient_values(online.gradient_sums());
   }
 
   /// The second rollout of a run, which goes round the rings.
-  std::vector<Memory> explore(float epsilon) {
-    field.market.set_clock({.iteration = 1, .exploration = epsilon});
-    const Playground& ground = field.market.playground();
-    const Buffer<Memory> memories(device(), std::size_t{kEnvironments} * kRing);
-    const Buffer<float> buffer(device(), memories.size());
+  std::vector<ReplayEntry> explore(float epsilon) {
+    field.market.set_schedule({.iteration = 1, .exploration = epsilon});
+    const RolloutContext& context = field.market.context();
+    const Buffer<ReplayEntry> entries(device(), std::size_t{kEnvironments} * kRing);
+    const Buffer<float> buffer(device(), entries.size());
     const TallyBuffer tally(field.backend, kDqnSlots);
-    const Replay replay{memories.span(), buffer.span(), kRing, kSteps, ground.clock};
-    online.walk(0, kEnvironments, kSteps + field.market.most_cuts(),
-                Explore{ground, replay, kGamma, tally.on_device()}, target);
+    const Replay replay{entries.span(), buffer.span(), kRing, kSteps, context.schedule};
+    online.forward_steps(0, kEnvironments, kSteps + field.market.most_cuts(),
+                         Explore{context, replay, kGamma, tally.on_device()}, target);
     errors = buffer.download();
-    return memories.download();
+    return entries.download();
   }
 
   [[nodiscard]] Device& device() const { return *field.backend.device; }
@@ -123,16 +123,15 @@ LOCKSTEP_ON_EACH_PATH(DqnTasks);
 
 TEST_P(DqnTasks, CollectsStepsOfTheScoringSimulatorWithNextStatesOfTheSameEpisode) {
   Pair pair(open_path(), network_settings());
-  const std::vector<Memory> memories = pair.explore(0.5);
+  const std::vector<ReplayEntry> entries = pair.explore(0.5);
   for (int environment = 0; environment < kEnvironments; ++environment) {
     Account<double> account;
     for (int step = 0; step < kSteps; ++step) {
       if (step % kEpisode == 0) account = {};
-      const Memory& memory = memories[slot_of(environment, step)];
+      const ReplayEntry& memory = entries[slot_of(environment, step)];
       ASSERT_NEAR(memory.state.equity, account.equity, 1e-5);
       const double growth = pair.field.trade(memory.state.position, memory.action, account).growth;
-      ASSERT_NEAR(memory.reward / pair.field.market.playground().reward_scale, std::log(growth),
-                  2e-6);
+      ASSERT_NEAR(memory.reward / pair.field.market.context().reward_scale, std::log(growth), 2e-6);
       ASSERT_NEAR(memory.next_equity, account.equity, 1e-5);
       ASSERT_NEAR(memory.next_exposure, account.exposure, 1e-5);
       ASSERT_EQ(memory.ending, (step + 1) % kEpisode == 0 ? Ending::kTimeLimit : Ending::kNone);
@@ -142,10 +141,10 @@ TEST_P(DqnTasks, CollectsStepsOfTheScoringSimulatorWithNextStatesOfTheSameEpisod
 
 TEST_P(DqnTasks, TheCollectorGivesTargetsAndErrors) {
   Pair pair(open_path(), network_settings());
-  const std::vector<Memory> memories = pair.explore(0.5);
+  const std::vector<ReplayEntry> entries = pair.explore(0.5);
   for (const int environment : {0, 17, kEnvironments - 1}) {
     for (int step = 0; step < kSteps; ++step) {
-      const Memory& memory = memories[slot_of(environment, step)];
+      const ReplayEntry& memory = entries[slot_of(environment, step)];
       EXPECT_LT(
           pair.double_q_error(memory.next(), (memory.target - memory.reward) / kGamma, tolerance()),
           tolerance());
@@ -161,26 +160,26 @@ TEST_P(DqnTasks, EpsilonIsTheShareOfRandomActions) {
   prefers_seven[prefers_seven.size() - kDuelingOutputs + 7] = 1;
   prefers_seven.back() = 5;  // The state's value is no action.
   pair.online.set_parameters(prefers_seven);
-  const std::vector<Memory> memories = pair.explore(0.3F);
+  const std::vector<ReplayEntry> entries = pair.explore(0.3F);
   std::vector<int> counts(kActions);
   for (int i = 0; i < kEnvironments * kSteps; ++i)
-    ++counts.at(memories[slot_of(i / kSteps, i % kSteps)].action);
+    ++counts.at(entries[slot_of(i / kSteps, i % kSteps)].action);
   EXPECT_NEAR(counts[7], 840 * (0.7 + 0.3 / 45), 3 * 13.2);
   EXPECT_LE(std::ranges::count(counts, 0), 1);
 }
 
 TEST_P(DqnTasks, TargetsAreThoseOfDoubleQLearning) {
   Pair pair(open_path(), network_settings());
-  const std::vector<Lesson> lessons = pair.random_lessons(45);
-  const Buffer on_device(pair.device(), lessons);
-  const Buffer<float> buffer(pair.device(), lessons.size());
-  pair.online.walk(0, 45, 1,
-                   Bootstrap{{}, pair.field.market.playground(), on_device.span(), buffer.span()},
-                   pair.target);
+  const std::vector<NStepSample> samples = pair.random_samples(45);
+  const Buffer on_device(pair.device(), samples);
+  const Buffer<float> buffer(pair.device(), samples.size());
+  pair.online.forward_steps(
+      0, 45, 1, Bootstrap{{}, pair.field.market.context(), on_device.span(), buffer.span()},
+      pair.target);
   const std::vector<float> targets = buffer.download();
   for (int i = 0; i < 45; ++i) {
     EXPECT_LT(
-        pair.double_q_error(lessons[i].next, (targets[i] - lessons[i].reward) / 0.7, tolerance()),
+        pair.double_q_error(samples[i].next, (targets[i] - samples[i].reward) / 0.7, tolerance()),
         tolerance());
   }
 }
@@ -196,7 +195,7 @@ TEST_P(DqnTasks, TheTargetNetworkMovesByItsShare) {
   pair.target.follow(pair.online, shares.data() + 2);
   EXPECT_EQ(pair.target.parameters(), pair.online_parameters);
   pair.target_parameters = pair.online_parameters;
-  const Memory memory = pair.explore(0)[slot_of(0, 0)];
+  const ReplayEntry memory = pair.explore(0)[slot_of(0, 0)];
   EXPECT_LT(
       pair.double_q_error(memory.next(), (memory.target - memory.reward) / kGamma, tolerance()),
       tolerance());
@@ -204,22 +203,22 @@ TEST_P(DqnTasks, TheTargetNetworkMovesByItsShare) {
 
 TEST(DqnGradient, AgreesWithFiniteDifferences) {
   Pair pair(open_cpu(), {});
-  const std::vector<Lesson> lessons = pair.random_lessons(24);
+  const std::vector<NStepSample> samples = pair.random_samples(24);
   const std::vector<double> at = widened(pair.online_parameters);
-  const auto error_of = [&](const std::vector<double>& parameters, const Lesson& lesson) {
-    return lesson.reward - pair.q_values(parameters, lesson.state)[lesson.action];
+  const auto error_of = [&](const std::vector<double>& parameters, const NStepSample& sample) {
+    return sample.reward - pair.q_values(parameters, sample.state)[sample.action];
   };
   const auto loss = [&](const std::vector<double>& parameters) {
     double total = 0;
-    for (const Lesson& lesson : lessons) {
-      const double size = std::abs(error_of(parameters, lesson));
-      total += lesson.weight * (size < kHuber ? size * size / 2 : kHuber * (size - kHuber / 2));
+    for (const NStepSample& sample : samples) {
+      const double size = std::abs(error_of(parameters, sample));
+      total += sample.weight * (size < kHuber ? size * size / 2 : kHuber * (size - kHuber / 2));
     }
     return total;
   };
-  EXPECT_LT(finite_difference_error(kShapes, at, pair.gradient(lessons), loss), 1e-4);
-  for (const Lesson& lesson : lessons)
-    EXPECT_NEAR(pair.errors[lesson.slot], error_of(at, lesson), 1e-4);
+  EXPECT_LT(finite_difference_error(kShapes, at, pair.gradient(samples), loss), 1e-4);
+  for (const NStepSample& sample : samples)
+    EXPECT_NEAR(pair.errors[sample.slot], error_of(at, sample), 1e-4);
 }
 
 class DqnOnGpu : public OnEachPath {};
@@ -232,8 +231,8 @@ TEST_P(DqnOnGpu, TheGradientAgreesWithTheCpu) {
   gpu.online.set_parameters(cpu.online_parameters);
   cpu.online.set_parameters(cpu.online_parameters);
   for (const int rows : {37, 150}) {
-    const std::vector<Lesson> lessons = cpu.random_lessons(2 * rows);
-    EXPECT_LT(worst_layer_error(kShapes, gpu.gradient(lessons), cpu.gradient(lessons)), 0.015);
+    const std::vector<NStepSample> samples = cpu.random_samples(2 * rows);
+    EXPECT_LT(worst_layer_error(kShapes, gpu.gradient(samples), cpu.gradient(samples)), 0.015);
     EXPECT_THAT(gpu.errors, testing::Pointwise(testing::FloatNear(0.06F), cpu.errors));
   }
 }

@@ -84,7 +84,7 @@ class Trainer {
         shape_(problem.shape),
         table_(*backend_.device, problem.features, shape_.features, 0),
         transitions_(*backend_.device, problem.transitions),
-        clock_(*backend_.device, std::vector<Clock>{{3, 0.01F, kExploration}}),
+        schedule_(*backend_.device, std::vector<Schedule>{{3, 0.01F, kExploration}}),
         advantages_(*backend_.device, std::vector{kAdvantages}),
         networks(backend_, problem.shapes, table_, shape_.batch, settings) {
     networks.set_parameters(problem.parameters);
@@ -97,23 +97,23 @@ class Trainer {
         .advantages = advantages_.data(),
         .clip = shape_.clip,
         .value_weight = kValueWeight};
-    objective.ground.arena.environments_per_lane = 1;
-    objective.ground.arena.first_environment = static_cast<int>(lanes.begin);
-    objective.ground.arena.rules.spread = kSpread;
-    objective.ground.steps = shape_.batch.rows;
-    objective.ground.clock = clock_.data();
+    objective.context.arena.environments_per_lane = 1;
+    objective.context.arena.first_environment = static_cast<int>(lanes.begin);
+    objective.context.arena.rules.spread = kSpread;
+    objective.context.steps = shape_.batch.rows;
+    objective.context.schedule = schedule_.data();
     networks.gradient({static_cast<int>(lanes.size()), shape_.batch.rows}, objective);
     return networks.gradient_sums();
   }
   std::vector<double> gradient() { return gradient_values(gradient({0, shape_.batch.lanes})); }
-  void descend(int rows) { networks.descend(rows, &clock_.data()->learning_rate); }
+  void optimiser_step(int rows) { networks.optimiser_step(rows, &schedule_.data()->learning_rate); }
 
  private:
   Backend backend_;
   Case shape_;
   FeatureTable table_;
   Buffer<Transition> transitions_;
-  Buffer<Clock> clock_;
+  Buffer<Schedule> schedule_;
   Buffer<AdvantageScale> advantages_;
 
  public:
@@ -206,7 +206,7 @@ TEST_P(PpoUpdate, AdamWAgreesWithFloat64) {
   for (int step = 1; step <= 3; ++step) {
     const std::vector<double> sums = trainer.gradient();
     const int rows = step == 2 ? 2000 : 20;  // The middle step is too short to be clipped.
-    trainer.descend(rows);
+    trainer.optimiser_step(rows);
     const double norm =
         std::sqrt(std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0)) / rows;
     ASSERT_EQ(norm > 2, step != 2);
@@ -228,7 +228,7 @@ TEST_P(PpoUpdate, ANanInOneRowIsReported) {
   problem.transitions[7].value = std::nanf("");
   Trainer trainer(open_path(), problem, network_settings());
   trainer.gradient();
-  trainer.descend(20);
+  trainer.optimiser_step(20);
   EXPECT_THROW(trainer.networks.check_faults(), std::runtime_error);
 }
 

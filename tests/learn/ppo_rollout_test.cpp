@@ -27,9 +27,10 @@ class PpoRollout : public OnEachPath {
     const Buffer<Transition> buffer(*backend.device, std::size_t{kRows} * kEnvironments);
     const TallyBuffer tally(backend, kPpoSlots);
     const Rollout rollout{buffer.span(), kEnvironments};
-    networks.walk(kActor, kEnvironments, kSteps,
-                  Collect{market.playground(), rollout, tally.on_device()});
-    networks.walk(kCritic, kRows * kEnvironments, 1, Appraise{{}, market.playground(), rollout});
+    networks.forward_steps(kActor, kEnvironments, kSteps,
+                           Collect{market.context(), rollout, tally.on_device()});
+    networks.forward_steps(kCritic, kRows * kEnvironments, 1,
+                           ComputeValues{{}, market.context(), rollout});
     transitions = buffer.download();
   }
 
@@ -63,7 +64,7 @@ TEST_P(PpoRollout, RewardsAndNextStatesAreThoseOfTheScoringSimulator) {
       const Transition& row = at(step, environment);
       ASSERT_NEAR(row.state.equity, account.equity, 1e-5);
       const Outcome<double> outcome = field->trade(row.state.position, row.action, account);
-      ASSERT_NEAR(row.reward / field->market.playground().reward_scale, std::log(outcome.growth),
+      ASSERT_NEAR(row.reward / field->market.context().reward_scale, std::log(outcome.growth),
                   2e-6);
       const bool ends = (step + 1) % kEpisode == 0 || step + 1 == kSteps;
       ASSERT_EQ(row.next_row, ends ? kSteps + step / kEpisode : step + 1);

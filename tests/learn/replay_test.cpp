@@ -11,19 +11,20 @@ namespace {
 
 TEST(Replay, NStepsStopAtEpisodeEndsAndAtTheNewestStep) {
   const auto step = [](int position, float reward, Ending ending = Ending::kNone) {
-    return Memory{.state = {position}, .ending = ending, .next_equity = reward, .reward = reward};
+    return ReplayEntry{
+        .state = {position}, .ending = ending, .next_equity = reward, .reward = reward};
   };
   // The second environment's ring. Eleven steps were played, so the newest is at time 2.
-  std::vector<Memory> memories(8);
-  memories.insert(memories.end(), {step(71, 64), step(72, 128), step(73, 256), step(10, 1),
-                                   step(11, 2, Ending::kTimeLimit), step(40, 4),
-                                   step(41, 8, Ending::kRuined), step(70, 32)});
-  const Clock clock{.iteration = 10};
-  const Replay replay{memories, {}, 8, 1, &clock};
+  std::vector<ReplayEntry> entries(8);
+  entries.insert(entries.end(), {step(71, 64), step(72, 128), step(73, 256), step(10, 1),
+                                 step(11, 2, Ending::kTimeLimit), step(40, 4),
+                                 step(41, 8, Ending::kRuined), step(70, 32)});
+  const Schedule schedule{.iteration = 10};
+  const Replay replay{entries, {}, 8, 1, &schedule};
   const auto joined = [&](int time, int n) {
-    const Lesson lesson = replay.lesson(8 + time, n, 0.5F);
-    EXPECT_EQ(lesson.state.position, memories[8 + time].state.position);
-    return std::tuple(lesson.reward, lesson.discount, lesson.next.position, lesson.next.equity);
+    const NStepSample sample = replay.n_step_sample(8 + time, n, 0.5F);
+    EXPECT_EQ(sample.state.position, entries[8 + time].state.position);
+    return std::tuple(sample.reward, sample.discount, sample.next.position, sample.next.equity);
   };
   EXPECT_EQ(joined(7, 3), std::tuple(32 + 32 + 32, 0.125, 73, 128));  // Round the ring.
   EXPECT_EQ(joined(7, 1), std::tuple(32, 0.5, 71, 32));
@@ -51,7 +52,7 @@ class ReplaySampling : public OnEachPath {
                                 .batch = 400,
                                 .updates = kDraws / 200,
                                 .priority = exponent}});
-    field.market.set_clock({.iteration = 2, .correction = 0.5});
+    field.market.set_schedule({.iteration = 2, .correction = 0.5});
     ReplayBuffer replay(field.backend, field.settings, field.market);
     std::vector<float> errors(2UL * kLaneSlots);
     std::vector<double> chances(errors.size());
@@ -68,17 +69,17 @@ class ReplaySampling : public OnEachPath {
     device.copy(std::as_writable_bytes(replay.on_device().errors),
                 std::as_bytes(std::span(errors)));
     replay.draw();
-    std::vector<Lesson> lessons(2UL * kDraws);
-    device.copy(std::as_writable_bytes(std::span(lessons)),
-                std::as_bytes(std::span(replay.batch(0).data(), lessons.size())));
+    std::vector<NStepSample> samples(2UL * kDraws);
+    device.copy(std::as_writable_bytes(std::span(samples)),
+                std::as_bytes(std::span(replay.batch(0).data(), samples.size())));
 
     std::vector<int> counts(errors.size());
     for (int i = 0; i < 2 * kDraws; ++i) {
-      const Lesson& lesson = lessons[i];
-      ASSERT_EQ(lesson.slot / kLaneSlots, i / 200 % 2);
-      ASSERT_TRUE(is_filled(lesson.slot));
-      ASSERT_NEAR(lesson.weight * std::sqrt(180 * chances[lesson.slot]), 1, 1e-3);
-      ++counts[lesson.slot];
+      const NStepSample& sample = samples[i];
+      ASSERT_EQ(sample.slot / kLaneSlots, i / 200 % 2);
+      ASSERT_TRUE(is_filled(sample.slot));
+      ASSERT_NEAR(sample.weight * std::sqrt(180 * chances[sample.slot]), 1, 1e-3);
+      ++counts[sample.slot];
     }
     double chi_squared = 0;
     for (int slot = 0; slot < 2 * kLaneSlots; ++slot) {

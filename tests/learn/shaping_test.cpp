@@ -48,9 +48,9 @@ class ShapingTerms : public OnEachPath {
     Networks actor(field.backend, {{PlayingField::kFeatures, kAccountInputs, 16, 1, kActions}},
                    field.market.features(), {}, {});
     const Buffer<Transition> buffer(*field.backend.device, std::size_t{kSteps + 3} * kEnvironments);
-    actor.walk(
+    actor.forward_steps(
         0, kEnvironments, kSteps,
-        Collect{field.market.playground(), {buffer.span(), kEnvironments}, tally.on_device()});
+        Collect{field.market.context(), {buffer.span(), kEnvironments}, tally.on_device()});
     return buffer.download();
   }
 };
@@ -73,7 +73,7 @@ TEST_P(ShapingTerms, AreAddedToTheRewardAndTalliedApart) {
       const double diversity =
           0.25 * entropy_of(std::span(actions).last(std::min(actions.size(), 16UL)));
       ASSERT_NEAR(row.reward,
-                  field.market.playground().reward_scale * std::log(outcome.growth) +
+                  field.market.context().reward_scale * std::log(outcome.growth) +
                       0.5 * outcome.touch + diversity,
                   1e-4);
       expected["reward"] += std::log(outcome.growth);
@@ -93,13 +93,13 @@ TEST_P(ShapingTerms, CuriosityIsTheErrorOfAModelThatLearns) {
   PlayingField field = field_with({.curiosity = 2});
   TallyBuffer tally(field.backend, kPpoSlots);
   const std::vector<Transition> rows = play(field, tally);
-  Curiosity curiosity(field.assignment, field.market);
+  Curiosity curiosity(field.inputs, field.market);
   std::vector<Trace> traces(std::size_t{kSteps} * kEnvironments);
   const auto mean_bonus = [&](int iteration) {
-    field.market.set_clock({iteration});
-    curiosity.appraise_and_learn(tally.on_device());
+    field.market.set_schedule({iteration});
+    curiosity.reward_and_learn(tally.on_device());
     field.backend.device->copy(std::as_writable_bytes(std::span(traces)),
-                               std::as_bytes(field.market.playground().shaping.traces));
+                               std::as_bytes(field.market.context().shaping.traces));
     return tally.take().mean(kCuriosityBonus, kEnvironments);
   };
   // A fresh model predicts 0. The sketch has 51 unit variances over 4, and the account adds little.

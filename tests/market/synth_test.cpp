@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "lockstep/market/holdout.hpp"
+#include "lockstep/eval/holdout.hpp"
 #include "support/paths.hpp"
 #include "support/scratch.hpp"
 

@@ -72,7 +72,7 @@ TEST_P(Invariance, OfShapedPpoInAnotherShape) {
 using HopperInvariance = Invariance;
 LOCKSTEP_ON_PATHS(HopperInvariance, "fused");
 
-// Two networks of 200 do not fit in shared memory together, so DQN's walks then take slabs.
+// Two networks of 200 do not fit in shared memory together, so DQN's forward steps take slabs.
 TEST_P(HopperInvariance, OfResidentAndPlainKernels) {
   for (const std::string algo :
        {"ppo --minibatches 2", "dqn --replay 2100 --batch 140 --updates 3"}) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/data/import/import.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/import/import.hpp"
 #include "support/scratch.hpp"
 
 namespace lockstep {

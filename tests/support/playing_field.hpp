@@ -23,8 +23,8 @@ struct PlayingField {
   Window window{{{64, 400}}, 1000};
   MarketSettings rules;
   LearnSettings settings;
-  Assignment assignment{backend, data, window, rules, settings};
-  TrainingMarket market{assignment};
+  LearnerInputs inputs{backend, data, window, rules, settings};
+  TrainingMarket market{inputs};
   Tape tape = read_tape(data, {0, window.rows[0]}, rules);
 };
 

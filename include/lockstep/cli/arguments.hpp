@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/run/setting.hpp"
+#include "lockstep/config/setting.hpp"
 
 namespace lockstep {
 

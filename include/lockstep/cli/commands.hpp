@@ -5,7 +5,7 @@
 
 #include "lockstep/cli/arguments.hpp"
 #include "lockstep/cluster/world.hpp"
-#include "lockstep/run/settings.hpp"
+#include "lockstep/config/settings.hpp"
 
 namespace lockstep {
 

@@ -33,7 +33,7 @@ struct Diagnosis {
   std::vector<Rank> ranks;
   std::string collectives;
   std::vector<std::string> types;
-  std::vector<std::string> memories;
+  std::vector<std::string> entries;
   std::size_t checks = 0;
   std::vector<Timing> timings;  ///< Of an all-reduce.
   std::vector<std::string> faults;

@@ -18,7 +18,7 @@ template <class Term>
 std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t columns, Term term,
                                int threads = 1) {
   std::mutex mutex;
-  const auto fold = [&]<class T>(std::vector<T>& results, auto value, auto join) {
+  const auto reduce = [&]<class T>(std::vector<T>& results, auto value, auto join) {
     parallel_blocks(threads, static_cast<std::int64_t>(rows), [&](int, Range part) {
       std::vector<T> own(columns);
       for (std::int64_t row = part.begin; row < part.end; ++row) {
@@ -31,14 +31,14 @@ std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t
   };
   const auto count = static_cast<std::int64_t>(world.sum(rows));
   std::vector<double> scales(columns);
-  fold(
+  reduce(
       scales, [](std::size_t, double x) { return std::abs(x); },
       [](double a, double b) { return std::max(a, b); });
   world.maximum(scales);
   for (double& scale : scales) scale = std::ldexp(1.0, fixed_point_exponent(scale, count));
 
   std::vector<std::int64_t> sums(columns);
-  fold(
+  reduce(
       sums,
       [&](std::size_t column, double x) -> std::int64_t { return std::llrint(x * scales[column]); },
       std::plus());

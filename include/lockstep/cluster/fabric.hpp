@@ -67,7 +67,7 @@ class Fabric {
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::vector<ElementType> types() const = 0;
   [[nodiscard]] virtual std::vector<Operation> operations() const = 0;
-  [[nodiscard]] virtual std::vector<std::string> memories() const = 0;
+  [[nodiscard]] virtual std::vector<std::string> entries() const = 0;
 
   /// Does each exchange on its own part of the two buffers, `stride` bytes after the one before,
   /// and leaves the results in `received`. All use one kind of memory.

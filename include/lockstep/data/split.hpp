@@ -28,7 +28,7 @@ struct SplitSettings {
 };
 
 /// What a learner asks of its windows: the fewest bars that it can do with.
-struct Appetite {
+struct MinimumBars {
   std::int64_t training = 2;
   std::int64_t validation = 2;
   /// A fold's test then begins with the decision on the bar before it, so that the tests join up.
@@ -37,7 +37,7 @@ struct Appetite {
 
 /// Cuts by time, or each symbol by row where there are no times. Only the root reads the times.
 std::vector<Split> split_dataset(const World& world, const Dataset& data,
-                                 const SplitSettings& settings, Appetite appetite = {});
+                                 const SplitSettings& settings, MinimumBars minimum = {});
 
 /// Trading needs the length of a year.
 void check_year_is_known(const Dataset& data, std::optional<double> bars_per_year);

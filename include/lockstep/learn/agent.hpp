@@ -22,40 +22,40 @@ class Agent : public Learner {
   }
   [[nodiscard]] std::uint64_t data_digest() const final { return market_.digest(); }
   [[nodiscard]] Snapshot model() const final;
-  [[nodiscard]] Hearing validate() const final;
+  [[nodiscard]] PendingValidation validate() const final;
   [[nodiscard]] Snapshot save() const override;
   void restore(const Snapshot& saved) override;
 
  protected:
   /// There is a network for each of `outputs`. `batch_rows` is the most that a lane gives a batch.
-  Agent(const Assignment& assignment, const std::vector<int>& outputs, int batch_rows,
+  Agent(const LearnerInputs& inputs, const std::vector<int>& outputs, int batch_rows,
         int tally_slots);
 
-  [[nodiscard]] const Playground& ground() const { return market_.playground(); }
+  [[nodiscard]] const RolloutContext& context() const { return market_.context(); }
   [[nodiscard]] Batch batch_of(int rows) const {
     return {static_cast<int>(market_.lanes().size()), rows};
   }
-  [[nodiscard]] Clock clock_at(int iteration, double progress) const;
+  [[nodiscard]] Schedule schedule_at(int iteration, double progress) const;
 
   /// Follows the collection of a rollout.
   template <class Rewards>
   void add_curiosity(const Rewards& rewards) {
     if (!curiosity_) return;
-    curiosity_->appraise_and_learn(tally_.on_device());
-    for_each(device_, ground().count() * ground().steps,
-             AddBonus<Rewards>{ground().shaping.traces, ground().count(), rewards});
+    curiosity_->reward_and_learn(tally_.on_device());
+    for_each(device_, context().count() * context().steps,
+             AddBonus<Rewards>{context().shaping.traces, context().count(), rewards});
   }
 
   template <class Objective>
   void update(int rows, const Objective& objective) {
     networks_.gradient(batch_of(rows), objective);
-    networks_.descend(settings_.agent.lanes * rows, &ground().clock->learning_rate);
+    networks_.optimiser_step(settings_.agent.lanes * rows, &context().schedule->learning_rate);
   }
 
   /// Gives the device the work of one iteration.
   virtual void enqueue_iteration() = 0;
   /// Runs one, and returns the rollout's tally on the host.
-  Tally run_iteration(const Clock& clock);
+  Tally run_iteration(const Schedule& schedule);
 
   Device& device_;
   LearnSettings settings_;

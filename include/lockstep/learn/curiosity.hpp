@@ -9,10 +9,10 @@ namespace lockstep {
 /// Rewards an agent for steps whose outcome a small forward model fails to predict.
 class Curiosity {
  public:
-  Curiosity(const Assignment& assignment, const TrainingMarket& market);
+  Curiosity(const LearnerInputs& inputs, const TrainingMarket& market);
 
   /// Gives each of the rollout's traces its bonus, and then trains the model on them.
-  void appraise_and_learn(const Tally& tally);
+  void reward_and_learn(const Tally& tally);
 
   [[nodiscard]] Networks& model() { return model_; }
   [[nodiscard]] const Networks& model() const { return model_; }

@@ -5,7 +5,7 @@
 #include <array>
 #include <span>
 
-#include "lockstep/learn/player.hpp"
+#include "lockstep/learn/env_runner.hpp"
 
 namespace lockstep {
 
@@ -16,7 +16,7 @@ inline constexpr int kForecastOutputs = kSketchWidth + 2;
 using Sketch = std::array<float, kSketchWidth>;
 
 struct Forecast {
-  Playground ground;
+  RolloutContext context;
   std::span<const Sketch> sketches;  ///< Of this rank's rows.
 
   /// What came of a step.
@@ -27,9 +27,9 @@ struct Forecast {
   };
 
   [[nodiscard]] LOCKSTEP_HD Input input(int index) const {
-    const Trace trace = ground.shaping.traces[index];
+    const Trace trace = context.shaping.traces[index];
     const Order order = order_of(trace.action);
-    Input input = ground.input(trace.state);
+    Input input = context.input(trace.state);
     input.extras[kAccountInputs] = order.target;
     input.extras[kAccountInputs + 1] = static_cast<float>(order.thirds - 2);
     LOCKSTEP_UNROLL
@@ -40,10 +40,10 @@ struct Forecast {
   }
 
   [[nodiscard]] LOCKSTEP_HD Sample sample(int index) const {
-    const Trace trace = ground.shaping.traces[index];
-    const float gain = (trace.next.equity / trace.state.equity - 1) * ground.reward_scale;
-    return {trace.next.position - ground.arena.first_position, std::clamp(gain, -5.F, 5.F),
-            ground.input(trace.next).extras[1]};
+    const Trace trace = context.shaping.traces[index];
+    const float gain = (trace.next.equity / trace.state.equity - 1) * context.reward_scale;
+    return {trace.next.position - context.arena.first_position, std::clamp(gain, -5.F, 5.F),
+            context.input(trace.next).extras[1]};
   }
 
   [[nodiscard]] LOCKSTEP_HD float error(const Sample& sample, int column, float predicted) const {
@@ -52,7 +52,8 @@ struct Forecast {
   }
 };
 
-/// A Walk over the traces: each one's bonus is `weight` times the model's mean squared error.
+/// A ForwardTask over the traces: each one's bonus is `weight` times the model's mean squared
+/// error.
 struct Surprise : Forecast {
   float weight = 0;
 
@@ -71,7 +72,7 @@ struct Surprise : Forecast {
   }
 
   LOCKSTEP_HD void advance(Item index, int /*step*/, float squares) const {
-    ground.shaping.traces[index].bonus = weight * squares / kForecastOutputs;
+    context.shaping.traces[index].bonus = weight * squares / kForecastOutputs;
   }
 };
 
@@ -82,11 +83,11 @@ struct ForecastObjective : Forecast {
   int first_row = 0;  ///< Of this update, among the iteration's.
 
   [[nodiscard]] LOCKSTEP_HD int pick(int lane, int row) const {
-    const int width = ground.arena.environments_per_lane;
-    const std::uint64_t step = std::uint64_t(ground.clock->iteration) << 32 | (first_row + row);
-    const RandomWords words = ground.arena.draw(Purpose::kCuriosity, lane * width, step);
-    return static_cast<int>(uniform_below(words[0], ground.steps) * ground.count() + lane * width +
-                            uniform_below(words[1], width));
+    const int width = context.arena.environments_per_lane;
+    const std::uint64_t step = std::uint64_t(context.schedule->iteration) << 32 | (first_row + row);
+    const RandomWords words = context.arena.draw(Purpose::kCuriosity, lane * width, step);
+    return static_cast<int>(uniform_below(words[0], context.steps) * context.count() +
+                            lane * width + uniform_below(words[1], width));
   }
 
   template <class Row>
@@ -99,15 +100,15 @@ struct ForecastObjective : Forecast {
 
 /// Tallies one environment's bonuses.
 struct SumBonuses {
-  Playground ground;
+  RolloutContext context;
   Tally tally;
 
   LOCKSTEP_HD void operator()(int environment) const {
     float sum = 0;
-    for (int step = 0; step < ground.steps; ++step) {
-      sum += ground.shaping.traces[step * ground.count() + environment].bonus;
+    for (int step = 0; step < context.steps; ++step) {
+      sum += context.shaping.traces[step * context.count() + environment].bonus;
     }
-    tally.add(kCuriosityBonus, sum / static_cast<float>(ground.steps));
+    tally.add(kCuriosityBonus, sum / static_cast<float>(context.steps));
   }
 };
 

@@ -25,23 +25,23 @@ LOCKSTEP_HD float q_value(const Row& outputs, int action) {
   });
 }
 
-/// A Walk of the online and target networks: plays each environment into the replay. A step's
-/// target needs the networks' view of its next state, so it is settled one turn later. Where no
-/// step begins from that state, the environment spends a turn on looking at it.
+/// A ForwardTask of the online and target networks: plays each environment into the replay. A
+/// step's target needs the networks' view of its next state, so it is stored one turn later. Where
+/// no step begins from that state, the environment spends a turn on looking at it.
 struct Explore {
   static constexpr bool kPaired = true;
 
-  Playground ground;
+  RolloutContext context;
   Replay replay;
   float gamma = 0;
   Tally tally;
 
   struct Item {
-    Player player;
+    EnvRunner runner;
     Observation seen;  ///< By the networks, on the coming turn.
     int time = 0;      ///< In the ring, of the latest step.
     int played = 0;
-    bool unsettled = false;
+    bool lacks_target = false;
     bool only_looks = false;
     float reward = 0;  ///< Of the latest step, as is `q`.
     float q = 0;
@@ -50,16 +50,16 @@ struct Explore {
   };
 
   [[nodiscard]] LOCKSTEP_HD Item load(int index) const {
-    const Player player(ground, index);
-    return {player, player.observation(), replay.time_of(replay.length - 1)};
+    const EnvRunner runner(context, index);
+    return {runner, runner.observation(), replay.time_of(replay.length - 1)};
   }
 
-  [[nodiscard]] LOCKSTEP_HD Input input(const Item& item) const { return ground.input(item.seen); }
+  [[nodiscard]] LOCKSTEP_HD Input input(const Item& item) const { return context.input(item.seen); }
 
   /// A random action, or -1 for the best.
   [[nodiscard]] LOCKSTEP_HD int cue(const Item& item, int /*turn*/) const {
-    const RandomWords words = item.player.draw(ground, item.played);
-    const bool explores = uniform(words[0]) < ground.clock->exploration;
+    const RandomWords words = item.runner.draw(context, item.played);
+    const bool explores = uniform(words[0]) < context.schedule->exploration;
     return explores ? static_cast<int>(uniform_below(words[1], kActions)) : -1;
   }
 
@@ -77,10 +77,10 @@ struct Explore {
   }
 
   LOCKSTEP_HD void advance(Item& item, int /*turn*/, Choice choice) const {
-    if (item.unsettled) settle(item, choice.value);
-    if (item.only_looks || item.played == ground.steps) {
+    if (item.lacks_target) store_target(item, choice.value);
+    if (item.only_looks || item.played == context.steps) {
       item.only_looks = false;
-      item.seen = item.player.observation();
+      item.seen = item.runner.observation();
     } else {
       item.q = choice.q;
       play(item, choice.action);
@@ -89,49 +89,49 @@ struct Explore {
 
  private:
   [[nodiscard]] LOCKSTEP_HD int slot_of(const Item& item) const {
-    return item.player.index() * replay.length + item.time;
+    return item.runner.index() * replay.length + item.time;
   }
 
   LOCKSTEP_HD void play(Item& item, int action) const {
-    const Consequence then = item.player.play(ground, item.played++, action);
+    const StepResult then = item.runner.play(context, item.played++, action);
     Ending ending = then.timed_out ? Ending::kTimeLimit : Ending::kNone;
     if (then.ruined) ending = Ending::kRuined;
     item.time = replay.after(item.time);
-    replay.memories[slot_of(item)] = {
+    replay.entries[slot_of(item)] = {
         item.seen,  static_cast<std::int16_t>(action), ending, then.next.equity, then.next.exposure,
         then.reward};
     item.reward = then.reward;
-    item.unsettled = true;
+    item.lacks_target = true;
     item.only_looks = ending == Ending::kTimeLimit;
-    item.seen = item.only_looks ? then.next : item.player.observation();
-    if (then.ruined) settle(item, 0);
+    item.seen = item.only_looks ? then.next : item.runner.observation();
+    if (then.ruined) store_target(item, 0);
   }
 
-  LOCKSTEP_HD void settle(Item& item, float next_value) const {
+  LOCKSTEP_HD void store_target(Item& item, float next_value) const {
     const float target = item.reward + gamma * next_value;
-    item.unsettled = false;
+    item.lacks_target = false;
     item.q_sum += item.q;
     item.error_sum += std::abs(target - item.q);
-    replay.memories[slot_of(item)].target = target;
+    replay.entries[slot_of(item)].target = target;
     replay.errors[slot_of(item)] = target - item.q;
-    if (item.played < ground.steps) return;
-    item.player.finish(ground, tally);
-    tally.add(kQValue, item.q_sum / static_cast<float>(ground.steps));
-    tally.add(kTdError, item.error_sum / static_cast<float>(ground.steps));
+    if (item.played < context.steps) return;
+    item.runner.finish(context, tally);
+    tally.add(kQValue, item.q_sum / static_cast<float>(context.steps));
+    tally.add(kTdError, item.error_sum / static_cast<float>(context.steps));
   }
 };
 
-/// A Walk of both networks over a batch: the online one chooses the next action, and the target
-/// network values it.
+/// A ForwardTask of both networks over a batch: the online one chooses the next action, and the
+/// target network values it.
 struct Bootstrap : SingleStep {
   static constexpr bool kPaired = true;
 
-  Playground ground;
-  std::span<const Lesson> lessons;
+  RolloutContext context;
+  std::span<const NStepSample> samples;
   std::span<float> targets;
 
   [[nodiscard]] LOCKSTEP_HD Input input(Item index) const {
-    return ground.input(lessons[index].next);
+    return context.input(samples[index].next);
   }
 
   template <class Row>
@@ -139,16 +139,16 @@ struct Bootstrap : SingleStep {
     return q_value(target, online.argmax(kActions));
   }
   LOCKSTEP_HD void advance(Item index, int /*turn*/, float value) const {
-    targets[index] = lessons[index].reward + lessons[index].discount * value;
+    targets[index] = samples[index].reward + samples[index].discount * value;
   }
 };
 
-/// An Objective: each lesson's weight times the Huber loss of its TD error.
+/// An Objective: each sample's weight times the Huber loss of its TD error.
 struct DqnObjective {
   static constexpr int kNetworks = 1;
 
-  Playground ground;
-  std::span<const Lesson> lessons;
+  RolloutContext context;
+  std::span<const NStepSample> samples;
   std::span<const float> targets;
   /// The replay's, to bring up to date; empty for uniform sampling. A slot that a batch has twice
   /// gets the same bits twice.
@@ -165,11 +165,11 @@ struct DqnObjective {
 
   [[nodiscard]] LOCKSTEP_HD int pick(int lane, int row) const { return lane * rows + row; }
   [[nodiscard]] LOCKSTEP_HD Input input(int index) const {
-    return ground.input(lessons[index].state);
+    return context.input(samples[index].state);
   }
   [[nodiscard]] LOCKSTEP_HD Sample sample(int index) const {
-    const Lesson& lesson = lessons[index];
-    return {lesson.slot, lesson.action, targets[index], lesson.weight};
+    const NStepSample& sample = samples[index];
+    return {sample.slot, sample.action, targets[index], sample.weight};
   }
 
   template <class Row>

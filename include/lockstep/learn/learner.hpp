@@ -13,8 +13,8 @@
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/device/read_only.hpp"
+#include "lockstep/eval/holdout.hpp"
 #include "lockstep/learn/settings.hpp"
-#include "lockstep/market/holdout.hpp"
 
 namespace lockstep {
 
@@ -22,18 +22,18 @@ namespace lockstep {
 using Metrics = std::vector<std::pair<std::string, double>>;
 
 /// How a model does on validation.
-struct Verdict {
+struct ValidationScore {
   double score = 0;  ///< Higher is better.
   Metrics metrics;   ///< The first is like the first of an iteration's.
 };
 
 /// By a model's trading.
-Verdict verdict_of(const Measures& measures);
+ValidationScore score_of(const Measures& measures);
 
 /// A verdict on its way. It may be worked out beside the training.
-struct Hearing {
+struct PendingValidation {
   std::shared_future<Holdout::Results> trading;  ///< This rank's part, where there is one.
-  std::function<Verdict()> verdict;              ///< Collective; it waits for that.
+  std::function<ValidationScore()> verdict;      ///< Collective; it waits for that.
   std::function<Snapshot()> model;  ///< The one that is judged, however far training has gone on.
 };
 
@@ -58,9 +58,9 @@ class Learner {
 
   /// The present model.
   [[nodiscard]] virtual Snapshot model() const = 0;
-  [[nodiscard]] virtual Hearing validate() const = 0;
+  [[nodiscard]] virtual PendingValidation validate() const = 0;
   /// Adds to one of its models whatever else that needs in order to trade. It may judge it afresh.
-  virtual std::optional<Verdict> finish(Snapshot& /*model*/) const { return std::nullopt; }
+  virtual std::optional<ValidationScore> finish(Snapshot& /*model*/) const { return std::nullopt; }
 
   /// All that later iterations depend on, in a form that no rank count shows in. It is complete on
   /// the root alone.
@@ -69,7 +69,7 @@ class Learner {
 };
 
 /// What a learner is made from. It reads its own share of the training window.
-struct Assignment {
+struct LearnerInputs {
   const Backend& backend;
   const Dataset& data;
   const Window& training;
@@ -83,8 +83,8 @@ struct Assignment {
 /// The bars after a row that its label for trees depends on.
 int label_reach(const BoostingSettings& settings, const MarketSettings& market);
 
-std::unique_ptr<Learner> make_ppo(const Assignment& assignment);
-std::unique_ptr<Learner> make_dqn(const Assignment& assignment);
-std::unique_ptr<Learner> make_gbdt(const Assignment& assignment);
+std::unique_ptr<Learner> make_ppo(const LearnerInputs& inputs);
+std::unique_ptr<Learner> make_dqn(const LearnerInputs& inputs);
+std::unique_ptr<Learner> make_gbdt(const LearnerInputs& inputs);
 
 }  // namespace lockstep

@@ -2,8 +2,8 @@
 
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/normalisation.hpp"
+#include "lockstep/eval/holdout.hpp"
 #include "lockstep/learn/observation.hpp"
-#include "lockstep/market/holdout.hpp"
 #include "lockstep/nn/networks.hpp"
 
 namespace lockstep {

@@ -19,7 +19,7 @@ struct alignas(8) PolicyNote {
 struct PpoObjective {
   static constexpr int kNetworks = 2;
 
-  Playground ground;
+  RolloutContext context;
   Rollout rollout;
   const AdvantageScale* advantages = nullptr;
   std::span<PolicyNote> notes;  ///< Empty in all epochs but the last.
@@ -37,15 +37,15 @@ struct PpoObjective {
   };
 
   [[nodiscard]] LOCKSTEP_HD int pick(int lane, int row) const {
-    const int width = ground.arena.environments_per_lane;
-    const std::uint64_t round = std::uint64_t(ground.clock->iteration) << 32 | epoch;
-    const RandomWords key = ground.arena.draw(Purpose::kShuffle, lane * width, round);
-    const auto sample = static_cast<int>(permute(first_row + row, width * ground.steps, key));
+    const int width = context.arena.environments_per_lane;
+    const std::uint64_t round = std::uint64_t(context.schedule->iteration) << 32 | epoch;
+    const RandomWords key = context.arena.draw(Purpose::kShuffle, lane * width, round);
+    const auto sample = static_cast<int>(permute(first_row + row, width * context.steps, key));
     return sample / width * rollout.environments + lane * width + sample % width;
   }
 
   [[nodiscard]] LOCKSTEP_HD Input input(int index) const {
-    return ground.input(rollout.transitions[index].state);
+    return context.input(rollout.transitions[index].state);
   }
 
   [[nodiscard]] LOCKSTEP_HD Sample sample(int index) const {
@@ -76,7 +76,7 @@ struct PpoObjective {
     const float ratio = fast_exp(log_ratio);
     const bool clipped = sample.advantage >= 0 ? ratio > 1 + clip : ratio < 1 - clip;
     const float push = clipped ? 0 : ratio * sample.advantage;
-    const float exploration = ground.clock->exploration;
+    const float exploration = context.schedule->exploration;
     logits.set(kActions, [&](int action, float logit) {
       const float flatten = exploration * (logit - policy.top - mean_logit);
       return policy.weight(logit) * share * (push + flatten) - (action == sample.action ? push : 0);

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "lockstep/learn/player.hpp"
+#include "lockstep/learn/env_runner.hpp"
 #include "lockstep/learn/softmax.hpp"
 
 namespace lockstep {
@@ -43,25 +43,25 @@ struct Rollout {
   }
 };
 
-/// A Walk of the actor: plays each environment for a rollout's steps.
+/// A ForwardTask of the actor: plays each environment for a rollout's steps.
 struct Collect {
-  Playground ground;
+  RolloutContext context;
   Rollout rollout;
   Tally tally;
 
   struct Item {
-    Player player;
+    EnvRunner runner;
     int spare_row = 0;
   };
 
-  [[nodiscard]] LOCKSTEP_HD Item load(int index) const { return {{ground, index}, ground.steps}; }
+  [[nodiscard]] LOCKSTEP_HD Item load(int index) const { return {{context, index}, context.steps}; }
 
   [[nodiscard]] LOCKSTEP_HD Input input(const Item& item) const {
-    return ground.input(item.player.observation());
+    return context.input(item.runner.observation());
   }
 
   [[nodiscard]] LOCKSTEP_HD float cue(const Item& item, int step) const {
-    return uniform(item.player.draw(ground, step)[0]);
+    return uniform(item.runner.draw(context, step)[0]);
   }
 
   struct Choice {
@@ -77,28 +77,28 @@ struct Collect {
   }
 
   LOCKSTEP_HD void advance(Item& item, int step, Choice choice) const {
-    Player& player = item.player;
-    const Observation state = player.observation();
-    const Consequence then = player.play(ground, step, choice.action);
-    const bool is_last = step + 1 == ground.steps;
+    EnvRunner& runner = item.runner;
+    const Observation state = runner.observation();
+    const StepResult then = runner.play(context, step, choice.action);
+    const bool is_last = step + 1 == context.steps;
     const bool bootstraps = !then.ruined && (then.timed_out || is_last);
     int next_row = then.ruined ? Transition::kTerminal : step + 1;
     if (bootstraps) next_row = item.spare_row++;
-    rollout.at(step, player.index()) = {state, static_cast<std::int16_t>(choice.action),
+    rollout.at(step, runner.index()) = {state, static_cast<std::int16_t>(choice.action),
                                         static_cast<std::int16_t>(next_row), choice.log_probability,
                                         then.reward};
-    if (bootstraps) rollout.at(next_row, player.index()).state = then.next;
-    if (is_last) player.finish(ground, tally);
+    if (bootstraps) rollout.at(next_row, runner.index()).state = then.next;
+    if (is_last) runner.finish(context, tally);
   }
 };
 
-/// A Walk of the critic, over every row of the rollout.
-struct Appraise : SingleStep {
-  Playground ground;
+/// A ForwardTask of the critic, over every row of the rollout.
+struct ComputeValues : SingleStep {
+  RolloutContext context;
   Rollout rollout;
 
   [[nodiscard]] LOCKSTEP_HD Input input(Item index) const {
-    return ground.input(rollout.transitions[index].state);
+    return context.input(rollout.transitions[index].state);
   }
   template <class Row>
   [[nodiscard]] LOCKSTEP_HD static float read(int /*cue*/, const Row& outputs) {

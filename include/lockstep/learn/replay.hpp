@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "lockstep/learn/player.hpp"
+#include "lockstep/learn/env_runner.hpp"
 
 namespace lockstep {
 
@@ -12,7 +12,7 @@ enum class Ending : std::int16_t { kNone, kTimeLimit, kRuined };
 
 /// One step. It holds its own next state, which is therefore never from another episode.
 /// Checkpoints hold these byte for byte.
-struct alignas(16) Memory {
+struct alignas(16) ReplayEntry {
   Observation state;
   std::int16_t action = 0;
   Ending ending = Ending::kNone;
@@ -25,10 +25,10 @@ struct alignas(16) Memory {
     return {state.position + 1, next_equity, next_exposure};
   }
 };
-static_assert(sizeof(Memory) == 32);
+static_assert(sizeof(ReplayEntry) == 32);
 
 /// Up to n steps, joined into one for an update. Its target is reward + discount * value of next.
-struct alignas(16) Lesson {
+struct alignas(16) NStepSample {
   Observation next;
   float discount = 1;
   Observation state;
@@ -36,47 +36,47 @@ struct alignas(16) Lesson {
   std::int32_t action = 0;
   float reward = 0;
   float weight = 1;
-  std::int32_t unused = 0;  ///< With padding in its place, nvcc copies a Lesson byte by byte.
+  std::int32_t unused = 0;  ///< With padding in its place, nvcc copies this byte by byte.
 };
 
 struct Replay {
-  std::span<Memory> memories;  ///< By [environment][time].
-  std::span<float> errors;     ///< The latest TD error of each.
-  int length = 0;              ///< Of a ring.
-  int steps = 0;               ///< Of a rollout.
-  const Clock* clock = nullptr;
+  std::span<ReplayEntry> entries;  ///< By [environment][time].
+  std::span<float> errors;         ///< The latest TD error of each.
+  int length = 0;                  ///< Of a ring.
+  int steps = 0;                   ///< Of a rollout.
+  const Schedule* schedule = nullptr;
 
   /// Of a step of this iteration's rollout.
   [[nodiscard]] LOCKSTEP_HD int time_of(int step) const {
-    return static_cast<int>((std::int64_t{clock->iteration} * steps + step) % length);
+    return static_cast<int>((std::int64_t{schedule->iteration} * steps + step) % length);
   }
   [[nodiscard]] LOCKSTEP_HD int after(int time) const { return time + 1 == length ? 0 : time + 1; }
   /// The times that hold a step, once this iteration's rollout is in.
   [[nodiscard]] LOCKSTEP_HD int filled() const {
     return static_cast<int>(
-        std::min<std::int64_t>(length, (std::int64_t{clock->iteration} + 1) * steps));
+        std::min<std::int64_t>(length, (std::int64_t{schedule->iteration} + 1) * steps));
   }
 
   LOCKSTEP_HD void add_reward(int step, int environment, float bonus) const {
     const int slot = environment * length + time_of(step);
-    memories[slot].reward += bonus;
-    memories[slot].target += bonus;
+    entries[slot].reward += bonus;
+    entries[slot].target += bonus;
     errors[slot] += bonus;
   }
 
   /// Joins the steps from `slot` on. It stops early at the end of an episode, and at the newest.
-  [[nodiscard]] LOCKSTEP_HD Lesson lesson(int slot, int n, float gamma) const {
+  [[nodiscard]] LOCKSTEP_HD NStepSample n_step_sample(int slot, int n, float gamma) const {
     int time = slot % length;
-    const Memory* ring = &memories[slot - time];
-    Memory step = ring[time];
-    Lesson lesson{.state = step.state, .slot = slot, .action = step.action};
+    const ReplayEntry* ring = &entries[slot - time];
+    ReplayEntry step = ring[time];
+    NStepSample sample{.state = step.state, .slot = slot, .action = step.action};
     for (const int newest = n > 1 ? time_of(steps - 1) : time;; step = ring[time = after(time)]) {
-      lesson.reward += lesson.discount * step.reward;
-      lesson.discount *= step.ending == Ending::kRuined ? 0 : gamma;
+      sample.reward += sample.discount * step.reward;
+      sample.discount *= step.ending == Ending::kRuined ? 0 : gamma;
       if (--n == 0 || step.ending != Ending::kNone || time == newest) break;
     }
-    lesson.next = step.next();
-    return lesson;
+    sample.next = step.next();
+    return sample;
   }
 };
 

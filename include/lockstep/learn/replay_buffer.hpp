@@ -15,7 +15,7 @@ class ReplayBuffer {
 
   /// Draws all the batches of an iteration, by the priorities as they now stand.
   void draw();
-  [[nodiscard]] std::span<const Lesson> batch(int update) const;
+  [[nodiscard]] std::span<const NStepSample> batch(int update) const;
 
   void save(Snapshot& saved) const;
   void restore(const Snapshot& saved);
@@ -24,11 +24,11 @@ class ReplayBuffer {
   Device& device_;
   LaneShare lanes_;
   float exponent_;
-  Buffer<Memory> memories_;
+  Buffer<ReplayEntry> entries_;
   Buffer<float> errors_;
   Buffer<PriorityTree::Group> groups_;
-  Buffer<Lesson> lessons_;
-  DrawLessons draw_;
+  Buffer<NStepSample> samples_;
+  DrawSamples draw_;
 };
 
 }  // namespace lockstep

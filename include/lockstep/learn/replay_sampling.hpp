@@ -98,12 +98,12 @@ struct SumPriorities {
   }
 };
 
-/// Draws one row of one of the iteration's batches. Lessons lie by [update][lane][row].
-struct DrawLessons {
+/// Draws one row of one of the iteration's batches. Samples lie by [update][lane][row].
+struct DrawSamples {
   Arena arena;
   Replay replay;
   PriorityTree tree;
-  std::span<Lesson> lessons;
+  std::span<NStepSample> samples;
   Batch batch;
   int n_step = 1;
   float gamma = 0;
@@ -113,7 +113,7 @@ struct DrawLessons {
     const int lane = index / batch.rows % batch.lanes;
     const int row = index / (batch.rows * batch.lanes) * batch.rows + index % batch.rows;
     const RandomWords words = arena.draw(Purpose::kReplay, lane * width,
-                                         std::uint64_t(replay.clock->iteration) << 32 | row);
+                                         std::uint64_t(replay.schedule->iteration) << 32 | row);
     int slot = 0;
     float weight = 1;
     if (tree.groups == nullptr) {
@@ -123,11 +123,11 @@ struct DrawLessons {
       const PriorityTree::Choice choice = tree.choose(lane, words);
       const float over_uniform = choice.probability * static_cast<float>(width * replay.filled());
       slot = choice.slot;
-      weight = fast_exp(-replay.clock->correction * fast_log(over_uniform));
+      weight = fast_exp(-replay.schedule->correction * fast_log(over_uniform));
     }
-    Lesson lesson = replay.lesson(lane * width * replay.length + slot, n_step, gamma);
-    lesson.weight = weight;
-    lessons[index] = lesson;
+    NStepSample sample = replay.n_step_sample(lane * width * replay.length + slot, n_step, gamma);
+    sample.weight = weight;
+    samples[index] = sample;
   }
 };
 

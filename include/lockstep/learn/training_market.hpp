@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "lockstep/data/normalisation.hpp"
+#include "lockstep/learn/env_runner.hpp"
 #include "lockstep/learn/lane_state.hpp"
 #include "lockstep/learn/learner.hpp"
-#include "lockstep/learn/player.hpp"
 #include "lockstep/nn/feature_table.hpp"
 
 namespace lockstep {
@@ -16,7 +16,7 @@ namespace lockstep {
 /// environments.
 class TrainingMarket {
  public:
-  explicit TrainingMarket(const Assignment& assignment);
+  explicit TrainingMarket(const LearnerInputs& inputs);
 
   /// This rank's, among the run's.
   [[nodiscard]] Range lanes() const { return lanes_.own; }
@@ -27,10 +27,10 @@ class TrainingMarket {
   }
   [[nodiscard]] const Normalisation& normalisation() const { return normalisation_; }
   [[nodiscard]] const FeatureTable& features() const { return features_; }
-  [[nodiscard]] const Playground& playground() const { return playground_; }
+  [[nodiscard]] const RolloutContext& context() const { return context_; }
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
 
-  void set_clock(const Clock& clock) { clock_.upload({&clock, 1}); }
+  void set_schedule(const Schedule& schedule) { schedule_.upload({&schedule, 1}); }
 
   /// The true results of a rollout, and apart from them its shaping terms, for each step. The tally
   /// has been summed over ranks.
@@ -40,7 +40,7 @@ class TrainingMarket {
   void restore(const Snapshot& saved);
 
  private:
-  void load(const Assignment& assignment);
+  void load(const LearnerInputs& inputs);
   void begin_episodes();
 
   const Backend& backend_;
@@ -55,8 +55,8 @@ class TrainingMarket {
   Buffer<Environment> environments_;
   Buffer<RecentActions> recent_actions_;
   Buffer<Trace> traces_;
-  Buffer<Clock> clock_;
-  Playground playground_;
+  Buffer<Schedule> schedule_;
+  RolloutContext context_;
 };
 
 }  // namespace lockstep

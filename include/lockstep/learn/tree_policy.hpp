@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lockstep/market/holdout.hpp"
+#include "lockstep/eval/holdout.hpp"
 #include "lockstep/trees/forest.hpp"
 
 namespace lockstep {

@@ -15,7 +15,7 @@ std::vector<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, 
 /// reach past its window is left out.
 class TreeRows {
  public:
-  explicit TreeRows(const Assignment& assignment);
+  explicit TreeRows(const LearnerInputs& inputs);
   TreeRows(const TreeRows&) = delete;
   TreeRows& operator=(const TreeRows&) = delete;
 
@@ -27,7 +27,7 @@ class TreeRows {
   [[nodiscard]] double reading_seconds() const { return reading_seconds_; }
 
  private:
-  void read_targets(const Assignment& assignment, int reach);
+  void read_targets(const LearnerInputs& inputs, int reach);
   std::vector<float> read(Range rows);
   void add_to_digest(const SymbolRows& part, std::span<const float> values);
 

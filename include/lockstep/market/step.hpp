@@ -91,7 +91,7 @@ class BarInPlay {
     } else if (has_barriers()) {
       meet_inside_bar(filled_passively);
     }
-    return settle();
+    return mark_to_market();
   }
 
  private:
@@ -204,7 +204,7 @@ class BarInPlay {
     on_fill_(fill);
   }
 
-  LOCKSTEP_HD Outcome<Real> settle() {
+  LOCKSTEP_HD Outcome<Real> mark_to_market() {
     const Real position = shares_ * move_.close;
     const Real borrowing = position < 0 ? -position * rules_.borrow : 0;
     outcome_.costs += borrowing;

@@ -19,13 +19,14 @@ class CpuNetworks {
 
   [[nodiscard]] static const char* path() { return "cpu"; }
   void load(std::span<const float> parameters);
-  void descend(const AdamW& step);
+  void optimiser_step(const AdamW& step);
 
-  template <class Walk>
-  void walk(int network, int items, int steps, const Walk& task, CpuNetworks& partner) {
+  template <class ForwardTask>
+  void forward_steps(int network, int items, int steps, const ForwardTask& task,
+                     CpuNetworks& partner) {
     parallel_blocks(threads_, items, [&](int thread, Range own) {
       for (std::int64_t first = own.begin; first < own.end; first += kTileRows) {
-        walk_tile(thread, network, {first, std::min(first + kTileRows, own.end)}, steps, task,
+        step_tile(thread, network, {first, std::min(first + kTileRows, own.end)}, steps, task,
                   partner);
       }
     });
@@ -60,9 +61,9 @@ class CpuNetworks {
     pass.set_input(row, reinterpret_cast<const float*>(table_.row(input.row)), input.extras.data());
   }
 
-  template <class Walk>
-  Pass& forward(int thread, int network, const Walk& task,
-                const std::vector<typename Walk::Item>& items) {
+  template <class ForwardTask>
+  Pass& forward(int thread, int network, const ForwardTask& task,
+                const std::vector<typename ForwardTask::Item>& items) {
     Pass& pass = workers_[thread].passes[network];
     const auto rows = static_cast<int>(items.size());
     for (int row = 0; row < rows; ++row) set_input(pass, row, task.input(items[row]));
@@ -70,19 +71,19 @@ class CpuNetworks {
     return pass;
   }
 
-  template <class Walk>
-  void walk_tile(int thread, int network, Range own, int steps, const Walk& task,
+  template <class ForwardTask>
+  void step_tile(int thread, int network, Range own, int steps, const ForwardTask& task,
                  CpuNetworks& partner) {
     const auto rows = static_cast<int>(own.size());
-    std::vector<typename Walk::Item> items(rows);
+    std::vector<typename ForwardTask::Item> items(rows);
     for (int row = 0; row < rows; ++row) items[row] = task.load(static_cast<int>(own.begin) + row);
     for (int step = 0; step < steps; ++step) {
       Pass& pass = forward(thread, network, task, items);
-      Pass& second = PairedWalk<Walk> ? partner.forward(thread, network, task, items) : pass;
+      Pass& second = PairedTask<ForwardTask> ? partner.forward(thread, network, task, items) : pass;
       for (int row = 0; row < rows; ++row) {
         const auto cue = task.cue(items[row], step);
         const HostRow outputs(pass.output(row));
-        if constexpr (PairedWalk<Walk>) {
+        if constexpr (PairedTask<ForwardTask>) {
           task.advance(items[row], step, task.read(cue, outputs, HostRow(second.output(row))));
         } else {
           task.advance(items[row], step, task.read(cue, outputs));

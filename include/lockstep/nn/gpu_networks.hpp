@@ -24,10 +24,11 @@ class GpuNetworks {
 
   [[nodiscard]] const char* path() const;
   void load(std::span<const float> parameters);
-  void descend(const AdamW& step);
+  void optimiser_step(const AdamW& step);
 
-  template <class Walk>
-  void walk(int network, int items, int steps, const Walk& task, GpuNetworks& partner);
+  template <class ForwardTask>
+  void forward_steps(int network, int items, int steps, const ForwardTask& task,
+                     GpuNetworks& partner);
 
   template <class Objective>
   void gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums);

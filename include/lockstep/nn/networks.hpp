@@ -26,7 +26,7 @@ struct Follow {
 };
 
 /// Networks over one feature table, trained by one optimiser. Each rank holds the same parameters.
-/// tasks.hpp says what a Walk and an Objective are.
+/// tasks.hpp says what a ForwardTask and an Objective are.
 class Networks {
   /// Calls `use` on the back end's side.
   template <class Self, class Use>
@@ -53,17 +53,18 @@ class Networks {
   /// Moves the parameters a share of the way to `leader`'s. The share is read in device memory.
   void follow(const Networks& leader, const float* share);
 
-  template <class Walk>
-  void walk(int network, int items, int steps, const Walk& task) {
-    static_assert(!PairedWalk<Walk>);
-    with_side(*this, [&](auto& side) { side.walk(network, items, steps, task, side); });
+  template <class ForwardTask>
+  void forward_steps(int network, int items, int steps, const ForwardTask& task) {
+    static_assert(!PairedTask<ForwardTask>);
+    with_side(*this, [&](auto& side) { side.forward_steps(network, items, steps, task, side); });
   }
 
   /// `partner` has the same shapes and settings.
-  template <PairedWalk Walk>
-  void walk(int network, int items, int steps, const Walk& task, Networks& partner) {
+  template <PairedTask ForwardTask>
+  void forward_steps(int network, int items, int steps, const ForwardTask& task,
+                     Networks& partner) {
     with_side(*this, [&]<class Side>(Side& side) {
-      side.walk(network, items, steps, task, std::get<Side>(partner.side_));
+      side.forward_steps(network, items, steps, task, std::get<Side>(partner.side_));
     });
   }
 
@@ -77,7 +78,7 @@ class Networks {
   [[nodiscard]] std::vector<std::int64_t> gradient_sums() const { return sums_.download(); }
 
   /// One step along the mean gradient of `batch_rows` rows. The rate is read in device memory.
-  void descend(int batch_rows, const float* learning_rate);
+  void optimiser_step(int batch_rows, const float* learning_rate);
 
   /// Throws, on all ranks alike, if any gradient so far was NaN or too large.
   void check_faults() const;

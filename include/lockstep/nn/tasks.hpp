@@ -1,14 +1,14 @@
 // What a learner hands to its networks. The same `__host__ __device__` code runs on either back
 // end.
 //
-// A Walk takes items through one network, for one step or many:
+// A ForwardTask takes items through one network, for one step or many:
 //   Item load(int index)                     the item's state, which stays in registers
 //   Input input(const Item&)                 what the network sees next
 //   Cue cue(const Item&, int step)           what `read` needs of the item
 //   Reading read(const Cue&, const Row&)     what `advance` needs of the outputs
 //   void advance(Item&, int step, Reading)   the only one that may write to memory
-// A walk with `kPaired` shows each input to a second network of that shape too, and its `read`
-// takes both Rows.
+// A forward task with `kPaired` shows each input to a second network of that shape too, and its
+// `read` takes both Rows.
 //
 // An Objective gives the gradient of a minibatch for kNetworks networks with one input:
 //   int pick(int lane, int row)           the index of a sample
@@ -36,10 +36,10 @@ struct Input {
   std::array<float, kMaxExtras> extras{};
 };
 
-template <class Walk>
-concept PairedWalk = Walk::kPaired;
+template <class ForwardTask>
+concept PairedTask = ForwardTask::kPaired;
 
-/// The base of a walk of one step, whose items are their indices.
+/// The base of a forward task of one step, whose items are their indices.
 struct SingleStep {
   using Item = int;
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lockstep/data/bars.hpp"
+#include "lockstep/import/dialect.hpp"
+
+namespace lockstep {
+
+/// A bar as its file has it.
+struct RawBar {
+  Bar bar;
+  double adjusted_close = 0;
+  std::uint32_t file = 0;
+  std::uint32_t line = 0;
+  std::uint32_t order = 0;          ///< Among its symbol's, as they were read.
+  std::int32_t repeat_seconds = 0;  ///< As in ZonedTime.
+};
+
+struct RawSeries {
+  std::deque<RawBar> bars;
+  std::vector<float> extras;  ///< By [order][extra]; NaN where one is blank.
+};
+
+/// All that the files of one import hold.
+struct RawMarket {
+  std::vector<std::filesystem::path> files;
+  std::map<std::string, RawSeries> by_symbol;
+  std::vector<Dialect> dialects;  ///< By file.
+  std::int64_t lacking_price = 0;
+  std::int64_t notes = 0;
+  bool has_wall_clocks = false;
+
+  /// Adds a file's bars.
+  void read(const std::filesystem::path& path, const ImportSettings& settings);
+  /// As "bars.csv, line 7".
+  [[nodiscard]] std::string place_of(const RawBar& bar) const;
+};
+
+/// A file's name without its extensions, and without the month or year that it covers.
+std::string symbol_of(const std::filesystem::path& file);
+
+}  // namespace lockstep

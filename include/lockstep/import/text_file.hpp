@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/import/fields.hpp"
+
+struct gzFile_s;
+
+namespace lockstep {
+
+/// A user's file as text that can be read more than once. Parquet and Feather become a temporary
+/// CSV file. Errors do not name the file: the caller does.
+class TextFile {
+ public:
+  explicit TextFile(const std::filesystem::path& path);
+  TextFile(const TextFile&) = delete;
+  TextFile& operator=(const TextFile&) = delete;
+  ~TextFile();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] bool is_converted() const { return is_converted_; }
+
+ private:
+  void convert(const char* format);
+
+  std::filesystem::path path_;
+  bool is_converted_ = false;
+};
+
+/// The lines of a text file, gzipped or not, without the blank ones.
+class Lines {
+ public:
+  explicit Lines(const TextFile& file);
+
+  /// It holds until the next call.
+  std::optional<std::string_view> next();
+  /// Of that line, from 1.
+  [[nodiscard]] std::int64_t number() const { return number_; }
+
+ private:
+  bool fill();
+
+  std::shared_ptr<gzFile_s> file_;
+  std::string buffer_;
+  std::size_t start_ = 0;
+  std::int64_t number_ = 0;
+  bool after_return_ = false;
+};
+
+/// Throws an InputError whose message begins with the line.
+[[noreturn]] void refuse_line(std::int64_t line, const std::string& cause);
+
+}  // namespace lockstep

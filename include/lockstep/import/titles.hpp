@@ -1,0 +1,20 @@
+// The titles that vendors give their columns.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lockstep/import/columns.hpp"
+
+namespace lockstep {
+
+/// Without letter case, punctuation, and words such as "price" that say nothing.
+std::string plain_title(const std::string& title);
+
+/// How well a title fits a role: lower is better, and kNoFit is none.
+int title_fit(const std::string& title, Role role);
+inline constexpr int kNoFit = 1000;
+/// The title has a word for the role, among others.
+inline constexpr int kLooseFit = kNoFit - 1;
+
+}  // namespace lockstep

@@ -1,0 +1,18 @@
+// The commands that use a finished run's model.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "lockstep/config/settings.hpp"
+#include "lockstep/store/run_folder.hpp"
+
+namespace lockstep {
+
+/// Trades it over a data set. What is not given is as in the run. Returns the summary on the root.
+Json backtest_run(const World& world, const RunFolder& run, const SettingValues& given);
+
+/// Writes its output for each row as CSV.
+void predict(const RunFolder& run, const PredictSettings& settings);
+
+}  // namespace lockstep

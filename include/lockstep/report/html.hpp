@@ -1,0 +1,42 @@
+// Pieces of a page that needs no script and no network.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lockstep/report/score_tables.hpp"
+
+namespace lockstep {
+
+/// Every text that a user could have chosen goes through this.
+std::string escape(std::string_view text);
+
+std::string html_table(const TextTable& table);
+
+/// Shares of 1, as horizontal bars.
+std::string html_bars(const std::vector<std::pair<std::string, double>>& shares);
+
+struct Curve {
+  std::string name;                           ///< Empty to leave it out of the legend.
+  std::string style;                          ///< A class of the style sheet.
+  std::vector<std::array<double, 2>> points;  ///< From left to right.
+};
+
+struct Chart {
+  using Label = std::function<std::string(double)>;
+
+  std::string title;
+  std::vector<Curve> curves;
+  Label x_label;
+  Label y_label;
+  int height = 260;
+  std::vector<double> marks = {};  ///< Vertical lines.
+  bool is_logarithmic = false;     ///< The points hold natural logarithms.
+};
+
+/// Its size does not grow with the points: each column of pixels keeps its extremes.
+std::string svg_chart(const Chart& chart);
+
+}  // namespace lockstep

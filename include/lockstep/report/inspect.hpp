@@ -1,0 +1,10 @@
+#pragma once
+
+#include "lockstep/store/run_folder.hpp"
+
+namespace lockstep {
+
+/// The summary of a data set, or of a run as far as it has come.
+Json inspect(const std::filesystem::path& path);
+
+}  // namespace lockstep

@@ -1,0 +1,25 @@
+// A ledger's measures, as JSON.
+#pragma once
+
+#include "lockstep/eval/ledger.hpp"
+#include "lockstep/store/run_folder.hpp"
+
+namespace lockstep {
+
+/// Under "test" and "buy_and_hold".
+Json score_pair(std::span<const BarResult> results, std::span<const BarResult> held,
+                double bars_per_year);
+
+/// Whether such a pair shows skill, with a sentence that says so.
+Json verdict_on(const Json& pair);
+
+/// The whole with its variants and its verdict, and each symbol and seed.
+Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed);
+
+/// The mean, deviation, least and most of each figure in the seeds' "test".
+Json spread_over(const Json& seeds);
+
+/// Its first and last time; null without /time.
+Json period_json(Range period, const Dataset& data);
+
+}  // namespace lockstep

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "lockstep/cluster/world.hpp"
+#include "lockstep/config/setting.hpp"
+#include "lockstep/core/snapshot.hpp"
+#include "lockstep/data/dataset.hpp"
+
+namespace lockstep {
+
+/// The median among the longest symbol's first bars, in nanoseconds, or 0.
+double usual_bar_length(const Dataset& data);
+
+/// What a run leaves for use. The last fold's models are the newest, and the ones to deploy.
+struct StoredModel {
+  struct Fold {
+    Range seen;                     ///< The period of its training and validation.
+    std::vector<Snapshot> members;  ///< By seed.
+  };
+
+  SettingValues settings;
+  int features = 0;
+  std::vector<std::string> feature_names;  ///< Empty where the data set had none.
+  bool has_time = false;
+  double bar_length = 0;  ///< In nanoseconds; 0 where it is not known.
+  std::vector<Fold> folds;
+
+  void write(const std::filesystem::path& path) const;
+  static StoredModel read(const std::filesystem::path& path);
+
+  /// Refuses a data set with other features, and warns of one with other bars.
+  [[nodiscard]] Dataset open(const World& world, const std::string& path) const;
+  /// The times of that data set that a fold's models may have seen.
+  [[nodiscard]] Range seen_in(const Dataset& data, const Fold& fold) const;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,70 @@
+#include "lockstep/config/algorithms.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/learn/policy.hpp"
+#include "lockstep/learn/tree_policy.hpp"
+
+namespace lockstep {
+namespace {
+
+Strategy agent_strategy(const Snapshot& model, const MarketSettings& market) {
+  return greedy_strategy(model, market.spread);
+}
+
+/// Bars are mostly noise, and get shallow, slow trees. A plain table gets XGBoost's defaults.
+SettingValues tree_defaults(const SettingValues& values) {
+  SettingValues defaults{{"label", "return"},     {"iterations", "500"},
+                         {"subsample", "0.8"},    {"colsample-bytree", "0.5"},
+                         {"validate-every", "1"}, {"early-stopping-rounds", "50"}};
+  const bool is_table =
+      values.contains("label")
+          ? boost::iequals(values.at("label"), "column")
+          : values.contains("data") && Dataset(values.at("data")).prices() == Prices::kNone;
+  if (!is_table) return defaults;
+  SettingValues of_table{
+      {"label", "column"},       {"iterations", "100"},         {"depth", "6"},
+      {"learning-rate", "0.3"},  {"min-child-weight", "1"},     {"subsample", "1"},
+      {"colsample-bytree", "1"}, {"early-stopping-rounds", "0"}};
+  of_table.merge(defaults);
+  return of_table;
+}
+
+}  // namespace
+
+const std::vector<Algorithm>& algorithms() {
+  // docs/performance.md has the measurements behind the defaults.
+  static const std::vector<Algorithm> all{
+      {"ppo", make_ppo, agent_strategy, [](const SettingValues&) { return SettingValues(); }},
+      {"dqn", make_dqn, agent_strategy,
+       [](const SettingValues&) { return SettingValues{{"weight-decay", "5"}}; }},
+      {"gbdt", make_gbdt,
+       [](const Snapshot& model, const MarketSettings&) { return tree_strategy(model); },
+       tree_defaults, false},
+  };
+  return all;
+}
+
+std::vector<std::string> algorithm_names() {
+  std::vector<std::string> names;
+  std::ranges::transform(algorithms(), std::back_inserter(names), &Algorithm::name);
+  return names;
+}
+
+const Algorithm& find_algorithm(const std::string& name) {
+  const auto found = std::ranges::find(algorithms(), name, &Algorithm::name);
+  if (found == algorithms().end()) throw InputError("--algo is required");
+  return *found;
+}
+
+std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models,
+                                    const MarketSettings& market) {
+  std::vector<Strategy> strategies;
+  for (const Snapshot& model : models)
+    strategies.push_back(find_algorithm(algo).strategy(model, market));
+  return strategies;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,284 @@
+// Every setting, once. Flags, configuration keys, help, a run's stored configuration and
+// docs/settings.md all come from here; the defaults are those of the fields.
+#include "lockstep/config/algorithms.hpp"
+#include "lockstep/config/settings.hpp"
+#include "lockstep/learn/env_runner.hpp"
+#include "lockstep/nn/shape.hpp"
+
+namespace lockstep {
+namespace {
+
+using enum Setting::Scope;
+
+constexpr Setting::Bounds kCount{1, 1e9};
+constexpr Setting::Bounds kShare{0, 1};
+constexpr Setting::Bounds kCost{0, 0.1};
+constexpr Setting::Bounds kWeight{0, 1000};
+
+// Those that several commands have.
+Setting data_setting(std::string& path) { return {"data", &path, "the data set", {}, kAdjustable}; }
+/// A double holds every whole number up to its bound.
+Setting seed_setting(std::int64_t& seed, std::vector<std::string> aliases) {
+  return {"seed", &seed, "the key of every random number", {0, 1e15}, kRun, {}, std::move(aliases)};
+}
+Setting device_setting(BackendSettings& s) {
+  return {"device", &s.device,   "where to work; auto takes GPUs where there are any",
+          {},       kAdjustable, {"auto", "cpu", "cuda"}};
+}
+Setting share_gpu_setting(BackendSettings& s) {
+  return {
+      "share-gpu", &s.share_gpu, "let ranks share a GPU, which is slow: for tests", {}, kCommand};
+}
+Setting timeout_setting(BackendSettings& s) {
+  return {"timeout",
+          &s.timeout,
+          "seconds that a rank may be silent, or wait in vain, before the job is ended",
+          {1, 1e6},
+          kCommand};
+}
+Setting year_setting(std::optional<double>& bars) {
+  return {"bars-per-year",
+          &bars,
+          "for borrowing costs and Sharpe ratios; unless the run has it, what /time shows",
+          {0.01, 1e12}};
+}
+
+// clang-format off
+SettingGroup run_settings(TrainSettings& s) {
+  return {"Run", {
+    {"algo", &s.algo, "the learner", {}, kRun, algorithm_names()},
+    data_setting(s.data),
+    {"out", &s.out, "the run's folder", {}, kCommand},
+    seed_setting(s.learn.seed, {"random-state"}),
+    {"iterations", &s.iterations, "how long to train; for trees, boosting rounds", kCount, kAdjustable, {}, {"n-estimators", "num-boost-round", "num-round"}},
+    {"validate-every", &s.validate_every, "iterations between scores on validation", kCount},
+    {"checkpoint-every", &s.checkpoint_every, "iterations between checkpoints; 0 for one every 10 seconds", {0, 1e9}, kAdjustable},
+    {"stop-after", &s.stop_after, "stop at this iteration, and change no schedule; 0 for no stop", {0, 1e9}, kCommand},
+    {"resume", &s.resume, "go on from the run's latest checkpoint, if it has one", {}, kCommand},
+    {"overwrite", &s.overwrite, "replace the run in that folder", {}, kCommand},
+    {"dry-run", &s.dry_run, "read the data and print the memory that the run needs, but do not train", {}, kCommand},
+    {"progress", &s.progress, "how to show progress; auto is a bar on a terminal", {}, kCommand, {"auto", "bar", "lines", "none"}}}};
+}
+
+SettingGroup hardware_settings(TrainSettings& s) {
+  return {"Hardware", {
+    device_setting(s.backend),
+    {"threads", &s.backend.threads, "CPU threads of each rank; 0 for its share of the host", {0, 1024}, kCommand, {}, {"nthread", "n-jobs"}},
+    share_gpu_setting(s.backend),
+    timeout_setting(s.backend),
+    {"max-gpu-memory", &s.backend.max_gpu_memory, "what each rank may allocate on its GPU, such as 2G; 0 for all", {}, kCommand},
+    {"max-host-memory", &s.backend.max_host_memory, "what each rank may keep in host memory; 0 for its share", {}, kCommand},
+    {"cache-dir", &s.backend.cache_dir, "where bins go past that limit; by default the temporary folder", {}, kCommand},
+    {"kernels", &s.learn.network.kernels, "general turns off the kernels for Hopper", {}, kAdjustable, {"auto", "general"}}}};
+}
+
+SettingGroup window_settings(SplitSettings& s) {
+  return {"Windows", {
+    {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0, 0.9}},
+    {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.99}},
+    year_setting(s.bars_per_year)}};
+}
+
+SettingGroup study_settings(TrainSettings& s) {
+  return {"Studies", {
+    {"seeds", &s.seeds, "train this many seeds, from --seed on, and trade their average position", {1, 1000}},
+    {"sweep", &s.sweep, "KEY=A,B,...: try each value, and choose on validation; it may be repeated"},
+    {"folds", &s.split.folds, "test windows of a walk forward", {0, 1000}},
+    {"window", &s.split.window, "whether each fold's training starts with the data, or keeps its length", {}, kRun, {"expanding", "rolling"}},
+    {"purge", &s.split.purge, "bars left out between a fold's windows", {0, 1e9}},
+    {"prefetch", &s.prefetch, "load the next model's data while this one trains; --prefetch=false turns it off", {}, kCommand}}};
+}
+
+SettingGroup market_settings(MarketSettings& s) {
+  return {"Market", {
+    {"fee", &s.fee, "maker and taker fee, as a fraction of the traded value", kCost},
+    {"maker-fee", &s.maker_fee, "the fee on resting orders, where it differs", kCost},
+    {"spread", &s.spread, "from bid to ask, as a fraction of the price", kCost},
+    {"impact", &s.impact, "how far a trade of all the equity moves the price", kCost},
+    {"borrow-rate", &s.borrow_rate, "yearly cost of a short position", {0, 10}},
+    {"stop-slippage", &s.stop_slippage, "how much worse than its level a stop fills", kCost},
+    {"min-trade", &s.min_trade, "gaps to the target under this share of equity are not traded", kShare},
+    {"long-only", &s.long_only, "negative targets become 0"},
+    {"barrier-exits", &s.barrier_exits, "the triple barrier closes positions"},
+    {"barrier", &s.barrier, "distance of both barriers from the entry price", {1e-5, 0.99}},
+    {"barrier-volatility", &s.barrier_volatility, "that distance as a multiple of recent volatility instead", {0.01, 1000}},
+    {"holding-limit", &s.holding_limit, "the third barrier, in bars", kCount},
+    {"episode-length", &s.episode_length, "bars in a training episode", kCount}}};
+}
+
+SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
+  return {"Agents", {
+    {"lanes", &s.lanes, "parts that the work is cut into; the most ranks a run can use", {1, kMaxLanes}},
+    {"envs", &s.envs, "environments; a multiple of the lanes", {1, kMaxEnvironments}},
+    {"steps", &s.steps, "steps of each environment in an iteration", {1, kMaxRolloutSteps}},
+    {"gamma", &s.gamma, "discount for each step", kShare},
+    {"reward-scale", &s.reward_scale, "reward for gaining one standard deviation of a bar's return", {1e-3, 10}},
+    {"hidden", &network.hidden, "width of the hidden layers", {1, 512}},
+    {"depth", &network.depth, "number of hidden layers", {1, kMaxDepth}},
+    {"learning-rate", &network.learning_rate, "AdamW's rate at the start", kShare},
+    {"final-learning-rate", &network.final_learning_rate, "the rate at the end, as a share of that", kShare},
+    {"weight-decay", &network.weight_decay, "AdamW's decay, which keeps a network from memorising bars", kWeight},
+    {"max-gradient-norm", &network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}}},
+    {"ppo", "dqn"}};
+}
+
+SettingGroup shaping_settings(ShapingSettings& s) {
+  return {"Shaping", {
+    {"barrier-bonus", &s.barrier, "reward for a position that meets its profit target first, and penalty for its stop", {0, 10}},
+    {"diversity", &s.diversity, "weight of the entropy of an environment's last 16 actions", {0, 10}},
+    {"curiosity", &s.curiosity, "weight of a forward model's error on the next state", {0, 10}}},
+    {"ppo", "dqn"}};
+}
+
+SettingGroup ppo_settings(PpoSettings& s) {
+  return {"PPO", {
+    {"epochs", &s.epochs, "passes over each rollout", {1, 64}},
+    {"minibatches", &s.minibatches, "updates in each pass", {1, 1024}},
+    {"gae-lambda", &s.gae_lambda, "how far advantages look ahead", kShare},
+    {"clip", &s.clip, "how far a probability may move from the rollout's", kShare},
+    {"entropy", &s.entropy, "weight of the entropy bonus at the start", {0, 10}},
+    {"final-entropy", &s.final_entropy, "that weight at the end, as a share of it", kShare},
+    {"value-weight", &s.value_weight, "weight of the critic's squared error", {0, 10}}},
+    {"ppo"}};
+}
+
+SettingGroup dqn_settings(DqnSettings& s) {
+  return {"DQN", {
+    {"replay", &s.replay, "transitions to remember, over all lanes", {1, 2e9}},
+    {"batch", &s.batch, "transitions in an update; a multiple of the lanes", {1, kMaxBatchRows}},
+    {"updates", &s.updates, "updates in an iteration", {1, 4096}},
+    {"n-step", &s.n_step, "rewards in a target, before it bootstraps", {1, 64}},
+    {"epsilon", &s.epsilon, "share of random actions at the start", kShare},
+    {"final-epsilon", &s.final_epsilon, "that share at the end, as a share of it", kShare},
+    {"epsilon-decay", &s.epsilon_decay, "share of the run over which it falls", {1e-6, 1}},
+    {"target-rate", &s.target_rate, "how far the target network moves to the online one; 1 copies it", {1e-6, 1}},
+    {"target-every", &s.target_every, "iterations between those moves", kCount},
+    {"huber", &s.huber, "the TD error past which the loss is linear", {1e-6, 1000}},
+    {"priority", &s.priority, "exponent of the TD error in a transition's chance to be drawn; 0 for uniform", kShare},
+    {"importance", &s.importance, "exponent of the importance weights at the start; it rises to 1", kShare}},
+    {"dqn"}};
+}
+
+SettingGroup tree_settings(TreeSettings& s) {
+  constexpr Setting::Bounds kPenalty{0, 1e12};
+  constexpr Setting::Bounds kSample{1e-6, 1};
+  return {"Trees", {
+    {"learning-rate", &s.learning_rate, "share of each tree's step that is taken", kShare, kRun, {}, {"eta"}},
+    {"depth", &s.depth, "levels of splits in a tree", {1, kMaxTreeDepth}, kRun, {}, {"max-depth"}},
+    {"lambda", &s.lambda, "L2 penalty on leaf values", kPenalty, kRun, {}, {"reg-lambda"}},
+    {"alpha", &s.alpha, "L1 penalty on leaf values", kPenalty, kRun, {}, {"reg-alpha"}},
+    {"gamma", &s.gamma, "least gain of a split", kPenalty, kRun, {}, {"min-split-loss"}},
+    {"min-child-weight", &s.min_child_weight, "least sum of hessians in a leaf; by default a twelfth of the root's, up to 5000", kPenalty},
+    {"subsample", &s.subsample, "share of the rows that a tree learns from", kSample},
+    {"colsample-bytree", &s.colsample_bytree, "share of the columns that a tree may split on", kSample},
+    {"colsample-bylevel", &s.colsample_bylevel, "share of those that a level may split on", kSample},
+    {"max-bin", &s.max_bin, "bins for a column's values", {2, kMaxBins}},
+    {"max-cat-to-onehot", &s.max_cat_to_onehot, "columns with fewer categories split one against the rest, and others by partition", {1, 1e9}},
+    {"split-search", &s.split_search, "whether each rank searches all of a level's nodes, or its share", {}, kCommand, {"auto", "replicated", "sharded"}},
+    {"shared-memory", &s.shared_memory, "KiB of a GPU block's shared memory for histograms; 0 sums in global memory, and -1 takes all", {-1, 1024}, kCommand}},
+    {"gbdt"}};
+}
+
+SettingGroup boosting_settings(BoostingSettings& s, int& early_stopping_rounds) {
+  return {"Labels and trading with trees", {
+    {"label", &s.label, "what to predict; by default the return where there are prices, and otherwise the column /labels", {}, kRun, {"return", "barrier", "column"}},
+    {"horizon", &s.horizon, "bars over which the return is taken", {1, 1e5}},
+    {"objective", &s.objective, "the loss", {}, kRun, {"reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic"}},
+    {"num-class", &s.num_class, "classes for softmax; 0 for as many as the labels show", {0, kMaxClasses}},
+    {"categorical", &s.categorical, "columns that hold categories, by name or number from 0, with commas between"},
+    {"early-stopping-rounds", &early_stopping_rounds, "stop after this many rounds without a better validation loss; 0 for never", {0, 1e9}},
+    {"threshold", &s.threshold, "size of prediction that changes the position, for returns in basis points; by default chosen on validation", {0, 1e9}},
+    {"smoothing", &s.smoothing, "share of the last signal that is kept in the next", {0, 0.9999}}},
+    {"gbdt"}};
+}
+
+SettingGroup synth_settings(SynthSettings& s) {
+  return {"Generated market", {
+    {"bars", &s.bars, "bars to make: hourly, or past 2 million a minute each", {1, 1e7}},
+    {"edge", &s.edge, "strength of the signal; 0 makes prices a martingale", {-2, 2}},
+    {"kind", &s.kind, "whether the edge keeps its sign, or takes it from recent volatility", {}, kRun, {"momentum", "switching"}},
+    seed_setting(s.seed, {})}};
+}
+
+SettingGroup import_settings(ImportSettings& s) {
+  return {"Reading", {
+    {"columns", &s.columns, "the columns in order, as time,open,high,low,close,volume with - for others; or some by title or number, as time=Datum,close=5"},
+    {"extra", &s.extra, "columns to add as features, with commas between"},
+    {"symbol", &s.symbol, "one symbol for all the bars"},
+    {"time-format", &s.time_format, "ymd, dmy, mdy, s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M"},
+    {"timezone", &s.timezone, "of times that name none, as America/New_York or -05:00; by default UTC"},
+    {"decimal-comma", &s.decimal_comma, "numbers are written as 1.234,5"},
+    {"decimal-point", &s.decimal_point, "numbers are written as 1,234.5"},
+    {"no-adjust", &s.no_adjust, "do not scale bars to their adjusted close"},
+    {"closes-only", &s.closes_only, "leave out opens, highs and lows"}}};
+}
+
+SettingGroup backtest_settings(BacktestSettings& s) {
+  return {"Backtest", {
+    data_setting(s.data),
+    output_setting(s.output, "a folder for the report, the equity curve and the trades"),
+    {"window", &s.window, "all bars, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
+    {"from", &s.from, "the first time to trade, as 2022-03-01 or 2022-03-01T09:30Z"},
+    {"to", &s.to, "the time before which to stop"},
+    year_setting(s.bars_per_year),
+    json_setting(s.json)}};
+}
+
+SettingGroup predict_settings(PredictSettings& s) {
+  return {"Prediction", {
+    data_setting(s.data),
+    output_setting(s.output, "the CSV file to write; by default standard output"),
+    {"last", &s.last, "only each symbol's newest bar"},
+    {"position", &s.position, "the exposure held now, as a multiple of equity; by default what the model's own trading leaves", {-5, 5}},
+    {"scores", &s.scores, "add an agent's probability or Q-value of each action"}}};
+}
+
+SettingGroup doctor_settings(DoctorSettings& s) {
+  return {"Doctor", {
+    device_setting(s.backend),
+    share_gpu_setting(s.backend),
+    timeout_setting(s.backend),
+    {"max-size", &s.max_size, "the largest message to time"},
+    {"corrupt-rank", &s.corrupt_rank, "spoil one element on this rank, to see that it is found; -1 for none", {-1, 1e6}},
+    json_setting(s.json)}};
+}
+// clang-format on
+
+}  // namespace
+
+Setting output_setting(std::string& path, const char* help) { return {"output", &path, help}; }
+Setting json_setting(bool& json) { return {"json", &json, "print one JSON object"}; }
+Setting format_setting(std::string& format) {
+  return {"format", &format, "a page of the manual, a man page, or completion for a shell",
+          {},       kRun,    {"markdown", "man", "bash"}};
+}
+
+SettingTable setting_table(TrainSettings& settings) {
+  return {run_settings(settings),
+          hardware_settings(settings),
+          window_settings(settings.split),
+          study_settings(settings),
+          market_settings(settings.market),
+          agent_settings(settings.learn.agent, settings.learn.network),
+          shaping_settings(settings.learn.shaping),
+          ppo_settings(settings.learn.ppo),
+          dqn_settings(settings.learn.dqn),
+          tree_settings(settings.learn.trees),
+          boosting_settings(settings.learn.boosting, settings.early_stopping_rounds)};
+}
+
+SettingTable setting_table(ImportSettings& settings) { return {import_settings(settings)}; }
+
+SettingTable setting_table(BacktestSettings& settings) {
+  SettingGroup market = market_settings(settings.market);
+  market.title = "Market (by default as in the run)";
+  return {backtest_settings(settings), market};
+}
+
+SettingTable setting_table(PredictSettings& settings) { return {predict_settings(settings)}; }
+
+SettingTable setting_table(DoctorSettings& settings) { return {doctor_settings(settings)}; }
+
+SettingTable setting_table(SynthSettings& settings) { return {synth_settings(settings)}; }
+
+}  // namespace lockstep

@@ -1,0 +1,125 @@
+#include "lockstep/import/cleaning.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/data/timestamp.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Prices that passed through a float miss their range by this much.
+constexpr double kRounding = 3e-7;
+
+/// While the clocks go back, times come twice. The file's own order tells which is which.
+void unfold_repeated_hours(std::deque<RawBar>& bars) {
+  const auto repeats = [](const RawBar& raw) { return raw.repeat_seconds != 0; };
+  for (auto first = std::ranges::find_if(bars, repeats); first != bars.end();) {
+    const auto end = std::find_if_not(first, bars.end(), repeats);
+    const RawBar& before = first == bars.begin() ? *first : first[-1];
+    if (before.bar.time > (end == bars.end() ? end[-1] : *end).bar.time) std::reverse(first, end);
+    const auto last_early = std::adjacent_find(first, end, [](const RawBar& a, const RawBar& b) {
+      return b.bar.time <= a.bar.time && b.bar != a.bar;
+    });
+    for (auto late = last_early == end ? end : last_early + 1; late != end; ++late)
+      late->bar.time += late->repeat_seconds * kSecond;
+    first = std::find_if(end, bars.end(), repeats);
+  }
+}
+
+std::span<const float> extras_of(const RawSeries& raw, const RawBar& bar, std::size_t count) {
+  return std::span(raw.extras).subspan(bar.order * count, count);
+}
+
+void drop_duplicates(const RawMarket& market, const std::string& symbol, RawSeries& raw,
+                     std::size_t extras, Repairs& repairs) {
+  std::ranges::sort(raw.bars, {},
+                    [](const RawBar& row) { return std::pair(row.bar.time, row.order); });
+  const auto twins = std::ranges::unique(raw.bars, [&](const RawBar& a, const RawBar& b) {
+    if (a.bar.time != b.bar.time) return false;
+    const auto same = [](float x, float y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+    if (a.bar == b.bar && a.adjusted_close == b.adjusted_close &&
+        std::ranges::equal(extras_of(raw, a, extras), extras_of(raw, b, extras), same))
+      return true;
+    throw InputError(fmt::format(
+        "{} and {}: two different bars of {} at {}; {}", market.place_of(a), market.place_of(b),
+        quote(symbol), format_time(a.bar.time),
+        a.file != b.file ? "files of different symbols need different names"
+                         : "--columns symbol=TITLE or clock=TITLE names a column that tells "
+                           "them apart, and --timezone reads an hour that local clocks repeat"));
+  });
+  repairs.duplicates += std::ssize(twins);
+  raw.bars.erase(twins.begin(), twins.end());
+}
+
+/// An open or close outside its bar's range could be traded for a profit that nobody could have
+/// had.
+void check_ranges(const RawMarket& market, const std::string& symbol,
+                  const std::deque<RawBar>& bars, Repairs& repairs) {
+  std::int64_t opens = 0;
+  std::int64_t faults = 0;
+  const RawBar* first = nullptr;
+  for (const RawBar& raw : bars) {
+    const Bar& bar = raw.bar;
+    const auto is_outside = [&](double price) {
+      return price < bar.low * (1 - kRounding) || price > bar.high * (1 + kRounding);
+    };
+    if (!is_outside(bar.open) && !is_outside(bar.close)) continue;
+    if (faults++ == 0) first = &raw;
+    opens += is_outside(bar.open) ? 1 : 0;
+  }
+  repairs.widened += faults;
+  if (100 * faults <= std::ssize(bars)) return;
+  throw InputError(fmt::format(
+      "{}: the open or close lies outside the range from low to high, as in {} of the {} bars of "
+      "{}; {}. --closes-only trades on the closes alone",
+      market.place_of(*first), faults, bars.size(), quote(symbol),
+      2 * opens < faults ? "probably the closes are adjusted and the other prices are not"
+                         : "probably the columns are in another order, which --columns gives"));
+}
+
+Bar adjusted_and_widened(const RawBar& raw) {
+  const double factor = raw.adjusted_close / raw.bar.close;
+  // A price that equals the close must still do so afterwards.
+  const auto adjusted = [&](double price) {
+    return price == raw.bar.close ? raw.adjusted_close : price * factor;
+  };
+  Bar bar{raw.bar.time,          adjusted(raw.bar.open), adjusted(raw.bar.high),
+          adjusted(raw.bar.low), raw.adjusted_close,     raw.bar.volume};
+  std::tie(bar.low, bar.high) = std::minmax({bar.open, bar.high, bar.low, bar.close});
+  return bar;
+}
+
+}  // namespace
+
+Series clean_series(const RawMarket& market, const std::string& symbol, RawSeries raw,
+                    Repairs& repairs) {
+  const std::size_t extras = raw.extras.size() / raw.bars.size();
+  unfold_repeated_hours(raw.bars);
+  drop_duplicates(market, symbol, raw, extras, repairs);
+  check_ranges(market, symbol, raw.bars, repairs);
+  Series series{.symbol = symbol,
+                .source_closes = {{raw.bars.front().bar.close, raw.bars.back().bar.close}}};
+  series.bars.reserve(raw.bars.size());
+  // A blank takes the value before it, which shows nothing of the future.
+  std::vector<float> latest(extras);
+  for (; !raw.bars.empty(); raw.bars.pop_front()) {
+    series.bars.push_back(adjusted_and_widened(raw.bars.front()));
+    if (const auto fault = price_fault(series.bars.back())) {
+      throw InputError(
+          fmt::format("{}: once adjusted, {}", market.place_of(raw.bars.front()), *fault));
+    }
+    for (std::size_t i = 0; const float value : extras_of(raw, raw.bars.front(), extras)) {
+      repairs.filled_extras += std::isnan(value) ? 1 : 0;
+      series.extras.push_back(latest[i] = std::isnan(value) ? latest[i] : value);
+      ++i;
+    }
+  }
+  return series;
+}
+
+}  // namespace lockstep

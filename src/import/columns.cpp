@@ -1,0 +1,182 @@
+#include "lockstep/import/columns.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string.hpp>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/import/time_survey.hpp"
+#include "lockstep/import/titles.hpp"
+
+namespace lockstep {
+namespace {
+
+/// The choice of one symbol's columns.
+class Matcher {
+ public:
+  Matcher(const Header& header, std::span<const Fields> rows, const std::string& symbol)
+      : header_(header), rows_(rows) {
+    columns_.symbol = symbol;
+  }
+
+  Columns match(const ImportSettings& settings) {
+    if (settings.columns.find('=') != std::string::npos) take_named(settings.columns);
+    take_times(settings.time_format);
+    take(kClose);
+    if (!settings.no_adjust || !columns_.has(kClose)) take(kAdjusted);
+    for (const Role role : {kSymbol, kVolume}) take(role);
+    for (const Role role : {kOpen, kHigh, kLow}) {
+      if (!settings.closes_only) take(role);
+      if (settings.closes_only) columns_.of[role] = Columns::kAbsent;
+    }
+    if (!columns_.has(kClose)) std::swap(columns_.of[kClose], columns_.of[kAdjusted]);
+    if (settings.no_adjust) columns_.of[kAdjusted] = Columns::kAbsent;
+    if (!columns_.has(kClose) && header_.titles.size() == 2 && is_free(1)) columns_.of[kClose] = 1;
+    require(kTime, "");
+    require(kClose, "");
+    if (columns_.has(kOpen) || columns_.has(kHigh) || columns_.has(kLow)) {
+      for (const Role role : {kOpen, kHigh, kLow}) require(role, ", or pass --closes-only");
+    }
+    for (const std::string& title : split_list(settings.extra))
+      columns_.extras.push_back(named(title, "--extra"));
+    return columns_;
+  }
+
+ private:
+  [[nodiscard]] bool is_own(int column) const {
+    return header_.symbols.empty() || column == 0 || cell(header_.symbols, column).empty() ||
+           header_.symbols[column] == columns_.symbol;
+  }
+  [[nodiscard]] bool is_free(int column) const {
+    return is_own(column) && std::ranges::count(columns_.of, column) == 0;
+  }
+
+  /// By its title, or its number from 1.
+  [[nodiscard]] int named(const std::string& title, const char* flag) const {
+    for (int column = 0; column < std::ssize(header_.titles); ++column) {
+      if (is_own(column) && boost::iequals(header_.titles[column], title)) return column;
+    }
+    if (const auto number = parse_integer(title);
+        number >= 1 && number <= std::ssize(header_.titles))
+      return static_cast<int>(number.value_or(0) - 1);
+    throw InputError(fmt::format("{}: no column is titled {}; did you mean {}?", flag, quote(title),
+                                 quote(nearest_word(title, header_.titles))));
+  }
+
+  void take_named(const std::string& list) {
+    for (const std::string& pair : split_list(list)) {
+      const std::size_t equals = pair.find('=');
+      const std::string name = boost::trim_copy(pair.substr(0, equals));
+      int role = kRoles - 1;
+      while (role >= 0 && !boost::iequals(name, kRoleNames.at(role)) &&
+             (role == kClock || title_fit(name, static_cast<Role>(role)) >= kLooseFit))
+        --role;
+      if (equals == std::string::npos || role < 0) {
+        throw InputError(fmt::format("--columns: {} must be ROLE=TITLE, with a role among {}",
+                                     quote(pair), fmt::join(kRoleNames, ", ")));
+      }
+      columns_.of.at(role) = named(boost::trim_copy(pair.substr(equals + 1)), "--columns");
+    }
+  }
+
+  /// Free columns that fit the role, the best first.
+  [[nodiscard]] std::vector<std::pair<int, int>> fitting(Role role) const {
+    std::vector<std::pair<int, int>> found;
+    for (int column = 0; column < std::ssize(header_.titles) && !columns_.has(role); ++column) {
+      if (const int fit = is_free(column) ? title_fit(header_.titles[column], role) : kNoFit;
+          fit < kNoFit)
+        found.emplace_back(fit, column);
+    }
+    std::ranges::sort(found);
+    return found;
+  }
+
+  void take(Role role) {
+    auto found = fitting(role);
+    if (role == kVolume) {
+      // MetaTrader leaves its volume at 0, and counts ticks beside it.
+      std::ranges::stable_partition(found, [&](const auto& one) {
+        return std::ranges::any_of(rows_, [&](const Fields& row) {
+          return cell(row, one.second).find_first_of("123456789") != std::string::npos;
+        });
+      });
+    } else if (found.size() > 1 && found[0].first == found[1].first) {
+      throw InputError(
+          fmt::format("columns {} ({}) and {} ({}) could both be the {}; choose as --columns {}={}",
+                      found[0].second + 1, quote(header_.titles[found[0].second]),
+                      found[1].second + 1, quote(header_.titles[found[1].second]), kRoleNames[role],
+                      kRoleNames[role], found[0].second + 1));
+    }
+    if (!found.empty()) columns_.of[role] = found[0].second;
+  }
+
+  void take_times(const std::string& format) {
+    TimeSurvey any(format);
+    auto times = fitting(kTime);
+    // pandas gives its index no title, and yfinance gives it the title of a row.
+    if (!columns_.has(kTime) && !header_.titles.empty() && is_free(0) &&
+        any.fits(cell(rows_[0], 0)))
+      times.emplace_back(kNoFit, 0);
+    std::ranges::stable_partition(
+        times, [&](const auto& one) { return any.fits(cell(rows_[0], one.second)); });
+    std::ranges::stable_partition(times, [&](const auto& one) {
+      return title_fit(header_.titles[one.second], kClock) >= kLooseFit ||
+             !holds_clocks(rows_, one.second);
+    });
+    if (!times.empty()) columns_.of[kTime] = times[0].second;
+    for (const auto& [fit, column] : fitting(kClock)) {
+      if (!columns_.has(kClock) && holds_clocks(rows_, column)) columns_.of[kClock] = column;
+    }
+  }
+
+  void require(Role role, const char* otherwise) const {
+    if (columns_.has(role)) return;
+    throw InputError(fmt::format("no column holds the {}, among {}; {}{}", kRoleNames[role],
+                                 quote(boost::join(header_.titles, ",")), kNameThem, otherwise));
+  }
+
+  const Header& header_;
+  std::span<const Fields> rows_;
+  Columns columns_;
+};
+
+}  // namespace
+
+bool holds_clocks(std::span<const Fields> rows, int column) {
+  TimeReader reader("ymd");
+  return std::ranges::all_of(rows.first(std::min<std::size_t>(rows.size(), 1)),
+                             [&](const Fields& row) {
+                               const std::string_view text = cell(row, column);
+                               return (is_digits(text) && text.size() <= 6) ||
+                                      (!is_digits(text) && reader.read_clock(text));
+                             });
+}
+
+int count_titles(const Fields& line) {
+  // yfinance and pandas-datareader put the name of the row where the title of the times belongs.
+  int count = line.size() > 1 && (line[0] == "Price" || line[0] == "Attributes") ? 1 : 0;
+  for (const Role role : {kTime, kSymbol, kOpen, kHigh, kLow, kClose, kAdjusted, kVolume}) {
+    count += std::ranges::any_of(
+                 line, [role](const std::string& title) { return title_fit(title, role) < kNoFit; })
+                 ? 1
+                 : 0;
+  }
+  return count;
+}
+
+std::vector<Columns> find_columns(const Header& header, std::span<const Fields> rows,
+                                  const ImportSettings& settings) {
+  Fields symbols(header.symbols.begin() + (header.symbols.empty() ? 0 : 1), header.symbols.end());
+  std::ranges::sort(symbols);
+  symbols.erase(std::ranges::unique(symbols).begin(), symbols.end());
+  std::erase(symbols, "");
+  if (symbols.empty()) symbols.emplace_back();
+  std::vector<Columns> all;
+  for (const std::string& symbol : symbols)
+    all.push_back(Matcher(header, rows, symbol).match(settings));
+  return all;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,126 @@
+#include "lockstep/import/dialect.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/import/numbers.hpp"
+#include "lockstep/import/time_survey.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Its first field is then a symbol, whatever else that looks like.
+bool begins_with_symbol(const Fields& fields, const Columns& columns, TimeSurvey& any_time) {
+  return columns.of[kSymbol] == 0 && any_time.fits(cell(fields, columns.of[kTime]));
+}
+
+/// A note is a spreadsheet's row of totals. Or else its time does not begin with a digit, and it
+/// has no price, or no digit in its time.
+bool is_note(const Fields& fields, const Columns& columns, TimeSurvey& any_time) {
+  const auto at = [&](Role role) { return cell(fields, columns.of[role]); };
+  if (fields[0] == "Total" || fields[0] == "Sum" || fields[0] == "Average")
+    return !begins_with_symbol(fields, columns, any_time);
+  const std::size_t digit = at(kTime).find_first_of("0123456789");
+  if (digit == 0 || at(kTime).starts_with('-')) return false;
+  if (at(kTime).empty()) return std::ranges::none_of(fields, looks_like_number);
+  return digit == std::string_view::npos ||
+         (!looks_like_number(at(kClose)) && !any_time.fits(at(kTime)));
+}
+
+}  // namespace
+
+std::string Dialect::clock_in(const Fields& fields) const {
+  if (!columns[0].has(kClock)) return "";
+  const std::string& text = fields[columns[0].of[kClock]];
+  // A dash is no time, so a row that lacks one is refused.
+  if (text.empty()) return "-";
+  return is_digits(text) ? fmt::format("{:0>{}}", text, std::max<std::size_t>(clock_digits, 1))
+                         : text;
+}
+
+std::int64_t Dialect::each_row(const TextFile& file,
+                               const std::function<bool(std::int64_t, const Fields&)>& use) const {
+  Lines lines(file);
+  Fields fields;
+  TimeSurvey any_time("");
+  std::int64_t notes = 0;
+  std::pair<std::int64_t, std::string> stray;
+  while (const auto text = lines.next()) {
+    if (lines.number() < first_line) continue;
+    const bool is_whole = split_line(*text, separator, fields);
+    if (text->starts_with('#') && !(is_whole && begins_with_symbol(fields, columns[0], any_time)))
+      continue;
+    if (!is_whole) refuse_line(lines.number(), "a quote is never closed");
+    if (is_note(fields, columns[0], any_time)) {
+      // Files that were joined end to end repeat all that stands above their bars.
+      const bool is_header = fields.size() >= titles.size() &&
+                             std::equal(titles.begin(), titles.end(), fields.begin());
+      if (notes++ == 0) stray = {lines.number(), std::string(*text)};
+      if (is_header) notes = 0;
+      continue;
+    }
+    if (notes > 0)
+      refuse_line(stray.first,
+                  fmt::format("{} stands among the bars, and is none", quote(stray.second)));
+    if (fields.size() < titles.size()) {
+      refuse_line(lines.number(),
+                  fmt::format("{} fields where there are {} columns; is the file cut off?",
+                              fields.size(), titles.size()));
+    }
+    if (std::any_of(fields.begin() + std::ssize(titles), fields.end(),
+                    [](const std::string& field) { return !field.empty(); })) {
+      refuse_line(
+          lines.number(),
+          fmt::format(
+              "{} fields where there are {} columns; a value that holds the separator needs quotes",
+              fields.size(), titles.size()));
+    }
+    if (!use(lines.number(), fields)) break;
+  }
+  return notes;
+}
+
+std::string Dialect::describe() const {
+  const std::map<char, const char*> separators{
+      {',', "commas"}, {';', "semicolons"}, {'\t', "tabs"}, {'|', "bars"}};
+  const std::map<std::string, std::string> formats{
+      {"ymd", "dates with the year first or the month's name"},
+      {"dmy", "dates with the day first"},
+      {"mdy", "dates with the month first"},
+      {"epoch", "counted from 1970"}};
+  std::vector<std::string> roles;
+  for (int role = 0; role < kRoles; ++role) {
+    const int column = columns[0].of[role];
+    if (column == Columns::kAbsent) continue;
+    roles.push_back(fmt::format("{} {}", kRoleNames.at(role),
+                                has_header ? quote(titles[column]) : fmt::to_string(column + 1)));
+  }
+  return fmt::format("columns   {}\nformat    {}{}, decimal {}; times: {}\n",
+                     fmt::join(roles, ", "), separators.at(separator),
+                     has_header ? "" : ", no header", decimal == '.' ? "point" : "comma",
+                     formats.contains(time_format) ? formats.at(time_format) : time_format);
+}
+
+void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect) {
+  const std::string& text = fields[dialect.columns[0].of[kTime]];
+  const std::string clock = dialect.clock_in(fields);
+  const std::string shown = quote(clock.empty() ? text : fmt::format("{} {}", text, clock));
+  if (looks_like_number(text) && text.find_first_of("eE") != std::string::npos) {
+    refuse_line(line,
+                fmt::format("the time {} has lost its digits, as long numbers do in a spreadsheet; "
+                            "use the original file, or another column by --columns time=TITLE",
+                            shown));
+  }
+  const bool is_first = line == dialect.first_line;
+  refuse_line(
+      line,
+      fmt::format("the time {} {}; --time-format takes a pattern such as '%d/%m/%Y %H:%M'", shown,
+                  is_first ? "is in no known format, or outside 1850 to 2135"
+                           : "is not written as those above it are, or does not exist"));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,90 @@
+#include "lockstep/import/formats.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lockstep/core/text.hpp"
+#include "lockstep/import/numbers.hpp"
+#include "lockstep/import/time_survey.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Finds the decimal mark, in the first number that only one of them can read.
+class DecimalSurvey {
+ public:
+  explicit DecimalSurvey(const Dialect& dialect)
+      : dialect_(dialect), is_used_(dialect.titles.size()) {
+    for (const Columns& columns : dialect.columns) {
+      for (int role = kOpen; role < kRoles; ++role) {
+        if (columns.of[role] != Columns::kAbsent) is_used_[columns.of[role]] = true;
+      }
+      for (const int extra : columns.extras) is_used_[extra] = true;
+    }
+  }
+
+  void add(std::int64_t line, const Fields& fields) {
+    for (int column = 0; column < std::ssize(is_used_) && mark == 0; ++column) {
+      const std::string& text = fields[column];
+      if (text.find_first_of(".,") == std::string::npos ||
+          column == dialect_.columns[0].of[kTime] || column == dialect_.columns[0].of[kSymbol])
+        continue;
+      const bool fits_point = parse_number(text, '.').has_value();
+      if (fits_point != parse_number(text, ',').has_value()) {
+        (is_used_[column] ? mark : hint_) = fits_point ? '.' : ',';
+      } else if (fits_point && is_used_[column] && doubt_.find(',') == std::string::npos) {
+        std::tie(doubt_, doubt_line_) = std::pair(text, line);
+      }
+    }
+  }
+
+  /// Between bare commas or tabs, 1.234 is taken at its word.
+  [[nodiscard]] char verdict() const {
+    if (mark != 0 || hint_ != 0) return mark != 0 ? mark : hint_;
+    const bool is_plain =
+        doubt_.find(',') == std::string::npos && dialect_.separator != ';' && !dialect_.is_quoted;
+    if (doubt_.empty() || is_plain) return '.';
+    refuse_line(doubt_line_, fmt::format("no number shows whether {} has decimals or thousands; "
+                                         "pass --decimal-point or --decimal-comma",
+                                         quote(doubt_)));
+  }
+
+  char mark = 0;
+
+ private:
+  const Dialect& dialect_;
+  std::vector<bool> is_used_;
+  char hint_ = 0;  ///< From a column that is not used.
+  std::string doubt_;
+  std::int64_t doubt_line_ = 0;
+};
+
+}  // namespace
+
+void choose_formats(const TextFile& file, const ImportSettings& settings, Dialect& dialect) {
+  TimeSurvey times(settings.time_format);
+  DecimalSurvey decimals(dialect);
+  if (settings.decimal_comma) decimals.mark = ',';
+  if (settings.decimal_point || file.is_converted()) decimals.mark = '.';
+  const Columns& columns = dialect.columns[0];
+  std::int64_t rows = 0;
+  dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
+    ++rows;
+    const bool is_compact = columns.has(kClock) && is_digits(fields[columns.of[kClock]]);
+    if (is_compact)
+      dialect.clock_digits = std::max(dialect.clock_digits, fields[columns.of[kClock]].size());
+    if (!times.add(fields[columns.of[kTime]], is_compact ? "" : dialect.clock_in(fields)))
+      refuse_time(line, fields, dialect);
+    decimals.add(line, fields);
+    return !times.is_decided() || decimals.mark == 0 || (is_compact && dialect.clock_digits < 6);
+  });
+  if (rows == 0)
+    refuse_line(dialect.first_line,
+                fmt::format("the column {} holds no times; --columns time=TITLE names another",
+                            quote(dialect.titles[columns.of[kTime]])));
+  dialect.time_format = settings.time_format.empty() ? times.format() : settings.time_format;
+  dialect.decimal = decimals.verdict();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,137 @@
+#include "lockstep/import/import.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+#include <set>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/data/timestamp.hpp"
+#include "lockstep/import/cleaning.hpp"
+#include "lockstep/import/time_reader.hpp"
+#include "lockstep/import/warnings.hpp"
+#include "lockstep/import/zone.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kExtensions{".csv",     ".tsv", ".txt",     ".gz",
+                                 ".parquet", ".pq",  ".feather", ".arrow"};
+
+std::vector<fs::path> files_in(const fs::path& folder, std::vector<std::string>& warnings) {
+  std::vector<fs::path> files;
+  std::set<fs::path> others;
+  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+    const fs::path& path = entry->path();
+    if (path.filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (std::ranges::any_of(kExtensions, [&](const char* known) {
+                 return boost::iequals(path.extension().string(), known);
+               })) {
+      if (!entry->is_directory()) files.push_back(path);
+    } else if (!entry->is_directory()) {
+      others.insert(path);
+    }
+  }
+  if (files.empty())
+    throw InputError(fmt::format("{}: the folder has no file that ends in {}", folder.string(),
+                                 fmt::join(kExtensions, ", ")));
+  if (!others.empty())
+    warnings.push_back(fmt::format("files of other kinds were not read: {} in all, such as {}",
+                                   others.size(), quote(others.begin()->string())));
+  std::ranges::sort(files);
+  return files;
+}
+
+bool has_closes_only(const RawMarket& raw) {
+  const auto lacks_range = [](const Dialect& dialect) {
+    return std::ranges::any_of(dialect.columns,
+                               [](const Columns& columns) { return !columns.has(kHigh); });
+  };
+  const auto first = std::ranges::find_if(raw.dialects, lacks_range);
+  if (first == raw.dialects.end()) return false;
+  if (std::ranges::all_of(raw.dialects, lacks_range)) return true;
+  throw InputError(raw.files[first - raw.dialects.begin()].string() +
+                   ": it has closes alone, and other files have whole bars; pass --closes-only");
+}
+
+std::string give_account(const RawMarket& raw, const Market& market, const Repairs& repairs,
+                         const ImportSettings& settings) {
+  std::string text;
+  std::set<std::string> described;
+  for (std::size_t i = 0; i < raw.files.size(); ++i) {
+    const std::string description = raw.dialects[i].describe();
+    if (described.insert(description).second)
+      text += fmt::format("read      {}\n{}", raw.files[i].string(), description);
+  }
+  if (raw.files.size() > described.size())
+    text += fmt::format("          and {} more files alike\n", raw.files.size() - described.size());
+  if (raw.has_wall_clocks) {
+    text += fmt::format(
+        "zone      times without one are taken as {}\n",
+        settings.timezone.empty() ? "UTC; --timezone names another" : settings.timezone);
+  }
+  if (std::ranges::any_of(
+          raw.dialects, [](const Dialect& dialect) { return dialect.columns[0].has(kAdjusted); })) {
+    text += "prices    scaled to the adjusted close; --no-adjust leaves them\n";
+  }
+  std::set<std::int64_t> lengths;
+  for (const Series& series : market.series) {
+    std::vector<std::int64_t> times(series.bars.size());
+    std::ranges::transform(series.bars, times.begin(), &Bar::time);
+    if (const auto length = bar_length(std::move(times))) lengths.insert(*length);
+  }
+  if (!lengths.empty()) {
+    text += fmt::format(
+        "bar       {}{}\n", format_duration(static_cast<double>(*lengths.begin())),
+        lengths.size() > 1 ? " to " + format_duration(static_cast<double>(*lengths.rbegin())) : "");
+  }
+  text += fmt::format(
+      "dropped   rows without a price: {}; exact duplicates: {}; notes below the bars: {}\n",
+      raw.lacking_price, repairs.duplicates, raw.notes);
+  if (repairs.widened > 0)
+    text += fmt::format("widened   bars whose open or close lay outside their range: {}\n",
+                        repairs.widened);
+  if (repairs.filled_extras > 0)
+    text += fmt::format("filled    blank extras, with the value before or else 0: {}\n",
+                        repairs.filled_extras);
+  return text;
+}
+
+}  // namespace
+
+Imported import_bars(std::span<const fs::path> paths, const ImportSettings& settings) {
+  if (settings.decimal_comma && settings.decimal_point)
+    throw InputError("--decimal-comma and --decimal-point contradict each other");
+  // A wrong flag is not the fault of the first file.
+  std::ignore = Zone(settings.timezone);
+  if (!settings.time_format.empty()) std::ignore = TimeReader(settings.time_format);
+  Imported imported;
+  RawMarket raw;
+  for (const fs::path& path : paths) {
+    for (const fs::path& file :
+         fs::is_directory(path) ? files_in(path, imported.warnings) : std::vector{path})
+      raw.read(file, settings);
+  }
+  if (raw.by_symbol.empty())
+    throw InputError(paths[0].string() +
+                     ": every row lacks a price; see --columns, --closes-only and --no-adjust");
+  Market& market = imported.market;
+  market.closes_only = has_closes_only(raw);
+  for (const int column : raw.dialects[0].columns[0].extras) {
+    const std::string& title = raw.dialects[0].titles[column];
+    market.extra_names.push_back(title.empty() ? fmt::format("column_{}", column + 1) : title);
+  }
+  Repairs repairs;
+  for (auto& [symbol, series] : raw.by_symbol)
+    market.series.push_back(clean_series(raw, symbol, std::move(series), repairs));
+  imported.account = give_account(raw, market, repairs, settings);
+  std::ranges::copy(find_warnings(market), std::back_inserter(imported.warnings));
+  return imported;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/import/dialect.hpp"
+#include "lockstep/import/headerless.hpp"
+#include "lockstep/import/numbers.hpp"
+#include "lockstep/import/time_survey.hpp"
+#include "lockstep/import/titles.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::size_t kTopLines = 200;
+constexpr std::size_t kTopBytes = 1 << 21;
+/// Times and titles are looked for among a line's first fields.
+constexpr std::size_t kFieldsTried = 40;
+
+struct Line {
+  std::int64_t number = 0;
+  std::string text;
+};
+
+std::vector<Line> read_top(const TextFile& file) {
+  std::vector<Line> top;
+  Lines lines(file);
+  for (std::size_t bytes = 0; top.size() < kTopLines && (bytes < kTopBytes || top.size() < 8);) {
+    const auto text = lines.next();
+    if (!text) break;
+    top.push_back({lines.number(), std::string(*text)});
+    bytes += text->size();
+  }
+  if (top.empty()) throw InputError("the file is empty");
+  return top;
+}
+
+std::size_t filled_width(const Fields& row) {
+  return row.rend() - std::ranges::find_if(row.rbegin(), row.rend(),
+                                           [](const std::string& field) { return !field.empty(); });
+}
+
+/// The top of a file, as one separator would part it.
+struct Reading {
+  char separator = ',';
+  std::vector<Fields> rows;
+  std::vector<bool> has_bar;  ///< A time, and beside it a number or a blank.
+  int header = -1;
+  int header_titles = 1;
+
+  Reading(std::span<const Line> top, char tried, const std::string& time_format)
+      : separator(tried), rows(top.size()) {
+    TimeSurvey any(time_format);
+    for (int i = 0; i < std::ssize(top); ++i) {
+      if (!split_line(top[i].text, separator, rows[i])) rows[i].clear();
+      if (rows[i].size() > kMaxColumns)
+        refuse_line(top[i].number, fmt::format("more than the limit of {} columns", kMaxColumns));
+      const auto first = std::span(rows[i]).first(std::min(rows[i].size(), kFieldsTried));
+      const auto time =
+          std::ranges::find_if(first, [&](const std::string& field) { return any.fits(field); });
+      has_bar.push_back(time != first.end() &&
+                        std::ranges::any_of(first, [&](const std::string& field) {
+                          return &field != &*time &&
+                                 (looks_like_number(field) || (header >= 0 && is_blank(field)));
+                        }));
+      // The header has the most titles, and of equals the first, unless a title above it is
+      // narrower.
+      const int titles =
+          has_bar[i] || std::ranges::count(has_bar, true) > 2 ? 0 : count_titles(rows[i]);
+      const bool is_wider = header >= 0 && titles == header_titles &&
+                            filled_width(rows[i]) > filled_width(rows[header]);
+      if (titles > header_titles || is_wider)
+        std::tie(header, header_titles) = std::pair(i, titles);
+    }
+  }
+
+  [[nodiscard]] auto merit() const {
+    return std::tuple(header_titles, std::ranges::count(has_bar, true), rows.back().size());
+  }
+
+  /// Under a header, the first row with a number or a time. Otherwise the first of the usual width.
+  [[nodiscard]] int first_row() const {
+    std::vector<std::size_t> widths;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (has_bar[i]) widths.push_back(filled_width(rows[i]));
+    }
+    std::ranges::sort(widths);
+    for (int i = header + 1; i < std::ssize(rows); ++i) {
+      const bool is_bar =
+          header >= 0
+              ? has_bar[i] || (!names_symbols(i) && std::ranges::any_of(rows[i], looks_like_number))
+              : has_bar[i] && 2 * filled_width(rows[i]) > widths[widths.size() / 2];
+      if (is_bar) return i;
+    }
+    return -1;
+  }
+
+  /// As the row above or below the titles does in yfinance's files.
+  [[nodiscard]] bool names_symbols(int i) const {
+    if (i < 0 || i >= std::ssize(rows) || has_bar[i] ||
+        filled_width(rows[i]) != filled_width(rows[header]))
+      return false;
+    const std::string title = plain_title(rows[i][0]);
+    const bool is_full = std::count(rows[i].begin() + 1, rows[i].end(), "") == 0;
+    return title == "ticker" || title == "symbol" || title == "symbols" ||
+           (rows[i][0].empty() && rows[header][0].empty() && is_full);
+  }
+};
+
+Reading best_reading(std::span<const Line> top, const std::string& time_format) {
+  Reading best(top, ',', time_format);
+  for (const char separator : {';', '\t', '|'}) {
+    Reading other(top, separator, time_format);
+    if (other.merit() > best.merit()) best = std::move(other);
+  }
+  return best;
+}
+
+Header header_of(const Reading& reading, int first) {
+  Header header;
+  if (reading.header >= 0) header.titles = reading.rows[reading.header];
+  for (const int i : {reading.header - 1, reading.header + 1}) {
+    if (reading.header >= 0 && i < first && reading.names_symbols(i))
+      header.symbols = reading.rows[i];
+  }
+  // A column that was added later has no symbol above it, whatever stands there.
+  Fields traded;
+  for (std::size_t i = 0; i < std::min(header.symbols.size(), header.titles.size()); ++i) {
+    if (title_fit(header.titles[i], kClose) < kNoFit ||
+        title_fit(header.titles[i], kAdjusted) < kNoFit)
+      traded.push_back(header.symbols[i]);
+  }
+  std::ranges::replace_if(
+      header.symbols,
+      [&](const std::string& symbol) {
+        return !traded.empty() && std::ranges::count(traded, symbol) == 0;
+      },
+      "");
+  return header;
+}
+
+}  // namespace
+
+Dialect find_layout(const TextFile& file, const ImportSettings& settings) {
+  const std::vector<Line> top = read_top(file);
+  Reading reading = best_reading(top, settings.time_format);
+  const int first = reading.first_row();
+  if (first < 0 && reading.header >= 0) throw InputError("it has a header and no bars");
+  if (first < 0) {
+    refuse_line(top.back().number,
+                fmt::format("no line up to {} has a time and a price between commas, semicolons or "
+                            "tabs; --time-format reads other times",
+                            quote(top.back().text)));
+  }
+  // Titles in an unknown language still stand right above the bars.
+  if (reading.header < 0 && first > 0 &&
+      filled_width(reading.rows[first - 1]) >= filled_width(reading.rows[first]) &&
+      std::ranges::none_of(reading.rows[first - 1], looks_like_number)) {
+    reading.header = first - 1;
+  }
+  const auto rows = std::span(reading.rows).subspan(first);
+  Header header = header_of(reading, first);
+  if (!settings.columns.empty() && settings.columns.find('=') == std::string::npos) {
+    header = {split_list(settings.columns)};
+    header.titles.resize(std::max(header.titles.size(), rows[0].size()), "-");
+  } else if (reading.header < 0) {
+    header.titles = settings.columns.empty() ? usual_titles(rows, settings.time_format)
+                                             : Fields(rows[0].size());
+  }
+  if (reading.header >= 0) header.titles.resize(filled_width(header.titles));
+  return {reading.separator,   top[first].number,
+          reading.header >= 0, top[first].text.find('"') != std::string::npos,
+          header.titles,       find_columns(header, rows, settings)};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,152 @@
+#include "lockstep/import/raw_bars.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <cmath>
+#include <regex>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/import/formats.hpp"
+#include "lockstep/import/numbers.hpp"
+#include "lockstep/import/time_reader.hpp"
+#include "lockstep/import/zone.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr double kLargestAmount = 1e30;
+
+/// Turns the rows of one file into bars.
+class RowReader {
+ public:
+  RowReader(RawMarket& market, const ImportSettings& settings)
+      : market_(market),
+        dialect_(market.dialects.back()),
+        settings_(settings),
+        times_(dialect_.time_format),
+        zone_(settings.timezone),
+        own_symbol_(symbol_of(market.files.back())) {}
+
+  void read(std::int64_t line, const Fields& fields) {
+    const Columns& first = dialect_.columns[0];
+    const auto stamp = times_.read(fields[first.of[kTime]], dialect_.clock_in(fields));
+    if (!stamp) refuse_time(line, fields, dialect_);
+    market_.has_wall_clocks |= !stamp->is_utc;
+    try {
+      const ZonedTime time = stamp->is_utc ? ZonedTime{stamp->time} : zone_.to_utc(stamp->time);
+      for (const Columns& columns : dialect_.columns) add(fields, columns, time, line);
+    } catch (const InputError& error) {
+      refuse_line(line, error.what());
+    }
+  }
+
+ private:
+  [[nodiscard]] double number(const std::string& text, std::string_view what) const {
+    if (const auto value = parse_number(text, dialect_.decimal)) return *value;
+    if (!looks_like_number(text))
+      throw InputError(fmt::format("the {} is {}, not a finite number", what, quote(text)));
+    throw InputError(fmt::format(
+        "the {} {} does not have a decimal {}, as the file is taken to; see --decimal-comma", what,
+        quote(text), dialect_.decimal == '.' ? "point" : "comma"));
+  }
+
+  void add(const Fields& fields, const Columns& columns, const ZonedTime& time, std::int64_t line) {
+    const auto text = [&](Role role) -> const std::string& {
+      return fields[columns.of[columns.has(role) ? role : kClose]];
+    };
+    if (std::ranges::any_of(std::array{kOpen, kHigh, kLow, kClose, kAdjusted},
+                            [&](Role role) { return is_blank(text(role)); })) {
+      ++market_.lacking_price;
+      return;
+    }
+    const auto price = [&](Role role) {
+      const double value = number(text(role), columns.has(role) ? kRoleNames[role] : "close");
+      if (const auto fault = price_fault({0, value, value, value, value}))
+        throw InputError(std::string(*fault));
+      return value;
+    };
+    const double volume =
+        columns.has(kVolume) && !is_blank(text(kVolume)) ? number(text(kVolume), "volume") : 0;
+    if (volume < 0 || volume > kLargestAmount) throw InputError("the volume is outside 0 to 1e30");
+    RawSeries& series =
+        series_of(columns.has(kSymbol) ? text(kSymbol) : columns.symbol, columns.has(kSymbol));
+    series.bars.push_back(
+        {{time.time, price(kOpen), price(kHigh), price(kLow), price(kClose), volume},
+         price(kAdjusted),
+         static_cast<std::uint32_t>(market_.files.size() - 1),
+         static_cast<std::uint32_t>(line),
+         static_cast<std::uint32_t>(series.bars.size()),
+         time.repeat_seconds});
+    for (const int column : columns.extras)
+      series.extras.push_back(extra(fields[column], dialect_.titles[column]));
+  }
+
+  [[nodiscard]] float extra(const std::string& text, const std::string& title) const {
+    if (is_blank(text) || boost::iequals(text, "nan")) return NAN;
+    if (boost::iequals(text, "true") || boost::iequals(text, "false"))
+      return text.size() == 4 ? 1 : 0;
+    const double value = number(text, "column " + quote(title));
+    if (std::abs(value) > kLargestAmount)
+      throw InputError(fmt::format("the column {} is past 1e30", quote(title)));
+    return static_cast<float>(value);
+  }
+
+  RawSeries& series_of(const std::string& in_file, bool is_required) {
+    if (is_required && in_file.empty() && settings_.symbol.empty())
+      throw InputError("the symbol is empty; --symbol gives all rows one");
+    const std::string& given = settings_.symbol.empty() ? in_file : settings_.symbol;
+    const std::string& symbol = given.empty() ? own_symbol_ : given;
+    if (symbol.size() > kMaxSymbolBytes)
+      throw InputError(
+          fmt::format("the symbol is longer than the limit of {} bytes", kMaxSymbolBytes));
+    RawSeries& series = market_.by_symbol[symbol];
+    if (market_.by_symbol.size() > kMaxSymbols)
+      throw InputError(fmt::format("more than the limit of {} symbols", kMaxSymbols));
+    return series;
+  }
+
+  RawMarket& market_;
+  const Dialect& dialect_;
+  const ImportSettings& settings_;
+  TimeReader times_;
+  Zone zone_;
+  std::string own_symbol_;
+};
+
+}  // namespace
+
+std::string symbol_of(const std::filesystem::path& file) {
+  static const std::regex period(
+      R"(([-_ .]+(19|20)\d\d([-_.]?\d\d){0,5})+$|^(19|20)\d\d([-_.]?\d\d){1,2}$)");
+  const std::filesystem::path unpacked =
+      boost::iequals(file.extension().string(), ".gz") ? file.stem() : file;
+  const std::string symbol = std::regex_replace(unpacked.stem().string(), period, "");
+  return symbol.empty()
+             ? std::filesystem::absolute(file).lexically_normal().parent_path().filename().string()
+             : symbol;
+}
+
+void RawMarket::read(const std::filesystem::path& path, const ImportSettings& settings) {
+  files.push_back(path);
+  try {
+    const TextFile file(path);
+    Dialect& dialect = dialects.emplace_back(find_layout(file, settings));
+    choose_formats(file, settings, dialect);
+    RowReader reader(*this, settings);
+    notes += dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
+      reader.read(line, fields);
+      return true;
+    });
+  } catch (const InputError& error) {
+    const bool has_line = std::string_view(error.what()).starts_with("line ");
+    throw InputError(fmt::format("{}{} {}", path.string(), has_line ? ',' : ':', error.what()));
+  }
+}
+
+std::string RawMarket::place_of(const RawBar& bar) const {
+  return fmt::format("{}, line {}", files[bar.file].string(), bar.line);
+}
+
+}  // namespace lockstep

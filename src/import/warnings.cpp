@@ -1,0 +1,169 @@
+#include "lockstep/import/warnings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/string.hpp>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "lockstep/core/text.hpp"
+#include "lockstep/data/features.hpp"
+#include "lockstep/data/timestamp.hpp"
+
+namespace lockstep {
+namespace {
+
+using Finding = std::optional<std::string>;
+
+constexpr std::size_t kVolumeWindow = 200;
+constexpr double kVolumeFactor = 50;
+
+template <class T>
+T nth_largest(std::vector<T> values, std::size_t n) {
+  std::nth_element(values.begin(), values.begin() + n, values.end(), std::greater());
+  return values[n];
+}
+
+Finding find_split(const Series& series) {
+  for (std::size_t i = 1; i < series.bars.size(); ++i) {
+    const double ratio = series.bars[i].open / series.bars[i - 1].close;
+    const double factor = std::max(ratio, 1 / ratio);
+    if (factor < 1.85 && std::abs(factor - 1.5) > 0.04) continue;
+    return fmt::format(
+        "the price jumps from {:.6g} to {:.6g} at {}, which looks like a split that was not "
+        "adjusted for",
+        series.bars[i - 1].close, series.bars[i].open, format_time(series.bars[i].time));
+  }
+  return std::nullopt;
+}
+
+/// A gap is long beside the bars, and beside the longest pause of an ordinary week.
+Finding find_gap(const Series& series) {
+  std::vector<std::int64_t> steps(series.bars.size() - 1);
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    steps[i] = series.bars[i + 1].time - series.bars[i].time;
+  if (steps.size() < 3) return std::nullopt;
+  const auto longest = std::ranges::max_element(steps);
+  const std::size_t weeks =
+      (series.bars.back().time - series.bars.front().time - *longest) / (7 * kDay);
+  const std::int64_t weekly =
+      weeks < 2 ? 2 * kDay : nth_largest(steps, std::min(weeks, steps.size()) / 2);
+  if (*longest / 5 <= std::max(nth_largest(steps, steps.size() / 2), weekly / 2))
+    return std::nullopt;
+  return fmt::format("there is a gap of {} after {}; a position is held across it",
+                     format_duration(static_cast<double>(*longest)),
+                     format_time(series.bars[longest - steps.begin()].time));
+}
+
+Finding find_volume_change(const Series& series) {
+  const std::size_t window = std::clamp<std::size_t>(series.bars.size() / 6, 10, kVolumeWindow);
+  std::vector<double> medians;
+  for (std::size_t first = 0; first + window <= series.bars.size(); first += window) {
+    std::vector<double> volumes(window);
+    std::transform(&series.bars[first], &series.bars[first] + window, volumes.begin(),
+                   std::mem_fn(&Bar::volume));
+    medians.push_back(nth_largest(volumes, window / 2));
+  }
+  for (std::size_t i = 2; i < medians.size(); ++i) {
+    const auto [low, high] = std::minmax(medians[i - 2], medians[i]);
+    if (low == 0 || high < kVolumeFactor * low) continue;
+    const double direction = medians[i] > medians[i - 2] ? 1 : -1;
+    // The change is where the fewest bars lie on the wrong side of the level between the two.
+    std::size_t change = 0;
+    for (std::int64_t row = (i - 2) * window, balance = 0, best = 0;
+         std::cmp_less(row, (i + 1) * window); ++row) {
+      balance += direction * (series.bars[row].volume - std::sqrt(low * high)) < 0 ? 1 : -1;
+      if (balance > best) std::tie(best, change) = std::pair(balance, row);
+    }
+    return fmt::format(
+        "the volume goes from about {:.3g} to {:.3g} after {}, which looks like a change of its "
+        "unit",
+        medians[i - 2], medians[i], format_time(series.bars[change].time));
+  }
+  return std::nullopt;
+}
+
+/// Of `value(row)` with the return from that row's close to the next.
+double correlation_with_future(const Series& series,
+                               const std::function<double(std::size_t)>& value) {
+  const std::size_t rows = series.bars.size() - 1;
+  const auto future = [&](std::size_t row) {
+    return series.bars[row + 1].close / series.bars[row].close - 1;
+  };
+  const auto mean = [&](const auto& term) {
+    double sum = 0;
+    for (std::size_t row = 0; row < rows; ++row) sum += term(row);
+    return sum / static_cast<double>(rows);
+  };
+  const auto x = [&, centre = mean(value)](std::size_t row) { return value(row) - centre; };
+  const auto y = [&, centre = mean(future)](std::size_t row) { return future(row) - centre; };
+  return mean([&](std::size_t row) { return x(row) * y(row); }) /
+         std::sqrt(mean([&](std::size_t row) { return x(row) * x(row); }) *
+                   mean([&](std::size_t row) { return y(row) * y(row); }));
+}
+
+/// A column may give away the next return itself, or the next price.
+Finding find_leak(const Series& series, const std::vector<std::string>& names, std::size_t index) {
+  const auto value = [&](std::size_t row) -> double {
+    return series.extras[row * names.size() + index];
+  };
+  const double correlation =
+      std::fmax(std::abs(correlation_with_future(series, value)),
+                std::abs(correlation_with_future(
+                    series, [&](std::size_t row) { return value(row) / series.bars[row].close; })));
+  if (!(correlation > std::max(0.5, 3.5 / std::sqrt(series.bars.size())))) return std::nullopt;
+  return fmt::format(
+      "the column {} is nearly the next bar's return (correlation {:.2f}); a model would see the "
+      "future",
+      quote(names[index]), correlation);
+}
+
+Finding find_only_warm_up(const Series& series) {
+  if (std::ssize(series.bars) > kFeatureWindow) return std::nullopt;
+  return fmt::format(
+      "its {} bars are all warm-up, so none can be traded; features need {} before a bar",
+      series.bars.size(), kFeatureWindow);
+}
+
+/// They stay apart, since some exchanges do tell shares by letter case.
+Finding find_twins(const Market& market) {
+  std::map<std::string, std::string> by_letters;
+  for (const Series& series : market.series) {
+    const auto [first, is_new] = by_letters.emplace(
+        boost::to_upper_copy(boost::trim_copy_if(series.symbol, boost::is_any_of(" ."))),
+        series.symbol);
+    if (!is_new)
+      return fmt::format("{} and {} are taken for two symbols", quote(first->second),
+                         quote(series.symbol));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> find_warnings(const Market& market) {
+  std::vector<std::function<Finding(const Series&)>> checks{find_split, find_gap,
+                                                            find_volume_change, find_only_warm_up};
+  for (std::size_t i = 0; i < market.extra_names.size(); ++i) {
+    checks.emplace_back(
+        [&, i](const Series& series) { return find_leak(series, market.extra_names, i); });
+  }
+  std::vector<std::string> warnings;
+  for (const auto& check : checks) {
+    int others = -1;
+    for (const Series& series : market.series) {
+      const Finding finding = check(series);
+      if (finding && ++others == 0)
+        warnings.push_back(fmt::format("{}: {}", quote(series.symbol), *finding));
+    }
+    if (others > 0) warnings.back() += fmt::format(" (and likewise in {} more)", others);
+  }
+  if (const Finding twins = find_twins(market)) warnings.push_back(*twins);
+  return warnings;
+}
+
+}  // namespace lockstep

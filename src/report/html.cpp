@@ -1,0 +1,154 @@
+#include "lockstep/report/html.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace lockstep {
+namespace {
+
+constexpr int kWidth = 960;
+constexpr int kLeft = 72;
+constexpr int kRight = 944;
+constexpr int kTop = 10;
+constexpr int kBelow = 26;
+constexpr std::size_t kMostRows = 500;
+
+struct Axis {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  double from = 0;  ///< In pixels, as is `to`.
+  double to = 0;
+
+  [[nodiscard]] double operator()(double value) const {
+    return from + (to - from) * (value - low) / (high - low);
+  }
+};
+
+Axis axis_of(const Chart& chart, int dimension, double from, double to) {
+  Axis axis{.from = from, .to = to};
+  for (const Curve& curve : chart.curves) {
+    for (const auto& point : curve.points)
+      axis = {std::min(axis.low, point.at(dimension)), std::max(axis.high, point.at(dimension)),
+              from, to};
+  }
+  const double margin = axis.high > axis.low ? dimension * 0.04 * (axis.high - axis.low)
+                                             : std::max(0.01, 0.01 * std::abs(axis.low));
+  return {axis.low - margin, axis.high + margin, from, to};
+}
+
+/// Multiples of 1, 2 or 5 times a power of ten.
+std::vector<double> round_ticks(double low, double high, int most) {
+  double step = std::pow(10, std::floor(std::log10((high - low) / most)));
+  for (const double factor : {2.0, 2.5, 2.0}) step *= (high - low) / step > most ? factor : 1;
+  std::vector<double> ticks;
+  for (int i = 0; i <= most && (std::ceil(low / step) + i) * step <= high; ++i)
+    ticks.push_back((std::ceil(low / step) + i) * step + 0.0);
+  return ticks;
+}
+
+/// Round numbers over a narrow range, and otherwise powers of ten, or between them 2 and 5.
+std::vector<double> logarithmic_ticks(double low, double high, int most) {
+  using std::numbers::ln10;
+  std::vector<double> ticks;
+  if (high - low < ln10) {
+    std::ranges::transform(round_ticks(std::exp(low), std::exp(high), most),
+                           std::back_inserter(ticks), [](double tick) { return std::log(tick); });
+  } else if (high - low < 3 * ln10) {
+    for (int i = 0; i < 12; ++i)
+      ticks.push_back((std::floor(low / ln10) + std::floor(i / 3.0)) * ln10 +
+                      std::log(std::array{1, 2, 5}.at(i % 3)));
+    std::erase_if(ticks, [&](double tick) { return tick < low || tick > high; });
+  } else {
+    for (const double power : round_ticks(low / ln10, high / ln10, most)) {
+      if (power == std::round(power)) ticks.push_back(power * ln10);
+    }
+  }
+  return ticks;
+}
+
+std::string polyline(const Curve& curve, const Axis& x, const Axis& y) {
+  std::string points;
+  for (auto first = curve.points.begin(); first != curve.points.end();) {
+    const double column = std::floor(x((*first)[0]));
+    const auto end = std::find_if(first + 1, curve.points.end(),
+                                  [&](const auto& point) { return x(point[0]) >= column + 1; });
+    const auto [low, high] =
+        std::minmax_element(first, end, [](const auto& a, const auto& b) { return a[1] < b[1]; });
+    // A lone point is given twice, and so drawn as a dot.
+    for (const auto point : {std::min(low, high), std::max(low, high)})
+      points += fmt::format("{:.1f},{:.1f} ", x((*point)[0]), y((*point)[1]));
+    first = end;
+  }
+  return fmt::format(R"(<polyline class="{}" points="{}"/>)", curve.style, points);
+}
+
+}  // namespace
+
+std::string escape(std::string_view text) {
+  std::string out;
+  for (const char letter : text) {
+    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    out += is_markup ? fmt::format("&#{};", static_cast<int>(letter)) : std::string(1, letter);
+  }
+  return out;
+}
+
+std::string html_table(const TextTable& table) {
+  std::string out = "<div class=\"scroll\"><table>";
+  for (std::size_t i = 0; i < std::min(table.size(), kMostRows + 1); ++i) {
+    out += "<tr>";
+    for (const std::string& cell : table[i])
+      out += fmt::format("<{0}>{1}</{0}>", i == 0 ? "th" : "td", escape(cell));
+    out += "</tr>\n";
+  }
+  out += "</table></div>\n";
+  if (table.size() > kMostRows + 1)
+    out += fmt::format("<p>summary.json has the other {}.</p>\n", table.size() - kMostRows - 1);
+  return out;
+}
+
+std::string html_bars(const std::vector<std::pair<std::string, double>>& shares) {
+  std::string out = "<table class=\"bars\">";
+  for (const auto& [name, share] : shares) {
+    out += fmt::format(
+        R"(<tr><td>{0}</td><td>{1:.1f}%</td><td><i style="width:{1:.1f}%"></i></td></tr>)",
+        escape(name), 100 * share);
+  }
+  return out + "</table>\n";
+}
+
+std::string svg_chart(const Chart& chart) {
+  if (std::ranges::all_of(chart.curves, [](const Curve& curve) { return curve.points.empty(); }))
+    return "";
+  const int bottom = chart.height - kBelow;
+  const Axis x = axis_of(chart, 0, kLeft, kRight);
+  const Axis y = axis_of(chart, 1, bottom, kTop);
+  std::string out = fmt::format("<figure><figcaption>{}", escape(chart.title));
+  for (const Curve& curve : chart.curves) {
+    if (!curve.name.empty())
+      out += fmt::format(R"( <span class="{}">{}</span>)", curve.style, escape(curve.name));
+  }
+  out += fmt::format(R"(</figcaption><svg viewBox="0 0 {} {}" role="img" aria-label="{}">)", kWidth,
+                     chart.height, escape(chart.title));
+  for (const double tick : (chart.is_logarithmic ? logarithmic_ticks : round_ticks)(
+           y.low, y.high, std::max(bottom / 36, 4))) {
+    out += fmt::format(
+        R"(<path class="grid" d="M{0},{1:.1f}H{2}"/><text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4}</text>)",
+        kLeft, y(tick), kRight, kLeft - 8, escape(chart.y_label(tick)));
+  }
+  for (int i = 0; i <= 4; ++i) {
+    const double tick = std::lerp(x.low, x.high, i / 4.0);
+    out += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="{}">{}</text>)", x(tick),
+                       bottom + 18, std::array{"start", "middle", "middle", "middle", "end"}.at(i),
+                       escape(chart.x_label(tick)));
+  }
+  for (const double mark : chart.marks)
+    out += fmt::format(R"(<path class="mark" d="M{:.1f},{}V{}"/>)", x(mark), kTop, bottom);
+  for (const Curve& curve : chart.curves) out += polyline(curve, x, y);
+  return out + "</svg></figure>\n";
+}
+
+}  // namespace lockstep

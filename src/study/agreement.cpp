@@ -1,0 +1,29 @@
+#include "lockstep/study/agreement.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "lockstep/core/hash.hpp"
+
+namespace lockstep {
+
+void check_ranks_agree(const World& world, const TrainSettings& settings, const Dataset& data) {
+  if (world.size() == 1) return;
+  std::ostringstream program;
+  program << std::ifstream("/proc/self/exe", std::ios::binary).rdbuf();
+  world.require_agreement(
+      "their build of Lockstep",
+      fmt::format("{:016x}", hash_bytes(std::as_bytes(std::span(program.view())), 0)));
+  SettingValues values = stored_values(settings);
+  values.erase("data");
+  values["stop-after"] = std::to_string(settings.stop_after);
+  // The learner comes first, since it decides which other settings there are.
+  world.require_agreement("--algo", settings.algo);
+  for (const auto& [name, value] : values) world.require_agreement("--" + name, value);
+  world.require_agreement("the checksum of " + data.name(),
+                          fmt::format("{:016x}", data.checksum()));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,146 @@
+#include "lockstep/eval/backtest.hpp"
+
+#include <gmock/gmock.h>
+
+#include "lockstep/eval/measures.hpp"
+#include "support/markets.hpp"
+#include "support/scratch.hpp"
+
+namespace lockstep {
+namespace {
+
+using testing::ElementsAre;
+
+Tape tape_of(const Series& series, const MarketSettings& market, std::int64_t first = 0) {
+  const Scratch scratch;
+  write_dataset(scratch / "data.h5", {{series}, {}}, 1);
+  return read_tape(Dataset(scratch / "data.h5"), {0, {first, std::ssize(series.bars)}}, market);
+}
+
+/// Books fills in money and shares, and knows nothing of relative prices.
+struct Ledger {
+  const Rules<double>& rules;
+  double cash = 1e6;
+  double shares = 0;
+
+  /// The simulator's fill is in units of the close and the equity before the bar.
+  void book(const Fill<double>& fill, const Bar& bar, double close, double equity) {
+    const double traded = fill.shares * equity / close;
+    const double price = fill.price * close;
+    if (traded > 0) {
+      EXPECT_GE(price, bar.low * (1 - 1e-12));
+    } else {
+      EXPECT_LE(price, bar.high * (1 + 1e-12));
+    }
+    const double rate = fill.fee / std::abs(fill.shares * fill.price);
+    EXPECT_THAT(rate, testing::AnyOf(testing::DoubleNear(rules.taker_fee, 1e-12),
+                                     testing::DoubleNear(rules.maker_fee, 1e-12)));
+    cash -= traded * price + std::abs(traded) * price * rate;
+    shares += traded;
+  }
+
+  double mark(double close) {
+    cash -= std::max(-shares, 0.0) * close * rules.borrow;
+    return cash + shares * close;
+  }
+};
+
+TEST(Ledger, AgreesOverRandomBarsAndActionsAndNoFillBeatsItsBar) {
+  std::map<FillKind, int> kinds;
+  for (int seed = 0; seed < 8; ++seed) {
+    const MarketSettings market{.maker_fee = 1e-4,
+                                .impact = 1e-3 * (seed % 3),
+                                .borrow_rate = 0.5,
+                                .long_only = seed == 7,
+                                .barrier_exits = seed % 2 == 1,
+                                .holding_limit = 4};
+    const Rules<double> rules = make_rules<double>(market, 1000, false);
+    const Series series = random_series("A", 2000, seed);
+    const Tape tape = tape_of(series, market);
+    Dice dice(seed);
+    Account<double> account;
+    Ledger ledger{rules};
+    double equity = ledger.cash;
+    for (std::size_t t = 0; t + 1 < series.bars.size(); ++t) {
+      const Bar& next = series.bars[t + 1];
+      trade_bar(rules, tape.moves[t], order_of(dice.below(kActions)), account, [&](auto& fill) {
+        ledger.book(fill, next, series.bars[t].close, equity);
+        ++kinds[fill.kind];
+      });
+      equity = ledger.mark(next.close);
+      ASSERT_NEAR(account.equity, equity / 1e6, 1e-9);
+      ASSERT_NEAR(account.exposure, ledger.shares * next.close / equity, 1e-9);
+    }
+  }
+  EXPECT_EQ(kinds.size(), 4);
+}
+
+TEST(Tape, VolatilityBarriersUseOnlyTheBarsBefore) {
+  Series series{"A", {}};
+  double close = 100;
+  for (int i = 0; i < 60; ++i) {
+    close *= i <= 40 ? 1.01 : 1.1;
+    series.bars.push_back({i, close, close, close, close, 0});
+  }
+  const Tape tape = tape_of(series, {.barrier_volatility = 3}, 30);
+  EXPECT_NEAR(tape.moves[0].barrier, 0.03, 1e-12);
+  EXPECT_NEAR(tape.moves[10].barrier, 0.03, 1e-12);
+  EXPECT_NEAR(tape.moves[11].barrier, 3 * std::sqrt((19 * 1e-4 + 1e-2) / 20), 1e-12);
+}
+
+TEST(Backtest, BuyAndHoldPaysToGetInAndOut) {
+  const std::vector<Move<double>> moves{{1, 1.1, 1, 1.1}, {1, 2, 1, 2}, {}};
+  const auto results = backtest(moves, {.taker_fee = 0.01}, 500, buy_and_hold());
+  const Measures measures = measure(results, 1);
+  EXPECT_NEAR(measures.total_return, 2.2 * 0.99 - 1.01, 1e-12);
+  EXPECT_EQ(measures.trades, 2);
+}
+
+TEST(Backtest, TheTraderSeesEquityRebasedEachEpisode) {
+  const std::vector<Move<double>> moves(6, {1, 2, 1, 2});
+  std::vector<double> seen;
+  const auto results = backtest(moves, {}, 3, [&](std::int64_t, const Account<double>& account) {
+    seen.push_back(account.equity);
+    return market_order(1);
+  });
+  EXPECT_THAT(seen, ElementsAre(1, 2, 4, 1, 2));
+  EXPECT_NEAR(measure(results, 1).total_return, 31, 1e-12);
+}
+
+TEST(Backtest, RuinEndsTrading) {
+  const std::vector<Move<double>> moves{{1, 1, 0.005, 0.005}, {1, 900, 1, 900}, {}};
+  const auto results = backtest(moves, {}, 500, buy_and_hold());
+  EXPECT_NEAR(measure(results, 1).total_return, -0.995, 1e-12);
+}
+
+TEST(Backtest, ASignalBelowItsThresholdKeepsThePosition) {
+  const std::vector<double> signals{0.5, 2, -0.5, -2, 0};
+  std::vector<double> exposures;
+  for (const BarResult& bar :
+       backtest(std::vector<Move<double>>(5), {}, 9, follow_signal(signals, 1))) {
+    exposures.push_back(bar.exposure);
+  }
+  EXPECT_THAT(exposures, ElementsAre(0, 1, 1, -1));
+}
+
+TEST(Measures, MatchAWorkedExample) {
+  // Returns of 10%, -20% and 25% have mean 0.05 and sample variance 0.0525.
+  const Measures measures = measure(std::vector<BarResult>{{1.1}, {0.8}, {1.25}}, 4);
+  EXPECT_NEAR(measures.total_return, 0.1, 1e-12);
+  EXPECT_NEAR(measures.max_drawdown, 0.2, 1e-12);
+  EXPECT_NEAR(measures.sharpe, 0.05 / std::sqrt(0.0525) * 2, 1e-12);
+  EXPECT_EQ(measure(std::vector<BarResult>(3), 4).sharpe, 0);
+}
+
+TEST(Measures, TheWholeWeightsTheSymbolsThatAreListedAtEachTime) {
+  const std::vector<Track> tracks{{{1, 2, 4}, {{1.1}, {1.2}, {1.4}}}, {{2, 3}, {{0.9}, {1.3}}}};
+  const Track whole = combine(tracks);
+  ASSERT_THAT(whole.times, ElementsAre(1, 2, 3, 4));
+  const std::vector<double> expected{1.1, 1.05, 1.15, 1.4};
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    EXPECT_NEAR(whole.results[i].growth, expected[i], 1e-12);
+  }
+}
+
+}  // namespace
+}  // namespace lockstep

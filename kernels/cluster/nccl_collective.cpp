@@ -9,31 +9,29 @@ namespace {
 
 class NcclCollective final : public Collective {
  public:
-  NcclCollective(const World& world, CudaDevice& device, bool shared)
-      : device_(device), communicator_(world, shared) {}
+  NcclCollective(const World& world, bool shared) : communicator_(world, shared) {}
 
   [[nodiscard]] std::string name() const override { return "NCCL"; }
 
  private:
-  void exchange(std::span<std::int64_t> values) override {
+  void exchange(Device& device, std::span<std::int64_t> values) override {
     // It blocks while peers connect, and when the stream is full.
     const Waiting waiting(Waiting::kGpu);
     check(ncclAllReduce(values.data(), values.data(), values.size(), ncclInt64, ncclSum,
-                        communicator_, device_.stream()),
+                        communicator_, cuda(device).stream()),
           "NCCL all-reduce");
   }
 
-  CudaDevice& device_;
   Communicator communicator_;
 };
 
 }  // namespace
 
 std::unique_ptr<Collective> make_nccl_collective(const World& world, Device& device, bool shared) {
-  auto collective = std::make_unique<NcclCollective>(world, cuda(device), shared);
+  auto collective = std::make_unique<NcclCollective>(world, shared);
   // Peers connect at their first collective, which is best kept out of a graph capture.
   const Buffer<std::int64_t> greeting(device, 1);
-  collective->sum(greeting.span());
+  collective->sum(device, greeting.span());
   cuda(device).wait();
   return collective;
 }

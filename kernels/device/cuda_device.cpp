@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <boost/algorithm/hex.hpp>
-
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/hex.hpp>
 #include <stdexcept>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/shard.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/core/waiting.hpp"
 #include "lockstep/device/gpu.hpp"
@@ -18,9 +18,9 @@ namespace {
 
 constexpr int kOldestArchitecture = 8;  // The first with bf16 tensor cores.
 
+/// The strictest alignment of any kernel's dynamic shared memory.
+constexpr std::size_t kSharedUnit = 1024;
 constexpr std::size_t kStageBytes = std::size_t{8} << 20;
-
-thread_local bool is_aside = false;
 
 /// Before memory goes to its next owner. An error is for the next wait to report.
 void drain(cudaStream_t stream) noexcept {
@@ -47,43 +47,50 @@ Event make_event() {
   return {event, cudaEventDestroy};
 }
 
-CudaDevice::CudaDevice(int ordinal, int threads)
-    : Device(threads),
-      ordinal_(ordinal),
-      properties_(properties_of(ordinal)),
-      memory_(ordinal, MemoryPool::Place::kDevice),
-      pinned_(ordinal, MemoryPool::Place::kHost) {
-  check(cudaSetDevice(ordinal), "binding the GPU");
-  for (cudaStream_t* stream : {&stream_, &side_stream_})
-    check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), "creating a stream");
+Gpu::Gpu(int number)
+    : ordinal(number),
+      properties(properties_of(number)),
+      memory(number, MemoryPool::Place::kDevice),
+      pinned(number, MemoryPool::Place::kHost) {}
+
+CudaDevice::CudaDevice(std::shared_ptr<Gpu> gpu, int threads, const Device* sibling)
+    : Device(threads, sibling), gpu_(std::move(gpu)) {
+  bind();
+  check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
 }
 
-CudaDevice::~CudaDevice() {
-  cudaStreamDestroy(stream_);
-  cudaStreamDestroy(side_stream_);
+CudaDevice::~CudaDevice() { cudaStreamDestroy(stream_); }
+
+std::unique_ptr<Device> CudaDevice::make_stream(int threads) const {
+  return std::make_unique<CudaDevice>(gpu_, threads, this);
 }
 
-cudaStream_t CudaDevice::stream() const { return is_aside ? side_stream_ : stream_; }
+void CudaDevice::bind() const {
+  thread_local int bound = -1;
+  if (std::exchange(bound, gpu_->ordinal) != gpu_->ordinal)
+    check(cudaSetDevice(gpu_->ordinal), "binding the GPU");
+}
 
-void CudaDevice::aside(const Work& work) {
-  check(cudaSetDevice(ordinal_), "binding the GPU");
-  is_aside = true;
-  work();
-  wait();
+cudaStream_t CudaDevice::stream() const {
+  if (listed_ != nullptr) throw std::logic_error("recorded work must go through `enqueue`");
+  bind();
+  return stream_;
 }
 
 void CudaDevice::reuse_memory() {
-  memory_.keep_blocks();
-  pinned_.keep_blocks();
+  gpu_->memory.keep_blocks();
+  gpu_->pinned.keep_blocks();
 }
 
 std::size_t CudaDevice::physically_free() const {
-  return properties_.totalGlobalMem - driver_bytes() + memory_.spare_bytes();
+  const std::scoped_lock lock(gpu_->memory_mutex);
+  return properties().totalGlobalMem - driver_bytes() + gpu_->memory.spare_bytes();
 }
 
 std::size_t CudaDevice::driver_bytes() const {
   std::size_t free = 0;
   std::size_t total = 0;
+  bind();
   check(cudaMemGetInfo(&free, &total), "asking for the GPU's free memory");
   return total - free;
 }
@@ -91,7 +98,7 @@ std::size_t CudaDevice::driver_bytes() const {
 void CudaDevice::copy(std::span<std::byte> to, std::span<const std::byte> from) {
   if (from.empty()) return;
   cudaPointerAttributes target{};
-  if (is_aside && from.size() > kStageBytes)
+  if (from.size() > kStageBytes && gpu_->pinned.keeps_blocks())
     check(cudaPointerGetAttributes(&target, to.data()), "locating memory");
   if (target.type == cudaMemoryTypeDevice) return upload_staged(to, from);
   // A copy to or from pageable memory may itself wait for the work before it.
@@ -101,8 +108,8 @@ void CudaDevice::copy(std::span<std::byte> to, std::span<const std::byte> from) 
   check(cudaStreamSynchronize(stream()), "waiting for the GPU");
 }
 
-/// The driver has one path for pageable memory, and a long copy on it would hold up the other
-/// thread's short ones. Two pinned stages take turns instead.
+/// The driver has one path for pageable memory, and a long copy on it would hold up other
+/// threads' short ones. Two pinned stages take turns instead.
 void CudaDevice::upload_staged(std::span<std::byte> to, std::span<const std::byte> from) {
   const std::shared_ptr<std::byte> stages = pin(2 * kStageBytes);
   const std::array emptied{make_event(), make_event()};
@@ -127,41 +134,66 @@ void CudaDevice::wait() {
   check(cudaStreamSynchronize(stream()), "waiting for the GPU");
 }
 
-Device::Work CudaDevice::record(Work work) {
-  cudaGraph_t captured = nullptr;
-  check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal), "starting a graph");
-  try {
-    work();
-  } catch (...) {
-    if (cudaStreamEndCapture(stream_, &captured) == cudaSuccess) cudaGraphDestroy(captured);
-    throw;
+int CudaDevice::prepare(const void* kernel, int carveout) {
+  const std::scoped_lock lock(gpu_->kernels_mutex);
+  const auto [known, is_new] = gpu_->kernels.try_emplace(kernel);
+  Gpu::KernelState& state = known->second;
+  if (is_new) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
+    // A ceiling that never changes, since one kernel may stand in a graph at several sizes.
+    state.most_shared_bytes = static_cast<int>(properties().sharedMemPerBlockOptin -
+                                               round_up(attributes.sharedSizeBytes, kSharedUnit));
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               state.most_shared_bytes),
+          "reserving shared memory");
   }
-  check(cudaStreamEndCapture(stream_, &captured), "capturing a graph");
-  cudaGraphExec_t executable = nullptr;
-  const cudaError_t status = cudaGraphInstantiate(&executable, captured, 0);
-  cudaGraphDestroy(captured);
-  check(status, "instantiating a graph");
-  const std::shared_ptr<std::remove_pointer_t<cudaGraphExec_t>> graph(executable,
-                                                                      cudaGraphExecDestroy);
-  return [this, graph] { check(cudaGraphLaunch(graph.get(), stream_), "launching a graph"); };
+  if (std::exchange(state.carveout, carveout) != carveout || is_new) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, carveout),
+          "sizing the cache");
+  }
+  return state.most_shared_bytes;
+}
+
+void CudaDevice::launch(const void* kernel, const Grid& grid, void** arguments) {
+  if (grid.blocks.x == 0) return;
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{.gridDim = grid.blocks,
+                                  .blockDim = dim3(grid.threads),
+                                  .dynamicSmemBytes = static_cast<std::size_t>(grid.shared_bytes),
+                                  .stream = stream(),
+                                  .attrs = &overlap,
+                                  .numAttrs = is_hopper() && !getenv("X_NOPDL") ? 1U : 0U};
+  prepare(kernel, grid.carveout);
+  check(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
 }
 
 std::shared_ptr<std::byte> CudaDevice::pin(std::size_t bytes) {
-  void* memory = pinned_.take(bytes);
+  bind();
+  const std::scoped_lock lock(gpu_->memory_mutex);
+  void* memory = gpu_->pinned.take(bytes);
   if (memory == nullptr)
     throw OutOfRoom(
         fmt::format("the run does not fit: {} of host memory cannot be pinned", bytes_text(bytes)));
   return {static_cast<std::byte*>(memory), [this](void* pinned) {
-            drain(stream());
-            pinned_.give_back(pinned);
+            drain(stream_);
+            const std::scoped_lock again(gpu_->memory_mutex);
+            gpu_->pinned.give_back(pinned);
           }};
 }
 
-void* CudaDevice::acquire(std::size_t bytes) { return memory_.take(bytes); }
+void* CudaDevice::acquire(std::size_t bytes) {
+  bind();
+  const std::scoped_lock lock(gpu_->memory_mutex);
+  return gpu_->memory.take(bytes);
+}
 
 void CudaDevice::discard(void* memory) noexcept {
-  drain(stream());
-  memory_.give_back(memory);
+  drain(stream_);
+  const std::scoped_lock lock(gpu_->memory_mutex);
+  gpu_->memory.give_back(memory);
 }
 
 std::string cuda_versions() {
@@ -195,7 +227,7 @@ VisibleGpus visible_gpus() {
 }
 
 std::unique_ptr<Device> make_gpu_device(int ordinal, int threads) {
-  return std::make_unique<CudaDevice>(ordinal, threads);
+  return std::make_unique<CudaDevice>(std::make_shared<Gpu>(ordinal), threads, nullptr);
 }
 
 }  // namespace lockstep

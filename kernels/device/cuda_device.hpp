@@ -1,7 +1,9 @@
 #pragma once
 
-#include <cuda_runtime_api.h>
+#include <cuda_runtime.h>
 
+#include <map>
+#include <mutex>
 #include <type_traits>
 
 #include "device/memory_pool.hpp"
@@ -15,41 +17,104 @@ void check(cudaError_t status, const char* operation);
 using Event = std::shared_ptr<std::remove_pointer_t<cudaEvent_t>>;
 Event make_event();
 
+struct Grid {
+  dim3 blocks;
+  int threads = 0;
+  int shared_bytes = 0;
+  /// The percentage of a multiprocessor's memory to use as shared memory and not as cache. Kernels
+  /// that ask for the same can run side by side.
+  int carveout = cudaSharedmemCarveoutMaxShared;
+};
+
+/// For kernels that do better with a large cache than beside their neighbours.
+constexpr int kMostCache = cudaSharedmemCarveoutDefault;
+
+/// The two forms of a kernel that members can share. launch.cuh makes them.
+struct MemberKernel {
+  const void* alone = nullptr;     ///< It takes one member's arguments.
+  const void* together = nullptr;  ///< It takes an array of them in device memory.
+};
+
+/// What the streams of one GPU have in common.
+struct Gpu {
+  explicit Gpu(int number);
+
+  struct KernelState {
+    int most_shared_bytes = 0;  ///< That a launch may ask for, beside the kernel's own.
+    int carveout = 0;
+  };
+
+  int ordinal;
+  cudaDeviceProp properties;
+  /// Guards the pools. Freeing waits for the whole GPU, which is not allowed while any stream
+  /// captures a graph, so a capture holds it too.
+  std::mutex memory_mutex;
+  MemoryPool memory;
+  MemoryPool pinned;
+  std::mutex kernels_mutex;
+  std::map<const void*, KernelState> kernels;
+};
+
+/// One CUDA stream.
 class CudaDevice final : public Device {
  public:
-  CudaDevice(int ordinal, int threads);
+  CudaDevice(std::shared_ptr<Gpu> gpu, int threads, const Device* sibling);
   ~CudaDevice() override;
 
   [[nodiscard]] bool is_gpu() const override { return true; }
-  [[nodiscard]] std::string name() const override { return properties_.name; }
+  [[nodiscard]] std::string name() const override { return properties().name; }
+  [[nodiscard]] std::unique_ptr<Device> make_stream(int threads) const override;
   void reuse_memory() override;
   [[nodiscard]] std::size_t driver_bytes() const override;
-  void aside(const Work& work) override;
   void wait() override;
   void copy(std::span<std::byte> to, std::span<const std::byte> from) override;
   void clear(std::span<std::byte> bytes) override;
-  [[nodiscard]] Work record(Work work) override;
+  [[nodiscard]] Work record(std::vector<Work> members) override;
+  void enqueue(Work work) override;
   [[nodiscard]] std::shared_ptr<std::byte> pin(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<PageFeed> make_feed(std::size_t page_bytes) override;
 
-  /// The calling thread's.
+  /// It also makes this GPU the calling thread's.
   [[nodiscard]] cudaStream_t stream() const;
-  [[nodiscard]] const cudaDeviceProp& properties() const { return properties_; }
-  [[nodiscard]] bool is_hopper() const { return properties_.major == 9; }
+  [[nodiscard]] const cudaDeviceProp& properties() const { return gpu_->properties; }
+  [[nodiscard]] bool is_hopper() const { return properties().major == 9; }
+  /// The multiprocessors that a member's launch should plan for: its share, where members share.
+  [[nodiscard]] int units() const {
+    return std::max(properties().multiProcessorCount / sharing_members_, 1);
+  }
+
+  /// `arguments` point to the kernel's.
+  void launch(const void* kernel, const Grid& grid, void** arguments);
+  void launch_member(MemberKernel kernel, const Grid& grid, std::span<const std::byte> arguments);
 
  private:
+  /// One step of a member's recorded work: a launch, or else `other`.
+  struct Step {
+    MemberKernel kernel;
+    Grid grid;
+    std::vector<std::byte> arguments;
+    Work other;
+  };
+  using Steps = std::vector<Step>;
+
   [[nodiscard]] std::size_t physically_free() const override;
   void* acquire(std::size_t bytes) override;
   void discard(void* memory) noexcept override;
-
+  void bind() const;
   void upload_staged(std::span<std::byte> to, std::span<const std::byte> from);
+  /// Lets the kernel have all the shared memory that there is, and returns how much that is.
+  int prepare(const void* kernel, int carveout);
 
-  int ordinal_;
-  cudaDeviceProp properties_{};
+  // recording.cpp has these.
+  Steps list_steps(const Work& work, int sharing_members);
+  std::vector<std::vector<Steps>> sort_by_shape(const std::vector<Work>& members);
+  void launch_shape(std::vector<Steps>& members, const std::byte*& arguments);
+  Work capture(const Work& work, std::shared_ptr<void> kept);
+
+  std::shared_ptr<Gpu> gpu_;
   cudaStream_t stream_ = nullptr;
-  cudaStream_t side_stream_ = nullptr;
-  MemoryPool memory_;
-  MemoryPool pinned_;
+  Steps* listed_ = nullptr;  ///< While it is set, launches are listed there and not started.
+  int sharing_members_ = 1;
 };
 
 inline CudaDevice& cuda(Device& device) { return dynamic_cast<CudaDevice&>(device); }

@@ -2,13 +2,14 @@
 
 #include <cuda_runtime.h>
 
+#include <array>
+
 #include "device/cuda_device.hpp"
 
 namespace lockstep {
 
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = ~0U;
-constexpr int kSharedWithoutAsking = 48 << 10;
 
 /// On Hopper a kernel starts while the one before it still runs, which hides the launch. Until it
 /// has called this, a kernel may write nothing, and read nothing that its predecessor writes.
@@ -20,43 +21,43 @@ __device__ __forceinline__ void await_previous_kernel() {
 #endif
 }
 
-struct Grid {
-  dim3 blocks;
-  int threads = 0;
-  int shared_bytes = 0;
-  /// The percentage of a multiprocessor's memory to use as shared memory and not as cache. Kernels
-  /// that ask for the same can run side by side.
-  int carveout = cudaSharedmemCarveoutMaxShared;
-};
-
-/// For kernels that do better with a large cache than beside their neighbours.
-constexpr int kMostCache = cudaSharedmemCarveoutDefault;
-
-/// The kernel must call `await_previous_kernel`.
-template <class... Parameters, class... Arguments>
+/// The kernel must call `await_previous_kernel`. It cannot be recorded.
+template <class... Parameters>
 void launch(Device& device, void (*kernel)(Parameters...), const Grid& grid,
-            const Arguments&... arguments) {
-  if (grid.blocks.x == 0) return;
-  CudaDevice& gpu = cuda(device);
-  if (grid.shared_bytes > kSharedWithoutAsking) {
-    // A ceiling that never changes, since one kernel may stand in a graph at several sizes.
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(gpu.properties().sharedMemPerBlockOptin)),
-          "reserving shared memory");
-  }
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, grid.carveout),
-        "sizing the cache");
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config{};
-  config.gridDim = grid.blocks;
-  config.blockDim = dim3(grid.threads);
-  config.dynamicSmemBytes = grid.shared_bytes;
-  config.stream = gpu.stream();
-  config.attrs = &overlap;
-  config.numAttrs = gpu.is_hopper() ? 1 : 0;
-  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+            std::type_identity_t<Parameters>... arguments) {
+  std::array<void*, sizeof...(Parameters)> addresses{static_cast<void*>(&arguments)...};
+  cuda(device).launch(reinterpret_cast<const void*>(kernel), grid, addresses.data());
+}
+
+// A kernel that members can share is a struct of one member's arguments, whose `operator()` is what
+// each thread does. It has kThreads and kLeastBlocks as its launch bounds, calls
+// `await_previous_kernel`, and leaves the grid's third index alone.
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads, Kernel::kLeastBlocks)
+    member_kernel(const __grid_constant__ Kernel kernel) {
+  kernel();
+}
+
+/// A block belongs to one member. No kernel writes the arguments, so it fetches them early.
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::kThreads, Kernel::kLeastBlocks)
+    members_kernel(const Kernel* members) {
+  constexpr unsigned kWords = sizeof(Kernel) / sizeof(int);
+  static_assert(sizeof(Kernel) % sizeof(int) == 0);
+  __shared__ alignas(Kernel) int words[kWords];
+  for (unsigned i = threadIdx.x; i < kWords; i += blockDim.x)
+    words[i] = reinterpret_cast<const int*>(members + blockIdx.z)[i];
+  __syncthreads();
+  (*reinterpret_cast<const Kernel*>(words))();
+}
+
+template <class Kernel>
+void launch_member(Device& device, const Grid& grid, const Kernel& kernel) {
+  static_assert(std::is_trivially_copyable_v<Kernel>);
+  cuda(device).launch_member({reinterpret_cast<const void*>(member_kernel<Kernel>),
+                              reinterpret_cast<const void*>(members_kernel<Kernel>)},
+                             grid, std::as_bytes(std::span(&kernel, 1)));
 }
 
 }  // namespace lockstep

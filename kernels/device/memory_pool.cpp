@@ -27,7 +27,7 @@ namespace {
 constexpr std::size_t kUnit = std::size_t{2} << 20;
 constexpr std::size_t kRoomToGrow = 64;
 constexpr std::size_t kLongestRange = std::size_t{1} << 38;
-constexpr std::size_t kMostSpare = 256;
+constexpr std::size_t kMostSpare = 2048;
 constexpr int kHostMappingSince = 12'050;
 
 /// The executable must start where there is no driver, so it does not link to one.
@@ -122,11 +122,6 @@ class GrowingBlock final : public MemoryPool::Block {
 MemoryPool::MemoryPool(int ordinal, Place place) : ordinal_(ordinal), place_(place) {}
 MemoryPool::~MemoryPool() = default;
 
-void MemoryPool::keep_blocks() {
-  const std::scoped_lock lock(mutex_);
-  keeps_ = true;
-}
-
 std::unique_ptr<MemoryPool::Block> MemoryPool::make_block(std::size_t bytes) const {
   if (keeps_ && bytes >= kUnit) {
     auto block = std::make_unique<GrowingBlock>(bytes, ordinal_, place_);
@@ -137,7 +132,6 @@ std::unique_ptr<MemoryPool::Block> MemoryPool::make_block(std::size_t bytes) con
 }
 
 void* MemoryPool::take(std::size_t bytes) {
-  const std::scoped_lock lock(mutex_);
   // A block serves if it is at most twice too large, or can grow and is at most four times too
   // small.
   const auto misfit = [bytes](const std::unique_ptr<Block>& block) {
@@ -161,7 +155,6 @@ void* MemoryPool::take(std::size_t bytes) {
 }
 
 void MemoryPool::give_back(void* memory) noexcept {
-  const std::scoped_lock lock(mutex_);
   const auto block =
       std::ranges::find(in_use_, memory, [](const auto& one) { return one->memory; });
   if (keeps_) spare_.push_back(std::move(*block));
@@ -170,7 +163,6 @@ void MemoryPool::give_back(void* memory) noexcept {
 }
 
 std::size_t MemoryPool::spare_bytes() const {
-  const std::scoped_lock lock(mutex_);
   std::size_t bytes = 0;
   for (const auto& block : spare_) bytes += block->bytes;
   return bytes;

@@ -2,14 +2,13 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 namespace lockstep {
 
 /// Memory on one GPU, or pinned on the host beside it. Large blocks reserve a long range of
 /// addresses and map memory into it as they grow, so a later fold's larger buffers move nothing.
-/// Where the driver cannot do that, blocks have a fixed size.
+/// Where the driver cannot do that, blocks have a fixed size. One thread at a time may use it.
 class MemoryPool {
  public:
   enum class Place { kDevice, kHost };
@@ -20,7 +19,8 @@ class MemoryPool {
   ~MemoryPool();
 
   /// Until this is called, blocks have their exact size, and are freed at once.
-  void keep_blocks();
+  void keep_blocks() { keeps_ = true; }
+  [[nodiscard]] bool keeps_blocks() const { return keeps_; }
   /// Null where there is no room.
   void* take(std::size_t bytes);
   /// No work that uses it may be left.
@@ -36,7 +36,6 @@ class MemoryPool {
   int ordinal_;
   Place place_;
   bool keeps_ = false;
-  mutable std::mutex mutex_;
   std::vector<std::unique_ptr<Block>> in_use_;
   std::vector<std::unique_ptr<Block>> spare_;
 };

@@ -8,9 +8,8 @@ namespace lockstep {
 /// The first half of the general path's gradient: takes one slab of one lane through one network
 /// and back, and saves each layer's inputs and deltas. Rows past the batch get deltas of 0.
 template <class Objective>
-__global__ void __launch_bounds__(kSlabThreads, 4)
-    backpropagate_kernel(const __grid_constant__ GpuView view, Wave batch,
-                         const __grid_constant__ Objective objective) {
+LOCKSTEP_DEVICE void backpropagate_slab(const GpuView& view, Wave batch,
+                                        const Objective& objective) {
   extern __shared__ __align__(16) std::byte slab_memory[];
   Slab slab(view, slab_memory);
   const GpuNetwork& network = view.geometry.networks[blockIdx.y];
@@ -52,5 +51,17 @@ __global__ void __launch_bounds__(kSlabThreads, 4)
     });
   }
 }
+
+template <class Objective>
+struct BackpropagateKernel {
+  static constexpr int kThreads = kSlabThreads;
+  static constexpr int kLeastBlocks = 4;
+
+  GpuView view;
+  Wave batch;
+  Objective objective;
+
+  LOCKSTEP_DEVICE void operator()() const { backpropagate_slab(view, batch, objective); }
+};
 
 }  // namespace lockstep

@@ -50,31 +50,42 @@ LOCKSTEP_DEVICE void step_items(Forward& forward, const FeatureView& table, int 
   }
 }
 
+/// A quad of threads owns one or two items for all their steps, so no sum crosses items.
 template <class Forward, class ForwardTask>
-__global__ void __launch_bounds__(Forward::kMostThreads, Forward::kLeastBlocks)
-    forward_steps_kernel(const __grid_constant__ GpuView view, const std::byte* partner_weights,
-                         int network, int items, int steps,
-                         const __grid_constant__ ForwardTask task) {
-  if constexpr (Forward::kCanRun) {
-    extern __shared__ __align__(1024) std::byte forward_memory[];
-    const std::byte* sets[PairedTask<ForwardTask> ? 2 : 1] = {view.packed_weights};
-    if constexpr (PairedTask<ForwardTask>) sets[1] = partner_weights;
-    await_previous_kernel();
-    Forward forward(view, view.geometry.networks[network], sets, forward_memory);
-    step_items(forward, view.table, items, steps, task);
-  } else {
-    __trap();
+struct ForwardStepsKernel {
+  static constexpr int kThreads = Forward::kMostThreads;
+  static constexpr int kLeastBlocks = Forward::kLeastBlocks;
+
+  GpuView view;
+  const std::byte* partner_weights;
+  int network;
+  int items;
+  int steps;
+  ForwardTask task;
+
+  LOCKSTEP_DEVICE void operator()() const {
+    if constexpr (Forward::kCanRun) {
+      extern __shared__ __align__(1024) std::byte forward_memory[];
+      const std::byte* sets[PairedTask<ForwardTask> ? 2 : 1] = {view.packed_weights};
+      if constexpr (PairedTask<ForwardTask>) sets[1] = partner_weights;
+      await_previous_kernel();
+      Forward forward(view, view.geometry.networks[network], sets, forward_memory);
+      step_items(forward, view.table, items, steps, task);
+    } else {
+      __trap();
+    }
   }
-}
+};
 
 template <class ForwardTask>
 void GpuNetworks::forward_steps(int network, int items, int steps, const ForwardTask& task,
                                 GpuNetworks& partner) {
   constexpr int kSets = PairedTask<ForwardTask> ? 2 : 1;
   const auto start = [&]<class Forward>() {
-    launch(state_->device, forward_steps_kernel<Forward, ForwardTask>,
-           Forward::grid(*state_, items, kSets), state_->view, partner.state_->view.packed_weights,
-           network, items, steps, task);
+    launch_member(
+        state_->device, Forward::grid(*state_, items, kSets),
+        ForwardStepsKernel<Forward, ForwardTask>{state_->view, partner.state_->view.packed_weights,
+                                                 network, items, steps, task});
   };
   if (!state_->resident) return start.template operator()<SlabForward>();
   with_widths(*state_->resident, [&]<int kInputs, int kHidden>() {

@@ -226,29 +226,38 @@ class Block {
 
 /// With a second dimension to the grid, each network has a block of its own. The bits are the same.
 template <int kRowTiles, class Objective>
-__global__ void __launch_bounds__(kThreads, 1)
-    gradient_kernel(const __grid_constant__ GpuView view, Wave batch,
-                    const __grid_constant__ Objective objective) {
-  if constexpr (kHasWgmma) {
-    extern __shared__ __align__(1024) std::byte fused_memory[];
-    const int first = static_cast<int>(blockIdx.y);
-    Block<kRowTiles, Objective>(view, batch, objective, fused_memory)
-        .run(first, gridDim.y > 1 ? first : Objective::kNetworks - 1);
-  } else {
-    __trap();
+struct GradientKernel {
+  static constexpr int kThreads = fused::kThreads;
+  static constexpr int kLeastBlocks = 1;
+
+  GpuView view;
+  Wave batch;
+  Objective objective;
+
+  LOCKSTEP_DEVICE void operator()() const {
+    if constexpr (kHasWgmma) {
+      extern __shared__ __align__(1024) std::byte fused_memory[];
+      const int first = static_cast<int>(blockIdx.y);
+      Block<kRowTiles, Objective>(view, batch, objective, fused_memory)
+          .run(first, gridDim.y > 1 ? first : Objective::kNetworks - 1);
+    } else {
+      __trap();
+    }
   }
-}
+};
 
 template <class Objective>
 void write_partials(GpuState& state, Wave batch, const Objective& objective) {
   const int partials = batch.lanes * partials_per_lane(batch);
   const bool spare_room =
-      partials * Objective::kNetworks <= cuda(state.device).properties().multiProcessorCount;
+      partials * Objective::kNetworks <= cuda(state.device).units() && !getenv("X_NOSPLIT");
   const dim3 blocks(partials, spare_room ? Objective::kNetworks : 1);
-  const bool is_short = batch.rows <= rows_of(1);
+  const auto start = [&]<int kRowTiles>() {
+    launch_member(state.device, {blocks, kThreads, shared_bytes(kRowTiles)},
+                  GradientKernel<kRowTiles, Objective>{state.view, batch, objective});
+  };
   static_assert(rows_of(2) == kPartialRows);
-  launch(state.device, is_short ? gradient_kernel<1, Objective> : gradient_kernel<2, Objective>,
-         {blocks, kThreads, shared_bytes(is_short ? 1 : 2)}, state.view, batch, objective);
+  batch.rows <= rows_of(1) ? start.template operator()<1>() : start.template operator()<2>();
 }
 
 }  // namespace lockstep::fused

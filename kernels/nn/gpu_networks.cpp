@@ -54,6 +54,10 @@ GpuNetworks::GpuNetworks(const Backend& backend, std::span<const Shape> shapes, 
                   reinterpret_cast<__nv_bfloat16*>(state_->partials.data())};
 }
 
+int GpuNetworks::members_that_fill(Batch batch) const {
+  return std::max(lanes_in_wave(state_->device, batch) / batch.lanes, 1);
+}
+
 const char* GpuNetworks::path() const {
   return state_->resident == kFusedWidths ? "fused" : "general";
 }

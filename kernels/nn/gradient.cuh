@@ -19,8 +19,8 @@ void GpuNetworks::gradient(Batch batch, const Objective& objective, std::span<st
       multiply_saved(*state_, wave);
     } else {
       const dim3 slabs(wave.lanes * slabs_per_lane(wave), Objective::kNetworks);
-      launch(state_->device, backpropagate_kernel<Objective>, slab_grid(*state_, slabs),
-             state_->view, wave, objective);
+      launch_member(state_->device, slab_grid(*state_, slabs),
+                    BackpropagateKernel<Objective>{state_->view, wave, objective});
       multiply_saved(*state_, wave);
     }
     reduce_partials(*state_, wave, sums);

@@ -58,43 +58,51 @@ LOCKSTEP_DEVICE void backpropagate_tile(const GpuView& view, const Objective& ob
   });
 }
 
-/// What `backpropagate_kernel` does, to the same bits, for a network that fits in Hopper's shared
+/// What `backpropagate_slab` does, to the same bits, for a network that fits in Hopper's shared
 /// memory. Blocks stay for many rows, since each has to fetch the packed weights.
 template <int kInputs, int kHidden, class Objective>
-__global__ void __launch_bounds__(2 * kWarpgroup, 1)
-    resident_backpropagate_kernel(const __grid_constant__ GpuView view, Wave batch,
-                                  const __grid_constant__ Objective objective) {
-  if constexpr (kHasWgmma) {
-    extern __shared__ __align__(1024) std::byte resident_memory[];
-    const ResidentWeights<kInputs, kHidden> weights(resident_memory);
-    constexpr int kWarps = 2 * kWarpgroup / kWarp;
-    RowTile tile(batch, objective, static_cast<int>(blockIdx.x) * kWarps + warp_in_block());
-    await_previous_kernel();
-    weights.fetch(view.packed_weights + view.geometry.networks[blockIdx.y].resident_weights);
-    end_copy_group();
-    prefetch_row(view.table, tile.input.row);
-    publish_copies<0>();
-    while (tile.number / kWarps * kWarps < batch.lanes * tiles_per_lane(batch)) {
-      const RowTile next(batch, objective, tile.number + static_cast<int>(gridDim.x) * kWarps);
-      backpropagate_tile(view, objective, weights, tile, next);
-      tile = next;
+struct ResidentBackpropagateKernel {
+  static constexpr int kThreads = 2 * kWarpgroup;
+  static constexpr int kLeastBlocks = 1;
+
+  GpuView view;
+  Wave batch;
+  Objective objective;
+
+  LOCKSTEP_DEVICE void operator()() const {
+    if constexpr (kHasWgmma) {
+      extern __shared__ __align__(1024) std::byte resident_memory[];
+      const ResidentWeights<kInputs, kHidden> weights(resident_memory);
+      constexpr int kWarps = 2 * kWarpgroup / kWarp;
+      RowTile tile(batch, objective, static_cast<int>(blockIdx.x) * kWarps + warp_in_block());
+      await_previous_kernel();
+      weights.fetch(view.packed_weights + view.geometry.networks[blockIdx.y].resident_weights);
+      end_copy_group();
+      prefetch_row(view.table, tile.input.row);
+      publish_copies<0>();
+      while (tile.number / kWarps * kWarps < batch.lanes * tiles_per_lane(batch)) {
+        const RowTile next(batch, objective, tile.number + static_cast<int>(gridDim.x) * kWarps);
+        backpropagate_tile(view, objective, weights, tile, next);
+        tile = next;
+      }
+    } else {
+      __trap();
     }
-  } else {
-    __trap();
   }
-}
+};
 
 template <class Objective>
 void backpropagate_resident(GpuState& state, Wave wave, const Objective& objective) {
-  const int units = cuda(state.device).properties().multiProcessorCount / Objective::kNetworks;
+  const int units = std::max(cuda(state.device).units() / Objective::kNetworks, 1);
   const dim3 blocks(
       std::min(divide_up(wave.lanes * tiles_per_lane(wave), 2 * kWarpgroup / kWarp), units),
       Objective::kNetworks);
   with_widths(*state.resident, [&]<int kInputs, int kHidden>() {
     // The narrowest has the fused kernel.
     if constexpr (Widths{kInputs, kHidden} != kFusedWidths) {
-      launch(state.device, resident_backpropagate_kernel<kInputs, kHidden, Objective>,
-             {blocks, 2 * kWarpgroup, state.resident->bytes()}, state.view, wave, objective);
+      launch_member(
+          state.device, {blocks, 2 * kWarpgroup, state.resident->bytes()},
+          ResidentBackpropagateKernel<kInputs, kHidden, Objective>{state.view, wave, objective});
     }
   });
 }

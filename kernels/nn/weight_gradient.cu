@@ -97,37 +97,45 @@ class PatchSums {
 };
 
 /// A block sums deltas times inputs for one patch, over one partial's rows in their order.
-__global__ void __launch_bounds__(kWarps* kWarp, 2)
-    weight_gradient_kernel(const __grid_constant__ GpuView view, const Patch* patches,
-                           Batch batch) {
-  __shared__ Stage stages[kStages];
-  PatchSums sums(view, patches[blockIdx.x]);
-  // The last rows come first, because they are still in the cache.
-  const auto partial = static_cast<int>(gridDim.y - 1 - blockIdx.y);
-  const int in_lane = partial % partials_per_lane(batch) * (kPartialRows / kTile);
-  const int first = partial / partials_per_lane(batch) * tiles_per_lane(batch) + in_lane;
-  const int count = min(kPartialRows / kTile, divide_up(batch.rows, kTile) - in_lane);
-  PatchFeed feed(view, patches[blockIdx.x], first);
-  await_previous_kernel();
+struct WeightGradientKernel {
+  static constexpr int kThreads = kWarps * kWarp;
+  static constexpr int kLeastBlocks = 2;
+
+  GpuView view;
+  const Patch* patches;
+  Batch batch;
+
+  LOCKSTEP_DEVICE void operator()() const {
+    extern __shared__ __align__(16) std::byte stage_memory[];
+    auto* stages = reinterpret_cast<Stage*>(stage_memory);
+    PatchSums sums(view, patches[blockIdx.x]);
+    // The last rows come first, because they are still in the cache.
+    const auto partial = static_cast<int>(gridDim.y - 1 - blockIdx.y);
+    const int in_lane = partial % partials_per_lane(batch) * (kPartialRows / kTile);
+    const int first = partial / partials_per_lane(batch) * tiles_per_lane(batch) + in_lane;
+    const int count = min(kPartialRows / kTile, divide_up(batch.rows, kTile) - in_lane);
+    PatchFeed feed(view, patches[blockIdx.x], first);
+    await_previous_kernel();
 #pragma unroll 1
-  for (int i = 1 - kStages; i < count; ++i) {
-    await_copy_groups<kStages - 2>();
-    __syncthreads();
-    if (const unsigned ahead = i + kStages - 1; std::cmp_less(ahead, count))
-      feed.fetch_next(stages[ahead % kStages]);
-    end_copy_group();
-    if (i >= 0) sums.add(stages[static_cast<unsigned>(i) % kStages]);
+    for (int i = 1 - kStages; i < count; ++i) {
+      await_copy_groups<kStages - 2>();
+      __syncthreads();
+      if (const unsigned ahead = i + kStages - 1; std::cmp_less(ahead, count))
+        feed.fetch_next(stages[ahead % kStages]);
+      end_copy_group();
+      if (i >= 0) sums.add(stages[static_cast<unsigned>(i) % kStages]);
+    }
+    sums.store(view.partials + std::int64_t{partial} * view.geometry.partial_values);
   }
-  sums.store(view.partials + std::int64_t{partial} * view.geometry.partial_values);
-}
+};
 
 }  // namespace
 
 void multiply_saved(GpuState& state, Batch batch) {
   const dim3 blocks(static_cast<unsigned>(state.patches.size()),
                     batch.lanes * partials_per_lane(batch));
-  launch(state.device, weight_gradient_kernel, {blocks, kWarps * kWarp}, state.view,
-         state.patches.data(), batch);
+  launch_member(state.device, {blocks, kWarps * kWarp, kStages * sizeof(Stage)},
+                WeightGradientKernel{state.view, state.patches.data(), batch});
 }
 
 }  // namespace lockstep

@@ -64,8 +64,9 @@ void run_training(const Call& call, const SettingValues& defaults) {
 }
 
 void run_backtest(const Call& call) {
-  print_summary(call, backtest_run(call.world, run_of(call), call.arguments.values),
-                call.settings.backtest.json);
+  if (call.world.is_root())
+    print_summary(call, backtest_run(run_of(call), call.arguments.values),
+                  call.settings.backtest.json);
 }
 
 void run_predict(const Call& call) {

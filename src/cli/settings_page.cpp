@@ -1,7 +1,6 @@
-#include "lockstep/cli/manual.hpp"
-
 #include <fmt/ranges.h>
 
+#include "lockstep/cli/manual.hpp"
 #include "lockstep/config/algorithms.hpp"
 #include "sections.hpp"
 

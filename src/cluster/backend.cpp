@@ -17,19 +17,35 @@ class HostCollective final : public Collective {
   [[nodiscard]] std::string name() const override { return world_.size() > 1 ? "MPI" : "none"; }
 
  private:
-  void exchange(std::span<std::int64_t> values) override { world_.sum(values); }
+  void exchange(Device& /*device*/, std::span<std::int64_t> values) override { world_.sum(values); }
   const World& world_;
 };
 
 }  // namespace
 
-Backend open_backend(const World& world, const BackendSettings& settings) {
+Backend Backend::with_stream(int threads) const {
+  return {world,
+          device->make_stream(threads),
+          world.size() > 1 ? collective : std::make_shared<HostCollective>(world),
+          why_no_gpu,
+          host_limit,
+          cache_dir};
+}
+
+int host_threads(const World& world, const BackendSettings& settings) {
+  return settings.threads > 0 ? settings.threads : available_threads(world.local_size());
+}
+
+std::size_t host_limit(const World& world, const BackendSettings& settings) {
+  return settings.max_host_memory.count > 0 ? settings.max_host_memory.count
+                                            : host_bytes() / world.local_size();
+}
+
+Backend open_backend(const World& world, const World& team, const BackendSettings& settings) {
   World::set_timeout(settings.timeout);
-  const int threads =
-      settings.threads > 0 ? settings.threads : available_threads(world.local_size());
-  Backend backend{world, make_cpu_device(threads), std::make_unique<HostCollective>(world), ""};
-  backend.host_limit = settings.max_host_memory.count > 0 ? settings.max_host_memory.count
-                                                          : host_bytes() / world.local_size();
+  const int threads = host_threads(world, settings);
+  Backend backend{team, make_cpu_device(threads), std::make_shared<HostCollective>(team), "",
+                  host_limit(world, settings)};
   backend.cache_dir = settings.cache_dir;
   backend.device->set_limit(backend.host_limit);
   if (settings.device == "cpu") return backend;
@@ -41,9 +57,9 @@ Backend open_backend(const World& world, const BackendSettings& settings) {
   } else if constexpr (kCudaBuilt) {
     backend.device = make_gpu_device(ordinal, threads);
     if (settings.max_gpu_memory.count > 0) backend.device->set_limit(settings.max_gpu_memory.count);
-    if (world.size() > 1) {
+    if (team.size() > 1) {
       backend.collective =
-          make_nccl_collective(world, *backend.device, binding == Binding::kSharedGpus);
+          make_nccl_collective(team, *backend.device, binding == Binding::kSharedGpus);
     }
   }
   return backend;

@@ -13,6 +13,7 @@
 #include <optional>
 #include <thread>
 
+#include "communicators.hpp"
 #include "lockstep/core/text.hpp"
 #include "watchdog.hpp"
 
@@ -21,6 +22,8 @@ namespace {
 
 /// How long a failed rank waits for the others, who may be stuck in a GPU collective without it.
 constexpr std::chrono::seconds kPatience{10};
+/// Ranks that share a model seldom wait longer than this for each other.
+constexpr std::chrono::milliseconds kEagerness{50};
 /// MPI counts are ints.
 constexpr std::size_t kLargestMessage = std::size_t{1} << 30;
 
@@ -29,19 +32,14 @@ struct PeerFailed {
   int rank;
 };
 
-MPI_Comm side_communicator = MPI_COMM_NULL;
-thread_local bool is_aside = false;
-
-MPI_Comm communicator() { return is_aside ? side_communicator : MPI_COMM_WORLD; }
-
-/// A second thread sleeps, so as to leave the core to the first.
-void await(MPI_Request& request) {
+/// After spinning for `eagerness` it sleeps, so as to leave the core to others.
+void await(MPI_Request& request, std::chrono::milliseconds eagerness) {
   const Waiting waiting(Waiting::kRanks);
-  for (int done = 0; is_aside && done == 0;
-       std::this_thread::sleep_for(std::chrono::microseconds(100))) {
-    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  const auto sleepy = std::chrono::steady_clock::now() + eagerness;
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), done == 0;) {
+    if (std::chrono::steady_clock::now() >= sleepy)
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 template <class Kind>
@@ -66,9 +64,9 @@ bool started_by_launcher() {
 }
 
 /// Starts a roll call, which leaves in `first_failed` the least of the ranks' answers.
-MPI_Request start_roll_call(int& first_failed) {
+MPI_Request start_roll_call(MPI_Comm communicator, int& first_failed) {
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, communicator(), &request);
+  MPI_Iallreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, communicator, &request);
   return request;
 }
 
@@ -85,7 +83,7 @@ bool completes_in_time(MPI_Request& request) {
 /// All ranks take the failed rank's status, and none leaves before it has spoken.
 int share_status(int status, int failed_rank) {
   const Waiting waiting(Waiting::kRanks);
-  MPI_Bcast(&status, 1, MPI_INT, failed_rank, communicator());
+  MPI_Bcast(&status, 1, MPI_INT, failed_rank, MPI_COMM_WORLD);
   return status;
 }
 
@@ -97,16 +95,32 @@ void in_pieces(std::span<std::byte> bytes, Transfer transfer) {
   }
 }
 
+}  // namespace
+
+/// Integers are summed, and of doubles the largest is taken.
 template <class T>
-void all_reduce(const World& world, std::span<T> values, MPI_Datatype type, MPI_Op operation) {
-  if (world.size() == 1) return;
-  world.barrier();
+void World::all_reduce(std::span<T> values) const {
+  if (size_ == 1) return;
+  barrier();
+  constexpr bool kIsReal = std::is_same_v<T, double>;
   const Waiting waiting(Waiting::kRanks);
-  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), type, operation,
-                communicator());
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()),
+                kIsReal ? MPI_DOUBLE : MPI_UINT64_T, kIsReal ? MPI_MAX : MPI_SUM,
+                communicators_->get());
 }
 
-}  // namespace
+World World::split(int group) const {
+  World part = *this;
+  if (size_ == 1) return part;
+  barrier();
+  const Waiting waiting(Waiting::kRanks);
+  MPI_Comm communicator = MPI_COMM_NULL;
+  MPI_Comm_split(communicators_->get(), group, rank_, &communicator);
+  MPI_Comm_rank(communicator, &part.rank_);
+  MPI_Comm_size(communicator, &part.size_);
+  part.communicators_ = std::make_shared<Communicators>(communicator);
+  return part;
+}
 
 int World::run(const std::function<void(const World&)>& job) {
   World world;
@@ -134,7 +148,7 @@ int World::run(const std::function<void(const World&)>& job) {
 void World::set_timeout(double seconds) { Watchdog::timeout = seconds; }
 
 void World::aside(const std::function<void()>& work) const {
-  is_aside = true;
+  Communicators::is_aside = true;
   try {
     work();
     barrier();
@@ -142,8 +156,8 @@ void World::aside(const std::function<void()>& work) const {
     return;
   } catch (const std::exception&) {
     if (int first_failed = rank_; size_ > 1) {
-      MPI_Request request = start_roll_call(first_failed);
-      await(request);
+      MPI_Request request = start_roll_call(communicators_->get(), first_failed);
+      await(request, {});
     }
     throw;
   }
@@ -169,11 +183,11 @@ void World::join() {
     fmt::print(stderr, "lockstep: this MPI lacks MPI_THREAD_MULTIPLE, which the watchdog needs\n");
     MPI_Abort(MPI_COMM_WORLD, kFailed);
   }
-  MPI_Comm_dup(MPI_COMM_WORLD, &side_communicator);
-  MPI_Comm_rank(communicator(), &rank_);
-  MPI_Comm_size(communicator(), &size_);
+  communicators_ = std::make_shared<Communicators>(MPI_COMM_WORLD);
+  MPI_Comm_rank(communicators_->get(), &rank_);
+  MPI_Comm_size(communicators_->get(), &size_);
   MPI_Comm on_host = MPI_COMM_NULL;
-  MPI_Comm_split_type(communicator(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &on_host);
+  MPI_Comm_split_type(communicators_->get(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &on_host);
   MPI_Comm_rank(on_host, &local_rank_);
   MPI_Comm_size(on_host, &local_size_);
   MPI_Comm_free(&on_host);
@@ -192,10 +206,10 @@ int World::report(const std::exception& error) const {
     return status;
   }
   int first_failed = rank_;
-  MPI_Request request = start_roll_call(first_failed);
+  MPI_Request request = start_roll_call(communicators_->get(), first_failed);
   if (!completes_in_time(request)) {
     print();
-    MPI_Abort(communicator(), status);
+    MPI_Abort(communicators_->get(), status);
   }
   if (first_failed == rank_) print();
   return share_status(status, first_failed);
@@ -218,23 +232,19 @@ std::string World::mpi_version() {
 void World::barrier() const {
   if (size_ == 1) return;
   int first_failed = size_;
-  MPI_Request request = start_roll_call(first_failed);
-  await(request);
+  MPI_Request request = start_roll_call(communicators_->get(), first_failed);
+  await(request, Communicators::is_aside ? std::chrono::milliseconds() : kEagerness);
   if (first_failed < size_) throw PeerFailed{first_failed};
 }
 
-void World::sum(std::span<std::int64_t> values) const {
-  all_reduce(*this, values, MPI_INT64_T, MPI_SUM);
-}
+void World::sum(std::span<std::int64_t> values) const { all_reduce(values); }
 
 std::uint64_t World::sum(std::uint64_t value) const {
-  all_reduce(*this, std::span(&value, 1), MPI_UINT64_T, MPI_SUM);
+  all_reduce(std::span(&value, 1));
   return value;
 }
 
-void World::maximum(std::span<double> values) const {
-  all_reduce(*this, values, MPI_DOUBLE, MPI_MAX);
-}
+void World::maximum(std::span<double> values) const { all_reduce(values); }
 
 std::vector<std::int64_t> World::all_sizes(std::size_t mine) const {
   std::vector<std::int64_t> sizes(size_);
@@ -246,14 +256,15 @@ std::vector<std::int64_t> World::all_sizes(std::size_t mine) const {
 void World::broadcast_bytes(std::span<std::byte> bytes, int from) const {
   if (size_ == 1) return;
   in_pieces(bytes, [&](std::byte* piece, int count) {
-    MPI_Bcast(piece, count, MPI_BYTE, from, communicator());
+    MPI_Bcast(piece, count, MPI_BYTE, from, communicators_->get());
   });
 }
 
 void World::send_to_root(std::span<std::byte> bytes, int from) const {
   in_pieces(bytes, [&](std::byte* piece, int count) {
-    if (rank_ == from) MPI_Send(piece, count, MPI_BYTE, 0, 0, communicator());
-    if (is_root()) MPI_Recv(piece, count, MPI_BYTE, from, 0, communicator(), MPI_STATUS_IGNORE);
+    if (rank_ == from) MPI_Send(piece, count, MPI_BYTE, 0, 0, communicators_->get());
+    if (is_root())
+      MPI_Recv(piece, count, MPI_BYTE, from, 0, communicators_->get(), MPI_STATUS_IGNORE);
   });
 }
 

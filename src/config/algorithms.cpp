@@ -4,8 +4,6 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "lockstep/core/error.hpp"
-#include "lockstep/learn/policy.hpp"
-#include "lockstep/learn/tree_policy.hpp"
 
 namespace lockstep {
 namespace {
@@ -37,10 +35,11 @@ SettingValues tree_defaults(const SettingValues& values) {
 const std::vector<Algorithm>& algorithms() {
   // docs/performance.md has the measurements behind the defaults.
   static const std::vector<Algorithm> all{
-      {"ppo", make_ppo, agent_strategy, [](const SettingValues&) { return SettingValues(); }},
-      {"dqn", make_dqn, agent_strategy,
+      {"ppo", prepare_for_agents, make_ppo, agent_strategy,
+       [](const SettingValues&) { return SettingValues(); }},
+      {"dqn", prepare_for_agents, make_dqn, agent_strategy,
        [](const SettingValues&) { return SettingValues{{"weight-decay", "5"}}; }},
-      {"gbdt", make_gbdt,
+      {"gbdt", prepare_for_trees, make_gbdt,
        [](const Snapshot& model, const MarketSettings&) { return tree_strategy(model); },
        tree_defaults, false},
   };
@@ -57,14 +56,6 @@ const Algorithm& find_algorithm(const std::string& name) {
   const auto found = std::ranges::find(algorithms(), name, &Algorithm::name);
   if (found == algorithms().end()) throw InputError("--algo is required");
   return *found;
-}
-
-std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models,
-                                    const MarketSettings& market) {
-  std::vector<Strategy> strategies;
-  for (const Snapshot& model : models)
-    strategies.push_back(find_algorithm(algo).strategy(model, market));
-  return strategies;
 }
 
 }  // namespace lockstep

@@ -10,6 +10,14 @@ Json to_json(const Metrics& metrics) {
   return object;
 }
 
+Json to_json(const ValidationScore& score) {
+  Json pairs = Json::array();
+  for (const auto& [name, value] : score.metrics) pairs.push_back(Json::array({name, value}));
+  return {{"score", score.score}, {"metrics", pairs}};
+}
+
+ValidationScore score_from(const Json& json) { return {json.at("score"), json.at("metrics")}; }
+
 bool has(const Json& object, const char* key) {
   return object.contains(key) && !object.at(key).is_null();
 }

@@ -72,10 +72,11 @@ SettingGroup hardware_settings(TrainSettings& s) {
     {"kernels", &s.learn.network.kernels, "general turns off the kernels for Hopper", {}, kAdjustable, {"auto", "general"}}}};
 }
 
-SettingGroup window_settings(SplitSettings& s) {
+SettingGroup window_settings(SplitSettings& s, std::string& test_from) {
   return {"Windows", {
     {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0, 0.9}},
     {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.99}},
+    {"test-from", &test_from, "the first time of the tests, as 2022-03-01, in place of --test-fraction"},
     year_setting(s.bars_per_year)}};
 }
 
@@ -83,10 +84,14 @@ SettingGroup study_settings(TrainSettings& s) {
   return {"Studies", {
     {"seeds", &s.seeds, "train this many seeds, from --seed on, and trade their average position", {1, 1000}},
     {"sweep", &s.sweep, "KEY=A,B,...: try each value, and choose on validation; it may be repeated"},
-    {"folds", &s.split.folds, "test windows of a walk forward", {0, 1000}},
+    {"folds", &s.split.folds, "test windows of a walk forward", {0, kMaxFolds}},
     {"window", &s.split.window, "whether each fold's training starts with the data, or keeps its length", {}, kRun, {"expanding", "rolling"}},
     {"purge", &s.split.purge, "bars left out between a fold's windows", {0, 1e9}},
-    {"prefetch", &s.prefetch, "load the next model's data while this one trains; --prefetch=false turns it off", {}, kCommand}}};
+    {"retrain-every", &s.split.retrain_every, "bars in each test window, in place of --folds; 0 for none", {0, 1e9}},
+    {"refit", &s.refit, "train each fold's chosen trial again on training and validation together, and test that"},
+    {"at-once", &s.at_once, "most models that a rank trains at a time; 0 for what fills its device", {0, 1024}, kCommand},
+    {"distribute", &s.distribute, "whether each rank takes whole models, or its lanes or rows of every model", {}, kCommand, {"auto", "members", "lanes"}},
+    {"prefetch", &s.prefetch, "load the next fold's data while this one trains; --prefetch=false turns it off", {}, kCommand}}};
 }
 
 SettingGroup market_settings(MarketSettings& s) {
@@ -113,6 +118,7 @@ SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
     {"steps", &s.steps, "steps of each environment in an iteration", {1, kMaxRolloutSteps}},
     {"gamma", &s.gamma, "discount for each step", kShare},
     {"reward-scale", &s.reward_scale, "reward for gaining one standard deviation of a bar's return", {1e-3, 10}},
+    {"validation-stretch", &s.validation_stretch, "validation is traded in stretches of this many bars, side by side, each starting flat; 0 for one", {0, 1e9}},
     {"hidden", &network.hidden, "width of the hidden layers", {1, 512}},
     {"depth", &network.depth, "number of hidden layers", {1, kMaxDepth}},
     {"learning-rate", &network.learning_rate, "AdamW's rate at the start", kShare},
@@ -256,7 +262,7 @@ Setting format_setting(std::string& format) {
 SettingTable setting_table(TrainSettings& settings) {
   return {run_settings(settings),
           hardware_settings(settings),
-          window_settings(settings.split),
+          window_settings(settings.split, settings.test_from),
           study_settings(settings),
           market_settings(settings.market),
           agent_settings(settings.learn.agent, settings.learn.network),

@@ -4,6 +4,7 @@
 
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/import/time_reader.hpp"
 
 namespace lockstep {
 
@@ -20,6 +21,12 @@ TrainSettings defaults_for(const SettingValues& values) {
   return settings;
 }
 
+/// The setting that takes this one's place, or null.
+const char* replacement_of(const TrainSettings& settings, const std::string& name) {
+  if (name == "folds" && settings.split.retrain_every > 0) return "retrain-every";
+  return name == "test-fraction" && !settings.test_from.empty() ? "test-from" : nullptr;
+}
+
 }  // namespace
 
 SettingValues walk_forward_defaults() {
@@ -28,17 +35,38 @@ SettingValues walk_forward_defaults() {
 
 TrainSettings settings_of(const SettingValues& stored) {
   TrainSettings settings = defaults_for(stored);
+  // Runs that do not store it were validated in one stretch.
+  settings.learn.agent.validation_stretch = 0;
   assign_all(own_table(settings), stored);
   return settings;
 }
 
 std::vector<std::string> unused_settings(TrainSettings settings, const SettingValues& given) {
   const SettingTable table = own_table(settings);
-  std::vector<std::string> names;
+  std::vector<std::string> notes;
   for (const auto& [name, text] : given) {
-    if (settings_named(table, name).empty()) names.push_back(name);
+    if (settings_named(table, name).empty())
+      notes.push_back(fmt::format("{} has no use for --{}", settings.algo, name));
+    if (const char* other = replacement_of(settings, name))
+      notes.push_back(fmt::format("--{} has no effect, as --{} takes its place", name, other));
   }
-  return names;
+  return notes;
+}
+
+std::optional<std::int64_t> time_named(const char* flag, const std::string& text,
+                                       const Dataset& data) {
+  if (text.empty()) return std::nullopt;
+  if (const auto row = parse_integer(text); row && !data.has_time()) return row;
+  if (const auto stamp = TimeReader("ymd").read(text); stamp && data.has_time()) return stamp->time;
+  throw InputError(fmt::format(
+      "{} must be {}, not {}", flag,
+      data.has_time() ? "a time such as 2022-03-01" : "a row, as there is no /time", quote(text)));
+}
+
+SplitSettings split_settings(const TrainSettings& settings, const Dataset& data) {
+  SplitSettings split = settings.split;
+  split.test_start = time_named("--test-from", settings.test_from, data);
+  return split;
 }
 
 TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given) {
@@ -49,7 +77,8 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
     const Setting& setting = find_setting(table, name);
     const std::string before = setting.text();
     setting.assign(text);
-    if (!stored.empty() && setting.scope == Setting::Scope::kRun && setting.text() != before) {
+    if (!stored.empty() && setting.scope == Setting::Scope::kRun && setting.text() != before &&
+        replacement_of(settings, name) == nullptr) {
       throw InputError(fmt::format("--resume cannot change --{}: the run has {}, not {}", name,
                                    before.empty() ? "none" : before, text));
     }
@@ -60,6 +89,7 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
       throw InputError(fmt::format("--{} is required", name));
     }
   }
+  if (settings.split.retrain_every == 1) throw InputError("--retrain-every must be 2 or more");
   if (settings.resume && settings.overwrite) {
     throw InputError("--resume and --overwrite contradict each other");
   }
@@ -70,7 +100,9 @@ SettingValues stored_values(TrainSettings settings) {
   SettingValues values;
   for (const SettingGroup& group : own_table(settings)) {
     for (const Setting& setting : group.settings) {
-      if (setting.scope != Setting::Scope::kCommand) values[setting.name] = setting.text();
+      if (setting.scope != Setting::Scope::kCommand &&
+          replacement_of(settings, setting.name) == nullptr)
+        values[setting.name] = setting.text();
     }
   }
   return values;

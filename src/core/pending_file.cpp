@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
 
 namespace lockstep {
 namespace {
@@ -44,24 +45,38 @@ PendingFile::~PendingFile() {
   std::filesystem::remove(temporary_, ignored);
 }
 
-void PendingFile::commit() {
-  sync_to_disk(temporary_);
+void PendingFile::commit(Sync sync) {
+  if (sync == Sync::kYes) sync_to_disk(temporary_);
   std::filesystem::rename(temporary_, destination_);
-  sync_to_disk(std::filesystem::absolute(destination_).parent_path());
+  if (sync == Sync::kYes) sync_to_disk(std::filesystem::absolute(destination_).parent_path());
 }
 
-void write_text_file(const std::filesystem::path& path, std::string_view text) {
-  write_file(path, [&](std::ostream& stream) { stream << text; });
+bool PendingFile::is_temporary(const std::filesystem::path& path) {
+  const std::string process = path.stem().extension();
+  return path.extension() == ".partial" && !process.empty() && is_digits(process.substr(1));
+}
+
+void PendingText::write(std::string_view text) {
+  if (!(stream_ << text)) fail_to_write(destination_, errno);
+}
+
+void PendingText::commit(Sync sync) {
+  stream_.close();
+  if (!stream_) fail_to_write(destination_, errno);
+  file_.commit(sync);
+}
+
+void write_text_file(const std::filesystem::path& path, std::string_view text, Sync sync) {
+  PendingText file(path);
+  file.write(text);
+  file.commit(sync);
 }
 
 void write_file(const std::filesystem::path& path,
                 const std::function<void(std::ostream&)>& write) {
-  PendingFile pending(path);
-  std::ofstream stream(pending.path());
-  write(stream);
-  stream.close();
-  if (!stream) fail_to_write(path, errno);
-  pending.commit();
+  PendingText file(path);
+  write(file.stream());
+  file.commit();
 }
 
 }  // namespace lockstep

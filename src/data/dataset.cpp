@@ -4,17 +4,21 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/device/threads.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr std::int64_t kMaxFeatures = 100'000;
+/// Loading and hashing go by blocks of about this size.
+constexpr std::int64_t kBlockBytes = 4 << 20;
 constexpr int kRawClose = 2;
 constexpr int kRawNextClose = 3;
 
@@ -23,7 +27,7 @@ Bar flat_bar(double price) { return {0, price, price, price, price, 0}; }
 }  // namespace
 
 Dataset::Dataset(const std::filesystem::path& path, Missing missing)
-    : file_(Hdf5File::open(path)), missing_(missing) {
+    : file_(Hdf5File::open(path)), stamp_(path), missing_(missing) {
   if (const auto version = file_.attribute("format_version"); version > kDatasetVersion) {
     refuse(fmt::format("a later Lockstep wrote it, in format {}", version.value_or(0)));
   }
@@ -42,7 +46,7 @@ Dataset::Dataset(const std::filesystem::path& path, Missing missing)
   if (warmup_ < 0 || warmup_ > kMaxRows) refuse("the attribute warmup must be a count of rows");
   if (file_.has("targets")) prices_ = Prices::kCloses;
   if (file_.has("ohlcv")) prices_ = Prices::kBars;
-  check_layout();
+  find_arrays();
   read_symbols();
 }
 
@@ -50,20 +54,99 @@ void Dataset::refuse(const std::string& cause) const {
   throw InputError(fmt::format("{}: {}", name(), cause));
 }
 
-void Dataset::check_layout() const {
-  const auto expect = [&](const char* array, const Extents& wanted) {
-    if (!file_.has(array) || file_.extents(array) == wanted) return;
+void Dataset::find_arrays() {
+  const auto has = [&](const char* array, const Extents& wanted) {
+    if (!file_.has(array)) return false;
+    if (file_.extents(array) == wanted) return true;
     refuse(fmt::format("/{} has shape {}, and must be {} to match /features", array,
                        file_.extents(array), wanted));
   };
-  expect("time", {rows_});
-  expect("ohlcv", {rows_, kOhlcvColumns});
-  expect("labels", {rows_});
-  expect("weights", {rows_});
-  expect("targets", {rows_, kTargetColumns});
-  expect("expected_return", {rows_});
-  expect("feature_names", {feature_count_});
+  const auto find = [&](auto& array, int width) {
+    array.width = has(array.name, width > 1 ? Extents{rows_, width} : Extents{rows_}) ? width : 0;
+  };
+  features_.width = feature_count_;
+  find(times_, 1);
+  find(ohlcv_, kOhlcvColumns);
+  find(labels_, 1);
+  find(weights_, 1);
+  find(targets_, kTargetColumns);
+  find(expected_returns_, 1);
+  if (has("feature_names", {feature_count_})) feature_names_ = file_.read_strings("feature_names");
   if (has_time() && !file_.holds_integers("time")) refuse("/time must hold int64 UTC nanoseconds");
+}
+
+template <class Self, class Use>
+void Dataset::each_array(Self& self, Use use) {
+  const auto use_present = [&](auto&... arrays) {
+    ((arrays.width > 0 ? use(arrays) : void()), ...);
+  };
+  use_present(self.features_, self.times_, self.ohlcv_, self.targets_, self.labels_, self.weights_,
+              self.expected_returns_);
+}
+
+template <class T>
+void Dataset::read_file(const Array<T>& array, Range rows, T* to) const {
+  const auto check_unchanged = [&] {
+    if (stamp_.is_changed()) refuse("it has been written to while it was in use");
+  };
+  try {
+    // Wide tables are often kept as bytes, which HDF5 itself is several times slower to widen.
+    if (file_.holds_bytes(array.name)) {
+      const std::vector<std::byte> bytes = file_.read<std::byte>(array.name, rows);
+      std::copy_n(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), to);
+    } else {
+      file_.read(array.name, rows, to);
+    }
+  } catch (const InputError&) {
+    check_unchanged();
+    throw;
+  }
+  check_unchanged();
+}
+
+template <class T>
+SharedArray<T> Dataset::read(const Array<T>& array, Range rows) const {
+  const std::size_t count = rows.size() * array.width;
+  if (is_loaded_) return array.loaded.slice(rows.begin * array.width, count);
+  return SharedArray<T>::make(count, [&](std::span<T> to) { read_file(array, rows, to.data()); });
+}
+
+std::size_t Dataset::bytes() const {
+  std::size_t total = 0;
+  each_array(*this,
+             [&]<class T>(const Array<T>& array) { total += rows_ * array.width * sizeof(T); });
+  return total;
+}
+
+void Dataset::load(int threads) {
+  each_array(*this, [&]<class T>(Array<T>& array) {
+    const std::int64_t block = divide_up<std::int64_t>(kBlockBytes, array.width * sizeof(T));
+    array.loaded = SharedArray<T>::make(rows_ * array.width, [&](std::span<T> to) {
+      parallel_items(threads, divide_up(rows_, block), [&](std::int64_t i) {
+        read_file(array, {i * block, std::min((i + 1) * block, rows_)},
+                  &to[i * block * array.width]);
+      });
+    });
+  });
+  is_loaded_ = true;
+}
+
+std::uint64_t Dataset::hash(int parts, int part, int threads) const {
+  std::atomic<std::uint64_t> sum = 0;
+  each_array(*this, [&]<class T>(const Array<T>& array) {
+    const std::int64_t block = divide_up<std::int64_t>(kBlockBytes, array.width * sizeof(T));
+    const Range own = shard(divide_up(rows_, block), parts, part);
+    const std::uint64_t seed =
+        hash_bytes(std::as_bytes(std::span(std::string_view(array.name))), 0);
+    parallel_items(threads, own.size(), [&](std::int64_t i) {
+      const std::int64_t first = (own.begin + i) * block;
+      sum += hash_bytes(std::as_bytes(read(array, {first, std::min(first + block, rows_)})),
+                        seed + first);
+    });
+  });
+  for (std::size_t i = 0; i < symbols_.size() && part == 0; ++i)
+    sum += hash_bytes(std::as_bytes(std::span(&symbols_[i].rows, 1)), warmup_);
+  return sum;
 }
 
 void Dataset::read_symbols() {
@@ -89,14 +172,8 @@ void Dataset::read_symbols() {
   if (next != rows_) refuse(fmt::format("/symbols/rows covers {} rows of {}", next, rows_));
 }
 
-std::vector<float> Dataset::features(Range rows) const {
-  // Wide tables are often kept as bytes, which HDF5 itself is several times slower to widen.
-  if (file_.holds_bytes("features")) {
-    const std::vector<std::byte> bytes = file_.read<std::byte>("features", rows);
-    const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
-    return {first, first + bytes.size()};
-  }
-  std::vector<float> values = file_.read<float>("features", rows);
+SharedArray<float> Dataset::features(Range rows) const {
+  SharedArray<float> values = read(features_, rows);
   // The largest float is kept for a threshold that all values lie below.
   const auto is_bad = [nan_as = missing_ == Missing::kAllowed ? 0 : HUGE_VALF](float value) {
     return std::abs(std::isnan(value) ? nan_as : value) >= std::numeric_limits<float>::max();
@@ -110,21 +187,16 @@ std::vector<float> Dataset::features(Range rows) const {
                      index % feature_count_, std::isnan(values[index]) ? "NaN" : "infinite"));
 }
 
-std::vector<std::string> Dataset::feature_names() const {
-  return file_.has("feature_names") ? file_.read_strings("feature_names")
-                                    : std::vector<std::string>();
-}
-
-std::vector<float> Dataset::labels(Range rows) const {
-  std::vector<float> values = file_.read<float>("labels", rows);
+SharedArray<float> Dataset::labels(Range rows) const {
+  SharedArray<float> values = read(labels_, rows);
   const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
   if (bad == values.end()) return values;
   refuse(fmt::format("/labels row {} is {}", rows.begin + (bad - values.begin()),
                      std::isnan(*bad) ? "NaN" : "infinite"));
 }
 
-std::vector<float> Dataset::weights(Range rows) const {
-  std::vector<float> values = file_.read<float>("weights", rows);
+SharedArray<float> Dataset::weights(Range rows) const {
+  SharedArray<float> values = read(weights_, rows);
   const auto bad =
       std::ranges::find_if(values, [](float value) { return !std::isfinite(value) || value < 0; });
   if (bad == values.end()) return values;
@@ -132,8 +204,8 @@ std::vector<float> Dataset::weights(Range rows) const {
                      rows.begin + (bad - values.begin()), *bad));
 }
 
-std::vector<std::int64_t> Dataset::times(Range rows) const {
-  std::vector<std::int64_t> values = file_.read<std::int64_t>("time", rows);
+SharedArray<std::int64_t> Dataset::times(Range rows) const {
+  SharedArray<std::int64_t> values = read(times_, rows);
   const auto bad = std::ranges::adjacent_find(values, std::greater_equal());
   if (bad != values.end()) {
     refuse(
@@ -144,8 +216,8 @@ std::vector<std::int64_t> Dataset::times(Range rows) const {
   return values;
 }
 
-std::vector<double> Dataset::targets(Range rows) const {
-  std::vector<double> values = file_.read<double>("targets", rows);
+SharedArray<double> Dataset::targets(Range rows) const {
+  SharedArray<double> values = read(targets_, rows);
   for (std::int64_t i = 0; i < rows.size(); ++i) {
     for (const int column : {kRawClose, kRawNextClose}) {
       if (const auto fault = price_fault(flat_bar(values[i * kTargetColumns + column]))) {
@@ -159,15 +231,15 @@ std::vector<double> Dataset::targets(Range rows) const {
 std::vector<Bar> Dataset::bars(Range rows) const {
   std::vector<Bar> bars(rows.size());
   if (prices_ == Prices::kCloses) {
-    const std::vector<double> values = targets(rows);
+    const SharedArray<double> values = targets(rows);
     for (std::size_t i = 0; i < bars.size(); ++i) {
       bars[i] = flat_bar(values[i * kTargetColumns + kRawClose]);
     }
     return bars;
   }
-  const std::vector<double> values = file_.read<double>("ohlcv", rows);
+  const SharedArray<double> values = read(ohlcv_, rows);
   for (std::int64_t i = 0; i < rows.size(); ++i) {
-    const auto row = std::span(values).subspan(i * kOhlcvColumns);
+    const auto row = values.subspan(i * kOhlcvColumns);
     bars[i] = {0, row[0], row[1], row[2], row[3], row[4]};
     if (const auto fault = price_fault(bars[i])) {
       refuse(fmt::format("/ohlcv row {}: {}", rows.begin + i, *fault));
@@ -183,8 +255,7 @@ std::uint64_t Dataset::checksum() const {
   std::uint64_t hash = hash_bytes(std::as_bytes(std::span(about)), 0);
   for (std::int64_t i = 0; i < kRowsSampled && !stored; ++i) {
     const std::int64_t row = (rows_ - 1) * i / (kRowsSampled - 1);
-    const std::vector<float> values = file_.read<float>("features", {row, row + 1});
-    hash = hash_bytes(std::as_bytes(std::span(values)), hash);
+    hash = hash_bytes(std::as_bytes(read(features_, {row, row + 1})), hash);
   }
   return hash;
 }
@@ -199,7 +270,7 @@ std::array<double, 2> Dataset::source_closes() const {
 }
 
 std::vector<double> Dataset::close_ratios(Range rows) const {
-  const std::vector<double> values = targets(rows);
+  const SharedArray<double> values = targets(rows);
   std::vector<double> ratios(rows.size());
   for (std::size_t i = 0; i < ratios.size(); ++i) {
     ratios[i] = values[i * kTargetColumns + kRawNextClose] / values[i * kTargetColumns + kRawClose];
@@ -207,8 +278,8 @@ std::vector<double> Dataset::close_ratios(Range rows) const {
   return ratios;
 }
 
-std::vector<double> Dataset::expected_returns(Range rows) const {
-  return file_.read<double>("expected_return", rows);
+SharedArray<double> Dataset::expected_returns(Range rows) const {
+  return read(expected_returns_, rows);
 }
 
 }  // namespace lockstep

@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "fletcher32.hpp"
 #include "lockstep/core/error.hpp"
 
 namespace lockstep {
@@ -52,6 +53,7 @@ using Handle = Hdf5File::Handle;
 using Dimensions = std::vector<hsize_t>;
 
 constexpr std::size_t kChunkBytes = 256 << 10;
+constexpr std::size_t kMostOpenArrays = 16;
 
 /// The innermost entry of HDF5's error stack is the one that names the cause.
 std::string last_cause() {
@@ -138,6 +140,75 @@ void skip_locks(hid_t access) { H5Pset_file_locking(access, false, true); }
 
 }  // namespace
 
+struct Hdf5File::Array {
+  Array(hid_t file, const std::string& file_name, const std::string& name);
+
+  /// Reads the chunks as they are stored, so that threads can check and copy them side by side.
+  /// False where anything is amiss, which the library then explains.
+  bool read_chunks(Range rows, std::byte* to) const;
+
+  std::unique_ptr<Handle> set;
+  std::unique_ptr<Handle> type;
+  Extents extents;
+  std::int64_t row_bytes = 0;
+  /// Where chunks hold whole rows and a checksum, as Lockstep writes them; otherwise 0.
+  std::int64_t plain_chunk_rows = 0;
+};
+
+Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::string& name) {
+  const auto ok = reading(file_name, name);
+  set = std::make_unique<Handle>(ok(H5Dopen2(file, name.c_str(), H5P_DEFAULT)));
+  type = std::make_unique<Handle>(H5Dget_type(*set));
+  const Dimensions all = dimensions_of(Handle(H5Dget_space(*set)));
+  extents.assign(all.begin(), all.end());
+  const Handle layout(H5Dget_create_plist(*set));
+  if (all.empty() || H5Pget_layout(layout) != H5D_CHUNKED) return;
+  Dimensions chunk(all.size());
+  H5Pget_chunk(layout, static_cast<int>(chunk.size()), chunk.data());
+  row_bytes = static_cast<std::int64_t>(H5Tget_size(*type));
+  for (std::size_t i = 1; i < all.size(); ++i)
+    row_bytes *= static_cast<std::int64_t>(round_up(all[i], chunk[i]));
+  const bool has_only_checksum =
+      H5Pget_nfilters(layout) == 1 && H5Pget_filter2(layout, 0, nullptr, nullptr, nullptr, 0,
+                                                     nullptr, nullptr) == H5Z_FILTER_FLETCHER32;
+  if (has_only_checksum && std::equal(all.begin() + 1, all.end(), chunk.begin() + 1) &&
+      chunk[0] * row_bytes % 2 == 0 && chunk[0] * row_bytes <= 2 * kChunkBytes) {
+    plain_chunk_rows = static_cast<std::int64_t>(chunk[0]);
+    return;
+  }
+  // Reads go down the rows, so the cache must hold all the chunks that a row lies in. Without that,
+  // each small read would unpack them again.
+  constexpr std::size_t kSlots = 10'007;
+  const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
+  H5Pset_chunk_cache(access, kSlots, std::max<std::size_t>(2 * chunk[0] * row_bytes, 4 << 20), 0);
+  set.reset();
+  set = std::make_unique<Handle>(ok(H5Dopen2(file, name.c_str(), access)));
+}
+
+bool Hdf5File::Array::read_chunks(Range rows, std::byte* to) const {
+  const std::size_t stored_bytes = plain_chunk_rows * row_bytes + sizeof(std::uint32_t);
+  thread_local std::vector<std::byte> chunk;
+  chunk.resize(stored_bytes);
+  Dimensions offset(extents.size());
+  for (std::int64_t first = rows.begin / plain_chunk_rows * plain_chunk_rows; first < rows.end;
+       first += plain_chunk_rows) {
+    offset[0] = first;
+    {
+      const auto lock = enter_library();
+      hsize_t size = 0;
+      std::uint32_t skipped_filters = 0;
+      if (H5Dget_chunk_storage_size(*set, offset.data(), &size) < 0 || size != stored_bytes ||
+          H5Dread_chunk(*set, H5P_DEFAULT, offset.data(), &skipped_filters, chunk.data()) < 0)
+        return false;
+    }
+    if (!has_right_fletcher32(chunk)) return false;
+    const Range part{std::max(first, rows.begin), std::min(first + plain_chunk_rows, rows.end)};
+    std::copy_n(&chunk[(part.begin - first) * row_bytes], part.size() * row_bytes,
+                to + (part.begin - rows.begin) * row_bytes);
+  }
+  return true;
+}
+
 Hdf5File::Hdf5File(std::shared_ptr<Handle> file, std::string name)
     : file_(std::move(file)), name_(std::move(name)) {}
 
@@ -192,7 +263,7 @@ bool Hdf5File::has(const std::string& array) const {
   return reading(name_, array)(H5Lexists(*file_, array.c_str(), H5P_DEFAULT)) > 0;
 }
 
-std::vector<std::string> Hdf5File::list_arrays() const {
+std::vector<std::string> Hdf5File::list_arrays(const std::string& prefix) const {
   const auto lock = enter_library();
   std::vector<std::string> links;
   const auto collect = [](hid_t, const char* link, const H5L_info_t*, void* list) -> herr_t {
@@ -201,29 +272,31 @@ std::vector<std::string> Hdf5File::list_arrays() const {
   };
   reading(name_, "")(H5Lvisit(*file_, H5_INDEX_NAME, H5_ITER_INC, collect, &links));
   std::erase_if(links, [&](const std::string& link) {
+    if (!link.starts_with(prefix)) return true;
     const Handle object(reading(name_, link)(H5Oopen(*file_, link.c_str(), H5P_DEFAULT)));
     return H5Iget_type(object) != H5I_DATASET;
   });
   return links;
 }
 
-Extents Hdf5File::extents(const std::string& array) const {
+std::shared_ptr<const Hdf5File::Array> Hdf5File::open_array(const std::string& array) const {
   const auto lock = enter_library();
-  const Handle set(reading(name_, array)(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
-  const Dimensions dimensions = dimensions_of(Handle(H5Dget_space(set)));
-  return {dimensions.begin(), dimensions.end()};
+  if (const auto known = open_arrays_.find(array); known != open_arrays_.end())
+    return known->second;
+  if (open_arrays_.size() == kMostOpenArrays) open_arrays_.clear();
+  return open_arrays_[array] = std::make_shared<Array>(*file_, name_, array);
 }
+
+Extents Hdf5File::extents(const std::string& array) const { return open_array(array)->extents; }
 
 bool Hdf5File::holds_integers(const std::string& array) const {
   const auto lock = enter_library();
-  const Handle set(reading(name_, array)(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
-  return H5Tget_class(Handle(H5Dget_type(set))) == H5T_INTEGER;
+  return H5Tget_class(*open_array(array)->type) == H5T_INTEGER;
 }
 
 bool Hdf5File::holds_bytes(const std::string& array) const {
   const auto lock = enter_library();
-  const Handle set(reading(name_, array)(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
-  return H5Tequal(Handle(H5Dget_type(set)), H5T_NATIVE_UINT8) > 0;
+  return H5Tequal(*open_array(array)->type, H5T_NATIVE_UINT8) > 0;
 }
 
 std::int64_t Hdf5File::row_size(const std::string& array) const {
@@ -233,13 +306,19 @@ std::int64_t Hdf5File::row_size(const std::string& array) const {
 }
 
 void Hdf5File::read_rows(const std::string& array, Element element, Range rows, void* to) const {
-  const auto lock = enter_library();
   if (rows.empty()) return;
-  const auto ok = reading(name_, array);
-  const Handle set(ok(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
-  const Handle space(H5Dget_space(set));
+  auto lock = enter_library();
+  const std::shared_ptr<const Array> opened = open_array(array);
+  if (opened->plain_chunk_rows > 0 && rows.size() >= opened->plain_chunk_rows &&
+      H5Tequal(*opened->type, native_type(element)) > 0) {
+    lock.unlock();
+    if (opened->read_chunks(rows, static_cast<std::byte*>(to))) return;
+    lock.lock();
+  }
+  const Handle space(H5Dget_space(*opened->set));
   const Handle memory(select_rows(space, rows));
-  ok(H5Dread(set, native_type(element), memory, space, H5P_DEFAULT, to));
+  reading(name_,
+          array)(H5Dread(*opened->set, native_type(element), memory, space, H5P_DEFAULT, to));
 }
 
 std::vector<std::string> Hdf5File::read_strings(const std::string& array) const {
@@ -290,7 +369,8 @@ void Hdf5File::write_rows(const std::string& array, Element element, Range rows,
   const auto lock = enter_library();
   if (rows.empty()) return;
   const auto ok = writing(name_);
-  const Handle set(ok(H5Dopen2(*file_, array.c_str(), H5P_DEFAULT)));
+  const std::shared_ptr<const Array> opened = open_array(array);
+  const Handle& set = *opened->set;
   const Handle space(H5Dget_space(set));
   const Handle memory(select_rows(space, rows));
   ok(H5Dwrite(set, native_type(element), memory, space, H5P_DEFAULT, from));

@@ -13,13 +13,17 @@ constexpr double kConstantBelow = 1e-7;
 
 /// The mean over all ranks' rows of `term(column, value)`.
 template <class Term>
-std::vector<double> exact_means(const World& world, std::span<const float> rows,
+std::vector<double> exact_means(const World& world, std::span<const std::span<const float>> blocks,
                                 std::size_t columns, int threads, Term term) {
-  const auto count = static_cast<double>(world.sum(rows.size() / columns));
+  std::vector<std::size_t> starts{0};
+  for (const auto& block : blocks) starts.push_back(starts.back() + block.size() / columns);
+  const auto count = static_cast<double>(world.sum(starts.back()));
   std::vector<double> means = exact_sums(
-      world, rows.size() / columns, columns,
-      [&](std::size_t row, std::size_t column) {
-        return term(column, rows[row * columns + column]);
+      world, starts.back(), columns,
+      [&](std::size_t row) {
+        const std::size_t block = std::ranges::upper_bound(starts, row) - starts.begin() - 1;
+        return [&term, values = &blocks[block][(row - starts[block]) * columns]](
+                   std::size_t column) { return term(column, values[column]); };
       },
       threads);
   for (double& mean : means) mean /= count;
@@ -28,26 +32,22 @@ std::vector<double> exact_means(const World& world, std::span<const float> rows,
 
 }  // namespace
 
-void Normalisation::apply(std::span<float> rows, int threads) const {
-  const auto apply_to = [&](int, Range own) {
-    for (std::int64_t row = own.begin; row < own.end; ++row) {
-      float* values = &rows[row * mean.size()];
-      for (std::size_t column = 0; column < mean.size(); ++column) {
-        const double centred = static_cast<double>(values[column]) - mean[column];
-        values[column] = std::min(
-            std::max(static_cast<float>(centred * scale[column]), -kFeatureClip), +kFeatureClip);
-      }
+void Normalisation::apply(std::span<float> rows) const {
+  for (; !rows.empty(); rows = rows.subspan(mean.size())) {
+    for (std::size_t column = 0; column < mean.size(); ++column) {
+      const double centred = static_cast<double>(rows[column]) - mean[column];
+      rows[column] = std::min(std::max(static_cast<float>(centred * scale[column]), -kFeatureClip),
+                              +kFeatureClip);
     }
-  };
-  parallel_blocks(threads, std::ssize(rows) / std::ssize(mean), std::ref(apply_to));
+  }
 }
 
-Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns,
-                                int threads) {
+Normalisation fit_normalisation(const World& world, std::span<const std::span<const float>> blocks,
+                                int columns, int threads) {
   const std::vector<double> means =
-      exact_means(world, rows, columns, threads, [](std::size_t, double x) { return x; });
+      exact_means(world, blocks, columns, threads, [](std::size_t, double x) { return x; });
   const std::vector<double> variances = exact_means(
-      world, rows, columns, threads,
+      world, blocks, columns, threads,
       [&](std::size_t column, double x) { return (x - means[column]) * (x - means[column]); });
   Normalisation result;
   for (int column = 0; column < columns; ++column) {

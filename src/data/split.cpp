@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/ratio.hpp"
 #include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
@@ -17,52 +18,91 @@ using Times = std::vector<std::int64_t>;
 /// The places of some windows among so many bars.
 using Cutter = std::function<std::vector<Range>(std::int64_t count)>;
 
-constexpr int kTest = 2;
+enum Part : std::size_t { kTraining, kValidation, kTest, kBeforeTest, kParts };
 
-/// Training, validation and test, fold after fold.
-std::vector<Range> cut(std::int64_t count, const SplitSettings& settings) {
-  const auto before_last = [count](double fraction) {
-    return count - std::llround(fraction * static_cast<double>(count));
+/// The tests' places among the bars from `first` on.
+std::vector<Range> cut_tests(std::int64_t first, std::int64_t count,
+                             const SplitSettings& settings) {
+  std::vector<Range> tests;
+  if (settings.retrain_every == 0) {
+    for (int fold = 0; fold < std::max(settings.folds, 1); ++fold) {
+      const auto [begin, end] = shard(count - first, std::max(settings.folds, 1), fold);
+      tests.push_back({first + begin, first + end});
+    }
+    return tests;
+  }
+  if ((count - first - 2) / settings.retrain_every >= kMaxFolds) {
+    throw InputError(
+        fmt::format("--retrain-every {} cuts {} test bars into more than the limit of {} folds",
+                    settings.retrain_every, count - first, kMaxFolds));
+  }
+  // A last bar that is left over goes to the fold before.
+  for (; tests.empty() || first + 1 < count; first += settings.retrain_every)
+    tests.push_back({first, first + settings.retrain_every});
+  tests.back().end = count;
+  return tests;
+}
+
+/// Each Part, fold after fold. `first_test` is a place, where the settings fix it.
+std::vector<Range> cut(std::int64_t count, const SplitSettings& settings,
+                       std::optional<std::int64_t> first_test) {
+  const auto share = [count](double fraction) {
+    return std::llround(fraction * static_cast<double>(count));
   };
-  const std::int64_t tests = before_last(settings.test_fraction);
+  const std::int64_t tests = first_test.value_or(count - share(settings.test_fraction));
   const std::int64_t validation =
-      before_last(settings.test_fraction + settings.validation_fraction);
-  if (settings.folds == 0) return {{0, validation}, {validation, tests}, {tests, count}};
+      first_test ? tests - share(settings.validation_fraction)
+                 : count - share(settings.test_fraction + settings.validation_fraction);
+  const std::int64_t purge = settings.walks_forward() ? settings.purge : 0;
   std::vector<Range> parts;
-  for (int fold = 0; fold < settings.folds; ++fold) {
-    const auto [shift, end] = shard(count - tests, settings.folds, fold);
-    parts.push_back({settings.window == "rolling" ? shift : 0,
-                     validation + shift - std::int64_t{2} * settings.purge});
-    parts.push_back({validation + shift - settings.purge, tests + shift - settings.purge});
-    parts.push_back({tests + shift, tests + end});
+  for (const Range test : cut_tests(tests, count, settings)) {
+    const std::int64_t shift = test.begin - tests;
+    const std::int64_t first = settings.window == "rolling" ? shift : 0;
+    parts.insert(parts.end(), {{first, validation + shift - 2 * purge},
+                               {validation + shift - purge, test.begin - purge},
+                               test,
+                               {first, test.begin - purge}});
   }
   return parts;
 }
 
-void check_count(const Dataset& data, std::int64_t count, const SplitSettings& settings,
-                 MinimumBars minimum) {
+/// As `cut`, but it refuses windows that are too short.
+std::vector<Range> checked_cut(const Dataset& data, std::int64_t count, SplitSettings settings,
+                               std::optional<std::int64_t> first_test, MinimumBars minimum) {
   const auto is_too_few = [&](std::int64_t bars) {
-    const std::vector<Range> parts = cut(bars, settings);
-    return parts[0].size() < data.warmup() + minimum.training ||
-           (settings.validation_fraction > 0 && parts[1].size() < minimum.validation) ||
-           (settings.test_fraction > 0 && parts.back().size() < 2);
+    const std::vector<Range> parts = cut(bars, settings, first_test);
+    return parts[kTraining].size() < data.warmup() + minimum.training ||
+           (settings.validation_fraction > 0 && parts[kValidation].size() < minimum.validation) ||
+           (settings.has_test() && parts[parts.size() - kParts + kTest].size() < 2);
   };
-  if (!is_too_few(count)) return;
+  if (!is_too_few(count)) return cut(count, settings, first_test);
+  if (first_test) {
+    const std::vector<Range> parts = cut(count, settings, first_test);
+    throw InputError(fmt::format(
+        "{}: too few bars: --test-from leaves {} of its {} for training, {} for validation and {} "
+        "for the tests, where {}, {} and {} are needed",
+        data.name(), std::max<std::int64_t>(parts[kTraining].size(), 0), count,
+        parts[kValidation].size(), count - *first_test, data.warmup() + minimum.training,
+        minimum.validation, 2 * parts.size() / kParts));
+  }
+  const std::string asked = settings.folds > 0 && settings.retrain_every == 0
+                                ? fmt::format("{} folds with these settings", settings.folds)
+                                : "these settings";
+  // The first fold is the one that lacks bars.
+  if (std::exchange(settings.retrain_every, 0) > 0) settings.folds = 1;
   const std::int64_t needed =
       *std::ranges::partition_point(std::views::iota(count, std::int64_t{1} << 50), is_too_few);
   throw InputError(
       fmt::format("{}: too few bars: it has {} in time, and {} need {}, a warm-up of {} included",
-                  data.name(), count,
-                  settings.folds > 0 ? fmt::format("{} folds with these settings", settings.folds)
-                                     : "these settings",
-                  needed, data.warmup()));
+                  data.name(), count, asked, needed, data.warmup()));
 }
 
 Times distinct_times(const Dataset& data) {
   Times all;
   for (const Symbol& symbol : data.symbols()) {
-    const Times times = data.times(symbol.rows);
+    const SharedArray<std::int64_t> times = data.times(symbol.rows);
     Times merged;
+    merged.reserve(std::max(all.size(), times.size()));
     std::ranges::set_union(all, times, std::back_inserter(merged));
     all = std::move(merged);
   }
@@ -82,9 +122,14 @@ Range tradable_rows(const Dataset& data, const Symbol& symbol, Range offsets, bo
   return rows.size() >= 2 ? rows : Range{};
 }
 
-Range places_in(const Times& times, Range period) {
+Range places_in(std::span<const std::int64_t> times, Range period) {
   return {std::ranges::lower_bound(times, period.begin) - times.begin(),
           std::ranges::lower_bound(times, period.end) - times.begin()};
+}
+
+double bars_in_a_year(std::int64_t bars, Range period) {
+  const double elapsed = static_cast<double>(period.end - 1) - static_cast<double>(period.begin);
+  return ratio(static_cast<double>(bars - 1) * kYear, elapsed);
 }
 
 std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps,
@@ -93,14 +138,13 @@ std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps,
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].size() < 2) continue;
     const Range period{stamps[parts[i].begin], stamps[parts[i].end - 1] + 1};
-    const double elapsed = static_cast<double>(period.end - 1) - static_cast<double>(period.begin);
-    windows[i] = {{}, static_cast<double>(parts[i].size() - 1) * kYear / elapsed, period};
+    windows[i] = {{}, bars_in_a_year(parts[i].size(), period), period};
   }
   for (const Symbol& symbol : data.symbols()) {
-    const Times times = data.times(symbol.rows);
+    const SharedArray<std::int64_t> times = data.times(symbol.rows);
     for (std::size_t i = 0; i < windows.size(); ++i) {
       windows[i].rows.push_back(tradable_rows(data, symbol, places_in(times, windows[i].period),
-                                              tests_lead_in && i % 3 == kTest));
+                                              tests_lead_in && i % kParts == kTest));
     }
   }
   return windows;
@@ -115,7 +159,7 @@ std::vector<Window> windows_by_row(const Dataset& data, const Cutter& cutter, st
     const std::vector<Range> parts = cutter(symbol.rows.size());
     for (std::size_t i = 0; i < parts.size(); ++i)
       windows[i].rows.push_back(
-          tradable_rows(data, symbol, parts[i], tests_lead_in && i % 3 == kTest));
+          tradable_rows(data, symbol, parts[i], tests_lead_in && i % kParts == kTest));
   }
   return windows;
 }
@@ -126,46 +170,69 @@ std::int64_t longest_symbol(const Dataset& data) {
       .rows.size();
 }
 
-void share(const World& world, std::vector<Window>& windows, std::optional<double> bars_per_year) {
+/// Gives every rank the root's windows.
+void share(const World& world, const Dataset& data, std::vector<Window>& windows,
+           std::optional<double> bars_per_year) {
+  std::vector<Range> ranges;
+  std::vector<double> years;
   for (Window& window : windows) {
-    std::vector<double> own_year{window.bars_per_year};
-    window.rows.push_back(window.period);
-    world.broadcast(window.rows);
-    world.broadcast(own_year);
-    window.period = window.rows.back();
-    window.rows.pop_back();
-    window.bars_per_year = bars_per_year.value_or(own_year[0]);
+    std::ranges::copy(window.rows, std::back_inserter(ranges));
+    ranges.push_back(window.period);
+    years.push_back(bars_per_year.value_or(window.bars_per_year));
   }
+  world.broadcast(ranges);
+  world.broadcast(years);
+  windows.clear();
+  for (auto next = ranges.begin(); const double year : years) {
+    const auto period = next + std::ssize(data.symbols());
+    windows.push_back({{next, period}, year, *period});
+    next = period + 1;
+  }
+}
+
+std::vector<Window> cut_windows(const Dataset& data, const SplitSettings& settings,
+                                MinimumBars minimum) {
+  const bool leads_in = settings.walks_forward() && minimum.trades;
+  std::optional<std::int64_t> first_test = settings.test_start;
+  if (data.has_time()) {
+    const Times stamps = distinct_times(data);
+    if (first_test) first_test = places_in(stamps, {*first_test}).begin;
+    return windows_by_time(data, stamps,
+                           checked_cut(data, std::ssize(stamps), settings, first_test, minimum),
+                           leads_in);
+  }
+  const std::int64_t longest = longest_symbol(data);
+  if (first_test) first_test = std::clamp<std::int64_t>(*first_test, 0, longest);
+  const std::vector<Range> of_longest = checked_cut(data, longest, settings, first_test, minimum);
+  const Cutter cutter = [&](std::int64_t count) {
+    if (!first_test && settings.retrain_every == 0) return cut(count, settings, first_test);
+    // A calendar is the same for all symbols.
+    std::vector<Range> parts = of_longest;
+    for (Range& part : parts) part.end = std::min(part.end, count);
+    return parts;
+  };
+  return windows_by_row(data, cutter, longest, leads_in);
 }
 
 }  // namespace
 
 std::vector<Split> split_dataset(const World& world, const Dataset& data,
                                  const SplitSettings& settings, MinimumBars minimum) {
-  if (settings.validation_fraction + settings.test_fraction >= 1) {
+  if (!settings.test_start && settings.validation_fraction + settings.test_fraction >= 1) {
     throw InputError("--validation-fraction and --test-fraction leave nothing to train on");
   }
-  if (settings.folds > 0 && settings.test_fraction == 0)
+  if (settings.walks_forward() && !settings.has_test())
     throw InputError("--test-fraction must be above 0 to walk forward");
-  const bool leads_in = settings.folds > 0 && minimum.trades;
-  std::vector<Window> windows(3UL * std::max(settings.folds, 1));
-  if (world.is_root() && data.has_time()) {
-    const Times stamps = distinct_times(data);
-    check_count(data, std::ssize(stamps), settings, minimum);
-    windows = windows_by_time(data, stamps, cut(std::ssize(stamps), settings), leads_in);
-  } else if (world.is_root()) {
-    check_count(data, longest_symbol(data), settings, minimum);
-    windows = windows_by_row(
-        data, [&](std::int64_t count) { return cut(count, settings); }, longest_symbol(data),
-        leads_in);
-  }
-  share(world, windows, settings.bars_per_year);
+  std::vector<Window> windows;
+  if (world.is_root()) windows = cut_windows(data, settings, minimum);
+  share(world, data, windows, settings.bars_per_year);
   std::vector<Split> splits;
-  for (std::size_t i = 0; i < windows.size(); i += 3) {
-    const Split& split = splits.emplace_back(Split{windows[i], windows[i + 1], windows[i + kTest]});
+  for (auto part = windows.begin(); part != windows.end(); part += kParts) {
+    const Split& split = splits.emplace_back(
+        Split{part[kTraining], part[kValidation], part[kTest], part[kBeforeTest]});
     if (split.training.bars() > 0 &&
         (split.validation.bars() > 0 || settings.validation_fraction == 0) &&
-        (split.test.bars() > 0 || settings.test_fraction == 0))
+        (split.test.bars() > 0 || !settings.has_test()))
       continue;
     throw InputError(
         fmt::format("{}: too few bars: after a warm-up of {} a symbol, its {} leave {} for "
@@ -181,21 +248,30 @@ void check_year_is_known(const Dataset& data, std::optional<double> bars_per_yea
     throw InputError(data.name() + ": there is no /time, so --bars-per-year is required");
 }
 
-Window window_of(const World& world, const Dataset& data, Range period,
-                 std::optional<double> bars_per_year) {
-  std::vector<Window> windows(1);
-  if (world.is_root() && data.has_time()) {
+double bars_per_year_of(const Dataset& data) {
+  if (!data.has_time()) return 0;
+  if (data.symbols().size() > 1) {
     const Times stamps = distinct_times(data);
-    windows = windows_by_time(data, stamps, {places_in(stamps, period)}, false);
-  } else if (world.is_root()) {
+    return bars_in_a_year(std::ssize(stamps), {stamps.front(), stamps.back() + 1});
+  }
+  const auto time_of = [&](std::int64_t row) { return data.times({row, row + 1})[0]; };
+  return bars_in_a_year(data.rows(), {time_of(0), time_of(data.rows() - 1) + 1});
+}
+
+Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year) {
+  Window window;
+  if (data.has_time()) {
+    const Times stamps = distinct_times(data);
+    window = windows_by_time(data, stamps, {places_in(stamps, period)}, false)[0];
+  } else {
     const auto within = [&](std::int64_t count) {
       return std::vector{
           Range{std::max<std::int64_t>(period.begin, 0), std::min(period.end, count)}};
     };
-    windows = windows_by_row(data, within, longest_symbol(data), false);
+    window = windows_by_row(data, within, longest_symbol(data), false)[0];
   }
-  share(world, windows, bars_per_year);
-  return windows[0];
+  window.bars_per_year = bars_per_year.value_or(window.bars_per_year);
+  return window;
 }
 
 }  // namespace lockstep

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <numeric>
+#include <vector>
 
 namespace lockstep {
 
@@ -31,11 +32,12 @@ std::string format_duration(double nanoseconds) {
                      nanoseconds == unit.first ? "" : "s");
 }
 
-std::optional<std::int64_t> bar_length(std::vector<std::int64_t> times) {
+std::optional<std::int64_t> bar_length(std::span<const std::int64_t> times) {
   if (times.size() < 2) return std::nullopt;
-  std::adjacent_difference(times.begin(), times.end(), times.begin());
-  const auto median = times.begin() + std::ssize(times) / 2;
-  std::nth_element(times.begin() + 1, median, times.end());
+  std::vector<std::int64_t> steps(times.size());
+  std::adjacent_difference(times.begin(), times.end(), steps.begin());
+  const auto median = steps.begin() + std::ssize(steps) / 2;
+  std::nth_element(steps.begin() + 1, median, steps.end());
   return *median;
 }
 

@@ -21,6 +21,19 @@ std::int64_t count_rows(std::span<const SymbolRows> parts) {
   return total;
 }
 
+std::vector<RowBlock> cut_into_blocks(std::span<const SymbolRows> parts, std::int64_t most_rows) {
+  std::vector<RowBlock> blocks;
+  std::int64_t position = 0;
+  for (const auto& [symbol, all] : parts) {
+    for (std::int64_t first = all.begin; first < all.end; first += most_rows) {
+      const Range rows{first, std::min(first + most_rows, all.end)};
+      blocks.push_back({{symbol, rows}, position, rows.end == all.end});
+      position += rows.size();
+    }
+  }
+  return blocks;
+}
+
 std::vector<SymbolRows> Window::parts(std::int64_t purged) const {
   std::vector<SymbolRows> found;
   for (int symbol = 0; symbol < std::ssize(rows); ++symbol) {

@@ -26,18 +26,25 @@ class InPlaceFeed final : public PageFeed {
 
 class CpuDevice final : public Device {
  public:
-  using Device::Device;
+  CpuDevice(int threads, const Device* sibling) : Device(threads, sibling) {}
 
   [[nodiscard]] bool is_gpu() const override { return false; }
   [[nodiscard]] std::string name() const override {
     return fmt::format("CPU, {} thread{}", threads(), threads() == 1 ? "" : "s");
+  }
+  [[nodiscard]] std::unique_ptr<Device> make_stream(int threads) const override {
+    return std::make_unique<CpuDevice>(threads, this);
   }
   void wait() override {}
   void copy(std::span<std::byte> to, std::span<const std::byte> from) override {
     std::ranges::copy(from, to.begin());
   }
   void clear(std::span<std::byte> bytes) override { std::ranges::fill(bytes, std::byte{0}); }
-  [[nodiscard]] Work record(Work work) override { return work; }
+  [[nodiscard]] Work record(std::vector<Work> members) override {
+    return [members = std::move(members)] {
+      for (const Work& member : members) member();
+    };
+  }
   [[nodiscard]] std::shared_ptr<std::byte> pin(std::size_t bytes) override {
     return {static_cast<std::byte*>(acquire(bytes)),
             [](void* memory) { ::operator delete(memory, kCacheLine); }};
@@ -57,7 +64,7 @@ class CpuDevice final : public Device {
 std::size_t host_bytes() { return ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE); }
 
 std::unique_ptr<Device> make_cpu_device(int threads) {
-  return std::make_unique<CpuDevice>(threads);
+  return std::make_unique<CpuDevice>(threads, nullptr);
 }
 
 }  // namespace lockstep

@@ -10,39 +10,42 @@
 namespace lockstep {
 
 Device::Usage Device::usage() const {
-  const std::scoped_lock lock(mutex_);
-  return usage_;
+  const std::scoped_lock lock(account_->mutex);
+  return account_->usage;
 }
 
 std::size_t Device::free_bytes() const {
-  return std::min(physically_free(), limit_ - usage().bytes);
+  return std::min(physically_free(), account_->limit - usage().bytes);
 }
 
 std::span<std::byte> Device::allocate(std::size_t bytes, const char* use) {
   if (bytes == 0) return {};
-  const std::size_t used = usage().bytes;
-  void* memory = bytes <= limit_ - used ? acquire(bytes) : nullptr;
+  std::unique_lock lock(account_->mutex);
+  Usage& usage = account_->usage;
+  const std::size_t used = usage.bytes;
+  void* memory = bytes <= account_->limit - used ? acquire(bytes) : nullptr;
   if (memory == nullptr) {
+    lock.unlock();
     throw OutOfRoom(
         fmt::format("the run does not fit in {} memory: {} for {} on top of {}, where {} are left",
                     is_gpu() ? "GPU" : "host", bytes_text(bytes), use, bytes_text(used),
                     bytes_text(free_bytes())));
   }
+  usage.by_use[use] += bytes;
+  usage.bytes += bytes;
+  usage.peak_bytes = std::max(usage.peak_bytes, usage.bytes);
+  lock.unlock();
   const std::span taken(static_cast<std::byte*>(memory), bytes);
   clear(taken);
-  const std::scoped_lock lock(mutex_);
-  usage_.by_use[use] += bytes;
-  usage_.bytes += bytes;
-  usage_.peak_bytes = std::max(usage_.peak_bytes, usage_.bytes);
   return taken;
 }
 
 void Device::release(std::span<std::byte> memory, const char* use) noexcept {
   if (memory.empty()) return;
   discard(memory.data());
-  const std::scoped_lock lock(mutex_);
-  usage_.by_use[use] -= memory.size();
-  usage_.bytes -= memory.size();
+  const std::scoped_lock lock(account_->mutex);
+  account_->usage.by_use[use] -= memory.size();
+  account_->usage.bytes -= memory.size();
 }
 
 }  // namespace lockstep

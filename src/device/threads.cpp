@@ -3,7 +3,10 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <exception>
+#include <map>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -24,6 +27,25 @@ void parallel_blocks(int threads, std::int64_t count, const std::function<void(i
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
+}
+
+void parallel_items(int threads, std::int64_t count,
+                    const std::function<void(std::int64_t)>& body) {
+  std::atomic<std::int64_t> next = 0;
+  std::mutex mutex;
+  std::map<std::int64_t, std::exception_ptr> errors;
+  parallel_blocks(threads, count, [&](int, Range) {
+    for (std::int64_t item = next++; item < count; item = next++) {
+      try {
+        body(item);
+      } catch (...) {
+        const std::scoped_lock lock(mutex);
+        errors[item] = std::current_exception();
+        next = count;
+      }
+    }
+  });
+  if (!errors.empty()) std::rethrow_exception(errors.begin()->second);
 }
 
 int available_threads(int ranks_on_host) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <vector>
 
 #include "lockstep/core/random.hpp"
+#include "lockstep/device/threads.hpp"
 #include "lockstep/eval/measures.hpp"
 
 namespace lockstep {
@@ -23,20 +25,19 @@ Interval interval_of(std::vector<double> values) {
 
 }  // namespace
 
-SharpeIntervals bootstrap_sharpe(std::span<const BarResult> results,
-                                 std::span<const BarResult> market, double bars_per_year) {
-  const std::size_t count = results.size();
+SharpeIntervals bootstrap_sharpe(const Growths& growths, double bars_per_year, int threads) {
+  const std::size_t count = growths.size();
   const auto length = static_cast<std::size_t>(std::ceil(2 * std::cbrt(count)));
   std::vector<Sums> running(count + length + 1);
   for (std::size_t i = 0; i < count + length; ++i) {
-    const double own = results[i % count].growth - 1;
-    const double held = market[i % count].growth - 1;
+    const double own = growths[i % count][0] - 1;
+    const double held = growths[i % count][1] - 1;
     std::ranges::transform(running[i], Sums{own, own * own, held, held * held},
                            running[i + 1].begin(), std::plus());
   }
   std::vector<double> own(kResamples);
   std::vector<double> over_market(kResamples);
-  for (int resample = 0; resample < kResamples; ++resample) {
+  parallel_items(threads, kResamples, [&](std::int64_t resample) {
     Sums sums{};
     for (std::size_t taken = 0; taken < count; taken += length) {
       const std::size_t first =
@@ -50,7 +51,7 @@ SharpeIntervals bootstrap_sharpe(std::span<const BarResult> results,
     };
     own[resample] = sharpe(0);
     over_market[resample] = sharpe(0) - sharpe(2);
-  }
+  });
   return {interval_of(own), interval_of(over_market)};
 }
 

@@ -1,135 +1,95 @@
 #include "lockstep/eval/holdout.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <numeric>
 
-#include "lockstep/core/hash.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/eval/simulation.hpp"
 
 namespace lockstep {
 namespace {
 
-/// Thresholds are this many even steps from 0 to twice the typical signal.
-constexpr int kThresholdSteps = 40;
-
-/// Without /time, the symbols' windows are aligned at their ends.
-std::vector<std::int64_t> result_times(const Dataset& data, Range rows, Range period) {
-  if (data.has_time()) return data.times({rows.begin + 1, rows.end});
-  std::vector<std::int64_t> counts(rows.size() - 1);
-  std::iota(counts.begin(), counts.end(), period.end - std::ssize(counts));
-  return counts;
-}
+/// With fewer rows a product spends its time on fetching the weights, so a thread more gains
+/// little.
+constexpr std::int64_t kLeastLegsForAThread = 4;
 
 }  // namespace
 
-Holdout::Holdout(const Backend& backend, const Dataset& data, const Window& window,
-                 const MarketSettings& market)
-    : backend_(backend),
-      window_(window),
-      rules_(make_rules<double>(market, window.bars_per_year, data.prices() == Prices::kCloses)),
-      episode_length_(market.episode_length) {
-  const std::vector<SymbolRows> symbols = window.parts();
-  const Range own = shard(std::ssize(symbols), backend.world.size(), backend.world.rank());
-  for (const SymbolRows& source : std::span(symbols).subspan(own.begin, own.size())) {
-    tapes_.push_back(read_tape(data, source, market));
-    std::ranges::copy(own_times_.emplace_back(result_times(data, source.rows, window.period)),
-                      std::back_inserter(times_));
-  }
-  times_ = backend.world.gather(std::move(times_));
+ValidationScore score_of(const Measures& measures) {
+  const auto bars = static_cast<double>(measures.bars);
+  return {measures.log_return,
+          {{"reward", measures.log_return / bars},
+           {"log_return", measures.log_return},
+           {"sharpe", measures.sharpe},
+           {"max_drawdown", measures.max_drawdown},
+           {"trades_per_step", static_cast<double>(measures.trades) / bars}}};
 }
 
-Holdout::Results Holdout::trade(const Strategy& strategy, const Rules<double>& rules,
-                                double ruin) const {
-  std::vector<Results> by_tape(tapes_.size());
-  parallel_blocks(backend_.device->threads(), std::ssize(tapes_), [&](int, Range part) {
-    for (std::int64_t i = part.begin; i < part.end; ++i) {
-      by_tape[i] =
-          backtest(tapes_[i].moves, rules, episode_length_, strategy(tapes_[i]), nullptr, ruin);
+Holdout::Holdout(const World& world, Venue venue, int stretch, int threads)
+    : world_(world), venue_(std::move(venue)) {
+  const std::vector<RowBlock> all =
+      cut_into_blocks(venue_.window.parts(1), stretch > 0 ? stretch : kMaxRows);
+  const Range own = shard(std::ssize(all), world.size(), world.rank());
+  tapes_.resize(own.size());
+  parallel_items(threads, own.size(), [&](std::int64_t i) {
+    const RowBlock& block = all[own.begin + i];
+    tapes_[i] = read_tape(venue_.data, {block.symbol, {block.rows.begin, block.rows.end + 1}},
+                          venue_.market);
+  });
+  for (const Tape& tape : tapes_) starts_.push_back(starts_.back() + tape.size() - 1);
+  if (world.is_root() && venue_.parts.size() > 1) align_symbols();
+}
+
+void Holdout::align_symbols() {
+  const SharedArray<std::int64_t> all = result_times(venue_);
+  times_ = all.size();
+  for (const SymbolRows& part : venue_.parts) {
+    auto next = all.begin();
+    for (const std::int64_t time : venue_.times(part, {part.rows.begin + 1, part.rows.end})) {
+      next = std::find(next, all.end(), time);
+      places_.push_back(static_cast<std::int32_t>(next - all.begin()));
+    }
+  }
+}
+
+Holdout::Results Holdout::trade(const Strategy& strategy, int threads) const {
+  Results results(starts_.back());
+  const auto busy = static_cast<int>(
+      std::min<std::int64_t>(threads, divide_up(std::ssize(tapes_), kLeastLegsForAThread)));
+  parallel_blocks(busy, std::ssize(tapes_), [&](int, Range own) {
+    std::vector<Leg> legs;
+    for (std::int64_t i = own.begin; i < own.end; ++i) {
+      legs.push_back(
+          {{venue_.terms, tapes_[i].size() - 1}, &tapes_[i], 0, nullptr, &results[starts_[i]]});
+      if (legs.size() < kLegsSideBySide && i + 1 < own.end) continue;
+      strategy(legs, 1);
+      legs.clear();
     }
   });
-  if (by_tape.size() == 1) return std::move(by_tape[0]);
-  Results results;
-  for (const Results& part : by_tape) results.insert(results.end(), part.begin(), part.end());
   return results;
 }
 
-Holdout::Results Holdout::hold() const {
-  Rules<double> rules = rules_;
-  rules.barrier_exits = false;
-  rules.min_trade = 0;
-  // A holder sits out any fall.
-  return trade([](const Tape&) { return buy_and_hold(); }, rules, 0);
-}
-
-std::vector<Track> Holdout::gather(Results own) const {
-  const Results results = backend_.world.gather(std::move(own));
-  std::vector<Track> tracks;
-  if (!backend_.world.is_root()) return tracks;
-  std::int64_t begin = 0;
-  for (const SymbolRows& source : window_.parts()) {
-    const std::int64_t end = begin + source.rows.size() - 1;
-    tracks.push_back({{times_.begin() + begin, times_.begin() + end},
-                      {results.begin() + begin, results.begin() + end}});
-    begin = end;
-  }
-  return tracks;
-}
-
+// A symbol has weight from its first bar to its last, and earns nothing at a time between them
+// where it has no bar.
 Measures Holdout::score(Results own) const {
-  std::vector<Measures> measures;
-  // The root has a lone symbol already.
-  if (window_.parts().size() > 1) own = combine(gather(std::move(own))).results;
-  if (backend_.world.is_root()) measures.push_back(measure(own, window_.bars_per_year));
-  backend_.world.broadcast(measures);
-  return measures[0];
-}
-
-BestThreshold Holdout::choose_threshold(const Signal& signal, int neighbours) const {
-  std::map<int, std::vector<double>> signals;
-  std::vector<double> typical{0};
-  for (const Tape& tape : tapes_) {
-    const auto& values = signals[tape.source.symbol] = signal(tape);
-    const double squares = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
-    typical[0] = std::max(typical[0], std::sqrt(squares / static_cast<double>(values.size())));
-  }
-  backend_.world.maximum(typical);
-  std::vector<BestThreshold> tried;
-  for (int step = 0; step <= kThresholdSteps; ++step) {
-    const double threshold = 2 * typical[0] * step / kThresholdSteps;
-    tried.push_back({threshold, score(trade([&](const Tape& tape) {
-                       return follow_signal(signals.at(tape.source.symbol), threshold);
-                     }))});
-  }
-  std::vector<double> merits(tried.size());
-  for (int step = 0; step <= kThresholdSteps; ++step) {
-    double weights = 0;
-    for (int other = std::max(step - neighbours, 0);
-         other <= std::min(step + neighbours, kThresholdSteps); ++other) {
-      const int weight = neighbours + 1 - std::abs(other - step);
-      merits[step] += weight * tried[other].measures.log_return;
-      weights += weight;
+  const Results results = world_.gather(std::move(own));
+  RunningMeasures running;
+  if (places_.empty()) {
+    for (const BarResult& bar : results) running.add(bar);
+  } else {
+    std::vector<EqualWeights> whole(times_);
+    for (std::size_t next = 0; const SymbolRows& part : venue_.parts) {
+      const std::size_t end = next + part.rows.size() - 1;
+      for (std::int32_t place = places_[next]; next < end; ++place) {
+        const bool has_bar = places_[next] == place;
+        whole[place].add(has_bar ? results[next++]
+                                 : BarResult{.exposure = results[next - 1].exposure});
+      }
     }
-    merits[step] /= weights;
+    for (const EqualWeights& bar : whole) running.add(bar.result());
   }
-  return tried[std::ranges::max_element(merits) - merits.begin()];
-}
-
-Strategy Holdout::reference(const Dataset& data) const {
-  const Signal truth = [&data](const Tape& tape) {
-    return data.expected_returns(tape.source.rows);
-  };
-  return [truth, threshold = choose_threshold(truth, 0).threshold](const Tape& tape) {
-    return follow_signal(truth(tape), threshold);
-  };
-}
-
-std::uint64_t Holdout::digest() const {
-  std::uint64_t sum = hash_bytes(std::as_bytes(std::span(times_)), 0);
-  if (!backend_.world.is_root()) sum = 0;
-  for (const Tape& tape : tapes_) sum += tape.digest(tape.size());
-  return backend_.world.sum(sum);
+  std::vector measures{running.result(venue_.window.bars_per_year)};
+  world_.broadcast(measures);
+  return measures[0];
 }
 
 }  // namespace lockstep

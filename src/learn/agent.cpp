@@ -16,15 +16,15 @@ std::vector<Shape> shapes_of(const LearnerInputs& inputs, const std::vector<int>
 
 }  // namespace
 
-Agent::Agent(const LearnerInputs& inputs, const std::vector<int>& outputs, int batch_rows,
-             int tally_slots)
+Agent::Agent(const LearnerInputs& inputs, const SharedData& data, const std::vector<int>& outputs,
+             int batch_rows, int tally_slots)
     : device_(*inputs.backend.device),
       settings_(inputs.settings),
-      market_(inputs),
+      market_(inputs, data),
       networks_(inputs.backend, shapes_of(inputs, outputs), market_.features(),
                 batch_of(batch_rows), settings_.network),
       tally_(inputs.backend, tally_slots),
-      validation_(inputs.holdout),
+      members_that_fill_(networks_.members_that_fill(batch_of(batch_rows))),
       streams_bars_(inputs.bars == Residence::kHost) {
   networks_.set_parameters(initial_parameters(networks_.shapes(), settings_.seed, 0));
   if (settings_.shaping.curiosity != 0) curiosity_.emplace(inputs, market_);
@@ -35,29 +35,14 @@ Schedule Agent::schedule_at(int iteration, double progress) const {
   return {iteration, scheduled(network.learning_rate, network.final_learning_rate, progress)};
 }
 
-Tally Agent::run_iteration(const Schedule& schedule) {
-  // Not before now: another thread may have made this agent, while NCCL was in use.
-  if (!iteration_) iteration_ = device_.record([this] { enqueue_iteration(); });
-  market_.set_schedule(schedule);
-  iteration_();
+Tally Agent::await_iteration() {
   networks_.check_faults();
   if (curiosity_) curiosity_->model().check_faults();
   return tally_.take();
 }
 
-Snapshot Agent::model() const { return policy_model(networks_, market_.normalisation()); }
-
-PendingValidation Agent::validate() const {
-  Snapshot judged = model();
-  // A CPU's cores are busy with the training.
-  const std::shared_future trading = std::async(
-      device_.is_gpu() ? std::launch::async : std::launch::deferred,
-      [holdout = validation_, strategy = greedy_strategy(judged, context().arena.rules.spread)] {
-        return holdout->trade(strategy);
-      });
-  return {trading,
-          [holdout = validation_, trading] { return score_of(holdout->score(trading.get())); },
-          [judged] { return judged; }};
+std::function<Snapshot()> Agent::keep_model() const {
+  return [model = policy_model(networks_, market_.normalisation())] { return model; };
 }
 
 Snapshot Agent::save() const {

@@ -17,15 +17,15 @@ int rows_per_lane(const LearnSettings& settings) {
 
 class Dqn final : public Agent {
  public:
-  explicit Dqn(const LearnerInputs& inputs)
-      : Agent(inputs, {kDuelingOutputs}, rows_per_lane(inputs.settings), kDqnSlots),
+  Dqn(const LearnerInputs& inputs, const SharedData& data)
+      : Agent(inputs, data, {kDuelingOutputs}, rows_per_lane(inputs.settings), kDqnSlots),
         target_(inputs.backend, networks_.shapes(), market_.features(), {}, settings_.network),
         replay_(inputs.backend, settings_, market_),
         targets_(device_, replay_.batch(0).size()) {
     target_.set_parameters(networks_.parameters());
   }
 
-  Metrics iterate(int iteration, double progress) override {
+  void begin_iteration(int iteration, double progress) override {
     const DqnSettings& dqn = settings_.dqn;
     Schedule schedule = schedule_at(iteration, progress);
     schedule.exploration =
@@ -33,11 +33,16 @@ class Dqn final : public Agent {
     schedule.target_share =
         (iteration + 1) % dqn.target_every == 0 ? static_cast<float>(dqn.target_rate) : 0;
     schedule.correction = static_cast<float>(std::lerp(dqn.importance, 1.0, progress));
-    const Tally rollout = run_iteration(schedule);
+    market_.set_schedule(schedule);
+    epsilon_ = schedule.exploration;
+  }
+
+  Metrics end_iteration() override {
+    const Tally rollout = await_iteration();
     Metrics metrics = market_.play_metrics(rollout);
     metrics.insert(metrics.end(), {{"q_value", rollout.mean(kQValue, settings_.agent.envs)},
                                    {"td_error", rollout.mean(kTdError, settings_.agent.envs)},
-                                   {"epsilon", schedule.exploration}});
+                                   {"epsilon", epsilon_}});
     return metrics;
   }
 
@@ -88,12 +93,13 @@ class Dqn final : public Agent {
   Networks target_;
   ReplayBuffer replay_;
   Buffer<float> targets_;
+  float epsilon_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Learner> make_dqn(const LearnerInputs& inputs) {
-  return std::make_unique<Dqn>(inputs);
+std::unique_ptr<Learner> make_dqn(const LearnerInputs& inputs, const SharedData& data) {
+  return std::make_unique<Dqn>(inputs, data);
 }
 
 }  // namespace lockstep

@@ -1,72 +1,71 @@
 #include <fmt/format.h>
 
 #include "lockstep/core/stopwatch.hpp"
-#include "lockstep/learn/tree_policy.hpp"
 #include "lockstep/learn/tree_rows.hpp"
 
 namespace lockstep {
 namespace {
 
-/// Returns on validation jump from one threshold to the next by luck, so they are smoothed.
-constexpr int kThresholdNeighbours = 12;
+/// The labels, cuts and bins of a window.
+class TreeData final : public TrainingData {
+ public:
+  explicit TreeData(const LearnerInputs& inputs)
+      : rows(inputs),
+        cuts(find_cuts(inputs.backend, rows.source(), rows.categorical(),
+                       inputs.settings.trees.max_bin)),
+        digest_(inputs.backend.world.sum(rows.digest())) {
+    if (inputs.has_room) bins.get(inputs.backend, rows.source(), cuts, rows.source().columns);
+    seconds = age.seconds();
+  }
+
+  [[nodiscard]] std::uint64_t digest() const override { return digest_; }
+
+  Stopwatch age;
+  TreeRows rows;
+  Cuts cuts;
+  mutable SharedBins bins;
+  double seconds = 0;  ///< That it took to make.
+
+ private:
+  std::uint64_t digest_;
+};
 
 class Gbdt final : public Learner {
  public:
-  explicit Gbdt(const LearnerInputs& inputs)
-      : backend_(inputs.backend),
-        settings_(inputs.settings.boosting),
-        validation_(inputs.holdout),
-        rows_(inputs),
-        booster_(
-            backend_, rows_.source(),
-            find_cuts(backend_, rows_.source(), rows_.categorical(), inputs.settings.trees.max_bin),
-            rows_.targets(), inputs.settings.trees, inputs.settings.seed),
-        start_up_seconds_(start_up_.seconds()),
-        digest_(backend_.world.sum(rows_.digest())) {}
+  Gbdt(const LearnerInputs& inputs, const SharedData& data)
+      : data_(std::static_pointer_cast<const TreeData>(data)),
+        label_(inputs.settings.boosting.label),
+        booster_(inputs.backend, data_->rows.source(), data_->cuts, data_->rows.targets(),
+                 inputs.settings.trees, inputs.settings.seed, &data_->bins),
+        start_up_seconds_(data_->seconds + start_up_.seconds()) {}
 
   /// One path serves CPU and GPU, since they give the same bits.
   [[nodiscard]] std::string path() const override { return "histogram"; }
   [[nodiscard]] std::string remark() const override {
-    return fmt::format("label: {}; {}", settings_.label, booster_.matrix().storage());
+    return fmt::format("label: {}; {}", label_, booster_.matrix().bins().storage());
   }
   [[nodiscard]] Metrics timings() const override {
-    const double reading = rows_.reading_seconds() + booster_.matrix().upload_seconds();
+    const double reading =
+        data_->rows.reading_seconds() + booster_.matrix().bins().upload_seconds();
     return {{"reading_seconds", reading}, {"binning_seconds", start_up_seconds_ - reading}};
   }
   [[nodiscard]] std::int64_t steps_per_iteration() const override {
-    return rows_.source().all_training;
+    return data_->rows.source().all_training;
   }
-  [[nodiscard]] std::uint64_t data_digest() const override { return digest_; }
 
-  Metrics iterate(int /*iteration*/, double /*progress*/) override {
+  Metrics end_iteration() override {
     booster_.boost();
     return describe(booster_.losses()[0]);
   }
 
-  [[nodiscard]] Snapshot model() const override { return booster_.forest().snapshot(); }
-  [[nodiscard]] PendingValidation validate() const override {
-    const double loss = booster_.losses()[1];
-    return {{},
-            [verdict = ValidationScore{-loss, describe(loss)}] { return verdict; },
-            [&forest = booster_.forest(), trees = booster_.forest().roots.size()] {
-              return forest.first(trees).snapshot();
-            }};
+  [[nodiscard]] std::function<Snapshot()> keep_model() const override {
+    return [&forest = booster_.forest(), trees = booster_.forest().roots.size()] {
+      return forest.first(trees).snapshot();
+    };
   }
 
-  std::optional<ValidationScore> finish(Snapshot& model) const override {
-    if (validation_ == nullptr) return std::nullopt;
-    const Forest forest = Forest::from(model);
-    const Signal signal = [&](const Tape& tape) {
-      return tree_signal(forest, forest.predict(tape.features, backend_.device->threads()),
-                         settings_.smoothing);
-    };
-    const BestThreshold best = settings_.threshold
-                                   ? BestThreshold{*settings_.threshold}
-                                   : validation_->choose_threshold(signal, kThresholdNeighbours);
-    model.put("rule", std::array{SignalRule{settings_.smoothing, best.threshold}});
-    return score_of(settings_.threshold
-                        ? validation_->score(validation_->trade(tree_strategy(model)))
-                        : best.measures);
+  [[nodiscard]] std::optional<ValidationScore> validation_loss() const override {
+    return ValidationScore{-booster_.losses()[1], describe(booster_.losses()[1])};
   }
 
   [[nodiscard]] Snapshot save() const override { return booster_.save(); }
@@ -79,19 +78,20 @@ class Gbdt final : public Learner {
   }
 
   Stopwatch start_up_;
-  const Backend& backend_;
-  BoostingSettings settings_;
-  const Holdout* validation_;
-  TreeRows rows_;
+  std::shared_ptr<const TreeData> data_;
+  std::string label_;
   Booster booster_;
   double start_up_seconds_;
-  std::uint64_t digest_;
 };
 
 }  // namespace
 
-std::unique_ptr<Learner> make_gbdt(const LearnerInputs& inputs) {
-  return std::make_unique<Gbdt>(inputs);
+SharedData prepare_for_trees(const LearnerInputs& inputs) {
+  return std::make_shared<TreeData>(inputs);
+}
+
+std::unique_ptr<Learner> make_gbdt(const LearnerInputs& inputs, const SharedData& data) {
+  return std::make_unique<Gbdt>(inputs, data);
 }
 
 }  // namespace lockstep

@@ -32,17 +32,21 @@ int longest_minibatch(const LearnSettings& settings) {
 
 class Ppo final : public Agent {
  public:
-  explicit Ppo(const LearnerInputs& inputs)
-      : Agent(inputs, {kActions, 1}, longest_minibatch(inputs.settings), kPpoSlots),
+  Ppo(const LearnerInputs& inputs, const SharedData& data)
+      : Agent(inputs, data, {kActions, 1}, longest_minibatch(inputs.settings), kPpoSlots),
         transitions_(device_, blank_rollout(), "rollout"),
         notes_(device_, std::size_t{1} * context().count() * context().steps, "rollout"),
         advantage_scale_(device_, 1),
         note_tally_(inputs.backend, kNoteSlots) {}
 
-  Metrics iterate(int iteration, double progress) override {
+  void begin_iteration(int iteration, double progress) override {
     Schedule schedule = schedule_at(iteration, progress);
     schedule.exploration = scheduled(settings_.ppo.entropy, settings_.ppo.final_entropy, progress);
-    const Tally rollout = run_iteration(schedule);
+    market_.set_schedule(schedule);
+  }
+
+  Metrics end_iteration() override {
+    const Tally rollout = await_iteration();
     const Tally notes = note_tally_.take();
     const int envs = settings_.agent.envs;
     Metrics metrics = market_.play_metrics(rollout);
@@ -111,8 +115,8 @@ class Ppo final : public Agent {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_ppo(const LearnerInputs& inputs) {
-  return std::make_unique<Ppo>(inputs);
+std::unique_ptr<Learner> make_ppo(const LearnerInputs& inputs, const SharedData& data) {
+  return std::make_unique<Ppo>(inputs, data);
 }
 
 }  // namespace lockstep

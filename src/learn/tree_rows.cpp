@@ -7,12 +7,14 @@
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/market/labels.hpp"
+#include "lockstep/market/tape.hpp"
 
 namespace lockstep {
 namespace {
 
 /// Up to here a float holds every whole number.
 constexpr float kCategoryLimit = 1 << 24;
+constexpr std::int64_t kLabelsAtOnce = 1 << 15;
 
 bool is_whole_below(float value, float limit) {
   return value >= 0 && value < limit && value == std::floor(value);
@@ -24,7 +26,7 @@ Loss loss_named(const std::string& objective) {
 }
 
 std::vector<int> categorical_columns(const Dataset& data, const std::string& list) {
-  const std::vector<std::string> names = data.feature_names();
+  const std::vector<std::string>& names = data.feature_names();
   std::vector<int> columns;
   for (const std::string& word : split_list(list)) {
     const auto named = std::ranges::find(names, word);
@@ -41,7 +43,7 @@ std::vector<int> categorical_columns(const Dataset& data, const std::string& lis
 }
 
 /// Logistic trees learn whether the price goes up, and softmax whether down, neither or up.
-std::vector<float> market_labels(const LearnerInputs& inputs, const SymbolRows& part, int reach,
+SharedArray<float> market_labels(const LearnerInputs& inputs, const SymbolRows& part, int reach,
                                  Loss loss) {
   const auto moves = read_moves(
       inputs.data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, inputs.market);
@@ -63,9 +65,9 @@ int label_reach(const BoostingSettings& settings, const MarketSettings& market) 
   return settings.label == "barrier" ? market.holding_limit : settings.horizon;
 }
 
-std::vector<float> read_tree_features(const Dataset& data, Range rows,
+SharedArray<float> read_tree_features(const Dataset& data, Range rows,
                                       std::span<const int> categorical) {
-  std::vector<float> values = data.features(rows);
+  SharedArray<float> values = data.features(rows);
   for (std::int64_t row = 0; row < rows.size(); ++row) {
     for (const int column : categorical) {
       const float value = values[row * data.feature_count() + column];
@@ -79,10 +81,10 @@ std::vector<float> read_tree_features(const Dataset& data, Range rows,
   return values;
 }
 
-std::vector<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, int classes) {
+SharedArray<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, int classes) {
   if (!data.has_labels())
     throw InputError(data.name() + ": trees need /labels, or /ohlcv or /targets to make them from");
-  std::vector<float> labels = data.labels(rows);
+  SharedArray<float> labels = data.labels(rows);
   const auto bad = std::ranges::find_if_not(labels, [&](float label) {
     if (loss == Loss::kLogistic) return label >= 0 && label <= 1;
     return loss == Loss::kSquaredError || is_whole_below(label, static_cast<float>(classes));
@@ -123,15 +125,19 @@ TreeRows::TreeRows(const LearnerInputs& inputs)
 void TreeRows::read_targets(const LearnerInputs& inputs, int reach) {
   const BoostingSettings& settings = inputs.settings.boosting;
   targets_ = {.loss = loss_named(settings.objective), .is_weighted = data_.has_weights()};
-  for (const SymbolRows& part : parts_) {
+  targets_.labels.resize(source_.count);
+  targets_.weights.resize(targets_.is_weighted ? source_.count : 0);
+  const std::vector<RowBlock> blocks = cut_into_blocks(parts_, kLabelsAtOnce);
+  parallel_items(threads_, std::ssize(blocks), [&](std::int64_t i) {
+    const RowBlock& block = blocks[i];
     std::ranges::copy(
-        reach > 0 ? market_labels(inputs, part, reach, targets_.loss)
-                  : read_tree_labels(data_, part.rows, targets_.loss,
+        reach > 0 ? market_labels(inputs, block, reach, targets_.loss)
+                  : read_tree_labels(data_, block.rows, targets_.loss,
                                      settings.num_class > 0 ? settings.num_class : kMaxClasses),
-        std::back_inserter(targets_.labels));
+        &targets_.labels[block.position]);
     if (targets_.is_weighted)
-      std::ranges::copy(data_.weights(part.rows), std::back_inserter(targets_.weights));
-  }
+      std::ranges::copy(data_.weights(block.rows), &targets_.weights[block.position]);
+  });
   if (targets_.loss != Loss::kSoftmax) return;
   std::vector<double> highest{std::max(settings.num_class - 1.0, 1.0)};
   for (const double label : targets_.labels) highest[0] = std::max(highest[0], label);
@@ -139,35 +145,37 @@ void TreeRows::read_targets(const LearnerInputs& inputs, int reach) {
   targets_.outputs = reach > 0 ? 3 : static_cast<int>(highest[0]) + 1;
 }
 
-std::vector<float> TreeRows::read(Range rows) {
+SharedArray<float> TreeRows::read(Range rows) {
   const Stopwatch reading;
   const bool is_new = rows.begin == digested_;
-  std::vector<float> all;
-  for (const SymbolRows& part : rows_at(parts_, rows)) {
-    std::vector<float> values = read_tree_features(data_, part.rows, categorical_);
-    if (is_new) add_to_digest(part, values);
-    if (all.empty()) {
-      all = std::move(values);
-    } else {
-      all.insert(all.end(), values.begin(), values.end());
-    }
-  }
+  const auto fill = [&](std::span<float> all) {
+    parallel_blocks(threads_, rows.size(), [&](int, Range own) {
+      for (const SymbolRows& part :
+           rows_at(parts_, {rows.begin + own.begin, rows.begin + own.end})) {
+        const SharedArray<float> values = read_tree_features(data_, part.rows, categorical_);
+        if (is_new) std::atomic_ref(digest_) += digest_of(part, rows.begin + own.begin, values);
+        std::ranges::copy(values, &all[own.begin * source_.columns]);
+        own.begin += part.rows.size();
+      }
+    });
+  };
+  SharedArray<float> all = SharedArray<float>::make(rows.size() * source_.columns, fill);
+  if (is_new) digested_ = rows.end;
   reading_seconds_ += reading.seconds();
   return all;
 }
 
-void TreeRows::add_to_digest(const SymbolRows& part, std::span<const float> values) {
-  parallel_blocks(threads_, part.rows.size(), [&](int, Range own) {
-    std::uint64_t sum = 0;
-    for (std::int64_t row = own.begin; row < own.end; ++row) {
-      const std::array target{targets_.labels[digested_ + row],
-                              targets_.is_weighted ? targets_.weights[digested_ + row] : 1};
-      sum += hash_bytes(std::as_bytes(values.subspan(row * source_.columns, source_.columns)),
-                        hash_bytes(std::as_bytes(std::span(target)), part.rows.begin + row));
-    }
-    std::atomic_ref(digest_) += sum;
-  });
-  digested_ += part.rows.size();
+/// `place` is that of the part's first row, among this rank's.
+std::uint64_t TreeRows::digest_of(const SymbolRows& part, std::int64_t place,
+                                  std::span<const float> values) const {
+  std::uint64_t sum = 0;
+  for (std::int64_t row = 0; row < part.rows.size(); ++row) {
+    const std::array target{targets_.labels[place + row],
+                            targets_.is_weighted ? targets_.weights[place + row] : 1};
+    sum += hash_bytes(std::as_bytes(values.subspan(row * source_.columns, source_.columns)),
+                      hash_bytes(std::as_bytes(std::span(target)), part.rows.begin + row));
+  }
+  return sum;
 }
 
 }  // namespace lockstep

@@ -78,4 +78,15 @@ Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettin
   return {source, data.features(source.rows), std::move(moves)};
 }
 
+std::int64_t rows_in_a_block(const Dataset& data) {
+  return std::clamp((1 << 20) / data.feature_count(), 1, 1 << 14);
+}
+
+Tape read_tape_block(const Dataset& data, const RowBlock& block, const MarketSettings& market) {
+  const Range rows{block.rows.begin, block.rows.end + (block.ends_part ? 0 : 1)};
+  std::vector<Move<double>> moves = read_moves(data, {block.symbol, rows}, market);
+  moves.resize(block.rows.size());
+  return {block, data.features(block.rows), std::move(moves)};
+}
+
 }  // namespace lockstep

@@ -65,8 +65,7 @@ void Networks::optimiser_step(int batch_rows, const float* learning_rate) {
 
 void Networks::check_faults() const {
   if (counts_.download()[0].faults == 0) return;
-  throw SharedFailure(
-      "training diverged: a gradient was NaN or overflowed; try a lower --learning-rate");
+  throw Diverged("a gradient was NaN or overflowed; try a lower --learning-rate");
 }
 
 Snapshot Networks::save() const {

@@ -5,32 +5,44 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/report/summary.hpp"
+#include "lockstep/study/coordinator.hpp"
 
 namespace lockstep {
 namespace {
+
+/// As far as its files have come. A refit is where its fold's trial is that of its folder.
+Dealer::Record find_member(const StudyPlan& plan, Member member) {
+  if (member.trial == Member::kUnchosen) {
+    for (member.trial = plan.trial_count() - 1;
+         member.trial > 0 && !exists(plan.folder_of(member).root());)
+      --member.trial;
+  }
+  Snapshot arrays;
+  return {member, plan.iterations_of(member),
+          survey_member(plan.folder_of(member), plan.iterations_of(member), arrays)};
+}
 
 Json inspect_run(const std::filesystem::path& path) {
   const RunFolder folder(path);
   if (!folder.holds_run()) throw InputError(path.string() + ": this folder holds no run");
   if (auto summary = folder.summary()) return *summary;
-  std::vector<RunState> states;
-  for (const RunFolder& member :
-       folder.members().empty() ? std::vector{folder} : folder.members()) {
-    if (auto checkpoint = read_checkpoint(World(), member.checkpoints()))
-      states.push_back(std::move(checkpoint->state));
+  Manifest manifest = folder.recover_manifest().value_or(Manifest());
+  // A study's member can be inspected by itself.
+  if (const std::optional<RunState> own = folder.lone_member().peek();
+      own && StudyPlan(settings_of(own->study_settings)).is_study()) {
+    manifest.settings = own->settings;
+    manifest.settings["folds"] = manifest.settings["retrain-every"] = "0";
   }
-  if (states.empty()) throw InputError(path.string() + ": the run has no checkpoint yet");
-  Json summary = summarise_state(states[0]);
-  if (folder.members().empty()) return summary;
-  std::vector<std::string> fingerprints;
-  std::int64_t iterations = 0;
-  for (const RunState& state : states) {
-    fingerprints.push_back(state.fingerprint());
-    iterations += state.iteration;
-  }
-  summary.update(
-      summarise_study(settings_of(states[0].study_settings), fingerprints, iterations, false));
-  return summary;
+  TrainSettings settings = settings_of(manifest.settings);
+  settings.out = path;
+  StudyPlan plan(settings);
+  if (!manifest.members.empty()) plan.set_folds(manifest.members.back().fold + 1);
+  std::vector<Dealer::Record> members;
+  for (int index = 0; index < plan.size(); ++index)
+    members.push_back(find_member(plan, plan.member(index)));
+  if (std::ranges::none_of(members, &MemberResult::has_begun, &Dealer::Record::result))
+    throw InputError(path.string() + ": the run has no checkpoint yet");
+  return summarise_members(plan, members, false);
 }
 
 void add_period(Json& summary, const Dataset& data) {

@@ -5,8 +5,8 @@
 
 #include <cmath>
 
-#include "lockstep/core/pending_file.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/threads.hpp"
 #include "lockstep/store/run_folder.hpp"
 
 namespace lockstep {
@@ -15,95 +15,132 @@ namespace {
 /// A double holds e to this power.
 constexpr double kLargestLog = 709;
 
-class LedgerWriter {
- public:
-  LedgerWriter(const Ledger& ledger, const Dataset& data, const LedgerNotes& notes)
-      : ledger_(ledger), data_(data), has_time_(data.has_time()), notes_(notes) {}
+/// A symbol's rows go to the spool in pieces of at least this size.
+constexpr std::size_t kLeastPiece = 16 << 10;
+constexpr const char* kBarColumns =
+    "equity,return,exposure,turnover,costs,trades,buy_and_hold,buy_and_hold_return";
 
-  void write_whole(std::ostream& out) const {
-    out << "time,fold," << kBarColumns
-        << ",zero_costs_return,double_costs_return,one_bar_late_return"
-        << (notes_.seen.empty() ? "\n" : ",trained_on\n");
-    std::array<double, 2> logs{};
-    const auto& whole = ledger_.whole;
-    for (std::size_t i = 0; i < whole[kModel].times.size(); ++i) {
-      const std::int64_t time = whole[kModel].times[i];
-      out << stamp(time)
-          << bar_fields(whole[kModel].results[i], whole[kBuyAndHold].results[i], logs)
-          << fmt::format(FMT_COMPILE(",{},{},{}"), whole[kZeroCosts].results[i].growth - 1,
-                         whole[kDoubleCosts].results[i].growth - 1,
-                         whole[kOneBarLate].results[i].growth - 1);
-      if (!notes_.seen.empty()) out << (notes_.seen[fold_of(time)].contains(time) ? ",1" : ",0");
-      out << '\n';
-    }
-  }
+template <class Format, class... Values>
+void append(std::string& out, const Format& format, const Values&... values) {
+  fmt::memory_buffer text;
+  fmt::format_to(fmt::appender(text), format, values...);
+  out.append(text.data(), text.size());
+}
 
-  void write_symbols(std::ostream& out) const {
-    out << "symbol,time,fold," << kBarColumns << '\n';
-    for (const auto& [symbol, tracks] : ledger_.by_symbol) {
-      const std::string name = csv_field(data_.symbols()[symbol].name);
-      std::array<double, 2> logs{};
-      for (std::size_t i = 0; i < tracks[kModel].times.size(); ++i) {
-        out << name << ',' << stamp(tracks[kModel].times[i])
-            << bar_fields(tracks[kModel].results[i], tracks[kBuyAndHold].results[i], logs) << '\n';
-      }
-    }
-  }
+std::array<double, 2> grow(std::array<double, 2>& logs, const BarResult& own,
+                           const BarResult& held) {
+  return logs = {logs[0] + std::log(own.growth), logs[1] + std::log(held.growth)};
+}
 
-  void write_trades(std::ostream& out) const {
-    constexpr std::array kKinds{"order", "stop", "profit", "holding_limit", "close_out"};
-    out << "time,fold,symbol,seed,kind,value,price,fee\n";
-    for (const auto& [time, symbol, member, trade] : ledger_.deals) {
-      out << stamp(time) << csv_field(data_.symbols()[symbol].name)
-          << fmt::format(FMT_COMPILE(",{},{},{},{},{}\n"), notes_.first_seed + member,
-                         kKinds.at(static_cast<int>(trade.kind)), trade.value, trade.price,
-                         trade.fee);
-    }
-  }
-
- private:
-  static constexpr const char* kBarColumns =
-      "equity,return,exposure,turnover,costs,trades,buy_and_hold,buy_and_hold_return";
-
-  [[nodiscard]] std::size_t fold_of(std::int64_t time) const {
-    const auto is_before = [&](const Ledger::Fold& fold) {
-      return ledger_.whole[kModel].times[fold.results.end - 1] < time;
-    };
-    return std::ranges::partition_point(ledger_.folds, is_before) - ledger_.folds.begin();
-  }
-
-  /// The time and its fold.
-  [[nodiscard]] std::string stamp(std::int64_t time) const {
-    return fmt::format(FMT_COMPILE("{},{},"), has_time_ ? format_time(time) : fmt::to_string(time),
-                       fold_of(time) + 1);
-  }
-
-  static std::string bar_fields(const BarResult& own, const BarResult& held,
-                                std::array<double, 2>& logs) {
-    const auto equity = [&](int i, const BarResult& bar) {
-      return std::exp(std::min(logs.at(i) += std::log(bar.growth), kLargestLog));
-    };
-    return fmt::format(FMT_COMPILE("{},{},{},{},{},{},{},{}"), equity(0, own), own.growth - 1,
-                       own.exposure, own.turnover, own.costs, own.fills, equity(1, held),
-                       held.growth - 1);
-  }
-
-  const Ledger& ledger_;
-  const Dataset& data_;
-  bool has_time_;
-  const LedgerNotes& notes_;
-};
+void add_bar_fields(std::string& out, const BarResult& own, const BarResult& held,
+                    const std::array<double, 2>& logs) {
+  append(out, FMT_COMPILE("{},{},{},{},{},{},{},{}"), std::exp(std::min(logs[0], kLargestLog)),
+         own.growth - 1, own.exposure, own.turnover, own.costs, own.fills,
+         std::exp(std::min(logs[1], kLargestLog)), held.growth - 1);
+}
 
 }  // namespace
 
-void write_ledger(const std::filesystem::path& folder, const Ledger& ledger, const Dataset& data,
-                  const LedgerNotes& notes) {
-  const LedgerWriter writer(ledger, data, notes);
-  write_file(folder / RunFolder::kEquity, [&](std::ostream& out) { writer.write_whole(out); });
-  write_file(folder / RunFolder::kTrades, [&](std::ostream& out) { writer.write_trades(out); });
-  if (data.symbols().size() > 1)
-    write_file(folder / RunFolder::kEquityBySymbol,
-               [&](std::ostream& out) { writer.write_symbols(out); });
+LedgerFiles::LedgerFiles(const std::filesystem::path& folder, const Dataset& data,
+                         std::int64_t first_seed, bool marks_seen, int threads)
+    : has_time_(data.has_time()),
+      first_seed_(first_seed),
+      threads_(threads),
+      equity_(folder / RunFolder::kEquity),
+      trades_(folder / RunFolder::kTrades),
+      texts_(threads) {
+  equity_.write(
+      fmt::format("time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}\n",
+                  kBarColumns, marks_seen ? ",trained_on" : ""));
+  trades_.write("time,fold,symbol,seed,kind,value,price,fee\n");
+  for (const Symbol& symbol : data.symbols()) symbols_.push_back({csv_field(symbol.name)});
+  if (symbols_.size() == 1) return;
+  by_symbol_ = std::make_unique<PendingText>(folder / RunFolder::kEquityBySymbol);
+  by_symbol_->write(fmt::format("symbol,time,fold,{}\n", kBarColumns));
+  spool_ = std::make_unique<Spool>(folder / RunFolder::kEquityBySymbol);
+}
+
+void LedgerFiles::stamp(std::string& out, std::int64_t time, int fold) const {
+  append(out, FMT_COMPILE("{},{},"), has_time_ ? format_time(time) : fmt::to_string(time),
+         fold + 1);
+}
+
+void LedgerFiles::write_rows(PendingText& file, std::size_t count,
+                             const std::function<void(std::string&, std::size_t)>& add_row) {
+  parallel_blocks(threads_, static_cast<std::int64_t>(count), [&](int thread, Range rows) {
+    std::string text = std::move(texts_[thread]);
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) add_row(text, row);
+    texts_[thread] = std::move(text);
+  });
+  for (std::string& text : texts_) {
+    file.write(text);
+    text.clear();
+  }
+}
+
+void LedgerFiles::add_whole(const LedgerBlock& block) {
+  const auto& whole = block.whole;
+  std::vector<Logs> logs(block.times.size());
+  for (std::size_t i = 0; i < logs.size(); ++i)
+    logs[i] = grow(logs_, whole[kModel][i], whole[kBuyAndHold][i]);
+  write_rows(equity_, logs.size(), [&](std::string& out, std::size_t i) {
+    stamp(out, block.times[i], block.fold);
+    add_bar_fields(out, whole[kModel][i], whole[kBuyAndHold][i], logs[i]);
+    append(out, FMT_COMPILE(",{},{},{}"), whole[kZeroCosts][i].growth - 1,
+           whole[kDoubleCosts][i].growth - 1, whole[kOneBarLate][i].growth - 1);
+    if (block.seen) out += block.seen->contains(block.times[i]) ? ",1" : ",0";
+    out += '\n';
+  });
+}
+
+void LedgerFiles::add_symbols(const LedgerBlock& block) {
+  parallel_items(threads_, std::ssize(block.by_symbol), [&](std::int64_t part) {
+    const LedgerBlock::Symbol& own = block.by_symbol[part];
+    SymbolState state = std::move(symbols_[own.symbol]);
+    for (std::size_t i = 0; i < own.times.size(); ++i) {
+      const auto& [model, held] = own.results[i];
+      (state.rows += state.field) += ',';
+      stamp(state.rows, own.times[i], block.fold);
+      add_bar_fields(state.rows, model, held, grow(state.logs, model, held));
+      state.rows += '\n';
+    }
+    symbols_[own.symbol] = std::move(state);
+  });
+  for (const LedgerBlock::Symbol& own : block.by_symbol) {
+    std::string& rows = symbols_[own.symbol].rows;
+    if (rows.size() < kLeastPiece) continue;
+    spool_->add(own.symbol, rows);
+    rows.clear();
+  }
+}
+
+void LedgerFiles::add_trades(const LedgerBlock& block) {
+  constexpr std::array kKinds{"order", "stop", "profit", "holding_limit", "close_out"};
+  write_rows(trades_, block.deals.size(), [&](std::string& out, std::size_t i) {
+    const auto& [time, symbol, member, trade] = block.deals[i];
+    stamp(out, time, block.fold);
+    append(out, FMT_COMPILE("{},{},{},{},{},{}\n"), symbols_[symbol].field, first_seed_ + member,
+           kKinds.at(static_cast<int>(trade.kind)), trade.value, trade.price, trade.fee);
+  });
+}
+
+void LedgerFiles::add(const LedgerBlock& block) {
+  add_whole(block);
+  add_trades(block);
+  if (by_symbol_) add_symbols(block);
+}
+
+void LedgerFiles::commit() {
+  std::vector files{&equity_, &trades_};
+  if (by_symbol_) files.push_back(by_symbol_.get());
+  parallel_items(threads_, std::ssize(files), [&](std::int64_t i) {
+    if (files[i] == by_symbol_.get()) {
+      for (int symbol = 0; symbol < std::ssize(symbols_); ++symbol)
+        spool_->add(symbol, symbols_[symbol].rows);
+      spool_->write_to(*by_symbol_);
+    }
+    files[i]->commit();
+  });
 }
 
 }  // namespace lockstep

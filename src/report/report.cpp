@@ -6,14 +6,12 @@
 
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/data/timestamp.hpp"
-#include "lockstep/report/html.hpp"
-
 #include "lockstep/market/labels.hpp"
+#include "lockstep/report/html.hpp"
 
 namespace lockstep {
 namespace {
 
-constexpr std::size_t kMostCurves = 30;
 constexpr std::size_t kFeaturesShown = 20;
 constexpr std::size_t kPositionPoints = 800;
 
@@ -48,35 +46,17 @@ std::string section(const char* title, const TextTable& table) {
 }
 std::string percent(double share) { return fmt::format("{:.3g}%", 100 * share); }
 
-Curve log_equity(const Track& track, std::string name, std::string style) {
-  Curve curve{std::move(name), std::move(style)};
-  double sum = 0;
-  for (std::size_t i = 0; i < track.times.size(); ++i) {
-    curve.points.push_back({static_cast<double>(track.times[i]),
-                            sum += std::log(std::max(track.results[i].growth, 1e-4))});
-  }
+Curve drawdown(const EquityCurves& curves, std::string name, std::string style) {
+  Curve curve{std::move(name), std::move(style), curves.drawdown.extremes()};
+  for (auto& [time, value] : curve.points) value = std::expm1(value);
   return curve;
 }
 
-Curve drawdown(Curve equity) {
-  double peak = 0;
-  for (auto& [time, value] : equity.points)
-    value = std::expm1(value - (peak = std::max(peak, value)));
-  return equity;
-}
-
 /// Single bars would fill the chart with ink, so it shows means over a few.
-Chart position_chart(const Track& track, Chart chart) {
-  const std::size_t together = divide_up(track.times.size(), kPositionPoints);
-  Curve net{"", "own"};
-  for (std::size_t first = 0; first < track.times.size(); first += together) {
-    const auto part =
-        std::span(track.results).subspan(first, std::min(together, track.times.size() - first));
-    double mean = 0;
-    for (const BarResult& bar : part) mean += bar.exposure / static_cast<double>(part.size());
-    net.points.push_back({static_cast<double>(track.times[first]), mean});
-  }
-  net.points.push_back({static_cast<double>(track.times.back()), net.points.back()[1]});
+Chart position_chart(const Ledger& ledger, Chart chart) {
+  const auto [together, points] = ledger.exposure.means(kPositionPoints);
+  Curve net{"", "own", points};
+  net.points.push_back({static_cast<double>(ledger.last_time), points.back()[1]});
   chart.title = together > 1
                     ? fmt::format("Position, as a share of equity, averaged over {} bars", together)
                     : "Position, as a share of equity";
@@ -87,8 +67,7 @@ Chart position_chart(const Track& track, Chart chart) {
 std::string equity_charts(const ReportSource& source) {
   if (source.ledger == nullptr) return "";
   const Ledger& ledger = *source.ledger;
-  const Track& whole = ledger.whole[kModel];
-  const std::size_t letters = whole.times.back() - whole.times.front() > 10 * kDay ? 10 : 16;
+  const std::size_t letters = ledger.last_time - ledger.folds[0].first_time > 10 * kDay ? 10 : 16;
   Chart small{.x_label =
                   [&](double time) {
                     return source.has_time ? format_time(std::llround(time)).substr(0, letters)
@@ -97,9 +76,9 @@ std::string equity_charts(const ReportSource& source) {
               .y_label = percent,
               .height = 150};
   for (const Ledger::Fold& fold : std::span(ledger.folds).subspan(1))
-    small.marks.push_back(static_cast<double>(whole.times[fold.results.begin]));
-  const Curve own = log_equity(whole, "model", "own");
-  const Curve held = log_equity(ledger.whole[kBuyAndHold], "buy-and-hold", "held");
+    small.marks.push_back(static_cast<double>(fold.first_time));
+  const Curve own{"model", "own", ledger.curves[kModel].equity.extremes()};
+  const Curve held{"buy-and-hold", "held", ledger.curves[kBuyAndHold].equity.extremes()};
   Chart equity{"Equity",
                {},
                small.x_label,
@@ -110,8 +89,9 @@ std::string equity_charts(const ReportSource& source) {
                320,
                small.marks,
                true};
-  for (std::size_t i = 0; i < std::min(ledger.by_member.size(), kMostCurves); ++i)
-    equity.curves.push_back(log_equity(ledger.by_member[i], i == 0 ? "seeds" : "", "own thin"));
+  for (const EquityCurves& member : ledger.member_curves)
+    equity.curves.push_back(
+        {equity.curves.empty() ? "seeds" : "", "own thin", member.equity.extremes()});
   equity.curves.insert(equity.curves.end(), {held, own});
   if (source.seen) {
     Curve seen{"bars that it was trained on", "seen", own.points};
@@ -121,16 +101,16 @@ std::string equity_charts(const ReportSource& source) {
     });
     if (!seen.points.empty()) equity.curves.push_back(seen);
   }
-  const std::string positions = svg_chart(position_chart(whole, small));
+  const std::string positions = svg_chart(position_chart(ledger, small));
   small.title = "Drawdown";
-  small.curves = {drawdown(held), drawdown(own)};
+  small.curves = {drawdown(ledger.curves[kBuyAndHold], held.name, held.style),
+                  drawdown(ledger.curves[kModel], own.name, own.style)};
   return svg_chart(equity) + svg_chart(small) + positions;
 }
 
-/// Of the trials that were chosen.
 std::string learning_chart(const ReportSource& source) {
   if (source.metrics.empty()) return "";
-  const Json& first = source.metrics[0];
+  const Json& first = source.metrics[0].at(0);
   const std::string key = std::next(first.find("steps")).key();
   const double unit = key == "reward" ? kBasisPoints : 1;
   const bool is_many = source.summary.value("folds", 1) * source.summary.value("seeds", 1) > 1;
@@ -140,22 +120,17 @@ std::string learning_chart(const ReportSource& source) {
               {},
               [](double iteration) { return fmt::format("{:.0f}", iteration); },
               [](double value) { return fmt::format("{:.5g}", value); }};
-  for (const Json& line : source.metrics) {
-    if (has(source.summary, "by_fold") &&
-        line.at("trial") !=
-            source.summary.at("by_fold").at(line.at("fold").get<int>() - 1).at("trial"))
-      continue;
-    if (line.at("iteration") == 1 || chart.curves.empty()) {
-      if (chart.curves.size() == 2 * kMostCurves) break;
-      const bool is_first = chart.curves.empty();
-      chart.curves.push_back({is_first ? "training" : "", is_many ? "held thin" : "held"});
-      chart.curves.push_back({is_first ? "validation" : "", is_many ? "own thin" : "own"});
+  for (const std::vector<Json>& lines : source.metrics) {
+    const bool is_first = chart.curves.empty();
+    Curve training{is_first ? "training" : "", is_many ? "held thin" : "held"};
+    Curve validation{is_first ? "validation" : "", is_many ? "own thin" : "own"};
+    for (const Json& line : lines) {
+      const double iteration = line.at("iteration");
+      training.points.push_back({iteration, unit * line.value(key, 0.0)});
+      if (has(line, "validation"))
+        validation.points.push_back({iteration, unit * line.at("validation").value(key, 0.0)});
     }
-    const double iteration = line.at("iteration");
-    chart.curves.end()[-2].points.push_back({iteration, unit * line.value(key, 0.0)});
-    if (has(line, "validation"))
-      chart.curves.back().points.push_back(
-          {iteration, unit * line.at("validation").value(key, 0.0)});
+    chart.curves.insert(chart.curves.end(), {training, validation});
   }
   return svg_chart(chart);
 }

@@ -93,6 +93,15 @@ std::string settings_text(const Json& settings) {
   return fmt::to_string(fmt::join(pairs, " "));
 }
 
+std::string divergence_text(const Json& members) {
+  const Json& first = members.at(0);
+  return fmt::format(
+      "Models that diverged, whose trials were not chosen: {}. The first is seed {} of fold {}, "
+      "with {}.",
+      members.size(), first.at("seed").dump(), first.at("fold").dump(),
+      settings_text(first.at("settings")));
+}
+
 std::string costs_text(const Json& costs) {
   const auto points = [&](const char* key) { return kBasisPoints * costs.at(key).get<double>(); };
   return fmt::format(
@@ -149,7 +158,9 @@ TextTable trial_table(const Json& summary) {
   TextTable table{{"chosen settings", "fold", "validation " + key, "worst trial"}};
   for (const Json& fold : summary.at("by_fold")) {
     std::vector<double> all;
-    for (const Json& trial : fold.at("trials")) all.push_back(trial.at("validation").at(key));
+    for (const Json& trial : fold.at("trials")) {
+      if (has(trial, "validation")) all.push_back(trial.at("validation").at(key));
+    }
     table.push_back({settings_text(fold.at("settings")), fold.at("fold").dump(),
                      fmt::format("{:.4g}", fold.at("validation").at(key).get<double>()),
                      fmt::format("{:.4g}", key == "log_return" ? std::ranges::min(all)
@@ -166,6 +177,10 @@ std::vector<std::string> remarks_on(const Json& summary) {
         "account equally: {}.",
         summary.at("folds").dump(), summary.at("trials").dump(), summary.at("seeds").dump()));
   }
+  if (summary.value("refit", false))
+    remarks.emplace_back(
+        "The models that were tested were refitted on training and validation together.");
+  if (has(summary, "diverged")) remarks.push_back(divergence_text(summary.at("diverged")));
   if (has(summary, "seed_spread") && has(summary.at("seed_spread"), "sharpe")) {
     const auto figure = [&](const char* key) {
       return summary.at("seed_spread").at("sharpe").at(key).get<double>();

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/threads.hpp"
 #include "lockstep/eval/bootstrap.hpp"
 
 namespace lockstep {
@@ -14,9 +15,8 @@ namespace {
 /// Below this the bootstrap has too few blocks to mean anything.
 constexpr int kFewestBars = 50;
 
-Json measures_json(std::span<const BarResult> results, std::span<const BarResult> held,
-                   double bars_per_year) {
-  const Measures m = measure(results, bars_per_year);
+Json measures_json(const RunningMeasures& running, double bars_per_year) {
+  const Measures m = running.result(bars_per_year);
   return {{"total_return", m.total_return},
           {"log_return", m.log_return},
           {"annual_return", m.annual_return},
@@ -25,20 +25,25 @@ Json measures_json(std::span<const BarResult> results, std::span<const BarResult
           {"max_drawdown", m.max_drawdown},
           {"turnover", m.turnover},
           {"exposure", m.exposure},
-          {"beta", beta(results, held)},
+          {"beta", m.beta},
           {"costs", m.costs},
           {"trades", m.trades},
           {"bars", m.bars},
           {"bars_per_year", m.bars_per_year}};
 }
 
-/// A symbol with fewer bars than the whole, over the same time, has fewer in a year.
-double own_bars_per_year(const Ledger& ledger, const Track& track) {
-  const std::vector<std::int64_t>& all = ledger.whole[kModel].times;
-  const auto spanned = std::ranges::upper_bound(all, track.times.back()) -
-                       std::ranges::lower_bound(all, track.times.front());
-  return ledger.bars_per_year() *
-         (static_cast<double>(track.times.size()) / static_cast<double>(spanned));
+Json score_symbols(const Ledger& ledger, const Dataset& data, int threads) {
+  std::vector<int> symbols;
+  for (const auto& [symbol, record] : ledger.by_symbol) symbols.push_back(symbol);
+  std::vector<Json> scores(symbols.size());
+  parallel_items(threads, std::ssize(symbols), [&](std::int64_t i) {
+    const auto& [pair, span] = ledger.by_symbol.at(symbols[i]);
+    // A symbol with fewer bars than the whole, over the same time, has fewer in a year.
+    const double share = static_cast<double>(pair.own.bars()) / static_cast<double>(span.size());
+    scores[i] = {{"symbol", data.symbols()[symbols[i]].name}};
+    scores[i].update(score_pair(pair, ledger.bars_per_year() * share, 1));
+  });
+  return scores;
 }
 
 Json orders_json(const Ledger& ledger) {
@@ -48,16 +53,15 @@ Json orders_json(const Ledger& ledger) {
 
 }  // namespace
 
-Json score_pair(std::span<const BarResult> results, std::span<const BarResult> held,
-                double bars_per_year) {
-  Json pair{{"test", measures_json(results, held, bars_per_year)},
-            {"buy_and_hold", measures_json(held, held, bars_per_year)}};
-  const SharpeIntervals intervals = bootstrap_sharpe(results, held, bars_per_year);
-  pair["test"].update({{"sharpe_low", intervals.own.low},
-                       {"sharpe_high", intervals.own.high},
-                       {"sharpe_over_holding_low", intervals.over_market.low},
-                       {"sharpe_over_holding_high", intervals.over_market.high}});
-  return pair;
+Json score_pair(const Comparison& pair, double bars_per_year, int threads) {
+  Json scores{{"test", measures_json(pair.own, bars_per_year)},
+              {"buy_and_hold", measures_json(pair.held, bars_per_year)}};
+  const SharpeIntervals intervals = bootstrap_sharpe(pair.growths, bars_per_year, threads);
+  scores["test"].update({{"sharpe_low", intervals.own.low},
+                         {"sharpe_high", intervals.own.high},
+                         {"sharpe_over_holding_low", intervals.over_market.low},
+                         {"sharpe_over_holding_high", intervals.over_market.high}});
+  return scores;
 }
 
 Json verdict_on(const Json& pair) {
@@ -92,31 +96,25 @@ Json verdict_on(const Json& pair) {
           {"sentence", sentence}};
 }
 
-Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed) {
-  const Track& whole = ledger.whole[kModel];
-  const std::span<const BarResult> held = ledger.whole[kBuyAndHold].results;
-  Json scores = score_pair(whole.results, held, ledger.bars_per_year());
+Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed, int threads) {
+  Json scores = score_pair(ledger.whole, ledger.bars_per_year(), threads);
+  Json only_symbol{{"symbol", data.symbols()[0].name}};
+  only_symbol.update(scores);
   if (data.has_time())
-    scores["test"].update(period_json({whole.times.front(), whole.times.back() + 1}, data));
+    scores["test"].update(period_json({ledger.folds[0].first_time, ledger.last_time + 1}, data));
   scores["verdict"] = verdict_on(scores);
   for (const auto& [variant, key] : {std::pair(kZeroCosts, "zero_costs"),
                                      {kDoubleCosts, "double_costs"},
                                      {kOneBarLate, "one_bar_late"},
                                      {kReference, "reference"}}) {
-    const std::span<const BarResult> results = ledger.whole.at(variant).results;
-    if (!results.empty()) scores[key] = measures_json(results, held, ledger.bars_per_year());
+    const RunningMeasures& running = ledger.variants.at(variant);
+    if (running.bars() > 0) scores[key] = measures_json(running, ledger.bars_per_year());
   }
-  for (const auto& [symbol, tracks] : ledger.by_symbol) {
-    Json own{{"symbol", data.symbols()[symbol].name}};
-    own.update(score_pair(tracks[kModel].results, tracks[kBuyAndHold].results,
-                          own_bars_per_year(ledger, tracks[kModel])));
-    scores["by_symbol"].push_back(std::move(own));
-  }
-  for (const Track& track : ledger.by_member) {
+  scores["by_symbol"] =
+      ledger.by_symbol.empty() ? Json::array({only_symbol}) : score_symbols(ledger, data, threads);
+  for (const RunningMeasures& member : ledger.by_member)
     scores["by_seed"].push_back(
-        {{"seed", first_seed++},
-         {"test", measures_json(track.results, held, ledger.bars_per_year())}});
-  }
+        {{"seed", first_seed++}, {"test", measures_json(member, ledger.bars_per_year())}});
   scores["orders"] = orders_json(ledger);
   return scores;
 }

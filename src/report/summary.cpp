@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "lockstep/core/build.hpp"
 #include "lockstep/core/hash.hpp"
-#include "lockstep/study/study_plan.hpp"
 
 namespace lockstep {
 Json summarise_importance(const Forest& forest, const std::vector<std::string>& names) {
@@ -25,22 +25,6 @@ Json summarise_importance(const Forest& forest, const std::vector<std::string>& 
   return list;
 }
 
-Json summarise_state(const RunState& state) {
-  const TrainSettings settings = settings_of(state.settings);
-  return {{"format_version", kRunVersion},
-          {"lockstep_version", kVersion},
-          {"algo", state.settings.at("algo")},
-          {"iteration", state.iteration},
-          {"iterations", settings.iterations},
-          {"finished", state.is_finished()},
-          {"fingerprint", state.fingerprint()},
-          {"kernels", state.path},
-          {"chosen_iteration", state.chosen.empty() ? state.iteration : state.chosen_iteration},
-          {"costs", settings.trades() ? summarise_costs(settings.market) : Json()},
-          {"validation", nullptr},
-          {"test", nullptr}};
-}
-
 Json summarise_costs(const MarketSettings& market) {
   return {{"fee", market.fee},
           {"maker_fee", market.fee_of_maker()},
@@ -50,27 +34,61 @@ Json summarise_costs(const MarketSettings& market) {
           {"stop_slippage", market.stop_slippage}};
 }
 
-Json summarise_study(const TrainSettings& settings, std::span<const std::string> fingerprints,
-                     std::int64_t iterations, bool is_finished) {
-  const StudyPlan plan(settings);
+Json summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> members,
+                       bool is_scored) {
+  const TrainSettings& settings = plan.settings();
+  const auto begun =
+      std::ranges::find_if(members, &MemberResult::has_begun, &Dealer::Record::result);
+  const MemberResult& first = (begun != members.end() ? *begun : members.front()).result;
+  Json summary{{"format_version", kRunVersion},
+               {"lockstep_version", kVersion},
+               {"algo", settings.algo},
+               {"iteration", first.iteration},
+               {"iterations", settings.iterations},
+               {"finished", first.is_finished},
+               {"fingerprint", first.fingerprint},
+               {"kernels", first.path},
+               {"chosen_iteration", first.chosen_iteration},
+               {"costs", settings.trades() ? summarise_costs(settings.market) : Json()},
+               {"validation", nullptr},
+               {"test", nullptr}};
+  if (!plan.is_study()) return summary;
   std::uint64_t hash = 0;
-  for (const std::string& fingerprint : fingerprints)
-    hash = hash_bytes(std::as_bytes(std::span(fingerprint)), hash);
-  return {{"iteration", iterations},        {"iterations", plan.iterations()},
-          {"finished", is_finished},        {"fingerprint", fmt::format("{:016x}", hash)},
-          {"chosen_iteration", nullptr},    {"folds", plan.folds()},
-          {"trials", plan.trials().size()}, {"seeds", settings.seeds}};
+  std::int64_t done = 0;
+  std::int64_t all = 0;
+  for (const auto& [member, iterations, result, is_out, must_be_seen] : members) {
+    if (result.has_begun()) hash = hash_bytes(std::as_bytes(std::span(result.fingerprint)), hash);
+    done += result.iteration;
+    all += iterations;
+    if (!result.has_diverged()) continue;
+    summary["diverged"].push_back({{"fold", member.fold + 1},
+                                   {"trial", member.trial + 1},
+                                   {"seed", settings.learn.seed + member.seed},
+                                   {"settings", plan.trials().at(member.trial)},
+                                   {"iteration", result.iteration + 1},
+                                   {"cause", result.divergence}});
+  }
+  summary.update({{"iteration", done},
+                  {"iterations", all},
+                  {"finished", is_scored},
+                  {"fingerprint", fmt::format("{:016x}", hash)},
+                  {"chosen_iteration", nullptr},
+                  {"folds", plan.folds()},
+                  {"trials", plan.trial_count()},
+                  {"seeds", plan.seeds()},
+                  {"refit", settings.refit}});
+  return summary;
 }
 
-Json summarise_memory(const Device& device, const std::string& remark) {
-  Device::Usage usage = device.usage();
+Json summarise_memory(const Device& device, const Worker::Sample& sample) {
+  Device::Usage usage = sample.usage;
   std::erase_if(usage.by_use, [](const auto& use) { return use.second == 0; });
   return {{"device", device.name()},
           {"buffers", usage.by_use},
           {"device_bytes", usage.bytes},
           {"peak_device_bytes", usage.peak_bytes},
-          {"driver_bytes", device.driver_bytes()},
-          {"remark", remark}};
+          {"driver_bytes", sample.driver_bytes},
+          {"remark", sample.remark}};
 }
 
 }  // namespace lockstep

@@ -78,7 +78,7 @@ std::string importance_text(const Json& features) {
 
 std::string progress_text(const Json& run) {
   if (!has(run, "iteration")) return fmt::format("Backtest of {}\n", text(run, "algo"));
-  const char* ending = run.at("iteration") < run.at("iterations")
+  const char* ending = run.at("iteration") < run.at("iterations") && !has(run, "diverged")
                            ? "; stopped early, as validation no longer improved"
                            : "";
   std::string out =

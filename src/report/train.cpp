@@ -2,173 +2,170 @@
 
 #include <fmt/format.h>
 
-#include "lockstep/config/algorithms.hpp"
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "lockstep/report/progress.hpp"
 #include "lockstep/report/study_results.hpp"
 #include "lockstep/report/summary.hpp"
 #include "lockstep/store/run_lock.hpp"
-#include "lockstep/study/agreement.hpp"
-#include "lockstep/study/member_queue.hpp"
 
 namespace lockstep {
 namespace {
 
-/// Empty where there is no checkpoint to go on from.
-SettingValues stored_settings(const World& world, const RunFolder& folder) {
-  const std::vector<RunFolder> members = folder.members();
-  return read_study_settings(world, (members.empty() ? folder : members[0]).checkpoints());
-}
-
-Dataset open_data(const World& world, const TrainSettings& settings) {
-  Dataset data(settings.data, find_algorithm(settings.algo).missing());
-  check_ranks_agree(world, settings, data);
-  if (settings.trades()) check_year_is_known(data, settings.split.bars_per_year);
-  return data;
-}
-
-/// One job's part of a run or a study.
-class Job {
+/// The root's view of one job: it shows the progress, and gathers and writes the results.
+class Job final : public StudyListener {
  public:
-  Job(const World& world, TrainSettings settings, bool resumes)
+  Job(const World& world, const Study& study, const Stopwatch& age)
       : world_(world),
-        settings_(std::move(settings)),
-        resumes_(resumes),
-        folder_(settings_.out),
-        plan_(settings_),
-        data_(open_data(world, settings_)),
-        backend_(open_backend(world, settings_.backend)),
-        queue_(backend_, data_, plan_, settings_),
-        results_(backend_, data_, plan_, settings_) {}
-
-  /// Of the last fold, which is the largest, and of the trial that takes the most.
-  Json estimate_memory() {
-    Json most;
-    for (int index = plan_.size() - plan_.per_fold(); index < plan_.size();
-         index += settings_.seeds) {
-      const MemberQueue::Loaded loaded = queue_.load(index);
-      const Json own = summarise_memory(*backend_.device, loaded.training->learner().remark());
-      if (most.is_null() || own.at("device_bytes") > most.at("device_bytes")) most = own;
-    }
-    return most;
+        study_(study),
+        settings_(study.plan().settings()),
+        age_(age),
+        results_(study) {
+    if (settings_.progress != "none") introduce();
+    progress_ = std::make_unique<Progress>(settings_.progress, study.coordinator().progress());
   }
 
-  Json run(RunLock& claim) {
-    std::int64_t left =
-        settings_.stop_after > 0 ? settings_.stop_after : std::numeric_limits<std::int64_t>::max();
-    for (int index = 0; index < plan_.size() && left > 0; ++index) {
-      const MemberQueue::Loaded loaded = queue_.next();
-      Training& training = *loaded.training;
-      if (resumes_) training.resume();
-      if (index == 0 && world_.is_root()) begin(claim, training);
-      const StudyPlan::Member member = plan_.member(index);
-      results_.add_member(member, training, train_member(training, member, left));
-      left -= training.state().iteration;
-      const bool is_scored = !plan_.is_study() || training.state().is_finished();
-      if (is_scored && (index + 1) % plan_.per_fold() == 0)
-        results_.close_fold(queue_.splits()[member.fold], loaded.test.get());
-      const Stopwatch waiting;
-      training.await_checkpoint();
-      effort_.loop_seconds += waiting.seconds();
+  void on_progress(const StudyProgress& progress, const std::string& lines) override {
+    training_seconds_ = since_start_.seconds();
+    progress_->report(progress, lines);
+  }
+
+  void on_fold(FoldOutcome outcome) override {
+    const Stopwatch scoring;
+    results_.add_fold(std::move(outcome));
+    scoring_seconds_ += scoring.seconds();
+  }
+
+  Json finish() {
+    progress_.reset();
+    const Stopwatch scoring;
+    Json summary = results_.write();
+    scoring_seconds_ += scoring.seconds();
+    summary["job"] = summarise();
+    const RunFolder folder(settings_.out);
+    folder.write_summary(summary);
+    study_.coordinator().mark_reported();
+    if (results_.is_complete()) folder.remove_superseded();
+    if (study_.data().is_out_of_date()) {
+      fmt::print(stderr,
+                 "warning: {} has changed since the run began; the results are of the data as it "
+                 "was then\n",
+                 settings_.data);
     }
-    if (!world_.is_root()) return {};
-    Json summary = results_.summary();
-    results_.write(folder_, summary);
-    summary["job"] = summarise_job();
-    folder_.write_summary(summary);
     return summary;
   }
 
  private:
-  void begin(RunLock& claim, const Training& first) {
-    claim.confirm();
-    if (!resumes_) folder_.forget_training();
-    folder_.begin(stored_values(settings_));
-    timings_ = first.learner().timings();
-    if (settings_.progress == "none") return;
-    const std::string ranks = world_.size() == 1 ? "1 rank"
-                                                 : fmt::format("{} ranks over {}", world_.size(),
-                                                               backend_.collective->name());
-    fmt::print(stderr, "{} on {}: {}; {} kernels{}\n", settings_.algo, ranks,
-               backend_.device->name(), first.state().path,
-               backend_.why_no_gpu.empty() ? "" : " (no GPU: " + backend_.why_no_gpu + ")");
-    const Split& split = queue_.splits()[0];
+  void introduce() const {
+    const Backend& backend = study_.backend();
+    const StudyPlan& plan = study_.plan();
+    const std::string sharing =
+        study_.deals_members() ? ", each with whole models" : " over " + backend.collective->name();
+    fmt::print(stderr, "{} on {}: {}; {} kernels{}\n", settings_.algo,
+               world_.size() == 1 ? "1 rank" : fmt::format("{} ranks{}", world_.size(), sharing),
+               backend.device->name(), study_.sample().path,
+               backend.why_no_gpu.empty() ? "" : " (no GPU: " + backend.why_no_gpu + ")");
+    const Split& split = study_.splits()[0];
     fmt::print(stderr, "{}: {} bars for training, {} for validation, {} for the test{}\n",
-               data_.name(), split.training.bars(), split.validation.bars(), split.test.bars(),
-               plan_.folds() > 1 ? ", in the first fold" : "");
-    if (!first.learner().remark().empty()) fmt::print(stderr, "{}\n", first.learner().remark());
-  }
-
-  Trained train_member(Training& training, const StudyPlan::Member& member, std::int64_t most) {
-    const RunState& state = training.state();
-    if (plan_.is_study() && world_.is_root()) training.folder().begin(state.settings);
-    if (world_.is_root() && state.iteration > 0 && !state.is_finished() &&
-        settings_.progress != "none") {
-      fmt::print(stderr, "{}resuming after iteration {}\n", plan_.title(member), state.iteration);
+               study_.data().name(), split.training.bars(), split.validation.bars(),
+               split.test.bars(), plan.folds() > 1 ? ", in the first fold" : "");
+    if (!study_.sample().remark.empty()) fmt::print(stderr, "{}\n", study_.sample().remark);
+    if (plan.size() > 1)
+      fmt::print(stderr, "{} models, up to {} at once on a rank\n", plan.size(),
+                 study_.capacity().at_once());
+    std::int64_t done = 0;
+    bool goes_on = false;
+    for (const Dealer::Record& record : study_.coordinator().records()) {
+      done += record.result.iteration;
+      goes_on = goes_on || !(record.result.is_finished || record.result.has_diverged());
     }
-    const Stopwatch loop;
-    training.run(static_cast<int>(std::min<std::int64_t>(most, std::numeric_limits<int>::max())),
-                 plan_.title(member), effort_);
-    Trained trained = training.finish();
-    effort_.loop_seconds += loop.seconds();
-    driver_bytes_ = std::max(driver_bytes_, backend_.device->driver_bytes());
-    return trained;
+    if (done > 0 && goes_on) fmt::print(stderr, "resuming after iteration {}\n", done);
   }
 
-  Json summarise_job() {
+  [[nodiscard]] Json summarise() const {
+    const Device& device = *study_.backend().device;
+    Timings timings = study_.worker().timings();
     Json job{{"ranks", world_.size()},
-             {"device", backend_.device->name()},
-             {"peak_device_bytes", backend_.device->usage().peak_bytes},
-             {"driver_bytes", driver_bytes_},
-             {"seconds", stopwatch_.seconds()},
-             {"learning_seconds", effort_.learning_seconds},
-             {"validation_and_checkpoint_seconds", effort_.loop_seconds - effort_.learning_seconds},
-             {"data_wait_seconds", queue_.waiting_seconds()}};
-    job.update(to_json(timings_));
-    std::vector<double>& rates = effort_.rates;
+             {"device", device.name()},
+             {"distribute", study_.deals_members() ? "members" : "lanes"},
+             {"at_once", study_.capacity().at_once()},
+             {"peak_device_bytes", device.usage().peak_bytes},
+             {"driver_bytes", study_.worker().driver_bytes()},
+             {"seconds", age_.seconds()},
+             {"start_up_seconds", start_up_seconds_},
+             {"training_seconds", training_seconds_},
+             {"learning_seconds", timings.learning_seconds},
+             {"validation_and_checkpoint_seconds", timings.loop_seconds - timings.learning_seconds},
+             {"data_wait_seconds", timings.waiting_seconds},
+             {"writing_seconds", study_.coordinator().writing_seconds()},
+             {"scoring_seconds", scoring_seconds_}};
+    job.update(to_json(study_.sample().timings));
+    std::vector<double>& rates = timings.rates;
     std::ranges::sort(rates);
-    if (!rates.empty()) job["steps_per_second"] = rates[rates.size() / 2];
-    for (const auto& [bytes, count] : effort_.traffic)
+    const auto steps = static_cast<double>(study_.coordinator().progress().steps);
+    if (steps > 0)
+      job["steps_per_second"] = study_.plan().size() > 1 || rates.empty()
+                                    ? steps / training_seconds_
+                                    : rates[rates.size() / 2];
+    for (const auto& [bytes, count] : timings.traffic)
       job["all_reduces"].push_back({{"bytes", bytes}, {"count", count}});
     return job;
   }
 
-  Stopwatch stopwatch_;
   const World& world_;
-  TrainSettings settings_;
-  bool resumes_;
-  RunFolder folder_;
-  StudyPlan plan_;
-  Dataset data_;
-  Backend backend_;
-  MemberQueue queue_;
+  const Study& study_;
+  const TrainSettings& settings_;
+  const Stopwatch& age_;
   StudyResults results_;
-  Metrics timings_;
-  Timings effort_;
-  std::size_t driver_bytes_ = 0;
+  std::unique_ptr<Progress> progress_;
+  double start_up_seconds_ = age_.seconds();
+  Stopwatch since_start_;
+  double training_seconds_ = 0;
+  double scoring_seconds_ = 0;
 };
+
+/// On every rank. They are empty where nothing is stored.
+SettingValues share_settings(const World& world, const std::optional<Manifest>& stored) {
+  std::string text = json_text(stored ? stored->settings : SettingValues(), -1);
+  world.broadcast(text);
+  return Json::parse(text);
+}
 
 }  // namespace
 
 Json train(const World& world, const SettingValues& given, const SettingValues& defaults) {
+  const Stopwatch age;
   TrainSettings asked;
   assign_all(setting_table(asked), given);
   World::set_timeout(asked.backend.timeout);
   world.require_agreement("--resume and --dry-run",
                           fmt::format("{}, {}", asked.resume, asked.dry_run));
-  RunLock claim(world, asked);
-  const SettingValues stored = asked.resume && !asked.out.empty()
-                                   ? stored_settings(world, RunFolder(asked.out))
-                                   : SettingValues();
+  RunLock lock(world, asked);
+  std::optional<Manifest> manifest;
+  if (world.is_root() && asked.resume && !asked.out.empty())
+    manifest = RunFolder(asked.out).recover_manifest();
+  const SettingValues stored = share_settings(world, manifest);
   SettingValues values = given;
   if (stored.empty()) values.insert(defaults.begin(), defaults.end());
   const TrainSettings settings = resolve_settings(stored, values);
-  if (!defaults.empty() && settings.split.folds == 0)
+  if (!defaults.empty() && !settings.split.walks_forward())
     throw InputError(
         "walk-forward needs --folds of 1 or more; `train` resumes a run without folds");
-  Job job(world, settings, !stored.empty());
-  for (const std::string& name : unused_settings(settings, given)) {
-    if (world.is_root()) fmt::print(stderr, "note: {} has no use for --{}\n", settings.algo, name);
+  Study study(world, settings, std::move(manifest));
+  for (const std::string& note : unused_settings(settings, given)) {
+    if (world.is_root()) fmt::print(stderr, "note: {}\n", note);
   }
-  return settings.dry_run ? job.estimate_memory() : job.run(claim);
+  if (settings.dry_run) return summarise_memory(*study.backend().device, study.largest_member());
+  study.prepare();
+  if (!world.is_root()) {
+    study.run(nullptr);
+    return {};
+  }
+  lock.confirm();
+  Job job(world, study, age);
+  study.run(&job);
+  return job.finish();
 }
 
 }  // namespace lockstep

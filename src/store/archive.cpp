@@ -2,36 +2,58 @@
 
 #include <fmt/format.h>
 
-#include "lockstep/core/pending_file.hpp"
-#include "lockstep/data/hdf5_file.hpp"
+#include "lockstep/core/hash.hpp"
 
 namespace lockstep {
 
-void write_archive(const std::filesystem::path& path, const Snapshot& arrays) {
-  PendingFile pending(path);
-  {
-    Hdf5File file = Hdf5File::create(pending.path(), path);
-    file.set_attribute("format_version", kRunVersion);
-    file.set_attribute("checksum", static_cast<std::int64_t>(arrays.hash(0)));
-    for (const auto& [name, array] : arrays.arrays()) file.write(name, array.bytes);
-    file.flush();
-  }
-  pending.commit();
+namespace {
+
+/// A sum, so that the arrays may be written in any order.
+std::uint64_t checksum_of(const Snapshot& arrays) {
+  std::uint64_t sum = 0;
+  for (const auto& [name, array] : arrays.arrays())
+    sum += hash_bytes(array.bytes, hash_bytes(std::as_bytes(std::span(name)), 0));
+  return sum;
 }
 
-Snapshot read_archive(const std::filesystem::path& path, const char* only) {
+}  // namespace
+
+ArchiveWriter::ArchiveWriter(const std::filesystem::path& path)
+    : pending_(path), file_(std::make_unique<Hdf5File>(Hdf5File::create(pending_.path(), path))) {
+  file_->set_attribute("format_version", kRunVersion);
+}
+
+void ArchiveWriter::add(const Snapshot& arrays) {
+  checksum_ += checksum_of(arrays);
+  for (const auto& [name, array] : arrays.arrays()) file_->write(name, array.bytes);
+}
+
+void ArchiveWriter::commit() {
+  file_->set_attribute("checksum", static_cast<std::int64_t>(checksum_));
+  file_->flush();
+  file_.reset();
+  pending_.commit();
+}
+
+void write_archive(const std::filesystem::path& path, const Snapshot& arrays) {
+  ArchiveWriter writer(path);
+  writer.add(arrays);
+  writer.commit();
+}
+
+Snapshot read_archive(const std::filesystem::path& path, const std::string& prefix) {
   const Hdf5File file = Hdf5File::open(path);
-  if (const auto version = file.attribute("format_version"); version > kRunVersion) {
-    throw LaterFormat(fmt::format("{}: a later Lockstep wrote it, in format {}", file.name(),
-                                  version.value_or(0)));
-  }
+  const std::int64_t version = file.attribute("format_version").value_or(0);
+  if (version > kRunVersion)
+    throw LaterFormat(
+        fmt::format("{}: a later Lockstep wrote it, in format {}", file.name(), version));
   Snapshot arrays;
-  if (only != nullptr) {
-    arrays.put(only, file.read<std::byte>(only));
-    return arrays;
-  }
-  for (const std::string& name : file.list_arrays()) arrays.put(name, file.read<std::byte>(name));
-  if (file.attribute("checksum") != static_cast<std::int64_t>(arrays.hash(0)))
+  for (const std::string& name : file.list_arrays(prefix))
+    arrays.put(name, file.read<std::byte>(name));
+  // Format 1 chains the arrays' hashes.
+  if (prefix.empty() &&
+      file.attribute("checksum") !=
+          static_cast<std::int64_t>(version > 1 ? checksum_of(arrays) : arrays.hash(0)))
     throw InputError(file.name() + ": its checksum is wrong");
   return arrays;
 }
@@ -45,6 +67,7 @@ void check_replaceable(const std::filesystem::path& path) {
 
 Snapshot broadcast(const World& world, Snapshot arrays) {
   if (world.size() == 1) return arrays;
+  if (!world.is_root()) arrays = {};
   auto next = arrays.arrays().begin();
   for (auto left = world.sum(arrays.arrays().size()); left > 0; --left) {
     std::string name;

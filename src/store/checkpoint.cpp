@@ -4,44 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lockstep/store/run_folder.hpp"
+#include "lockstep/config/json.hpp"
 
 namespace lockstep {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValidationScore, score, metrics)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, settings, study_settings, path, data_digests,
-                                   schedule_length, iteration, metrics_bytes, chosen_iteration,
-                                   chosen_verdict)
-
-namespace {
-
-RunState state_of(const Snapshot& arrays) {
-  return nlohmann::json::parse(arrays.get<char>("state")).get<RunState>();
-}
-
-struct LastWhole {
-  Snapshot arrays;
-  std::vector<std::string> damage;  ///< Of the checkpoints after it.
-};
-
-LastWhole read_last_whole(std::span<const std::filesystem::path> paths, const char* only) {
-  std::vector<std::string> damage;
-  for (; !paths.empty(); paths = paths.first(paths.size() - 1)) {
-    try {
-      return {read_archive(paths.back(), only), damage};
-    } catch (const LaterFormat&) {
-      throw;
-    } catch (const InputError& error) {
-      if (paths.size() == 1)
-        throw InputError(
-            fmt::format("no checkpoint is whole: {}; --overwrite starts again", error.what()));
-      damage.emplace_back(error.what());
-    }
-  }
-  return {};
-}
-
-}  // namespace
 
 std::string RunState::fingerprint() const {
   return fmt::format("{:016x}", chosen.hash(latest.hash(0)));
@@ -55,34 +20,73 @@ bool RunState::is_finished() const {
   return has_stalled || iteration >= std::stoi(settings.at("iterations"));
 }
 
-void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
+Snapshot Checkpoint::arrays() const {
+  const Json about{{"settings", state.settings},
+                   {"study_settings", state.study_settings},
+                   {"path", state.path},
+                   {"data_digests", state.data_digests},
+                   {"schedule_length", state.schedule_length},
+                   {"iteration", state.iteration},
+                   {"chosen_iteration", state.chosen_iteration},
+                   {"chosen_verdict", to_json(state.chosen_score)}};
   Snapshot arrays;
-  arrays.put("state", json_text(nlohmann::json(checkpoint.state), -1));
-  arrays.put_folder("latest", checkpoint.state.latest);
-  arrays.put_folder("chosen", checkpoint.state.chosen);
-  arrays.put_folder("learner", checkpoint.learner);
-  write_archive(path, arrays);
+  arrays.put("state", json_text(about, -1));
+  arrays.put_folder("latest", state.latest);
+  arrays.put_folder("chosen", state.chosen);
+  arrays.put_folder("learner", learner);
+  return arrays;
 }
 
-SettingValues read_study_settings(const World& world,
-                                  std::span<const std::filesystem::path> paths) {
-  const Snapshot arrays =
-      broadcast(world, world.is_root() ? read_last_whole(paths, "state").arrays : Snapshot());
-  return arrays.empty() ? SettingValues() : state_of(arrays).study_settings;
+Checkpoint Checkpoint::from(const Snapshot& arrays) {
+  const Json about = Json::parse(arrays.text("state"));
+  return {{.settings = about.at("settings"),
+           .study_settings = about.at("study_settings"),
+           .path = about.at("path"),
+           .data_digests = about.at("data_digests"),
+           .schedule_length = about.at("schedule_length"),
+           .iteration = about.at("iteration"),
+           .latest = arrays.folder("latest"),
+           .chosen_iteration = about.at("chosen_iteration"),
+           .chosen_score = score_from(about.at("chosen_verdict")),
+           .chosen = arrays.folder("chosen")},
+          arrays.folder("learner")};
 }
 
-std::optional<Checkpoint> read_checkpoint(const World& world,
-                                          std::span<const std::filesystem::path> paths) {
-  LastWhole found = world.is_root() ? read_last_whole(paths, nullptr) : LastWhole();
-  for (const std::string& cause : found.damage)
-    fmt::print(stderr, "warning: a checkpoint is damaged, so the one before it is used: {}\n",
-               cause);
-  const Snapshot arrays = broadcast(world, std::move(found.arrays));
-  if (arrays.empty()) return std::nullopt;
-  Checkpoint checkpoint{state_of(arrays), arrays.folder("learner")};
-  checkpoint.state.latest = arrays.folder("latest");
-  checkpoint.state.chosen = arrays.folder("chosen");
-  return checkpoint;
+Snapshot read_last_checkpoint(std::span<const std::filesystem::path> paths) {
+  for (std::string warnings; !paths.empty(); paths = paths.first(paths.size() - 1)) {
+    try {
+      Snapshot arrays = read_archive(paths.back());
+      fmt::print(stderr, "{}", warnings);
+      return arrays;
+    } catch (const LaterFormat&) {
+      throw;
+    } catch (const InputError& error) {
+      if (paths.size() == 1) {
+        throw InputError(
+            fmt::format("no checkpoint is whole: {}; without {} that model starts again, and "
+                        "--overwrite starts the run again",
+                        error.what(), paths[0].parent_path().string()));
+      }
+      warnings += fmt::format(
+          "warning: a checkpoint is damaged, so the one before it is used: {}\n", error.what());
+    }
+  }
+  return {};
+}
+
+std::optional<RunState> peek_at_checkpoint(const std::filesystem::path& path) {
+  try {
+    return Checkpoint::from(read_archive(path, "state")).state;
+  } catch (const InputError&) {
+    return std::nullopt;
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+Snapshot read_model_to_score(const std::filesystem::path& path) {
+  const Snapshot chosen = read_archive(path, "chosen/").folder("chosen");
+  return chosen.empty() ? read_archive(path, "latest/").folder("latest") : chosen;
 }
 
 }  // namespace lockstep

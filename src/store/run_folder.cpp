@@ -10,106 +10,79 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "lockstep/config/settings.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/core/text.hpp"
-#include "lockstep/store/tensorboard.hpp"
 
 namespace lockstep {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kConfiguration = "config.ini";
-constexpr const char* kMetrics = "metrics.jsonl";
+constexpr const char* kManifest = "study.json";
 constexpr const char* kSummaryFile = "summary.json";
-constexpr const char* kModelFile = "model.h5";
-constexpr const char* kEvents = "events.out.tfevents.lockstep";
 constexpr const char* kMembers = "members";
+constexpr const char* kSuperseded = "superseded";
 constexpr const char* kLock = ".lock";
-constexpr const char* kCheckpoints = "checkpoints";
-constexpr std::string_view kConfigurationTitle = "# A Lockstep run";
-constexpr std::size_t kCheckpointsKept = 3;
 
-std::string configuration_text(const SettingValues& settings) {
-  std::string text = fmt::format("{}, format {}.\n", kConfigurationTitle, kRunVersion);
-  for (const auto& [name, value] : settings) {
-    if (!value.empty()) text += fmt::format("{} = {}\n", name, value);
-  }
-  return text;
-}
-
-std::int64_t iteration_of(const fs::path& checkpoint) {
-  return parse_integer(checkpoint.stem().string()).value_or(-1);
-}
-
-/// Returns the file's new length.
-std::int64_t append(const fs::path& path, const std::string& bytes) {
-  std::ofstream stream(path, std::ios::app | std::ios::binary);
-  if (!(stream << bytes << std::flush))
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
-  return stream.tellp();
-}
-
-/// What a killed job was writing.
-void remove_partial_files(const fs::path& folder) {
-  for (const fs::path& path : fs::directory_iterator(folder)) {
-    if (path.extension() == ".partial") fs::remove(path);
-  }
+std::vector<fs::path> sorted_entries(const fs::path& folder) {
+  std::vector<fs::path> found;
+  if (fs::is_directory(folder))
+    found.assign(fs::directory_iterator(folder), fs::directory_iterator());
+  std::ranges::sort(found);
+  return found;
 }
 
 }  // namespace
 
+MemberFolder RunFolder::member(const Member& member) const {
+  return MemberFolder(root_ / kMembers / member.name());
+}
+
 bool RunFolder::is_vacant() const {
   if (!fs::is_directory(root_)) return !fs::exists(root_);
   return std::ranges::all_of(fs::directory_iterator(root_), [](const fs::path& path) {
-    return path.filename() == kLock ||
-           (path.extension() == ".partial" && path.filename().string().starts_with(kConfiguration));
+    return path.filename() == kLock || PendingFile::is_temporary(path);
   });
 }
 
+// A member's folder has settings and checkpoints too, and can be inspected like a run.
 bool RunFolder::holds_run() const {
-  std::string title;
-  std::getline(std::ifstream(root_ / kConfiguration), title);
-  return title.starts_with(kConfigurationTitle) || !checkpoints().empty();
+  return !lone_member().configuration().empty() || recover_manifest().has_value();
 }
 
-RunFolder RunFolder::member(int fold, int trial, int seed) const {
-  return RunFolder(root_ / kMembers /
-                   fmt::format("fold{:02}-trial{:02}-seed{:02}", fold + 1, trial + 1, seed + 1));
-}
-
-std::vector<RunFolder> RunFolder::members() const {
-  std::vector<RunFolder> found;
-  if (!fs::is_directory(root_ / kMembers)) return found;
-  for (const fs::path& path : fs::directory_iterator(root_ / kMembers)) found.emplace_back(path);
-  std::ranges::sort(found, {}, &RunFolder::root);
-  return found;
-}
-
-std::vector<fs::path> RunFolder::checkpoints() const {
-  std::vector<fs::path> found;
-  if (!fs::is_directory(root_ / kCheckpoints)) return found;
-  for (const fs::path& path : fs::directory_iterator(root_ / kCheckpoints)) {
-    if (iteration_of(path) >= 0 && path.extension() == ".h5") found.push_back(path);
+std::optional<Manifest> RunFolder::manifest() const {
+  const Json json = Json::parse(std::ifstream(root_ / kManifest), nullptr, false);
+  if (json.contains("data_hash") && json.contains("format_version") &&
+      json.at("format_version") > kRunVersion) {
+    throw LaterFormat(fmt::format("{}: a later Lockstep wrote it, in format {}",
+                                  (root_ / kManifest).string(), json.at("format_version").dump()));
   }
-  std::ranges::sort(found, {}, iteration_of);
-  return found;
+  try {
+    return Manifest::from(json);
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
 }
 
-std::vector<Json> RunFolder::metrics() const {
-  std::vector<Json> lines;
-  std::ifstream stream(root_ / kMetrics);
-  for (std::string text; std::getline(stream, text);) {
-    if (Json line = Json::parse(text, nullptr, false); line.contains("iteration"))
-      lines.push_back(std::move(line));
+std::optional<Manifest> RunFolder::recover_manifest() const {
+  if (std::optional<Manifest> stored = manifest()) return stored;
+  std::vector<fs::path> folders = sorted_entries(root_ / kMembers);
+  folders.push_back(root_);
+  for (const fs::path& folder : folders) {
+    if (const std::optional<RunState> state = MemberFolder(folder).peek())
+      return Manifest{.settings = state->study_settings, .schedule_length = state->schedule_length};
   }
-  return lines;
+  const SettingValues settings = lone_member().configuration();
+  if (!settings.contains("algo")) return std::nullopt;
+  return Manifest{.settings = settings, .schedule_length = settings_of(settings).iterations};
 }
 
 std::optional<Json> RunFolder::summary() const {
   std::ifstream stream(root_ / kSummaryFile);
-  if (!stream) return std::nullopt;
+  if (const std::optional<Manifest> known = manifest(); !stream || (known && !known->is_reported))
+    return std::nullopt;
   Json summary = Json::parse(stream, nullptr, false);
   if (!summary.contains("fingerprint")) {
     throw InputError((root_ / kSummaryFile).string() +
@@ -119,13 +92,18 @@ std::optional<Json> RunFolder::summary() const {
 }
 
 StoredModel RunFolder::model() const {
-  if (fs::exists(root_ / kModelFile)) return StoredModel::read(root_ / kModelFile);
+  if (fs::exists(root_ / kModel)) {
+    if (const std::optional<Manifest> known = manifest(); known && !known->is_reported) {
+      fmt::print(stderr,
+                 "warning: {} is from before the run's latest training, which has not ended\n",
+                 (root_ / kModel).string());
+    }
+    return StoredModel::read(root_ / kModel);
+  }
   throw InputError(root_.string() + (holds_run()
                                          ? ": the run has no model yet; --resume goes on with it"
                                          : ": there is no run"));
 }
-
-void RunFolder::write_model(const StoredModel& model) const { model.write(root_ / kModelFile); }
 
 std::shared_ptr<void> RunFolder::lock() const {
   std::error_code error;
@@ -144,50 +122,41 @@ std::shared_ptr<void> RunFolder::lock() const {
   return held;
 }
 
-void RunFolder::begin(const SettingValues& settings) const {
-  fs::create_directories(root_);
-  remove_partial_files(root_);
-  write_text_file(root_ / kConfiguration, configuration_text(settings));
-  for (const char* result : {kSummaryFile, kModelFile, kEquity, kEquityBySymbol, kTrades, kReport})
-    fs::remove(root_ / result);
+void RunFolder::write_manifest(const Manifest& manifest) const {
+  write_text_file(root_ / kManifest, json_text(manifest.json(), 1) + "\n");
 }
 
-void RunFolder::forget_training() const {
-  for (const char* part : {kMembers, kCheckpoints, kMetrics, kEvents}) fs::remove_all(root_ / part);
-}
-
-void RunFolder::rewind_to(const RunState& state) const {
-  // A later checkpoint than the one in use can only be a damaged one.
-  for (const fs::path& path : checkpoints()) {
-    if (iteration_of(path) > state.iteration) fs::rename(path, fs::path(path) += ".damaged");
+fs::path RunFolder::next_superseded() const {
+  for (int number = 1;; ++number) {
+    if (fs::path folder = root_ / kSuperseded / std::to_string(number); !fs::exists(folder))
+      return folder;
   }
-  fs::create_directory(root_ / kCheckpoints);
-  remove_partial_files(root_ / kCheckpoints);
-  append(root_ / kMetrics, "");
-  if (std::cmp_greater(fs::file_size(root_ / kMetrics), state.metrics_bytes))
-    fs::resize_file(root_ / kMetrics, state.metrics_bytes);
-  std::string events = opening_event();
-  for (const Json& line : metrics()) events += metrics_event(line);
-  write_text_file(root_ / kEvents, events);
 }
 
-std::int64_t RunFolder::append_metrics(const Json& line) const {
-  append(root_ / kEvents, metrics_event(line));
-  return append(root_ / kMetrics, json_text(line, -1) + '\n');
+void RunFolder::set_aside(std::initializer_list<const char*> names) const {
+  const fs::path folder = next_superseded();
+  for (const char* name : names) {
+    if (!fs::exists(root_ / name)) continue;
+    fs::create_directories(folder);
+    fs::rename(root_ / name, folder / name);
+  }
 }
 
-void RunFolder::write_metrics(std::span<const Json> lines) const {
-  write_file(root_ / kMetrics, [&](std::ostream& stream) {
-    for (const Json& line : lines) stream << json_text(line, -1) << '\n';
-  });
+// The settings stay until the new ones replace them, so that at any moment the folder is a run.
+void RunFolder::set_training_aside() const {
+  const fs::path folder = next_superseded();
+  set_aside({kMembers, MemberFolder::kCheckpoints, MemberFolder::kMetrics, MemberFolder::kEvents});
+  for (const char* name : {kManifest, MemberFolder::kConfiguration}) {
+    if (fs::exists(folder) && fs::exists(root_ / name)) fs::copy_file(root_ / name, folder / name);
+  }
 }
 
-void RunFolder::add_checkpoint(const Checkpoint& checkpoint) const {
-  sync_to_disk(root_ / kMetrics);
-  write_checkpoint(root_ / kCheckpoints / fmt::format("{:06}.h5", checkpoint.state.iteration),
-                   checkpoint);
-  const std::vector<fs::path> all = checkpoints();
-  for (std::size_t i = 0; i + kCheckpointsKept < all.size(); ++i) fs::remove(all[i]);
+void RunFolder::remove_superseded() const {
+  for (const fs::path& path : sorted_entries(root_ / kSuperseded)) {
+    if (is_digits(path.filename().string())) fs::remove_all(path);
+  }
+  if (fs::is_directory(root_ / kSuperseded) && fs::is_empty(root_ / kSuperseded))
+    fs::remove(root_ / kSuperseded);
 }
 
 void RunFolder::write_summary(const Json& summary) const {

@@ -32,14 +32,16 @@ double usual_bar_length(const Dataset& data) {
   return static_cast<double>(bar_length(data.times(rows)).value_or(0));
 }
 
-void StoredModel::write(const std::filesystem::path& path) const {
+Snapshot StoredModel::arrays_of(std::size_t fold, std::size_t member, const Snapshot& model) {
+  Snapshot arrays;
+  arrays.put_folder(folder_of(fold, member), model);
+  return arrays;
+}
+
+Snapshot StoredModel::arrays_without_members() const {
   Snapshot arrays;
   arrays.put("about", json_text(nlohmann::json(*this), -1));
-  for (std::size_t fold = 0; fold < folds.size(); ++fold) {
-    for (std::size_t i = 0; const Snapshot& member : folds[fold].members)
-      arrays.put_folder(folder_of(fold, i++), member);
-  }
-  write_archive(path, arrays);
+  return arrays;
 }
 
 StoredModel StoredModel::read(const std::filesystem::path& path) {
@@ -53,7 +55,7 @@ StoredModel StoredModel::read(const std::filesystem::path& path) {
   return model;
 }
 
-Dataset StoredModel::open(const World& world, const std::string& path) const {
+Dataset StoredModel::open(const std::string& path) const {
   if (path.empty()) throw InputError("--data is required");
   Dataset data(path, find_algorithm(settings.at("algo")).missing());
   if (data.feature_count() != features) {
@@ -62,12 +64,11 @@ Dataset StoredModel::open(const World& world, const std::string& path) const {
                     data.feature_count(), features));
   }
   if (const double own = usual_bar_length(data);
-      world.is_root() && own * bar_length > 0 &&
-      std::max(own / bar_length, bar_length / own) > 1.5) {
+      own * bar_length > 0 && std::max(own / bar_length, bar_length / own) > 1.5) {
     fmt::print(stderr, "warning: {} has bars of {}, and the model learnt from bars of {}\n", path,
                format_duration(own), format_duration(bar_length));
   }
-  const std::vector<std::string> names = data.feature_names();
+  const std::vector<std::string>& names = data.feature_names();
   const auto [own, theirs] =
       std::ranges::mismatch(feature_names, names, [](const std::string& a, const std::string& b) {
         return canonical_name(a) == canonical_name(b);

@@ -19,6 +19,8 @@ void check_ranks_agree(const World& world, const TrainSettings& settings, const 
   SettingValues values = stored_values(settings);
   values.erase("data");
   values["stop-after"] = std::to_string(settings.stop_after);
+  values["at-once"] = std::to_string(settings.at_once);
+  values["distribute"] = settings.distribute;
   // The learner comes first, since it decides which other settings there are.
   world.require_agreement("--algo", settings.algo);
   for (const auto& [name, value] : values) world.require_agreement("--" + name, value);

@@ -12,6 +12,7 @@ constexpr std::size_t kMaxMembers = 10'000;
 /// Trials must be scored by the same rules on the same bars.
 bool can_sweep(const TrainSettings& settings, const SettingTable& table, const Setting& setting) {
   if (setting.name == "iterations") return true;
+  if (setting.name == "validation-stretch") return false;
   if (setting.name.starts_with("barrier") && setting.name != "barrier-bonus")
     return !setting.is_switch() && !settings.market.barrier_exits;
   if (setting.name == "holding-limit") return !settings.market.barrier_exits;
@@ -25,16 +26,57 @@ bool can_sweep(const TrainSettings& settings, const SettingTable& table, const S
          });
 }
 
+/// Numbers the distinct values of `key` from 0.
+template <class Key>
+int number_in(std::map<Key, int>& known, const Key& key) {
+  return known.try_emplace(key, static_cast<int>(known.size())).first->second;
+}
+
+/// All that a sweep can vary and that `Algorithm::prepare` or a window's tapes depend on.
+auto data_key(const TrainSettings& settings) {
+  const BoostingSettings& boosting = settings.learn.boosting;
+  return std::tuple(settings.market.barrier, settings.market.barrier_volatility,
+                    settings.market.holding_limit, settings.learn.agent.lanes,
+                    settings.learn.trees.max_bin, boosting.label, boosting.horizon,
+                    boosting.objective, boosting.num_class, boosting.categorical);
+}
+
+/// What decides an agent's kernels and their grids. Should it miss something, the device finds that
+/// out, and only speed is lost.
+auto shape_key(const LearnSettings& settings) {
+  const auto& [agent, network, ppo, dqn] =
+      std::tie(settings.agent, settings.network, settings.ppo, settings.dqn);
+  return std::tuple(agent.lanes, agent.envs, agent.steps, network.hidden, network.depth, ppo.epochs,
+                    ppo.minibatches, dqn.batch, dqn.updates, dqn.priority > 0 ? dqn.replay : 0,
+                    settings.shaping.curiosity != 0);
+}
+
 }  // namespace
 
 StudyPlan::StudyPlan(TrainSettings settings) : settings_(std::move(settings)) {
   for (const std::string& sweep : split_list(settings_.sweep, ';')) add_sweep(sweep);
-  if (trials_.size() * settings_.seeds * folds() > kMaxMembers) {
+  set_folds(settings_.split.retrain_every > 0 ? 1 : std::max(settings_.split.folds, 1));
+  if (settings_.split.validation_fraction == 0 &&
+      (settings_.trades() || trials_.size() > 1 || settings_.refit)) {
+    throw InputError(
+        fmt::format("--validation-fraction must be above 0 to choose {}",
+                    settings_.refit ? "what to --refit" : "a trading model, or a trial"));
+  }
+  std::map<decltype(data_key(settings_)), int> data_kinds;
+  std::map<decltype(shape_key(settings_.learn)), int> shapes;
+  for (int trial = 0; trial < trial_count(); ++trial) {
+    const TrainSettings own = settings_for({0, trial});
+    iterations_.push_back(own.iterations);
+    data_kinds_.push_back(number_in(data_kinds, data_key(own)));
+    shapes_.push_back(number_in(shapes, shape_key(own.learn)));
+  }
+}
+
+void StudyPlan::set_folds(int folds) {
+  folds_ = folds;
+  if (trials_.size() * seeds() * folds > kMaxMembers) {
     throw InputError(
         fmt::format("folds times trials times seeds is past the limit of {} models", kMaxMembers));
-  }
-  if (settings_.split.validation_fraction == 0 && (settings_.trades() || trials_.size() > 1)) {
-    throw InputError("--validation-fraction must be above 0 to choose a trading model, or a trial");
   }
 }
 
@@ -66,25 +108,36 @@ void StudyPlan::add_sweep(const std::string& sweep) {
   trials_ = std::move(crossed);
 }
 
-StudyPlan::Member StudyPlan::member(int index) const {
-  return {index / per_fold(), index % per_fold() / settings_.seeds, index % settings_.seeds};
+Member StudyPlan::member(int index) const {
+  const int trial = index % per_fold() / seeds();
+  const bool is_refit = trial == trial_count();
+  return {index / per_fold(), is_refit ? Member::kUnchosen : trial, index % seeds(), is_refit};
+}
+
+int StudyPlan::index_of(const Member& member) const {
+  return member.fold * per_fold() + (member.is_refit ? trial_count() : member.trial) * seeds() +
+         member.seed;
+}
+
+MemberFolder StudyPlan::folder_of(const Member& member) const {
+  const RunFolder run(settings_.out);
+  return is_study() ? run.member(member) : run.lone_member();
 }
 
 TrainSettings StudyPlan::settings_for(const Member& member) const {
   TrainSettings settings = settings_;
-  assign_all(table_for(setting_table(settings), settings.algo), trials_.at(member.trial));
+  if (const SettingValues& swept = trials_.at(member.trial); !swept.empty())
+    assign_all(table_for(setting_table(settings), settings.algo), swept);
   settings.learn.seed += member.seed;
   settings.seeds = 1;
   settings.sweep.clear();
+  settings.refit = false;
   return settings;
 }
 
-std::string StudyPlan::title(const Member& member) const {
-  std::string title;
-  if (folds() > 1) title += fmt::format("fold {}/{}  ", member.fold + 1, folds());
-  if (trials_.size() > 1) title += fmt::format("trial {}/{}  ", member.trial + 1, trials_.size());
-  if (settings_.seeds > 1) title += fmt::format("seed {}/{}  ", member.seed + 1, settings_.seeds);
-  return title;
+int StudyPlan::iterations_of(const Member& member) const {
+  return member.trial == Member::kUnchosen ? std::ranges::max(iterations_)
+                                           : iterations_.at(member.trial);
 }
 
 MinimumBars StudyPlan::minimum() const {
@@ -102,13 +155,6 @@ MinimumBars StudyPlan::minimum() const {
     most.validation = std::max(most.validation, is_agent ? 0 : reach + 1);
   }
   return most;
-}
-
-std::int64_t StudyPlan::iterations() const {
-  std::int64_t total = 0;
-  for (int trial = 0; trial < std::ssize(trials_); ++trial)
-    total += settings_for({0, trial}).iterations;
-  return total * settings_.seeds * folds();
 }
 
 }  // namespace lockstep

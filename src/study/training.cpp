@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "lockstep/cluster/signals.hpp"
 #include "lockstep/config/algorithms.hpp"
-#include "lockstep/core/stopwatch.hpp"
-#include "lockstep/learn/table_scores.hpp"
+#include "lockstep/eval/table_scores.hpp"
+#include "lockstep/eval/thresholds.hpp"
+#include "lockstep/store/tensorboard.hpp"
+#include "lockstep/study/coordinator.hpp"
 
 namespace lockstep {
 namespace {
@@ -15,63 +17,38 @@ namespace {
 /// Unless --checkpoint-every is given.
 constexpr double kCheckpointSeconds = 10;
 
-bool is_ready(const std::optional<PendingValidation>& hearing) {
-  return !hearing || !hearing->trading.valid() ||
-         hearing->trading.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
-}
-
 }  // namespace
 
-Training::Training(MemberSpec course) : course_(std::move(course)), world_(course_.backend.world) {
-  const TrainSettings& settings = course_.settings;
-  if (settings.trades())
-    validation_.emplace(course_.backend, course_.data, course_.split.validation, settings.market);
-  make_learner();
-  if (!settings.trades() && world_.is_root())
-    check_table(course_.data, course_.split.test, learner_->model());
-  world_.barrier();
-  state_ = {.settings = stored_values(settings),
-            .study_settings = course_.study_settings,
+Training::Training(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+                   const MemberSpec& spec, std::shared_ptr<const FoldData> fold)
+    : backend_(backend),
+      world_(backend.world),
+      data_(data),
+      plan_(plan),
+      spec_(spec),
+      settings_(plan.settings_for(spec.member)),
+      fold_(std::move(fold)) {
+  settings_.iterations = spec.iterations;
+  learner_ = find_algorithm(settings_.algo)
+                 .make({backend, data, fold_->training, settings_.market, settings_.learn,
+                        fold_->validation, fold_->bars},
+                       fold_->prepared);
+  if (!settings_.trades() && world_.is_root() && spec.member.seed == 0)
+    check_table(data, fold_->test, learner_->model());
+  state_ = {.settings = stored_values(settings_),
+            .study_settings = stored_values(plan.settings()),
             .path = learner_->path(),
-            .data_digests = {learner_->data_digest(), validation_ ? validation_->digest() : 0,
-                             course_.test_digest},
-            .schedule_length = settings.iterations};
+            .data_digests = fold_->digests,
+            .schedule_length = spec.schedule_length};
 }
 
-/// Where an agent does not fit on some rank's GPU, all try again with the bars on the host.
-void Training::make_learner() {
-  const Algorithm& algorithm = find_algorithm(course_.settings.algo);
-  LearnerInputs inputs{course_.backend,
-                       course_.data,
-                       course_.split.training,
-                       course_.settings.market,
-                       course_.settings.learn,
-                       course_.split.validation,
-                       validation_ ? &*validation_ : nullptr};
-  if (algorithm.is_agent && course_.backend.device->is_gpu()) {
-    try {
-      learner_ = algorithm.make(inputs);
-    } catch (const OutOfRoom&) {
-      learner_ = nullptr;
-    }
-    if (world_.sum(learner_ ? 0 : 1) == 0) return;
-    learner_ = nullptr;
-    inputs.bars = Residence::kHost;
-  }
-  learner_ = algorithm.make(inputs);
-}
-
-void Training::resume() {
-  const std::optional<Checkpoint> checkpoint =
-      read_checkpoint(world_, course_.folder.checkpoints());
-  if (!checkpoint) return;
-  RunState stored = checkpoint->state;
-  const std::string run = course_.folder.root().string();
+void Training::check(const RunState& stored) const {
+  const std::string run = plan_.folder_of(spec_.member).root().string();
   for (std::size_t i = 0; const char* window : {"training", "validation", "test"}) {
     if (stored.data_digests.at(i) != state_.data_digests.at(i)) {
       throw InputError(fmt::format(
           "--resume cannot change the data: the {} rows of {} are not those that {} began with",
-          window, course_.data.name(), run));
+          window, data_.name(), run));
     }
     ++i;
   }
@@ -80,124 +57,207 @@ void Training::resume() {
         "--resume cannot change --device or --kernels: {} ran on the {} kernels, not the {} ones",
         run, stored.path, state_.path));
   }
-  stored.settings = state_.settings;
-  stored.study_settings = state_.study_settings;
+}
+
+void Training::resume(const Checkpoint& checkpoint) {
+  check(checkpoint.state);
+  RunState stored = checkpoint.state;
+  stored.settings = std::move(state_.settings);
+  stored.study_settings = std::move(state_.study_settings);
   state_ = std::move(stored);
   checkpointed_ = state_.iteration;
-  learner_->restore(checkpoint->learner);
+  if (checkpoint.learner.empty()) return;
+  learner_->restore(checkpoint.learner);
+  iterations_done_ = state_.iteration;
+  has_saved_learner_ = true;
 }
 
-void Training::run(int last, const std::string& title, Timings& effort) {
-  last = std::min(last, course_.settings.iterations);
-  if (world_.is_root()) course_.folder.rewind_to(state_);
-  Progress progress(world_.is_root() ? course_.settings.progress : "none", title,
-                    {state_.iteration, last}, learner_->steps_per_iteration());
+void Training::set_limits(int last, int most_pending) {
+  spec_.last = last;
+  most_pending_ = most_pending;
   since_checkpoint_ = {};
-  bool must_stop = false;
-  while (iterations_done() < last && !state_.is_finished() && !must_stop) {
-    const Stopwatch turn;
-    iterate(effort);
-    must_stop = log_what_is_ready(progress);
-    effort.add_rate(static_cast<double>(learner_->steps_per_iteration()) / turn.seconds());
-  }
-  while (!steps_.empty()) log_oldest(progress);
-  if (checkpointed_ < state_.iteration) write_checkpoint(learner_->model(), learner_->save());
-  if (must_stop && !state_.is_finished()) {
-    await_checkpoint();
-    throw Interrupted(
-        fmt::format("stopped by a signal, at a checkpoint of iteration {}; --resume goes on",
-                    state_.iteration));
-  }
 }
 
-void Training::iterate(Timings& effort) {
-  const TrainSettings& settings = course_.settings;
-  course_.backend.collective->take_traffic();
-  const Stopwatch stopwatch;
-  const double done = static_cast<double>(iterations_done()) / state_.schedule_length;
-  Step& step = steps_.emplace_back(Step{learner_->iterate(iterations_done(), std::min(done, 1.0))});
-  effort.learning_seconds += stopwatch.seconds();
-  if (effort.iterations == 0) effort.traffic = course_.backend.collective->take_traffic();
-  const int iteration = iterations_done();
+bool Training::wants_iteration() const {
+  if (!divergence_.empty()) return false;
+  return iterations_done_ < state_.iteration ||
+         (iterations_done_ < spec_.last && !state_.is_finished());
+}
+
+void Training::begin_iteration() {
+  learner_->begin_iteration(
+      iterations_done_,
+      std::min(static_cast<double>(iterations_done_) / state_.schedule_length, 1.0));
+}
+
+void Training::end_iteration() {
+  Metrics metrics;
+  try {
+    metrics = learner_->end_iteration();
+  } catch (const Diverged& error) {
+    // In a study, which rank had the member is no part of its result.
+    divergence_ = error.cause() + std::string(plan_.size() > 1 ? "" : error.where());
+    return;
+  }
+  const int iteration = ++iterations_done_;
+  if (iteration <= state_.iteration) return;
+  Step& step = steps_.emplace_back(Step{std::move(metrics)});
   const bool is_due =
-      iteration % settings.validate_every == 0 || iteration == state_.schedule_length;
-  if (is_due && course_.split.validation.bars() > 0) step.hearing = learner_->validate();
-  if (settings.checkpoint_every > 0 ? iteration % settings.checkpoint_every == 0 : is_overdue_) {
+      iteration % settings_.validate_every == 0 || iteration == state_.schedule_length;
+  if (is_due && fold_->validation.bars() > 0) step.validation = validate();
+  if (settings_.checkpoint_every > 0 ? iteration % settings_.checkpoint_every == 0 : is_overdue_) {
     step.saved = learner_->save();
     step.model = learner_->model();
     since_checkpoint_ = {};
   }
 }
 
-// The ranks log a step together. When they do changes no result.
-bool Training::log_what_is_ready(Progress& progress) {
-  while (true) {
-    // Each hearing takes a thread, and each waiting checkpoint its memory.
-    const bool is_crowded =
-        std::ranges::count_if(steps_, [](const Step& step) { return step.hearing.has_value(); }) >
-            course_.backend.device->threads() ||
-        std::ranges::count_if(steps_, [](const Step& step) { return step.saved.has_value(); }) > 1;
-    std::array<std::int64_t, 4> votes{is_stop_requested() ? 1 : 0,
-                                      is_ready(steps_.front().hearing) ? 0 : 1, is_crowded ? 1 : 0,
-                                      since_checkpoint_.seconds() > kCheckpointSeconds ? 1 : 0};
-    world_.sum(votes);
-    const auto [stop, not_ready, crowded, overdue] = votes;
-    is_overdue_ = overdue > 0;
-    if (not_ready > 0 && crowded == 0) return stop > 0;
-    log_oldest(progress);
-    if (steps_.empty()) return stop > 0;
-  }
+Training::PendingValidation Training::validate() const {
+  PendingValidation pending{learner_->keep_model(), learner_->validation_loss()};
+  if (!fold_->holdout) return pending;
+  const auto trade = [this, &holdout = *fold_->holdout, model = pending.model] {
+    Trading trading{holdout.trade(greedy_strategy(model(), settings_.market.spread),
+                                  backend_.device->threads())};
+    if (world_.size() == 1) trading.score = score_of(holdout.score(std::move(trading.own)));
+    return trading;
+  };
+  // A CPU's cores are busy with the training.
+  pending.trading =
+      std::async(backend_.device->is_gpu() ? std::launch::async : std::launch::deferred, trade);
+  return pending;
 }
 
-void Training::log_oldest(Progress& progress) {
+ValidationScore Training::await(PendingValidation& validation) const {
+  if (!fold_->holdout) return validation.loss.value_or(ValidationScore());
+  Trading trading = validation.trading.get();
+  return trading.score ? *trading.score : score_of(fold_->holdout->score(std::move(trading.own)));
+}
+
+// The ranks log a step together. When they do changes no result.
+bool Training::log_what_is_ready(bool stop) {
+  do {
+    const bool is_ready = steps_.empty() || !steps_.front().validation ||
+                          !steps_.front().validation->trading.valid() ||
+                          steps_.front().validation->trading.wait_for(std::chrono::seconds(0)) !=
+                              std::future_status::timeout;
+    // Each validation takes a thread, and each waiting checkpoint its memory.
+    const bool is_crowded =
+        std::ranges::count_if(
+            steps_, [](const Step& step) { return step.validation.has_value(); }) > most_pending_ ||
+        std::ranges::count_if(steps_, [](const Step& step) { return step.saved.has_value(); }) > 1;
+    std::array<std::int64_t, 4> votes{stop ? 1 : 0, is_ready ? 0 : 1, is_crowded ? 1 : 0,
+                                      since_checkpoint_.seconds() > kCheckpointSeconds ? 1 : 0};
+    world_.sum(votes);
+    const auto [stops, not_ready, crowded, overdue] = votes;
+    stop = stops > 0;
+    is_overdue_ = overdue > 0;
+    if (steps_.empty() || (not_ready > 0 && crowded == 0)) break;
+    log_oldest();
+  } while (!steps_.empty());
+  return stop;
+}
+
+bool Training::has_checkpoint_to_report() const {
+  return !reports_.empty() && !reports_.front().checkpoint.empty();
+}
+
+/// A checkpoint ends a report's lines.
+MemberReport& Training::open_report() {
+  if (reports_.empty() ||
+      (!reports_.back().checkpoint.empty() && reports_.back().iteration < state_.iteration))
+    reports_.push_back({spec_.member});
+  reports_.back().iteration = state_.iteration;
+  return reports_.back();
+}
+
+void Training::log_oldest() {
   Step step = std::move(steps_.front());
   steps_.pop_front();
   ++state_.iteration;
   // Times stay out of the line, so that it too is the same at any rank count.
   Json line{{"iteration", state_.iteration},
             {"steps", state_.iteration * learner_->steps_per_iteration()}};
-  line.update(to_json(step.metrics));
-  std::optional<ValidationScore> verdict;
-  if (step.hearing) {
-    verdict = step.hearing->verdict();
-    line["validation"] = to_json(verdict->metrics);
-    if (state_.chosen_iteration == 0 || verdict->score > state_.chosen_verdict.score) {
-      std::tie(newly_chosen_, state_.chosen_iteration, state_.chosen_verdict) =
-          std::tie(step.hearing->model, state_.iteration, *verdict);
+  for (const auto& [name, value] : step.metrics) line[name] = value;
+  if (step.validation) {
+    const ValidationScore score = await(*step.validation);
+    line["validation"] = to_json(score.metrics);
+    if (state_.chosen_iteration == 0 || score.score > state_.chosen_score.score) {
+      std::tie(newly_chosen_, state_.chosen_iteration, state_.chosen_score) =
+          std::tie(step.validation->model, state_.iteration, score);
     }
   }
-  if (world_.is_root()) state_.metrics_bytes = course_.folder.append_metrics(line);
-  progress.report(state_.iteration, step.metrics, verdict);
-  if (step.saved) write_checkpoint(std::move(step.model), std::move(*step.saved));
+  MemberReport& report = open_report();
+  report.steps += learner_->steps_per_iteration();
+  report.lines += json_text(line, -1) + '\n';
+  report.events += metrics_event(line);
+  if (step.saved) checkpoint(std::move(step.model), std::move(*step.saved));
 }
 
-void Training::write_checkpoint(Snapshot model, Snapshot saved) {
+void Training::checkpoint(Snapshot model, Snapshot saved) {
   state_.latest = std::move(model);
   if (newly_chosen_) state_.chosen = std::exchange(newly_chosen_, nullptr)();
   checkpointed_ = state_.iteration;
+  has_saved_learner_ = !saved.empty();
   world_.require_agreement(fmt::format("their parameters at iteration {}", state_.iteration),
                            state_.fingerprint(), kFailed);
-  await_checkpoint();
-  if (!world_.is_root()) return;
-  writer_ = std::async(std::launch::async, [folder = course_.folder,
-                                            checkpoint = Checkpoint{state_, std::move(saved)}] {
-    folder.add_checkpoint(checkpoint);
-  });
+  open_report().checkpoint = Checkpoint{state_, std::move(saved)}.arrays();
 }
 
-void Training::await_checkpoint() {
-  if (writer_.valid()) writer_.get();
-  world_.barrier();
-}
-
-Trained Training::finish() const {
-  Trained trained{state_.model_to_score()};
-  trained.verdict = learner_->finish(trained.model);
-  if (!trained.verdict && course_.split.validation.bars() > 0) {
-    trained.verdict =
-        state_.chosen.empty() ? learner_->validate().verdict() : state_.chosen_verdict;
+void Training::close(bool hurried, int threads) {
+  while (!steps_.empty()) log_oldest();
+  if (!divergence_.empty()) {
+    open_report().result = {.iteration = state_.iteration,
+                            .fingerprint = fmt::format("diverged after {}", state_.iteration),
+                            .path = state_.path,
+                            .divergence = divergence_};
+    return;
   }
-  return trained;
+  if (checkpointed_ < state_.iteration) {
+    // A study's replays would take longer to write than to make again.
+    const bool is_quick = plan_.size() > 1 && state_.is_finished() && !has_saved_learner_ &&
+                          settings_.checkpoint_every == 0;
+    checkpoint(learner_->model(), is_quick ? Snapshot() : learner_->save());
+  }
+  MemberResult result = MemberResult::of(state_);
+  if (!hurried && (result.is_finished || !plan_.is_study())) score(result, threads);
+  MemberReport& report = open_report();
+  if (result.is_scored && world_.is_root()) report.orders = decide_test(result, threads);
+  report.result = std::move(result);
+}
+
+void Training::score(MemberResult& result, int threads) const {
+  result.is_scored = true;
+  if (fold_->validation.bars() == 0) return;
+  if (settings_.trades() && !fold_->holdout) {
+    if (!world_.is_root()) return;
+    const BestThreshold best = choose_tree_threshold(
+        Venue(data_, fold_->validation, settings_.market), Forest::from(state_.model_to_score()),
+        settings_.learn.boosting, threads);
+    result.rule = {settings_.learn.boosting.smoothing, best.threshold};
+    result.score = score_of(best.measures);
+  } else if (state_.chosen.empty()) {
+    PendingValidation latest = validate();
+    result.score = await(latest);
+  } else {
+    result.score = state_.chosen_score;
+  }
+}
+
+// A model that is sure to be tested decides here, so that this work too is spread over the ranks.
+std::vector<OrderCode> Training::decide_test(const MemberResult& result, int threads) const {
+  const Algorithm& algorithm = find_algorithm(settings_.algo);
+  // Only the root knows the threshold of a refit.
+  const bool is_sure = plan_.settings().refit ? spec_.member.is_refit && algorithm.is_agent
+                                              : plan_.trial_count() == 1;
+  if (!is_sure || !settings_.trades() || plan_.size() == 1) return {};
+  Snapshot model = state_.model_to_score();
+  if (result.rule) result.rule->add_to(model);
+  const Venue venue(data_, fold_->test, plan_.settings().market);
+  try {
+    return decide(venue, interruptible(algorithm.strategy(model, venue.market)), threads);
+  } catch (const Interrupted&) {
+    return {};
+  }
 }
 
 }  // namespace lockstep

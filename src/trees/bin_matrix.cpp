@@ -45,29 +45,25 @@ struct SparseRows {
 
 }  // namespace
 
-BinMatrix::BinMatrix(const Backend& backend, const RowSource& source, const Cuts& cuts, int slots)
+Bins::Bins(const Backend& backend, const RowSource& source, const Cuts& cuts, int slots)
     : device_(*backend.device),
       is_sparse_(cuts.density < kSparseBelow &&
                  cuts.density * source.columns * 32 < cuts.bits_per_row() + 8 * slots),
       columns_(device_, cuts.columns),
-      slot_columns_(device_, round_up(slots, kTileSlots)),
       store_(backend) {
   if (source.count == 0) return;
   if (is_sparse_) {
     build_sparse(source, cuts);
   } else {
-    build_dense(source, cuts);
+    build_dense(source, cuts, slots);
   }
-  if (!streams_) return;
-  feed_ = device_.make_feed(
-      std::ranges::max(store_.pages(), {}, &std::span<const std::byte>::size).size());
 }
 
-void BinMatrix::build_dense(const RowSource& source, const Cuts& cuts) {
+void Bins::build_dense(const RowSource& source, const Cuts& cuts, int slots) {
   const Buffer edges(device_, cuts.edges);
   // Bytes for kRowUnit rows. The raw values are gone before the tiles come.
   const std::size_t packed = std::size_t{8} * cuts.bits_per_row();
-  const std::size_t tiles = kRowUnit * slot_columns_.size();
+  const std::size_t tiles = std::size_t{kRowUnit} * round_up(slots, kTileSlots);
   const std::size_t raw = sizeof(float) * kRowUnit * source.columns;
   const std::size_t room = room_on(device_);
   std::size_t units = divide_up(source.count, kRowUnit);
@@ -78,35 +74,32 @@ void BinMatrix::build_dense(const RowSource& source, const Cuts& cuts) {
     units = std::min({room / (2 * packed + tiles), (room - raw) / packed,
                       divide_up(kLargestStreamedPage, packed), units});
   }
-  {
-    const std::size_t at_once = std::min(
-        {(room - units * packed) / raw, units, std::size_t{1} * source.rows_at_once() / kRowUnit});
-    const Buffer<float> values(device_, at_once * raw / sizeof(float), "raw rows");
-    for (std::int64_t first = 0; first < source.count; first += pages_.back().rows) {
-      const auto rows =
-          static_cast<int>(std::min<std::int64_t>(units * kRowUnit, source.count - first));
-      Buffer<std::byte> bytes(device_, divide_up(rows, kRowUnit) * packed, "bins");
-      pages_.push_back({bytes.data(), columns_.data(), static_cast<int>(first), rows});
-      pack(source, pages_.back(), bytes, edges, values);
-      if (streams_) {
-        store_.add(bytes.download());
-      } else {
-        resident_.push_back(std::move(bytes));
-      }
+  const std::size_t at_once = std::min(
+      {(room - units * packed) / raw, units, std::size_t{1} * source.rows_at_once() / kRowUnit});
+  const Buffer<float> values(device_, at_once * raw / sizeof(float), "raw rows");
+  for (std::int64_t first = 0; first < source.count; first += pages_.back().rows) {
+    const auto rows =
+        static_cast<int>(std::min<std::int64_t>(units * kRowUnit, source.count - first));
+    Buffer<std::byte> bytes(device_, divide_up(rows, kRowUnit) * packed, "bins");
+    pages_.push_back({bytes.data(), columns_.data(), static_cast<int>(first), rows});
+    pack(source, pages_.back(), bytes, edges, values);
+    if (streams_) {
+      store_.add(bytes.download());
+    } else {
+      resident_.push_back(std::move(bytes));
     }
   }
-  tiles_ = Buffer<std::uint32_t>(device_, units * tiles / sizeof(std::uint32_t), "bins by row");
 }
 
-void BinMatrix::pack(const RowSource& source, const Page& page, Buffer<std::byte>& bytes,
-                     const Buffer<float>& edges, const Buffer<float>& values) {
+void Bins::pack(const RowSource& source, const Page& page, Buffer<std::byte>& bytes,
+                const Buffer<float>& edges, const Buffer<float>& values) {
   const std::int64_t at_once = values.size() / source.columns;
   for (std::int64_t first = 0; first < page.rows; first += at_once) {
     const Range rows{first, std::min<std::int64_t>(first + at_once, page.rows)};
-    const std::vector<float> read =
+    const SharedArray<float> read =
         source.read({page.first_row + rows.begin, page.first_row + rows.end});
     const Stopwatch upload;
-    device_.copy(std::as_writable_bytes(values.span()), std::as_bytes(std::span(read)));
+    device_.copy(std::as_writable_bytes(values.span()), std::as_bytes(read));
     upload_seconds_ += upload.seconds();
     for_each(device_, divide_up(static_cast<int>(rows.size()), kRowUnit) * source.columns,
              PackCodes{page, reinterpret_cast<std::uint64_t*>(bytes.data()), edges.data(),
@@ -116,7 +109,7 @@ void BinMatrix::pack(const RowSource& source, const Page& page, Buffer<std::byte
   }
 }
 
-void BinMatrix::build_sparse(const RowSource& source, const Cuts& cuts) {
+void Bins::build_sparse(const RowSource& source, const Cuts& cuts) {
   const std::size_t longest_row = sizeof(std::uint32_t) * (source.columns + 2);
   const std::size_t room = room_on(device_);
   const std::size_t page_limit = std::min(room / 2, kLargestStreamedPage);
@@ -140,13 +133,43 @@ void BinMatrix::build_sparse(const RowSource& source, const Cuts& cuts) {
     page = {};
   };
   for (int row = 0; row < source.count;) {
-    const std::vector<float> values =
+    const SharedArray<float> values =
         source.read({row, std::min<std::int64_t>(row + source.rows_at_once(), source.count)});
     for (std::size_t at = 0; at < values.size(); at += source.columns) {
-      page.add(std::span(values).subspan(at, source.columns), cuts);
+      page.add(values.subspan(at, source.columns), cuts);
       if (++row == source.count || page.bytes() + longest_row > page_limit) close_page(row);
     }
   }
+}
+
+std::string Bins::storage() const {
+  const char* form = is_sparse_ ? "sparse" : "dense";
+  if (!streams_) return fmt::format("{} bins in memory", form);
+  return fmt::format("{} bins in {} pages from {}", form, pages_.size(),
+                     store_.uses_file() ? "a cache file" : "pinned host memory");
+}
+
+std::shared_ptr<const Bins> SharedBins::get(const Backend& backend, const RowSource& source,
+                                            const Cuts& cuts, int slots) {
+  const std::scoped_lock lock(mutex_);
+  if (!bins_) bins_ = std::make_shared<Bins>(backend, source, cuts, slots);
+  return bins_;
+}
+
+BinMatrix::BinMatrix(const Backend& backend, const RowSource& source, const Cuts& cuts, int slots,
+                     SharedBins* shared)
+    : device_(*backend.device),
+      slot_columns_(device_, round_up(slots, kTileSlots)),
+      bins_(shared != nullptr ? shared->get(backend, source, cuts, slots)
+                              : std::make_shared<Bins>(backend, source, cuts, slots)) {
+  if (!bins_->is_sparse_ && !bins_->pages_.empty()) {
+    const std::size_t rows = round_up(bins_->pages_[0].rows, kRowUnit);
+    tiles_ = Buffer<std::uint32_t>(device_, rows * slot_columns_.size() / sizeof(std::uint32_t),
+                                   "bins by row");
+  }
+  if (!bins_->streams_) return;
+  feed_ = device_.make_feed(
+      std::ranges::max(bins_->store_.pages(), {}, &std::span<const std::byte>::size).size());
 }
 
 void BinMatrix::select(std::vector<int> columns) {
@@ -159,28 +182,23 @@ void BinMatrix::select(std::vector<int> columns) {
 
 void BinMatrix::unpack(Page& page) {
   page.tiles = reinterpret_cast<const std::uint8_t*>(tiles_.data());
-  if (is_sparse_ || !tiles_are_stale_) return;
+  if (page.is_sparse || !tiles_are_stale_) return;
   const UnpackTiles unpack{page, slot_columns_.span(), tiles_.data()};
   for_each(device_, divide_up(page.rows, UnpackTiles::kRows) * unpack.quads(), unpack);
-  tiles_are_stale_ = streams_;
+  tiles_are_stale_ = bins_->streams_;
 }
 
 void BinMatrix::each_page(bool with_tiles, const std::function<void(const Page&)>& use) {
+  const std::vector<Page>& pages = bins_->pages_;
   const auto visit = [&](std::size_t index, const std::byte* data) {
-    Page page = pages_[index];
+    Page page = pages[index];
     page.data = data;
     if (with_tiles) unpack(page);
     use(page);
+    if (bins_->streams_) bins_->store_.put_away(index);
   };
-  if (streams_) return feed_->each(store_.pages(), visit);
-  for (std::size_t i = 0; i < pages_.size(); ++i) visit(i, pages_[i].data);
-}
-
-std::string BinMatrix::storage() const {
-  const char* form = is_sparse_ ? "sparse" : "dense";
-  if (!streams_) return fmt::format("{} bins in memory", form);
-  return fmt::format("{} bins in {} pages from {}", form, pages_.size(),
-                     store_.uses_file() ? "a cache file" : "pinned host memory");
+  if (bins_->streams_) return feed_->each(bins_->store_.pages(), visit);
+  for (std::size_t i = 0; i < pages.size(); ++i) visit(i, pages[i].data);
 }
 
 }  // namespace lockstep

@@ -20,11 +20,12 @@ double weight_at(const Targets& targets, std::size_t row) {
 std::vector<float> fit_intercepts(const World& world, const Targets& targets, std::size_t rows,
                                   double total_weight) {
   std::vector<float> intercepts;
-  for (const double sum :
-       exact_sums(world, rows, targets.outputs, [&](std::size_t row, std::size_t output) {
-         const double label = targets.labels[row];
-         const bool is_class = label == static_cast<double>(output);
-         return weight_at(targets, row) * (targets.loss == Loss::kSoftmax ? is_class : label);
+  for (const double sum : exact_sums(world, rows, targets.outputs, [&](std::size_t row) {
+         return [&, row](std::size_t output) {
+           const double label = targets.labels[row];
+           const bool is_class = label == static_cast<double>(output);
+           return weight_at(targets, row) * (targets.loss == Loss::kSoftmax ? is_class : label);
+         };
        })) {
     double intercept = sum / total_weight;
     const double share = std::clamp(intercept, kLeastShare, 1 - kLeastShare);
@@ -45,15 +46,18 @@ double unit_for(double largest) {
 }  // namespace
 
 Booster::Booster(const Backend& backend, const RowSource& source, const Cuts& cuts,
-                 const Targets& targets, const TreeSettings& settings, std::uint64_t seed)
+                 const Targets& targets, const TreeSettings& settings, std::uint64_t seed,
+                 SharedBins* bins)
     : backend_(backend),
       forest_{targets.loss},
       all_rows_(static_cast<std::int64_t>(backend.world.sum(source.count))),
       total_weights_(exact_sums(backend.world, source.count, 2,
-                                [&](std::size_t row, std::size_t part) {
-                                  return std::cmp_less(row, source.training.size()) == (part == 0)
-                                             ? weight_at(targets, row)
-                                             : 0;
+                                [&](std::size_t row) {
+                                  return [&, row](std::size_t part) {
+                                    return std::cmp_less(row, source.training.size()) == (part == 0)
+                                               ? weight_at(targets, row)
+                                               : 0;
+                                  };
                                 })),
       labels_(*backend.device, targets.labels, "rows"),
       weights_(*backend.device, targets.weights, "rows"),
@@ -64,7 +68,7 @@ Booster::Booster(const Backend& backend, const RowSource& source, const Cuts& cu
           targets.loss,   targets.outputs, source.count,   static_cast<int>(source.training.size()),
           labels_.data(), weights_.data(), margins_.data()},
       has_unit_hessians_(targets.loss == Loss::kSquaredError && !targets.is_weighted),
-      grower_(backend, source, cuts, settings, seed) {
+      grower_(backend, source, cuts, settings, seed, bins) {
   if (total_weights_[0] == 0)
     throw InputError("/weights: all the training rows have a weight of 0");
   forest_.intercepts = fit_intercepts(backend.world, targets, rows_.training, total_weights_[0]);
@@ -97,12 +101,16 @@ void Booster::differentiate() {
   std::vector<double> largest;
   for (const std::int64_t bits : reduced_.download())
     largest.push_back(std::bit_cast<double>(bits));
-  // Before the ranks pool them, so that the one at fault is named.
-  if (!std::ranges::all_of(largest, [](double value) { return std::isfinite(value); })) {
-    throw std::runtime_error(
-        "training diverged: a prediction was NaN or overflowed; try a higher --lambda");
+  const World& world = backend_.world;
+  const bool is_finite = std::ranges::all_of(largest, [](double x) { return std::isfinite(x); });
+  // The last tells all ranks of the first one that is at fault.
+  largest.push_back(is_finite ? 0 : world.size() - world.rank());
+  world.maximum(largest);
+  if (largest.back() > 0) {
+    const int rank = world.size() - static_cast<int>(largest.back());
+    throw Diverged("a prediction was NaN or overflowed; try a higher --lambda",
+                   fmt::format(" (rank {} on {})", rank, world.all_gather(World::host())[rank]));
   }
-  backend_.world.maximum(largest);
   // Whole rows never overflow the histograms' 32-bit sums, which is a little faster.
   scale_ = {unit_for(largest[0]), has_unit_hessians_ ? 1 : unit_for(largest[1])};
   Quantise quantise{rows_, {1 / scale_.gradient, 1 / scale_.hessian}, {}, gradients_.data()};

@@ -23,9 +23,7 @@ constexpr std::size_t kMaxCategories = kMaxBins - 1;
 /// One row from each of many equal strata, counted from this rank's first. A small table is taken
 /// whole.
 std::vector<int> sampled_rows(const RowSource& source) {
-  const std::int64_t strata =
-      std::min(source.all_training,
-               std::clamp(kMostSampledValues / source.columns, kLeastSampled, kMostSampled));
+  const std::int64_t strata = source.rows_sampled();
   std::vector<int> rows;
   for (int i = 0; i < strata; ++i) {
     const Range stratum{source.all_training * i / strata, source.all_training * (i + 1) / strata};
@@ -51,7 +49,7 @@ class Survey {
     sample.reserve(sampled_.size() * source.columns);
     for (std::int64_t first = 0; first < source.count; first += source.rows_at_once()) {
       const Range rows{first, std::min<std::int64_t>(first + source.rows_at_once(), source.count)};
-      const std::vector<float> values = source.read(rows);
+      const SharedArray<float> values = source.read(rows);
       count_missing(values);
       collect_categories(values);
       for (auto row = std::ranges::lower_bound(sampled_, first);
@@ -129,16 +127,14 @@ std::vector<float> sample_edges(const Backend& backend, Survey& survey, int max_
   const std::size_t columns = survey.missing.size();
   const std::vector<float> sample = backend.world.gather(std::move(survey.sample));
   std::vector<float> edges(columns * kMaxBins, NAN);
-  parallel_blocks(backend.device->threads(), std::ssize(survey.missing), [&](int, Range own) {
-    for (std::int64_t column = own.begin; column < own.end; ++column) {
-      std::vector<float> values;
-      values.reserve(sample.size() / columns);
-      for (std::size_t at = column; at < sample.size(); at += columns) {
-        if (!std::isnan(sample[at])) values.push_back(sample[at] + 0.F);
-      }
-      const int bins = std::min(max_bins, kMaxBins - (survey.missing[column] > 0 ? 1 : 0));
-      std::ranges::copy(quantile_edges(std::move(values), bins), &edges[column * kMaxBins]);
+  parallel_items(backend.device->threads(), std::ssize(survey.missing), [&](std::int64_t column) {
+    std::vector<float> values;
+    values.reserve(sample.size() / columns);
+    for (std::size_t at = column; at < sample.size(); at += columns) {
+      if (!std::isnan(sample[at])) values.push_back(sample[at] + 0.F);
     }
+    const int bins = std::min(max_bins, kMaxBins - (survey.missing[column] > 0 ? 1 : 0));
+    std::ranges::copy(quantile_edges(std::move(values), bins), &edges[column * kMaxBins]);
   });
   backend.world.broadcast(edges);
   return edges;
@@ -148,6 +144,11 @@ std::vector<float> sample_edges(const Backend& backend, Survey& survey, int max_
 
 int RowSource::rows_at_once() const {
   return round_up(divide_up(kValuesAtOnce, columns), kRowUnit);
+}
+
+std::int64_t RowSource::rows_sampled() const {
+  return std::min(all_training,
+                  std::clamp(kMostSampledValues / columns, kLeastSampled, kMostSampled));
 }
 
 Cuts find_cuts(const Backend& backend, const RowSource& source, std::span<const int> categorical,

@@ -94,7 +94,7 @@ std::vector<float> append_tree(const Level& leaves, const SplitRule& rule, doubl
 }  // namespace
 
 Grower::Grower(const Backend& backend, const RowSource& source, Cuts cuts,
-               const TreeSettings& settings, std::uint64_t seed)
+               const TreeSettings& settings, std::uint64_t seed, SharedBins* bins)
     : backend_(backend),
       device_(*backend.device),
       cuts_(std::move(cuts)),
@@ -117,7 +117,7 @@ Grower::Grower(const Backend& backend, const RowSource& source, Cuts cuts,
       splits_(device_, 1 << settings.depth),
       values_(device_, 2 << settings.depth),
       root_(device_, 2),
-      matrix_(backend, source, cuts_, static_cast<int>(layout_.slots.size())) {}
+      matrix_(backend, source, cuts_, static_cast<int>(layout_.slots.size()), bins) {}
 
 void Grower::grow(std::span<const QuantisedGradient> gradients, GradientScale scale,
                   std::span<float> margins, Forest& forest) {
@@ -172,7 +172,7 @@ GradientSum Grower::start(int tree, const QuantisedGradient* gradients) {
          StartTree{seed_, tree, training_, static_cast<float>(settings_.subsample), gradients,
                    places_.data()},
          root_.data());
-  backend_.collective->sum(root_.span());
+  backend_.sum(root_.span());
   const std::vector<std::int64_t> sums = root_.download();
   return {sums[0], sums[1]};
 }
@@ -198,7 +198,7 @@ const GradientSum* Grower::build_histograms(const Level& level,
                     tile_offsets_.data(), column_offsets_.data(), layout_.size(), built.data()},
                    layout_, shared_bytes);
   });
-  backend_.collective->sum(as_integers(built));
+  backend_.sum(as_integers(built));
   if (level.depth > 0) {
     for_each(device_, static_cast<int>(built.size()),
              SubtractSiblings{level, layout_.size(), of_depth(level.depth - 1), built.data(),
@@ -216,8 +216,7 @@ void Grower::split(const Level& level, const SplitRule& rule, const GradientSum*
       shares ? shard(level.nodes(), world.size(), world.rank()) : Range{0, level.nodes()};
   find_splits(device_, {level, own, rule, slots_.span(), layout_.most_bins, histograms,
                         layout_.size(), candidates_.data()});
-  if (shares)
-    backend_.collective->sum(as_integers(splits_.span().subspan(level.nodes(), level.nodes())));
+  if (shares) backend_.sum(as_integers(splits_.span().subspan(level.nodes(), level.nodes())));
 }
 
 }  // namespace lockstep

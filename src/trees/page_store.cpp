@@ -20,7 +20,8 @@ PageStore::~PageStore() {
 }
 
 void PageStore::add(std::span<const std::byte> page) {
-  if (page.size() <= room_) {
+  if (page.size() <= room_ && !uses_file()) {
+    ++pinned_pages_;
     room_ -= page.size();
     const std::shared_ptr<std::byte> pinned = backend_.device->pin(page.size());
     std::ranges::copy(page, pinned.get());
@@ -29,6 +30,11 @@ void PageStore::add(std::span<const std::byte> page) {
     owners_.push_back(append_to_file(page));
   }
   pages_.emplace_back(owners_.back().get(), page.size());
+}
+
+void PageStore::put_away(std::size_t index) const {
+  if (index < pinned_pages_) return;
+  ::madvise(const_cast<std::byte*>(pages_[index].data()), pages_[index].size(), MADV_DONTNEED);
 }
 
 std::shared_ptr<const std::byte> PageStore::append_to_file(std::span<const std::byte> page) {

@@ -63,7 +63,8 @@ TEST(EpisodePlan, ARankReachesOnlyAnEpisodePastItsOwnRows) {
 
 TEST(Normalisation, StandardisesClipsAndZeroesConstants) {
   const std::vector<float> rows{1, 7, 1e6F, 3, 7, 1e6F + 1, 5, 7, 1e6F, 7, 7, 1e6F + 1};
-  const Normalisation fitted = fit_normalisation(World(), rows, 3);
+  const Normalisation fitted = fit_normalisation(
+      World(), std::array{std::span(rows).first(3), std::span(rows).subspan(3)}, 3);
   EXPECT_THAT(fitted.mean, ElementsAre(4, 7, 1e6F + 0.5F));
   EXPECT_THAT(fitted.scale, ElementsAre(FloatEq(1 / std::sqrt(5.F)), 0, 2));
   std::vector<float> row{1000, 8, 1e6F};

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "lockstep/learn/learner.hpp"
+#include "lockstep/market/order.hpp"
 #include "lockstep/nn/shape.hpp"
 #include "support/paths.hpp"
 #include "support/reference_network.hpp"
@@ -88,9 +89,16 @@ TEST_P(DqnLearner, AgreesWithValueIteration) {
   // Short episodes: a learner that took time limits as terminal would fall short by a fifth.
   const MarketSettings free{
       .fee = 0, .spread = 0, .borrow_rate = 0, .min_trade = 0, .episode_length = 8};
-  const auto learner =
-      make_dqn({backend, Dataset(scratch / "data.h5"), {{{0, kRows}}, 252}, free, settings});
-  for (int i = 0; i < kIterations; ++i) learner->iterate(i, static_cast<double>(i) / kIterations);
+  const Dataset data(scratch / "data.h5");
+  const Window window{{{0, kRows}}, 252};
+  const LearnerInputs inputs{backend, data, window, free, settings};
+  const auto learner = make_dqn(inputs, prepare_for_agents(inputs));
+  const Device::Work iteration = backend.device->record({learner->recordable_work()});
+  for (int i = 0; i < kIterations; ++i) {
+    learner->begin_iteration(i, static_cast<double>(i) / kIterations);
+    iteration();
+    learner->end_iteration();
+  }
 
   const Snapshot model = learner->model();
   double worst = 0;

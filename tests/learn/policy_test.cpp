@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "lockstep/eval/strategy.hpp"
 #include "support/paths.hpp"
 #include "support/reference_network.hpp"
 #include "support/scratch.hpp"
@@ -12,7 +13,7 @@ namespace lockstep {
 namespace {
 
 struct Trace {
-  std::vector<std::tuple<float, OrderType, int>> orders;
+  std::vector<OrderCode> orders;
   std::vector<double> growths;
 };
 
@@ -26,17 +27,12 @@ Trace trade_with_a_random_policy(const Series& series) {
   Dice dice(1);
   networks.set_parameters(random_parameters(networks.shapes(), dice));
   const Normalisation normalisation{std::vector<float>(51, 0), std::vector<float>(51, 30)};
-  const Trader policy = greedy_strategy(policy_model(networks, normalisation), market.spread)(tape);
-  Trace trace;
-  const Trader traced = [&](std::int64_t row, const Account<double>& account) {
-    const Order order = policy(row, account);
-    trace.orders.emplace_back(order.target, order.type, order.thirds);
-    return order;
-  };
-  for (const BarResult& bar :
-       backtest(tape.moves, make_rules<double>(market, 1000, false), 50, traced)) {
-    trace.growths.push_back(bar.growth);
-  }
+  const Terms terms{make_rules<double>(market, 1000, false), 50};
+  Trace trace{std::vector<OrderCode>(tape.size() - 1)};
+  std::vector<BarResult> results(trace.orders.size());
+  Leg leg{{terms, tape.size() - 1}, &tape, 0, trace.orders.data(), results.data()};
+  greedy_strategy(policy_model(networks, normalisation), market.spread)({&leg, 1}, 1);
+  for (const BarResult& bar : results) trace.growths.push_back(bar.growth);
   return trace;
 }
 

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "lockstep/eval/holdout.hpp"
-#include "support/paths.hpp"
+#include "lockstep/data/split.hpp"
+#include "lockstep/eval/ledger.hpp"
 #include "support/scratch.hpp"
 
 namespace lockstep {
@@ -11,15 +11,18 @@ namespace {
 
 TEST(Synth, TheReferencePolicyHasTheStatedEdge) {
   const Scratch scratch;
-  const Backend backend = open_cpu();
   for (const int seed : {1, 2, 3}) {
     write_dataset(scratch / "data.h5", synthesise({.seed = seed}), 2);
     const Dataset data(scratch / "data.h5");
-    const Holdout test(backend, data, split_dataset(backend.world, data, {})[0].test, {});
-    const Measures reference = test.score(test.trade(test.reference(data)));
+    const Venue test(data, split_dataset(World(), data, {})[0].test, {});
+    const std::vector<std::vector<OrderCode>> idle{
+        std::vector<OrderCode>(test.window.bars() - 1, kActions)};
+    Ledger ledger;
+    ledger.add_fold({test, idle}, [](const LedgerBlock&) {}, 2);
+    const Measures reference = ledger.variants[kReference].result(ledger.bars_per_year());
     EXPECT_GT(reference.sharpe, 10);
     EXPECT_LT(reference.sharpe, 15);
-    EXPECT_LT(test.score(test.hold()).log_return, reference.log_return / 5);
+    EXPECT_LT(ledger.whole.held.result(1).log_return, reference.log_return / 5);
   }
 }
 

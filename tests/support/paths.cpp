@@ -10,14 +10,14 @@ namespace {
 const World kAlone;
 
 bool has_fused_kernels() {
-  const Backend backend = open_backend(kAlone, {});
+  const Backend backend = open_backend(kAlone, kAlone, {});
   const FeatureTable table(*backend.device, std::vector<float>(1), 1, 0);
   return Networks(backend, {{1, 0, 128, 2, 1}}, table, {1, 1}, {}).path() == "fused";
 }
 
 }  // namespace
 
-bool has_gpu() { return open_backend(kAlone, {}).device->is_gpu(); }
+bool has_gpu() { return open_backend(kAlone, kAlone, {}).device->is_gpu(); }
 
 void OnEachPath::SetUp() {
   if (!on_gpu()) return;
@@ -30,7 +30,7 @@ void OnEachPath::SetUp() {
 }
 
 Backend OnEachPath::open_path() {
-  return on_gpu() ? open_backend(kAlone, {.device = "cuda"}) : open_cpu();
+  return on_gpu() ? open_backend(kAlone, kAlone, {.device = "cuda"}) : open_cpu();
 }
 
 NetworkSettings OnEachPath::network_settings() {
@@ -43,7 +43,7 @@ std::string OnEachPath::path_flags() {
 }
 
 Backend open_cpu(int threads) {
-  return open_backend(kAlone, {.device = "cpu", .threads = threads});
+  return open_backend(kAlone, kAlone, {.device = "cpu", .threads = threads});
 }
 
 }  // namespace lockstep

@@ -16,12 +16,12 @@ PlayingField::PlayingField(Backend opened, const MarketSettings& market_settings
       data(written(scratch / "data.h5")),
       rules(market_settings),
       settings(std::move(learn)) {
-  market.normalisation().apply(tape.features);
+  market.normalisation().apply(normalised);
 }
 
 std::vector<double> PlayingField::input_of(const Observation& state) const {
   std::vector<double> input =
-      widened(std::span(tape.features).subspan(std::size_t{kFeatures} * state.position, kFeatures));
+      widened(std::span(normalised).subspan(std::size_t{kFeatures} * state.position, kFeatures));
   input.insert(input.end(), {state.equity - 1, state.exposure, rules.spread});
   return input;
 }

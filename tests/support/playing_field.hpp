@@ -24,8 +24,9 @@ struct PlayingField {
   MarketSettings rules;
   LearnSettings settings;
   LearnerInputs inputs{backend, data, window, rules, settings};
-  TrainingMarket market{inputs};
+  TrainingMarket market{inputs, prepare_for_agents(inputs)};
   Tape tape = read_tape(data, {0, window.rows[0]}, rules);
+  std::vector<float> normalised{tape.features.begin(), tape.features.end()};
 };
 
 }  // namespace lockstep

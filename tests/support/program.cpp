@@ -16,8 +16,8 @@ Result Program::run(const std::string& arguments, int ranks) const {
                        "NCCL_SOCKET_IFNAME=lo OMP_WAIT_POLICY=passive mpirun -np {} "
                        "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
                        "--mca btl self,vader --mca oob_tcp_if_include lo "
-                       "--mca orte_tmpdir_base . --mca odls_base_sigkill_timeout 0",
-                       ranks);
+                       "--mca orte_tmpdir_base '{}' --mca odls_base_sigkill_timeout 0",
+                       ranks, root().string());
   // NOLINTNEXTLINE(bugprone-command-processor)
   const int status = std::system(fmt::format("cd '{}' && {} '{}' {} </dev/null >.out 2>.err",
                                              root().string(), launcher, program.string(), arguments)

@@ -84,7 +84,7 @@ class Histograms {
     return sums;
   }
 
-  [[nodiscard]] std::string storage() const { return matrix_.storage(); }
+  [[nodiscard]] std::string storage() const { return matrix_.bins().storage(); }
 
  private:
   const Table& table_;

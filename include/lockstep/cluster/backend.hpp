@@ -21,16 +21,28 @@ struct BackendSettings {
   std::string cache_dir;
 };
 
-/// This rank's device, and its link to the others'. All ranks have the same kind.
+/// A stream of this rank's device, and its link to the ranks that it shares a model with. All ranks
+/// have the same kind.
 struct Backend {
   const World& world;
   std::unique_ptr<Device> device;
-  std::unique_ptr<Collective> collective;
+  std::shared_ptr<Collective> collective;
   std::string why_no_gpu;      ///< Set where `auto` fell to the CPU.
   std::size_t host_limit = 0;  ///< What this rank may keep in host memory.
   std::filesystem::path cache_dir;
+
+  /// Over the world's ranks, in device memory.
+  void sum(std::span<std::int64_t> values) const { collective->sum(*device, values); }
+  /// The same with another stream, for another thread.
+  [[nodiscard]] Backend with_stream(int threads) const;
 };
 
-Backend open_backend(const World& world, const BackendSettings& settings);
+/// The rank's share of its host, where the settings leave that open.
+int host_threads(const World& world, const BackendSettings& settings);
+std::size_t host_limit(const World& world, const BackendSettings& settings);
+
+/// Collective over `world`, whose ranks each bind a device. Models are shared by `team`, which is
+/// that world or this rank alone.
+Backend open_backend(const World& world, const World& team, const BackendSettings& settings);
 
 }  // namespace lockstep

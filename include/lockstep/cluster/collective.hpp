@@ -12,15 +12,19 @@
 
 namespace lockstep {
 
-/// Sums over ranks in device memory, in order with the device's other work, and fit to be recorded.
-/// It takes integers alone: a float sum would change with the rank count.
+/// Sums over ranks in device memory, in order with a stream's other work, and fit to be recorded.
+/// It takes integers alone: a float sum would change with the rank count. One thread at a time may
+/// use it.
 class Collective {
  public:
   virtual ~Collective() = default;
   [[nodiscard]] virtual std::string name() const = 0;
-  void sum(std::span<std::int64_t> values) {
-    ++traffic_[values.size_bytes()];
-    exchange(values);
+
+  void sum(Device& device, std::span<std::int64_t> values) {
+    device.enqueue([this, &device, values] {
+      ++traffic_[values.size_bytes()];
+      exchange(device, values);
+    });
   }
 
   /// How many sums there were of each size in bytes. A recorded one counts once.
@@ -29,7 +33,7 @@ class Collective {
   Traffic take_traffic() { return std::exchange(traffic_, {}); }
 
  private:
-  virtual void exchange(std::span<std::int64_t> values) = 0;
+  virtual void exchange(Device& device, std::span<std::int64_t> values) = 0;
 
   Traffic traffic_;
 };

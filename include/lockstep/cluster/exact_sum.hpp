@@ -12,18 +12,26 @@
 
 namespace lockstep {
 
-/// For each column, the sum of `term(row, column)` over the rows of all ranks. Terms are added as
+/// As std::llrint, which is a call into a library.
+inline std::int64_t round_to_integer(double x) {
+  // From this size on a double is whole, so adding it rounds.
+  const double whole = std::copysign(0x1p52, x);
+  return static_cast<std::int64_t>(std::abs(x) < 0x1p52 ? x + whole - whole : x);
+}
+
+/// For each column, the sum of `terms(row)(column)` over the rows of all ranks. Terms are added as
 /// integers, so it does not depend on which rank has which row.
-template <class Term>
-std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t columns, Term term,
-                               int threads = 1) {
+template <class Terms>
+std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t columns,
+                               Terms terms, int threads = 1) {
   std::mutex mutex;
   const auto reduce = [&]<class T>(std::vector<T>& results, auto value, auto join) {
     parallel_blocks(threads, static_cast<std::int64_t>(rows), [&](int, Range part) {
       std::vector<T> own(columns);
       for (std::int64_t row = part.begin; row < part.end; ++row) {
+        const auto term = terms(row);
         for (std::size_t column = 0; column < columns; ++column)
-          own[column] = join(own[column], value(column, term(row, column)));
+          own[column] = join(own[column], value(column, term(column)));
       }
       const std::scoped_lock lock(mutex);
       std::ranges::transform(results, own, results.begin(), join);
@@ -40,7 +48,9 @@ std::vector<double> exact_sums(const World& world, std::size_t rows, std::size_t
   std::vector<std::int64_t> sums(columns);
   reduce(
       sums,
-      [&](std::size_t column, double x) -> std::int64_t { return std::llrint(x * scales[column]); },
+      [&](std::size_t column, double x) -> std::int64_t {
+        return round_to_integer(x * scales[column]);
+      },
       std::plus());
   world.sum(sums);
   std::vector<double> totals(columns);

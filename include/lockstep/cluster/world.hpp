@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,8 +13,8 @@
 
 namespace lockstep {
 
-/// The ranks of a job, and their collectives over host memory. A process that no launcher started
-/// is a world of one rank, and never starts MPI.
+/// A group of ranks, and their collectives over host memory: all the ranks of a job, or some of
+/// them. A process that no launcher started is a world of one rank, and never starts MPI.
 ///
 /// Each collective begins with a roll call. A rank that has thrown answers the next roll call with
 /// its error, so all ranks stop together, and the error is printed once.
@@ -25,10 +26,13 @@ class World {
   /// One rank, without MPI.
   World() = default;
 
+  /// Collective. The ranks that give the same `group`, in their order, as a world of their own.
+  [[nodiscard]] World split(int group) const;
+
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] bool is_root() const { return rank_ == 0; }
-  /// This rank's place among those on its host, and their number.
+  /// This rank's place among those on its host, and their number, in the whole job.
   [[nodiscard]] int local_rank() const { return local_rank_; }
   [[nodiscard]] int local_size() const { return local_size_; }
   [[nodiscard]] static std::string host();
@@ -85,12 +89,18 @@ class World {
   }
 
  private:
+  friend class Mailbox;
+  class Communicators;
+
   void join();
+  template <class T>
+  void all_reduce(std::span<T> values) const;
   [[nodiscard]] int report(const std::exception& error) const;
   [[nodiscard]] std::vector<std::int64_t> all_sizes(std::size_t mine) const;
   void broadcast_bytes(std::span<std::byte> bytes, int from) const;
   void send_to_root(std::span<std::byte> bytes, int from) const;
 
+  std::shared_ptr<Communicators> communicators_;  ///< Null without MPI.
   int rank_ = 0;
   int size_ = 1;
   int local_rank_ = 0;

@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "lockstep/config/settings.hpp"
-#include "lockstep/learn/learner.hpp"
+#include "lockstep/eval/strategy.hpp"
 
 namespace lockstep {
 
 struct Algorithm {
   std::string name;
-  std::unique_ptr<Learner> (*make)(const LearnerInputs&);
+  SharedData (*prepare)(const LearnerInputs&);
+  std::unique_ptr<Learner> (*make)(const LearnerInputs&, const SharedData&);
   Strategy (*strategy)(const Snapshot& model, const MarketSettings& market);
   /// Where they differ from those of the fields, for a run that begins with these values.
   SettingValues (*defaults)(const SettingValues& values);
@@ -23,8 +24,5 @@ struct Algorithm {
 const std::vector<Algorithm>& algorithms();
 std::vector<std::string> algorithm_names();
 const Algorithm& find_algorithm(const std::string& name);
-
-std::vector<Strategy> strategies_of(const std::string& algo, std::span<const Snapshot> models,
-                                    const MarketSettings& market);
 
 }  // namespace lockstep

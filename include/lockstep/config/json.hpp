@@ -10,6 +10,9 @@ namespace lockstep {
 using Json = nlohmann::ordered_json;
 
 Json to_json(const Metrics& metrics);
+Json to_json(const ValidationScore& score);
+ValidationScore score_from(const Json& json);
+
 /// It has the key, and not as null.
 bool has(const Json& object, const char* key);
 

@@ -23,6 +23,10 @@ struct TrainSettings {
   int stop_after = 0;
   int seeds = 1;
   std::string sweep;
+  std::string test_from;
+  bool refit = false;
+  int at_once = 0;
+  std::string distribute = "auto";
   bool prefetch = true;
   bool dry_run = false;
   bool resume = false;
@@ -74,8 +78,16 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
 /// Where `walk-forward` has other defaults than `train`.
 SettingValues walk_forward_defaults();
 
-/// The names among `given` that are for other learners than the chosen one.
+/// A sentence for each of `given` that has no effect: it is for another learner, or another setting
+/// takes its place.
 std::vector<std::string> unused_settings(TrainSettings settings, const SettingValues& given);
+
+/// The time that a flag names, or without /time the row. None for an empty text.
+std::optional<std::int64_t> time_named(const char* flag, const std::string& text,
+                                       const Dataset& data);
+
+/// With --test-from read as a time of this data set.
+SplitSettings split_settings(const TrainSettings& settings, const Dataset& data);
 
 /// The settings of a run, from what it stored.
 TrainSettings settings_of(const SettingValues& stored);

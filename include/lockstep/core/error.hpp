@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace lockstep {
 
@@ -24,7 +25,23 @@ class SharedFailure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A signal has stopped the job at a checkpoint. All ranks throw it together.
+/// One model's numbers have left their range. All its ranks throw it together, and other models can
+/// go on.
+class Diverged : public SharedFailure {
+ public:
+  /// `where` names the rank whose rows are at fault, if one is.
+  explicit Diverged(const std::string& cause, const std::string& where = "")
+      : SharedFailure("training diverged: " + cause + where), cause_(cause), where_(where) {}
+  [[nodiscard]] const char* cause() const { return cause_.what(); }
+  [[nodiscard]] const char* where() const { return where_.what(); }
+
+ private:
+  // Unlike strings, these are copied without throwing.
+  std::runtime_error cause_;
+  std::runtime_error where_;
+};
+
+/// A signal has stopped the job at a checkpoint.
 class Interrupted : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

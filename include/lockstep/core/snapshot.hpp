@@ -40,6 +40,9 @@ class Snapshot {
     return values;
   }
 
+  [[nodiscard]] std::string text(const std::string& name) const;
+  [[nodiscard]] bool has(const std::string& name) const { return arrays_.contains(name); }
+
   /// Adds the arrays of `part` under the names "folder/name".
   void put_folder(const std::string& folder, const Snapshot& part);
   [[nodiscard]] Snapshot folder(const std::string& folder) const;
@@ -47,6 +50,11 @@ class Snapshot {
   [[nodiscard]] const Arrays& arrays() const { return arrays_; }
   [[nodiscard]] bool empty() const { return arrays_.empty(); }
   [[nodiscard]] std::uint64_t hash(std::uint64_t seed) const;
+  [[nodiscard]] std::size_t bytes() const;
+
+  /// As one message to another rank of the same build. Zeros may be appended to it.
+  [[nodiscard]] std::vector<std::byte> pack() const;
+  static Snapshot unpack(std::vector<std::byte> message);
 
  private:
   [[nodiscard]] std::span<const std::byte> find(const std::string& name,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -17,6 +18,7 @@ namespace lockstep {
 using Extents = std::vector<std::int64_t>;
 
 /// An HDF5 file as named arrays. Every array written has a checksum; errors name the file.
+/// Any thread may read it.
 class Hdf5File {
  public:
   static Hdf5File open(const std::filesystem::path& path);
@@ -30,7 +32,8 @@ class Hdf5File {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool has(const std::string& array) const;
-  [[nodiscard]] std::vector<std::string> list_arrays() const;
+  /// Those whose names begin so.
+  [[nodiscard]] std::vector<std::string> list_arrays(const std::string& prefix) const;
   [[nodiscard]] Extents extents(const std::string& array) const;
   [[nodiscard]] bool holds_integers(const std::string& array) const;
   [[nodiscard]] bool holds_bytes(const std::string& array) const;
@@ -39,8 +42,13 @@ class Hdf5File {
   template <class T>
   [[nodiscard]] std::vector<T> read(const std::string& array, Range rows) const {
     std::vector<T> values(rows.size() * row_size(array));
-    read_rows(array, element_of<T>(), rows, values.data());
+    read(array, rows, values.data());
     return values;
+  }
+
+  template <class T>
+  void read(const std::string& array, Range rows, T* to) const {
+    read_rows(array, element_of<T>(), rows, to);
   }
   template <class T>
   [[nodiscard]] std::vector<T> read(const std::string& array) const {
@@ -72,6 +80,8 @@ class Hdf5File {
   class Handle;
 
  private:
+  struct Array;
+
   Hdf5File(std::shared_ptr<Handle> file, std::string name);
 
   template <class T>
@@ -86,6 +96,7 @@ class Hdf5File {
     }
   }
 
+  [[nodiscard]] std::shared_ptr<const Array> open_array(const std::string& array) const;
   [[nodiscard]] std::int64_t row_size(const std::string& array) const;
   void read_rows(const std::string& array, Element element, Range rows, void* to) const;
   void declare_array(const std::string& array, Element element, const Extents& extents);
@@ -93,6 +104,8 @@ class Hdf5File {
 
   std::shared_ptr<Handle> file_;
   std::string name_;
+  /// Those that were used last. An open array keeps the chunks that it has unpacked.
+  mutable std::map<std::string, std::shared_ptr<const Array>> open_arrays_;
 };
 
 }  // namespace lockstep

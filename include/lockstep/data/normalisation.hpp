@@ -16,12 +16,12 @@ struct Normalisation {
   std::vector<float> scale;  ///< One over the deviation, or 0 for a constant column.
 
   /// In place, on whole rows.
-  void apply(std::span<float> rows, int threads = 1) const;
+  void apply(std::span<float> rows) const;
 };
 
-/// Each column's moments over the rows of all ranks. The sums are integers, so the result does not
-/// depend on which rank has which row.
-Normalisation fit_normalisation(const World& world, std::span<const float> rows, int columns,
-                                int threads = 1);
+/// Each column's moments over all ranks' blocks of rows. The sums are integers, so the result does
+/// not depend on which rank has which row.
+Normalisation fit_normalisation(const World& world, std::span<const std::span<const float>> blocks,
+                                int columns, int threads = 1);
 
 }  // namespace lockstep

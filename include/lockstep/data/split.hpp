@@ -12,10 +12,13 @@
 
 namespace lockstep {
 
+inline constexpr int kMaxFolds = 1000;
+
 struct Split {
   Window training;
   Window validation;
-  Window test;  ///< Without bars where no test was asked for.
+  Window test;         ///< Without bars where no test was asked for.
+  Window before_test;  ///< Training and validation together, with the gap between them.
 };
 
 struct SplitSettings {
@@ -25,6 +28,12 @@ struct SplitSettings {
   int folds = 0;  ///< 0 for one split, which is no walk forward.
   std::string window = "expanding";
   int purge = 10;  ///< Between the windows of a fold.
+  /// Where the tests begin, in place of the test fraction: a time, or without /time a row.
+  std::optional<std::int64_t> test_start;
+  int retrain_every = 0;  ///< The bars in each fold's test, in place of the number of folds.
+
+  [[nodiscard]] bool walks_forward() const { return folds > 0 || retrain_every > 0; }
+  [[nodiscard]] bool has_test() const { return test_fraction > 0 || test_start; }
 };
 
 /// What a learner asks of its windows: the fewest bars that it can do with.
@@ -42,7 +51,9 @@ std::vector<Split> split_dataset(const World& world, const Dataset& data,
 /// Trading needs the length of a year.
 void check_year_is_known(const Dataset& data, std::optional<double> bars_per_year);
 
-Window window_of(const World& world, const Dataset& data, Range period,
-                 std::optional<double> bars_per_year);
+/// Over the whole data set; 0 where that is not known.
+double bars_per_year_of(const Dataset& data);
+
+Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year);
 
 }  // namespace lockstep

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
-#include <vector>
 
 namespace lockstep {
 
@@ -19,6 +19,6 @@ std::string format_time(std::int64_t time);
 std::string format_duration(double nanoseconds);
 
 /// The median step from one of these times to the next; nothing for a single bar.
-std::optional<std::int64_t> bar_length(std::vector<std::int64_t> times);
+std::optional<std::int64_t> bar_length(std::span<const std::int64_t> times);
 
 }  // namespace lockstep

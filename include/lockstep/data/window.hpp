@@ -18,6 +18,14 @@ struct SymbolRows {
 std::vector<SymbolRows> rows_at(std::span<const SymbolRows> parts, Range positions);
 std::int64_t count_rows(std::span<const SymbolRows> parts);
 
+/// Some rows of one of several parts, small enough to be one thread's task.
+struct RowBlock : SymbolRows {
+  std::int64_t position = 0;  ///< Of its first row, where all the parts are counted end to end.
+  bool ends_part = false;
+};
+
+std::vector<RowBlock> cut_into_blocks(std::span<const SymbolRows> parts, std::int64_t most_rows);
+
 /// A stretch of time across all symbols.
 struct Window {
   /// By symbol, without warm-up. Empty where the symbol has fewer than two bars to trade between.

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace lockstep {
 
@@ -21,12 +22,12 @@ class PageFeed {
   virtual void each(std::span<const std::span<const std::byte>> pages, const Use& use) = 0;
 };
 
-/// Where a rank computes: its CPU threads, or one stream of one GPU. Work runs in the order given.
+/// One stream of work on a rank's processor: its CPU threads, or one GPU. Work runs in the order
+/// given. Streams of one processor run side by side, and share its memory and the limit on that.
 class Device {
  public:
   using Work = std::function<void()>;
 
-  explicit Device(int threads) : threads_(threads) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
@@ -34,19 +35,17 @@ class Device {
   [[nodiscard]] virtual bool is_gpu() const = 0;
   [[nodiscard]] virtual std::string name() const = 0;
 
+  /// Another stream of this processor, for another thread. It may use `threads` host threads.
+  [[nodiscard]] virtual std::unique_ptr<Device> make_stream(int threads) const = 0;
   /// What could still be allocated.
   [[nodiscard]] std::size_t free_bytes() const;
   /// An allocation past this many bytes in all is refused.
-  void set_limit(std::size_t bytes) { limit_ = bytes; }
+  void set_limit(std::size_t bytes) { account_->limit = bytes; }
 
   /// From now on, memory that is released is kept, and given out again, grown in place if need be.
   virtual void reuse_memory() {}
   /// All that is in use on a GPU as its driver sees it, its own and NCCL's share included.
   [[nodiscard]] virtual std::size_t driver_bytes() const { return 0; }
-
-  /// Lets another thread prepare work while the first goes on. `work` gets a queue of its own, and
-  /// is done on return.
-  virtual void aside(const Work& work) { work(); }
 
   /// Returns when all work so far is done.
   virtual void wait() = 0;
@@ -54,10 +53,13 @@ class Device {
   virtual void copy(std::span<std::byte> to, std::span<const std::byte> from) = 0;
   virtual void clear(std::span<std::byte> bytes) = 0;
 
-  /// Returns a function that does `work` again on each call. On a GPU that is one graph launch, so
-  /// `work` must not allocate or copy, and the values it passes to kernels are frozen.
-  [[nodiscard]] virtual Work record(Work work) = 0;
-
+  /// Returns a function that does the work of all `members` again on each call. On a GPU that is
+  /// one graph launch, in which members that start the same kernels share each launch. The work
+  /// must not allocate or copy, and the values that it passes to kernels are frozen.
+  [[nodiscard]] virtual Work record(std::vector<Work> members) = 0;
+  /// For recorded work that is no kernel of ours, such as an all-reduce: `work` keeps its place
+  /// among its member's launches.
+  virtual void enqueue(Work work) { work(); }  // NOLINT(performance-unnecessary-value-param)
   /// Host memory that the device copies from at full speed, and can read where it lies.
   [[nodiscard]] virtual std::shared_ptr<std::byte> pin(std::size_t bytes) = 0;
   [[nodiscard]] virtual std::unique_ptr<PageFeed> make_feed(std::size_t page_bytes) = 0;
@@ -71,20 +73,31 @@ class Device {
     std::size_t peak_bytes = 0;
     std::map<std::string, std::size_t> by_use;
   };
+  /// Of all streams.
   [[nodiscard]] Usage usage() const;
-  /// Host threads that this rank may use, whichever the device.
+  /// Host threads that its user may take, whichever the processor.
   [[nodiscard]] int threads() const { return threads_; }
 
+ protected:
+  /// It shares the memory of `sibling`, unless that is null.
+  Device(int threads, const Device* sibling)
+      : threads_(threads),
+        account_(sibling != nullptr ? sibling->account_ : std::make_shared<Account>()) {}
+
  private:
+  struct Account {
+    std::size_t limit = std::numeric_limits<std::size_t>::max();
+    std::mutex mutex;
+    Usage usage;
+  };
+
   [[nodiscard]] virtual std::size_t physically_free() const = 0;
   /// Null where there is no room.
   virtual void* acquire(std::size_t bytes) = 0;
   virtual void discard(void* memory) noexcept = 0;
 
   int threads_;
-  std::size_t limit_ = std::numeric_limits<std::size_t>::max();
-  mutable std::mutex mutex_;
-  Usage usage_;
+  std::shared_ptr<Account> account_;
 };
 
 /// The physical memory of this host.

@@ -16,14 +16,26 @@ template <class T>
 class ReadOnly {
  public:
   ReadOnly() = default;
-  ReadOnly(Device& device, std::span<const T> values, Residence residence, const char* use)
-      : size_(values.size()) {
+  /// It is to be filled by `write`.
+  ReadOnly(Device& device, std::size_t count, Residence residence, const char* use)
+      : device_(&device), size_(count) {
     if (residence == Residence::kHost) {
-      pinned_ = device.pin(values.size_bytes());
-      std::ranges::copy(std::as_bytes(values), pinned_.get());
+      pinned_ = device.pin(count * sizeof(T));
     } else {
-      resident_ = Buffer<T>(device, values.size(), use);
-      resident_.upload(values);
+      resident_ = Buffer<T>(device, count, use);
+    }
+  }
+  ReadOnly(Device& device, std::span<const T> values, Residence residence, const char* use)
+      : ReadOnly(device, values.size(), residence, use) {
+    write(0, values);
+  }
+
+  /// Several threads may write, each its own part.
+  void write(std::size_t first, std::span<const T> values) {
+    if (pinned_) {
+      std::ranges::copy(std::as_bytes(values), pinned_.get() + first * sizeof(T));
+    } else {
+      device_->copy(std::as_writable_bytes(resident_.span().subspan(first)), std::as_bytes(values));
     }
   }
 
@@ -35,6 +47,7 @@ class ReadOnly {
   }
 
  private:
+  Device* device_ = nullptr;
   std::size_t size_ = 0;
   Buffer<T> resident_;
   std::shared_ptr<std::byte> pinned_;

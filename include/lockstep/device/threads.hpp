@@ -11,6 +11,10 @@ namespace lockstep {
 /// An exception in one of them is thrown again here.
 void parallel_blocks(int threads, std::int64_t count, const std::function<void(int, Range)>& body);
 
+/// Calls `body` for each of `count` items of uneven cost, which the threads take one by one. Of
+/// several exceptions, that of the first item is thrown again here.
+void parallel_items(int threads, std::int64_t count, const std::function<void(std::int64_t)>& body);
+
 /// The cores that this process may run on, and at most its share of the host's.
 int available_threads(int ranks_on_host);
 

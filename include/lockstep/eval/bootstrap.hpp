@@ -1,8 +1,7 @@
 #pragma once
 
-#include <span>
-
-#include "lockstep/eval/backtest.hpp"
+#include <array>
+#include <deque>
 
 namespace lockstep {
 
@@ -17,8 +16,10 @@ struct SharpeIntervals {
   Interval over_market;  ///< Of the difference between the two Sharpe ratios.
 };
 
+/// In each bar: an account's growth, and the market's.
+using Growths = std::deque<std::array<double, 2>>;
+
 /// A circular block bootstrap, which takes the same blocks of both.
-SharpeIntervals bootstrap_sharpe(std::span<const BarResult> results,
-                                 std::span<const BarResult> market, double bars_per_year);
+SharpeIntervals bootstrap_sharpe(const Growths& growths, double bars_per_year, int threads);
 
 }  // namespace lockstep

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <map>
-#include <vector>
+#include <optional>
 
-#include "lockstep/eval/holdout.hpp"
+#include "lockstep/eval/bootstrap.hpp"
+#include "lockstep/eval/outline.hpp"
+#include "lockstep/eval/simulation.hpp"
 
 namespace lockstep {
 
@@ -20,33 +21,89 @@ enum Variant : int {
   kVariants
 };
 
-struct Deal {
-  std::int64_t time = 0;
-  std::int32_t symbol = 0;
-  std::int32_t member = 0;
-  Trade trade;  ///< At the data set's own price.
+/// An account beside buy-and-hold on the same bars.
+struct Comparison {
+  RunningMeasures own;
+  RunningMeasures held;
+  Growths growths;
+
+  void add(const BarResult& bar, const BarResult& holding);
 };
 
-/// All that some models did on held-out bars. Each member of an ensemble trades an equal part of a
-/// symbol's account, so the account holds their average position.
-struct Ledger {
-  struct Fold {
-    Range results;  ///< Of the whole.
-    double bars_per_year = 0;
+/// An account's way through time, for a chart. Its equity is a natural logarithm.
+struct EquityCurves {
+  Outline equity;
+  Outline drawdown;
+  double log_equity = 0;
+  double peak = 0;
+
+  void add(std::int64_t time, double growth);
+};
+
+/// Some consecutive times of one fold, in full.
+struct LedgerBlock {
+  struct Symbol {
+    int symbol = 0;
+    std::vector<std::int64_t> times;
+    std::vector<std::array<BarResult, 2>> results;  ///< The model's, and buy-and-hold's.
   };
 
-  std::array<Track, kVariants> whole;             ///< Only a generated market has a reference.
-  std::map<int, std::array<Track, 2>> by_symbol;  ///< The model, and buy-and-hold.
-  std::vector<Track> by_member;
-  std::vector<Deal> deals;
-  std::array<std::int64_t, kActions + 1> orders{};  ///< By action, and last those that stay.
-  std::vector<Fold> folds;
-
-  void append(const Ledger& later);
-  [[nodiscard]] double bars_per_year() const;
+  int fold = 0;
+  std::optional<Range> seen;
+  std::span<const std::int64_t> times;
+  std::array<std::vector<BarResult>, kVariants> whole;
+  std::vector<Symbol> by_symbol;  ///< Where the data set has several.
+  std::vector<Deal> deals;        ///< A deal's book is its member.
 };
 
-/// Collective, and complete on the root.
-Ledger audit(const Holdout& holdout, const Dataset& data, std::span<const Strategy> members);
+/// What some models did on held-out bars. Each member of an ensemble trades an equal part of a
+/// symbol's account, so the account holds their average position. The bars stream through it: it
+/// keeps sums, outlines, and the returns that the bootstrap needs.
+class Ledger {
+ public:
+  static constexpr std::size_t kMostMemberCurves = 30;
+
+  struct Fold {
+    std::int64_t first_time = 0;
+    std::int64_t bars = 0;
+    double bars_per_year = 0;
+  };
+  struct SymbolRecord {
+    Comparison comparison;
+    Range span;  ///< Among the bars of the whole: from its first to its last.
+  };
+  /// One fold's models at work.
+  struct Test {
+    const Venue& venue;
+    std::span<const std::vector<OrderCode>> orders;  ///< By member, from `decide`.
+    std::optional<Range> seen =
+        {};                       ///< The period that they were trained on, where it may overlap.
+    Comparison* alone = nullptr;  ///< It gets this fold's bars too.
+  };
+  using OnBlock = std::function<void(const LedgerBlock&)>;
+
+  /// Folds come in the order of time.
+  void add_fold(const Test& test, const OnBlock& on_block, int threads);
+  [[nodiscard]] double bars_per_year() const;
+
+  std::vector<Fold> folds;
+  std::int64_t last_time = 0;
+  Comparison whole;
+  std::array<RunningMeasures, kVariants>
+      variants;  ///< From kZeroCosts on. Only a generated market has a reference.
+  std::array<Comparison, 2> by_seen;       ///< The unseen bars and the others, where a test tells.
+  std::map<int, SymbolRecord> by_symbol;   ///< Where the data set has several.
+  std::vector<RunningMeasures> by_member;  ///< Where there are several.
+  std::array<std::int64_t, kActions + 1> orders{};  ///< By action, and last those that stay.
+
+  std::array<EquityCurves, 2> curves;  ///< The model's, and buy-and-hold's.
+  std::vector<EquityCurves> member_curves;
+  Outline exposure;
+
+ private:
+  void add_symbols(const Simulation& simulation, const Test& test, LedgerBlock& block, int threads);
+  void add_whole(const Simulation& simulation, const Test& test, const LedgerBlock& block,
+                 int threads);
+};
 
 }  // namespace lockstep

@@ -1,24 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <vector>
 
-#include "lockstep/eval/backtest.hpp"
+#include "lockstep/eval/trajectory.hpp"
 
 namespace lockstep {
-
-/// One symbol's results, and the time at which each of their bars is stamped.
-struct Track {
-  std::vector<std::int64_t> times;
-  std::vector<BarResult> results;
-
-  void append(const Track& later);
-};
-
-/// The equal-weighted whole. A symbol has weight from its first bar to its last, and earns nothing
-/// at a time between them where it has no bar.
-Track combine(std::span<const Track> tracks);
 
 /// docs/studies.md has the formulas. A ratio whose denominator is 0 is 0.
 struct Measures {
@@ -30,15 +16,33 @@ struct Measures {
   double max_drawdown = 0;
   double turnover = 0;
   double exposure = 0;
+  double beta = 0;
   double costs = 0;
   std::int64_t trades = 0;
   std::int64_t bars = 0;
   double bars_per_year = 0;
 };
 
-Measures measure(std::span<const BarResult> results, double bars_per_year);
+/// Takes an account's bars in order, and keeps none.
+class RunningMeasures {
+ public:
+  /// `market_growth` is what beta is against.
+  void add(const BarResult& bar, double market_growth = 1);
+  [[nodiscard]] std::int64_t bars() const { return sums_.bars; }
+  [[nodiscard]] Measures result(double bars_per_year) const;
 
-double beta(std::span<const BarResult> results, std::span<const BarResult> market);
+ private:
+  Measures sums_;  ///< Of those that are sums or means.
+  double peak_ = 0;
+  double deepest_ = 0;
+  double returns_ = 0;
+  double squares_ = 0;
+  double losses_ = 0;
+  // By Welford's method.
+  double market_mean_ = 0;
+  double market_squares_ = 0;
+  double products_ = 0;
+};
 
 /// For one bar, from the count and the sums of returns and of their squares.
 double sharpe_of_sums(double count, double sum, double squares);

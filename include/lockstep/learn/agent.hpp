@@ -20,16 +20,18 @@ class Agent : public Learner {
   [[nodiscard]] std::string remark() const final {
     return streams_bars_ ? "the bars stream from pinned host memory" : "";
   }
-  [[nodiscard]] std::uint64_t data_digest() const final { return market_.digest(); }
-  [[nodiscard]] Snapshot model() const final;
-  [[nodiscard]] PendingValidation validate() const final;
+  [[nodiscard]] int members_that_fill() const final { return members_that_fill_; }
+  [[nodiscard]] Device::Work recordable_work() final {
+    return [this] { enqueue_iteration(); };
+  }
+  [[nodiscard]] std::function<Snapshot()> keep_model() const final;
   [[nodiscard]] Snapshot save() const override;
   void restore(const Snapshot& saved) override;
 
  protected:
   /// There is a network for each of `outputs`. `batch_rows` is the most that a lane gives a batch.
-  Agent(const LearnerInputs& inputs, const std::vector<int>& outputs, int batch_rows,
-        int tally_slots);
+  Agent(const LearnerInputs& inputs, const SharedData& data, const std::vector<int>& outputs,
+        int batch_rows, int tally_slots);
 
   [[nodiscard]] const RolloutContext& context() const { return market_.context(); }
   [[nodiscard]] Batch batch_of(int rows) const {
@@ -54,8 +56,8 @@ class Agent : public Learner {
 
   /// Gives the device the work of one iteration.
   virtual void enqueue_iteration() = 0;
-  /// Runs one, and returns the rollout's tally on the host.
-  Tally run_iteration(const Schedule& schedule);
+  /// Waits for that, and returns the rollout's tally on the host.
+  Tally await_iteration();
 
   Device& device_;
   LearnSettings settings_;
@@ -64,8 +66,7 @@ class Agent : public Learner {
   TallyBuffer tally_;
 
  private:
-  Device::Work iteration_;
-  const Holdout* validation_;
+  int members_that_fill_;
   bool streams_bars_;
   std::optional<Curiosity> curiosity_;
 };

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <future>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,8 +12,8 @@
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/device/read_only.hpp"
-#include "lockstep/eval/holdout.hpp"
 #include "lockstep/learn/settings.hpp"
+#include "lockstep/market/rules.hpp"
 
 namespace lockstep {
 
@@ -27,14 +26,13 @@ struct ValidationScore {
   Metrics metrics;   ///< The first is like the first of an iteration's.
 };
 
-/// By a model's trading.
-ValidationScore score_of(const Measures& measures);
-
-/// A verdict on its way. It may be worked out beside the training.
-struct PendingValidation {
-  std::shared_future<Holdout::Results> trading;  ///< This rank's part, where there is one.
-  std::function<ValidationScore()> verdict;      ///< Collective; it waits for that.
-  std::function<Snapshot()> model;  ///< The one that is judged, however far training has gone on.
+/// What the members that learn from the same rows have in common. It is made once, and never
+/// changes.
+class TrainingData {
+ public:
+  virtual ~TrainingData() = default;
+  /// A hash of those rows, over all ranks.
+  [[nodiscard]] virtual std::uint64_t digest() const = 0;
 };
 
 /// What the training loop needs of an algorithm. All ranks make the same calls in the same order.
@@ -50,17 +48,24 @@ class Learner {
   [[nodiscard]] virtual Metrics timings() const { return {}; }
   /// Over all ranks.
   [[nodiscard]] virtual std::int64_t steps_per_iteration() const = 0;
-  /// A hash of the rows that it learns from.
-  [[nodiscard]] virtual std::uint64_t data_digest() const = 0;
+  /// How many such members should share their launches, so as to fill the device.
+  [[nodiscard]] virtual int members_that_fill() const { return 1; }
 
+  // An iteration is three calls, so that the second can be made for many members at once.
   /// `iteration` counts from 0. `progress` runs from 0 to 1 over the schedules' length.
-  virtual Metrics iterate(int iteration, double progress) = 0;
+  virtual void begin_iteration(int /*iteration*/, double /*progress*/) {}
+  /// The work that is the same in every iteration, for `Device::record`. Null where there is none.
+  [[nodiscard]] virtual Device::Work recordable_work() { return nullptr; }
+  /// It may throw Diverged.
+  virtual Metrics end_iteration() = 0;
 
-  /// The present model.
-  [[nodiscard]] virtual Snapshot model() const = 0;
-  [[nodiscard]] virtual PendingValidation validate() const = 0;
-  /// Adds to one of its models whatever else that needs in order to trade. It may judge it afresh.
-  virtual std::optional<ValidationScore> finish(Snapshot& /*model*/) const { return std::nullopt; }
+  /// Gives the present model, however far training has gone on by then.
+  [[nodiscard]] virtual std::function<Snapshot()> keep_model() const = 0;
+  [[nodiscard]] Snapshot model() const { return keep_model()(); }
+  /// The present model's score on validation, where that is its loss and not its trading.
+  [[nodiscard]] virtual std::optional<ValidationScore> validation_loss() const {
+    return std::nullopt;
+  }
 
   /// All that later iterations depend on, in a form that no rank count shows in. It is complete on
   /// the root alone.
@@ -68,7 +73,7 @@ class Learner {
   virtual void restore(const Snapshot& saved) = 0;
 };
 
-/// What a learner is made from. It reads its own share of the training window.
+/// What a learner and its data are made from. A rank reads its own share of the training window.
 struct LearnerInputs {
   const Backend& backend;
   const Dataset& data;
@@ -76,15 +81,22 @@ struct LearnerInputs {
   const MarketSettings& market;
   const LearnSettings& settings;
   Window validation = {};
-  const Holdout* holdout = nullptr;     ///< Of the validation window; null for a plain table.
   Residence bars = Residence::kDevice;  ///< An agent's.
+  bool has_room =
+      false;  ///< The device is far from full, so the data need not wait to see what is left.
 };
+
+using SharedData = std::shared_ptr<const TrainingData>;
 
 /// The bars after a row that its label for trees depends on.
 int label_reach(const BoostingSettings& settings, const MarketSettings& market);
 
-std::unique_ptr<Learner> make_ppo(const LearnerInputs& inputs);
-std::unique_ptr<Learner> make_dqn(const LearnerInputs& inputs);
-std::unique_ptr<Learner> make_gbdt(const LearnerInputs& inputs);
+// These are collective. An agent's data ends its last collective before it takes device memory, and
+// the agent has none, so that a rank may run out of room and the others can hear of it.
+SharedData prepare_for_agents(const LearnerInputs& inputs);
+SharedData prepare_for_trees(const LearnerInputs& inputs);
+std::unique_ptr<Learner> make_ppo(const LearnerInputs& inputs, const SharedData& data);
+std::unique_ptr<Learner> make_dqn(const LearnerInputs& inputs, const SharedData& data);
+std::unique_ptr<Learner> make_gbdt(const LearnerInputs& inputs, const SharedData& data);
 
 }  // namespace lockstep

@@ -2,8 +2,8 @@
 
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/normalisation.hpp"
-#include "lockstep/eval/holdout.hpp"
 #include "lockstep/learn/observation.hpp"
+#include "lockstep/market/step.hpp"
 #include "lockstep/nn/networks.hpp"
 
 namespace lockstep {
@@ -11,25 +11,27 @@ namespace lockstep {
 /// An agent's model: its networks, of which the first ranks the actions, and its normalisation.
 Snapshot policy_model(const Networks& networks, const Normalisation& normalisation);
 
-/// A model as it is used: in float on the CPU, whatever device trained it. Each thread needs a
-/// copy.
+/// A model as it is used: in float on the CPU, whatever device trained it. Each thread needs its
+/// own.
 class Policy {
  public:
-  Policy(const Snapshot& model, double spread);
+  /// It decides for up to `rows` states at once. A row's result does not depend on the others.
+  Policy(const Snapshot& model, double spread, int rows);
 
-  /// The first of the best. `features` are as the data set has them.
-  int choose(std::span<const float> features, const Account<double>& account);
-  /// Of that choice, for each action: PPO's probability, or DQN's Q-value.
-  [[nodiscard]] std::vector<float> scores();
+  /// `features` are as the data set has them.
+  void set_state(int row, std::span<const float> features, const Account<double>& account);
+  void run(int rows) { pass_.forward(network_, rows); }
+  /// The first of the best.
+  [[nodiscard]] int action(int row) { return HostRow(pass_.output(row)).argmax(kActions); }
+  /// For each action: PPO's probability, or DQN's Q-value.
+  [[nodiscard]] std::vector<float> scores(int row);
 
  private:
-  std::shared_ptr<const Perceptron> network_;
+  Perceptron network_;
   Normalisation normalisation_;
   float spread_;
   Pass pass_;
   std::vector<float> features_;
 };
-
-Strategy greedy_strategy(const Snapshot& model, double spread);
 
 }  // namespace lockstep

@@ -13,6 +13,7 @@ struct AgentSettings {
   int steps = 500;
   double gamma = 0.99;
   double reward_scale = 0.3;
+  int validation_stretch = 25'000;
 };
 
 struct PpoSettings {

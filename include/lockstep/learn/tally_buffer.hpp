@@ -14,10 +14,10 @@ namespace lockstep {
 class TallyBuffer {
  public:
   TallyBuffer(const Backend& backend, int slots)
-      : collective_(*backend.collective), sums_(*backend.device, slots + 1) {}
+      : backend_(backend), sums_(*backend.device, slots + 1) {}
 
   [[nodiscard]] Tally on_device() const { return {sums_.span()}; }
-  void sum_over_ranks() { collective_.sum(sums_.span()); }
+  void sum_over_ranks() { backend_.sum(sums_.span()); }
 
   /// Moves the sums to the host, where they stay until the next call. A fault is thrown on all
   /// ranks alike.
@@ -25,14 +25,13 @@ class TallyBuffer {
     taken_ = sums_.download();
     sums_.clear();
     if (taken_.back() != 0) {
-      throw SharedFailure(
-          "training diverged: a value was NaN or overflowed; try a lower --learning-rate");
+      throw Diverged("a value was NaN or overflowed; try a lower --learning-rate");
     }
     return {taken_};
   }
 
  private:
-  Collective& collective_;
+  const Backend& backend_;
   Buffer<std::int64_t> sums_;
   std::vector<std::int64_t> taken_;
 };

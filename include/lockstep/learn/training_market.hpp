@@ -4,31 +4,28 @@
 #include <span>
 #include <vector>
 
-#include "lockstep/data/normalisation.hpp"
 #include "lockstep/learn/env_runner.hpp"
 #include "lockstep/learn/lane_state.hpp"
-#include "lockstep/learn/learner.hpp"
-#include "lockstep/nn/feature_table.hpp"
+#include "lockstep/learn/market_data.hpp"
 
 namespace lockstep {
 
-/// A rank's lanes of the training market, on its device: the rows that they can reach, and their
-/// environments.
+/// A rank's lanes of the training market, on its device: one agent's environments, over the rows
+/// that its fold shares.
 class TrainingMarket {
  public:
-  explicit TrainingMarket(const LearnerInputs& inputs);
+  TrainingMarket(const LearnerInputs& inputs, const SharedData& data);
 
   /// This rank's, among the run's.
   [[nodiscard]] Range lanes() const { return lanes_.own; }
   [[nodiscard]] const LaneShare& lane_share() const { return lanes_; }
   /// How often time limits and the rollout's end can cut one environment's rollout.
   [[nodiscard]] int most_cuts() const {
-    return divide_up(settings_.steps - 1, plan_.shortest_episode()) + 1;
+    return divide_up(settings_.steps - 1, data_->plan().shortest_episode()) + 1;
   }
-  [[nodiscard]] const Normalisation& normalisation() const { return normalisation_; }
-  [[nodiscard]] const FeatureTable& features() const { return features_; }
+  [[nodiscard]] const Normalisation& normalisation() const { return data_->normalisation(); }
+  [[nodiscard]] const FeatureTable& features() const { return data_->features(); }
   [[nodiscard]] const RolloutContext& context() const { return context_; }
-  [[nodiscard]] std::uint64_t digest() const { return digest_; }
 
   void set_schedule(const Schedule& schedule) { schedule_.upload({&schedule, 1}); }
 
@@ -40,18 +37,12 @@ class TrainingMarket {
   void restore(const Snapshot& saved);
 
  private:
-  void load(const LearnerInputs& inputs);
   void begin_episodes();
 
   const Backend& backend_;
   AgentSettings settings_;
   LaneShare lanes_;
-  EpisodePlan plan_;
-  Normalisation normalisation_;
-  std::uint64_t digest_ = 0;
-  FeatureTable features_;
-  ReadOnly<Move<float>> moves_;
-  Buffer<Stretch> stretches_;
+  std::shared_ptr<const MarketData> data_;
   Buffer<Environment> environments_;
   Buffer<RecentActions> recent_actions_;
   Buffer<Trace> traces_;

@@ -6,10 +6,10 @@
 namespace lockstep {
 
 /// Features, of which those in the `categorical` columns must be categories or NaN.
-std::vector<float> read_tree_features(const Dataset& data, Range rows,
+SharedArray<float> read_tree_features(const Dataset& data, Range rows,
                                       std::span<const int> categorical);
 /// The data set's labels, which must be in the loss's range.
-std::vector<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, int classes);
+SharedArray<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, int classes);
 
 /// A rank's share of the rows that trees learn from and are validated on. A row whose label would
 /// reach past its window is left out.
@@ -28,8 +28,9 @@ class TreeRows {
 
  private:
   void read_targets(const LearnerInputs& inputs, int reach);
-  std::vector<float> read(Range rows);
-  void add_to_digest(const SymbolRows& part, std::span<const float> values);
+  SharedArray<float> read(Range rows);
+  [[nodiscard]] std::uint64_t digest_of(const SymbolRows& part, std::int64_t place,
+                                        std::span<const float> values) const;
 
   const Dataset& data_;
   int threads_;

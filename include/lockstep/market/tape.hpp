@@ -16,14 +16,14 @@ inline constexpr int kBarrierWindow = 20;
 /// Consecutive rows of one symbol, ready to trade.
 struct Tape {
   SymbolRows source;
-  std::vector<float> features;  ///< Row by row, as in the file.
+  SharedArray<float> features;  ///< Row by row, as in the file.
   /// From each row's close through the next bar. The last is flat: what follows is not read.
   std::vector<Move<double>> moves;
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(moves); }
   [[nodiscard]] std::span<const float> features_at(std::int64_t row) const {
     const std::size_t columns = features.size() / moves.size();
-    return std::span(features).subspan(row * columns, columns);
+    return features.subspan(row * columns, columns);
   }
   /// A hash of the first `count` rows, to which the hashes of other rows can be added.
   [[nodiscard]] std::uint64_t digest(std::int64_t count) const;
@@ -34,5 +34,11 @@ std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& sour
                                      const MarketSettings& market);
 
 Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettings& market);
+
+/// Rows that are a task worth a thread's while, and take little memory.
+std::int64_t rows_in_a_block(const Dataset& data);
+
+/// One block of a longer tape. Unless it ends that tape, its last move is the true one.
+Tape read_tape_block(const Dataset& data, const RowBlock& block, const MarketSettings& market);
 
 }  // namespace lockstep

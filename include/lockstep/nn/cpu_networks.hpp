@@ -18,6 +18,7 @@ class CpuNetworks {
   CpuNetworks(int threads, std::span<const Shape> shapes, FeatureView table);
 
   [[nodiscard]] static const char* path() { return "cpu"; }
+  [[nodiscard]] static int members_that_fill(Batch /*batch*/) { return 1; }
   void load(std::span<const float> parameters);
   void optimiser_step(const AdamW& step);
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "lockstep/core/shard.hpp"
 #include "lockstep/device/read_only.hpp"
 
 namespace lockstep {
@@ -26,8 +27,12 @@ struct FeatureView {
 class FeatureTable {
  public:
   FeatureTable() = default;
-  FeatureTable(Device& device, std::span<const float> rows, int columns, std::int32_t first_row,
-               Residence residence = Residence::kDevice);
+  /// It is to be filled by `write`.
+  FeatureTable(Device& device, Range rows, int columns, Residence residence);
+  FeatureTable(Device& device, std::span<const float> rows, int columns, std::int32_t first_row);
+
+  /// Whole rows, from the table's `place`th on. Several threads may write, each its own rows.
+  void write(std::int64_t place, std::span<const float> rows);
 
   [[nodiscard]] int columns() const { return columns_; }
   [[nodiscard]] FeatureView view() const { return view_; }

@@ -23,6 +23,7 @@ class GpuNetworks {
               Batch largest, bool is_plain, const OptimiserCounts* counts);
 
   [[nodiscard]] const char* path() const;
+  [[nodiscard]] int members_that_fill(Batch batch) const;
   void load(std::span<const float> parameters);
   void optimiser_step(const AdamW& step);
 

@@ -45,6 +45,10 @@ class Networks {
 
   /// "cpu", "general" or "fused". Each path rounds in its own way.
   [[nodiscard]] std::string path() const;
+  /// How many members' minibatches of this size it takes to fill the device.
+  [[nodiscard]] int members_that_fill(Batch batch) const {
+    return with_side(*this, [&](const auto& side) { return side.members_that_fill(batch); });
+  }
   [[nodiscard]] const std::vector<Shape>& shapes() const { return shapes_; }
 
   [[nodiscard]] std::vector<float> parameters() const { return parameters_.download(); }
@@ -72,7 +76,7 @@ class Networks {
   template <class Objective>
   void gradient(Batch batch, const Objective& objective) {
     with_side(*this, [&](auto& side) { side.gradient(batch, objective, sums_.span()); });
-    backend_.collective->sum(sums_.span());
+    backend_.sum(sums_.span());
   }
   /// That sum, in GradientUnits, and then its number of faults.
   [[nodiscard]] std::vector<std::int64_t> gradient_sums() const { return sums_.download(); }

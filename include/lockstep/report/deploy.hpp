@@ -9,8 +9,8 @@
 
 namespace lockstep {
 
-/// Trades it over a data set. What is not given is as in the run. Returns the summary on the root.
-Json backtest_run(const World& world, const RunFolder& run, const SettingValues& given);
+/// Trades it over a data set. What is not given is as in the run. Returns the summary.
+Json backtest_run(const RunFolder& run, const SettingValues& given);
 
 /// Writes its output for each row as CSV.
 void predict(const RunFolder& run, const PredictSettings& settings);

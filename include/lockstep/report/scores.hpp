@@ -7,14 +7,13 @@
 namespace lockstep {
 
 /// Under "test" and "buy_and_hold".
-Json score_pair(std::span<const BarResult> results, std::span<const BarResult> held,
-                double bars_per_year);
+Json score_pair(const Comparison& pair, double bars_per_year, int threads);
 
 /// Whether such a pair shows skill, with a sentence that says so.
 Json verdict_on(const Json& pair);
 
 /// The whole with its variants and its verdict, and each symbol and seed.
-Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed);
+Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed, int threads);
 
 /// The mean, deviation, least and most of each figure in the seeds' "test".
 Json spread_over(const Json& seeds);

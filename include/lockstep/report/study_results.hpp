@@ -1,47 +1,48 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
+#include <memory>
+#include <vector>
 
-#include "lockstep/eval/ledger.hpp"
-#include "lockstep/learn/table_scores.hpp"
-#include "lockstep/study/study_plan.hpp"
-#include "lockstep/study/training.hpp"
+#include "lockstep/eval/table_scores.hpp"
+#include "lockstep/report/ledger_files.hpp"
+#include "lockstep/study/study.hpp"
 
 namespace lockstep {
 
-/// What a command's members come to, gathered as each one ends. Methods that take a member or a
-/// fold are collective; the results are complete on the root.
+/// What a study comes to, on the root. Each fold is scored on its test as it ends, and its models
+/// and its ledger go straight to files that appear when all is whole.
 class StudyResults {
  public:
-  StudyResults(const Backend& backend, const Dataset& data, const StudyPlan& plan,
-               const TrainSettings& settings);
+  explicit StudyResults(const Study& study);
 
-  void add_member(const StudyPlan::Member& member, const Training& training, Trained trained);
-  /// Chooses among the fold's trials on validation, and only then scores on the test.
-  void close_fold(const Split& split, const Holdout* test);
-
-  [[nodiscard]] Json summary() const;
-  /// All but the summary, and nothing unless every fold is closed.
-  void write(const RunFolder& folder, const Json& summary) const;
+  void add_fold(FoldOutcome outcome);
+  /// Writes all but the summary, and returns that. Unless every fold is in, it has no scores.
+  Json write();
+  [[nodiscard]] bool is_complete() const { return std::ssize(model_.folds) == plan_.folds(); }
 
  private:
-  [[nodiscard]] bool is_complete() const { return std::ssize(model_.folds) == plan_.folds(); }
-  [[nodiscard]] Json summarise_progress() const;
-  void score_fold(const Split& split, const Holdout* test, Json& fold);
+  [[nodiscard]] Json describe(const FoldOutcome& outcome) const;
+  std::vector<Snapshot> store_and_decide(FoldOutcome& outcome, const Venue& venue);
+  void trade(FoldOutcome& outcome, const Venue& venue, Json& fold);
+  void answer(std::span<const Snapshot> models, const Window& test, Json& fold);
+  void add_scores(Json& summary) const;
+  void merge_metrics() const;
+  [[nodiscard]] std::vector<std::vector<Json>> learning_curves() const;
 
-  const Backend& backend_;
-  const Dataset& data_;
+  const Study& study_;
   const StudyPlan& plan_;
   const TrainSettings& settings_;
-  Json first_member_;
-  std::vector<std::string> fingerprints_;
-  std::int64_t iterations_ = 0;
-  std::vector<Json> metrics_;
-  std::vector<Trained> in_fold_;  ///< By [trial][seed].
+  const Dataset& data_;
+  int threads_;
+  RunFolder folder_;
+
   Json folds_ = Json::array();
-  StoredModel model_;
+  StoredModel model_;  ///< Without its members.
+  std::unique_ptr<ArchiveWriter> model_file_;
   Ledger ledger_;
-  std::vector<Answers> answers_;  ///< Of the ensemble, and then by seed.
+  std::unique_ptr<LedgerFiles> ledger_files_;
+  std::vector<Answers> answers_;   ///< Of the ensemble, and then by seed.
+  std::vector<Snapshot> forests_;  ///< Of the latest fold.
 };
 
 }  // namespace lockstep

@@ -5,10 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "lockstep/config/settings.hpp"
-#include "lockstep/data/dataset.hpp"
-#include "lockstep/learn/learner.hpp"
-#include "lockstep/store/run_folder.hpp"
+#include "lockstep/study/dealer.hpp"
+#include "lockstep/study/worker.hpp"
 #include "lockstep/trees/forest.hpp"
 
 namespace lockstep {
@@ -16,15 +14,12 @@ namespace lockstep {
 /// The features that trees split on, by their share of the gain, the largest first.
 Json summarise_importance(const Forest& forest, const std::vector<std::string>& names);
 
-/// A run as its checkpoint shows it, with no scores yet.
-Json summarise_state(const RunState& state);
-
-/// What a study has in place of a run's own figures. `fingerprints` are its members' so far.
-Json summarise_study(const TrainSettings& settings, std::span<const std::string> fingerprints,
-                     std::int64_t iterations, bool is_finished);
+/// A run as its members stand, with no scores yet. They come in the manifest's order.
+Json summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> members,
+                       bool is_scored);
 
 Json summarise_costs(const MarketSettings& market);
-Json summarise_memory(const Device& device, const std::string& remark);
+Json summarise_memory(const Device& device, const Worker::Sample& sample);
 
 /// Of a run, a backtest, a data set or a dry run.
 std::string summary_text(const Json& summary);

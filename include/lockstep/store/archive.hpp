@@ -5,21 +5,35 @@
 #include <filesystem>
 
 #include "lockstep/cluster/world.hpp"
+#include "lockstep/core/pending_file.hpp"
 #include "lockstep/core/snapshot.hpp"
+#include "lockstep/data/hdf5_file.hpp"
 
 namespace lockstep {
 
-inline constexpr std::int64_t kRunVersion = 1;
+inline constexpr std::int64_t kRunVersion = 2;
 
 class LaterFormat : public InputError {
  public:
   using InputError::InputError;
 };
 
-/// The file appears whole or not at all.
+/// Writes one, a few arrays at a time. The file appears whole or not at all.
+class ArchiveWriter {
+ public:
+  explicit ArchiveWriter(const std::filesystem::path& path);
+  void add(const Snapshot& arrays);
+  void commit();
+
+ private:
+  PendingFile pending_;
+  std::unique_ptr<Hdf5File> file_;
+  std::uint64_t checksum_ = 0;
+};
+
 void write_archive(const std::filesystem::path& path, const Snapshot& arrays);
-/// With `only`, that one array, whose own checksum has to do.
-Snapshot read_archive(const std::filesystem::path& path, const char* only = nullptr);
+/// With a prefix, only the arrays whose names begin so, and their own checksums have to do.
+Snapshot read_archive(const std::filesystem::path& path, const std::string& prefix = "");
 
 /// Data sets, checkpoints and models are too dear to lose to a slip of the hand, so this refuses
 /// them as the place for other output.

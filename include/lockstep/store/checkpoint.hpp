@@ -11,19 +11,18 @@
 
 namespace lockstep {
 
-/// Where a run stands, apart from its learner's own state.
+/// Where a member stands, apart from its learner's own state.
 struct RunState {
   SettingValues settings;
-  SettingValues study_settings;                 ///< Of the command, which may train many such runs.
+  SettingValues study_settings;                 ///< Of the command, which may train many members.
   std::string path;                             ///< The learner's kernels.
   std::array<std::uint64_t, 3> data_digests{};  ///< Of training, validation and test.
   int schedule_length = 0;                      ///< The iterations that the run was started with.
   int iteration = 0;                            ///< Those that are done.
-  std::int64_t metrics_bytes = 0;
   Snapshot latest;
 
   int chosen_iteration = 0;
-  ValidationScore chosen_verdict;
+  ValidationScore chosen_score;
   Snapshot chosen;  ///< The best model on validation; empty before the first.
 
   [[nodiscard]] const Snapshot& model_to_score() const { return chosen.empty() ? latest : chosen; }
@@ -34,17 +33,23 @@ struct RunState {
 
 struct Checkpoint {
   RunState state;
+  /// Empty in the only checkpoint of a study's member that was quick to train. Should it have to go
+  /// on, it repeats its iterations first.
   Snapshot learner;
+
+  /// As a file holds them.
+  [[nodiscard]] Snapshot arrays() const;
+  static Checkpoint from(const Snapshot& arrays);
 };
 
-/// The file appears whole or not at all.
-void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+/// The arrays of the last of `paths` that is whole, with a warning of those after it. They are
+/// empty where there are no paths.
+Snapshot read_last_checkpoint(std::span<const std::filesystem::path> paths);
 
-/// The root reads the last of its `paths` that is whole, warns of those after it, and gives it to
-/// every rank. There is none where it has no paths.
-std::optional<Checkpoint> read_checkpoint(const World& world,
-                                          std::span<const std::filesystem::path> paths);
-/// Likewise, but it reads no more than it needs, and warns of nothing.
-SettingValues read_study_settings(const World& world, std::span<const std::filesystem::path> paths);
+/// Without its models. None where the file is not a checkpoint of Lockstep's, or is damaged.
+std::optional<RunState> peek_at_checkpoint(const std::filesystem::path& path);
+
+/// A checkpoint's `model_to_score`, for which it reads no more than that.
+Snapshot read_model_to_score(const std::filesystem::path& path);
 
 }  // namespace lockstep

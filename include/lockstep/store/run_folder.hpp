@@ -1,60 +1,57 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
-#include <utility>
 #include <vector>
 
-#include "lockstep/config/json.hpp"
-#include "lockstep/store/checkpoint.hpp"
+#include "lockstep/store/member_folder.hpp"
 #include "lockstep/store/stored_model.hpp"
 
 namespace lockstep {
 
-/// The files of a run. One rank uses them. A study keeps each model that it trains as a run of its
-/// own, under members/.
+/// The files of a run. Only the root uses them. A lone model trains in the folder itself, and a
+/// study's in members/. Nothing is deleted until its replacement is whole.
 class RunFolder {
  public:
   explicit RunFolder(std::filesystem::path root) : root_(std::move(root)) {}
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
-  /// All three count from 0.
-  [[nodiscard]] RunFolder member(int fold, int trial, int seed) const;
-  [[nodiscard]] std::vector<RunFolder> members() const;
+  [[nodiscard]] MemberFolder lone_member() const { return MemberFolder(root_); }
+  [[nodiscard]] MemberFolder member(const Member& member) const;
 
-  /// True where nothing is there yet, or an empty folder.
+  /// True where nothing is there yet, or a folder with nothing but what a killed job was writing.
   [[nodiscard]] bool is_vacant() const;
+  /// By what its files say, and not by their names.
   [[nodiscard]] bool holds_run() const;
-  /// Oldest first.
-  [[nodiscard]] std::vector<std::filesystem::path> checkpoints() const;
+  /// None in a run of format 1, and where it is damaged.
+  [[nodiscard]] std::optional<Manifest> manifest() const;
+  /// That, or what a checkpoint or config.ini tells of it: no hash and no members. None where
+  /// nothing does.
+  [[nodiscard]] std::optional<Manifest> recover_manifest() const;
+  /// None where it is absent, or the members have gone on since.
   [[nodiscard]] std::optional<Json> summary() const;
   [[nodiscard]] StoredModel model() const;
-  [[nodiscard]] std::vector<Json> metrics() const;
 
   /// Creates the folder, and keeps other jobs out of it for as long as the result lives.
   [[nodiscard]] std::shared_ptr<void> lock() const;
-  /// Stores the settings, and removes the results of an earlier job.
-  void begin(const SettingValues& settings) const;
-  /// Removes what an earlier run trained.
-  void forget_training() const;
-  /// Whatever an earlier job wrote after `state` goes.
-  void rewind_to(const RunState& state) const;
-  /// Returns the file's new length.
-  [[nodiscard]] std::int64_t append_metrics(const Json& line) const;
-  void write_metrics(std::span<const Json> lines) const;
-  void add_checkpoint(const Checkpoint& checkpoint) const;
-  void write_model(const StoredModel& model) const;
+  void write_manifest(const Manifest& manifest) const;
   void write_summary(const Json& summary) const;
 
+  // What a new run replaces waits in superseded/ until that run has its model.
+  void set_training_aside() const;
+  void set_aside(std::initializer_list<const char*> names) const;
+  void remove_superseded() const;
+
+  static constexpr const char* kModel = "model.h5";
   static constexpr const char* kEquity = "equity.csv";
   static constexpr const char* kEquityBySymbol = "equity_by_symbol.csv";
   static constexpr const char* kTrades = "trades.csv";
   static constexpr const char* kReport = "report.html";
 
  private:
+  [[nodiscard]] std::filesystem::path next_superseded() const;
+
   std::filesystem::path root_;
 };
 

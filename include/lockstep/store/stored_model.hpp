@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/cluster/world.hpp"
 #include "lockstep/config/setting.hpp"
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/dataset.hpp"
@@ -28,11 +27,14 @@ struct StoredModel {
   double bar_length = 0;  ///< In nanoseconds; 0 where it is not known.
   std::vector<Fold> folds;
 
-  void write(const std::filesystem::path& path) const;
+  /// The arrays of its file: one member's, and those of all the rest. A writer need not hold the
+  /// members at once.
+  static Snapshot arrays_of(std::size_t fold, std::size_t member, const Snapshot& model);
+  [[nodiscard]] Snapshot arrays_without_members() const;
   static StoredModel read(const std::filesystem::path& path);
 
   /// Refuses a data set with other features, and warns of one with other bars.
-  [[nodiscard]] Dataset open(const World& world, const std::string& path) const;
+  [[nodiscard]] Dataset open(const std::string& path) const;
   /// The times of that data set that a fold's models may have seen.
   [[nodiscard]] Range seen_in(const Dataset& data, const Fold& fold) const;
 };

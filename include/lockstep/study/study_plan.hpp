@@ -5,39 +5,53 @@
 
 #include "lockstep/config/settings.hpp"
 #include "lockstep/data/split.hpp"
+#include "lockstep/store/run_folder.hpp"
 
 namespace lockstep {
 
-/// The models that a command trains: each seed of each trial of each fold. A plain run has one.
+/// The models that a command trains, in the manifest's order: in each fold, each seed of each
+/// trial, and then each seed's refit. A plain run has one.
 class StudyPlan {
  public:
-  struct Member {
-    int fold = 0;
-    int trial = 0;
-    int seed = 0;  ///< Counted from the first.
-  };
-
   explicit StudyPlan(TrainSettings settings);
+  /// Under --retrain-every only the data tells their number.
+  void set_folds(int folds);
 
-  [[nodiscard]] int folds() const { return std::max(settings_.split.folds, 1); }
-  [[nodiscard]] int per_fold() const { return static_cast<int>(trials_.size()) * settings_.seeds; }
+  [[nodiscard]] const TrainSettings& settings() const { return settings_; }
+  [[nodiscard]] int folds() const { return folds_; }
+  [[nodiscard]] int seeds() const { return settings_.seeds; }
+  [[nodiscard]] int per_fold() const {
+    return (trial_count() + (settings_.refit ? 1 : 0)) * seeds();
+  }
   [[nodiscard]] int size() const { return folds() * per_fold(); }
-  [[nodiscard]] bool is_study() const { return size() > 1 || settings_.split.folds > 0; }
+  [[nodiscard]] bool is_study() const { return size() > 1 || settings_.split.walks_forward(); }
   /// The swept values of each.
   [[nodiscard]] const std::vector<SettingValues>& trials() const { return trials_; }
+  [[nodiscard]] int trial_count() const { return static_cast<int>(trials_.size()); }
 
+  /// A refit's trial is not chosen yet.
   [[nodiscard]] Member member(int index) const;
+  [[nodiscard]] int index_of(const Member& member) const;
+  [[nodiscard]] MemberFolder folder_of(const Member& member) const;
   [[nodiscard]] TrainSettings settings_for(const Member& member) const;
-  /// As "fold 2/5 seed 1/3  ", or empty.
-  [[nodiscard]] std::string title(const Member& member) const;
+  /// The most that it trains for.
+  [[nodiscard]] int iterations_of(const Member& member) const;
   [[nodiscard]] MinimumBars minimum() const;
-  [[nodiscard]] std::int64_t iterations() const;
+
+  /// Trials with the same number learn from the same prepared data.
+  [[nodiscard]] int data_of(int trial) const { return data_kinds_.at(trial); }
+  /// Trials with the same number can share their kernel launches.
+  [[nodiscard]] int shape_of(int trial) const { return shapes_.at(trial); }
 
  private:
   void add_sweep(const std::string& sweep);
 
   TrainSettings settings_;
+  int folds_ = 1;
   std::vector<SettingValues> trials_{{}};
+  std::vector<int> iterations_;  ///< By trial, as are the next two.
+  std::vector<int> data_kinds_;
+  std::vector<int> shapes_;
 };
 
 }  // namespace lockstep

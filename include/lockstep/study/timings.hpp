@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-/// What the training of one or more models took. No result depends on it.
+/// What one thread's training took. No result depends on it.
 struct Timings {
   /// The median of the latest this many iterations stands for them all.
   static constexpr std::size_t kRatesKept = 1024;
@@ -17,7 +17,8 @@ struct Timings {
   }
 
   double learning_seconds = 0;
-  double loop_seconds = 0;  ///< The learning, and the waits for validation and checkpoints.
+  double loop_seconds = 0;     ///< The learning, and the waits for validation and checkpoints.
+  double waiting_seconds = 0;  ///< For data, and to make the members.
   std::size_t iterations = 0;
   std::vector<double> rates;    ///< Steps a second, over a whole turn of the loop.
   Collective::Traffic traffic;  ///< Of the first iteration.

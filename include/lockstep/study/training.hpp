@@ -2,78 +2,88 @@
 
 #include <deque>
 #include <future>
+#include <optional>
 
-#include "lockstep/config/settings.hpp"
 #include "lockstep/core/stopwatch.hpp"
-#include "lockstep/store/run_folder.hpp"
-#include "lockstep/study/progress.hpp"
-#include "lockstep/study/timings.hpp"
+#include "lockstep/study/fold_cache.hpp"
+#include "lockstep/study/link.hpp"
 
 namespace lockstep {
 
-/// What a model is to learn from, and where it is kept.
-struct MemberSpec {
-  const Backend& backend;
-  const Dataset& data;
-  const Split& split;
-  TrainSettings settings;
-  SettingValues study_settings;
-  std::uint64_t test_digest = 0;
-  RunFolder folder;
-};
-
-struct Trained {
-  Snapshot model;
-  std::optional<ValidationScore> verdict;  ///< None without validation.
-};
-
-/// The one training loop, for every learner. All methods are collective.
+/// One member in training, for every learner: it iterates, validates, logs and checkpoints. It
+/// touches no file, but makes reports for the root. Where ranks share it, they make the same calls.
 class Training {
  public:
-  /// Reads and checks the data, and touches no file. A second thread may call it.
-  explicit Training(MemberSpec course);
+  Training(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+           const MemberSpec& spec, std::shared_ptr<const FoldData> fold);
 
-  /// Goes on from the folder's checkpoint, if it has one that fits.
-  void resume();
-  /// Until it is finished, or has done `last` iterations. On a signal it checkpoints and throws.
-  void run(int last, const std::string& title, Timings& effort);
-  /// The last checkpoint is written beside whatever follows `run`. This waits for it.
-  void await_checkpoint();
-  /// The model that validation chose, ready for use.
-  [[nodiscard]] Trained finish() const;
+  /// Refuses a checkpoint of other data or other kernels.
+  void check(const RunState& stored) const;
+  /// Goes on from one.
+  void resume(const Checkpoint& checkpoint);
+  /// How far it may go, and how many of its validations may run beside it.
+  void set_limits(int last, int most_pending);
 
-  [[nodiscard]] const RunState& state() const { return state_; }
-  [[nodiscard]] const Learner& learner() const { return *learner_; }
-  [[nodiscard]] const RunFolder& folder() const { return course_.folder; }
+  [[nodiscard]] bool wants_iteration() const;
+  void begin_iteration();
+  /// Once the device has been given the learner's recordable work.
+  void end_iteration();
+  /// Logs the iterations whose validation is in. Returns whether `stop` holds on any rank.
+  bool log_what_is_ready(bool stop);
+  /// Logs the rest, and checkpoints. Unless it is `hurried`, a model that is finished is scored.
+  void close(bool hurried, int threads);
+
+  /// None of them is complete but the root's.
+  [[nodiscard]] std::vector<MemberReport> take_reports() { return std::exchange(reports_, {}); }
+  [[nodiscard]] bool has_checkpoint_to_report() const;
+  [[nodiscard]] Learner& learner() const { return *learner_; }
 
  private:
+  /// An agent's trading on validation. With several ranks, only this one's part is there.
+  struct Trading {
+    Holdout::Results own;
+    std::optional<ValidationScore> score;
+  };
+  /// A score on its way. It may be worked out beside the training.
+  struct PendingValidation {
+    std::function<Snapshot()> model;
+    std::optional<ValidationScore> loss;  ///< Of trees.
+    std::future<Trading> trading;
+  };
   /// An iteration that is done, and waits for its validation before it is logged.
   struct Step {
     Metrics metrics;
-    std::optional<PendingValidation> hearing;
+    std::optional<PendingValidation> validation;
     Snapshot model;                 ///< With a checkpoint.
     std::optional<Snapshot> saved;  ///< With a checkpoint.
   };
 
-  void make_learner();
-  [[nodiscard]] int iterations_done() const {
-    return state_.iteration + static_cast<int>(steps_.size());
-  }
-  void iterate(Timings& effort);
-  /// Returns whether any rank has been told to stop.
-  bool log_what_is_ready(Progress& progress);
-  void log_oldest(Progress& progress);
-  /// Another thread writes it, while the training goes on.
-  void write_checkpoint(Snapshot model, Snapshot saved);
+  [[nodiscard]] PendingValidation validate() const;
+  [[nodiscard]] ValidationScore await(PendingValidation& validation) const;
+  void log_oldest();
+  void checkpoint(Snapshot model, Snapshot saved);
+  void score(MemberResult& result, int threads) const;
+  [[nodiscard]] std::vector<OrderCode> decide_test(const MemberResult& result, int threads) const;
+  MemberReport& open_report();
 
-  MemberSpec course_;
+  const Backend& backend_;
   const World& world_;
-  std::optional<Holdout> validation_;
+  const Dataset& data_;
+  const StudyPlan& plan_;
+  MemberSpec spec_;
+  TrainSettings settings_;
+  std::shared_ptr<const FoldData> fold_;
   std::unique_ptr<Learner> learner_;
+  int most_pending_ = 1;
+  /// The learner's iterations. It is behind the state while it repeats those that a checkpoint
+  /// without a learner's state had done.
+  int iterations_done_ = 0;
   RunState state_;  ///< As of the last step that is logged.
   std::deque<Step> steps_;
-  std::future<void> writer_;
+  std::vector<MemberReport> reports_;
+  std::string divergence_;
   int checkpointed_ = 0;
+  bool has_saved_learner_ = false;
   std::function<Snapshot()> newly_chosen_;  ///< Until a checkpoint needs it.
   Stopwatch since_checkpoint_;
   bool is_overdue_ = false;  ///< On some rank, by the clock.

@@ -10,17 +10,13 @@
 
 namespace lockstep {
 
-/// A rank's binned rows. They take the device memory that is left, so they are made last; where
-/// that is too little, they stream from the host page by page.
-class BinMatrix {
+/// A rank's binned rows, which never change. They take the device memory that is left, so they are
+/// made last; where that is too little, they stream from the host page by page.
+class Bins {
  public:
-  /// A tree uses `slots` columns. Data that is mostly missing is stored sparse.
-  BinMatrix(const Backend& backend, const RowSource& source, const Cuts& cuts, int slots);
-
-  /// Sets the columns, by slot, that the tiles hold.
-  void select(std::vector<int> columns);
-  /// `with_tiles` says that `use` needs them.
-  void each_page(bool with_tiles, const std::function<void(const Page&)>& use);
+  /// It leaves room for the tiles of a tree that uses `slots` columns. Data that is mostly missing
+  /// is stored sparse.
+  Bins(const Backend& backend, const RowSource& source, const Cuts& cuts, int slots);
 
   /// As "dense bins in 12 pages from a cache file".
   [[nodiscard]] std::string storage() const;
@@ -28,25 +24,57 @@ class BinMatrix {
   [[nodiscard]] double upload_seconds() const { return upload_seconds_; }
 
  private:
-  void build_dense(const RowSource& source, const Cuts& cuts);
+  friend class BinMatrix;
+
+  void build_dense(const RowSource& source, const Cuts& cuts, int slots);
   void build_sparse(const RowSource& source, const Cuts& cuts);
   void pack(const RowSource& source, const Page& page, Buffer<std::byte>& bytes,
             const Buffer<float>& edges, const Buffer<float>& values);
-  void unpack(Page& page);
 
   Device& device_;
   bool is_sparse_;
   bool streams_ = false;
   Buffer<Column> columns_;
-  Buffer<int> slot_columns_;
-  std::vector<int> selected_;
-  bool tiles_are_stale_ = true;
-  Buffer<std::uint32_t> tiles_;
   std::vector<Page> pages_;
   std::vector<Buffer<std::byte>> resident_;
   PageStore store_;
-  std::unique_ptr<PageFeed> feed_;
   double upload_seconds_ = 0;
+};
+
+/// The bins of members that learn from the same rows. The first to ask makes them.
+class SharedBins {
+ public:
+  std::shared_ptr<const Bins> get(const Backend& backend, const RowSource& source, const Cuts& cuts,
+                                  int slots);
+
+ private:
+  std::mutex mutex_;
+  std::shared_ptr<const Bins> bins_;
+};
+
+/// One member's view of the bins: their pages, and the tiles of the columns that its tree uses.
+class BinMatrix {
+ public:
+  /// A tree uses `slots` columns. Without `shared`, it makes bins of its own.
+  BinMatrix(const Backend& backend, const RowSource& source, const Cuts& cuts, int slots,
+            SharedBins* shared = nullptr);
+
+  /// Sets the columns, by slot, that the tiles hold.
+  void select(std::vector<int> columns);
+  /// `with_tiles` says that `use` needs them.
+  void each_page(bool with_tiles, const std::function<void(const Page&)>& use);
+  [[nodiscard]] const Bins& bins() const { return *bins_; }
+
+ private:
+  void unpack(Page& page);
+
+  Device& device_;
+  Buffer<int> slot_columns_;
+  std::shared_ptr<const Bins> bins_;
+  std::vector<int> selected_;
+  bool tiles_are_stale_ = true;
+  Buffer<std::uint32_t> tiles_;
+  std::unique_ptr<PageFeed> feed_;
 };
 
 }  // namespace lockstep

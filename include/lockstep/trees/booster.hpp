@@ -20,7 +20,7 @@ struct Targets {
 class Booster {
  public:
   Booster(const Backend& backend, const RowSource& source, const Cuts& cuts, const Targets& targets,
-          const TreeSettings& settings, std::uint64_t seed);
+          const TreeSettings& settings, std::uint64_t seed, SharedBins* bins = nullptr);
 
   /// Adds a tree for each output.
   void boost();

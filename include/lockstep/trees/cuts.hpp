@@ -8,6 +8,7 @@
 
 #include "lockstep/cluster/backend.hpp"
 #include "lockstep/core/shard.hpp"
+#include "lockstep/core/shared_array.hpp"
 #include "lockstep/trees/settings.hpp"
 
 namespace lockstep {
@@ -23,10 +24,12 @@ struct RowSource {
   Range training;  ///< Its share, among the training rows of all ranks.
   std::int64_t all_training = 0;
   /// Row by row. Values are finite or NaN, and categories are whole numbers.
-  std::function<std::vector<float>(Range rows)> read;
+  std::function<SharedArray<float>(Range rows)> read;
 
   /// How many rows to read at a time.
   [[nodiscard]] int rows_at_once() const;
+  /// How many, over all ranks, the cuts are found from.
+  [[nodiscard]] std::int64_t rows_sampled() const;
 };
 
 struct Column {

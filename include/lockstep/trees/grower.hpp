@@ -39,7 +39,7 @@ struct StartTree {
 class Grower {
  public:
   Grower(const Backend& backend, const RowSource& source, Cuts cuts, const TreeSettings& settings,
-         std::uint64_t seed);
+         std::uint64_t seed, SharedBins* bins);
 
   /// Appends a tree to `forest`, and adds its leaves to `margins`. Both spans are device memory.
   void grow(std::span<const QuantisedGradient> gradients, GradientScale scale,

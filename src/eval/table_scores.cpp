@@ -1,4 +1,4 @@
-#include "lockstep/learn/table_scores.hpp"
+#include "lockstep/eval/table_scores.hpp"
 
 #include <numeric>
 
@@ -102,18 +102,17 @@ void check_table(const Dataset& data, const Window& window, const Snapshot& mode
   }
 }
 
-Answers answer_table(const Backend& backend, const Dataset& data, const Window& window,
-                     const Forest& forest) {
-  const World& world = backend.world;
-  Answers own{forest.loss};
-  for (const SymbolRows& part :
-       rows_at(window.parts(), shard(window.bars(), world.size(), world.rank()))) {
-    own.append({forest.loss, predict_rows(data, part.rows, forest, backend.device->threads()),
-                read_tree_labels(data, part.rows, forest.loss, forest.outputs()),
-                data.has_weights() ? data.weights(part.rows) : std::vector<float>()});
+Answers answer_table(const Dataset& data, const Window& window, const Forest& forest, int threads) {
+  Answers answers{forest.loss};
+  for (const auto& [symbol, rows] : window.parts()) {
+    std::ranges::copy(predict_rows(data, rows, forest, threads),
+                      std::back_inserter(answers.predictions));
+    std::ranges::copy(read_tree_labels(data, rows, forest.loss, forest.outputs()),
+                      std::back_inserter(answers.labels));
+    if (data.has_weights())
+      std::ranges::copy(data.weights(rows), std::back_inserter(answers.weights));
   }
-  return {own.loss, world.gather(std::move(own.predictions)), world.gather(std::move(own.labels)),
-          world.gather(std::move(own.weights))};
+  return answers;
 }
 
 }  // namespace lockstep

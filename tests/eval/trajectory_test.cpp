@@ -1,8 +1,9 @@
-#include "lockstep/eval/backtest.hpp"
+#include "lockstep/eval/trajectory.hpp"
 
 #include <gmock/gmock.h>
 
 #include "lockstep/eval/measures.hpp"
+#include "lockstep/eval/strategy.hpp"
 #include "support/markets.hpp"
 #include "support/scratch.hpp"
 
@@ -18,7 +19,7 @@ Tape tape_of(const Series& series, const MarketSettings& market, std::int64_t fi
 }
 
 /// Books fills in money and shares, and knows nothing of relative prices.
-struct Ledger {
+struct CashBook {
   const Rules<double>& rules;
   double cash = 1e6;
   double shares = 0;
@@ -45,7 +46,7 @@ struct Ledger {
   }
 };
 
-TEST(Ledger, AgreesOverRandomBarsAndActionsAndNoFillBeatsItsBar) {
+TEST(CashBook, AgreesOverRandomBarsAndActionsAndNoFillBeatsItsBar) {
   std::map<FillKind, int> kinds;
   for (int seed = 0; seed < 8; ++seed) {
     const MarketSettings market{.maker_fee = 1e-4,
@@ -59,7 +60,7 @@ TEST(Ledger, AgreesOverRandomBarsAndActionsAndNoFillBeatsItsBar) {
     const Tape tape = tape_of(series, market);
     Dice dice(seed);
     Account<double> account;
-    Ledger ledger{rules};
+    CashBook ledger{rules};
     double equity = ledger.cash;
     for (std::size_t t = 0; t + 1 < series.bars.size(); ++t) {
       const Bar& next = series.bars[t + 1];
@@ -88,9 +89,31 @@ TEST(Tape, VolatilityBarriersUseOnlyTheBarsBefore) {
   EXPECT_NEAR(tape.moves[11].barrier, 3 * std::sqrt((19 * 1e-4 + 1e-2) / 20), 1e-12);
 }
 
+/// The last move is not traded, as on a tape.
+template <class Trader>
+std::vector<BarResult> backtest(std::span<const Move<double>> moves, const Rules<double>& rules,
+                                int episode_length, Trader trader) {
+  const Terms terms{rules, episode_length};
+  Trajectory trajectory(terms, std::ssize(moves) - 1);
+  std::vector<BarResult> results;
+  for (std::int64_t row = 0; row + 1 < std::ssize(moves); ++row)
+    results.push_back(trajectory.step(moves[row], trader(row, trajectory.account())));
+  return results;
+}
+
+Order buy_once(std::int64_t row, const Account<double>& /*account*/) {
+  return row == 0 ? market_order(1) : Order{};
+}
+
+Measures measure(std::span<const BarResult> results, double bars_per_year) {
+  RunningMeasures running;
+  for (const BarResult& bar : results) running.add(bar);
+  return running.result(bars_per_year);
+}
+
 TEST(Backtest, BuyAndHoldPaysToGetInAndOut) {
   const std::vector<Move<double>> moves{{1, 1.1, 1, 1.1}, {1, 2, 1, 2}, {}};
-  const auto results = backtest(moves, {.taker_fee = 0.01}, 500, buy_and_hold());
+  const auto results = backtest(moves, {.taker_fee = 0.01}, 500, buy_once);
   const Measures measures = measure(results, 1);
   EXPECT_NEAR(measures.total_return, 2.2 * 0.99 - 1.01, 1e-12);
   EXPECT_EQ(measures.trades, 2);
@@ -109,7 +132,7 @@ TEST(Backtest, TheTraderSeesEquityRebasedEachEpisode) {
 
 TEST(Backtest, RuinEndsTrading) {
   const std::vector<Move<double>> moves{{1, 1, 0.005, 0.005}, {1, 900, 1, 900}, {}};
-  const auto results = backtest(moves, {}, 500, buy_and_hold());
+  const auto results = backtest(moves, {}, 500, buy_once);
   EXPECT_NEAR(measure(results, 1).total_return, -0.995, 1e-12);
 }
 
@@ -117,7 +140,9 @@ TEST(Backtest, ASignalBelowItsThresholdKeepsThePosition) {
   const std::vector<double> signals{0.5, 2, -0.5, -2, 0};
   std::vector<double> exposures;
   for (const BarResult& bar :
-       backtest(std::vector<Move<double>>(5), {}, 9, follow_signal(signals, 1))) {
+       backtest(std::vector<Move<double>>(5), {}, 9, [&](std::int64_t row, const Account<double>&) {
+         return follow_signal(signals[row], 1);
+       })) {
     exposures.push_back(bar.exposure);
   }
   EXPECT_THAT(exposures, ElementsAre(0, 1, 1, -1));
@@ -130,16 +155,6 @@ TEST(Measures, MatchAWorkedExample) {
   EXPECT_NEAR(measures.max_drawdown, 0.2, 1e-12);
   EXPECT_NEAR(measures.sharpe, 0.05 / std::sqrt(0.0525) * 2, 1e-12);
   EXPECT_EQ(measure(std::vector<BarResult>(3), 4).sharpe, 0);
-}
-
-TEST(Measures, TheWholeWeightsTheSymbolsThatAreListedAtEachTime) {
-  const std::vector<Track> tracks{{{1, 2, 4}, {{1.1}, {1.2}, {1.4}}}, {{2, 3}, {{0.9}, {1.3}}}};
-  const Track whole = combine(tracks);
-  ASSERT_THAT(whole.times, ElementsAre(1, 2, 3, 4));
-  const std::vector<double> expected{1.1, 1.05, 1.15, 1.4};
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    EXPECT_NEAR(whole.results[i].growth, expected[i], 1e-12);
-  }
 }
 
 }  // namespace

@@ -20,9 +20,7 @@ struct Answers {
   [[nodiscard]] Metrics scores() const;
 };
 
-/// Collective, and complete on the root.
-Answers answer_table(const Backend& backend, const Dataset& data, const Window& window,
-                     const Forest& forest);
+Answers answer_table(const Dataset& data, const Window& window, const Forest& forest, int threads);
 
 /// Throws as scoring this window would, for its labels, weights and categories.
 void check_table(const Dataset& data, const Window& window, const Snapshot& model);

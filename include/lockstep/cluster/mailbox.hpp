@@ -1,0 +1,36 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "lockstep/cluster/world.hpp"
+#include "lockstep/core/snapshot.hpp"
+
+namespace lockstep {
+
+/// Requests from any thread of any other rank to the root, each of which gets a reply. They go
+/// apart from the collectives, so no rank waits for a third.
+class Mailbox {
+ public:
+  /// Collective.
+  explicit Mailbox(const World& world) : world_(world.split(0)) {}
+
+  /// It sleeps until the reply is there.
+  Snapshot ask(const Snapshot& request);
+
+  struct Request {
+    int rank = 0;
+    int number = 0;  ///< Tells apart the threads of one rank.
+    Snapshot content;
+  };
+  // For one thread of the root.
+  /// The next one, if any has come.
+  [[nodiscard]] std::optional<Request> receive() const;
+  void reply(const Request& request, const Snapshot& content) const;
+
+ private:
+  World world_;
+  std::atomic<unsigned> asked_ = 0;
+};
+
+}  // namespace lockstep

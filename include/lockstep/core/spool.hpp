@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "lockstep/core/pending_file.hpp"
+#include "lockstep/core/shard.hpp"
+
+namespace lockstep {
+
+/// Text that comes in one order and is to be written in another. It waits in a file that has no
+/// name, and so cannot be left behind.
+class Spool {
+ public:
+  /// The file lies beside `destination`, which errors speak of.
+  explicit Spool(const std::filesystem::path& destination);
+
+  void add(int key, std::string_view text);
+  /// By key, and for one key as it came.
+  void write_to(PendingText& out);
+
+ private:
+  void check() const;
+
+  std::filesystem::path destination_;
+  std::fstream file_;
+  std::int64_t size_ = 0;
+  std::map<int, std::vector<Range>> pieces_;
+};
+
+}  // namespace lockstep

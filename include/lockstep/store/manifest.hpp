@@ -1,0 +1,63 @@
+// What a study is to train, and what came of each member.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lockstep/config/json.hpp"
+#include "lockstep/eval/strategy.hpp"
+#include "lockstep/store/checkpoint.hpp"
+
+namespace lockstep {
+
+/// One model of a study. All three numbers count from 0.
+struct Member {
+  /// A refit's trial is that which its fold's validation chooses.
+  static constexpr int kUnchosen = -1;
+
+  int fold = 0;
+  int trial = 0;
+  int seed = 0;  ///< Counted from the study's first.
+  bool is_refit = false;
+
+  /// Of its folder.
+  [[nodiscard]] std::string name() const;
+};
+
+/// study.json. It is written before any training, so no member holds what the others depend on.
+struct Manifest {
+  SettingValues settings;
+  std::string data_hash;
+  int schedule_length = 0;  ///< The iterations that the study was started with.
+  /// The summary, the model and the report are those of the members as they stand.
+  bool is_reported = false;
+  std::vector<Member> members;
+
+  [[nodiscard]] Json json() const;
+  static Manifest from(const Json& json);
+};
+
+/// How far a member has come. Once it has ended, that is its result.json.
+struct MemberResult {
+  int iteration = 0;
+  bool is_finished = false;
+  std::string fingerprint;
+  std::string path;                      ///< Its kernels.
+  int chosen_iteration = 0;              ///< Of the model to score.
+  bool is_scored = false;                ///< The next two have been worked out.
+  std::optional<ValidationScore> score;  ///< None without validation.
+  std::optional<SignalRule> rule;        ///< Of trees that trade.
+  std::string divergence;                ///< What went wrong in the iteration after `iteration`.
+
+  /// Not yet scored.
+  static MemberResult of(const RunState& state);
+  [[nodiscard]] bool has_diverged() const { return !divergence.empty(); }
+  [[nodiscard]] bool has_ended() const { return has_diverged() || (is_finished && is_scored); }
+  [[nodiscard]] bool has_begun() const { return iteration > 0 || has_diverged(); }
+
+  [[nodiscard]] Json json() const;
+  static MemberResult from(const Json& json);
+};
+
+}  // namespace lockstep

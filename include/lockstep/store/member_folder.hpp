@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "lockstep/store/manifest.hpp"
+
+namespace lockstep {
+
+/// The files of one model's training: its settings, metrics, checkpoints and result. Only the root
+/// uses them.
+class MemberFolder {
+ public:
+  explicit MemberFolder(std::filesystem::path root) : root_(std::move(root)) {}
+
+  [[nodiscard]] const std::filesystem::path& root() const { return root_; }
+  /// Oldest first.
+  [[nodiscard]] std::vector<std::filesystem::path> checkpoints() const;
+  [[nodiscard]] std::filesystem::path checkpoint(int iteration) const;
+  /// The latest that can be read, without its models.
+  [[nodiscard]] std::optional<RunState> peek() const;
+  /// Empty where the file is not Lockstep's.
+  [[nodiscard]] SettingValues configuration() const;
+  /// None where it is absent or damaged, since it can be worked out again.
+  [[nodiscard]] std::optional<MemberResult> result() const;
+  [[nodiscard]] std::vector<Json> metrics() const;
+
+  /// Creates the folder, and clears it of what a killed job was writing.
+  void write_configuration(const SettingValues& settings, Sync sync) const;
+  /// Drops what an earlier job logged after this iteration.
+  void rewind_to(int iteration) const;
+  /// Whole lines, and their records for TensorBoard.
+  void append_metrics(const std::string& lines, const std::string& events) const;
+  void add_checkpoint(int iteration, const Snapshot& arrays) const;
+  void write_result(const MemberResult& result) const;
+
+  static constexpr const char* kConfiguration = "config.ini";
+  static constexpr const char* kMetrics = "metrics.jsonl";
+  static constexpr const char* kEvents = "events.out.tfevents.lockstep";
+  static constexpr const char* kCheckpoints = "checkpoints";
+
+ private:
+  std::filesystem::path root_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "lockstep/study/dealer.hpp"
+#include "lockstep/study/writer_pool.hpp"
+
+namespace lockstep {
+
+/// A fold whose members have all ended.
+struct FoldOutcome {
+  /// One seed of the chosen trial, or its refit.
+  struct Kept {
+    std::filesystem::path checkpoint;
+    std::optional<SignalRule> rule;
+    std::vector<OrderCode> orders;  ///< On the test; empty where its rank did not decide them.
+
+    [[nodiscard]] Snapshot read_model() const;
+  };
+
+  int fold = 0;
+  std::vector<TrialChoice::Trial> trials;
+  int chosen = 0;
+  std::vector<Kept> kept;
+};
+
+struct StudyProgress {
+  std::int64_t done = 0;  ///< Iterations. A member that has stopped early counts in full.
+  std::int64_t all = 0;
+  std::int64_t steps = 0;  ///< In this job.
+  int members_ended = 0;
+  int members = 0;
+};
+
+/// Hears of a study on the root, from the coordinator's threads.
+class StudyListener {
+ public:
+  virtual ~StudyListener() = default;
+  /// One call at a time. `lines` are the new ones of metrics.jsonl.
+  virtual void on_progress(const StudyProgress& progress, const std::string& lines) = 0;
+  /// In the folds' order, beside the training of later ones.
+  virtual void on_fold(FoldOutcome outcome) = 0;
+};
+
+/// Throws Interrupted if this rank has been signalled. For long work that needs no checkpoint.
+void stop_if_signalled();
+/// It does that before each block of bars.
+Strategy interruptible(Strategy strategy);
+
+/// Where a member stands on disk, if it is to train for so many iterations. Its checkpoint is read
+/// whole, and left in `arrays`.
+MemberResult survey_member(const MemberFolder& folder, int iterations, Snapshot& arrays);
+
+/// The root's part in a study: it deals the members out, writes what comes back, and has each fold
+/// scored as soon as it can be.
+class Coordinator final : public Link {
+ public:
+  /// It surveys a run that `resumes`, refuses one that cannot go on, and changes no file.
+  Coordinator(const StudyPlan& plan, Manifest manifest, bool resumes, bool has_data_hash,
+              int threads);
+
+  /// A member to try first, with its checkpoint, if any member has one.
+  [[nodiscard]] Handout probe() const;
+  [[nodiscard]] int waiting() const { return dealer_.waiting(); }
+  [[nodiscard]] const std::vector<Dealer::Record>& records() const { return dealer_.records(); }
+  [[nodiscard]] StudyProgress progress() const { return progress_; }
+
+  /// Begins to write. `takers` threads, over all ranks, each train up to `most` members together.
+  void open(StudyListener& listener, int takers, int most);
+
+  // These do not throw: an error stops the study, and comes out of `close`.
+  Handout take() override;
+  bool post(std::vector<MemberReport> reports) override;
+  void stop(Stop cause) override;
+
+  /// Once no rank trains any more: waits for the writing and the scoring. It throws for an error on
+  /// the root, or a signal.
+  void close();
+  /// After `open`, this must come, whether or not `close` has: it ends the threads.
+  void abandon();
+  /// Once the summary is written.
+  void mark_reported();
+  [[nodiscard]] double writing_seconds() const { return writers_.seconds(); }
+
+ private:
+  void write_manifest();
+  /// Unless an error has come before. It keeps the first.
+  void guarded(const std::function<void()>& work);
+  void count(const MemberReport& report);
+  void write(MemberReport& report);
+  [[nodiscard]] FoldOutcome outcome_of(int fold);
+  void score_folds();
+  void join_threads();
+
+  const StudyPlan& plan_;
+  RunFolder folder_;
+  Manifest manifest_;
+  bool resumes_;
+  Snapshot lone_checkpoint_;  ///< It may be large, so the survey keeps it.
+
+  std::mutex mutex_;  ///< Of all that follows.
+  std::condition_variable changed_;
+  Dealer dealer_;
+  std::vector<int> counted_;  ///< By member: its part in the progress.
+  StudyProgress progress_;
+  std::map<int, std::vector<OrderCode>> orders_;
+  std::optional<Stop> stop_;
+  std::exception_ptr error_;
+  bool is_closing_ = false;
+  StudyListener* listener_ = nullptr;
+
+  WriterPool writers_;
+  std::thread scorer_;
+};
+
+}  // namespace lockstep

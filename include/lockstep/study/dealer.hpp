@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "lockstep/study/link.hpp"
+#include "lockstep/study/study_plan.hpp"
+
+namespace lockstep {
+
+/// How one fold's trials did on validation.
+struct TrialChoice {
+  struct Trial {
+    std::optional<ValidationScore> score;  ///< The mean over its seeds.
+    std::string divergence;  ///< Of the first seed that diverged. It is then not chosen.
+  };
+
+  std::vector<Trial> trials;
+  std::optional<int> chosen;  ///< None where all diverged.
+};
+
+/// Knows where each member stands, and which to train next. It touches no file, and one thread at a
+/// time may use it.
+class Dealer {
+ public:
+  struct Record {
+    Member member;
+    int iterations = 0;  ///< The most that it trains for.
+    MemberResult result;
+    bool is_out = false;  ///< It waits, or trains.
+    bool must_be_seen =
+        false;  ///< It is dealt once, if only to check its checkpoint against the data.
+  };
+  /// Where a member stands on disk, if it is to train for so many iterations.
+  using Survey = std::function<MemberResult(const Member& member, int iterations)>;
+
+  /// With `checks_first`, nothing trains until every checkpoint has been seen to fit the data.
+  Dealer(const StudyPlan& plan, int schedule_length, bool checks_first, Survey survey);
+
+  /// `takers` threads, over all ranks, each train up to `most` members together.
+  void set_takers(int takers, int most);
+  /// Without checkpoints.
+  Handout deal();
+  /// Once its files are written.
+  void take_back(const Member& member, MemberResult result);
+
+  [[nodiscard]] const std::vector<Record>& records() const { return records_; }
+  [[nodiscard]] bool is_checking() const { return unchecked_ > 0; }
+  [[nodiscard]] int waiting() const { return static_cast<int>(queue_.size()); }
+  /// None until all its trials have ended.
+  [[nodiscard]] std::optional<TrialChoice> choice(int fold) const;
+  /// Every member that its test needs has ended.
+  [[nodiscard]] bool can_score(int fold) const;
+
+ private:
+  [[nodiscard]] bool has_ended(const Record& record) const;
+  [[nodiscard]] std::span<const Record> records_of(int fold) const;
+  void choose_refits(int fold);
+  void fill_queue();
+  [[nodiscard]] Handout::Outlook look_past(std::span<const MemberSpec> dealt) const;
+
+  const StudyPlan& plan_;
+  int schedule_length_;
+  Survey survey_;
+  std::vector<Record> records_;
+  std::deque<MemberSpec> queue_;
+  int out_ = 0;
+  int unchecked_ = 0;
+  int takers_ = 1;
+  int most_ = 1;
+  int groups_left_ = 0;  ///< That the queue is to be dealt in.
+};
+
+}  // namespace lockstep

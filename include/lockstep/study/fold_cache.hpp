@@ -1,0 +1,65 @@
+#pragma once
+
+#include <future>
+#include <list>
+#include <mutex>
+#include <optional>
+
+#include "lockstep/eval/holdout.hpp"
+#include "lockstep/study/study_plan.hpp"
+
+namespace lockstep {
+
+/// What the members of a fold share. It is read, normalised and binned once.
+struct FoldData {
+  Window training;
+  Window validation;  ///< Without bars for a refit.
+  Window test;
+  std::optional<Holdout> holdout;  ///< An agent's validation.
+  SharedData prepared;
+  Residence bars = Residence::kDevice;
+  std::array<std::uint64_t, 3> digests{};  ///< Of the three windows.
+};
+
+/// Loads folds' data, on a stream of its own, and keeps it while members wait for it. Where ranks
+/// share a model, they must all make the same calls.
+class FoldCache {
+ public:
+  /// Without room, trees' bins are cut to what one trial leaves free, and no other trial has them.
+  FoldCache(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+            std::span<const Split> splits, bool has_room);
+
+  void set_capacity(std::size_t folds) { capacity_ = folds; }
+
+  // Any thread may call these.
+  /// Null where another rank has failed to load it.
+  std::shared_ptr<const FoldData> get(const Member& member, Residence bars = Residence::kDevice);
+  /// Has another thread load it.
+  void prefetch(const Member& member);
+  /// Lets go of folds before this one. Members that have them keep them.
+  void forget_before(int fold);
+
+ private:
+  using Loaded = std::shared_ptr<const FoldData>;
+  using Key = std::tuple<int, int, bool>;
+  struct Entry {
+    Key key;
+    std::shared_future<Loaded> data;
+  };
+
+  [[nodiscard]] Key key_of(const Member& member) const;
+  [[nodiscard]] Loaded load(const Member& member, Residence bars) const;
+  void make_room();
+
+  Backend backend_;
+  const Dataset& data_;
+  const StudyPlan& plan_;
+  std::span<const Split> splits_;
+  bool has_room_;
+  std::size_t capacity_ = 1;
+  std::mutex mutex_;
+  std::list<Entry> entries_;  ///< The one that was used last comes last.
+  std::future<void> prefetching_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,81 @@
+// What passes between the ranks that train members, and the root, which deals them out and writes
+// every file.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lockstep/cluster/mailbox.hpp"
+#include "lockstep/store/manifest.hpp"
+
+namespace lockstep {
+
+/// What to do with one member.
+struct MemberSpec {
+  Member member;
+  int iterations = 0;       ///< After which it is finished.
+  int last = 0;             ///< Where --stop-after stops it, if that is earlier.
+  int schedule_length = 0;  ///< Unless its checkpoint has one.
+};
+
+/// Members to train together.
+struct Handout {
+  struct Outlook {
+    bool may_get_more = false;  ///< With no members now: results that are still out may bring some.
+    int oldest_fold = 0;        ///< No member of an earlier fold waits.
+    Member next;                ///< The first that waits for other data than these have,
+    bool has_next = false;      ///< if there is one.
+  };
+
+  std::vector<MemberSpec> members;
+  std::vector<Snapshot> checkpoints;  ///< By member; empty for one that begins.
+  Outlook outlook;
+
+  [[nodiscard]] Snapshot pack() const;
+  static Handout unpack(const Snapshot& message);
+};
+
+/// What a member has done since its last report.
+struct MemberReport {
+  Member member;
+  int iteration = 0;       ///< That it has logged, and that the checkpoint is of.
+  std::int64_t steps = 0;  ///< In the iterations of this report.
+  std::string lines;       ///< For metrics.jsonl.
+  std::string events;      ///< The same for TensorBoard.
+  Snapshot checkpoint;
+  std::optional<MemberResult> result;  ///< In its last report.
+  std::vector<OrderCode> orders;       ///< On its test, where it is sure to be tested.
+};
+
+/// The root, as a rank that trains sees it. Several threads may call it at once.
+class Link {
+ public:
+  enum class Stop { kSignal, kFailure };
+
+  virtual ~Link() = default;
+  virtual Handout take() = 0;
+  /// It waits while the root is behind with its writing. Returns whether the study is to stop.
+  virtual bool post(std::vector<MemberReport> reports) = 0;
+  /// Has every member stop at a checkpoint.
+  virtual void stop(Stop cause) = 0;
+};
+
+/// The link of another rank than the root.
+class RemoteLink final : public Link {
+ public:
+  explicit RemoteLink(Mailbox& mailbox) : mailbox_(mailbox) {}
+
+  Handout take() override;
+  bool post(std::vector<MemberReport> reports) override;
+  void stop(Stop cause) override;
+  /// The last call.
+  void leave();
+
+ private:
+  Mailbox& mailbox_;
+};
+
+/// On the root: passes the calls of so many RemoteLinks on to `link`, until they have all left.
+void serve_links(const Mailbox& mailbox, int count, Link& link);
+
+}  // namespace lockstep

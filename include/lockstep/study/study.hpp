@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "lockstep/study/coordinator.hpp"
+#include "lockstep/study/worker.hpp"
+
+namespace lockstep {
+
+/// One job's part of a study, on every rank. A lone model is a study of one. Its methods are
+/// collective.
+class Study {
+ public:
+  /// Opens the data and the device. `stored` is the root's, of a run that goes on.
+  Study(const World& world, TrainSettings settings, std::optional<Manifest> stored);
+
+  /// For a dry run: the trial that takes the most, on the last fold, which is the largest.
+  Worker::Sample largest_member();
+  /// Surveys the run's folder and tries one member. It refuses what cannot go on, and changes no
+  /// file.
+  void prepare();
+  /// Trains, and has each fold scored. The listener is the root's.
+  void run(StudyListener* listener);
+
+  [[nodiscard]] const StudyPlan& plan() const { return plan_; }
+  [[nodiscard]] const Dataset& data() const { return data_; }
+  [[nodiscard]] const std::vector<Split>& splits() const { return splits_; }
+  [[nodiscard]] const Backend& backend() const { return backend_; }
+  /// Each rank takes whole members. Otherwise they share each one.
+  [[nodiscard]] bool deals_members() const { return team_.size() < world_.size(); }
+  [[nodiscard]] const Worker& worker() const { return *worker_; }
+  [[nodiscard]] const Worker::Sample& sample() const { return sample_; }
+  [[nodiscard]] const Capacity& capacity() const { return capacity_; }
+  /// On the root, once it is prepared.
+  [[nodiscard]] Coordinator& coordinator() const { return *coordinator_; }
+
+ private:
+  Backend open_beside_loading();
+  Manifest make_manifest();
+  void train_dealt_members();
+
+  const World& world_;
+  StudyPlan plan_;
+  std::optional<Manifest> stored_;
+  Dataset data_;
+  std::vector<Split> splits_;
+  World team_;  ///< The ranks that share a member.
+  Backend backend_;
+  HostNeeds needs_;
+  std::unique_ptr<Worker> worker_;
+  std::unique_ptr<Coordinator> coordinator_;
+  Worker::Sample sample_;
+  Capacity capacity_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,73 @@
+#include "lockstep/cluster/mailbox.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include "communicators.hpp"
+#include "lockstep/core/shard.hpp"
+#include "lockstep/core/waiting.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Every MPI has at least this many tags.
+constexpr unsigned kTags = 32'767;
+/// MPI counts are ints, so a message is counted in units of this many bytes.
+constexpr int kUnit = 64;
+
+MPI_Datatype unit_type() {
+  static MPI_Datatype type = [] {
+    MPI_Datatype made = MPI_DATATYPE_NULL;
+    MPI_Type_contiguous(kUnit, MPI_BYTE, &made);
+    MPI_Type_commit(&made);
+    return made;
+  }();
+  return type;
+}
+
+void nap() { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
+
+void send(MPI_Comm communicator, int rank, int tag, const Snapshot& content) {
+  std::vector<std::byte> bytes = content.pack();
+  bytes.resize(round_up<std::size_t>(bytes.size(), kUnit));
+  MPI_Send(bytes.data(), static_cast<int>(bytes.size() / kUnit), unit_type(), rank, tag,
+           communicator);
+}
+
+std::optional<Mailbox::Request> try_receive(MPI_Comm communicator, int rank, int tag) {
+  int has_come = 0;
+  MPI_Message message = MPI_MESSAGE_NULL;
+  MPI_Status status;
+  // A probe that finds nothing may be what fetches the next message.
+  for (int probe = 0; probe < 2 && has_come == 0; ++probe)
+    MPI_Improbe(rank, tag, communicator, &has_come, &message, &status);
+  if (has_come == 0) return std::nullopt;
+  int units = 0;
+  MPI_Get_count(&status, unit_type(), &units);
+  std::vector<std::byte> bytes(static_cast<std::size_t>(units) * kUnit);
+  MPI_Mrecv(bytes.data(), units, unit_type(), &message, MPI_STATUS_IGNORE);
+  return Mailbox::Request{status.MPI_SOURCE, status.MPI_TAG, Snapshot::unpack(std::move(bytes))};
+}
+
+}  // namespace
+
+Snapshot Mailbox::ask(const Snapshot& request) {
+  const Waiting waiting(Waiting::kRanks);
+  MPI_Comm communicator = world_.communicators_->get();
+  const auto number = static_cast<int>(asked_++ % kTags);
+  send(communicator, 0, number, request);
+  for (;; nap()) {
+    if (std::optional<Request> reply = try_receive(communicator, 0, number))
+      return std::move(reply->content);
+  }
+}
+
+std::optional<Mailbox::Request> Mailbox::receive() const {
+  return try_receive(world_.communicators_->get(), MPI_ANY_SOURCE, MPI_ANY_TAG);
+}
+
+void Mailbox::reply(const Request& request, const Snapshot& content) const {
+  send(world_.communicators_->get(), request.rank, request.number, content);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,86 @@
+#include "lockstep/report/progress.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "lockstep/market/labels.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr int kBarWidth = 16;
+constexpr std::int64_t kLines = 20;
+constexpr double kRedrawSeconds = 0.1;
+
+std::string rate_text(double per_second) {
+  if (per_second >= 1e6) return fmt::format("{:.1f}M", per_second / 1e6);
+  return fmt::format("{:.1f}k", per_second / 1e3);
+}
+
+/// The first figure, which training and validation have in common.
+std::string headline(const Json::const_iterator& figure) {
+  const std::string& name = figure.key();
+  const double value = figure->is_number() ? figure->get<double>() : NAN;
+  return name == "reward" ? fmt::format("{:+.2f} bp/bar", kBasisPoints * value)
+                          : fmt::format("{} {:.5g}", name, value);
+}
+
+std::string duration_text(double seconds) {
+  const std::int64_t whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace
+
+Progress::Progress(const std::string& style, const StudyProgress& start)
+    : silent_(style == "none"),
+      as_bar_(style == "bar" || (style == "auto" && ::isatty(STDERR_FILENO) != 0)),
+      first_(start.done),
+      shown_(start.done) {}
+
+Progress::~Progress() {
+  if (since_drawn_) std::fputc('\n', stderr);
+}
+
+std::string Progress::pace(const StudyProgress& progress) const {
+  const double seconds = age_.seconds();
+  const double each = seconds / static_cast<double>(progress.done - first_);
+  return fmt::format(
+      "{}/{}  {}{} steps/s  {} left", progress.done, progress.all,
+      progress.members > 1 ? fmt::format("{}/{} models  ", progress.members_ended, progress.members)
+                           : "",
+      rate_text(static_cast<double>(progress.steps) / seconds),
+      duration_text(each *
+                    static_cast<double>(std::max<std::int64_t>(progress.all - progress.done, 0))));
+}
+
+void Progress::report(const StudyProgress& progress, const std::string& lines) {
+  if (silent_ || progress.done <= shown_) return;
+  std::string figures;
+  std::istringstream stream(progress.members == 1 ? lines : "");
+  for (std::string text; std::getline(stream, text);) {
+    const Json line = Json::parse(text);
+    figures = "  training " + headline(std::next(line.find("steps")));
+    if (has(line, "validation"))
+      figures += validation_ = "  validation " + headline(line.at("validation").begin());
+  }
+  const bool is_last = progress.done >= progress.all;
+  const std::int64_t before = std::exchange(shown_, progress.done);
+  if (!as_bar_) {
+    const std::int64_t every = divide_up(progress.all, kLines);
+    if (is_last || progress.done / every > before / every)
+      fmt::print(stderr, "iteration {}{}\n", pace(progress), figures);
+    return;
+  }
+  if (!is_last && since_drawn_ && since_drawn_->seconds() < kRedrawSeconds) return;
+  since_drawn_.emplace();
+  const std::string filled(kBarWidth * std::min(progress.done, progress.all) / progress.all, '#');
+  fmt::print(stderr, "\r[{:<{}}] {}{}\033[K", filled, kBarWidth, pace(progress), validation_);
+}
+
+}  // namespace lockstep

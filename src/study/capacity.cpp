@@ -1,0 +1,136 @@
+#include "lockstep/study/capacity.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lockstep/config/algorithms.hpp"
+#include "lockstep/trees/cuts.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Buffers below this in all count as the program's own, as its code does.
+constexpr std::size_t kAllowance = std::size_t{16} << 20;
+/// A member's models, reports and blocks of bars.
+constexpr std::size_t kHostBytesOfAMember = std::size_t{16} << 20;
+
+/// While one group of agents waits for the host, or plays on a few multiprocessors, others learn.
+const int kAgentSlots = getenv("X_SLOTS") ? atoi(getenv("X_SLOTS")) : 3;
+/// A small tree is many short launches, and more threads than this only wait for the driver.
+const int kTreeSlots = getenv("X_SLOTS") ? atoi(getenv("X_SLOTS")) : 8;
+
+/// How many a rank would train at once, given the memory.
+int wanted_at_once(const Backend& backend, const TrainSettings& settings,
+                   const Footprint& footprint) {
+  if (settings.at_once > 0) return settings.at_once;
+  const Device& device = *backend.device;
+  if (backend.world.size() > 1) return 1;
+  if (!device.is_gpu()) return device.threads();
+  return find_algorithm(settings.algo).is_agent ? kAgentSlots * footprint.members_that_fill
+                                                : std::min(kTreeSlots, device.threads());
+}
+
+}  // namespace
+
+HostNeeds estimate_host_needs(const World& team, const Dataset& data, const StudyPlan& plan,
+                              std::span<const Split> splits) {
+  const TrainSettings& settings = plan.settings();
+  std::size_t training = 0;
+  std::size_t validation = 0;
+  std::size_t tests = 0;
+  for (const Split& split : splits) {
+    training = std::max<std::size_t>(training,
+                                     (settings.refit ? split.before_test : split.training).bars());
+    validation = std::max<std::size_t>(validation, split.validation.bars());
+    tests += split.test.bars();
+  }
+  const std::size_t row = sizeof(float) * data.feature_count();
+  const std::size_t read = data.is_loaded() ? 0 : row;
+  const std::size_t ranks = team.size();
+  // The figures are bytes for each bar: of moves, times, results, labels and the bootstrap's sums.
+  HostNeeds needs{.scoring = team.is_root() ? tests * (96 + 8 * settings.seeds) : 0};
+  if (find_algorithm(settings.algo).is_agent) {
+    needs.fold = (training * (read + 24) + validation * (read + 48)) / ranks;
+    needs.member = 2 * validation * sizeof(BarResult);
+    needs.least_on_device = training * (row + 20) / ranks;
+  } else {
+    const std::size_t rows = training + validation;
+    const RowSource source{.columns = data.feature_count(),
+                           .all_training = static_cast<std::int64_t>(training)};
+    needs.fold = rows * 8 / ranks + source.rows_sampled() * row +
+                 2 * row * std::min<std::size_t>(source.rows_at_once(), rows);
+    needs.member = 12 * rows + 12 * validation;
+    needs.least_on_device = rows * 32 / ranks;
+  }
+  return needs;
+}
+
+void keep_to_host_limit(Backend& backend, const Dataset& data, const TrainSettings& settings,
+                        const HostNeeds& needs) {
+  const std::size_t limit = settings.backend.max_host_memory.count;
+  const std::size_t all =
+      needs.fold + needs.member + needs.scoring + (data.is_loaded() ? data.bytes() : 0);
+  if (limit == 0 || all <= kAllowance) return;
+  const bool is_gpu = backend.device->is_gpu();
+  const bool may_stream =
+      settings.backend.max_gpu_memory.count > 0 && find_algorithm(settings.algo).is_agent;
+  const std::size_t beside = all - kAllowance;
+  const std::size_t least = beside + (!is_gpu || may_stream ? needs.least_on_device : 0);
+  if (least > limit) {
+    throw OutOfRoom(
+        fmt::format("the run does not fit in --max-host-memory {}: for this data it needs {}M, and "
+                    "with its models perhaps more",
+                    bytes_text(limit), (least + kAllowance) >> 20));
+  }
+  backend.host_limit = limit - beside;
+  if (!is_gpu) backend.device->set_limit(backend.host_limit);
+}
+
+Capacity plan_capacity(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+                       const HostNeeds& needs, const Footprint& footprint, int members,
+                       bool has_room) {
+  const TrainSettings& settings = plan.settings();
+  const Device& device = *backend.device;
+  int kinds = 1;
+  for (int trial = 0; trial < plan.trial_count(); ++trial)
+    kinds = std::max(kinds, plan.data_of(trial) + 1);
+  const int all_folds = plan.folds() * (kinds + (settings.refit ? 1 : 0));
+  // Half is left for trials that are larger than the one that was tried.
+  const std::size_t device_room = device.free_bytes() / 2;
+  const std::size_t host_room =
+      (backend.host_limit - std::min(backend.host_limit, data.is_loaded() ? data.bytes() : 0)) / 2;
+  const auto fits = [&](std::size_t count) {
+    const std::size_t folds = std::min<std::size_t>(count + 1, all_folds);
+    const std::size_t on_device = count * footprint.member_bytes + folds * footprint.fold_bytes;
+    // A checkpoint is a copy of most of a member.
+    const std::size_t on_host =
+        count * (needs.member + footprint.member_bytes + kHostBytesOfAMember) + folds * needs.fold;
+    return has_room && on_device <= device_room &&
+           on_host + (device.is_gpu() ? 0 : on_device) <= host_room;
+  };
+  int at_once = std::clamp(members, 1, wanted_at_once(backend, settings, footprint));
+  while (at_once > 0 && !fits(at_once)) --at_once;
+  std::array least{-static_cast<double>(settings.prefetch ? at_once : 0),
+                   -static_cast<double>(at_once)};
+  backend.world.maximum(least);
+  at_once = static_cast<int>(-least[1]);
+
+  Capacity capacity{.folds_kept = at_once + 1, .prefetches = least[0] < 0};
+  at_once = std::max(at_once, 1);
+  const bool shares_launches = device.is_gpu() && find_algorithm(settings.algo).is_agent;
+  // Ranks that share a model must take its collectives in one order, and so have one thread.
+  if (backend.world.size() == 1)
+    capacity.slots =
+        shares_launches
+            ? std::min(divide_up(at_once, getenv("X_SLOTS") ? 1 : footprint.members_that_fill),
+                       kAgentSlots)
+            : at_once;
+  capacity.group = divide_up(at_once, capacity.slots);
+  if (capacity.at_once() > at_once && at_once < members) --capacity.group;
+  capacity.threads_each =
+      shares_launches ? device.threads() : std::max(device.threads() / capacity.slots, 1);
+  return capacity;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,268 @@
+#include "lockstep/study/coordinator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lockstep/cluster/signals.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Writers wait for the disk more than they work.
+constexpr int kFewestWriters = 2;
+constexpr int kMostWriters = 16;
+// Checkpoints that may wait for each writer. A study's come in bursts.
+constexpr int kHeldAlone = 2;
+constexpr int kHeldInStudy = 8;
+
+}  // namespace
+
+Snapshot FoldOutcome::Kept::read_model() const {
+  Snapshot model = read_model_to_score(checkpoint);
+  if (rule) rule->add_to(model);
+  return model;
+}
+
+void stop_if_signalled() {
+  if (is_stop_requested())
+    throw Interrupted("stopped by a signal, with every checkpoint in place; --resume goes on");
+}
+
+Strategy interruptible(Strategy strategy) {
+  return [strategy = std::move(strategy)](std::span<Leg> legs, int threads) {
+    stop_if_signalled();
+    strategy(legs, threads);
+  };
+}
+
+MemberResult survey_member(const MemberFolder& folder, int iterations, Snapshot& arrays) {
+  const std::optional<MemberResult> stored = folder.result();
+  if (stored && stored->has_diverged()) return *stored;
+  arrays = read_last_checkpoint(folder.checkpoints());
+  if (arrays.empty()) return {};
+  RunState state = Checkpoint::from(arrays).state;
+  state.settings["iterations"] = std::to_string(iterations);
+  const MemberResult found = MemberResult::of(state);
+  const bool still_holds = stored && found.is_finished &&
+                           stored->fingerprint == found.fingerprint &&
+                           stored->iteration == found.iteration;
+  return still_holds ? *stored : found;
+}
+
+Coordinator::Coordinator(const StudyPlan& plan, Manifest manifest, bool resumes, bool has_data_hash,
+                         int threads)
+    : plan_(plan),
+      folder_(plan.settings().out),
+      manifest_(std::move(manifest)),
+      resumes_(resumes),
+      dealer_(plan, manifest_.schedule_length, !has_data_hash,
+              [this](const Member& member, int iterations) {
+                if (!resumes_) return MemberResult();
+                // Refits are surveyed in the midst of the training, which heeds signals itself.
+                if (!member.is_refit) stop_if_signalled();
+                Snapshot arrays;
+                return survey_member(plan_.folder_of(member), iterations,
+                                     plan_.is_study() ? arrays : lone_checkpoint_);
+              }),
+      writers_(plan.size() > 1 ? std::clamp(threads, kFewestWriters, kMostWriters) : 1,
+               plan.size() > 1 ? kHeldInStudy : kHeldAlone) {
+  progress_.members = plan.size();
+  for (const Dealer::Record& record : records()) {
+    const int full = plan.iterations_of(plan.member(plan.index_of(record.member)));
+    progress_.all += full;
+    progress_.done +=
+        counted_.emplace_back(record.result.has_ended() ? full : record.result.iteration);
+    progress_.members_ended += record.result.has_ended() ? 1 : 0;
+  }
+  if (const int most = plan.settings().stop_after; most > 0)
+    progress_.all = std::min<std::int64_t>(progress_.all, most);
+}
+
+void Coordinator::abandon() {
+  stop(Stop::kFailure);
+  join_threads();
+}
+
+Handout Coordinator::probe() const {
+  const auto begun = std::ranges::find_if(records(), [](const Dealer::Record& record) {
+    return record.result.iteration > 0 && !record.result.has_diverged();
+  });
+  const Dealer::Record& record = begun != records().end() ? *begun : records().front();
+  Snapshot arrays = lone_checkpoint_;
+  if (begun != records().end() && arrays.empty())
+    arrays =
+        read_archive(plan_.folder_of(record.member).checkpoint(record.result.iteration), "state");
+  return {{{record.member, record.iterations, 0, manifest_.schedule_length}}, {arrays}};
+}
+
+void Coordinator::write_manifest() {
+  folder_.write_manifest(manifest_);
+  folder_.lone_member().write_configuration(manifest_.settings, Sync::kYes);
+}
+
+void Coordinator::open(StudyListener& listener, int takers, int most) {
+  listener_ = &listener;
+  dealer_.set_takers(takers, most);
+  lone_checkpoint_ = {};
+  if (!resumes_) folder_.set_training_aside();
+  const auto is_finished = [](const Dealer::Record& record) {
+    return record.result.is_finished || record.result.has_diverged();
+  };
+  manifest_.is_reported = manifest_.is_reported && std::ranges::all_of(records(), is_finished);
+  // Until the data has been checked, its hash must not be taken for the run's.
+  if (!dealer_.is_checking()) write_manifest();
+  scorer_ = std::thread([this] { guarded([this] { score_folds(); }); });
+}
+
+void Coordinator::guarded(const std::function<void()>& work) {
+  if (const std::scoped_lock lock(mutex_); error_) return;
+  try {
+    work();
+  } catch (const Interrupted&) {
+    stop(Stop::kSignal);
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (!error_) error_ = std::current_exception();
+    stop_ = Stop::kFailure;
+    changed_.notify_all();
+  }
+}
+
+void Coordinator::stop(Stop cause) {
+  const std::scoped_lock lock(mutex_);
+  if (stop_ != Stop::kFailure) stop_ = cause;
+  changed_.notify_all();
+}
+
+Handout Coordinator::take() {
+  Handout ready;
+  guarded([&] {
+    stop_if_signalled();
+    std::unique_lock lock(mutex_);
+    Handout handout = stop_ ? Handout() : dealer_.deal();
+    std::vector<int> reached;
+    for (const MemberSpec& spec : handout.members)
+      reached.push_back(records()[plan_.index_of(spec.member)].result.iteration);
+    lock.unlock();
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      const MemberSpec& spec = handout.members[i];
+      const MemberFolder folder = plan_.folder_of(spec.member);
+      // The probe has a lone model's already.
+      const bool reads = reached[i] > 0 && plan_.is_study();
+      handout.checkpoints.push_back(reads ? read_archive(folder.checkpoint(reached[i]))
+                                          : Snapshot());
+      writers_.add(plan_.index_of(spec.member), 0, [this, spec, folder, iteration = reached[i]] {
+        guarded([&] {
+          TrainSettings settings = plan_.settings_for(spec.member);
+          settings.iterations = spec.iterations;
+          if (plan_.is_study()) folder.write_configuration(stored_values(settings), Sync::kNo);
+          folder.rewind_to(iteration);
+        });
+      });
+    }
+    ready = std::move(handout);
+  });
+  return ready;
+}
+
+bool Coordinator::post(std::vector<MemberReport> reports) {
+  for (MemberReport& report : reports) {
+    guarded([&] { count(report); });
+    const int index = plan_.index_of(report.member);
+    const std::size_t bytes = report.checkpoint.bytes();
+    writers_.add(index, bytes,
+                 [this, own = std::move(report)]() mutable { guarded([&] { write(own); }); });
+  }
+  if (is_stop_requested()) stop(Stop::kSignal);
+  const std::scoped_lock lock(mutex_);
+  return stop_.has_value();
+}
+
+void Coordinator::count(const MemberReport& report) {
+  const int index = plan_.index_of(report.member);
+  const std::scoped_lock lock(mutex_);
+  const bool ends =
+      report.result && report.result->has_ended() && !records()[index].result.has_ended();
+  const bool counts_in_full = ends && plan_.is_study() && plan_.settings().stop_after == 0;
+  const int now = counts_in_full ? plan_.iterations_of(plan_.member(index)) : report.iteration;
+  progress_.done += now - std::exchange(counted_[index], now);
+  progress_.steps += report.steps;
+  progress_.members_ended += ends ? 1 : 0;
+  listener_->on_progress(progress_, report.lines);
+}
+
+void Coordinator::write(MemberReport& report) {
+  const MemberFolder folder = plan_.folder_of(report.member);
+  if (!report.lines.empty()) folder.append_metrics(report.lines, report.events);
+  if (!report.checkpoint.empty()) folder.add_checkpoint(report.iteration, report.checkpoint);
+  if (!report.result) return;
+  if (plan_.is_study() && report.result->has_ended()) folder.write_result(*report.result);
+  const std::scoped_lock lock(mutex_);
+  if (!report.orders.empty()) orders_[plan_.index_of(report.member)] = std::move(report.orders);
+  const bool was_checking = dealer_.is_checking();
+  dealer_.take_back(report.member, std::move(*report.result));
+  if (was_checking && !dealer_.is_checking()) write_manifest();
+  changed_.notify_all();
+}
+
+FoldOutcome Coordinator::outcome_of(int fold) {
+  const auto diverged = [&](const std::string& cause, const char* which) {
+    if (plan_.size() == 1) return Diverged(cause);
+    return Diverged(cause, fmt::format(" (in {} of fold {})", which, fold + 1));
+  };
+  TrialChoice choice = dealer_.choice(fold).value_or(TrialChoice());
+  if (!choice.chosen)
+    throw diverged(choice.trials.at(0).divergence,
+                   plan_.trial_count() > 1 ? "every trial" : "a model");
+  FoldOutcome outcome{fold, std::move(choice.trials), *choice.chosen};
+  for (int seed = 0; seed < plan_.seeds(); ++seed) {
+    const Member member{fold, outcome.chosen, seed, plan_.settings().refit};
+    const MemberResult& result = records()[plan_.index_of(member)].result;
+    if (result.has_diverged()) throw diverged(result.divergence, "the refit");
+    // A refit has no validation, and keeps the threshold that was chosen there.
+    FoldOutcome::Kept& kept = outcome.kept.emplace_back(
+        FoldOutcome::Kept{plan_.folder_of(member).checkpoint(result.iteration),
+                          records()[plan_.index_of({fold, outcome.chosen, seed})].result.rule});
+    if (auto decided = orders_.extract(plan_.index_of(member)))
+      kept.orders = std::move(decided.mapped());
+  }
+  return outcome;
+}
+
+void Coordinator::score_folds() {
+  for (int fold = 0; fold < plan_.folds(); ++fold) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return stop_ || is_closing_ || dealer_.can_score(fold); });
+    if (stop_ || !dealer_.can_score(fold)) return;
+    FoldOutcome outcome = outcome_of(fold);
+    lock.unlock();
+    listener_->on_fold(std::move(outcome));
+  }
+}
+
+void Coordinator::join_threads() {
+  writers_.drain();
+  {
+    const std::scoped_lock lock(mutex_);
+    is_closing_ = true;
+  }
+  changed_.notify_all();
+  if (scorer_.joinable()) scorer_.join();
+}
+
+void Coordinator::close() {
+  join_threads();
+  if (error_) std::rethrow_exception(error_);
+  if (stop_ != Stop::kSignal) return;
+  std::int64_t iterations = 0;
+  for (const Dealer::Record& record : records()) iterations += record.result.iteration;
+  throw Interrupted(fmt::format(
+      "stopped by a signal, at a checkpoint of iteration {}; --resume goes on", iterations));
+}
+
+void Coordinator::mark_reported() {
+  if (!std::exchange(manifest_.is_reported, true)) folder_.write_manifest(manifest_);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,163 @@
+#include "lockstep/study/dealer.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace lockstep {
+namespace {
+
+TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds) {
+  ValidationScore mean;
+  const auto count = static_cast<double>(seeds.size());
+  for (const Dealer::Record& seed : seeds) {
+    if (seed.result.has_diverged()) return {std::nullopt, seed.result.divergence};
+    const std::optional<ValidationScore>& own = seed.result.score;
+    if (!own) return {};
+    mean.score += own->score / count;
+    mean.metrics.resize(own->metrics.size());
+    for (std::size_t i = 0; i < own->metrics.size(); ++i)
+      mean.metrics[i] = {own->metrics[i].first,
+                         mean.metrics[i].second + own->metrics[i].second / count};
+  }
+  return {mean};
+}
+
+}  // namespace
+
+Dealer::Dealer(const StudyPlan& plan, int schedule_length, bool checks_first, Survey survey)
+    : plan_(plan), schedule_length_(schedule_length), survey_(std::move(survey)) {
+  for (int index = 0; index < plan.size(); ++index) {
+    Record& record =
+        records_.emplace_back(Record{plan.member(index), plan.iterations_of(plan.member(index))});
+    if (record.member.is_refit) continue;
+    record.result = survey_(record.member, record.iterations);
+    const bool needs_check =
+        checks_first && record.result.iteration > 0 && !record.result.has_diverged();
+    // A lone model is scored wherever it stops.
+    record.must_be_seen = needs_check || !plan.is_study();
+    if (needs_check && plan.is_study()) ++unchecked_;
+  }
+  for (int fold = 0; fold < plan.folds() && !is_checking(); ++fold) choose_refits(fold);
+  fill_queue();
+}
+
+void Dealer::set_takers(int takers, int most) {
+  takers_ = takers;
+  most_ = most;
+}
+
+bool Dealer::has_ended(const Record& record) const {
+  if (record.is_out || record.must_be_seen) return false;
+  return record.result.has_ended() || (!plan_.is_study() && record.result.is_scored);
+}
+
+std::span<const Dealer::Record> Dealer::records_of(int fold) const {
+  return std::span(records_).subspan(std::size_t{1} * fold * plan_.per_fold(), plan_.per_fold());
+}
+
+std::optional<TrialChoice> Dealer::choice(int fold) const {
+  const std::size_t seeds = plan_.seeds();
+  const std::span records = records_of(fold).first(plan_.trial_count() * seeds);
+  if (!std::ranges::all_of(records, [&](const Record& record) { return has_ended(record); }))
+    return std::nullopt;
+  TrialChoice choice;
+  double best = 0;
+  for (int number = 0; number < plan_.trial_count(); ++number) {
+    const TrialChoice::Trial& trial =
+        choice.trials.emplace_back(mean_over(records.subspan(number * seeds, seeds)));
+    const double score = trial.score ? trial.score->score : 0;
+    if (!trial.divergence.empty() || (choice.chosen && score <= best)) continue;
+    choice.chosen = number;
+    best = score;
+  }
+  return choice;
+}
+
+bool Dealer::can_score(int fold) const {
+  if (is_checking()) return false;
+  const auto has_ended_too = [&](const Record& record) { return has_ended(record); };
+  if (std::ranges::all_of(records_of(fold), has_ended_too)) return true;
+  const std::optional<TrialChoice> made = plan_.settings().refit ? choice(fold) : std::nullopt;
+  return made && !made->chosen;
+}
+
+void Dealer::choose_refits(int fold) {
+  if (!plan_.settings().refit || records_of(fold).back().member.trial != Member::kUnchosen) return;
+  const std::optional<int> trial = choice(fold).value_or(TrialChoice()).chosen;
+  for (int seed = 0; trial && seed < plan_.seeds(); ++seed) {
+    const Member member{fold, *trial, seed, true};
+    const int iterations = records_[plan_.index_of({fold, *trial, seed})].result.chosen_iteration;
+    records_[plan_.index_of(member)] = {member, iterations, survey_(member, iterations)};
+  }
+}
+
+// --stop-after counts over the members in order. One that may yet stop early counts in full, so no
+// member goes further than it should, and those after it get more once it is known.
+void Dealer::fill_queue() {
+  const int stop_after = plan_.settings().stop_after;
+  std::int64_t left = stop_after > 0 ? stop_after : std::numeric_limits<std::int64_t>::max();
+  for (Record& record : records_) {
+    const MemberResult& result = record.result;
+    const int last =
+        is_checking() ? 0 : static_cast<int>(std::clamp<std::int64_t>(left, 0, record.iterations));
+    const bool is_over = result.is_finished || result.has_diverged();
+    left -= is_over ? result.iteration : record.iterations;
+    if (record.is_out || record.member.trial == Member::kUnchosen) continue;
+    if (!record.must_be_seen && (result.has_ended() || (!is_over && last <= result.iteration)))
+      continue;
+    const bool sweeps_length = plan_.trials()[record.member.trial].contains("iterations");
+    queue_.push_back({record.member, record.iterations, last,
+                      sweeps_length ? plan_.iterations_of(record.member) : schedule_length_});
+    record.is_out = true;
+    ++out_;
+  }
+}
+
+Handout Dealer::deal() {
+  Handout handout;
+  // The groups are of one size, and each taker gets as many, so that they all end together.
+  if (groups_left_ == 0)
+    groups_left_ = std::min(round_up(divide_up(waiting(), most_), takers_), waiting());
+  const std::size_t size =
+      queue_.empty() ? 0 : std::min(divide_up(waiting(), groups_left_--), most_);
+  const int shape = queue_.empty() ? 0 : plan_.shape_of(queue_.front().member.trial);
+  for (auto next = queue_.begin(); next != queue_.end() && handout.members.size() < size;) {
+    const bool fits = plan_.shape_of(next->member.trial) == shape;
+    if (fits) handout.members.push_back(*next);
+    next = fits ? queue_.erase(next) : next + 1;
+  }
+  handout.outlook = look_past(handout.members);
+  return handout;
+}
+
+Handout::Outlook Dealer::look_past(std::span<const MemberSpec> dealt) const {
+  const TrainSettings& settings = plan_.settings();
+  Handout::Outlook outlook{
+      out_ > 0 && plan_.is_study() && (settings.refit || settings.stop_after > 0 || is_checking()),
+      queue_.empty() ? plan_.folds() : queue_.front().member.fold};
+  const auto data_of = [&](const MemberSpec& spec) {
+    return std::tuple(spec.member.fold, plan_.data_of(spec.member.trial), spec.member.is_refit);
+  };
+  const auto next = std::ranges::find_if(queue_, [&](const MemberSpec& spec) {
+    return std::ranges::find(dealt, data_of(spec), data_of) == dealt.end();
+  });
+  outlook.has_next = next != queue_.end();
+  if (outlook.has_next) outlook.next = next->member;
+  return outlook;
+}
+
+void Dealer::take_back(const Member& member, MemberResult result) {
+  Record& record = records_[plan_.index_of(member)];
+  record.result = std::move(result);
+  record.is_out = false;
+  --out_;
+  const bool ends_check =
+      std::exchange(record.must_be_seen, false) && is_checking() && --unchecked_ == 0;
+  if (is_checking()) return;
+  for (int fold = 0; fold < plan_.folds(); ++fold) {
+    if (ends_check || fold == member.fold) choose_refits(fold);
+  }
+  if (queue_.empty()) fill_queue();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,96 @@
+#include "lockstep/study/fold_cache.hpp"
+
+#include <algorithm>
+
+#include "lockstep/config/algorithms.hpp"
+
+namespace lockstep {
+
+FoldCache::FoldCache(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+                     std::span<const Split> splits, bool has_room)
+    : backend_(backend.with_stream(backend.device->threads())),
+      data_(data),
+      plan_(plan),
+      splits_(splits),
+      has_room_(has_room) {}
+
+FoldCache::Key FoldCache::key_of(const Member& member) const {
+  return {member.fold, has_room_ ? plan_.data_of(member.trial) : member.trial, member.is_refit};
+}
+
+FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
+  const TrainSettings settings = plan_.settings_for(member);
+  const Algorithm& algorithm = find_algorithm(settings.algo);
+  const World& world = backend_.world;
+  const int threads = backend_.device->threads();
+  const Split& split = splits_[member.fold];
+  const auto fold = std::make_shared<FoldData>();
+  fold->training = member.is_refit ? split.before_test : split.training;
+  if (!member.is_refit) fold->validation = split.validation;
+  fold->test = split.test;
+  fold->bars = bars;
+  if (settings.trades()) {
+    const Venue validation(data_, fold->validation, settings.market);
+    fold->digests[2] = Venue(data_, split.test, plan_.settings().market).digest(world, threads);
+    fold->digests[1] = validation.digest(world, threads);
+    if (algorithm.is_agent && !member.is_refit)
+      fold->holdout.emplace(world, validation, settings.learn.agent.validation_stretch, threads);
+  }
+  fold->prepared =
+      algorithm.prepare({backend_, data_, fold->training, settings.market, settings.learn,
+                         fold->validation, bars, has_room_ && plan_.size() > 1});
+  fold->digests[0] = fold->prepared->digest();
+  // Other streams will read it.
+  backend_.device->wait();
+  return fold;
+}
+
+void FoldCache::make_room() {
+  while (entries_.size() >= capacity_) entries_.pop_front();
+}
+
+FoldCache::Loaded FoldCache::get(const Member& member, Residence bars) {
+  std::packaged_task<Loaded()> loading;
+  std::shared_future<Loaded> data;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = std::ranges::find(entries_, key_of(member), &Entry::key);
+        known != entries_.end()) {
+      entries_.splice(entries_.end(), entries_, known);
+    } else {
+      make_room();
+      loading = std::packaged_task<Loaded()>([&] { return load(member, bars); });
+      entries_.push_back({key_of(member), loading.get_future()});
+    }
+    data = entries_.back().data;
+  }
+  if (loading.valid()) loading();
+  return data.get();
+}
+
+void FoldCache::prefetch(const Member& member) {
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::count(entries_, key_of(member), &Entry::key) > 0) return;
+  // A rank has one second thread for collectives, so each waits for the one before.
+  const bool is_alone = backend_.world.size() == 1;
+  if (prefetching_.valid() && is_alone &&
+      prefetching_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+    return;
+  prefetching_ = {};
+  make_room();
+  std::packaged_task<Loaded()> loading([this, member] {
+    Loaded loaded;
+    backend_.world.aside([&] { loaded = load(member, Residence::kDevice); });
+    return loaded;
+  });
+  entries_.push_back({key_of(member), loading.get_future()});
+  prefetching_ = std::async(std::launch::async,
+                            [task = std::move(loading)]() mutable { std::exchange(task, {})(); });
+}
+
+void FoldCache::forget_before(int fold) {
+  const std::scoped_lock lock(mutex_);
+  entries_.remove_if([fold](const Entry& entry) { return std::get<0>(entry.key) < fold; });
+}
+
+}  // namespace lockstep

@@ -1,0 +1,168 @@
+#include "lockstep/study/study.hpp"
+
+#include <fmt/format.h>
+
+#include <future>
+
+#include "lockstep/config/algorithms.hpp"
+#include "lockstep/core/waiting.hpp"
+#include "lockstep/study/agreement.hpp"
+
+namespace lockstep {
+namespace {
+
+/// A rank keeps the whole data set in memory if it takes no more than one part in this many.
+constexpr std::size_t kLoadedShare = 4;
+
+Dataset open_data(const World& world, const TrainSettings& settings) {
+  Dataset data(settings.data, find_algorithm(settings.algo).missing());
+  check_ranks_agree(world, settings, data);
+  if (settings.trades()) check_year_is_known(data, settings.split.bars_per_year);
+  return data;
+}
+
+bool is_small(const World& world, const Dataset& data, const TrainSettings& settings) {
+  return kLoadedShare * data.bytes() <= host_limit(world, settings.backend);
+}
+
+/// Whole members need no all-reduce, but a rank must hold a whole fold, and there must be enough.
+World choose_team(const World& world, const Dataset& data, const StudyPlan& plan) {
+  const TrainSettings& settings = plan.settings();
+  if (world.size() == 1 || settings.distribute == "lanes") return world;
+  const std::size_t gpu_limit = settings.backend.max_gpu_memory.count;
+  const bool suits = plan.size() >= world.size() && is_small(world, data, settings) &&
+                     (gpu_limit == 0 || data.bytes() <= gpu_limit);
+  const bool deals = world.sum(suits ? 0 : 1) == 0 || settings.distribute == "members";
+  return deals ? world.split(world.rank()) : world;
+}
+
+std::vector<Split> split_for(const World& world, const Dataset& data, StudyPlan& plan) {
+  std::vector<Split> splits =
+      split_dataset(world, data, split_settings(plan.settings(), data), plan.minimum());
+  plan.set_folds(static_cast<int>(splits.size()));
+  return splits;
+}
+
+}  // namespace
+
+Study::Study(const World& world, TrainSettings settings, std::optional<Manifest> stored)
+    : world_(world),
+      plan_(std::move(settings)),
+      stored_(std::move(stored)),
+      data_(open_data(world, plan_.settings())),
+      splits_(split_for(world, data_, plan_)),
+      team_(choose_team(world, data_, plan_)),
+      backend_(open_beside_loading()),
+      needs_(estimate_host_needs(team_, data_, plan_, splits_)) {
+  keep_to_host_limit(backend_, data_, plan_.settings(), needs_);
+  worker_ = std::make_unique<Worker>(backend_, data_, plan_, splits_);
+}
+
+/// A GPU takes a while to start, and a study's data is read meanwhile.
+Backend Study::open_beside_loading() {
+  const TrainSettings& settings = plan_.settings();
+  std::future<void> loading;
+  if (plan_.size() > 1 && team_.size() == 1 && !settings.dry_run &&
+      is_small(world_, data_, settings))
+    loading =
+        std::async(std::launch::async, [&] { data_.load(host_threads(world_, settings.backend)); });
+  Backend backend = open_backend(world_, team_, settings.backend);
+  if (loading.valid()) loading.get();
+  return backend;
+}
+
+Worker::Sample Study::largest_member() {
+  Worker::Sample most;
+  for (int trial = 0; trial < plan_.trial_count(); ++trial) {
+    const Member member{plan_.folds() - 1, trial, 0, plan_.settings().refit};
+    const Worker::Sample own = worker_->probe({member, 1, 0, 1}, {});
+    if (own.usage.bytes > most.usage.bytes) most = own;
+    worker_->forget();
+  }
+  return most;
+}
+
+// A lone model's checkpoints have the hashes of its rows, so it need not read all the data again.
+Manifest Study::make_manifest() {
+  const TrainSettings& settings = plan_.settings();
+  const std::uint64_t hash =
+      plan_.is_study()
+          ? world_.sum(data_.hash(world_.size(), world_.rank(), backend_.device->threads()))
+          : data_.checksum();
+  Manifest manifest{stored_values(settings), fmt::format("{:016x}", hash),
+                    stored_ ? stored_->schedule_length : settings.iterations,
+                    stored_ && (stored_->is_reported || stored_->data_hash.empty())};
+  if (plan_.is_study() && stored_ && !stored_->data_hash.empty() &&
+      stored_->data_hash != manifest.data_hash) {
+    throw InputError(fmt::format(
+        "--resume cannot change the data: the rows of {} are not those that {} began with",
+        data_.name(), settings.out));
+  }
+  for (int index = 0; index < plan_.size(); ++index)
+    manifest.members.push_back(plan_.member(index));
+  return manifest;
+}
+
+void Study::prepare() {
+  Manifest manifest = make_manifest();
+  Handout first;
+  if (world_.is_root()) {
+    coordinator_ = std::make_unique<Coordinator>(plan_, std::move(manifest), stored_.has_value(),
+                                                 stored_ && !stored_->data_hash.empty(),
+                                                 backend_.device->threads());
+    first = coordinator_->probe();
+  }
+  first = Handout::unpack(broadcast(world_, first.pack()));
+  const auto waiting = static_cast<int>(world_.sum(coordinator_ ? coordinator_->waiting() : 0));
+  sample_ = worker_->probe(first.members.at(0), first.checkpoints.at(0));
+  world_.require_agreement("their kernels", sample_.path);
+  const int teams = world_.size() / team_.size();
+  capacity_ = plan_capacity(backend_, data_, plan_, needs_, sample_.footprint,
+                            divide_up(waiting, teams), worker_->has_room());
+  // The next member may well go to another rank.
+  if (teams > 1) capacity_.prefetches = false;
+}
+
+void Study::run(StudyListener* listener) {
+  const auto takers = static_cast<int>(world_.sum(team_.is_root() ? capacity_.slots : 0));
+  std::array smallest_group{-static_cast<double>(capacity_.group)};
+  world_.maximum(smallest_group);
+  // Whatever is thrown, no thread may outlive the listener.
+  const std::shared_ptr<void> threads_end(nullptr, [this](void*) {
+    if (coordinator_) coordinator_->abandon();
+  });
+  if (world_.is_root()) coordinator_->open(*listener, takers, static_cast<int>(-smallest_group[0]));
+  world_.barrier();
+  if (!deals_members()) {
+    worker_->run(coordinator_.get(), capacity_);
+  } else if (plan_.is_study()) {
+    train_dealt_members();
+  } else if (world_.is_root()) {
+    worker_->run(coordinator_.get(), capacity_);
+  }
+  if (world_.is_root()) coordinator_->close();
+  // Where another rank has failed, this is where the root hears why.
+  world_.barrier();
+}
+
+void Study::train_dealt_members() {
+  Mailbox mailbox(world_);
+  if (world_.is_root()) {
+    // Even after an error it waits for the other ranks, which have been told to stop.
+    std::future<void> serving = std::async(
+        std::launch::async, [&] { serve_links(mailbox, world_.size() - 1, *coordinator_); });
+    worker_->run(coordinator_.get(), capacity_);
+    const Waiting waiting(Waiting::kRanks);
+    return serving.get();
+  }
+  RemoteLink link(mailbox);
+  try {
+    worker_->run(&link, capacity_);
+  } catch (...) {
+    link.leave();
+    throw;
+  }
+  link.leave();
+}
+
+}  // namespace lockstep

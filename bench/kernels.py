@@ -22,9 +22,9 @@ FLOPS, BYTES_PER_SECOND = 989e12, 3.35e12
 
 def short_name(kernel: str) -> str:
     """A general kernel goes by its task."""
-    words = re.findall(r"\w+", kernel.split("(")[0] if "<" in kernel else kernel)
-    name = next(word for word in words if word.endswith("_kernel")).removesuffix("_kernel")
-    return str(words[-1] if name in ("forward_steps", "for_each", "reduce") else name)
+    words = re.findall(r"\w+", re.sub(r"\((int|bool)\)", "", kernel).split("(")[0])
+    name = [word for word in words if word.lower().endswith("kernel")][-1][: -len("kernel")]
+    return str(words[-1] if name in ("ForwardSteps", "ForEach", "reduce_") else name.rstrip("_"))
 
 
 def profile(lockstep: Lockstep, flags: str) -> tuple[Counter[str], float]:

@@ -157,6 +157,8 @@ int CudaDevice::prepare(const void* kernel, int carveout) {
 
 void CudaDevice::launch(const void* kernel, const Grid& grid, void** arguments) {
   if (grid.blocks.x == 0) return;
+  // A block that starts early holds its multiprocessor, which another group of members could use.
+  const bool overlaps = is_hopper() && grid.blocks.z == 1;
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
@@ -165,7 +167,7 @@ void CudaDevice::launch(const void* kernel, const Grid& grid, void** arguments) 
                                   .dynamicSmemBytes = static_cast<std::size_t>(grid.shared_bytes),
                                   .stream = stream(),
                                   .attrs = &overlap,
-                                  .numAttrs = is_hopper() && !getenv("X_NOPDL") ? 1U : 0U};
+                                  .numAttrs = overlaps ? 1U : 0U};
   prepare(kernel, grid.carveout);
   check(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
 }

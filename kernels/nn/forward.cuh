@@ -74,8 +74,7 @@ class ResidentForward {
   /// rows, since each has to fetch the packed weights.
   static Grid grid(const GpuState& state, int items, int sets) {
     const int units = cuda(state.device).units();
-    const int threads =
-        items <= units * kWarpgroup / 2 && !getenv("X_WIDE") ? kWarpgroup : kMostThreads;
+    const int threads = items <= units * kWarpgroup / 2 ? kWarpgroup : kMostThreads;
     const int side_by_side = std::min(kSetsThatFit / sets, 2);
     return {dim3(std::min(divide_up(items, threads / 2), side_by_side * units)), threads,
             sets * kSetStride};

@@ -1,6 +1,7 @@
 // Forward pass, loss and backward pass in one kernel, for the default shape on Hopper. A block
-// takes one partial's rows, and nothing but that partial leaves the multiprocessor. Its bits depend
-// on those rows alone: each sum runs over inputs or rows in order.
+// takes one partial's rows, or those of two short ones, and nothing but the partials leaves the
+// multiprocessor. A partial's bits depend on its rows alone: each sum runs over inputs or rows in
+// order.
 #pragma once
 
 #include "nn/quad_row.cuh"
@@ -28,11 +29,13 @@ constexpr int shared_bytes(int row_tiles) {
 ///   inputs   then the output's deltas, then the inputs again
 ///   first    the first hidden layer, then its deltas
 ///   second   likewise
-/// and after them ones, for the biases' gradient, and one network's packed weights.
-template <int kRowTiles, class Objective>
+/// and after them ones, for the biases' gradient, and one network's packed weights. With two
+/// partials, each warpgroup has the rows of one.
+template <int kRowTiles, int kPartials, class Objective>
 class Block {
   static constexpr int kRows = rows_of(kRowTiles);
   static constexpr int kWarpRows = kRowTiles * kTile;
+  static constexpr int kPartialWarps = kThreads / kWarp / kPartials;
   static constexpr int kPanel = kRows * kPanelRowBytes;
   template <int kWidth>
   using Tiles = Fragment[kRowTiles][kWidth / kTile];
@@ -46,10 +49,11 @@ class Block {
         shared_(shared),
         base_(shared_address(shared)),
         warp_(warp_in_block()) {
-    const int block = static_cast<int>(blockIdx.x);
-    const int first_row = block % partials_per_lane(batch) * kPartialRows + warp_ * kWarpRows;
+    const int partial = static_cast<int>(blockIdx.x) * kPartials + warp_ / kPartialWarps;
+    const int first_row =
+        partial % partials_per_lane(batch) * kPartialRows + warp_ % kPartialWarps * kWarpRows;
     real_rows_ = batch.rows - first_row;
-    index_ = objective.pick(batch.first_lane + block / partials_per_lane(batch),
+    index_ = objective.pick(batch.first_lane + partial / partials_per_lane(batch),
                             min(first_row + thread_in_warp() % kWarpRows, batch.rows - 1));
     input_ = objective.input(index_);
     reinterpret_cast<Word*>(shared + activation_bytes(kRowTiles))[threadIdx.x] = kTwoOnes;
@@ -161,7 +165,7 @@ class Block {
     wgmma::publish();
     // The deltas fill one panel, so the two warpgroups share out the layer's inputs.
     const int group = warp_ / 4;
-    write_partial<64>(network, 2, inputs(), second().from_panel(group), warp_ % 4, group * 4);
+    write_partials<64>(network, 2, inputs(), second().from_panel(group), warp_ % 4, group * 4);
     __syncthreads();
     gather_inputs();
     end_copy_group();
@@ -178,7 +182,7 @@ class Block {
                                                bool another_follows) const {
     const int group = warp_ / 4;
     wgmma::publish();
-    write_partial<kHidden>(network, 1, second().from_panel(group), first(), warp_, 0);
+    write_partials<kHidden>(network, 1, second().from_panel(group), first(), warp_, 0);
     __syncthreads();
     weights().template multiply<1, true>(deltas, [&](int m, int j, const float* sums) {
       first().store(own_tile(m), j,
@@ -187,26 +191,35 @@ class Block {
     publish_copies<0>();
     if (another_follows) fetch_weights(network + 1);
     end_copy_group();
-    write_partial<kInputs>(network, 0, first().from_panel(group), inputs(), warp_, 0);
+    write_partials<kInputs>(network, 0, first().from_panel(group), inputs(), warp_, 0);
+  }
+
+  template <int kWidth>
+  LOCKSTEP_DEVICE void write_partials(int network, int index, wgmma::Panels deltas,
+                                      wgmma::Panels values, int out_tile, int first_in_tile) const {
+    LOCKSTEP_UNROLL
+    for (int own = 0; own < kPartials; ++own)
+      write_partial<kWidth>(own, network, index, deltas, values, out_tile, first_in_tile);
   }
 
   /// The warpgroup's part of a layer's gradient: one panel of deltas, times kWidth inputs.
   template <int kWidth>
-  LOCKSTEP_DEVICE void write_partial(int network, int index, wgmma::Panels deltas,
+  LOCKSTEP_DEVICE void write_partial(int own, int network, int index, wgmma::Panels deltas,
                                      wgmma::Panels values, int out_tile, int first_in_tile) const {
     float sums[kWidth / 2] = {};
     float bias_sums[4] = {};
     const auto issue = [&] {
       LOCKSTEP_UNROLL
-      for (int k = 0; k < kRows / kTile; ++k) {
+      for (int step = 0; step < kRows / kTile / kPartials; ++step) {
+        const int k = own * (kRows / kTile / kPartials) + step;
         wgmma::add_outer(sums, deltas.rows(k), values.rows(k));
         wgmma::add_column_sums(bias_sums, deltas.rows(k), wgmma::Panels{ones(), 16}.columns(0));
       }
     };
     wgmma::run(issue, sums, bias_sums);
     const GpuLayer& layer = view_.geometry.networks[network].layers[index];
-    __nv_bfloat16* partial =
-        view_.partials + std::int64_t{blockIdx.x} * view_.geometry.partial_values;
+    __nv_bfloat16* partial = view_.partials + (std::int64_t{blockIdx.x} * kPartials + own) *
+                                                  view_.geometry.partial_values;
     LOCKSTEP_UNROLL
     for (int j = 0; j < kWidth / kTile; ++j) {
       store_weight_partial(partial, layer, out_tile, first_in_tile + j, sums + 8 * j);
@@ -225,7 +238,7 @@ class Block {
 };
 
 /// With a second dimension to the grid, each network has a block of its own. The bits are the same.
-template <int kRowTiles, class Objective>
+template <int kRowTiles, int kPartials, class Objective>
 struct GradientKernel {
   static constexpr int kThreads = fused::kThreads;
   static constexpr int kLeastBlocks = 1;
@@ -238,7 +251,7 @@ struct GradientKernel {
     if constexpr (kHasWgmma) {
       extern __shared__ __align__(1024) std::byte fused_memory[];
       const int first = static_cast<int>(blockIdx.y);
-      Block<kRowTiles, Objective>(view, batch, objective, fused_memory)
+      Block<kRowTiles, kPartials, Objective>(view, batch, objective, fused_memory)
           .run(first, gridDim.y > 1 ? first : Objective::kNetworks - 1);
     } else {
       __trap();
@@ -249,15 +262,20 @@ struct GradientKernel {
 template <class Objective>
 void write_partials(GpuState& state, Wave batch, const Objective& objective) {
   const int partials = batch.lanes * partials_per_lane(batch);
-  const bool spare_room =
-      partials * Objective::kNetworks <= cuda(state.device).units() && !getenv("X_NOSPLIT");
-  const dim3 blocks(partials, spare_room ? Objective::kNetworks : 1);
-  const auto start = [&]<int kRowTiles>() {
-    launch_member(state.device, {blocks, kThreads, shared_bytes(kRowTiles)},
-                  GradientKernel<kRowTiles, Objective>{state.view, batch, objective});
+  const int units = cuda(state.device).units();
+  const auto start = [&]<int kRowTiles, int kPartials>() {
+    const int blocks = partials / kPartials;
+    const dim3 grid(blocks, blocks * Objective::kNetworks <= units ? Objective::kNetworks : 1);
+    launch_member(state.device, {grid, kThreads, shared_bytes(kRowTiles)},
+                  GradientKernel<kRowTiles, kPartials, Objective>{state.view, batch, objective});
   };
   static_assert(rows_of(2) == kPartialRows);
-  batch.rows <= rows_of(1) ? start.template operator()<1>() : start.template operator()<2>();
+  if (batch.rows > rows_of(1)) return start.template operator()<2, 1>();
+  // A block waits for memory about as long with twice the rows, so on a full GPU it takes two
+  // lanes.
+  if (partials * Objective::kNetworks > units && partials % 2 == 0)
+    return start.template operator()<2, 2>();
+  start.template operator()<1, 1>();
 }
 
 }  // namespace lockstep::fused

@@ -18,12 +18,25 @@ struct GpuView {
 
 /// What a step of the optimiser needs from a pass over the whole gradient before it.
 struct Norm {
-  const std::int32_t* owners = nullptr;
-  float* squares = nullptr;  ///< Of the gradient's sums, by tile of a partial.
+  const std::int32_t* owners = nullptr;  ///< The parameter of each Placement.
+  float* squares = nullptr;              ///< Of the gradient's sums, by tile of a partial.
   const OptimiserCounts* counts = nullptr;
   /// The coming step's number. It is copied here, since the kernel that reads it also counts the
   /// step.
   std::int64_t* step = nullptr;
+};
+
+/// A layout with its tables on the device. All members of a shape read the same, which spares the
+/// cache.
+struct SharedLayout {
+  SharedLayout(const Device& sibling, const GpuLayout& layout);
+
+  std::unique_ptr<Device> stream;  ///< Its own, since any member may be the last to let go.
+  GpuGeometry geometry;
+  int packed_bytes;
+  Buffer<Placement> placements;
+  Buffer<std::int32_t> owners;
+  Buffer<Patch> patches;
 };
 
 struct GpuState {
@@ -33,9 +46,7 @@ struct GpuState {
   Buffer<std::byte> packed_weights;
   Buffer<std::byte> saved_activations;
   Buffer<std::uint16_t> partials;
-  Buffer<Placement> placements;
-  Buffer<std::int32_t> owners;
-  Buffer<Patch> patches;
+  std::shared_ptr<const SharedLayout> layout;
   Buffer<float> squares;
   Buffer<std::int64_t> step;
   GpuView view;
@@ -48,6 +59,9 @@ constexpr int slab_output_stride(const GpuGeometry& geometry) { return geometry.
 constexpr int slab_bytes(const GpuGeometry& geometry) {
   return kSlabRows * (2 * slab_row_bytes(geometry) + 4 * slab_output_stride(geometry));
 }
+
+/// Members share the device, so that a kernel does better with fewer and longer blocks.
+bool is_crowded(const GpuState& state);
 
 /// As many as give each multiprocessor one partial.
 int lanes_in_wave(Device& device, Batch batch);

@@ -69,8 +69,8 @@ void place_layer(GpuLayout& layout, const GpuNetwork& network, const Shape& shap
   const auto place = [&](int partial, Placement in_slabs, int in_resident) {
     if (layout.resident) in_slabs.second = network.resident_weights + in_resident;
     if (!has_slabs(layout)) in_slabs.first = in_slabs.second;
-    layout.owners[partial] = static_cast<std::int32_t>(layout.placements.size());
-    layout.placements.push_back(in_slabs);
+    in_slabs.parameter = layout.parameters++;
+    layout.placements[table_index(partial)] = in_slabs;
   };
   for (int input = 0; input < shape.inputs_of(index); ++input) {
     const int in = padded_input(shape, index, input);
@@ -78,11 +78,13 @@ void place_layer(GpuLayout& layout, const GpuNetwork& network, const Shape& shap
       const int forward = layer.weights + 2 * operand_index(out, in, layer.in_tiles);
       const int backward = layer.transposed + 2 * operand_index(in, out, layer.out_tiles);
       place(layer.weight_partials + accumulator_index(out, in, layer.in_tiles),
-            {forward, index == 0 ? forward : backward, 0}, widths.weight_byte(index, out, in));
+            {.first = forward, .second = index == 0 ? forward : backward},
+            widths.weight_byte(index, out, in));
     }
   }
   for (int out = 0; out < shape.outputs_of(index); ++out) {
-    place(layer.bias_partials + out, {layer.biases + 4 * out, layer.biases + 4 * out, 1},
+    place(layer.bias_partials + out,
+          {.first = layer.biases + 4 * out, .second = layer.biases + 4 * out, .is_bias = 1},
           widths.bias_byte(index, out));
   }
 }
@@ -126,7 +128,7 @@ GpuLayout::GpuLayout(std::span<const Shape> shapes, std::optional<Widths> widths
       GpuLayer& layer = geometry.networks[n].layers[index];
       layer.bias_partials =
           take(geometry.partial_values, round_up(layer.out_tiles * kTile, kTileValues));
-      owners.resize(geometry.partial_values, -1);
+      placements.resize(geometry.partial_values);
       place_layer(*this, geometry.networks[n], shapes[n], index);
       add_patches(patches, n, index, layer);
     }

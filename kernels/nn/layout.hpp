@@ -54,12 +54,21 @@ struct GpuGeometry {
   int weight_values = 0;  ///< They come before the biases.
 };
 
-/// The one or two places in the packed weights that hold a parameter, in bytes.
-struct Placement {
+/// Whose gradient a value of a partial is, and the one or two places in the packed weights that
+/// hold that parameter, in bytes.
+struct alignas(16) Placement {
+  std::int32_t parameter = -1;  ///< -1 for padding.
   std::int32_t first = 0;
   std::int32_t second = 0;
   std::int32_t is_bias = 0;
 };
+
+/// Tables by a partial's values lie [tile][value of a thread][thread], for a warp to read in one
+/// piece.
+constexpr int table_index(int value) {
+  return value / kTileValues * kTileValues + value % 8 * (kTileValues / 8) +
+         value % kTileValues / 8;
+}
 
 /// The part of a weight gradient that one block of the general path computes.
 struct Patch {
@@ -108,8 +117,8 @@ struct GpuLayout {
   std::optional<Widths> resident;
   GpuGeometry geometry;
   int packed_bytes = 0;
-  std::vector<Placement> placements;  ///< By parameter.
-  std::vector<std::int32_t> owners;   ///< The parameter of each value in a partial, or -1.
+  int parameters = 0;
+  std::vector<Placement> placements;  ///< By `table_index`.
   std::vector<Patch> patches;
 };
 

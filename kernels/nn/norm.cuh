@@ -7,13 +7,19 @@
 
 namespace lockstep {
 
-/// Every thread gets the same bits, summed in a fixed tree. For one use in a kernel.
-LOCKSTEP_DEVICE float sum_over_block(float value) {
-  __shared__ float by_warp[kTileValues / kWarp];
+/// Every thread gets the same bits, summed in a fixed tree.
+LOCKSTEP_DEVICE float sum_over_warp(float value) {
   LOCKSTEP_UNROLL
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
     value += __shfl_xor_sync(kWholeWarp, value, distance);
   }
+  return value;
+}
+
+/// Likewise, with the warps' sums added in their order. For one use in a kernel.
+LOCKSTEP_DEVICE float sum_over_block(float value) {
+  __shared__ float by_warp[kTileValues / kWarp];
+  value = sum_over_warp(value);
   if (thread_in_warp() == 0) by_warp[threadIdx.x / kWarp] = value;
   __syncthreads();
   float total = 0;
@@ -24,16 +30,25 @@ LOCKSTEP_DEVICE float sum_over_block(float value) {
 
 /// This thread's parameter, or -1.
 LOCKSTEP_DEVICE int own_parameter(const Norm& norm) {
-  return norm.owners[blockIdx.x * kTileValues + thread_in_warp() * 8 + warp_in_block()];
+  return norm.owners[blockIdx.x * kTileValues + threadIdx.x];
+}
+
+LOCKSTEP_DEVICE float square_of(std::int64_t sum) {
+  const float value = static_cast<float>(sum) * (1 / GradientUnits::kScale);
+  // The intrinsic keeps two kernels from contracting this in different ways.
+  return __fmul_rn(value, value);
+}
+
+/// For one thread of each tile.
+LOCKSTEP_DEVICE void store_squares(const Norm& norm, unsigned tile, float total) {
+  norm.squares[tile] = total;
+  if (tile == 0) *norm.step = norm.counts->steps + 1;
 }
 
 /// Given the sum over all ranks for that parameter, or 0.
 LOCKSTEP_DEVICE void measure(const Norm& norm, std::int64_t sum) {
-  const float value = static_cast<float>(sum) * (1 / GradientUnits::kScale);
-  // The intrinsic keeps two kernels from contracting this in different ways.
-  const float total = sum_over_block(__fmul_rn(value, value));
-  if (threadIdx.x == 0) norm.squares[blockIdx.x] = total;
-  if (threadIdx.x == 0 && blockIdx.x == 0) *norm.step = norm.counts->steps + 1;
+  const float total = sum_over_block(square_of(sum));
+  if (threadIdx.x == 0) store_squares(norm, blockIdx.x, total);
 }
 
 }  // namespace lockstep

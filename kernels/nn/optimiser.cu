@@ -6,9 +6,8 @@
 namespace lockstep {
 namespace {
 
-LOCKSTEP_DEVICE int parameter_index() {
-  return static_cast<int>(blockIdx.x * kTileValues + threadIdx.x);
-}
+/// Tiles that a block of the optimiser takes where members share the device.
+constexpr int kCrowdedTiles = 4;
 
 LOCKSTEP_DEVICE void place(std::byte* packed_weights, const Placement& placement, float value) {
   const auto write = [&](int byte) {
@@ -22,7 +21,7 @@ LOCKSTEP_DEVICE void place(std::byte* packed_weights, const Placement& placement
   if (placement.second != placement.first) write(placement.second);
 }
 
-/// A thread for each parameter.
+/// A block owns tiles of a partial, and a thread the parameter of one value in each.
 struct ParameterKernel {
   static constexpr int kThreads = kTileValues;
   static constexpr int kLeastBlocks = 0;
@@ -35,8 +34,8 @@ struct PackKernel : ParameterKernel {
 
   LOCKSTEP_DEVICE void operator()() const {
     await_previous_kernel();
-    const unsigned i = parameter_index();
-    if (i < parameters.size()) place(packed_weights, placements[i], parameters[i]);
+    const Placement placement = placements[blockIdx.x * kTileValues + threadIdx.x];
+    if (placement.parameter >= 0) place(packed_weights, placement, parameters[placement.parameter]);
   }
 };
 
@@ -52,6 +51,7 @@ struct NormKernel : ParameterKernel {
 };
 
 /// Every block sums the tiles' squares again, in the same order, and so has the same norm.
+template <int kTiles>
 struct OptimiserStepKernel : ParameterKernel {
   AdamW step;
   Norm norm;
@@ -60,26 +60,33 @@ struct OptimiserStepKernel : ParameterKernel {
   std::byte* packed_weights;
 
   LOCKSTEP_DEVICE void operator()() const {
-    const int i = min(parameter_index(), step.count - 1);
-    const Placement placement = placements[i];
-    const AdamW::Parameter before = step.read(i);
+    Placement own[kTiles];
+    AdamW::Parameter before[kTiles];
+    float gradients[kTiles];
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kTiles; ++i) {
+      if (const int tile = static_cast<int>(blockIdx.x) * kTiles + i; tile < tiles)
+        own[i] = placements[tile * kTileValues + threadIdx.x];
+      before[i] = step.read(max(own[i].parameter, 0));
+    }
     await_previous_kernel();
     const std::int64_t number = *norm.step;
-    const float gradient = step.gradient(i);
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kTiles; ++i) gradients[i] = step.gradient(max(own[i].parameter, 0));
     float squares = 0;
     for (auto tile = static_cast<int>(threadIdx.x); tile < tiles; tile += kTileValues)
       squares += norm.squares[tile];
     const AdamW::Factors factors =
         step.factors(number, sum_over_block(squares) / (step.batch_rows * step.batch_rows));
-    if (parameter_index() < step.count)
-      place(packed_weights, placement, step.apply(i, before, gradient, factors));
-    if (parameter_index() == 0) step.count_step();
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kTiles; ++i) {
+      if (own[i].parameter >= 0)
+        place(packed_weights, own[i],
+              step.apply(own[i].parameter, before[i], gradients[i], factors));
+    }
+    if (blockIdx.x == 0 && threadIdx.x == 0) step.count_step();
   }
 };
-
-Grid over_parameters(const GpuState& state) {
-  return {dim3(divide_up(static_cast<int>(state.placements.size()), kTileValues)), kTileValues};
-}
 
 }  // namespace
 
@@ -87,8 +94,8 @@ template void gpu_for_each(Device&, int, const Follow&);
 
 void GpuNetworks::load(std::span<const float> parameters) {
   launch_member(
-      state_->device, over_parameters(*state_),
-      PackKernel{{}, parameters, state_->placements.data(), state_->packed_weights.data()});
+      state_->device, {dim3(static_cast<unsigned>(state_->squares.size())), kTileValues},
+      PackKernel{{}, parameters, state_->layout->placements.data(), state_->packed_weights.data()});
 }
 
 void GpuNetworks::optimiser_step(const AdamW& step) {
@@ -96,10 +103,16 @@ void GpuNetworks::optimiser_step(const AdamW& step) {
   if (!state_->is_alone)
     launch_member(state_->device, {dim3(tiles), kTileValues},
                   NormKernel{{}, state_->norm, step.sums});
-  launch_member(
-      state_->device, over_parameters(*state_),
-      OptimiserStepKernel{
-          {}, step, state_->norm, tiles, state_->placements.data(), state_->packed_weights.data()});
+  const auto start = [&]<int kTiles>() {
+    launch_member(state_->device, {dim3(divide_up(tiles, kTiles)), kTileValues},
+                  OptimiserStepKernel<kTiles>{{},
+                                              step,
+                                              state_->norm,
+                                              tiles,
+                                              state_->layout->placements.data(),
+                                              state_->packed_weights.data()});
+  };
+  is_crowded(*state_) ? start.operator()<kCrowdedTiles>() : start.operator()<1>();
 }
 
 }  // namespace lockstep

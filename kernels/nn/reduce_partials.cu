@@ -5,6 +5,7 @@ namespace {
 
 constexpr int kReduceWarps = kTileValues / kWarp;
 constexpr int kLoadsInFlight = 8;
+constexpr int kMostPartialsForAWarp = 32;
 
 /// Spares the L2 cache from writing back the kLoadsInFlight tiles that the warp has just read.
 LOCKSTEP_DEVICE void discard(const Fragment* first, std::int64_t stride) {
@@ -16,78 +17,127 @@ LOCKSTEP_DEVICE void discard(const Fragment* first, std::int64_t stride) {
   asm volatile("discard.global.L2 [%0], %1;" ::"l"(line), "n"(kLineBytes) : "memory");
 }
 
-/// A block sums one tile of values over all partials. Each is rounded to an integer first, so
-/// neither the warps' shares nor the ranks' matter. A lone rank has the whole sum here, and so
-/// saves the norm's own kernel.
-struct ReducePartialsKernel {
-  static constexpr int kThreads = kTileValues;
-  static constexpr int kLeastBlocks = 0;
+/// A thread's eight values of one tile, summed over some partials. Each is rounded to an integer
+/// first, so neither the warps' shares nor the ranks' matter.
+struct TileSums {
+  std::int64_t own[8] = {};
+  __nv_bfloat162 largest = as_pair(0);
 
+  LOCKSTEP_DEVICE void add(const Fragment& tile) {
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      largest = __hmax2_nan(largest, __habs2(as_pair(tile.block[i])));
+      own[2 * i] += GradientUnits::quantise(low_half(tile.block[i]));
+      own[2 * i + 1] += GradientUnits::quantise(high_half(tile.block[i]));
+    }
+  }
+};
+
+/// A lone rank has the whole sum here, and so saves the norm's own kernel.
+struct ReduceArguments {
   const Fragment* partials;
   int count;
+  int tiles;  ///< Of a partial.
   int weight_tiles;
   Norm norm;
   std::span<std::int64_t> sums;
   bool adds;
   bool measures;
 
+  /// Of every `step`th partial from `partial` on.
+  LOCKSTEP_DEVICE TileSums sum_tile(int tile, int partial, int step) const {
+    const std::int64_t stride = tiles * kWarp;
+    const Fragment* values = partials + tile * kWarp + thread_in_warp();
+    TileSums sum;
+    for (; partial + (kLoadsInFlight - 1) * step < count; partial += kLoadsInFlight * step) {
+      Fragment loaded[kLoadsInFlight];
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < kLoadsInFlight; ++i) loaded[i] = values[(partial + i * step) * stride];
+      LOCKSTEP_UNROLL
+      for (const Fragment& one : loaded) sum.add(one);
+      // Tiles of biases are padded with zeros that nothing writes again.
+      if (tile < weight_tiles) discard(values - thread_in_warp() + partial * stride, step * stride);
+    }
+#pragma unroll 2
+    for (; partial < count; partial += step) sum.add(Fragment(values[partial * stride]));
+    if (!GradientUnits::fits(__low2float(sum.largest)) ||
+        !GradientUnits::fits(__high2float(sum.largest)))
+      atomic_add(sums.back(), 1);
+    return sum;
+  }
+
+  /// Returns the parameter's whole sum, or 0 for padding.
+  LOCKSTEP_DEVICE std::int64_t store(int owner, std::int64_t sum) const {
+    if (owner < 0) return 0;
+    return sums[owner] = sum + (adds ? sums[owner] : 0);
+  }
+};
+
+/// A block sums one tile, and its warps share out the partials.
+struct ReduceByBlockKernel : ReduceArguments {
+  static constexpr int kThreads = kTileValues;
+  static constexpr int kLeastBlocks = 0;
+
   LOCKSTEP_DEVICE void operator()() const {
     __shared__ std::int64_t by_warp[kReduceWarps][8][kWarp];
     const int thread = thread_in_warp();
     const int warp = warp_in_block();
     const std::int32_t owner = own_parameter(norm);
-    const std::int64_t stride = gridDim.x * kWarp;
-    const Fragment* values = partials + blockIdx.x * kWarp + thread;
     await_previous_kernel();
-
-    std::int64_t own[8] = {};
-    __nv_bfloat162 largest = as_pair(0);
-    const auto add = [&](const Fragment& tile) {
-      LOCKSTEP_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        largest = __hmax2_nan(largest, __habs2(as_pair(tile.block[i])));
-        own[2 * i] += GradientUnits::quantise(low_half(tile.block[i]));
-        own[2 * i + 1] += GradientUnits::quantise(high_half(tile.block[i]));
-      }
-    };
-    int partial = warp;
-    for (; partial + (kLoadsInFlight - 1) * kReduceWarps < count;
-         partial += kLoadsInFlight * kReduceWarps) {
-      Fragment tiles[kLoadsInFlight];
-      LOCKSTEP_UNROLL
-      for (int i = 0; i < kLoadsInFlight; ++i)
-        tiles[i] = values[(partial + i * kReduceWarps) * stride];
-      LOCKSTEP_UNROLL
-      for (const Fragment& tile : tiles) add(tile);
-      // Tiles of biases are padded with zeros that nothing writes again.
-      if (static_cast<int>(blockIdx.x) < weight_tiles)
-        discard(values - thread + partial * stride, kReduceWarps * stride);
-    }
-#pragma unroll 2
-    for (; partial < count; partial += kReduceWarps) add(Fragment(values[partial * stride]));
-    if (!GradientUnits::fits(__low2float(largest)) || !GradientUnits::fits(__high2float(largest))) {
-      atomic_add(sums.back(), 1);
-    }
-
+    const TileSums sum = sum_tile(static_cast<int>(blockIdx.x), warp, kReduceWarps);
     LOCKSTEP_UNROLL
-    for (int i = 0; i < 8; ++i) by_warp[warp][i][thread] = own[i];
+    for (int i = 0; i < 8; ++i) by_warp[warp][i][thread] = sum.own[i];
     __syncthreads();
-    std::int64_t total = adds && owner >= 0 ? sums[owner] : 0;
+    std::int64_t total = 0;
     LOCKSTEP_UNROLL
     for (const auto& part : by_warp) total += part[warp][thread];
-    if (owner >= 0) sums[owner] = total;
-    if (measures) measure(norm, owner >= 0 ? total : 0);
+    total = store(owner, total);
+    if (measures) measure(norm, total);
+  }
+};
+
+/// For many members with few partials each: a warp sums one tile alone. It adds up the squares in
+/// the order of `sum_over_block`, so the norm has the same bits.
+struct ReduceByWarpKernel : ReduceArguments {
+  static constexpr int kWarps = 4;
+  static constexpr int kThreads = kWarps * kWarp;
+  static constexpr int kLeastBlocks = 6;
+
+  LOCKSTEP_DEVICE void operator()() const {
+    const int tile = static_cast<int>(blockIdx.x) * kWarps + warp_in_block();
+    await_previous_kernel();
+    if (tile >= tiles) return;
+    int owners[8];
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < 8; ++i)
+      owners[i] = norm.owners[tile * kTileValues + i * kWarp + thread_in_warp()];
+    const TileSums sum = sum_tile(tile, 0, 1);
+    float squares = 0;
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < 8; ++i) squares += sum_over_warp(square_of(store(owners[i], sum.own[i])));
+    if (measures && thread_in_warp() == 0) store_squares(norm, tile, squares);
   }
 };
 
 }  // namespace
 
 void reduce_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums) {
-  launch_member(state.device, {dim3(state.view.geometry.partial_values / kTileValues), kTileValues},
-                ReducePartialsKernel{reinterpret_cast<const Fragment*>(state.view.partials),
-                                     wave.lanes * partials_per_lane(wave),
-                                     state.view.geometry.weight_values / kTileValues, state.norm,
-                                     sums, wave.first_lane > 0, state.is_alone});
+  const GpuGeometry& geometry = state.view.geometry;
+  const ReduceArguments job{reinterpret_cast<const Fragment*>(state.view.partials),
+                            wave.lanes * partials_per_lane(wave),
+                            geometry.partial_values / kTileValues,
+                            geometry.weight_values / kTileValues,
+                            state.norm,
+                            sums,
+                            wave.first_lane > 0,
+                            state.is_alone};
+  if (is_crowded(state) && job.count <= kMostPartialsForAWarp) {
+    const Grid grid{dim3(divide_up(job.tiles, ReduceByWarpKernel::kWarps)),
+                    ReduceByWarpKernel::kThreads};
+    launch_member(state.device, grid, ReduceByWarpKernel{job});
+  } else {
+    launch_member(state.device, {dim3(job.tiles), kTileValues}, ReduceByBlockKernel{job});
+  }
 }
 
 }  // namespace lockstep

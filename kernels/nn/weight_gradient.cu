@@ -132,10 +132,10 @@ struct WeightGradientKernel {
 }  // namespace
 
 void multiply_saved(GpuState& state, Batch batch) {
-  const dim3 blocks(static_cast<unsigned>(state.patches.size()),
+  const dim3 blocks(static_cast<unsigned>(state.layout->patches.size()),
                     batch.lanes * partials_per_lane(batch));
   launch_member(state.device, {blocks, kWarps * kWarp, kStages * sizeof(Stage)},
-                WeightGradientKernel{state.view, state.patches.data(), batch});
+                WeightGradientKernel{state.view, state.layout->patches.data(), batch});
 }
 
 }  // namespace lockstep

@@ -53,6 +53,8 @@ using Handle = Hdf5File::Handle;
 using Dimensions = std::vector<hsize_t>;
 
 constexpr std::size_t kChunkBytes = 256 << 10;
+/// Smaller reads do better with the library's cache of chunks.
+constexpr std::int64_t kLeastDirectBytes = 32 << 10;
 constexpr std::size_t kMostOpenArrays = 16;
 
 /// The innermost entry of HDF5's error stack is the one that names the cause.
@@ -118,12 +120,13 @@ hid_t select_rows(hid_t space, Range rows) {
   return make_space(count);
 }
 
-hid_t create_array(hid_t file, const std::string& array, hid_t type, const Dimensions& dimensions) {
+hid_t create_array(hid_t file, const std::string& array, hid_t type, const Dimensions& dimensions,
+                   bool is_plain = false) {
   const Handle links(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(links, 1);
   const Handle layout(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(layout, false);
-  if (dimensions[0] > 0) {
+  if (dimensions[0] > 0 && !is_plain) {
     Dimensions chunk = dimensions;
     const hsize_t row_bytes =
         std::accumulate(chunk.begin() + 1, chunk.end(), H5Tget_size(type), std::multiplies());
@@ -146,7 +149,10 @@ struct Hdf5File::Array {
   /// Reads the chunks as they are stored, so that threads can check and copy them side by side.
   /// False where anything is amiss, which the library then explains.
   bool read_chunks(Range rows, std::byte* to) const;
+  [[nodiscard]] const std::byte* read_chunk(std::int64_t first_row) const;
 
+  static inline std::int64_t opened = 0;
+  std::int64_t serial = ++opened;
   std::unique_ptr<Handle> set;
   std::unique_ptr<Handle> type;
   Extents extents;
@@ -185,25 +191,35 @@ Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::stri
   set = std::make_unique<Handle>(ok(H5Dopen2(file, name.c_str(), access)));
 }
 
-bool Hdf5File::Array::read_chunks(Range rows, std::byte* to) const {
-  const std::size_t stored_bytes = plain_chunk_rows * row_bytes + sizeof(std::uint32_t);
+const std::byte* Hdf5File::Array::read_chunk(std::int64_t first_row) const {
+  // The next read often begins in the chunk that this one ends in.
+  thread_local std::pair<std::int64_t, std::int64_t> latest;
   thread_local std::vector<std::byte> chunk;
-  chunk.resize(stored_bytes);
+  if (latest == std::pair(serial, first_row)) return chunk.data();
+  latest = {};
+  chunk.resize(plain_chunk_rows * row_bytes + sizeof(std::uint32_t));
   Dimensions offset(extents.size());
+  offset[0] = first_row;
+  {
+    const auto lock = enter_library();
+    hsize_t size = 0;
+    std::uint32_t skipped_filters = 0;
+    if (H5Dget_chunk_storage_size(*set, offset.data(), &size) < 0 || size != chunk.size() ||
+        H5Dread_chunk(*set, H5P_DEFAULT, offset.data(), &skipped_filters, chunk.data()) < 0)
+      return nullptr;
+  }
+  if (!has_right_fletcher32(chunk)) return nullptr;
+  latest = {serial, first_row};
+  return chunk.data();
+}
+
+bool Hdf5File::Array::read_chunks(Range rows, std::byte* to) const {
   for (std::int64_t first = rows.begin / plain_chunk_rows * plain_chunk_rows; first < rows.end;
        first += plain_chunk_rows) {
-    offset[0] = first;
-    {
-      const auto lock = enter_library();
-      hsize_t size = 0;
-      std::uint32_t skipped_filters = 0;
-      if (H5Dget_chunk_storage_size(*set, offset.data(), &size) < 0 || size != stored_bytes ||
-          H5Dread_chunk(*set, H5P_DEFAULT, offset.data(), &skipped_filters, chunk.data()) < 0)
-        return false;
-    }
-    if (!has_right_fletcher32(chunk)) return false;
+    const std::byte* chunk = read_chunk(first);
+    if (chunk == nullptr) return false;
     const Range part{std::max(first, rows.begin), std::min(first + plain_chunk_rows, rows.end)};
-    std::copy_n(&chunk[(part.begin - first) * row_bytes], part.size() * row_bytes,
+    std::copy_n(chunk + (part.begin - first) * row_bytes, part.size() * row_bytes,
                 to + (part.begin - rows.begin) * row_bytes);
   }
   return true;
@@ -249,6 +265,8 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::filesyst
   skip_locks(access);
   // From this format on, HDF5's own metadata has checksums too.
   H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+  // What waited in this buffer would be written as its array closes, where no error is heard.
+  H5Pset_sieve_buf_size(access, 0);
   const hid_t file = writing(shown)(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
   return {std::make_shared<Handle>(file), shown};
 }
@@ -309,7 +327,7 @@ void Hdf5File::read_rows(const std::string& array, Element element, Range rows, 
   if (rows.empty()) return;
   auto lock = enter_library();
   const std::shared_ptr<const Array> opened = open_array(array);
-  if (opened->plain_chunk_rows > 0 && rows.size() >= opened->plain_chunk_rows &&
+  if (opened->plain_chunk_rows > 0 && rows.size() * opened->row_bytes >= kLeastDirectBytes &&
       H5Tequal(*opened->type, native_type(element)) > 0) {
     lock.unlock();
     if (opened->read_chunks(rows, static_cast<std::byte*>(to))) return;
@@ -375,6 +393,14 @@ void Hdf5File::write_rows(const std::string& array, Element element, Range rows,
   const Handle memory(select_rows(space, rows));
   ok(H5Dwrite(set, native_type(element), memory, space, H5P_DEFAULT, from));
   ok(H5Dflush(set));
+}
+
+void Hdf5File::write_plain(const std::string& array, std::span<const std::byte> bytes) {
+  const auto lock = enter_library();
+  const auto ok = writing(name_);
+  const Handle set(ok(create_array(*file_, array, H5T_NATIVE_UINT8, {bytes.size()}, true)));
+  if (!bytes.empty())
+    ok(H5Dwrite(set, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()));
 }
 
 // Strings have a fixed width, because HDF5 keeps variable ones outside the checksum.

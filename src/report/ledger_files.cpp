@@ -46,13 +46,13 @@ LedgerFiles::LedgerFiles(const std::filesystem::path& folder, const Dataset& dat
     : has_time_(data.has_time()),
       first_seed_(first_seed),
       threads_(threads),
-      equity_(folder / RunFolder::kEquity),
-      trades_(folder / RunFolder::kTrades),
-      texts_(threads) {
-  equity_.write(
-      fmt::format("time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}\n",
-                  kBarColumns, marks_seen ? ",trained_on" : ""));
-  trades_.write("time,fold,symbol,seed,kind,value,price,fee\n");
+      equity_(
+          folder / RunFolder::kEquity,
+          fmt::format("time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}\n",
+                      kBarColumns, marks_seen ? ",trained_on" : ""),
+          threads),
+      trades_(folder / RunFolder::kTrades, "time,fold,symbol,seed,kind,value,price,fee\n",
+              threads) {
   for (const Symbol& symbol : data.symbols()) symbols_.push_back({csv_field(symbol.name)});
   if (symbols_.size() == 1) return;
   by_symbol_ = std::make_unique<PendingText>(folder / RunFolder::kEquityBySymbol);
@@ -65,25 +65,12 @@ void LedgerFiles::stamp(std::string& out, std::int64_t time, int fold) const {
          fold + 1);
 }
 
-void LedgerFiles::write_rows(PendingText& file, std::size_t count,
-                             const std::function<void(std::string&, std::size_t)>& add_row) {
-  parallel_blocks(threads_, static_cast<std::int64_t>(count), [&](int thread, Range rows) {
-    std::string text = std::move(texts_[thread]);
-    for (std::int64_t row = rows.begin; row < rows.end; ++row) add_row(text, row);
-    texts_[thread] = std::move(text);
-  });
-  for (std::string& text : texts_) {
-    file.write(text);
-    text.clear();
-  }
-}
-
 void LedgerFiles::add_whole(const LedgerBlock& block) {
   const auto& whole = block.whole;
   std::vector<Logs> logs(block.times.size());
   for (std::size_t i = 0; i < logs.size(); ++i)
     logs[i] = grow(logs_, whole[kModel][i], whole[kBuyAndHold][i]);
-  write_rows(equity_, logs.size(), [&](std::string& out, std::size_t i) {
+  equity_.write(logs.size(), [&](std::string& out, std::size_t i) {
     stamp(out, block.times[i], block.fold);
     add_bar_fields(out, whole[kModel][i], whole[kBuyAndHold][i], logs[i]);
     append(out, FMT_COMPILE(",{},{},{}"), whole[kZeroCosts][i].growth - 1,
@@ -116,7 +103,7 @@ void LedgerFiles::add_symbols(const LedgerBlock& block) {
 
 void LedgerFiles::add_trades(const LedgerBlock& block) {
   constexpr std::array kKinds{"order", "stop", "profit", "holding_limit", "close_out"};
-  write_rows(trades_, block.deals.size(), [&](std::string& out, std::size_t i) {
+  trades_.write(block.deals.size(), [&](std::string& out, std::size_t i) {
     const auto& [time, symbol, member, trade] = block.deals[i];
     stamp(out, time, block.fold);
     append(out, FMT_COMPILE("{},{},{},{},{},{}\n"), symbols_[symbol].field, first_seed_ + member,
@@ -131,16 +118,14 @@ void LedgerFiles::add(const LedgerBlock& block) {
 }
 
 void LedgerFiles::commit() {
-  std::vector files{&equity_, &trades_};
-  if (by_symbol_) files.push_back(by_symbol_.get());
-  parallel_items(threads_, std::ssize(files), [&](std::int64_t i) {
-    if (files[i] == by_symbol_.get()) {
-      for (int symbol = 0; symbol < std::ssize(symbols_); ++symbol)
-        spool_->add(symbol, symbols_[symbol].rows);
-      spool_->write_to(*by_symbol_);
-    }
-    files[i]->commit();
-  });
+  if (by_symbol_) {
+    for (int symbol = 0; symbol < std::ssize(symbols_); ++symbol)
+      spool_->add(symbol, symbols_[symbol].rows);
+    spool_->write_to(*by_symbol_);
+    by_symbol_->commit();
+  }
+  trades_.commit();
+  equity_.commit();
 }
 
 }  // namespace lockstep

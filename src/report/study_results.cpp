@@ -54,22 +54,28 @@ Json StudyResults::describe(const FoldOutcome& outcome) const {
   return fold;
 }
 
+void StudyResults::add_model(int fold, int seed, const Snapshot& model) {
+  const std::scoped_lock lock(model_mutex_);
+  if (!model_file_)
+    model_file_ = std::make_unique<ArchiveWriter>(folder_.root() / RunFolder::kModel);
+  model_file_->add(StoredModel::arrays_of(fold, seed, model));
+}
+
 /// Returns the models of trees, which are small. An agent's is dropped as soon as it is stored.
 std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome, const Venue& venue) {
   const Algorithm& algorithm = find_algorithm(settings_.algo);
   std::vector<Snapshot> forests(algorithm.is_agent ? 0 : outcome.kept.size());
   const bool by_seed = outcome.kept.size() > venue.parts.size();
-  std::mutex mutex;
   parallel_items(by_seed ? threads_ : 1, std::ssize(outcome.kept), [&](std::int64_t seed) {
     stop_if_signalled();
     FoldOutcome::Kept& kept = outcome.kept[seed];
+    if (kept.is_known && algorithm.is_agent) return;
     const Snapshot model = kept.read_model();
     if (settings_.trades() && kept.orders.empty())
       kept.orders = decide(venue, interruptible(algorithm.strategy(model, venue.market)),
                            by_seed ? 1 : threads_);
     if (!algorithm.is_agent) forests[seed] = model;
-    const std::scoped_lock lock(mutex);
-    model_file_->add(StoredModel::arrays_of(outcome.fold, seed, model));
+    if (!kept.is_known) add_model(outcome.fold, static_cast<int>(seed), model);
   });
   return forests;
 }
@@ -106,8 +112,6 @@ void StudyResults::answer(std::span<const Snapshot> models, const Window& test, 
 void StudyResults::add_fold(FoldOutcome outcome) {
   const Split& split = study_.splits()[outcome.fold];
   const Venue venue(data_, split.test, settings_.market);
-  if (!model_file_)
-    model_file_ = std::make_unique<ArchiveWriter>(folder_.root() / RunFolder::kModel);
   forests_ = store_and_decide(outcome, venue);
   Json fold = describe(outcome);
   if (split.test.bars() > 0)

@@ -31,6 +31,10 @@ class Job final : public StudyListener {
     progress_->report(progress, lines);
   }
 
+  void on_model(const Member& member, const Snapshot& model) override {
+    results_.add_model(member.fold, member.seed, model);
+  }
+
   void on_fold(FoldOutcome outcome) override {
     const Stopwatch scoring;
     results_.add_fold(std::move(outcome));

@@ -25,7 +25,7 @@ ArchiveWriter::ArchiveWriter(const std::filesystem::path& path)
 
 void ArchiveWriter::add(const Snapshot& arrays) {
   checksum_ += checksum_of(arrays);
-  for (const auto& [name, array] : arrays.arrays()) file_->write(name, array.bytes);
+  for (const auto& [name, array] : arrays.arrays()) file_->write_plain(name, array.bytes);
 }
 
 void ArchiveWriter::commit() {

@@ -84,9 +84,4 @@ std::optional<RunState> peek_at_checkpoint(const std::filesystem::path& path) {
   }
 }
 
-Snapshot read_model_to_score(const std::filesystem::path& path) {
-  const Snapshot chosen = read_archive(path, "chosen/").folder("chosen");
-  return chosen.empty() ? read_archive(path, "latest/").folder("latest") : chosen;
-}
-
 }  // namespace lockstep

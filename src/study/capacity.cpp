@@ -16,9 +16,11 @@ constexpr std::size_t kAllowance = std::size_t{16} << 20;
 constexpr std::size_t kHostBytesOfAMember = std::size_t{16} << 20;
 
 /// While one group of agents waits for the host, or plays on a few multiprocessors, others learn.
-const int kAgentSlots = getenv("X_SLOTS") ? atoi(getenv("X_SLOTS")) : 3;
+constexpr int kAgentSlots = 3;
+/// A launch of several rounds of blocks loses less to its last, uneven round.
+constexpr int kFillsInAGroup = 3;
 /// A small tree is many short launches, and more threads than this only wait for the driver.
-const int kTreeSlots = getenv("X_SLOTS") ? atoi(getenv("X_SLOTS")) : 8;
+constexpr int kTreeSlots = 8;
 
 /// How many a rank would train at once, given the memory.
 int wanted_at_once(const Backend& backend, const TrainSettings& settings,
@@ -27,8 +29,9 @@ int wanted_at_once(const Backend& backend, const TrainSettings& settings,
   const Device& device = *backend.device;
   if (backend.world.size() > 1) return 1;
   if (!device.is_gpu()) return device.threads();
-  return find_algorithm(settings.algo).is_agent ? kAgentSlots * footprint.members_that_fill
-                                                : std::min(kTreeSlots, device.threads());
+  return find_algorithm(settings.algo).is_agent
+             ? kAgentSlots * kFillsInAGroup * footprint.members_that_fill
+             : std::min(kTreeSlots, device.threads());
 }
 
 }  // namespace
@@ -58,8 +61,7 @@ HostNeeds estimate_host_needs(const World& team, const Dataset& data, const Stud
     const std::size_t rows = training + validation;
     const RowSource source{.columns = data.feature_count(),
                            .all_training = static_cast<std::int64_t>(training)};
-    needs.fold = rows * 8 / ranks + source.rows_sampled() * row +
-                 2 * row * std::min<std::size_t>(source.rows_at_once(), rows);
+    needs.fold = rows * 8 / ranks + source.rows_sampled() * row;
     needs.member = 12 * rows + 12 * validation;
     needs.least_on_device = rows * 32 / ranks;
   }
@@ -121,11 +123,9 @@ Capacity plan_capacity(const Backend& backend, const Dataset& data, const StudyP
   const bool shares_launches = device.is_gpu() && find_algorithm(settings.algo).is_agent;
   // Ranks that share a model must take its collectives in one order, and so have one thread.
   if (backend.world.size() == 1)
-    capacity.slots =
-        shares_launches
-            ? std::min(divide_up(at_once, getenv("X_SLOTS") ? 1 : footprint.members_that_fill),
-                       kAgentSlots)
-            : at_once;
+    capacity.slots = shares_launches
+                         ? std::min(divide_up(at_once, footprint.members_that_fill), kAgentSlots)
+                         : at_once;
   capacity.group = divide_up(at_once, capacity.slots);
   if (capacity.at_once() > at_once && at_once < members) --capacity.group;
   capacity.threads_each =

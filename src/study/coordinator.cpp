@@ -16,13 +16,15 @@ constexpr int kMostWriters = 16;
 constexpr int kHeldAlone = 2;
 constexpr int kHeldInStudy = 8;
 
-}  // namespace
-
-Snapshot FoldOutcome::Kept::read_model() const {
-  Snapshot model = read_model_to_score(checkpoint);
+Snapshot model_in(const Snapshot& checkpoint, const std::optional<SignalRule>& rule) {
+  Snapshot model = Checkpoint::from(checkpoint).state.model_to_score();
   if (rule) rule->add_to(model);
   return model;
 }
+
+}  // namespace
+
+Snapshot FoldOutcome::Kept::read_model() const { return model_in(read_archive(checkpoint), rule); }
 
 void stop_if_signalled() {
   if (is_stop_requested())
@@ -198,8 +200,13 @@ void Coordinator::write(MemberReport& report) {
   if (!report.checkpoint.empty()) folder.add_checkpoint(report.iteration, report.checkpoint);
   if (!report.result) return;
   if (plan_.is_study() && report.result->has_ended()) folder.write_result(*report.result);
+  const bool is_known = !report.orders.empty() && !report.checkpoint.empty();
+  if (is_known)
+    listener_->on_model(report.member, model_in(report.checkpoint, report.result->rule));
   const std::scoped_lock lock(mutex_);
-  if (!report.orders.empty()) orders_[plan_.index_of(report.member)] = std::move(report.orders);
+  if (!report.orders.empty())
+    decided_[plan_.index_of(report.member)] = {.orders = std::move(report.orders),
+                                               .is_known = is_known};
   const bool was_checking = dealer_.is_checking();
   dealer_.take_back(report.member, std::move(*report.result));
   if (was_checking && !dealer_.is_checking()) write_manifest();
@@ -220,12 +227,11 @@ FoldOutcome Coordinator::outcome_of(int fold) {
     const Member member{fold, outcome.chosen, seed, plan_.settings().refit};
     const MemberResult& result = records()[plan_.index_of(member)].result;
     if (result.has_diverged()) throw diverged(result.divergence, "the refit");
+    FoldOutcome::Kept& kept = outcome.kept.emplace_back();
+    if (auto decided = decided_.extract(plan_.index_of(member))) kept = std::move(decided.mapped());
+    kept.checkpoint = plan_.folder_of(member).checkpoint(result.iteration);
     // A refit has no validation, and keeps the threshold that was chosen there.
-    FoldOutcome::Kept& kept = outcome.kept.emplace_back(
-        FoldOutcome::Kept{plan_.folder_of(member).checkpoint(result.iteration),
-                          records()[plan_.index_of({fold, outcome.chosen, seed})].result.rule});
-    if (auto decided = orders_.extract(plan_.index_of(member)))
-      kept.orders = std::move(decided.mapped());
+    kept.rule = records()[plan_.index_of({fold, outcome.chosen, seed})].result.rule;
   }
   return outcome;
 }

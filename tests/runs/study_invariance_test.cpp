@@ -61,7 +61,8 @@ using GpuStudyInvariance = StudyInvariance;
 LOCKSTEP_ON_PATHS(GpuStudyInvariance, "general", "fused");
 
 TEST_P(GpuStudyInvariance, OfLongMinibatchesAndWideNetworks) {
-  for (const std::string shape : {"--steps 200", "--hidden 200", "--hidden 512 --depth 3"}) {
+  for (const std::string shape :
+       {"--lanes 20 --envs 20", "--steps 200", "--hidden 200", "--hidden 512 --depth 3"}) {
     learner =
         "--algo ppo --lanes 2 --envs 8 --steps 40 --epochs 1 --minibatches 1 --seeds 4 " + shape;
     EXPECT_TRUE(run("train", "--at-once 4") == run("train", "--at-once 1")) << shape;

@@ -38,6 +38,7 @@ class PendingText {
   explicit PendingText(const std::filesystem::path& destination)
       : destination_(destination), file_(destination), stream_(file_.path()) {}
 
+  [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
   [[nodiscard]] std::ostream& stream() { return stream_; }
   void write(std::string_view text);
   void commit(Sync sync = Sync::kYes);

@@ -17,7 +17,7 @@ namespace lockstep {
 
 using Extents = std::vector<std::int64_t>;
 
-/// An HDF5 file as named arrays. Every array written has a checksum; errors name the file.
+/// An HDF5 file as named arrays. Errors name the file.
 /// Any thread may read it.
 class Hdf5File {
  public:
@@ -58,6 +58,7 @@ class Hdf5File {
   [[nodiscard]] std::vector<std::string> read_strings(const std::string& array) const;
   [[nodiscard]] std::optional<std::int64_t> attribute(const std::string& key) const;
 
+  /// In chunks, each with a checksum.
   template <class T>
   void declare(const std::string& array, const Extents& extents) {
     declare_array(array, element_of<T>(), extents);
@@ -73,6 +74,8 @@ class Hdf5File {
     declare<typename Values::value_type>(array, {std::ssize(values)});
     write_at(array, 0, values);
   }
+  /// In one piece and with no checksum, which is several times quicker for a small array.
+  void write_plain(const std::string& array, std::span<const std::byte> bytes);
   void write_strings(const std::string& array, std::span<const std::string> strings);
   void set_attribute(const std::string& key, std::int64_t value);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -24,6 +25,7 @@ struct Shape {
   /// Where a layer's parameters begin.
   [[nodiscard]] int offset_of(int layer) const;
   [[nodiscard]] int parameter_count() const { return offset_of(layers()); }
+  auto operator<=>(const Shape&) const = default;
 };
 
 /// Where each network's parameters begin when they lie end to end, and last their total.

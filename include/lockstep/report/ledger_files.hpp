@@ -4,6 +4,7 @@
 
 #include "lockstep/core/spool.hpp"
 #include "lockstep/eval/ledger.hpp"
+#include "lockstep/report/csv_writer.hpp"
 
 namespace lockstep {
 
@@ -31,19 +32,16 @@ class LedgerFiles {
   void add_symbols(const LedgerBlock& block);
   void add_trades(const LedgerBlock& block);
   void stamp(std::string& out, std::int64_t time, int fold) const;
-  void write_rows(PendingText& file, std::size_t count,
-                  const std::function<void(std::string&, std::size_t)>& add_row);
 
   bool has_time_;
   std::int64_t first_seed_;
   int threads_;
-  PendingText equity_;
-  PendingText trades_;
+  CsvWriter equity_;
+  CsvWriter trades_;
   std::unique_ptr<PendingText> by_symbol_;
   std::unique_ptr<Spool> spool_;
   Logs logs_{};
   std::vector<SymbolState> symbols_;
-  std::vector<std::string> texts_;  ///< By thread.
 };
 
 }  // namespace lockstep

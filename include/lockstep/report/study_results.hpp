@@ -15,6 +15,8 @@ class StudyResults {
  public:
   explicit StudyResults(const Study& study);
 
+  /// Any thread may call it.
+  void add_model(int fold, int seed, const Snapshot& model);
   void add_fold(FoldOutcome outcome);
   /// Writes all but the summary, and returns that. Unless every fold is in, it has no scores.
   Json write();
@@ -38,6 +40,7 @@ class StudyResults {
 
   Json folds_ = Json::array();
   StoredModel model_;  ///< Without its members.
+  std::mutex model_mutex_;
   std::unique_ptr<ArchiveWriter> model_file_;
   Ledger ledger_;
   std::unique_ptr<LedgerFiles> ledger_files_;

@@ -32,7 +32,7 @@ class ArchiveWriter {
 };
 
 void write_archive(const std::filesystem::path& path, const Snapshot& arrays);
-/// With a prefix, only the arrays whose names begin so, and their own checksums have to do.
+/// With a prefix, only the arrays whose names begin so, which the checksum does not vouch for.
 Snapshot read_archive(const std::filesystem::path& path, const std::string& prefix = "");
 
 /// Data sets, checkpoints and models are too dear to lose to a slip of the hand, so this refuses

@@ -49,7 +49,4 @@ Snapshot read_last_checkpoint(std::span<const std::filesystem::path> paths);
 /// Without its models. None where the file is not a checkpoint of Lockstep's, or is damaged.
 std::optional<RunState> peek_at_checkpoint(const std::filesystem::path& path);
 
-/// A checkpoint's `model_to_score`, for which it reads no more than that.
-Snapshot read_model_to_score(const std::filesystem::path& path);
-
 }  // namespace lockstep

@@ -18,6 +18,7 @@ struct FoldOutcome {
     std::filesystem::path checkpoint;
     std::optional<SignalRule> rule;
     std::vector<OrderCode> orders;  ///< On the test; empty where its rank did not decide them.
+    bool is_known = false;          ///< The listener has had its model.
 
     [[nodiscard]] Snapshot read_model() const;
   };
@@ -42,6 +43,8 @@ class StudyListener {
   virtual ~StudyListener() = default;
   /// One call at a time. `lines` are the new ones of metrics.jsonl.
   virtual void on_progress(const StudyProgress& progress, const std::string& lines) = 0;
+  /// From any thread, of some of the members that are sure to be kept, as they end.
+  virtual void on_model(const Member& member, const Snapshot& model) = 0;
   /// In the folds' order, beside the training of later ones.
   virtual void on_fold(FoldOutcome outcome) = 0;
 };
@@ -107,7 +110,7 @@ class Coordinator final : public Link {
   Dealer dealer_;
   std::vector<int> counted_;  ///< By member: its part in the progress.
   StudyProgress progress_;
-  std::map<int, std::vector<OrderCode>> orders_;
+  std::map<int, FoldOutcome::Kept> decided_;  ///< By member, until its fold is scored.
   std::optional<Stop> stop_;
   std::exception_ptr error_;
   bool is_closing_ = false;

@@ -1,14 +1,16 @@
 """The agents' peer: PPO and DQN with a whole iteration in one XLA program.
 
-usage: python3 bench/peer_jax.py DEVICE WORKLOAD REPEATS
+usage: python3 bench/peer_jax.py DEVICE WORKLOAD REPEATS [MODELS]
 It prints a line of JSON with the steps a second of each repeat. Its market is a lighter one than
-Lockstep's. Its DQN is dueling and double, with one-step returns and uniform replay.
+Lockstep's. Its DQN is dueling and double, with one-step returns and uniform replay. Several
+models train together by `vmap` over their seeds.
 """
 
 import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -208,33 +210,38 @@ def iterate_dqn(work: Agent, carry: Tree, features: Array, moves: Array) -> Tree
     return learner, target, environments, replay, (head + work.envs * work.steps) % work.replay, key
 
 
-def time_agent(work: Agent, dtype: DTypeLike, repeats: int, together: int) -> list[float]:
+def time_agent(work: Agent, dtype: DTypeLike, repeats: int, together: int, models: int) -> list[float]:
     """Steps a second. Each repeat times `together` iterations, and two more warm up."""
     start, iterate = (start_ppo, iterate_ppo) if work.algo == "ppo" else (start_dqn, iterate_dqn)
     features, moves = make_bars(work.bars, work.features)
     market = jnp.asarray(features, dtype), jnp.asarray(moves)
-    carry = start(work, random.split(random.key(0), 4), dtype)
-    compiled = jax.jit(iterate, static_argnums=0, donate_argnums=1)
+    begin, step = partial(start, work), partial(iterate, work)
+    if models == 1:
+        carry = begin(random.split(random.key(0), 4), dtype)
+    else:
+        carry = jax.vmap(lambda keys: begin(keys, dtype))(random.split(random.key(0), (models, 4)))
+    compiled = jax.jit(step if models == 1 else jax.vmap(step, (0, None, None)), donate_argnums=0)
     rates = []
     for _ in range(repeats + 2):
         before = time.perf_counter()
         for _ in range(together):
-            carry = compiled(work, carry, *market)
+            carry = compiled(carry, *market)
         jax.block_until_ready(carry)
-        rates.append(together * work.envs * work.steps / (time.perf_counter() - before))
+        rates.append(together * models * work.envs * work.steps / (time.perf_counter() - before))
     if not all(jnp.isfinite(x).all() for x in jax.tree.leaves(carry[0][0])):
         raise FloatingPointError("the peer has diverged")
     return rates[2:]
 
 
 def main() -> None:
-    device, name, repeats = sys.argv[1:]
+    device, name, repeats, *rest = sys.argv[1:]
+    models = int(rest[0]) if rest else 1
     work = WORKLOADS[device][name]
     assert isinstance(work, Agent)
     jax.config.update("jax_platforms", device)
     # Without matrix units, a CPU is faster in float32.
     dtype, together = (jnp.bfloat16, 20) if device == "cuda" else (jnp.float32, 2)
-    rates = time_agent(work, dtype, int(repeats), together)
+    rates = time_agent(work, dtype, int(repeats), together if models == 1 else 2, models)
     print(json.dumps({"peer": f"JAX {jax.__version__}", "figures": rates}))
 
 

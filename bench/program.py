@@ -25,10 +25,10 @@ class Lockstep:
         command = [*shlex.split(launcher), str(self.program), *shlex.split(words)]
         return subprocess.check_output(command, cwd=self.folder, text=True)
 
-    def measure(self, words: str) -> tuple[float, int]:
+    def measure(self, words: str, launcher: str = "") -> tuple[float, int]:
         """Seconds from the start of the process to its end, and its peak host memory in MiB."""
         start = time.perf_counter()
-        command = [str(self.program), *shlex.split(words)]
+        command = [*shlex.split(launcher), str(self.program), *shlex.split(words)]
         job = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(job.pid, 0)
         job.returncode = os.waitstatus_to_exitcode(status)

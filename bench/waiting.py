@@ -6,12 +6,8 @@ from pathlib import Path
 
 from program import make_parser, opened, print_row, print_titles
 
-COMMANDS = {  # With their repeats.
-    "train --algo ppo": 5,
-    "train --algo dqn": 5,
-    "train --algo gbdt": 5,
-    "walk-forward --algo ppo --folds 10 --seeds 5": 1,
-}
+COMMANDS = ["train --algo ppo", "train --algo dqn", "train --algo gbdt"]
+REPEATS = 5
 PARTS = {
     "data_wait_seconds": "reading",
     "learning_seconds": "learning",
@@ -26,9 +22,9 @@ def main() -> None:
     print_titles("command", "seconds", *PARTS.values(), "start-up, scoring and report")
     with opened(args) as lockstep:
         lockstep.run(f"import {shlex.quote(str(args.bars.resolve()))} -o bars.h5")
-        for command, repeats in COMMANDS.items():
+        for command in COMMANDS:
             runs = []
-            for _ in range(repeats):
+            for _ in range(REPEATS):
                 words = f"{command} --data bars.h5 --out run --overwrite --progress none"
                 seconds, _ = lockstep.measure(words)
                 job = lockstep.summary("run")["job"]

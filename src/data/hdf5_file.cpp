@@ -192,9 +192,13 @@ Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::stri
 }
 
 const std::byte* Hdf5File::Array::read_chunk(std::int64_t first_row) const {
-  // The next read often begins in the chunk that this one ends in.
-  thread_local std::pair<std::int64_t, std::int64_t> latest;
-  thread_local std::vector<std::byte> chunk;
+  // An array's next read often begins in the chunk that this one ends in.
+  struct Kept {
+    std::pair<std::int64_t, std::int64_t> place;
+    std::vector<std::byte> bytes;
+  };
+  thread_local std::array<Kept, kMostOpenArrays> by_array;
+  auto& [latest, chunk] = by_array.at(serial % kMostOpenArrays);
   if (latest == std::pair(serial, first_row)) return chunk.data();
   latest = {};
   chunk.resize(plain_chunk_rows * row_bytes + sizeof(std::uint32_t));

@@ -1,6 +1,7 @@
 #include "lockstep/study/capacity.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -10,8 +11,11 @@
 namespace lockstep {
 namespace {
 
-/// Buffers below this in all count as the program's own, as its code does.
-constexpr std::size_t kAllowance = std::size_t{16} << 20;
+/// A run whose buffers come to less than this counts them as the program's own, as its code is.
+constexpr std::size_t kAllowance = std::size_t{32} << 20;
+/// The ledger's blocks and their text take this much a bar, up to so many bars.
+constexpr std::size_t kBlockBytesOfABar = 1400;
+constexpr std::size_t kMostBlockBars = 1 << 15;
 /// A member's models, reports and blocks of bars.
 constexpr std::size_t kHostBytesOfAMember = std::size_t{16} << 20;
 
@@ -36,9 +40,11 @@ int wanted_at_once(const Backend& backend, const TrainSettings& settings,
 
 }  // namespace
 
-HostNeeds estimate_host_needs(const World& team, const Dataset& data, const StudyPlan& plan,
+HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const StudyPlan& plan,
                               std::span<const Split> splits) {
   const TrainSettings& settings = plan.settings();
+  const World& team = backend.world;
+  const std::size_t threads = backend.device->threads();
   std::size_t training = 0;
   std::size_t validation = 0;
   std::size_t tests = 0;
@@ -52,16 +58,23 @@ HostNeeds estimate_host_needs(const World& team, const Dataset& data, const Stud
   const std::size_t read = data.is_loaded() ? 0 : row;
   const std::size_t ranks = team.size();
   // The figures are bytes for each bar: of moves, times, results, labels and the bootstrap's sums.
-  HostNeeds needs{.scoring = team.is_root() ? tests * (96 + 8 * settings.seeds) : 0};
+  HostNeeds needs;
+  if (team.is_root()) needs.scoring = tests * (80 + 8 * settings.seeds);
+  if (team.is_root() && settings.trades())
+    needs.scoring += kBlockBytesOfABar * std::min(tests, kMostBlockBars);
+  // Each thread has a block of rows in hand, twice.
+  const std::size_t in_hand =
+      2 * row * std::min<std::size_t>(training / ranks, threads * rows_in_a_block(data));
   if (find_algorithm(settings.algo).is_agent) {
-    needs.fold = (training * (read + 24) + validation * (read + 48)) / ranks;
+    needs.fold = (training * (read + 24) + validation * (read + 48)) / ranks + in_hand;
     needs.member = 2 * validation * sizeof(BarResult);
     needs.least_on_device = training * (row + 20) / ranks;
   } else {
     const std::size_t rows = training + validation;
     const RowSource source{.columns = data.feature_count(),
                            .all_training = static_cast<std::int64_t>(training)};
-    needs.fold = rows * 8 / ranks + source.rows_sampled() * row;
+    needs.fold = rows * 8 / ranks + source.rows_sampled() * row +
+                 2 * row * std::min<std::size_t>(source.rows_at_once(), rows / ranks);
     needs.member = 12 * rows + 12 * validation;
     needs.least_on_device = rows * 32 / ranks;
   }
@@ -77,15 +90,16 @@ void keep_to_host_limit(Backend& backend, const Dataset& data, const TrainSettin
   const bool is_gpu = backend.device->is_gpu();
   const bool may_stream =
       settings.backend.max_gpu_memory.count > 0 && find_algorithm(settings.algo).is_agent;
-  const std::size_t beside = all - kAllowance;
-  const std::size_t least = beside + (!is_gpu || may_stream ? needs.least_on_device : 0);
+  const std::size_t least = all + (!is_gpu || may_stream ? needs.least_on_device : 0);
   if (least > limit) {
     throw OutOfRoom(
         fmt::format("the run does not fit in --max-host-memory {}: for this data it needs {}M, and "
                     "with its models perhaps more",
-                    bytes_text(limit), (least + kAllowance) >> 20));
+                    bytes_text(limit), (least + kHostBytesOfAMember) >> 20));
   }
-  backend.host_limit = limit - beside;
+  backend.host_limit = limit - all;
+  // Otherwise the allocator keeps large blocks that are freed, for each thread.
+  ::mallopt(M_MMAP_THRESHOLD, 128 << 10);
   if (!is_gpu) backend.device->set_limit(backend.host_limit);
 }
 

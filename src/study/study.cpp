@@ -53,7 +53,7 @@ Study::Study(const World& world, TrainSettings settings, std::optional<Manifest>
       splits_(split_for(world, data_, plan_)),
       team_(choose_team(world, data_, plan_)),
       backend_(open_beside_loading()),
-      needs_(estimate_host_needs(team_, data_, plan_, splits_)) {
+      needs_(estimate_host_needs(backend_, data_, plan_, splits_)) {
   keep_to_host_limit(backend_, data_, plan_.settings(), needs_);
   worker_ = std::make_unique<Worker>(backend_, data_, plan_, splits_);
 }

@@ -125,6 +125,17 @@ class Lockstep:
     def fingerprint(self, run):
         return self.inspect(run)["fingerprint"]
 
+    def results(self, run):
+        """All that must not depend on how a run was carried out."""
+        files = self.contents(run, ["equity.csv", "trades.csv", "metrics.jsonl"])
+        return [self.fingerprint(run), *files.values()]
+
+    def contents(self, folder, names=None):
+        """Of those files, or of all that the folder holds."""
+        root = self.folder / folder
+        paths = [root / name for name in names] if names else filter(Path.is_file, root.rglob("*"))
+        return {path: path.read_bytes() for path in paths}
+
     def checkpoints(self, run):
         return sorted((self.folder / run).glob("**/checkpoints/*.h5"))
 

@@ -89,6 +89,21 @@ def test_a_signalled_job_requeues_and_ends_in_the_same_fingerprint(lockstep, slu
     assert lockstep.fingerprint("run") == lockstep.fingerprint("plain")
 
 
+def test_a_signalled_study_requeues_and_ends_in_the_same_results(lockstep, slurm, small_ppo):
+    lockstep.must("synth -o data.h5 --bars 3000")
+    study = f"walk-forward {small_ppo} --device cpu --data data.h5 --folds 4 --seeds 2"
+    study += " --iterations 1500 --validate-every 50"
+    job = submit("study.sbatch", "--nodes=1 --ntasks-per-node=2", f"{study} --out run")
+    slurm.await_condition(lambda: lockstep.checkpoints("run"))
+    shell(f"scancel --signal=USR1 {job}")
+    slurm.await_condition(lambda: "PENDING" in shell(f"squeue --jobs={job} --format=%T").stdout)
+    lockstep.must(f"{study} --out plain")
+    slurm.await_condition(lambda: not shell("squeue --noheader").stdout)
+    log = (lockstep.folder / f"slurm-{job}.out").read_text()
+    assert "stopped by a signal" in log and "2 ranks, each with whole models" in log
+    assert lockstep.results("run") == lockstep.results("plain")
+
+
 def test_an_array_trains_each_seed_and_a_cancelled_job_stays_so(lockstep, slurm, small_ppo):
     lockstep.must("synth -o data.h5 --bars 3000")
     train = f"train {small_ppo} --device cpu --data data.h5 --iterations 3"

@@ -55,3 +55,16 @@ def test_a_stopped_run_resumes_on_two_ranks(lockstep, algo):
     )
     if algo == "gbdt":
         assert lockstep.fingerprint(run) == lockstep.fingerprint("gbdt-finished")
+
+
+def test_other_data_or_stray_files_cost_a_stored_run_nothing(lockstep, algo):
+    run = f"{algo}-halfway"
+    (lockstep.folder / run / "members").mkdir(exist_ok=True)
+    (lockstep.folder / run / "members/.DS_Store").touch()
+    (lockstep.folder / run / ".lock").touch()
+    lockstep.must("synth -o other.h5 --bars 200 --seed 2")
+    before = lockstep.contents(run)
+    assert "cannot change the data" in lockstep.refusal(f"train --resume --out {run} --data other.h5")
+    assert lockstep.contents(run) == before
+    lockstep.must(f"train --resume --out {run} --at-once 2")
+    assert_predicts_as_then(lockstep, run, algo)

@@ -13,22 +13,14 @@ STUDY = "walk-forward --data data.h5 --folds 3 --iterations 4 --validate-every 2
 SWEEP = "--sweep learning-rate=0.001,0.02"
 
 
-def results(lockstep, run):
-    files = [
-        (lockstep.folder / run / name).read_bytes()
-        for name in ("equity.csv", "trades.csv", "metrics.jsonl")
-    ]
-    return [lockstep.fingerprint(run), *files]
-
-
 def test_ranks_prefetching_and_resuming_change_no_byte(lockstep, learner, device):
     import_bars(lockstep, ragged_market())
     study = f"{STUDY} {learner} {device} --checkpoint-every 1"
     lockstep.must(f"{study} --out plain --prefetch=false")
-    expected = results(lockstep, "plain")
-    for ranks in (1, 3):
-        lockstep.must(f"{study} --out run --overwrite", ranks=ranks)
-        assert results(lockstep, "run") == expected
+    expected = lockstep.results("plain")
+    for ranks, way in ((1, "auto"), (3, "members"), (3, "lanes"), (4, "members --at-once 2")):
+        lockstep.must(f"{study} --out run --overwrite --distribute {way}", ranks=ranks)
+        assert lockstep.results("run") == expected
     lockstep.must(f"{study} --out killed --stop-after 6")
     assert lockstep.inspect("killed")["iteration"] == 6
     job = lockstep.start(f"{study} --out killed --resume", ranks=2)
@@ -37,7 +29,7 @@ def test_ranks_prefetching_and_resuming_change_no_byte(lockstep, learner, device
     )
     job.kill()
     lockstep.must(f"{study} --out killed --resume")
-    assert results(lockstep, "killed") == expected
+    assert lockstep.results("killed") == expected
 
 
 @pytest.mark.parametrize("window", ["expanding", "rolling"])
@@ -245,3 +237,11 @@ def test_buy_and_hold_sits_out_any_fall(lockstep):
     lockstep.write({"features": np.zeros((500, 1)), "targets": targets})
     lockstep.must("train --algo gbdt --data data.h5 --out run --bars-per-year 9 --fee 0 --spread 0")
     assert lockstep.inspect("run")["buy_and_hold"]["total_return"] == pytest.approx(0, abs=1e-9)
+
+
+def test_one_bar_shows_the_whole_study_and_the_time_left(lockstep, small_ppo):
+    lockstep.must("synth -o data.h5 --bars 2000")
+    shown = lockstep.run(f"{STUDY} {small_ppo} --out run --progress bar", ranks=2).stderr
+    frames = re.findall(r"\[[# ]{16}\] (\d+)/24  (\d)/6 models .* \d+:\d\d left", shown)
+    assert frames == sorted(frames, key=lambda frame: int(frame[0]))
+    assert frames[-1] == ("24", "6")

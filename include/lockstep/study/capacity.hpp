@@ -14,8 +14,7 @@ struct HostNeeds {
       0;  ///< That a CPU cannot do without, or that a GPU may leave on the host.
 };
 
-/// `team` is the world that shares a model.
-HostNeeds estimate_host_needs(const World& team, const Dataset& data, const StudyPlan& plan,
+HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const StudyPlan& plan,
                               std::span<const Split> splits);
 
 /// Under --max-host-memory: refuses a run that needs more, and leaves the device what is over.

@@ -1,0 +1,83 @@
+"""How a study of default PPO models scales with its ranks and with its members.
+
+cpu     measures two ranks of one thread against one.
+gpus    projects 2,000 members on 8 and 64 GPUs, from measurements on one.
+memory  measures the peak host memory of 300 and of 3,000 members, stopped halfway and resumed.
+
+A projected job takes as long as one rank's share does, measured as a whole command. To that it adds
+the time that rank 0 needs for the members of all other ranks that end in the last round, which no
+training can hide. That rate is measured too, from resuming a study whose results are put back as a
+burst: see `root_seconds`. Messages between hosts are not counted.
+"""
+
+import math
+import shlex
+import shutil
+import statistics
+from pathlib import Path
+
+from program import Lockstep, Summary, make_parser, opened, print_row, print_titles
+
+STUDY = "walk-forward --algo ppo --data bars.h5 --progress none"
+MEMBERS = 2000
+WRITERS = 16  # Rank 0's threads for the members' files, at most.
+
+
+def timed(lockstep: Lockstep, flags: str) -> tuple[float, Summary]:
+    seconds, _ = lockstep.measure(f"{STUDY} {flags} --out run")
+    job: Summary = lockstep.summary("run")["job"]
+    shutil.rmtree(lockstep.folder / "run")
+    return seconds, job
+
+
+def measure_cpu(lockstep: Lockstep) -> None:
+    flags = "--device cpu --threads 1 --folds 4 --seeds 2 --iterations 5 --out run"
+    times: dict[int, list[float]] = {1: [], 2: []}
+    for _ in range(3):
+        for ranks, seconds in times.items():
+            launcher = f"mpirun -np {ranks}" if ranks > 1 else ""
+            seconds.append(lockstep.measure(f"{STUDY} {flags}", launcher)[0])
+            shutil.rmtree(lockstep.folder / "run")
+    one, two = map(statistics.median, times.values())
+    print_titles("one rank", "two ranks", "ratio")
+    print_row(f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}")
+
+
+def project_gpus(lockstep: Lockstep) -> None:
+    alone, job = timed(lockstep, f"--device cuda --folds 10 --seeds {MEMBERS // 10}")
+    writing = job["writing_seconds"] / WRITERS
+    root = writing + job["scoring_seconds"]
+    print(f"One GPU: {alone:.1f} s. Rank 0 writes for {writing:.2f} s and scores for")
+    print(f"{job['scoring_seconds']:.2f} s of that, beside the training.\n")
+    print_titles("GPUs", "members each", "their seconds", "rank 0's after them", "efficiency")
+    for gpus in (8, 64):
+        share = math.ceil(MEMBERS / gpus)
+        # Members are dealt in order, so a rank's share lies in few folds.
+        share_seconds, _ = timed(lockstep, f"--device cuda --folds 2 --seeds {math.ceil(share / 2)}")
+        after = root / math.ceil(share / job["at_once"])
+        efficiency = alone / gpus / max(share_seconds + after, root)
+        print_row(gpus, share, f"{share_seconds:.2f}", f"{after:.2f}", f"{efficiency:.0%}")
+
+
+def measure_memory(lockstep: Lockstep) -> None:
+    flags = "--iterations 2 --envs 16 --steps 8 --epochs 1 --minibatches 1 --at-once 2 --seeds 30"
+    print_titles("members", "MiB until halfway", "MiB from there")
+    for folds in (10, 100):
+        words = f"{STUDY} {flags} --folds {folds} --out run{folds} --resume"
+        peaks = [lockstep.measure(f"{words} --stop-after {stop}")[1] for stop in (30 * folds, 0)]
+        print_row(30 * folds, *peaks)
+
+
+def main() -> None:
+    parts = {"cpu": measure_cpu, "gpus": project_gpus, "memory": measure_memory}
+    parser = make_parser(__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("bars", type=Path, help="a file to import")
+    args = parser.parse_args()
+    with opened(args) as lockstep:
+        lockstep.run(f"import {shlex.quote(str(args.bars.resolve()))} -o bars.h5")
+        parts[args.part](lockstep)
+
+
+if __name__ == "__main__":
+    main()

@@ -9,7 +9,9 @@ import shutil
 import statistics
 from pathlib import Path
 
-from program import make_parser, opened, print_row, print_titles
+import h5py
+import numpy as np
+from program import Lockstep, make_parser, opened, print_row, print_titles
 from speed import time_peer
 from workloads import PPO_SMALL
 
@@ -25,6 +27,18 @@ STUDIES = [  # Flags, data, and the peer's models.
 PARTS = ["start_up_seconds", "training_seconds"]
 
 
+def write_long_symbol(lockstep: Lockstep) -> None:
+    """Five million generated bars. `synth` cuts so long a walk into symbols, which this joins."""
+    lockstep.run("synth --bars 5000000 -o long.h5")
+    with h5py.File(lockstep.folder / "long.h5", "r+") as file:
+        prices = file["ohlcv"][:, :4]
+        prices /= prices[:, :1]
+        returns = np.log(prices[:, 3])
+        levels = np.cumsum(returns - returns.mean()) - returns
+        file["ohlcv"][:, :4] = prices * np.exp(levels)[:, None]
+        del file["symbols"], file["expected_return"]
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("bars", type=Path, help="a file of one symbol's hourly bars")
@@ -35,7 +49,7 @@ def main() -> None:
     with opened(args) as lockstep:
         for name in ("bars", "stocks"):
             lockstep.run(f"import {shlex.quote(str(getattr(args, name).resolve()))} -o {name}.h5")
-        lockstep.run("synth --bars 5000000 -o long.h5")
+        write_long_symbol(lockstep)
         for flags, data, models in STUDIES:
             runs = []
             for _ in range(args.repeats):

@@ -4,10 +4,10 @@ cpu     measures two ranks of one thread against one.
 gpus    projects 2,000 members on 8 and 64 GPUs, from measurements on one.
 memory  measures the peak host memory of 300 and of 3,000 members, stopped halfway and resumed.
 
-A projected job takes as long as one rank's share does, measured as a whole command. To that it adds
-the time that rank 0 needs for the members of all other ranks that end in the last round, which no
-training can hide. That rate is measured too, from resuming a study whose results are put back as a
-burst: see `root_seconds`. Messages between hosts are not counted.
+A projected job takes as long as one rank's share does, as a whole command, and then as long as rank 0
+needs to write and score the members of the last round, which no training can hide. Rank 0's writing is
+timed on a study whose members have next to nothing to train, and its scoring on the real one. Messages
+between hosts, and the launcher's own start, are not counted.
 """
 
 import math
@@ -20,7 +20,10 @@ from program import Lockstep, Summary, make_parser, opened, print_row, print_tit
 
 STUDY = "walk-forward --algo ppo --data bars.h5 --progress none"
 MEMBERS = 2000
-WRITERS = 16  # Rank 0's threads for the members' files, at most.
+NO_WORK = (
+    "--iterations 1 --envs 16 --steps 2 --epochs 1 --minibatches 1 "
+    "--validation-fraction 0.001 --test-fraction 0.002"
+)
 
 
 def timed(lockstep: Lockstep, flags: str) -> tuple[float, Summary]:
@@ -43,17 +46,21 @@ def measure_cpu(lockstep: Lockstep) -> None:
     print_row(f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}")
 
 
+def one_ranks_share(members: int) -> str:
+    """Flags for so many members or one more, with tests as long as the study's."""
+    return f"--folds 2 --test-fraction 0.1 --seeds {math.ceil(members / 2)}"
+
+
 def project_gpus(lockstep: Lockstep) -> None:
-    alone, job = timed(lockstep, f"--device cuda --folds 10 --seeds {MEMBERS // 10}")
-    writing = job["writing_seconds"] / WRITERS
+    study = f"--device cuda --folds 10 --seeds {MEMBERS // 10}"
+    alone, job = timed(lockstep, study)
+    writing = timed(lockstep, f"{study} {NO_WORK}")[1]["training_seconds"]
     root = writing + job["scoring_seconds"]
-    print(f"One GPU: {alone:.1f} s. Rank 0 writes for {writing:.2f} s and scores for")
-    print(f"{job['scoring_seconds']:.2f} s of that, beside the training.\n")
+    print(f"One GPU: {alone:.1f} s. Rank 0: {writing:.2f} s to write, {root - writing:.2f} s to score.\n")
     print_titles("GPUs", "members each", "their seconds", "rank 0's after them", "efficiency")
     for gpus in (8, 64):
         share = math.ceil(MEMBERS / gpus)
-        # Members are dealt in order, so a rank's share lies in few folds.
-        share_seconds, _ = timed(lockstep, f"--device cuda --folds 2 --seeds {math.ceil(share / 2)}")
+        share_seconds, _ = timed(lockstep, f"--device cuda {one_ranks_share(share)}")
         after = root / math.ceil(share / job["at_once"])
         efficiency = alone / gpus / max(share_seconds + after, root)
         print_row(gpus, share, f"{share_seconds:.2f}", f"{after:.2f}", f"{efficiency:.0%}")

@@ -271,6 +271,11 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::filesyst
   H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
   // What waited in this buffer would be written as its array closes, where no error is heard.
   H5Pset_sieve_buf_size(access, 0);
+  // A study's model has thousands of arrays, whose metadata would fill a cache of the usual size.
+  H5AC_cache_config_t cache{.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+  H5Pget_mdc_config(access, &cache);
+  cache.initial_size = cache.min_size = cache.max_size = 64 << 10;
+  H5Pset_mdc_config(access, &cache);
   const hid_t file = writing(shown)(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
   return {std::make_shared<Handle>(file), shown};
 }

@@ -9,9 +9,6 @@ namespace lockstep {
 namespace {
 
 constexpr std::int64_t kMaxSamples = 1 << 28;
-constexpr std::size_t kSavedBytes = sizeof(ReplayEntry) + sizeof(float);
-/// On its way to or from a checkpoint, the replay is in the root's memory this many times over.
-constexpr std::size_t kCheckpointCopies = 3;
 
 int ring_length(const LearnSettings& settings) {
   const AgentSettings& agent = settings.agent;
@@ -36,7 +33,7 @@ void check_room(const Backend& backend, int transitions, std::size_t bytes) {
         "--replay {} does not fit: with its batches it needs {} on this rank, which has {}",
         transitions, bytes_text(bytes), bytes_text(free)));
   }
-  const std::size_t to_save = kCheckpointCopies * kSavedBytes * transitions +
+  const std::size_t to_save = kReplayCopies * kReplayBytes * transitions +
                               (backend.device->is_gpu() ? 0 : bytes * backend.world.local_size());
   if (backend.world.is_root() && to_save > host_bytes()) {
     throw InputError(fmt::format(
@@ -62,7 +59,7 @@ ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings
   const std::size_t samples = std::size_t{1} * dqn.updates * batch.lanes * batch.rows;
   check_room(
       backend, dqn.replay,
-      slots * kSavedBytes + groups * sizeof(PriorityTree::Group) + samples * sizeof(NStepSample));
+      slots * kReplayBytes + groups * sizeof(PriorityTree::Group) + samples * sizeof(NStepSample));
   entries_ = Buffer<ReplayEntry>(device_, slots, "replay");
   errors_ = Buffer<float>(device_, slots, "replay");
   groups_ = Buffer<PriorityTree::Group>(device_, groups, "priorities");

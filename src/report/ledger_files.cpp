@@ -16,7 +16,9 @@ namespace {
 constexpr double kLargestLog = 709;
 
 /// A symbol's rows go to the spool in pieces of at least this size.
-constexpr std::size_t kLeastPiece = 16 << 10;
+constexpr std::size_t kLeastSpooled = 16 << 10;
+/// Of one symbol, for one thread to format.
+constexpr std::int64_t kRowsInAPiece = 512;
 constexpr const char* kBarColumns =
     "equity,return,exposure,turnover,costs,trades,buy_and_hold,buy_and_hold_return";
 
@@ -81,23 +83,36 @@ void LedgerFiles::add_whole(const LedgerBlock& block) {
 }
 
 void LedgerFiles::add_symbols(const LedgerBlock& block) {
-  parallel_items(threads_, std::ssize(block.by_symbol), [&](std::int64_t part) {
-    const LedgerBlock::Symbol& own = block.by_symbol[part];
-    SymbolState state = std::move(symbols_[own.symbol]);
-    for (std::size_t i = 0; i < own.times.size(); ++i) {
-      const auto& [model, held] = own.results[i];
-      (state.rows += state.field) += ',';
-      stamp(state.rows, own.times[i], block.fold);
-      add_bar_fields(state.rows, model, held, grow(state.logs, model, held));
-      state.rows += '\n';
-    }
-    symbols_[own.symbol] = std::move(state);
+  const std::int64_t parts = std::ssize(block.by_symbol);
+  std::vector<std::vector<Logs>> logs(parts);
+  parallel_items(threads_, parts, [&](std::int64_t part) {
+    Logs latest = symbols_[block.by_symbol[part].symbol].logs;
+    for (const auto& [model, held] : block.by_symbol[part].results)
+      logs[part].push_back(grow(latest, model, held));
+    symbols_[block.by_symbol[part].symbol].logs = latest;
   });
-  for (const LedgerBlock::Symbol& own : block.by_symbol) {
-    std::string& rows = symbols_[own.symbol].rows;
-    if (rows.size() < kLeastPiece) continue;
-    spool_->add(own.symbol, rows);
-    rows.clear();
+  std::vector<SymbolRows> rows;
+  for (int part = 0; part < parts; ++part) rows.push_back({part, {0, std::ssize(logs[part])}});
+  const std::vector<RowBlock> pieces = cut_into_blocks(rows, kRowsInAPiece);
+  std::vector<std::string> texts(pieces.size());
+  parallel_items(threads_, std::ssize(pieces), [&](std::int64_t piece) {
+    const int part = pieces[piece].symbol;
+    const LedgerBlock::Symbol& own = block.by_symbol[part];
+    std::string text;
+    for (std::int64_t i = pieces[piece].rows.begin; i < pieces[piece].rows.end; ++i) {
+      (text += symbols_[own.symbol].field) += ',';
+      stamp(text, own.times[i], block.fold);
+      add_bar_fields(text, own.results[i][kModel], own.results[i][kBuyAndHold], logs[part][i]);
+      text += '\n';
+    }
+    texts[piece] = std::move(text);
+  });
+  for (std::size_t piece = 0; piece < pieces.size(); ++piece) {
+    const int symbol = block.by_symbol[pieces[piece].symbol].symbol;
+    std::string& waiting = symbols_[symbol].rows;
+    if ((waiting += texts[piece]).size() < kLeastSpooled) continue;
+    spool_->add(symbol, waiting);
+    waiting.clear();
   }
 }
 

@@ -36,12 +36,13 @@ Json score_symbols(const Ledger& ledger, const Dataset& data, int threads) {
   std::vector<int> symbols;
   for (const auto& [symbol, record] : ledger.by_symbol) symbols.push_back(symbol);
   std::vector<Json> scores(symbols.size());
-  parallel_items(threads, std::ssize(symbols), [&](std::int64_t i) {
+  const bool by_symbol = std::ssize(symbols) >= threads;
+  parallel_items(by_symbol ? threads : 1, std::ssize(symbols), [&](std::int64_t i) {
     const auto& [pair, span] = ledger.by_symbol.at(symbols[i]);
     // A symbol with fewer bars than the whole, over the same time, has fewer in a year.
     const double share = static_cast<double>(pair.own.bars()) / static_cast<double>(span.size());
     scores[i] = {{"symbol", data.symbols()[symbols[i]].name}};
-    scores[i].update(score_pair(pair, ledger.bars_per_year() * share, 1));
+    scores[i].update(score_pair(pair, ledger.bars_per_year() * share, by_symbol ? 1 : threads));
   });
   return scores;
 }

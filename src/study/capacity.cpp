@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "lockstep/config/algorithms.hpp"
+#include "lockstep/learn/replay_buffer.hpp"
 #include "lockstep/trees/cuts.hpp"
 
 namespace lockstep {
@@ -33,9 +34,9 @@ int wanted_at_once(const Backend& backend, const TrainSettings& settings,
   const Device& device = *backend.device;
   if (backend.world.size() > 1) return 1;
   if (!device.is_gpu()) return device.threads();
-  return find_algorithm(settings.algo).is_agent
-             ? kAgentSlots * kFillsInAGroup * footprint.members_that_fill
-             : std::min(kTreeSlots, device.threads());
+  if (!find_algorithm(settings.algo).is_agent) return std::min(kTreeSlots, device.threads());
+  const int fill = footprint.members_that_fill;
+  return kAgentSlots * (fill > 1 ? kFillsInAGroup * fill : 1);
 }
 
 }  // namespace
@@ -68,7 +69,10 @@ HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const
   if (find_algorithm(settings.algo).is_agent) {
     needs.fold = (training * (read + 24) + validation * (read + 48)) / ranks + in_hand;
     needs.member = 2 * validation * sizeof(BarResult);
-    needs.least_on_device = training * (row + 20) / ranks;
+    const std::size_t replay =
+        settings.algo == "dqn" ? kReplayBytes * settings.learn.dqn.replay : 0;
+    if (team.is_root()) needs.member += kReplayCopies * replay;
+    needs.least_on_device = (training * (row + 20) + replay) / ranks;
   } else {
     const std::size_t rows = training + validation;
     const RowSource source{.columns = data.feature_count(),

@@ -5,6 +5,11 @@
 
 namespace lockstep {
 
+/// Of a transition, in the replay and in a checkpoint.
+inline constexpr std::size_t kReplayBytes = sizeof(ReplayEntry) + sizeof(float);
+/// On its way to or from a checkpoint, the replay is in the root's memory this many times over.
+inline constexpr std::size_t kReplayCopies = 3;
+
 /// Owns a rank's lanes of the replay, and the batches that an iteration draws from them.
 class ReplayBuffer {
  public:

@@ -210,7 +210,9 @@ def iterate_dqn(work: Agent, carry: Tree, features: Array, moves: Array) -> Tree
     return learner, target, environments, replay, (head + work.envs * work.steps) % work.replay, key
 
 
-def time_agent(work: Agent, dtype: DTypeLike, repeats: int, together: int, models: int) -> list[float]:
+def time_agent(
+    work: Agent, dtype: DTypeLike, repeats: int, together: int, models: int
+) -> list[float]:
     """Steps a second. Each repeat times `together` iterations, and two more warm up."""
     start, iterate = (start_ppo, iterate_ppo) if work.algo == "ppo" else (start_dqn, iterate_dqn)
     features, moves = make_bars(work.bars, work.features)

@@ -6,7 +6,7 @@ memory  measures the peak host memory of 300 and of 3,000 members, stopped halfw
 
 A projected job takes as long as one rank's share does, as a whole command, and then as long as rank 0
 needs to write and score the members of the last round, which no training can hide. Rank 0's writing is
-timed on a study whose members have next to nothing to train, and its scoring on the real one. Messages
+timed on twelve ranks whose members have next to nothing to train, and its scoring on the real one. Messages
 between hosts, and the launcher's own start, are not counted.
 """
 
@@ -21,13 +21,13 @@ from program import Lockstep, Summary, make_parser, opened, print_row, print_tit
 STUDY = "walk-forward --algo ppo --data bars.h5 --progress none"
 MEMBERS = 2000
 NO_WORK = (
-    "--iterations 1 --envs 16 --steps 2 --epochs 1 --minibatches 1 "
+    "--device cpu --threads 16 --at-once 2 --iterations 1 --lanes 1 --envs 1 --steps 2 --epochs 1 --minibatches 1 "
     "--validation-fraction 0.001 --test-fraction 0.002"
 )
 
 
-def timed(lockstep: Lockstep, flags: str) -> tuple[float, Summary]:
-    seconds, _ = lockstep.measure(f"{STUDY} {flags} --out run")
+def timed(lockstep: Lockstep, flags: str, launcher: str = "") -> tuple[float, Summary]:
+    seconds, _ = lockstep.measure(f"{STUDY} {flags} --out run", launcher)
     job: Summary = lockstep.summary("run")["job"]
     shutil.rmtree(lockstep.folder / "run")
     return seconds, job
@@ -54,9 +54,12 @@ def one_ranks_share(members: int) -> str:
 def project_gpus(lockstep: Lockstep) -> None:
     study = f"--device cuda --folds 10 --seeds {MEMBERS // 10}"
     alone, job = timed(lockstep, study)
-    writing = timed(lockstep, f"{study} {NO_WORK}")[1]["training_seconds"]
+    burst = timed(lockstep, f"{study} {NO_WORK}", "mpirun -np 12 --oversubscribe --bind-to none")[1]
+    writing = burst["training_seconds"]
     root = writing + job["scoring_seconds"]
-    print(f"One GPU: {alone:.1f} s. Rank 0: {writing:.2f} s to write, {root - writing:.2f} s to score.\n")
+    print(
+        f"One GPU: {alone:.1f} s. Rank 0: {writing:.2f} s to write, {root - writing:.2f} s to score.\n"
+    )
     print_titles("GPUs", "members each", "their seconds", "rank 0's after them", "efficiency")
     for gpus in (8, 64):
         share = math.ceil(MEMBERS / gpus)

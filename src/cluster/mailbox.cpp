@@ -5,6 +5,7 @@
 
 #include "communicators.hpp"
 #include "lockstep/core/shard.hpp"
+#include "lockstep/core/stopwatch.hpp"
 #include "lockstep/core/waiting.hpp"
 
 namespace lockstep {
@@ -24,8 +25,6 @@ MPI_Datatype unit_type() {
   }();
   return type;
 }
-
-void nap() { std::this_thread::sleep_for(std::chrono::microseconds(100)); }
 
 void send(MPI_Comm communicator, int rank, int tag, const Snapshot& content) {
   std::vector<std::byte> bytes = content.pack();
@@ -51,15 +50,24 @@ std::optional<Mailbox::Request> try_receive(MPI_Comm communicator, int rank, int
 
 }  // namespace
 
-Snapshot Mailbox::ask(const Snapshot& request) {
+void Mailbox::nap(double quiet_seconds) {
+  std::this_thread::sleep_for(std::chrono::microseconds(quiet_seconds < 0.004 ? 50 : 2000));
+}
+
+Snapshot Mailbox::ask(const Snapshot& request, const std::function<void()>& between_naps) {
   const Waiting waiting(Waiting::kRanks);
   MPI_Comm communicator = world_.communicators_->get();
   const auto number = static_cast<int>(asked_++ % kTags);
   send(communicator, 0, number, request);
-  for (;; nap()) {
+  for (const Stopwatch waited;; between_naps()) {
+    nap(waited.seconds());
     if (std::optional<Request> reply = try_receive(communicator, 0, number))
       return std::move(reply->content);
   }
+}
+
+void Mailbox::tell(const Snapshot& message) const {
+  send(world_.communicators_->get(), 0, 0, message);
 }
 
 std::optional<Mailbox::Request> Mailbox::receive() const {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/trim.hpp>
+
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/import/time_reader.hpp"
@@ -50,6 +52,13 @@ std::vector<std::string> unused_settings(TrainSettings settings, const SettingVa
     if (const char* other = replacement_of(settings, name))
       notes.push_back(fmt::format("--{} has no effect, as --{} takes its place", name, other));
   }
+  for (const std::string& sweep : split_list(settings.sweep, ';')) {
+    const auto swept =
+        settings_named(table, canonical_name(boost::trim_copy(sweep.substr(0, sweep.find('=')))));
+    if (!swept.empty() && given.contains(swept[0]->name))
+      notes.push_back(
+          fmt::format("--{} has no effect, as --sweep takes its place", swept[0]->name));
+  }
   return notes;
 }
 
@@ -79,8 +88,9 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
     setting.assign(text);
     if (!stored.empty() && setting.scope == Setting::Scope::kRun && setting.text() != before &&
         replacement_of(settings, name) == nullptr) {
-      throw InputError(fmt::format("--resume cannot change --{}: the run has {}, not {}", name,
-                                   before.empty() ? "none" : before, text));
+      throw InputError(fmt::format(
+          "--resume cannot change --{}: the run has {}, not {}; --overwrite starts it again", name,
+          before.empty() ? "none" : before, text));
     }
   }
   for (const char* name : {"data", "out"}) {

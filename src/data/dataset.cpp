@@ -87,7 +87,10 @@ void Dataset::each_array(Self& self, Use use) {
 template <class T>
 void Dataset::read_file(const Array<T>& array, Range rows, T* to) const {
   const auto check_unchanged = [&] {
-    if (stamp_.is_changed()) refuse("it has been written to while it was in use");
+    if (stamp_.is_changed())
+      refuse(
+          "it has been written to while it was in use; a run whose rows are still the same goes on "
+          "with --resume");
   };
   try {
     // Wide tables are often kept as bytes, which HDF5 itself is several times slower to widen.

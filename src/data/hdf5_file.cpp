@@ -280,6 +280,38 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::filesyst
   return {std::make_shared<Handle>(file), shown};
 }
 
+// H5Fget_file_image would be simpler, but in HDF5 1.10 it spoils the superblock's checksum.
+std::string Hdf5File::image(std::size_t bytes, const std::function<void(Hdf5File&)>& fill) {
+  const auto lock = enter_library();
+  std::string image;
+  image.reserve(bytes + bytes / 8);
+  static constexpr auto kResize = [](void*, std::size_t size, H5FD_file_image_op_t,
+                                     void* text) -> void* {
+    static_cast<std::string*>(text)->resize(size);
+    return static_cast<std::string*>(text)->data();
+  };
+  H5FD_file_image_callbacks_t callbacks{
+      .image_malloc = [](std::size_t size, H5FD_file_image_op_t use,
+                         void* text) { return kResize(nullptr, size, use, text); },
+      .image_realloc = kResize,
+      .image_free = [](void*, H5FD_file_image_op_t, void*) -> herr_t { return 0; },
+      .udata_copy = [](void* text) { return text; },
+      .udata_free = [](void*) -> herr_t { return 0; },
+      .udata = &image};
+  {
+    const std::string name = "a file in memory";
+    const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+    H5Pset_fapl_core(access, std::max<std::size_t>(bytes / 16, 4096), false);
+    H5Pset_file_image_callbacks(access, &callbacks);
+    H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+    Hdf5File file(std::make_shared<Handle>(
+                      writing(name)(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access))),
+                  name);
+    fill(file);
+  }
+  return image;
+}
+
 void Hdf5File::flush() {
   const auto lock = enter_library();
   writing(name_)(H5Fflush(*file_, H5F_SCOPE_GLOBAL));

@@ -10,18 +10,6 @@
 namespace lockstep {
 namespace {
 
-/// As far as its files have come. A refit is where its fold's trial is that of its folder.
-Dealer::Record find_member(const StudyPlan& plan, Member member) {
-  if (member.trial == Member::kUnchosen) {
-    for (member.trial = plan.trial_count() - 1;
-         member.trial > 0 && !exists(plan.folder_of(member).root());)
-      --member.trial;
-  }
-  Snapshot arrays;
-  return {member, plan.iterations_of(member),
-          survey_member(plan.folder_of(member), plan.iterations_of(member), arrays)};
-}
-
 Json inspect_run(const std::filesystem::path& path) {
   const RunFolder folder(path);
   if (!folder.holds_run()) throw InputError(path.string() + ": this folder holds no run");
@@ -37,9 +25,14 @@ Json inspect_run(const std::filesystem::path& path) {
   settings.out = path;
   StudyPlan plan(settings);
   if (!manifest.members.empty()) plan.set_folds(manifest.members.back().fold + 1);
-  std::vector<Dealer::Record> members;
-  for (int index = 0; index < plan.size(); ++index)
-    members.push_back(find_member(plan, plan.member(index)));
+  while (settings.split.retrain_every > 0 && exists(plan.folder_of({plan.folds()}).root()))
+    plan.set_folds(plan.folds() + 1);
+  const Dealer dealer(plan, manifest.schedule_length, false,
+                      [&](const Member& member, int iterations) {
+                        Snapshot arrays;
+                        return survey_member(plan.folder_of(member), iterations, arrays);
+                      });
+  const std::vector<Dealer::Record>& members = dealer.records();
   if (std::ranges::none_of(members, &MemberResult::has_begun, &Dealer::Record::result))
     throw InputError(path.string() + ": the run has no checkpoint yet");
   return summarise_members(plan, members, false);

@@ -69,13 +69,14 @@ std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome, const
   parallel_items(by_seed ? threads_ : 1, std::ssize(outcome.kept), [&](std::int64_t seed) {
     stop_if_signalled();
     FoldOutcome::Kept& kept = outcome.kept[seed];
-    if (kept.is_known && algorithm.is_agent) return;
+    const bool is_stored = !kept.orders.empty();
+    if (is_stored && algorithm.is_agent) return;
     const Snapshot model = kept.read_model();
     if (settings_.trades() && kept.orders.empty())
       kept.orders = decide(venue, interruptible(algorithm.strategy(model, venue.market)),
                            by_seed ? 1 : threads_);
     if (!algorithm.is_agent) forests[seed] = model;
-    if (!kept.is_known) add_model(outcome.fold, static_cast<int>(seed), model);
+    if (!is_stored) add_model(outcome.fold, static_cast<int>(seed), model);
   });
   return forests;
 }
@@ -143,7 +144,9 @@ void StudyResults::add_scores(Json& summary) const {
 
 /// Every member's lines, each with its fold, trial and seed in front.
 void StudyResults::merge_metrics() const {
-  PendingText merged(folder_.root() / MemberFolder::kMetrics);
+  const std::filesystem::path path = folder_.root() / MemberFolder::kMetrics;
+  PendingText merged(path);
+  std::int64_t lost = 0;
   for (const Dealer::Record& record : study_.coordinator().records()) {
     if (!record.result.has_begun()) continue;
     const Member& member = record.member;
@@ -152,11 +155,17 @@ void StudyResults::merge_metrics() const {
                     settings_.learn.seed + member.seed, member.is_refit ? R"("refit":true,)" : "");
     std::ifstream own(plan_.folder_of(member).root() / MemberFolder::kMetrics);
     std::string line;
-    for (int left = record.result.iteration; left > 0 && std::getline(own, line); --left) {
+    int left = record.result.iteration;
+    for (; left > 0 && std::getline(own, line); --left) {
       if (line.starts_with('{') && line.ends_with('}'))
         merged.stream() << front << std::string_view(line).substr(1) << '\n';
     }
+    lost += left;
   }
+  if (lost > 0 && study_.coordinator().progress().steps == 0 && exists(path)) return;
+  if (lost > 0)
+    fmt::print(stderr, "warning: {} lacks {} lines, which its members' own files have lost\n",
+               path.string(), lost);
   merged.commit();
 }
 
@@ -192,18 +201,19 @@ Json StudyResults::write() {
   const std::vector<std::vector<Json>> curves = learning_curves();
   merging.get();
   committing.get();
-  write_report(
-      folder_.root() / RunFolder::kReport,
-      {summary, model_.settings, curves, has_ledger ? &ledger_ : nullptr, data_.has_time()});
   // What an earlier job left must not pass for this one's.
+  using Run = RunFolder;
   if (!is_complete()) {
-    folder_.set_aside(
-        {RunFolder::kModel, RunFolder::kEquity, RunFolder::kTrades, RunFolder::kEquityBySymbol});
+    if (exists(folder_.root() / Run::kModel))
+      folder_.set_aside({Run::kSummary, Run::kReport, Run::kModel, Run::kEquity, Run::kTrades,
+                         Run::kEquityBySymbol});
   } else if (!has_ledger) {
-    folder_.set_aside({RunFolder::kEquity, RunFolder::kTrades, RunFolder::kEquityBySymbol});
+    folder_.set_aside({Run::kEquity, Run::kTrades, Run::kEquityBySymbol});
   } else if (data_.symbols().size() == 1) {
-    folder_.set_aside({RunFolder::kEquityBySymbol});
+    folder_.set_aside({Run::kEquityBySymbol});
   }
+  write_report(folder_.root() / Run::kReport, {summary, model_.settings, curves,
+                                               has_ledger ? &ledger_ : nullptr, data_.has_time()});
   return summary;
 }
 

@@ -41,6 +41,14 @@ void write_archive(const std::filesystem::path& path, const Snapshot& arrays) {
   writer.commit();
 }
 
+std::string archive_image(const Snapshot& arrays) {
+  return Hdf5File::image(arrays.bytes(), [&](Hdf5File& file) {
+    file.set_attribute("format_version", kRunVersion);
+    file.set_attribute("checksum", static_cast<std::int64_t>(checksum_of(arrays)));
+    for (const auto& [name, array] : arrays.arrays()) file.write_plain(name, array.bytes);
+  });
+}
+
 Snapshot read_archive(const std::filesystem::path& path, const std::string& prefix) {
   const Hdf5File file = Hdf5File::open(path);
   const std::int64_t version = file.attribute("format_version").value_or(0);

@@ -92,8 +92,9 @@ std::vector<Json> MemberFolder::metrics() const {
   return lines;
 }
 
+void MemberFolder::tidy() const { make_tidy_folder(root_); }
+
 void MemberFolder::write_configuration(const SettingValues& settings, Sync sync) const {
-  make_tidy_folder(root_);
   std::string text = fmt::format("{}, format {}.\n", kConfigurationTitle, kRunVersion);
   for (const auto& [name, value] : settings) {
     if (!value.empty()) text += fmt::format("{} = {}\n", name, value);
@@ -126,9 +127,10 @@ void MemberFolder::append_metrics(const std::string& lines, const std::string& e
   append(root_ / kMetrics, lines);
 }
 
-void MemberFolder::add_checkpoint(int iteration, const Snapshot& arrays) const {
+void MemberFolder::add_checkpoint(int iteration,
+                                  const std::function<void(const fs::path&)>& write) const {
   sync_to_disk(root_ / kMetrics);
-  write_archive(checkpoint(iteration), arrays);
+  write(checkpoint(iteration));
   const std::vector<fs::path> all = checkpoints();
   for (std::size_t i = 0; i + kCheckpointsKept < all.size(); ++i) fs::remove(all[i]);
 }

@@ -21,8 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kManifest = "study.json";
-constexpr const char* kSummaryFile = "summary.json";
-constexpr const char* kMembers = "members";
 constexpr const char* kSuperseded = "superseded";
 constexpr const char* kLock = ".lock";
 
@@ -80,13 +78,12 @@ std::optional<Manifest> RunFolder::recover_manifest() const {
 }
 
 std::optional<Json> RunFolder::summary() const {
-  std::ifstream stream(root_ / kSummaryFile);
+  std::ifstream stream(root_ / kSummary);
   if (const std::optional<Manifest> known = manifest(); !stream || (known && !known->is_reported))
     return std::nullopt;
   Json summary = Json::parse(stream, nullptr, false);
   if (!summary.contains("fingerprint")) {
-    throw InputError((root_ / kSummaryFile).string() +
-                     ": damaged; `train --resume` writes it again");
+    throw InputError((root_ / kSummary).string() + ": damaged; `train --resume` writes it again");
   }
   return summary;
 }
@@ -160,7 +157,7 @@ void RunFolder::remove_superseded() const {
 }
 
 void RunFolder::write_summary(const Json& summary) const {
-  write_text_file(root_ / kSummaryFile, json_text(summary, 2) + "\n");
+  write_text_file(root_ / kSummary, json_text(summary, 2) + "\n");
 }
 
 }  // namespace lockstep

@@ -16,15 +16,13 @@ constexpr int kMostWriters = 16;
 constexpr int kHeldAlone = 2;
 constexpr int kHeldInStudy = 8;
 
-Snapshot model_in(const Snapshot& checkpoint, const std::optional<SignalRule>& rule) {
-  Snapshot model = Checkpoint::from(checkpoint).state.model_to_score();
+}  // namespace
+
+Snapshot FoldOutcome::Kept::read_model() const {
+  Snapshot model = Checkpoint::from(read_archive(checkpoint)).state.model_to_score();
   if (rule) rule->add_to(model);
   return model;
 }
-
-}  // namespace
-
-Snapshot FoldOutcome::Kept::read_model() const { return model_in(read_archive(checkpoint), rule); }
 
 void stop_if_signalled() {
   if (is_stop_requested())
@@ -40,7 +38,7 @@ Strategy interruptible(Strategy strategy) {
 
 MemberResult survey_member(const MemberFolder& folder, int iterations, Snapshot& arrays) {
   const std::optional<MemberResult> stored = folder.result();
-  if (stored && stored->has_diverged()) return *stored;
+  if (stored && stored->has_diverged() && stored->iteration < iterations) return *stored;
   arrays = read_last_checkpoint(folder.checkpoints());
   if (arrays.empty()) return {};
   RunState state = Checkpoint::from(arrays).state;
@@ -107,6 +105,7 @@ void Coordinator::open(StudyListener& listener, int takers, int most) {
   listener_ = &listener;
   dealer_.set_takers(takers, most);
   lone_checkpoint_ = {};
+  folder_.lone_member().tidy();
   if (!resumes_) folder_.set_training_aside();
   const auto is_finished = [](const Dealer::Record& record) {
     return record.result.is_finished || record.result.has_diverged();
@@ -146,6 +145,7 @@ Handout Coordinator::take() {
     std::vector<int> reached;
     for (const MemberSpec& spec : handout.members)
       reached.push_back(records()[plan_.index_of(spec.member)].result.iteration);
+    const bool only_checks = dealer_.is_checking();
     lock.unlock();
     for (std::size_t i = 0; i < reached.size(); ++i) {
       const MemberSpec& spec = handout.members[i];
@@ -154,11 +154,15 @@ Handout Coordinator::take() {
       const bool reads = reached[i] > 0 && plan_.is_study();
       handout.checkpoints.push_back(reads ? read_archive(folder.checkpoint(reached[i]))
                                           : Snapshot());
+      if (only_checks) continue;
       writers_.add(plan_.index_of(spec.member), 0, [this, spec, folder, iteration = reached[i]] {
         guarded([&] {
           TrainSettings settings = plan_.settings_for(spec.member);
           settings.iterations = spec.iterations;
-          if (plan_.is_study()) folder.write_configuration(stored_values(settings), Sync::kNo);
+          if (plan_.is_study()) {
+            folder.tidy();
+            folder.write_configuration(stored_values(settings), Sync::kNo);
+          }
           folder.rewind_to(iteration);
         });
       });
@@ -172,7 +176,7 @@ bool Coordinator::post(std::vector<MemberReport> reports) {
   for (MemberReport& report : reports) {
     guarded([&] { count(report); });
     const int index = plan_.index_of(report.member);
-    const std::size_t bytes = report.checkpoint.bytes();
+    const std::size_t bytes = report.checkpoint.bytes() + report.checkpoint_file.size();
     writers_.add(index, bytes,
                  [this, own = std::move(report)]() mutable { guarded([&] { write(own); }); });
   }
@@ -197,17 +201,22 @@ void Coordinator::count(const MemberReport& report) {
 void Coordinator::write(MemberReport& report) {
   const MemberFolder folder = plan_.folder_of(report.member);
   if (!report.lines.empty()) folder.append_metrics(report.lines, report.events);
-  if (!report.checkpoint.empty()) folder.add_checkpoint(report.iteration, report.checkpoint);
+  if (!report.checkpoint.empty() || !report.checkpoint_file.empty()) {
+    folder.add_checkpoint(report.iteration, [&](const std::filesystem::path& path) {
+      report.checkpoint.empty() ? write_text_file(path, report.checkpoint_file)
+                                : write_archive(path, report.checkpoint);
+    });
+  }
   if (!report.result) return;
-  if (plan_.is_study() && report.result->has_ended()) folder.write_result(*report.result);
-  const bool is_known = !report.orders.empty() && !report.checkpoint.empty();
-  if (is_known)
-    listener_->on_model(report.member, model_in(report.checkpoint, report.result->rule));
-  const std::scoped_lock lock(mutex_);
-  if (!report.orders.empty())
-    decided_[plan_.index_of(report.member)] = {.orders = std::move(report.orders),
-                                               .is_known = is_known};
+  std::unique_lock lock(mutex_);
+  // It stays so until this member is back. Until then the run may be refused, and must not change.
   const bool was_checking = dealer_.is_checking();
+  lock.unlock();
+  if (plan_.is_study() && report.result->has_ended() && !was_checking)
+    folder.write_result(*report.result);
+  if (!report.orders.empty()) listener_->on_model(report.member, report.model);
+  lock.lock();
+  if (!report.orders.empty()) orders_[plan_.index_of(report.member)] = std::move(report.orders);
   dealer_.take_back(report.member, std::move(*report.result));
   if (was_checking && !dealer_.is_checking()) write_manifest();
   changed_.notify_all();
@@ -228,7 +237,8 @@ FoldOutcome Coordinator::outcome_of(int fold) {
     const MemberResult& result = records()[plan_.index_of(member)].result;
     if (result.has_diverged()) throw diverged(result.divergence, "the refit");
     FoldOutcome::Kept& kept = outcome.kept.emplace_back();
-    if (auto decided = decided_.extract(plan_.index_of(member))) kept = std::move(decided.mapped());
+    if (auto decided = orders_.extract(plan_.index_of(member)))
+      kept.orders = std::move(decided.mapped());
     kept.checkpoint = plan_.folder_of(member).checkpoint(result.iteration);
     // A refit has no validation, and keeps the threshold that was chosen there.
     kept.rule = records()[plan_.index_of({fold, outcome.chosen, seed})].result.rule;

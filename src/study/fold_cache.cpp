@@ -93,4 +93,10 @@ void FoldCache::forget_before(int fold) {
   entries_.remove_if([fold](const Entry& entry) { return std::get<0>(entry.key) < fold; });
 }
 
+void FoldCache::clear() {
+  const std::scoped_lock lock(mutex_);
+  prefetching_ = {};
+  entries_.clear();
+}
+
 }  // namespace lockstep

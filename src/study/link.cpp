@@ -1,20 +1,16 @@
 #include "lockstep/study/link.hpp"
 
-#include <chrono>
+#include <list>
 #include <nlohmann/json.hpp>
-#include <thread>
 
+#include "lockstep/cluster/signals.hpp"
 #include "lockstep/core/stopwatch.hpp"
+#include "lockstep/core/waiting.hpp"
 
 namespace lockstep {
 namespace {
 
 enum class Call { kTake, kPost, kStopForSignal, kStopForFailure, kLeave };
-
-/// Calls come in bursts, so the root looks more often for this many seconds after one.
-constexpr double kBurstSeconds = 0.002;
-constexpr std::chrono::microseconds kShortNap{50};
-constexpr std::chrono::microseconds kLongNap{2000};
 
 template <class T>
 T single(const Snapshot& message, const char* name) {
@@ -34,7 +30,10 @@ Snapshot pack_report(MemberReport report) {
   message.put("steps", std::array{report.steps});
   message.put("lines", std::move(report.lines));
   message.put("events", std::move(report.events));
-  message.put_folder("checkpoint", report.checkpoint);
+  if (!report.checkpoint.empty())
+    report.checkpoint_file = archive_image(std::exchange(report.checkpoint, {}));
+  message.put("checkpoint", std::move(report.checkpoint_file));
+  message.put_folder("model", report.model);
   if (report.result) message.put("result", json_text(report.result->json(), -1));
   message.put("orders", std::move(report.orders));
   return message;
@@ -48,8 +47,10 @@ std::vector<MemberReport> unpack_reports(const Snapshot& message) {
                        single<std::int64_t>(one, "steps"),
                        one.text("lines"),
                        one.text("events"),
-                       one.folder("checkpoint"),
                        {},
+                       one.text("checkpoint"),
+                       {},
+                       one.folder("model"),
                        one.get<OrderCode>("orders")});
     if (one.has("result"))
       reports.back().result = MemberResult::from(Json::parse(one.text("result")));
@@ -75,7 +76,14 @@ Handout Handout::unpack(const Snapshot& message) {
   return handout;
 }
 
-Handout RemoteLink::take() { return Handout::unpack(mailbox_.ask(request(Call::kTake))); }
+Snapshot RemoteLink::ask_and_wait(const Snapshot& request) {
+  bool has_told = false;
+  return mailbox_.ask(request, [&] {
+    if (is_stop_requested() && !std::exchange(has_told, true)) stop(Stop::kSignal);
+  });
+}
+
+Handout RemoteLink::take() { return Handout::unpack(ask_and_wait(request(Call::kTake))); }
 
 bool RemoteLink::post(std::vector<MemberReport> reports) {
   Snapshot message = request(Call::kPost);
@@ -85,28 +93,65 @@ bool RemoteLink::post(std::vector<MemberReport> reports) {
 }
 
 void RemoteLink::stop(Stop cause) {
-  mailbox_.ask(request(cause == Stop::kSignal ? Call::kStopForSignal : Call::kStopForFailure));
+  mailbox_.tell(request(cause == Stop::kSignal ? Call::kStopForSignal : Call::kStopForFailure));
 }
 
-void RemoteLink::leave() { mailbox_.ask(request(Call::kLeave)); }
+void RemoteLink::leave() { ask_and_wait(request(Call::kLeave)); }
 
-void serve_links(const Mailbox& mailbox, int count, Link& link) {
-  for (Stopwatch quiet; count > 0;) {
-    const std::optional<Mailbox::Request> next = mailbox.receive();
-    if (!next) {
-      std::this_thread::sleep_for(quiet.seconds() < kBurstSeconds ? kShortNap : kLongNap);
-      continue;
+LinkServer::LinkServer(const Mailbox& mailbox, int ranks, Link& link)
+    : mailbox_(mailbox),
+      link_(link),
+      staying_(ranks - 1),
+      thread_(std::async(std::launch::async, [this] { serve(); })) {}
+
+LinkServer::~LinkServer() {
+  wait();
+  has_ended_ = true;
+}
+
+void LinkServer::wait() {
+  const Waiting waiting(Waiting::kRanks);
+  staying_.wait();
+}
+
+bool LinkServer::answer(const Mailbox::Request& request) {
+  Snapshot reply;
+  switch (const auto call = single<Call>(request.content, "call")) {
+    case Call::kTake: {
+      const Handout handout = link_.take();
+      if (handout.members.empty() && handout.outlook.may_get_more) return false;
+      reply = handout.pack();
+      break;
     }
-    Snapshot reply;
-    const auto call = single<Call>(next->content, "call");
-    if (call == Call::kTake) reply = link.take().pack();
-    if (call == Call::kPost)
-      reply.put("stop", std::array{static_cast<char>(link.post(unpack_reports(next->content)))});
-    if (call == Call::kStopForSignal) link.stop(Link::Stop::kSignal);
-    if (call == Call::kStopForFailure) link.stop(Link::Stop::kFailure);
-    if (call == Call::kLeave) --count;
-    mailbox.reply(*next, reply);
-    quiet = {};
+    case Call::kPost:
+      reply.put("stop", std::array{static_cast<char>(link_.post(unpack_reports(request.content)))});
+      break;
+    case Call::kLeave:
+      if (!has_ended_) return false;
+      break;
+    default:
+      link_.stop(call == Call::kStopForSignal ? Link::Stop::kSignal : Link::Stop::kFailure);
+      return true;
+  }
+  mailbox_.reply(request, reply);
+  return true;
+}
+
+void LinkServer::serve() {
+  constexpr double kRetrySeconds = 0.01;
+  std::list<Mailbox::Request> held;
+  for (Stopwatch quiet, since_retry; !has_ended_ || !held.empty();) {
+    if (std::optional<Mailbox::Request> next = mailbox_.receive()) {
+      const bool leaves = single<Call>(next->content, "call") == Call::kLeave;
+      if (!answer(*next)) held.push_back(std::move(*next));
+      if (leaves) staying_.count_down();
+      quiet = {};
+    } else {
+      Mailbox::nap(quiet.seconds());
+    }
+    if (since_retry.seconds() < kRetrySeconds && !has_ended_) continue;
+    held.remove_if([this](const Mailbox::Request& request) { return answer(request); });
+    since_retry = {};
   }
 }
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <future>
+#include <set>
 
 #include "lockstep/config/algorithms.hpp"
-#include "lockstep/core/waiting.hpp"
 #include "lockstep/study/agreement.hpp"
 
 namespace lockstep {
@@ -32,7 +32,13 @@ World choose_team(const World& world, const Dataset& data, const StudyPlan& plan
   const std::size_t gpu_limit = settings.backend.max_gpu_memory.count;
   const bool suits = plan.size() >= world.size() && is_small(world, data, settings) &&
                      (gpu_limit == 0 || data.bytes() <= gpu_limit);
-  const bool deals = world.sum(suits ? 0 : 1) == 0 || settings.distribute == "members";
+  bool lacks_lanes = false;
+  for (int trial = 0;
+       trial < plan.trial_count() && plan.size() > 1 && find_algorithm(settings.algo).is_agent;
+       ++trial)
+    lacks_lanes = lacks_lanes || plan.settings_for({0, trial}).learn.agent.lanes < world.size();
+  const bool deals =
+      world.sum(suits ? 0 : 1) == 0 || lacks_lanes || settings.distribute == "members";
   return deals ? world.split(world.rank()) : world;
 }
 
@@ -103,6 +109,22 @@ Manifest Study::make_manifest() {
   return manifest;
 }
 
+// So that what cannot be trained is refused now, and there is room for the largest.
+void Study::probe_others(const Member& probed) {
+  const BackendSettings& limits = plan_.settings().backend;
+  if (limits.max_gpu_memory.count > 0 || limits.max_host_memory.count > 0) {
+    worker_->forget();
+    sample_.footprint = largest_member().footprint;
+    return;
+  }
+  std::set tried{plan_.shape_of(probed.trial)};
+  for (int trial = 0; trial < plan_.trial_count(); ++trial) {
+    if (!tried.insert(plan_.shape_of(trial)).second) continue;
+    const Footprint own = worker_->probe({{probed.fold, trial}, 1, 0, 1}, {}).footprint;
+    sample_.footprint.member_bytes = std::max(sample_.footprint.member_bytes, own.member_bytes);
+  }
+}
+
 void Study::prepare() {
   Manifest manifest = make_manifest();
   Handout first;
@@ -115,6 +137,7 @@ void Study::prepare() {
   first = Handout::unpack(broadcast(world_, first.pack()));
   const auto waiting = static_cast<int>(world_.sum(coordinator_ ? coordinator_->waiting() : 0));
   sample_ = worker_->probe(first.members.at(0), first.checkpoints.at(0));
+  if (waiting > 0 && plan_.size() > 1) probe_others(first.members[0].member);
   world_.require_agreement("their kernels", sample_.path);
   const int teams = world_.size() / team_.size();
   capacity_ = plan_capacity(backend_, data_, plan_, needs_, sample_.footprint,
@@ -135,29 +158,28 @@ void Study::run(StudyListener* listener) {
   world_.barrier();
   if (!deals_members()) {
     worker_->run(coordinator_.get(), capacity_);
-  } else if (plan_.is_study()) {
-    train_dealt_members();
-  } else if (world_.is_root()) {
-    worker_->run(coordinator_.get(), capacity_);
+    world_.barrier();
   }
-  if (world_.is_root()) coordinator_->close();
+  if (world_.size() == 1) return coordinator_->close();
+  Mailbox mailbox(world_);
+  world_.is_root() ? serve_and_close(mailbox) : work_for_root(mailbox);
   // Where another rank has failed, this is where the root hears why.
   world_.barrier();
 }
 
-void Study::train_dealt_members() {
-  Mailbox mailbox(world_);
-  if (world_.is_root()) {
-    // Even after an error it waits for the other ranks, which have been told to stop.
-    std::future<void> serving = std::async(
-        std::launch::async, [&] { serve_links(mailbox, world_.size() - 1, *coordinator_); });
-    worker_->run(coordinator_.get(), capacity_);
-    const Waiting waiting(Waiting::kRanks);
-    return serving.get();
-  }
+void Study::serve_and_close(const Mailbox& mailbox) {
+  // Even after an error it waits for the other ranks, which have been told to stop.
+  LinkServer server(mailbox, world_.size(), *coordinator_);
+  if (deals_members()) worker_->run(coordinator_.get(), capacity_);
+  server.wait();
+  coordinator_->close();
+}
+
+void Study::work_for_root(Mailbox& mailbox) {
   RemoteLink link(mailbox);
   try {
-    worker_->run(&link, capacity_);
+    // A lone model is the root's.
+    if (deals_members() && plan_.is_study()) worker_->run(&link, capacity_);
   } catch (...) {
     link.leave();
     throw;

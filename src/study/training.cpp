@@ -221,7 +221,7 @@ void Training::close(bool hurried, int threads) {
   MemberResult result = MemberResult::of(state_);
   if (!hurried && (result.is_finished || !plan_.is_study())) score(result, threads);
   MemberReport& report = open_report();
-  if (result.is_scored && world_.is_root()) report.orders = decide_test(result, threads);
+  if (result.is_scored && world_.is_root()) decide_test(result, report, threads);
   report.result = std::move(result);
 }
 
@@ -244,20 +244,21 @@ void Training::score(MemberResult& result, int threads) const {
 }
 
 // A model that is sure to be tested decides here, so that this work too is spread over the ranks.
-std::vector<OrderCode> Training::decide_test(const MemberResult& result, int threads) const {
+void Training::decide_test(const MemberResult& result, MemberReport& report, int threads) const {
   const Algorithm& algorithm = find_algorithm(settings_.algo);
   // Only the root knows the threshold of a refit.
   const bool is_sure = plan_.settings().refit ? spec_.member.is_refit && algorithm.is_agent
                                               : plan_.trial_count() == 1;
-  if (!is_sure || !settings_.trades() || plan_.size() == 1) return {};
+  if (!is_sure || !settings_.trades() || plan_.size() == 1) return;
   Snapshot model = state_.model_to_score();
   if (result.rule) result.rule->add_to(model);
   const Venue venue(data_, fold_->test, plan_.settings().market);
   try {
-    return decide(venue, interruptible(algorithm.strategy(model, venue.market)), threads);
+    report.orders = decide(venue, interruptible(algorithm.strategy(model, venue.market)), threads);
   } catch (const Interrupted&) {
-    return {};
+    return;
   }
+  report.model = std::move(model);
 }
 
 }  // namespace lockstep

@@ -103,7 +103,7 @@ Worker::Group Worker::make_alone(const Backend& backend, const MemberSpec& spec)
   Group group;
   is_alone_ = true;
   if (!make(backend, {&spec, 1}, Residence::kDevice, group)) {
-    folds_.forget_before(plan_.folds());
+    folds_.clear();
     make(backend, {&spec, 1}, Residence::kHost, group);
   }
   is_alone_ = false;
@@ -145,7 +145,7 @@ Worker::Sample Worker::probe(const MemberSpec& spec, const Snapshot& checkpoint)
 
 void Worker::forget() {
   lone_.clear();
-  folds_.forget_before(plan_.folds());
+  folds_.clear();
 }
 
 void Worker::run(Link* link, const Capacity& capacity) {
@@ -164,7 +164,7 @@ void Worker::run(Link* link, const Capacity& capacity) {
       throw;
     }
   });
-  folds_.forget_before(plan_.folds());
+  folds_.clear();
 }
 
 Handout Worker::take() {
@@ -197,7 +197,7 @@ void Worker::run_slot(std::size_t slot) {
     beside_others.unlock();
     const std::scoped_lock alone(memory_);
     for (std::size_t i = 0; i < handout.members.size() && team_.sum(stops_ ? 1 : 0) == 0; ++i) {
-      folds_.forget_before(plan_.folds());
+      folds_.clear();
       train(slot, make_alone(backend, handout.members[i]), handout, i);
     }
   }

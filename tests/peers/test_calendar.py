@@ -27,7 +27,9 @@ def test_tests_begin_at_the_date_and_models_are_retrained_on_time(lockstep):
     assert len(pd.read_csv(lockstep.folder / "run/equity.csv")) == 1500 - 984
 
     expected = lockstep.results("run")
-    assert lockstep.run("walk-forward --config run/config.ini --out again").stderr.count("note") == 0
+    assert (
+        lockstep.run("walk-forward --config run/config.ini --out again").stderr.count("note") == 0
+    )
     assert lockstep.results("again") == expected
     # A requeued job repeats its whole command line.
     resumed = command.replace("--overwrite", "--resume") + " --folds 7"

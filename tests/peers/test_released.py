@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import h5py
 import pandas as pd
 import pytest
 
@@ -64,7 +65,17 @@ def test_other_data_or_stray_files_cost_a_stored_run_nothing(lockstep, algo):
     (lockstep.folder / run / ".lock").touch()
     lockstep.must("synth -o other.h5 --bars 200 --seed 2")
     before = lockstep.contents(run)
-    assert "cannot change the data" in lockstep.refusal(f"train --resume --out {run} --data other.h5")
+    assert "cannot change the data" in lockstep.refusal(
+        f"train --resume --out {run} --data other.h5"
+    )
     assert lockstep.contents(run) == before
+    # Only the last fold reads this row.
+    shutil.copy(lockstep.folder / "data.h5", lockstep.folder / "other.h5")
+    with h5py.File(lockstep.folder / "other.h5", "r+") as file:
+        file["features"][198, 0] += 1
+    (lockstep.folder / f"{algo}-finished/.lock").touch()
+    before = lockstep.contents(f"{algo}-finished")
+    lockstep.refusal(f"train --resume --out {algo}-finished --data other.h5 --iterations 9")
+    assert lockstep.contents(f"{algo}-finished") == before
     lockstep.must(f"train --resume --out {run} --at-once 2")
     assert_predicts_as_then(lockstep, run, algo)

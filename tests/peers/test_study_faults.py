@@ -159,7 +159,9 @@ def test_a_signal_to_one_rank_checkpoints_every_member(lockstep, study, rank):
     job.ranks()[rank].send_signal(signal.SIGUSR1)
     status, log = job.end()
     assert (status, log.count("stopped by a signal")) == (75, 1), log
-    logged = [path.read_text().count("\n") for path in lockstep.folder.glob("run/*/*/metrics.jsonl")]
+    logged = [
+        path.read_text().count("\n") for path in lockstep.folder.glob("run/*/*/metrics.jsonl")
+    ]
     assert sorted(int(path.stem) for path in lockstep.checkpoints("run")) == sorted(logged)
 
 
@@ -174,9 +176,60 @@ def test_a_frozen_rank_ends_a_study_whose_members_are_dealt_out(lockstep, study,
 
 
 def test_an_error_in_one_ranks_member_ends_all_with_one_message(lockstep, study):
-    result = lockstep.run(f"{study} --seeds 1 --sweep envs=8,7 --threads 1 --out run", ranks=3)
+    with h5py.File(lockstep.folder / "data.h5", "r+") as file:
+        file["features"][2990, 3] = float("nan")
+    result = lockstep.run(f"{study} --threads 1 --out run", ranks=3)
     assert result.returncode == 2
-    assert result.stderr.count("--envs 7 must be a multiple") == 1
+    assert result.stderr.count("row 2990, column 3 is NaN") == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--sweep envs=8,7", "--envs 7 must be a multiple"),
+        ("--depth 4 --sweep hidden=16,512 --max-host-memory 12M", "does not fit"),
+    ],
+)
+def test_a_trial_that_cannot_run_is_refused_before_any_does(lockstep, study, flags, cause):
+    assert cause in lockstep.refusal(f"{study} {flags} --out run")
+    assert not (lockstep.folder / "run").exists()
+
+
+def test_a_signal_to_a_rank_that_has_nothing_left_to_do_stops_the_study(lockstep, small_ppo, study):
+    train = f"train {small_ppo} --data data.h5 --device cpu --iterations 10000000 --threads 1"
+    job = lockstep.start(f"{train} --distribute members --out run", ranks=2)
+    job.await_condition((lockstep.folder / "run/metrics.jsonl").exists)
+    job.ranks()[1].send_signal(signal.SIGUSR1)
+    assert job.end()[0] == 75
+
+
+def test_a_stuck_disk_ends_a_study_whose_ranks_wait_for_refits(lockstep, study):
+    lockstep.must(f"{study} --refit --stop-after 1 --out run")
+    metrics = lockstep.folder / "run/members/fold01-trial01-seed01/metrics.jsonl"
+    metrics.unlink()
+    os.mkfifo(metrics)
+    job = lockstep.start("train --resume --out run --timeout 2 --threads 1", ranks=2)
+    status, log = job.end(2 + 20)
+    assert status == 1 and "(--timeout)" in log
+
+
+def test_fewer_iterations_bring_back_a_study_that_more_made_diverge(lockstep, small_ppo, study):
+    flags = "--learning-rate 0.1 --final-learning-rate 1 --weight-decay 22 --iterations 1 --seeds 2"
+    lockstep.must(f"train {small_ppo} --data data.h5 --device cpu {flags} --out run")
+    expected = lockstep.results("run")
+    assert lockstep.run("train --resume --out run --iterations 500").returncode == 1
+    lockstep.must("train --resume --out run --iterations 1")
+    assert lockstep.results("run") == expected
+
+
+def test_a_stop_sets_a_finished_studys_results_aside(lockstep, study):
+    lockstep.must(f"{study} --out run")
+    before = lockstep.contents("run", RESULTS)
+    lockstep.must("train --resume --out run --iterations 8 --stop-after 6")
+    assert [*lockstep.contents("run/superseded/1", RESULTS).values()] == [*before.values()]
+    assert "no model yet" in lockstep.refusal("export run -o model")
+    member = "run/members/fold01-trial01-seed01"
+    assert "one member of the study" in lockstep.refusal(f"train --resume --out {member}")
 
 
 def test_an_overwrite_keeps_the_old_run_until_the_new_one_is_whole(lockstep, study):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <optional>
 
 #include "lockstep/cluster/world.hpp"
@@ -8,15 +9,21 @@
 
 namespace lockstep {
 
-/// Requests from any thread of any other rank to the root, each of which gets a reply. They go
+/// Requests from any thread of any other rank to the root, and its replies. They go
 /// apart from the collectives, so no rank waits for a third.
 class Mailbox {
  public:
   /// Collective.
   explicit Mailbox(const World& world) : world_(world.split(0)) {}
 
-  /// It sleeps until the reply is there.
-  Snapshot ask(const Snapshot& request);
+  /// It sleeps until the reply is there, which to the watchdog is one wait. Meanwhile it keeps
+  /// calling `between_naps`.
+  Snapshot ask(const Snapshot& request, const std::function<void()>& between_naps = [] {});
+
+  /// A short message that gets no reply.
+  void tell(const Snapshot& message) const;
+  /// Between two looks. Messages come in bursts, so it is shorter just after one.
+  static void nap(double quiet_seconds);
 
   struct Request {
     int rank = 0;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -24,6 +25,8 @@ class Hdf5File {
   static Hdf5File open(const std::filesystem::path& path);
   /// Errors speak of `shown`, the name that the user knows.
   static Hdf5File create(const std::filesystem::path& path, const std::filesystem::path& shown);
+  /// The bytes of a file that `fill` writes in memory. Its arrays come to about `bytes`.
+  static std::string image(std::size_t bytes, const std::function<void(Hdf5File&)>& fill);
   static std::string library_version();
   static bool is_hdf5(const std::filesystem::path& path);
 

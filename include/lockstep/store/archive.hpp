@@ -32,6 +32,8 @@ class ArchiveWriter {
 };
 
 void write_archive(const std::filesystem::path& path, const Snapshot& arrays);
+/// The bytes of such a file, for another rank to write.
+std::string archive_image(const Snapshot& arrays);
 /// With a prefix, only the arrays whose names begin so, which the checksum does not vouch for.
 Snapshot read_archive(const std::filesystem::path& path, const std::string& prefix = "");
 

@@ -27,12 +27,15 @@ class MemberFolder {
   [[nodiscard]] std::vector<Json> metrics() const;
 
   /// Creates the folder, and clears it of what a killed job was writing.
+  void tidy() const;
   void write_configuration(const SettingValues& settings, Sync sync) const;
   /// Drops what an earlier job logged after this iteration.
   void rewind_to(int iteration) const;
   /// Whole lines, and their records for TensorBoard.
   void append_metrics(const std::string& lines, const std::string& events) const;
-  void add_checkpoint(int iteration, const Snapshot& arrays) const;
+  /// `write` makes the file at the path that it is given.
+  void add_checkpoint(int iteration,
+                      const std::function<void(const std::filesystem::path&)>& write) const;
   void write_result(const MemberResult& result) const;
 
   static constexpr const char* kConfiguration = "config.ini";

@@ -43,6 +43,8 @@ class RunFolder {
   void set_aside(std::initializer_list<const char*> names) const;
   void remove_superseded() const;
 
+  static constexpr const char* kMembers = "members";
+  static constexpr const char* kSummary = "summary.json";
   static constexpr const char* kModel = "model.h5";
   static constexpr const char* kEquity = "equity.csv";
   static constexpr const char* kEquityBySymbol = "equity_by_symbol.csv";

@@ -17,8 +17,8 @@ struct FoldOutcome {
   struct Kept {
     std::filesystem::path checkpoint;
     std::optional<SignalRule> rule;
-    std::vector<OrderCode> orders;  ///< On the test; empty where its rank did not decide them.
-    bool is_known = false;          ///< The listener has had its model.
+    /// On the test, where its rank has decided them. The listener has then had its model too.
+    std::vector<OrderCode> orders;
 
     [[nodiscard]] Snapshot read_model() const;
   };
@@ -110,7 +110,7 @@ class Coordinator final : public Link {
   Dealer dealer_;
   std::vector<int> counted_;  ///< By member: its part in the progress.
   StudyProgress progress_;
-  std::map<int, FoldOutcome::Kept> decided_;  ///< By member, until its fold is scored.
+  std::map<int, std::vector<OrderCode>> orders_;  ///< By member, until its fold is scored.
   std::optional<Stop> stop_;
   std::exception_ptr error_;
   bool is_closing_ = false;

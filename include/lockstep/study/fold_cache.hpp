@@ -38,6 +38,8 @@ class FoldCache {
   void prefetch(const Member& member);
   /// Lets go of folds before this one. Members that have them keep them.
   void forget_before(int fold);
+  /// Of all, once the loading thread has ended.
+  void clear();
 
  private:
   using Loaded = std::shared_ptr<const FoldData>;

@@ -2,6 +2,8 @@
 // every file.
 #pragma once
 
+#include <future>
+#include <latch>
 #include <optional>
 #include <vector>
 
@@ -43,8 +45,12 @@ struct MemberReport {
   std::string lines;       ///< For metrics.jsonl.
   std::string events;      ///< The same for TensorBoard.
   Snapshot checkpoint;
+  /// In its place: its whole file. HDF5 serves one thread at a time, so other ranks make their own.
+  std::string checkpoint_file;
   std::optional<MemberResult> result;  ///< In its last report.
-  std::vector<OrderCode> orders;       ///< On its test, where it is sure to be tested.
+  // Where it is sure to be tested: its model, and its orders on the test.
+  Snapshot model;
+  std::vector<OrderCode> orders;
 };
 
 /// The root, as a rank that trains sees it. Several threads may call it at once.
@@ -68,14 +74,39 @@ class RemoteLink final : public Link {
   Handout take() override;
   bool post(std::vector<MemberReport> reports) override;
   void stop(Stop cause) override;
-  /// The last call.
+  /// The last call. It returns once the root has ended the study.
   void leave();
 
  private:
+  /// For a call that the root may hold. A signal that comes meanwhile is passed on.
+  Snapshot ask_and_wait(const Snapshot& request);
+
   Mailbox& mailbox_;
 };
 
-/// On the root: passes the calls of so many RemoteLinks on to `link`, until they have all left.
-void serve_links(const Mailbox& mailbox, int count, Link& link);
+/// A thread on the root that passes the calls of the other ranks' links on to its own. Where a
+/// member may yet come, it holds a `take`, and it holds each `leave` for as long as it lives.
+class LinkServer {
+ public:
+  LinkServer(const Mailbox& mailbox, int ranks, Link& link);
+  LinkServer(const LinkServer&) = delete;
+  LinkServer& operator=(const LinkServer&) = delete;
+  /// It waits for those that have not left.
+  ~LinkServer();
+
+  /// Until all the other ranks have left.
+  void wait();
+
+ private:
+  /// False where it is to be held.
+  bool answer(const Mailbox::Request& request);
+  void serve();
+
+  const Mailbox& mailbox_;
+  Link& link_;
+  std::latch staying_;
+  std::atomic<bool> has_ended_ = false;
+  std::future<void> thread_;
+};
 
 }  // namespace lockstep

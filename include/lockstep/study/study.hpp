@@ -37,7 +37,9 @@ class Study {
  private:
   Backend open_beside_loading();
   Manifest make_manifest();
-  void train_dealt_members();
+  void probe_others(const Member& probed);
+  void serve_and_close(const Mailbox& mailbox);
+  void work_for_root(Mailbox& mailbox);
 
   const World& world_;
   StudyPlan plan_;

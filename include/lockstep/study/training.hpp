@@ -63,7 +63,7 @@ class Training {
   void log_oldest();
   void checkpoint(Snapshot model, Snapshot saved);
   void score(MemberResult& result, int threads) const;
-  [[nodiscard]] std::vector<OrderCode> decide_test(const MemberResult& result, int threads) const;
+  void decide_test(const MemberResult& result, MemberReport& report, int threads) const;
   MemberReport& open_report();
 
   const Backend& backend_;

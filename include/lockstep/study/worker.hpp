@@ -31,7 +31,7 @@ class Worker {
   /// Makes one member and checks it against its checkpoint, so that bad input is refused before any
   /// file is touched.
   Sample probe(const MemberSpec& spec, const Snapshot& checkpoint);
-  /// For a dry run: lets go of all that the probe has loaded.
+  /// Lets go of all that the probe has loaded.
   void forget();
   /// Until the root has no more. `link` is null where another rank speaks for this one.
   void run(Link* link, const Capacity& capacity);

@@ -4,10 +4,10 @@ cpu     measures two ranks of one thread against one.
 gpus    projects 2,000 members on 8 and 64 GPUs, from measurements on one.
 memory  measures the peak host memory of 300 and of 3,000 members, stopped halfway and resumed.
 
-A projected job takes as long as one rank's share does, as a whole command, and then as long as rank 0
-needs to write and score the members of the last round, which no training can hide. Rank 0's writing is
-timed on twelve ranks whose members have next to nothing to train, and its scoring on the real one. Messages
-between hosts, and the launcher's own start, are not counted.
+A projected job takes as long as one rank's share does, as a whole command, and then as long as rank
+0 needs to write and score the members of the last round, which no training can hide. Rank 0's
+writing is timed on twelve ranks whose members have next to nothing to train, and its scoring on the
+real study. Messages between hosts, and the launcher's own start, are not counted.
 """
 
 import math
@@ -20,9 +20,11 @@ from program import Lockstep, Summary, make_parser, opened, print_row, print_tit
 
 STUDY = "walk-forward --algo ppo --data bars.h5 --progress none"
 MEMBERS = 2000
+# They have more threads than the host has cores, so none may spin.
+MANY_RANKS = "env OMP_WAIT_POLICY=passive mpirun -np 12 --oversubscribe --bind-to none"
 NO_WORK = (
-    "--device cpu --threads 16 --at-once 2 --iterations 1 --lanes 1 --envs 1 --steps 2 --epochs 1 --minibatches 1 "
-    "--validation-fraction 0.001 --test-fraction 0.002"
+    "--device cpu --threads 16 --at-once 16 --iterations 1 --lanes 1 --envs 1 --steps 2 "
+    "--epochs 1 --minibatches 1 --validation-fraction 0.001 --test-fraction 0.002"
 )
 
 
@@ -54,12 +56,11 @@ def one_ranks_share(members: int) -> str:
 def project_gpus(lockstep: Lockstep) -> None:
     study = f"--device cuda --folds 10 --seeds {MEMBERS // 10}"
     alone, job = timed(lockstep, study)
-    burst = timed(lockstep, f"{study} {NO_WORK}", "mpirun -np 12 --oversubscribe --bind-to none")[1]
-    writing = burst["training_seconds"]
+    writing = timed(lockstep, f"{study} {NO_WORK}", MANY_RANKS)[1]["training_seconds"]
     root = writing + job["scoring_seconds"]
-    print(
-        f"One GPU: {alone:.1f} s. Rank 0: {writing:.2f} s to write, {root - writing:.2f} s to score.\n"
-    )
+    print_titles("one GPU", "rank 0's writing", "and scoring")
+    print_row(f"{alone:.1f} s", f"{writing:.2f} s", f"{root - writing:.2f} s")
+    print()
     print_titles("GPUs", "members each", "their seconds", "rank 0's after them", "efficiency")
     for gpus in (8, 64):
         share = math.ceil(MEMBERS / gpus)

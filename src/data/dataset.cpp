@@ -123,7 +123,7 @@ std::size_t Dataset::bytes() const {
 
 void Dataset::load(int threads) {
   each_array(*this, [&]<class T>(Array<T>& array) {
-    const std::int64_t block = divide_up<std::int64_t>(kBlockBytes, array.width * sizeof(T));
+    const auto block = divide_up<std::int64_t>(kBlockBytes, array.width * sizeof(T));
     array.loaded = SharedArray<T>::make(rows_ * array.width, [&](std::span<T> to) {
       parallel_items(threads, divide_up(rows_, block), [&](std::int64_t i) {
         read_file(array, {i * block, std::min((i + 1) * block, rows_)},
@@ -137,7 +137,7 @@ void Dataset::load(int threads) {
 std::uint64_t Dataset::hash(int parts, int part, int threads) const {
   std::atomic<std::uint64_t> sum = 0;
   each_array(*this, [&]<class T>(const Array<T>& array) {
-    const std::int64_t block = divide_up<std::int64_t>(kBlockBytes, array.width * sizeof(T));
+    const auto block = divide_up<std::int64_t>(kBlockBytes, array.width * sizeof(T));
     const Range own = shard(divide_up(rows_, block), parts, part);
     const std::uint64_t seed =
         hash_bytes(std::as_bytes(std::span(std::string_view(array.name))), 0);

@@ -110,7 +110,8 @@ void LedgerFiles::add_symbols(const LedgerBlock& block) {
   for (std::size_t piece = 0; piece < pieces.size(); ++piece) {
     const int symbol = block.by_symbol[pieces[piece].symbol].symbol;
     std::string& waiting = symbols_[symbol].rows;
-    if ((waiting += texts[piece]).size() < kLeastSpooled) continue;
+    waiting += texts[piece];
+    if (waiting.size() < kLeastSpooled) continue;
     spool_->add(symbol, waiting);
     waiting.clear();
   }

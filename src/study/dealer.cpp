@@ -11,13 +11,13 @@ TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds) {
   const auto count = static_cast<double>(seeds.size());
   for (const Dealer::Record& seed : seeds) {
     if (seed.result.has_diverged()) return {std::nullopt, seed.result.divergence};
-    const std::optional<ValidationScore>& own = seed.result.score;
+    const std::optional<ValidationScore> own = seed.result.score;
     if (!own) return {};
-    mean.score += own->score / count;
-    mean.metrics.resize(own->metrics.size());
-    for (std::size_t i = 0; i < own->metrics.size(); ++i)
-      mean.metrics[i] = {own->metrics[i].first,
-                         mean.metrics[i].second + own->metrics[i].second / count};
+    const auto& [score, metrics] = *own;
+    mean.score += score / count;
+    mean.metrics.resize(metrics.size());
+    for (std::size_t i = 0; i < metrics.size(); ++i)
+      mean.metrics[i] = {metrics[i].first, mean.metrics[i].second + metrics[i].second / count};
   }
   return {mean};
 }

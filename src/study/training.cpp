@@ -133,13 +133,17 @@ ValidationScore Training::await(PendingValidation& validation) const {
   return trading.score ? *trading.score : score_of(fold_->holdout->score(std::move(trading.own)));
 }
 
+bool Training::Step::is_ready() const {
+  if (!validation) return true;
+  const std::future<Trading>& trading = validation->trading;
+  return !trading.valid() ||
+         trading.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
+}
+
 // The ranks log a step together. When they do changes no result.
 bool Training::log_what_is_ready(bool stop) {
   do {
-    const bool is_ready = steps_.empty() || !steps_.front().validation ||
-                          !steps_.front().validation->trading.valid() ||
-                          steps_.front().validation->trading.wait_for(std::chrono::seconds(0)) !=
-                              std::future_status::timeout;
+    const bool is_ready = steps_.empty() || steps_.front().is_ready();
     // Each validation takes a thread, and each waiting checkpoint its memory.
     const bool is_crowded =
         std::ranges::count_if(

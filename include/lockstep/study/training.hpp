@@ -56,6 +56,8 @@ class Training {
     std::optional<PendingValidation> validation;
     Snapshot model;                 ///< With a checkpoint.
     std::optional<Snapshot> saved;  ///< With a checkpoint.
+
+    [[nodiscard]] bool is_ready() const;
   };
 
   [[nodiscard]] PendingValidation validate() const;

@@ -20,10 +20,8 @@ from program import Lockstep, Summary, make_parser, opened, print_row, print_tit
 
 STUDY = "walk-forward --algo ppo --data bars.h5 --progress none"
 MEMBERS = 2000
-# They have more threads than the host has cores, so none may spin.
-MANY_RANKS = "env OMP_WAIT_POLICY=passive mpirun -np 12 --oversubscribe --bind-to none"
 NO_WORK = (
-    "--device cpu --threads 16 --at-once 16 --iterations 1 --lanes 1 --envs 1 --steps 2 "
+    "--device cpu --at-once 1 --iterations 1 --lanes 1 --envs 1 --steps 2 "
     "--epochs 1 --minibatches 1 --validation-fraction 0.001 --test-fraction 0.002"
 )
 
@@ -53,10 +51,18 @@ def one_ranks_share(members: int) -> str:
     return f"--folds 2 --test-fraction 0.1 --seeds {math.ceil(members / 2)}"
 
 
+def time_writing(lockstep: Lockstep, flags: str) -> float:
+    """Rank 0 has sixteen threads, as beside a GPU, and each other rank one."""
+    root = f"{shlex.quote(str(lockstep.program))} {STUDY} {flags} --out run --threads 16"
+    launcher = f"env OMP_WAIT_POLICY=passive mpirun --oversubscribe --bind-to none -np 1 {root}"
+    _, job = timed(lockstep, f"{flags} --threads 1", f"{launcher} : -np 11")
+    return float(job["training_seconds"])
+
+
 def project_gpus(lockstep: Lockstep) -> None:
     study = f"--device cuda --folds 10 --seeds {MEMBERS // 10}"
     alone, job = timed(lockstep, study)
-    writing = timed(lockstep, f"{study} {NO_WORK}", MANY_RANKS)[1]["training_seconds"]
+    writing = time_writing(lockstep, f"{study} {NO_WORK}")
     root = writing + job["scoring_seconds"]
     print_titles("one GPU", "rank 0's writing", "and scoring")
     print_row(f"{alone:.1f} s", f"{writing:.2f} s", f"{root - writing:.2f} s")

@@ -14,6 +14,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/store/member_folder.hpp"
 
 namespace lockstep {
 namespace {
@@ -71,9 +72,14 @@ void read_config_line(const std::string& line, const SettingTable& table, Settin
   }
 }
 
+struct Configuration {
+  SettingValues values;
+  bool is_stored = false;  ///< A run wrote it, with every setting, used or not.
+};
+
 /// Lines are parsed one by one, so that an error can name its line. Section titles thus mean
 /// nothing.
-SettingValues read_config(const std::string& path, const SettingTable& table) {
+Configuration read_config(const std::string& path, const SettingTable& table) {
   std::ifstream stream(path);
   if (!stream)
     throw InputError(fmt::format("{}: {}", path, std::generic_category().message(errno)));
@@ -82,13 +88,14 @@ SettingValues read_config(const std::string& path, const SettingTable& table) {
       std::filesystem::file_size(path) > kMaxConfigBytes) {
     throw InputError(path + ": too large for a configuration file, whose limit is 1 MiB");
   }
-  SettingValues values;
+  Configuration file;
   std::string line;
   for (int number = 1; std::getline(stream, line); ++number) {
     if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
+    if (number == 1) file.is_stored = line.starts_with(MemberFolder::kConfigurationTitle);
     if (line.starts_with(';')) continue;
     try {
-      read_config_line(line, table, values);
+      read_config_line(line, table, file.values);
     } catch (const po::error&) {
       throw InputError(
           fmt::format("{}, line {}: {} is not `key = value`", path, number, quote(line)));
@@ -96,7 +103,7 @@ SettingValues read_config(const std::string& path, const SettingTable& table) {
       throw InputError(fmt::format("{}, line {}: {}", path, number, error.what()));
     }
   }
-  return values;
+  return file;
 }
 
 std::vector<po::option> split_words(std::span<const std::string> words, const SettingTable& table,
@@ -138,8 +145,13 @@ Arguments parse_arguments(std::span<const std::string> words, const SettingTable
     } else if (option.string_key == "help") {
       arguments.help = true;
     } else if (option.string_key == "config") {
-      for (const auto& [name, text] : read_config(value, table)) from_files[name] = text;
+      const Configuration file = read_config(value, table);
+      for (const auto& [name, text] : file.values) {
+        from_files[name] = text;
+        if (!file.is_stored) arguments.chosen.insert(name);
+      }
     } else {
+      arguments.chosen.insert(option.string_key);
       set(arguments.values, option.string_key, value);
     }
   }

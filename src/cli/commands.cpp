@@ -49,7 +49,7 @@ void run_import(const Call& call) {
     warnings = imported.warnings;
     return std::move(imported.market);
   });
-  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+  warn(warnings);
 }
 
 void run_synth(const Call& call) {
@@ -57,16 +57,22 @@ void run_synth(const Call& call) {
 }
 
 void run_training(const Call& call, const SettingValues& defaults) {
-  print_summary(call, train(call.world, call.arguments.values, defaults));
+  print_summary(call, train(call.world, call.arguments.values, call.arguments.chosen, defaults));
   const std::filesystem::path out = call.settings.train.out;
   if (!call.settings.train.dry_run)
     print(call, fmt::format("Report: {}\n", (out / RunFolder::kReport).string()));
 }
 
 void run_backtest(const Call& call) {
-  if (call.world.is_root())
-    print_summary(call, backtest_run(run_of(call), call.arguments.values),
-                  call.settings.backtest.json);
+  const BacktestSettings& settings = call.settings.backtest;
+  if (call.arguments.operands.empty() == settings.signals.empty())
+    throw InputError(
+        "usage: lockstep backtest RUN --data DATA.h5, or with --signals FILE in place of RUN");
+  if (!call.world.is_root()) return;
+  const SettingValues& given = call.arguments.values;
+  print_summary(
+      call, settings.signals.empty() ? backtest_run(run_of(call), given) : backtest_signals(given),
+      settings.json);
 }
 
 void run_predict(const Call& call) {
@@ -74,8 +80,8 @@ void run_predict(const Call& call) {
 }
 
 void run_export(const Call& call) {
-  if (call.settings.output.empty()) throw InputError("-o FILE is required");
-  if (call.world.is_root()) print(call, export_model(run_of(call), call.settings.output));
+  if (call.settings.exported.output.empty()) throw InputError("-o FILE is required");
+  if (call.world.is_root()) print(call, export_model(run_of(call), call.settings.exported));
 }
 
 void run_inspect(const Call& call) {
@@ -110,6 +116,7 @@ SettingTable walk_forward_table(CommandSettings& settings) {
 
 constexpr Range kNone{0, 1};
 constexpr Range kOne{1, 2};
+constexpr Range kOneOrNone{0, 2};
 constexpr Range kSome{1, std::numeric_limits<std::int64_t>::max()};
 constexpr const char* kTrainingUsage = "--algo ALGO --data DATA.h5 --out RUN [flags]";
 using All = CommandSettings;
@@ -124,12 +131,12 @@ constexpr std::array<Command, 10> kCommands{{
      [](All& s) { return setting_table(s.train); }, [](const Call& call) { run_training(call, {}); }},
     {"walk-forward", kTrainingUsage, "train and score fold by fold", kNone,
      walk_forward_table, [](const Call& call) { run_training(call, walk_forward_defaults()); }},
-    {"backtest", "RUN --data DATA.h5 [flags]", "trade a model over other bars, or at other costs", kOne,
+    {"backtest", "[RUN] --data DATA.h5 [flags]", "trade a model, or a file of signals, over any bars", kOneOrNone,
      [](All& s) { return setting_table(s.backtest); }, run_backtest},
-    {"predict", "RUN --data DATA.h5 [flags]", "write a model's output for each row, as CSV", kOne,
+    {"predict", "RUN --data DATA.h5 [flags]", "write a model's output for each row, or its orders, as CSV", kOne,
      [](All& s) { return setting_table(s.predict); }, run_predict},
     {"export", "RUN -o FILE", "write a policy as ONNX, or trees as XGBoost JSON", kOne,
-     [](All& s) { return SettingTable{{"Output", {output_setting(s.output, "the file to write")}}}; }, run_export},
+     [](All& s) { return setting_table(s.exported); }, run_export},
     {"inspect", "PATH [--json]", "describe a data set or a run", kOne,
      [](All& s) { return SettingTable{{"Output", {json_setting(s.json)}}}; }, run_inspect},
     {"doctor", "[flags]", "check the ranks, GPUs and collectives of an allocation", kNone,

@@ -19,7 +19,7 @@ void each_section(Use use) {
     Section section{command, std::string(command.name), command.table(settings)};
     if (command.trains()) section.title += " and walk-forward";
     if (command.name == "backtest") {
-      section.title += ", besides those of the market";
+      section.title += ", besides those of the market and of one account";
       section.table.pop_back();
     }
     use(section);

@@ -25,7 +25,9 @@ std::string tables_of(const SettingTable& table) {
 
 std::string defaults_row(const char* where, const SettingValues& values) {
   std::vector<std::string> pairs;
-  for (const auto& [name, value] : values) pairs.push_back(fmt::format("`{} = {}`", name, value));
+  for (const auto& [name, value] : values) {
+    if (name != "portfolio") pairs.push_back(fmt::format("`{} = {}`", name, value));
+  }
   return fmt::format("| {} | {} |\n", where, fmt::join(pairs, ", "));
 }
 
@@ -34,6 +36,8 @@ std::string other_defaults() {
          defaults_row("`walk-forward`", walk_forward_defaults()) +
          defaults_row("`dqn`", find_algorithm("dqn").defaults({})) +
          defaults_row("`gbdt` on bars", find_algorithm("gbdt").defaults({})) +
+         defaults_row("`gbdt` with one account",
+                      find_algorithm("gbdt").defaults({{"portfolio", "top"}})) +
          defaults_row("`gbdt` on a table", find_algorithm("gbdt").defaults({{"label", "column"}}));
 }
 

@@ -8,8 +8,13 @@
 namespace lockstep {
 namespace {
 
-Strategy agent_strategy(const Snapshot& model, const MarketSettings& market) {
-  return greedy_strategy(model, market.spread);
+/// As it is given, or else the first that a sweep tries.
+std::string portfolio_in(const SettingValues& values) {
+  for (const auto& [name, tried] :
+       parse_sweeps(values.contains("sweep") ? values.at("sweep") : "")) {
+    if (name == "portfolio" && !values.contains(name)) return tried.at(0);
+  }
+  return values.contains("portfolio") ? values.at("portfolio") : "separate";
 }
 
 /// Bars are mostly noise, and get shallow, slow trees. A plain table gets XGBoost's defaults.
@@ -17,6 +22,11 @@ SettingValues tree_defaults(const SettingValues& values) {
   SettingValues defaults{{"label", "return"},     {"iterations", "500"},
                          {"subsample", "0.8"},    {"colsample-bytree", "0.5"},
                          {"validate-every", "1"}, {"early-stopping-rounds", "50"}};
+  if (const std::string portfolio = portfolio_in(values); !boost::iequals(portfolio, "separate")) {
+    SettingValues of_portfolio{{"portfolio", portfolio}, {"label", "rank"}, {"horizon", "0"}};
+    of_portfolio.merge(defaults);
+    defaults = of_portfolio;
+  }
   const bool is_table =
       values.contains("label")
           ? boost::iequals(values.at("label"), "column")
@@ -35,13 +45,10 @@ SettingValues tree_defaults(const SettingValues& values) {
 const std::vector<Algorithm>& algorithms() {
   // docs/performance.md has the measurements behind the defaults.
   static const std::vector<Algorithm> all{
-      {"ppo", prepare_for_agents, make_ppo, agent_strategy,
-       [](const SettingValues&) { return SettingValues(); }},
-      {"dqn", prepare_for_agents, make_dqn, agent_strategy,
+      {"ppo", prepare_for_agents, make_ppo, [](const SettingValues&) { return SettingValues(); }},
+      {"dqn", prepare_for_agents, make_dqn,
        [](const SettingValues&) { return SettingValues{{"weight-decay", "5"}}; }},
-      {"gbdt", prepare_for_trees, make_gbdt,
-       [](const Snapshot& model, const MarketSettings&) { return tree_strategy(model); },
-       tree_defaults, false},
+      {"gbdt", prepare_for_trees, make_gbdt, tree_defaults, false},
   };
   return all;
 }

@@ -34,6 +34,9 @@ struct Assign {
   void operator()(int* field) const { *field = static_cast<int>(number(true)); }
   void operator()(std::int64_t* field) const { *field = static_cast<std::int64_t>(number(true)); }
   void operator()(double* field) const { *field = number(false); }
+  void operator()(std::optional<int>* field) const {
+    *field = text.empty() ? std::nullopt : std::optional(static_cast<int>(number(true)));
+  }
   void operator()(std::optional<double>* field) const {
     *field = text.empty() ? std::nullopt : std::optional(number(false));
   }
@@ -53,16 +56,20 @@ struct Assign {
   void operator()(std::string* field) const {
     const std::vector<std::string>& choices = setting.choices;
     *field = choices.empty() ? text : boost::to_lower_copy(text);
-    if (!choices.empty() && std::ranges::find(choices, *field) == choices.end()) {
-      refuse(fmt::to_string(fmt::join(choices, " or ")));
-    }
+    if (choices.empty() || std::ranges::count(choices, *field) > 0) return;
+    const bool takes_number = setting.bounds.most > 0;
+    if (!takes_number || !parse_real(text))
+      refuse(fmt::format("{}{}", takes_number ? "a number or " : "", fmt::join(choices, " or ")));
+    // One that starts at 1 is a count.
+    *field = fmt::to_string(number(setting.bounds.least == 1));
   }
 };
 
 struct Show {
   std::string operator()(const auto* field) const { return fmt::to_string(*field); }
   std::string operator()(Bytes* field) const { return fmt::to_string(field->count); }
-  std::string operator()(std::optional<double>* field) const {
+  template <class Number>
+  std::string operator()(std::optional<Number>* field) const {
     return *field ? fmt::to_string(**field) : "";
   }
 };

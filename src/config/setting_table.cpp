@@ -2,6 +2,7 @@
 // docs/settings.md all come from here; the defaults are those of the fields.
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/config/settings.hpp"
+#include "lockstep/eval/decisions.hpp"
 #include "lockstep/learn/env_runner.hpp"
 #include "lockstep/nn/shape.hpp"
 
@@ -39,7 +40,8 @@ Setting timeout_setting(BackendSettings& s) {
 Setting year_setting(std::optional<double>& bars) {
   return {"bars-per-year",
           &bars,
-          "for borrowing costs and Sharpe ratios; unless the run has it, what /time shows",
+          "for yearly figures, and without /time for borrowing; unless the run has it, what /time "
+          "shows",
           {0.01, 1e12}};
 }
 
@@ -77,12 +79,13 @@ SettingGroup window_settings(SplitSettings& s, std::string& test_from) {
     {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0, 0.9}},
     {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.99}},
     {"test-from", &test_from, "the first time of the tests, as 2022-03-01, in place of --test-fraction"},
+    {"count-dates", &s.counts_dates, "daily bars of one date count as one bar; --count-dates=false counts each stamp"},
     year_setting(s.bars_per_year)}};
 }
 
 SettingGroup study_settings(TrainSettings& s) {
   return {"Studies", {
-    {"seeds", &s.seeds, "train this many seeds, from --seed on, and trade their average position", {1, 1000}},
+    {"seeds", &s.seeds, "train this many seeds, from --seed on, and trade them together", {1, 1000}},
     {"sweep", &s.sweep, "KEY=A,B,...: try each value, and choose on validation; it may be repeated"},
     {"folds", &s.split.folds, "test windows of a walk forward", {0, kMaxFolds}},
     {"window", &s.split.window, "whether each fold's training starts with the data, or keeps its length", {}, kRun, {"expanding", "rolling"}},
@@ -96,19 +99,50 @@ SettingGroup study_settings(TrainSettings& s) {
 
 SettingGroup market_settings(MarketSettings& s) {
   return {"Market", {
+    {"portfolio", &s.portfolio.kind, "an account for each symbol, or one for all", {}, kRun, {"separate", "top", "long-short", "weights"}},
+    {"benchmark", &s.benchmark, "a symbol to compare with in place of buy-and-hold; it is not traded"},
     {"fee", &s.fee, "maker and taker fee, as a fraction of the traded value", kCost},
-    {"maker-fee", &s.maker_fee, "the fee on resting orders, where it differs", kCost},
+    {"maker-fee", &s.maker_fee, "the fee on resting orders, where it differs; below 0 it is a rebate", {-0.1, 0.1}},
     {"spread", &s.spread, "from bid to ask, as a fraction of the price", kCost},
     {"impact", &s.impact, "how far a trade of all the equity moves the price", kCost},
     {"borrow-rate", &s.borrow_rate, "yearly cost of a short position", {0, 10}},
     {"stop-slippage", &s.stop_slippage, "how much worse than its level a stop fills", kCost},
-    {"min-trade", &s.min_trade, "gaps to the target under this share of equity are not traded", kShare},
+    {"costs", &s.costs, "a file of symbol, and any of fee, maker_fee, spread, borrow_rate and shortable", {}, kAdjustable},
+    {"capital", &s.capital, "the money that each window starts with, so that volume limits the fills", {1e-6, 1e18}},
+    {"max-participation", &s.max_participation, "the share of a bar's volume that fills may then take", {1e-9, 1}},
+    {"delisting-loss", &s.delisting_loss, "the share of a long position that is lost when its symbol's bars end", kShare},
+    {"min-trade", &s.min_trade, "gaps to the target under this share of a full position are not traded", kShare},
     {"long-only", &s.long_only, "negative targets become 0"},
     {"barrier-exits", &s.barrier_exits, "the triple barrier closes positions"},
     {"barrier", &s.barrier, "distance of both barriers from the entry price", {1e-5, 0.99}},
     {"barrier-volatility", &s.barrier_volatility, "that distance as a multiple of recent volatility instead", {0.01, 1000}},
     {"holding-limit", &s.holding_limit, "the third barrier, in bars", kCount},
     {"episode-length", &s.episode_length, "bars in a training episode", kCount}}};
+}
+
+SettingGroup portfolio_settings(PortfolioSettings& s) {
+  return {"One account", {
+    {"top", &s.top, "symbols on each side; under 1, a share of those that are eligible", {1e-9, 1e9}},
+    {"rebalance", &s.rebalance, "at every so many times that have predictions, or at the first of each period", {1, 1e5}, kRun, {"week", "month"}},
+    {"max-replace", &s.max_replace, "most symbols on each side that a rebalance swaps for better ones", {0, 1e9}},
+    {"weighting", &s.weighting, "how a side is divided", {}, kRun, {"equal", "rank", "inverse-volatility"}},
+    {"max-weight", &s.max_weight, "the largest weight of one symbol; what that cuts off stays in cash", {1e-9, 100}},
+    {"groups", &s.groups, "a file of symbol and group; each group's mean is taken off its predictions", {}, kAdjustable}},
+    {"gbdt"}};
+}
+
+std::vector<Setting> format_settings(std::string& time_format, std::string& timezone, bool& decimal_comma, bool& decimal_point) {
+  return {
+    {"time-format", &time_format, "ymd, dmy, mdy, s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M", {}, kCommand},
+    {"timezone", &timezone, "of times that name none, as America/New_York or -05:00; by default UTC", {}, kCommand},
+    {"decimal-comma", &decimal_comma, "numbers are written as 1.234,5", {}, kCommand},
+    {"decimal-point", &decimal_point, "numbers are written as 1,234.5", {}, kCommand}};
+}
+
+SettingGroup file_settings(const char* title, FormatSettings& s, bool has_times) {
+  std::vector<Setting> all = format_settings(s.time_format, s.timezone, s.decimal_comma, s.decimal_point);
+  if (!has_times) all.erase(all.begin(), all.begin() + 2);
+  return {title, all};
 }
 
 SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
@@ -187,42 +221,48 @@ SettingGroup tree_settings(TreeSettings& s) {
 
 SettingGroup boosting_settings(BoostingSettings& s, int& early_stopping_rounds) {
   return {"Labels and trading with trees", {
-    {"label", &s.label, "what to predict; by default the return where there are prices, and otherwise the column /labels", {}, kRun, {"return", "barrier", "column"}},
-    {"horizon", &s.horizon, "bars over which the return is taken", {1, 1e5}},
+    {"label", &s.label, "what to predict; by default the return, for one account its rank, and without prices the column /labels", {}, kRun, {"return", "barrier", "rank", "excess", "column"}},
+    {"horizon", &s.horizon, "bars over which the return is taken; 0 for those between rebalances", {0, 1e5}},
+    {"no-trading", &s.no_trading, "with --label column, only score the predictions, as where there are no prices"},
     {"objective", &s.objective, "the loss", {}, kRun, {"reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic"}},
     {"num-class", &s.num_class, "classes for softmax; 0 for as many as the labels show", {0, kMaxClasses}},
     {"categorical", &s.categorical, "columns that hold categories, by name or number from 0, with commas between"},
     {"early-stopping-rounds", &early_stopping_rounds, "stop after this many rounds without a better validation loss; 0 for never", {0, 1e9}},
-    {"threshold", &s.threshold, "size of prediction that changes the position, for returns in basis points; by default chosen on validation", {0, 1e9}},
+    {"threshold", &s.threshold, "size of prediction that changes the position, for returns in basis points; by default chosen on validation", {0, kNeverTrades}},
+    {"exit-threshold", &s.exit_threshold, "size of prediction under which the position is closed; auto chooses it on validation", {0, kNeverTrades}, kRun, {"off", "auto"}},
+    {"sizing", &s.sizing, "whether a separate account's position is full, or in proportion to the prediction", {}, kRun, {"sign", "linear"}},
+    {"choose-by", &s.choose_by, "what validation judges the models of one account by", {}, kRun, {"rank-ic", "return"}},
     {"smoothing", &s.smoothing, "share of the last signal that is kept in the next", {0, 0.9999}}},
     {"gbdt"}};
 }
 
 SettingGroup synth_settings(SynthSettings& s) {
   return {"Generated market", {
-    {"bars", &s.bars, "bars to make: hourly, or past 2 million a minute each", {1, 1e7}},
+    {"symbols", &s.symbols, "more than one make a daily panel, with a market factor, listings and delistings", {1, kMaxSymbols}},
+    {"bars", &s.bars, "of each symbol: by default 100,000 hourly ones, which past 2 million are a minute each, or a panel's 2,500 days", {1, 1e7}},
     {"edge", &s.edge, "strength of the signal; 0 makes prices a martingale", {-2, 2}},
     {"kind", &s.kind, "whether the edge keeps its sign, or takes it from recent volatility", {}, kRun, {"momentum", "switching"}},
     seed_setting(s.seed, {})}};
 }
 
 SettingGroup import_settings(ImportSettings& s) {
-  return {"Reading", {
-    {"columns", &s.columns, "the columns in order, as time,open,high,low,close,volume with - for others; or some by title or number, as time=Datum,close=5"},
+  SettingGroup group{"Reading", {
+    {"columns", &s.columns, "the columns in order, as time,open,high,low,close,volume with - for others; or some by title or number, as time=Datum,close=5; spread and funding are read only if named here"},
     {"extra", &s.extra, "columns to add as features, with commas between"},
     {"symbol", &s.symbol, "one symbol for all the bars"},
-    {"time-format", &s.time_format, "ymd, dmy, mdy, s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M"},
-    {"timezone", &s.timezone, "of times that name none, as America/New_York or -05:00; by default UTC"},
-    {"decimal-comma", &s.decimal_comma, "numbers are written as 1.234,5"},
-    {"decimal-point", &s.decimal_point, "numbers are written as 1,234.5"},
+    {"universe", &s.universe, "a file of symbol, start and end: the spans in which each may be held"},
     {"no-adjust", &s.no_adjust, "do not scale bars to their adjusted close"},
     {"closes-only", &s.closes_only, "leave out opens, highs and lows"}}};
+  std::ranges::copy(format_settings(s.time_format, s.timezone, s.decimal_comma, s.decimal_point), std::back_inserter(group.settings));
+  return group;
 }
 
 SettingGroup backtest_settings(BacktestSettings& s) {
   return {"Backtest", {
     data_setting(s.data),
     output_setting(s.output, "a folder for the report, the equity curve and the trades"),
+    {"signals", &s.signals, "in place of a run: a file of time, symbol and signal, and perhaps fold"},
+    {"horizon", &s.horizon, "bars over which a signal's outcome is taken, for IC; 0 for the run's, or those between rebalances", {0, 1e5}},
     {"window", &s.window, "all bars, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
     {"from", &s.from, "the first time to trade, as 2022-03-01 or 2022-03-01T09:30Z"},
     {"to", &s.to, "the time before which to stop"},
@@ -236,7 +276,10 @@ SettingGroup predict_settings(PredictSettings& s) {
     output_setting(s.output, "the CSV file to write; by default standard output"),
     {"last", &s.last, "only each symbol's newest bar"},
     {"position", &s.position, "the exposure held now, as a multiple of equity; by default what the model's own trading leaves", {-5, 5}},
-    {"scores", &s.scores, "add an agent's probability or Q-value of each action"}}};
+    {"scores", &s.scores, "add an agent's probability or Q-value of each action"},
+    {"holdings", &s.holdings, "a file of symbol and shares; write the orders of a rebalance now"},
+    {"cash", &s.cash, "the money beside those holdings", {-1e18, 1e18}},
+    {"lot", &s.lot, "round those orders to a multiple of this many shares", {1e-12, 1e12}}}};
 }
 
 SettingGroup doctor_settings(DoctorSettings& s) {
@@ -265,6 +308,8 @@ SettingTable setting_table(TrainSettings& settings) {
           window_settings(settings.split, settings.test_from),
           study_settings(settings),
           market_settings(settings.market),
+          file_settings("The file of costs", settings.formats, false),
+          portfolio_settings(settings.market.portfolio),
           agent_settings(settings.learn.agent, settings.learn.network),
           shaping_settings(settings.learn.shaping),
           ppo_settings(settings.learn.ppo),
@@ -278,10 +323,24 @@ SettingTable setting_table(ImportSettings& settings) { return {import_settings(s
 SettingTable setting_table(BacktestSettings& settings) {
   SettingGroup market = market_settings(settings.market);
   market.title = "Market (by default as in the run)";
-  return {backtest_settings(settings), market};
+  std::ranges::copy(portfolio_settings(settings.market.portfolio).settings,
+                    std::back_inserter(market.settings));
+  return {backtest_settings(settings),
+          file_settings("The files of signals and costs", settings.formats, true), market};
 }
 
-SettingTable setting_table(PredictSettings& settings) { return {predict_settings(settings)}; }
+SettingTable setting_table(PredictSettings& settings) {
+  return {predict_settings(settings),
+          file_settings("The file of holdings", settings.formats, false)};
+}
+
+SettingTable setting_table(ExportSettings& settings) {
+  return {{"Output",
+           {output_setting(settings.output, "the file to write"),
+            {"named-features", &settings.named_features,
+             "have XGBoost know the features by name; it then refuses a DMatrix without those "
+             "names"}}}};
+}
 
 SettingTable setting_table(DoctorSettings& settings) { return {doctor_settings(settings)}; }
 

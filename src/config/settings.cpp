@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/trim.hpp>
-
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/import/symbol_files.hpp"
 #include "lockstep/import/time_reader.hpp"
 
 namespace lockstep {
@@ -23,13 +22,57 @@ TrainSettings defaults_for(const SettingValues& values) {
   return settings;
 }
 
-/// The setting that takes this one's place, or null.
+void check_settings(const TrainSettings& settings) {
+  if (settings.split.retrain_every == 1) throw InputError("--retrain-every must be 2 or more");
+  if (settings.resume && settings.overwrite)
+    throw InputError("--resume and --overwrite contradict each other");
+  check_portfolio_suits(settings.algo, settings.market.portfolio.kind);
+}
+
+}  // namespace
+
+void check_portfolio_suits(const std::string& algo, const std::string& kind) {
+  if (kind != "separate" && find_algorithm(algo).is_agent) {
+    throw InputError(fmt::format(
+        "--portfolio {} needs a prediction to rank each symbol by, and {} gives none: it learns to "
+        "place orders for one symbol's own account. Use --algo gbdt, or --portfolio separate",
+        kind, algo));
+  }
+  if (kind == "weights")
+    throw InputError(
+        "--portfolio weights takes its weights from a file, so it is for `backtest --signals` "
+        "alone");
+}
+
 const char* replacement_of(const TrainSettings& settings, const std::string& name) {
   if (name == "folds" && settings.split.retrain_every > 0) return "retrain-every";
   return name == "test-fraction" && !settings.test_from.empty() ? "test-from" : nullptr;
 }
 
-}  // namespace
+std::vector<std::pair<std::string, std::vector<std::string>>> parse_sweeps(
+    const std::string& sweeps) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> all;
+  for (const std::string& sweep : split_list(sweeps, ';')) {
+    const std::vector<std::string> sides = split_list(sweep, '=');
+    if (sides.size() != 2 || sides[1].empty())
+      throw InputError(fmt::format("--sweep must be KEY=A,B,..., not {}", quote(sweep)));
+    all.emplace_back(canonical_name(sides[0]), split_list(sides[1]));
+  }
+  return all;
+}
+
+void read_symbol_tables(MarketSettings& market, const Dataset& data, const FormatSettings& formats,
+                        std::vector<std::string> groups, std::vector<std::string>& warnings) {
+  SymbolTables tables = *market.tables;
+  if (!market.costs.empty() && tables.costs.empty())
+    tables.costs = read_costs(market.costs, data, formats, warnings);
+  groups.push_back(market.portfolio.groups);
+  for (const std::string& file : groups) {
+    if (!file.empty() && !tables.groups.contains(file))
+      tables.groups[file] = read_groups(file, data, warnings);
+  }
+  market.tables = std::make_shared<SymbolTables>(std::move(tables));
+}
 
 SettingValues walk_forward_defaults() {
   return {{"folds", "5"}, {"test-fraction", "0.5"}, {"validation-fraction", "0.1"}};
@@ -37,29 +80,13 @@ SettingValues walk_forward_defaults() {
 
 TrainSettings settings_of(const SettingValues& stored) {
   TrainSettings settings = defaults_for(stored);
-  // Runs that do not store it were validated in one stretch.
+  // Runs that do not store these go on as they began.
   settings.learn.agent.validation_stretch = 0;
+  settings.split.counts_dates = false;
+  settings.learn.boosting.no_trading = settings.learn.boosting.label == "column";
   assign_all(own_table(settings), stored);
+  settings.market.bars_per_year = settings.split.bars_per_year;
   return settings;
-}
-
-std::vector<std::string> unused_settings(TrainSettings settings, const SettingValues& given) {
-  const SettingTable table = own_table(settings);
-  std::vector<std::string> notes;
-  for (const auto& [name, text] : given) {
-    if (settings_named(table, name).empty())
-      notes.push_back(fmt::format("{} has no use for --{}", settings.algo, name));
-    if (const char* other = replacement_of(settings, name))
-      notes.push_back(fmt::format("--{} has no effect, as --{} takes its place", name, other));
-  }
-  for (const std::string& sweep : split_list(settings.sweep, ';')) {
-    const auto swept =
-        settings_named(table, canonical_name(boost::trim_copy(sweep.substr(0, sweep.find('=')))));
-    if (!swept.empty() && given.contains(swept[0]->name))
-      notes.push_back(
-          fmt::format("--{} has no effect, as --sweep takes its place", swept[0]->name));
-  }
-  return notes;
 }
 
 std::optional<std::int64_t> time_named(const char* flag, const std::string& text,
@@ -99,9 +126,12 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
       throw InputError(fmt::format("--{} is required", name));
     }
   }
-  if (settings.split.retrain_every == 1) throw InputError("--retrain-every must be 2 or more");
-  if (settings.resume && settings.overwrite) {
-    throw InputError("--resume and --overwrite contradict each other");
+  check_settings(settings);
+  settings.market.bars_per_year = settings.split.bars_per_year;
+  if (stored.empty() && settings.trades() && settings.learn.boosting.label == "column") {
+    const Dataset data(settings.data);
+    settings.learn.boosting.no_trading =
+        data.prices() == Prices::kNone || (!data.has_time() && !settings.split.bars_per_year);
   }
   return settings;
 }

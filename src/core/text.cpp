@@ -1,6 +1,6 @@
 #include "lockstep/core/text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
@@ -106,6 +106,12 @@ std::string nearest_word(std::string_view word, std::span<const std::string> can
   return *std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
     return edit_distance(word, std::string_view(candidate).substr(0, kLongestQuote));
   });
+}
+
+std::string first_few(std::span<const std::string> items) {
+  const std::size_t shown = std::min<std::size_t>(items.size(), 10);
+  return fmt::format("{}{}", fmt::join(items.first(shown), ", "),
+                     shown < items.size() ? fmt::format(" and {} more", items.size() - shown) : "");
 }
 
 }  // namespace lockstep

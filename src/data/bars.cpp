@@ -1,6 +1,7 @@
 #include "lockstep/data/bars.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cmath>
 
 namespace lockstep {
@@ -11,6 +12,20 @@ constexpr double kLowestPrice = 1e-18;
 constexpr double kHighestPrice = 1e18;
 
 }  // namespace
+
+void SymbolIndex::add(const std::string& name) {
+  exact_.emplace(name, count_);
+  const auto [known, is_new] = in_capitals_.emplace(boost::to_upper_copy(name), count_++);
+  if (!is_new) known->second.reset();
+}
+
+std::optional<int> SymbolIndex::find(const std::string& name) const {
+  if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
+  if (name.starts_with('\''))
+    return find(name.substr(std::min(name.find_first_not_of('\''), name.size())));
+  const auto found = in_capitals_.find(boost::to_upper_copy(name));
+  return found != in_capitals_.end() ? found->second : std::nullopt;
+}
 
 std::optional<std::string_view> price_fault(const Bar& bar) {
   for (const double price : {bar.open, bar.high, bar.low, bar.close}) {

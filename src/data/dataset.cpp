@@ -48,6 +48,7 @@ Dataset::Dataset(const std::filesystem::path& path, Missing missing)
   if (file_.has("ohlcv")) prices_ = Prices::kBars;
   find_arrays();
   read_symbols();
+  for (const Symbol& symbol : symbols_) symbol_index_.add(symbol.name);
 }
 
 void Dataset::refuse(const std::string& cause) const {
@@ -70,7 +71,9 @@ void Dataset::find_arrays() {
   find(labels_, 1);
   find(weights_, 1);
   find(targets_, kTargetColumns);
-  find(expected_returns_, 1);
+  find(eligible_, 1);
+  for (Array<double>* array : {&expected_returns_, &volumes_, &spreads_, &funding_, &adjustments_})
+    find(*array, 1);
   if (has("feature_names", {feature_count_})) feature_names_ = file_.read_strings("feature_names");
   if (has_time() && !file_.holds_integers("time")) refuse("/time must hold int64 UTC nanoseconds");
 }
@@ -81,7 +84,8 @@ void Dataset::each_array(Self& self, Use use) {
     ((arrays.width > 0 ? use(arrays) : void()), ...);
   };
   use_present(self.features_, self.times_, self.ohlcv_, self.targets_, self.labels_, self.weights_,
-              self.expected_returns_);
+              self.expected_returns_, self.volumes_, self.eligible_, self.spreads_, self.funding_,
+              self.adjustments_);
 }
 
 template <class T>
@@ -94,9 +98,10 @@ void Dataset::read_file(const Array<T>& array, Range rows, T* to) const {
   };
   try {
     // Wide tables are often kept as bytes, which HDF5 itself is several times slower to widen.
-    if (file_.holds_bytes(array.name)) {
-      const std::vector<std::byte> bytes = file_.read<std::byte>(array.name, rows);
-      std::copy_n(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), to);
+    if (sizeof(T) > 1 && file_.holds_bytes(array.name)) {
+      std::ranges::transform(file_.read<std::byte>(array.name, rows), to, [](std::byte value) {
+        return static_cast<T>(std::to_integer<std::uint8_t>(value));
+      });
     } else {
       file_.read(array.name, rows, to);
     }
@@ -110,7 +115,8 @@ void Dataset::read_file(const Array<T>& array, Range rows, T* to) const {
 template <class T>
 SharedArray<T> Dataset::read(const Array<T>& array, Range rows) const {
   const std::size_t count = rows.size() * array.width;
-  if (is_loaded_) return array.loaded.slice(rows.begin * array.width, count);
+  if (count == 0) return {};
+  if (!array.loaded.empty()) return array.loaded.slice(rows.begin * array.width, count);
   return SharedArray<T>::make(count, [&](std::span<T> to) { read_file(array, rows, to.data()); });
 }
 
@@ -121,17 +127,47 @@ std::size_t Dataset::bytes() const {
   return total;
 }
 
-void Dataset::load(int threads) {
-  each_array(*this, [&]<class T>(Array<T>& array) {
-    const auto block = divide_up<std::int64_t>(kBlockBytes, array.width * sizeof(T));
-    array.loaded = SharedArray<T>::make(rows_ * array.width, [&](std::span<T> to) {
-      parallel_items(threads, divide_up(rows_, block), [&](std::int64_t i) {
-        read_file(array, {i * block, std::min((i + 1) * block, rows_)},
-                  &to[i * block * array.width]);
-      });
+template <class T>
+void Dataset::load(Array<T>& array, int threads) {
+  if (!array.loaded.empty()) return;
+  const auto block = divide_up<std::int64_t>(kBlockBytes, array.width * sizeof(T));
+  array.loaded = SharedArray<T>::make(rows_ * array.width, [&](std::span<T> to) {
+    parallel_items(threads, divide_up(rows_, block), [&](std::int64_t i) {
+      read_file(array, {i * block, std::min((i + 1) * block, rows_)}, &to[i * block * array.width]);
     });
   });
-  is_loaded_ = true;
+}
+
+void Dataset::load(int threads) {
+  each_array(*this, [&](auto& array) { load(array, threads); });
+}
+
+void Dataset::load_prices(int threads) {
+  each_array(*this, [&](auto& array) {
+    if (array.name != features_.name) load(array, threads);
+  });
+}
+
+const Calendar& Dataset::calendar() const {
+  const std::scoped_lock lock(derived_->mutex);
+  return derived_->calendar ? *derived_->calendar : derived_->calendar.emplace(*this);
+}
+
+std::int64_t Dataset::first_volume(int symbol) const {
+  constexpr std::int64_t kMostRowsRead = 1 << 16;
+  const std::scoped_lock lock(derived_->mutex);
+  if (const auto known = derived_->first_volumes.find(symbol);
+      known != derived_->first_volumes.end())
+    return known->second;
+  const Range rows = symbols_[symbol].rows;
+  std::int64_t row = prices_ == Prices::kBars || volumes_.width > 0 ? rows.begin : rows.end;
+  for (std::int64_t count = 1; row < rows.end; count = std::min(2 * count, kMostRowsRead)) {
+    const std::vector<Bar> some = bars({row, std::min(row + count, rows.end)});
+    const auto first = std::ranges::find_if(some, [](const Bar& bar) { return bar.volume > 0; });
+    row += first - some.begin();
+    if (first != some.end()) break;
+  }
+  return derived_->first_volumes[symbol] = row;
 }
 
 std::uint64_t Dataset::hash(int parts, int part, int threads) const {
@@ -192,10 +228,9 @@ SharedArray<float> Dataset::features(Range rows) const {
 
 SharedArray<float> Dataset::labels(Range rows) const {
   SharedArray<float> values = read(labels_, rows);
-  const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+  const auto bad = std::ranges::find_if(values, [](float value) { return std::isinf(value); });
   if (bad == values.end()) return values;
-  refuse(fmt::format("/labels row {} is {}", rows.begin + (bad - values.begin()),
-                     std::isnan(*bad) ? "NaN" : "infinite"));
+  refuse(fmt::format("/labels row {} is infinite", rows.begin + (bad - values.begin())));
 }
 
 SharedArray<float> Dataset::weights(Range rows) const {
@@ -235,8 +270,10 @@ std::vector<Bar> Dataset::bars(Range rows) const {
   std::vector<Bar> bars(rows.size());
   if (prices_ == Prices::kCloses) {
     const SharedArray<double> values = targets(rows);
+    const SharedArray<double> volumes = read(volumes_, rows);
     for (std::size_t i = 0; i < bars.size(); ++i) {
       bars[i] = flat_bar(values[i * kTargetColumns + kRawClose]);
+      if (!volumes.empty()) bars[i].volume = volumes[i];
     }
     return bars;
   }
@@ -283,6 +320,36 @@ std::vector<double> Dataset::close_ratios(Range rows) const {
 
 SharedArray<double> Dataset::expected_returns(Range rows) const {
   return read(expected_returns_, rows);
+}
+
+SharedArray<std::byte> Dataset::eligible(Range rows) const { return read(eligible_, rows); }
+
+template <class IsValid>
+SharedArray<double> Dataset::read_valid(const Array<double>& array, Range rows, IsValid is_valid,
+                                        const char* rule) const {
+  SharedArray<double> values = read(array, rows);
+  const auto bad = std::ranges::find_if_not(values, is_valid);
+  if (bad == values.end()) return values;
+  refuse(fmt::format("/{} row {} is {}; {}", array.name, rows.begin + (bad - values.begin()), *bad,
+                     rule));
+}
+
+SharedArray<double> Dataset::spreads(Range rows) const {
+  return read_valid(
+      spreads_, rows, [](double spread) { return !(spread < 0 || spread > kWidestSpread); },
+      "a spread is a fraction of the price, from 0 to 0.5, or NaN");
+}
+
+SharedArray<double> Dataset::funding(Range rows) const {
+  return read_valid(
+      funding_, rows, [](double rate) { return std::abs(rate) <= kHighestFunding; },
+      "funding is a yearly rate, from -100 to 100");
+}
+
+SharedArray<double> Dataset::adjustments(Range rows) const {
+  return read_valid(
+      adjustments_, rows, [](double factor) { return std::isfinite(factor) && factor > 0; },
+      "it must be finite and above 0");
 }
 
 }  // namespace lockstep

@@ -77,6 +77,40 @@ class RowWriter {
   std::vector<float> features_;
 };
 
+/// An array that some symbols may lack. It is left out where all do. Returns whether it is written.
+template <class T>
+bool write_optional(Hdf5File& file, const Market& market, const char* name,
+                    std::vector<T> Series::* values, T otherwise, std::uint64_t& checksum) {
+  const auto has_some = [&](const Series& series) { return !(series.*values).empty(); };
+  if (std::ranges::none_of(market.series, has_some)) return false;
+  std::vector<T> all;
+  for (const Series& series : market.series) {
+    if (!has_some(series)) all.insert(all.end(), series.bars.size(), otherwise);
+    std::ranges::copy(series.*values, std::back_inserter(all));
+  }
+  file.write(name, all);
+  checksum = hash_bytes(std::as_bytes(std::span(all)), checksum);
+  return true;
+}
+
+/// The arrays that say what may be traded and on what terms, with the attributes that follow from
+/// them.
+void write_terms(Hdf5File& file, const Market& market, std::uint64_t checksum) {
+  const std::array needs_later_format{
+      write_optional(file, market, "eligible", &Series::eligible, std::byte{1}, checksum),
+      write_optional(file, market, "spread", &Series::spreads, double{NAN}, checksum),
+      write_optional(file, market, "funding", &Series::funding, 0.0, checksum)};
+  file.set_attribute("format_version",
+                     std::ranges::count(needs_later_format, true) > 0 ? kDatasetVersion : 1);
+  file.set_attribute("checksum", static_cast<std::int64_t>(checksum));
+  write_optional(file, market, "adjustment", &Series::adjustments, 1.0, checksum);
+  if (!market.closes_only) return;
+  std::vector<double> volumes;
+  for (const Series& series : market.series)
+    std::ranges::transform(series.bars, std::back_inserter(volumes), &Bar::volume);
+  if (std::ranges::max(volumes) > 0) file.write("volume", volumes);
+}
+
 void write_market(Hdf5File file, const Market& market, int threads) {
   std::vector<std::string> names;
   std::vector<std::int64_t> bounds;
@@ -93,8 +127,7 @@ void write_market(Hdf5File file, const Market& market, int threads) {
                           std::array{series.bars.front().close, series.bars.back().close}),
                       std::back_inserter(closes));
   }
-  file.set_attribute("format_version", kDatasetVersion);
-  file.set_attribute("checksum", static_cast<std::int64_t>(checksum));
+  write_terms(file, market, checksum);
   file.set_attribute("warmup", kFeatureWindow);
   std::vector<std::string> features = feature_names();
   features.insert(features.end(), market.extra_names.begin(), market.extra_names.end());

@@ -6,15 +6,16 @@
 #include <cmath>
 #include <functional>
 #include <ranges>
+#include <utility>
 
 #include "lockstep/core/error.hpp"
-#include "lockstep/core/ratio.hpp"
+#include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
 namespace {
 
-using Times = std::vector<std::int64_t>;
+using Times = SharedArray<std::int64_t>;
 /// The places of some windows among so many bars.
 using Cutter = std::function<std::vector<Range>(std::int64_t count)>;
 
@@ -97,15 +98,23 @@ std::vector<Range> checked_cut(const Dataset& data, std::int64_t count, SplitSet
                   data.name(), count, asked, needed, data.warmup()));
 }
 
-Times distinct_times(const Dataset& data) {
+/// How a window's times become rows.
+struct RowRules {
+  std::int64_t warmup = 0;
+  bool has_one_account = false;
+  bool tests_lead_in = false;
+  bool counts_dates = true;
+};
+
+Times times_of(const Dataset& data, int symbol, bool counts_dates) {
+  const Range rows = data.symbols()[symbol].rows;
+  return counts_dates ? data.aligned_times({symbol, rows}) : data.times(rows);
+}
+
+Times all_times(const Dataset& data, bool counts_dates) {
   Times all;
-  for (const Symbol& symbol : data.symbols()) {
-    const SharedArray<std::int64_t> times = data.times(symbol.rows);
-    Times merged;
-    merged.reserve(std::max(all.size(), times.size()));
-    std::ranges::set_union(all, times, std::back_inserter(merged));
-    all = std::move(merged);
-  }
+  for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol)
+    merge_times(all, times_of(data, symbol, counts_dates));
   // Seconds, milliseconds or microseconds, read as nanoseconds, all fall early in 1970.
   if (all.back() < 100 * kDay && all.back() / 2 < all.front() && all.front() > 0) {
     throw InputError(fmt::format("{}: /time runs from {} to {}; it must be in nanoseconds",
@@ -115,11 +124,11 @@ Times distinct_times(const Dataset& data) {
 }
 
 /// `offsets` count from the symbol's first row.
-Range tradable_rows(const Dataset& data, const Symbol& symbol, Range offsets, bool leads_in) {
+Range tradable_rows(const Symbol& symbol, Range offsets, const RowRules& rules, bool leads_in) {
   if (offsets.empty()) return {};
-  const Range rows{symbol.rows.begin + std::max(offsets.begin - (leads_in ? 1 : 0), data.warmup()),
+  const Range rows{symbol.rows.begin + std::max(offsets.begin - (leads_in ? 1 : 0), rules.warmup),
                    symbol.rows.begin + offsets.end};
-  return rows.size() >= 2 ? rows : Range{};
+  return rows.size() >= (rules.has_one_account ? 1 : 2) ? rows : Range{};
 }
 
 Range places_in(std::span<const std::int64_t> times, Range period) {
@@ -127,24 +136,25 @@ Range places_in(std::span<const std::int64_t> times, Range period) {
           std::ranges::lower_bound(times, period.end) - times.begin()};
 }
 
-double bars_in_a_year(std::int64_t bars, Range period) {
-  const double elapsed = static_cast<double>(period.end - 1) - static_cast<double>(period.begin);
-  return ratio(static_cast<double>(bars - 1) * kYear, elapsed);
-}
-
 std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps,
-                                    const std::vector<Range>& parts, bool tests_lead_in) {
+                                    const std::vector<Range>& parts, const RowRules& rules) {
   std::vector<Window> windows(parts.size());
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].size() < 2) continue;
     const Range period{stamps[parts[i].begin], stamps[parts[i].end - 1] + 1};
-    windows[i] = {{}, bars_in_a_year(parts[i].size(), period), period};
+    const bool begins_earlier = rules.tests_lead_in && rules.has_one_account && i % kParts == kTest;
+    windows[i] = {{},
+                  bars_in_a_year(stamps, {parts[i].begin - (begins_earlier ? 1 : 0), parts[i].end}),
+                  period};
   }
-  for (const Symbol& symbol : data.symbols()) {
-    const SharedArray<std::int64_t> times = data.times(symbol.rows);
+  for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
+    const Times times = times_of(data, symbol, rules.counts_dates);
     for (std::size_t i = 0; i < windows.size(); ++i) {
-      windows[i].rows.push_back(tradable_rows(data, symbol, places_in(times, windows[i].period),
-                                              tests_lead_in && i % kParts == kTest));
+      const bool leads_in = rules.tests_lead_in && i % kParts == kTest;
+      Range period = windows[i].period;
+      if (leads_in && rules.has_one_account) period.begin = stamps[parts[i].begin - 1];
+      windows[i].rows.push_back(tradable_rows(data.symbols()[symbol], places_in(times, period),
+                                              rules, leads_in && !rules.has_one_account));
     }
   }
   return windows;
@@ -152,14 +162,14 @@ std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps,
 
 /// The periods are those of the longest symbol.
 std::vector<Window> windows_by_row(const Dataset& data, const Cutter& cutter, std::int64_t longest,
-                                   bool tests_lead_in) {
+                                   const RowRules& rules) {
   std::vector<Window> windows;
   for (const Range period : cutter(longest)) windows.push_back({.period = period});
   for (const Symbol& symbol : data.symbols()) {
     const std::vector<Range> parts = cutter(symbol.rows.size());
     for (std::size_t i = 0; i < parts.size(); ++i)
       windows[i].rows.push_back(
-          tradable_rows(data, symbol, parts[i], tests_lead_in && i % kParts == kTest));
+          tradable_rows(symbol, parts[i], rules, rules.tests_lead_in && i % kParts == kTest));
   }
   return windows;
 }
@@ -192,14 +202,14 @@ void share(const World& world, const Dataset& data, std::vector<Window>& windows
 
 std::vector<Window> cut_windows(const Dataset& data, const SplitSettings& settings,
                                 MinimumBars minimum) {
-  const bool leads_in = settings.walks_forward() && minimum.trades;
+  const RowRules rules{data.warmup(), minimum.has_one_account,
+                       settings.walks_forward() && minimum.trades, settings.counts_dates};
   std::optional<std::int64_t> first_test = settings.test_start;
   if (data.has_time()) {
-    const Times stamps = distinct_times(data);
+    const Times stamps = all_times(data, settings.counts_dates);
     if (first_test) first_test = places_in(stamps, {*first_test}).begin;
-    return windows_by_time(data, stamps,
-                           checked_cut(data, std::ssize(stamps), settings, first_test, minimum),
-                           leads_in);
+    return windows_by_time(
+        data, stamps, checked_cut(data, std::ssize(stamps), settings, first_test, minimum), rules);
   }
   const std::int64_t longest = longest_symbol(data);
   if (first_test) first_test = std::clamp<std::int64_t>(*first_test, 0, longest);
@@ -211,7 +221,7 @@ std::vector<Window> cut_windows(const Dataset& data, const SplitSettings& settin
     for (Range& part : parts) part.end = std::min(part.end, count);
     return parts;
   };
-  return windows_by_row(data, cutter, longest, leads_in);
+  return windows_by_row(data, cutter, longest, rules);
 }
 
 }  // namespace
@@ -248,27 +258,44 @@ void check_year_is_known(const Dataset& data, std::optional<double> bars_per_yea
     throw InputError(data.name() + ": there is no /time, so --bars-per-year is required");
 }
 
-double bars_per_year_of(const Dataset& data) {
-  if (!data.has_time()) return 0;
-  if (data.symbols().size() > 1) {
-    const Times stamps = distinct_times(data);
-    return bars_in_a_year(std::ssize(stamps), {stamps.front(), stamps.back() + 1});
-  }
-  const auto time_of = [&](std::int64_t row) { return data.times({row, row + 1})[0]; };
-  return bars_in_a_year(data.rows(), {time_of(0), time_of(data.rows() - 1) + 1});
+void set_benchmark_apart(Window& window, const Dataset& data, const std::string& name,
+                         bool is_scored) {
+  if (name.empty()) return;
+  const std::optional<int> symbol = data.symbol_index().find(name);
+  if (!symbol)
+    throw InputError(fmt::format("--benchmark: {} has no symbol {}", data.name(), quote(name)));
+  if (window.bars() == 0) return;
+  window.benchmark = {*symbol, std::exchange(window.rows[*symbol], {})};
+  const bool lacks_bars = is_scored && window.benchmark.rows.size() < 2;
+  if (!lacks_bars && window.bars() > 0) return;
+  throw InputError(fmt::format(
+      "--benchmark {} {}{}", quote(name), lacks_bars ? "has no bars" : "leaves no symbol to trade",
+      data.has_time() ? fmt::format(" from {} to {}", format_time(window.period.begin),
+                                    format_time(window.period.end - 1))
+                      : " in one of the windows"));
 }
 
-Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year) {
+SharedArray<std::int64_t> distinct_times(const Dataset& data) { return all_times(data, true); }
+
+double bars_per_year_of(const Dataset& data) {
+  if (!data.has_time()) return 0;
+  const Times stamps = distinct_times(data);
+  return bars_in_a_year(stamps, {0, std::ssize(stamps)});
+}
+
+Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year,
+                 std::int64_t warmup, bool has_one_account) {
+  const RowRules rules{warmup, has_one_account};
   Window window;
   if (data.has_time()) {
     const Times stamps = distinct_times(data);
-    window = windows_by_time(data, stamps, {places_in(stamps, period)}, false)[0];
+    window = windows_by_time(data, stamps, {places_in(stamps, period)}, rules)[0];
   } else {
     const auto within = [&](std::int64_t count) {
       return std::vector{
           Range{std::max<std::int64_t>(period.begin, 0), std::min(period.end, count)}};
     };
-    window = windows_by_row(data, within, longest_symbol(data), false)[0];
+    window = windows_by_row(data, within, longest_symbol(data), rules)[0];
   }
   window.bars_per_year = bars_per_year.value_or(window.bars_per_year);
   return window;

@@ -22,6 +22,12 @@ std::string format_time(std::int64_t time) {
                      clock.hours().count(), clock.minutes().count(), clock.seconds().count());
 }
 
+int month_of(std::int64_t date) {
+  const date::year_month_day day{date::sys_days(date::days(date))};
+  return 12 * static_cast<int>(day.year()) + static_cast<int>(static_cast<unsigned>(day.month())) -
+         1;
+}
+
 std::string format_duration(double nanoseconds) {
   std::pair<double, const char*> unit{kSecond, "second"};
   for (const auto& larger :

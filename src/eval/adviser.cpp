@@ -4,54 +4,51 @@
 
 namespace lockstep {
 
-Adviser::Adviser(const Snapshot& model, bool is_agent, const Terms& terms, double spread)
-    : terms_(terms) {
-  if (is_agent) {
-    policy_.emplace(model, spread, 1);
-  } else {
+Adviser::Adviser(const Snapshot& model, const Terms& terms, double spread)
+    : terms_(&terms), trajectory_(terms, 1) {
+  if (model.has("rule")) {
     forest_ = Forest::from(model);
     rule_ = SignalRule::of(model);
+  } else {
+    policy_.emplace(model, spread, 1);
   }
 }
 
-std::int64_t Adviser::signal_reach() const {
-  constexpr double kForgotten = 1e-19;
-  return rule_.smoothing > 0 ? std::llround(std::log(kForgotten) / std::log(rule_.smoothing)) + 1
-                             : 0;
-}
-
-void Adviser::read(const Tape& tape, int threads) {
+void Adviser::read(const Tape& tape, bool begins, int threads) {
   if (!policy_)
     signals_ = tree_signal(forest_, forest_.predict(tape.features, threads), rule_.smoothing,
-                           signals_.back());
+                           begins ? 0 : signals_.back());
 }
 
-Adviser::Advice Adviser::advise(const Tape& tape, std::int64_t row, std::int64_t step) {
-  if (step % terms_.episode_length == 0) account_.equity = 1;
-  Advice advice{account_};
+Adviser::Advice Adviser::advise(const Tape& tape, std::int64_t row) {
+  Advice advice{trajectory_.account()};
   if (policy_) {
-    policy_->set_state(0, tape.features_at(row), account_);
+    policy_->set_state(0, tape.features_at(row), advice.account);
     policy_->run(1);
     advice.output = policy_->action(0);
-    advice.order = order_of(policy_->action(0));
+    order_ = order_of(policy_->action(0));
   } else {
     advice.output = signals_[row];
-    advice.order = follow_signal(signals_[row], rule_.threshold);
+    order_ = rule_.order(signals_[row]);
   }
-  advice.trade = order_size(terms_.rules, advice.order, account_.exposure) + 0.0;
-  if (step >= 0) trade_bar(terms_.rules, tape.moves[row], advice.order, account_);
-  if (account_.equity <= kRuin) account_ = {};
+  const Move<double>& move = tape.moves[row];
+  advice.order = permitted(move, trajectory_.standing(order_));
+  if (terms_->rules.closes_only) advice.order.type = OrderType::kMarket;
+  advice.trade = order_size(terms_->rules, move, advice.order, advice.account.exposure) + 0.0;
   return advice;
 }
 
 bool Adviser::agrees_with(const Adviser& other) const {
+  const Account<double>& own = trajectory_.account();
+  const Account<double>& theirs = other.trajectory_.account();
   const auto same = [&](double Account<double>::* field) {
-    return std::abs(account_.*field - other.account_.*field) < 1e-12;
+    return std::abs(own.*field - theirs.*field) < 1e-12;
   };
-  const bool has_barriers = terms_.rules.barrier_exits && account_.exposure != 0;
+  const bool has_barriers = terms_->rules.barrier_exits && own.exposure != 0;
   return same(&Account<double>::equity) && same(&Account<double>::exposure) &&
+         action_of(trajectory_.standing({})) == action_of(other.trajectory_.standing({})) &&
          (!has_barriers || (same(&Account<double>::entry) && same(&Account<double>::barrier) &&
-                            account_.held == other.account_.held));
+                            own.held == theirs.held));
 }
 
 }  // namespace lockstep

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <vector>
 
+#include <span>
+#include <utility>
 #include "lockstep/core/random.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/eval/measures.hpp"
@@ -14,6 +16,8 @@ namespace {
 
 constexpr int kResamples = 1000;
 constexpr int kInEachTail = 25;
+/// Up to this many bars, the blocks' starts take a few megabytes.
+constexpr std::size_t kMostBarsRemembered = 50'000;
 
 /// Returns and their squares, of the results and then of the market.
 using Sums = std::array<double, 4>;
@@ -21,6 +25,23 @@ using Sums = std::array<double, 4>;
 Interval interval_of(std::vector<double> values) {
   std::ranges::sort(values);
   return {values[kInEachTail - 1], values[kResamples - kInEachTail]};
+}
+
+std::uint32_t block_start(std::int64_t resample, std::size_t taken, std::size_t count) {
+  return uniform_below(random_words(0, Purpose::kBootstrap, resample, taken), count);
+}
+
+/// Where each resample's blocks begin. Symbols with as many bars have the same, so a thread keeps
+/// the latest.
+const std::vector<std::uint32_t>& block_starts(std::size_t count, std::size_t length) {
+  thread_local std::pair<std::size_t, std::vector<std::uint32_t>> latest;
+  if (std::exchange(latest.first, count) == count) return latest.second;
+  latest.second.clear();
+  for (int resample = 0; resample < kResamples; ++resample) {
+    for (std::size_t taken = 0; taken < count; taken += length)
+      latest.second.push_back(block_start(resample, taken, count));
+  }
+  return latest.second;
 }
 
 }  // namespace
@@ -37,11 +58,14 @@ SharpeIntervals bootstrap_sharpe(const Growths& growths, double bars_per_year, i
   }
   std::vector<double> own(kResamples);
   std::vector<double> over_market(kResamples);
+  const std::span<const std::uint32_t> starts =
+      count <= kMostBarsRemembered ? block_starts(count, length) : std::span<const std::uint32_t>();
   parallel_items(threads, kResamples, [&](std::int64_t resample) {
     Sums sums{};
+    std::size_t block = resample * divide_up(count, length);
     for (std::size_t taken = 0; taken < count; taken += length) {
       const std::size_t first =
-          uniform_below(random_words(0, Purpose::kBootstrap, resample, taken), count);
+          starts.empty() ? block_start(resample, taken, count) : starts[block++];
       const std::size_t end = first + std::min(length, count - taken);
       for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += running[end][k] - running[first][k];
     }

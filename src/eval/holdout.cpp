@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "lockstep/device/threads.hpp"
-#include "lockstep/eval/simulation.hpp"
 
 namespace lockstep {
 namespace {
@@ -26,8 +25,9 @@ ValidationScore score_of(const Measures& measures) {
 
 Holdout::Holdout(const World& world, Venue venue, int stretch, int threads)
     : world_(world), venue_(std::move(venue)) {
-  const std::vector<RowBlock> all =
-      cut_into_blocks(venue_.window.parts(1), stretch > 0 ? stretch : kMaxRows);
+  std::vector<SymbolRows> deciding = venue_.parts;
+  for (SymbolRows& part : deciding) --part.rows.end;
+  const std::vector<RowBlock> all = cut_into_blocks(deciding, stretch > 0 ? stretch : kMaxRows);
   const Range own = shard(std::ssize(all), world.size(), world.rank());
   tapes_.resize(own.size());
   parallel_items(threads, own.size(), [&](std::int64_t i) {
@@ -40,8 +40,8 @@ Holdout::Holdout(const World& world, Venue venue, int stretch, int threads)
 }
 
 void Holdout::align_symbols() {
-  const SharedArray<std::int64_t> all = result_times(venue_);
-  times_ = all.size();
+  const SharedArray<std::int64_t> all = venue_.result_times();
+  times_ = static_cast<std::int32_t>(all.size());
   for (const SymbolRows& part : venue_.parts) {
     auto next = all.begin();
     for (const std::int64_t time : venue_.times(part, {part.rows.begin + 1, part.rows.end})) {
@@ -59,33 +59,38 @@ Holdout::Results Holdout::trade(const Strategy& strategy, int threads) const {
     std::vector<Leg> legs;
     for (std::int64_t i = own.begin; i < own.end; ++i) {
       legs.push_back(
-          {{venue_.terms, tapes_[i].size() - 1}, &tapes_[i], 0, nullptr, &results[starts_[i]]});
+          {{venue_.terms, tapes_[i].size() - 1}, &tapes_[i], nullptr, &results[starts_[i]]});
       if (legs.size() < kLegsSideBySide && i + 1 < own.end) continue;
-      strategy(legs, 1);
+      strategy(legs);
       legs.clear();
     }
   });
   return results;
 }
 
-// A symbol has weight from its first bar to its last, and earns nothing at a time between them
-// where it has no bar.
 Measures Holdout::score(Results own) const {
   const Results results = world_.gather(std::move(own));
   RunningMeasures running;
   if (places_.empty()) {
     for (const BarResult& bar : results) running.add(bar);
   } else {
-    std::vector<EqualWeights> whole(times_);
-    for (std::size_t next = 0; const SymbolRows& part : venue_.parts) {
-      const std::size_t end = next + part.rows.size() - 1;
-      for (std::int32_t place = places_[next]; next < end; ++place) {
-        const bool has_bar = places_[next] == place;
-        whole[place].add(has_bar ? results[next++]
-                                 : BarResult{.exposure = results[next - 1].exposure});
-      }
+    Pool pool = venue_.pool(1);
+    std::vector<Range> left;  // Of each part's results.
+    for (const SymbolRows& part : venue_.parts) {
+      const std::int64_t first = left.empty() ? 0 : left.back().end;
+      left.push_back({first, first + part.rows.size() - 1});
     }
-    for (const EqualWeights& bar : whole) running.add(bar.result());
+    std::vector<double> held(left.size());
+    for (std::int32_t place = 0; place < times_; ++place) {
+      for (std::size_t part = 0; part < left.size(); ++part) {
+        const bool has_bar = !left[part].empty() && places_[left[part].begin] == place;
+        const BarResult bar =
+            has_bar ? results[left[part].begin++] : BarResult{.exposure = held[part]};
+        held[part] = left[part].empty() ? 0 : bar.exposure;
+        pool.add(part, bar);
+      }
+      running.add(pool.close());
+    }
   }
   std::vector measures{running.result(venue_.window.bars_per_year)};
   world_.broadcast(measures);

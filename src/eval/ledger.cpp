@@ -2,59 +2,14 @@
 
 #include <algorithm>
 
+#include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/eval/thresholds.hpp"
 
 namespace lockstep {
 namespace {
 
 /// A chart shows a total loss as a fall to this share.
 constexpr double kLeastDrawnGrowth = 1e-4;
-
-/// The books lie variant after variant. Those of the model's orders have one for each member.
-Range books_of(int variant, std::int64_t members) {
-  std::int64_t first = 0;
-  const auto count = [&](int one) { return one == kBuyAndHold || one == kReference ? 1 : members; };
-  for (int before = 0; before < variant; ++before) first += count(before);
-  return {first, first + count(variant)};
-}
-
-Terms at_costs(Terms terms, double factor) {
-  Rules<double>& rules = terms.rules;
-  for (double* cost : {&rules.taker_fee, &rules.maker_fee, &rules.spread, &rules.impact,
-                       &rules.borrow, &rules.stop_slippage})
-    *cost *= factor;
-  return terms;
-}
-
-/// `truth` is a generated market's expected return, which the reference trades with the best
-/// threshold for it here.
-std::vector<Book> open_books(const Ledger::Test& test, const Signals& truth, int threads) {
-  const Venue& venue = test.venue;
-  const auto starts = std::make_shared<std::vector<std::int64_t>>(1);
-  for (const SymbolRows& part : venue.parts)
-    starts->push_back(starts->back() + part.rows.size() - 1);
-  std::vector<Book> books;
-  const auto add_members = [&](double costs, int delay) {
-    for (const std::vector<OrderCode>& orders : test.orders) {
-      books.push_back({at_costs(venue.terms, costs),
-                       [&orders, starts, delay](std::size_t part, std::int64_t bar) {
-                         return bar < delay ? Order{}
-                                            : order_coded(orders[(*starts)[part] + bar - delay]);
-                       }});
-    }
-  };
-  add_members(1, 0);
-  for (Book& book : books) book.keeps_trades = true;
-  books.push_back(buy_and_hold(venue.terms));
-  add_members(0, 0);
-  add_members(2, 0);
-  add_members(1, 1);
-  if (!truth.empty())
-    books.push_back(
-        following(truth, choose_threshold(venue, truth, 0, {}, threads).threshold, venue.terms));
-  return books;
-}
 
 }  // namespace
 
@@ -71,58 +26,109 @@ void EquityCurves::add(std::int64_t time, double growth) {
   drawdown.add({static_cast<double>(time), log_equity - peak});
 }
 
-void Ledger::add_fold(const Test& test, const OnBlock& on_block, int threads) {
+void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
+                      const Heartbeat& heartbeat) {
   const Venue& venue = test.venue;
-  const std::int64_t members = std::ssize(test.orders);
-  Signals truth;
-  for (const SymbolRows& part : venue.parts) {
-    if (venue.data.has_expected_returns()) truth.push_back(venue.data.expected_returns(part.rows));
-    if (venue.data.symbols().size() > 1) by_symbol.try_emplace(part.symbol);
+  const int number = static_cast<int>(folds.size());
+  Fold& fold = folds.emplace_back(
+      Fold{0, 0, venue.window.bars_per_year, venue.market.portfolio.kind, test.horizon});
+  const bool has_forecast =
+      !test.members[0].signals.empty() &&
+      (venue.data.symbols().size() > 1 || (listener != nullptr && listener->wants_forecasts()));
+  std::optional<CrossSections> sections;
+  if (has_forecast || venue.has_one_account()) sections.emplace(venue);
+  Accounts accounts(venue, test.members, sections ? &*sections : nullptr, threads);
+  if (sections && has_forecast) add_forecast(test, *sections, accounts.truth(), listener, threads);
+  if (!venue.has_one_account()) {
+    sections.reset();
+    count_orders(test);
   }
-  for (const std::vector<OrderCode>& own : test.orders) {
-    for (const OrderCode order : own) ++orders.at(order);
-  }
-  by_member.resize(members > 1 ? members : 0);
+  by_member.resize(test.members.size() > 1 ? test.members.size() : 0);
   member_curves.resize(std::min(by_member.size(), kMostMemberCurves));
-  Fold& fold = folds.emplace_back(Fold{.bars_per_year = venue.window.bars_per_year});
-  for (Simulation simulation(venue, open_books(test, truth, threads), threads);
-       simulation.advance();) {
-    LedgerBlock block{static_cast<int>(folds.size()) - 1, test.seen, simulation.times()};
-    parallel_items(threads, truth.empty() ? kReference : kVariants, [&](std::int64_t variant) {
-      block.whole.at(variant) = simulation.of_whole(books_of(static_cast<int>(variant), members));
-    });
-    block.deals = simulation.deals();
-    if (!by_symbol.empty()) add_symbols(simulation, test, block, threads);
-    add_whole(simulation, test, block, threads);
-    if (fold.bars == 0) fold.first_time = block.times.front();
-    fold.bars += std::ssize(block.times);
-    last_time = block.times.back();
-    on_block(block);
+  while (const std::optional<AccountsBlock> block = accounts.advance()) {
+    heartbeat();
+    add_symbols(*block, threads);
+    add_whole(test, *block, threads);
+    if (fold.bars == 0) fold.first_time = block->times.front();
+    fold.bars += std::ssize(block->times);
+    last_time = block->times.back();
+    if (listener != nullptr) listener->on_block(number, test.seen, *block);
+  }
+  for (std::size_t part = 0; part < venue.parts.size() && portfolio; ++part) {
+    const PortfolioAccount::Contribution& own = accounts.portfolio()->contribution(part);
+    PortfolioAccount::Contribution& sum = portfolio->contributions[venue.parts[part].symbol];
+    sum = {sum.returns + own.returns, sum.fills + own.fills, sum.bars_held + own.bars_held};
   }
 }
 
-void Ledger::add_symbols(const Simulation& simulation, const Test& test, LedgerBlock& block,
-                         int threads) {
-  const std::int64_t members = std::ssize(test.orders);
-  block.by_symbol.resize(test.venue.parts.size());
-  parallel_items(threads, std::ssize(block.by_symbol), [&](std::int64_t part) {
-    LedgerBlock::Symbol& own = block.by_symbol[part];
-    own.symbol = test.venue.parts[part].symbol;
-    SymbolRecord& record = by_symbol.at(own.symbol);
-    for (const int place : simulation.places(part)) {
-      own.times.push_back(block.times[place]);
-      own.results.push_back({simulation.of_part(books_of(kModel, members), part, place),
-                             simulation.of_part(books_of(kBuyAndHold, members), part, place)});
-      record.comparison.add(own.results.back()[0], own.results.back()[1]);
-      if (record.span.empty()) record.span.begin = whole.own.bars() + place;
-      record.span.end = whole.own.bars() + place + 1;
+void Ledger::add_forecast(const Test& test, const CrossSections& sections,
+                          const SharedArray<double>& truth, LedgerListener* listener, int threads) {
+  const Forecast forecast(sections, test.horizon, threads);
+  const SharedArray<double> signals = mean_signals(test.members);
+  if (listener != nullptr)
+    listener->on_forecast(static_cast<int>(folds.size()) - 1, forecast, signals);
+  if (test.venue.data.symbols().size() == 1) return;
+  Information& own = folds.back().information =
+      measure_information(forecast, signals, true, threads);
+  (information ? *information : information.emplace()).add(own);
+  own.rank_ics = {};
+  if (!truth.empty()) {
+    (true_information ? *true_information : true_information.emplace())
+        .add(measure_information(forecast, truth, false, threads));
+  }
+}
+
+void Ledger::count_orders(const Test& test) {
+  for (const Decisions& member : test.members) {
+    for (std::size_t part = 0; part < test.venue.parts.size(); ++part) {
+      for (std::int64_t i = test.venue.starts[part]; i + 1 < test.venue.starts[part + 1]; ++i)
+        ++orders.at(action_of(member.order(i)));
     }
+  }
+}
+
+void Ledger::add_symbols(const AccountsBlock& block, int threads) {
+  std::vector<SymbolRecord*> records;
+  for (const AccountsBlock::Symbol& own : block.by_symbol)
+    records.push_back(&by_symbol[own.symbol]);
+  parallel_items(threads, std::ssize(records), [&](std::int64_t part) {
+    const AccountsBlock::Symbol& own = block.by_symbol[part];
+    SymbolRecord& record = *records[part];
+    for (const auto& [model, held] : own.results) record.comparison.add(model, held);
+    if (own.places.empty()) return;
+    if (record.span.empty()) record.span.begin = whole.own.bars() + own.places.front();
+    record.span.end = whole.own.bars() + own.places.back() + 1;
   });
 }
 
+void Ledger::add_months(const Calendar& calendar, const AccountsBlock& block) {
+  std::array<double, 2>* logs = nullptr;
+  for (std::size_t i = 0; i < block.times.size(); ++i) {
+    if (i == 0 || calendar.is_daily() || day_of(block.times[i]) != day_of(block.times[i - 1]))
+      logs = &by_month[month_of(calendar.date_of(block.times[i]))];
+    for (const int variant : {kModel, kBuyAndHold})
+      logs->at(variant) += log_growth(block.whole.at(variant)[i].growth);
+  }
+}
+
+void Ledger::add_sides(const AccountsBlock& block) {
+  PortfolioRecord& record = portfolio ? *portfolio : portfolio.emplace();
+  record.rebalances += block.rebalances;
+  for (std::size_t i = 0; i < block.sides.size(); ++i) {
+    const auto time = static_cast<double>(block.times[i]);
+    record.gross_exposure.add(block.sides[i].gross_exposure);
+    record.gross_exposures.add({time, block.sides[i].gross_exposure});
+    record.turnover.add({time, block.whole[kModel][i].turnover});
+    record.excess += block.whole[kModel][i].growth - block.whole[kBuyAndHold][i].growth;
+    record.excess_curve.add({time, record.excess});
+    for (std::size_t side = 0; side < 2; ++side)
+      record.side_curves.at(side).add(
+          {time, record.side_returns.at(side) += block.sides[i].returns.at(side)});
+  }
+}
+
 // Each running sum takes its bars in order, and the threads share out the sums.
-void Ledger::add_whole(const Simulation& simulation, const Test& test, const LedgerBlock& block,
-                       int threads) {
+void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads) {
   const std::vector<BarResult>& own = block.whole[kModel];
   const std::vector<BarResult>& held = block.whole[kBuyAndHold];
   std::vector<std::function<void()>> tasks;
@@ -149,17 +155,24 @@ void Ledger::add_whole(const Simulation& simulation, const Test& test, const Led
     curves[kBuyAndHold].add(block.times[i], held[i].growth);
     exposure.add({static_cast<double>(block.times[i]), own[i].exposure});
   });
+  if (test.venue.data.has_time())
+    tasks.emplace_back([&] { add_months(test.venue.data.calendar(), block); });
+  if (!block.sides.empty()) tasks.emplace_back([&] { add_sides(block); });
   for (int variant = kZeroCosts; variant < kVariants; ++variant)
     tasks.emplace_back([&, variant] { measure(variants.at(variant), block.whole.at(variant)); });
   for (std::int64_t member = 0; member < std::ssize(by_member); ++member) {
     tasks.emplace_back([&, member] {
-      const std::vector<BarResult> results = simulation.of_whole({member, member + 1});
+      const std::vector<BarResult>& results = block.by_member[member];
       measure(by_member[member], results);
       for (std::size_t i = 0; i < results.size() && member < std::ssize(member_curves); ++i)
         member_curves[member].add(block.times[i], results[i].growth);
     });
   }
   parallel_items(threads, std::ssize(tasks), [&](std::int64_t i) { tasks[i](); });
+}
+
+bool Ledger::is_against_cash() const {
+  return std::ranges::count(folds, "long-short", &Fold::portfolio) == std::ssize(folds);
 }
 
 double Ledger::bars_per_year() const {

@@ -8,16 +8,14 @@
 #include "lockstep/core/ratio.hpp"
 
 namespace lockstep {
-namespace {
 
-/// An account that lost everything still gets a finite log return, and so a place in a ranking.
-constexpr double kLeastGrowth = std::numeric_limits<double>::min();
+double log_growth(double growth) {
+  return std::log(std::max(growth, std::numeric_limits<double>::min()));
+}
 
 double finite_return(double log_return) {
   return std::min(std::expm1(log_return), std::numeric_limits<double>::max());
 }
-
-}  // namespace
 
 double sharpe_of_sums(double count, double sum, double squares) {
   return ratio(sum / count, std::sqrt(ratio(squares - sum * sum / count, count - 1)));
@@ -32,7 +30,7 @@ void RunningMeasures::add(const BarResult& bar, double market_growth) {
   market_squares_ += weighted * surprise;
   products_ += weighted * (gain - ratio(returns_, before));
 
-  sums_.log_return += std::log(std::max(bar.growth, kLeastGrowth));
+  sums_.log_return += log_growth(bar.growth);
   peak_ = std::max(peak_, sums_.log_return);
   deepest_ = std::max(deepest_, peak_ - sums_.log_return);
   returns_ += gain;
@@ -42,6 +40,8 @@ void RunningMeasures::add(const BarResult& bar, double market_growth) {
   sums_.exposure += std::abs(bar.exposure);
   sums_.costs += bar.costs;
   sums_.trades += bar.fills;
+  sums_.round_trips += bar.round_trips;
+  sums_.unfilled += bar.unfilled;
 }
 
 Measures RunningMeasures::result(double bars_per_year) const {

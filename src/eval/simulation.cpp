@@ -16,36 +16,25 @@ constexpr std::int64_t kBarsReadAhead = 1 << 18;
 
 }  // namespace
 
-SharedArray<std::int64_t> result_times(const Venue& venue) {
-  SharedArray<std::int64_t> all;
-  for (const SymbolRows& part : venue.parts) {
-    const SharedArray<std::int64_t> own = venue.times(part, {part.rows.begin + 1, part.rows.end});
-    if (all.empty()) all = own;
-    if (std::ranges::includes(all, own)) continue;
-    std::vector<std::int64_t> merged;
-    std::ranges::set_union(all, own, std::back_inserter(merged));
-    all = std::move(merged);
-  }
-  return all;
-}
-
 Book buy_and_hold(Terms terms) {
   terms.rules.barrier_exits = false;
   terms.rules.min_trade = 0;
   terms.ruin = 0;
-  return {terms,
-          [](std::size_t, std::int64_t bar) { return bar == 0 ? market_order(1) : Order{}; }};
+  return {terms, [](std::int64_t, std::int64_t, const Account<double>& account) {
+            return account.exposure == 0 ? market_order(1) : Order{};
+          }};
 }
 
 Simulation::Simulation(const Venue& venue, std::vector<Book> books, int threads)
     : venue_(venue),
       books_(std::move(books)),
       threads_(threads),
-      times_(result_times(venue)),
-      block_times_(
-          std::min(std::ssize(times_),
-                   std::clamp(kResultsInABlock / (std::ssize(books_) * std::ssize(venue.parts)),
-                              kFewestTimes, kMostTimes))),
+      times_(venue.result_times()),
+      block_times_(std::min(
+          std::ssize(times_),
+          std::clamp(kResultsInABlock /
+                         (std::max<std::int64_t>(std::ssize(books_), 1) * std::ssize(venue.parts)),
+                     kFewestTimes, kMostTimes))),
       cursors_(venue.parts.size()),
       results_(books_.size() * cursors_.size() * block_times_) {
   for (const SymbolRows& part : venue.parts) {
@@ -75,18 +64,18 @@ void Simulation::move_cursor(std::size_t part) {
     const Range rows{source.rows.begin + first, source.rows.begin + cursor.read.end + 1};
     cursor.moves = read_moves(venue_.data, {source.symbol, rows}, venue_.market);
     cursor.times = venue_.times(source, {rows.begin + 1, rows.end});
-    if (std::ranges::any_of(books_, &Book::keeps_trades)) cursor.before = venue_.data.bars(rows);
+    cursor.closes.assign(rows.size(), 0);
+    if (venue_.has_one_account() || std::ranges::any_of(books_, &Book::keeps_trades))
+      std::ranges::transform(venue_.data.bars(rows), cursor.closes.begin(), &Bar::close);
   }
   cursor.bars = {first, first};
-  cursor.places.clear();
+  cursor.at_place.assign(block_.size(), kNoBar);
   for (int place = 0; place < block_.size() && cursor.bars.end < all; ++place) {
-    if (cursor.times[cursor.bars.end - cursor.read.begin] != times_[block_.begin + place]) continue;
-    cursor.places.push_back(place);
+    const auto at = static_cast<std::int32_t>(cursor.bars.end - cursor.read.begin);
+    if (cursor.times[at] != times_[block_.begin + place]) continue;
+    cursor.at_place[place] = at;
     ++cursor.bars.end;
   }
-  cursor.listed = {0, cursor.places.empty() ? 0 : cursor.places.back() + 1};
-  if (cursor.bars.end > 0 && cursor.bars.end < all) cursor.listed.end = block_.size();
-  if (first == 0 && !cursor.places.empty()) cursor.listed.begin = cursor.places.front();
 }
 
 void Simulation::trade(std::size_t book, std::size_t part) {
@@ -95,47 +84,56 @@ void Simulation::trade(std::size_t book, std::size_t part) {
   Track track = std::move(tracks_[track_of(book, part)]);
   BarResult* results = &results_[track_of(book, part) * block_times_];
   track.deals.clear();
-  std::int64_t bar = cursor.bars.begin;
-  for (std::int64_t place = cursor.listed.begin; place < cursor.listed.end; ++place) {
-    if (bar == cursor.bars.end || cursor.places[bar - cursor.bars.begin] != place) {
+  for (std::int64_t place = 0; place < block_.size(); ++place) {
+    const std::int32_t at = cursor.at_place[place];
+    if (at == kNoBar) {
       results[place] = {.exposure = track.exposure};
       continue;
     }
-    const std::int64_t at = bar - cursor.read.begin;
-    results[place] =
-        track.trajectory.step(cursor.moves[at], books_[book].order(part, bar++), [&](Trade trade) {
-          if (!books_[book].keeps_trades) return;
-          trade.price *= cursor.before[at].close;
-          track.deals.push_back(
-              {cursor.times[at], venue_.parts[part].symbol, static_cast<int>(book), trade});
-        });
-    track.exposure = results[place].exposure;
+    const std::int64_t bar = cursor.read.begin + at;
+    const Order order =
+        books_[book].order(venue_.starts[part] + bar, bar, track.trajectory.account());
+    results[place] = track.trajectory.step(cursor.moves[at], order, [&](Trade trade) {
+      if (!books_[book].keeps_trades) return;
+      trade.price *= cursor.closes[at];
+      track.deals.push_back(
+          {cursor.times[at], venue_.parts[part].symbol, static_cast<int>(book), trade});
+    });
+    track.exposure = track.trajectory.has_ended() ? 0 : results[place].exposure;
   }
   tracks_[track_of(book, part)] = std::move(track);
 }
 
-BarResult Simulation::of_part(Range books, std::size_t part, int place) const {
-  if (books.size() == 1) return results_[track_of(books.begin, part) * block_times_ + place];
-  EqualWeights shares;
-  for (std::int64_t book = books.begin; book < books.end; ++book)
-    shares.add(results_[track_of(book, part) * block_times_ + place]);
-  return shares.result();
+Simulation::PartBar Simulation::bar(std::size_t part, int place) const {
+  const Cursor& cursor = cursors_[part];
+  const std::int32_t at = cursor.at_place[place];
+  return at == kNoBar ? PartBar() : PartBar{&cursor.moves[at], cursor.closes[at]};
 }
 
-std::vector<BarResult> Simulation::of_whole(Range books) const {
-  std::vector<BarResult> whole(block_.size());
-  if (cursors_.size() == 1) {
-    for (int place = 0; place < block_.size(); ++place) whole[place] = of_part(books, 0, place);
-    return whole;
+Simulation::Group Simulation::whole(Range books) const {
+  return {books, {0, std::ssize(cursors_)}, venue_.pool(books.size())};
+}
+
+Simulation::Group Simulation::one_part(Range books, std::int64_t part) {
+  return {books, {part, part + 1}, Pool(std::vector<double>(books.size(), 1))};
+}
+
+BarResult Simulation::result(Group& group, int place) const {
+  std::size_t account = 0;
+  for (std::int64_t part = group.parts.begin; part < group.parts.end; ++part) {
+    for (std::int64_t book = group.books.begin; book < group.books.end; ++book)
+      group.pool.add(account++, results_[track_of(book, part) * block_times_ + place]);
   }
-  std::vector<EqualWeights> sums(whole.size());
-  for (std::size_t part = 0; part < cursors_.size(); ++part) {
-    const Range listed = cursors_[part].listed;
-    for (auto place = static_cast<int>(listed.begin); place < listed.end; ++place)
-      sums[place].add(of_part(books, part, place));
-  }
-  std::ranges::transform(sums, whole.begin(), &EqualWeights::result);
-  return whole;
+  return group.pool.close();
+}
+
+std::vector<BarResult> Simulation::results(Group& group) const {
+  // A copy, since its neighbours in memory are other threads'.
+  Group own = std::move(group);
+  std::vector<BarResult> all(block_.size());
+  for (int place = 0; place < block_.size(); ++place) all[place] = result(own, place);
+  group = std::move(own);
+  return all;
 }
 
 std::vector<Deal> Simulation::deals() const {

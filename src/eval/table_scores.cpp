@@ -60,6 +60,7 @@ void Answers::append(const Answers& later) {
 }
 
 Metrics Answers::scores() const {
+  if (labels.empty()) return {};
   const std::size_t outputs = predictions.size() / labels.size();
   const auto weight = [&](std::size_t row) -> double { return weights.empty() ? 1 : weights[row]; };
   const auto mean = [&](auto term) {
@@ -105,12 +106,17 @@ void check_table(const Dataset& data, const Window& window, const Snapshot& mode
 Answers answer_table(const Dataset& data, const Window& window, const Forest& forest, int threads) {
   Answers answers{forest.loss};
   for (const auto& [symbol, rows] : window.parts()) {
-    std::ranges::copy(predict_rows(data, rows, forest, threads),
-                      std::back_inserter(answers.predictions));
-    std::ranges::copy(read_tree_labels(data, rows, forest.loss, forest.outputs()),
-                      std::back_inserter(answers.labels));
-    if (data.has_weights())
-      std::ranges::copy(data.weights(rows), std::back_inserter(answers.weights));
+    const std::vector<float> predictions = predict_rows(data, rows, forest, threads);
+    const SharedArray<float> labels = read_tree_labels(data, rows, forest.loss, forest.outputs());
+    const SharedArray<float> weights = data.weights(rows);
+    const SharedArray<std::byte> eligible = data.eligible(rows);
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      if (std::isnan(labels[row]) || (!eligible.empty() && eligible[row] == std::byte{0})) continue;
+      std::copy_n(&predictions[row * forest.outputs()], forest.outputs(),
+                  std::back_inserter(answers.predictions));
+      answers.labels.push_back(labels[row]);
+      if (!weights.empty()) answers.weights.push_back(weights[row]);
+    }
   }
   return answers;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lockstep/core/text.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/eval/table_scores.hpp"
 
 namespace lockstep {
 namespace {
@@ -14,68 +14,118 @@ constexpr int kThresholdSteps = 40;
 /// Returns on validation jump from one threshold to the next by luck, so they are smoothed.
 constexpr int kThresholdNeighbours = 12;
 
-std::vector<double> thresholds_for(const Signals& signals) {
-  double typical = 0;
-  for (const SharedArray<double>& values : signals) {
-    const double squares = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
-    typical = std::max(typical, std::sqrt(squares / static_cast<double>(values.size())));
+struct SignalSizes {
+  double whole = 0;    ///< The root mean square.
+  double largest = 0;  ///< That of the part where it is largest.
+};
+
+SignalSizes sizes_of(const Venue& venue, std::span<const double> signals) {
+  SignalSizes sizes;
+  for (std::size_t part = 0; part < venue.parts.size(); ++part) {
+    const std::span own = signals.subspan(venue.starts[part], venue.parts[part].rows.size());
+    const double squares = std::inner_product(own.begin(), own.end(), own.begin(), 0.0);
+    sizes.largest = std::max(sizes.largest, std::sqrt(squares / static_cast<double>(own.size())));
+    sizes.whole += squares;
   }
-  std::vector<double> thresholds;
-  for (int step = 0; step <= kThresholdSteps; ++step)
-    thresholds.push_back(2 * typical * step / kThresholdSteps);
-  return thresholds;
+  sizes.whole = std::sqrt(sizes.whole / static_cast<double>(signals.size()));
+  return sizes;
 }
 
-}  // namespace
-
-Book following(const Signals& signals, double threshold, const Terms& terms) {
-  return {terms, [&signals, threshold](std::size_t part, std::int64_t bar) {
-            return follow_signal(signals[part][bar], threshold);
-          }};
+std::vector<SignalRule> steps_of(SignalRule rule, double SignalRule::* field, double most) {
+  std::vector<SignalRule> rules;
+  for (int step = 0; step <= kThresholdSteps; ++step) {
+    rule.*field = most * step / kThresholdSteps;
+    rules.push_back(rule);
+  }
+  return rules;
 }
 
-BestThreshold choose_threshold(const Venue& venue, const Signals& signals, int neighbours,
-                               std::optional<double> given, int threads) {
-  const std::vector<double> thresholds = given ? std::vector{*given} : thresholds_for(signals);
-  const auto count = static_cast<int>(thresholds.size());
+std::vector<Measures> trade_each(const Venue& venue, const SharedArray<double>& signals,
+                                 std::span<const SignalRule> rules, int threads) {
+  std::vector<Decisions> decisions;
+  for (const SignalRule& rule : rules) decisions.push_back({{}, signals, rule});
   std::vector<Book> books;
-  for (const double threshold : thresholds)
-    books.push_back(following(signals, threshold, venue.terms));
-  std::vector<RunningMeasures> running(count);
-  for (Simulation simulation(venue, std::move(books), threads); simulation.advance();) {
-    parallel_items(threads, count, [&](std::int64_t i) {
+  for (const Decisions& one : decisions) books.push_back(following(one, venue.terms));
+  Simulation simulation(venue, std::move(books), threads);
+  std::vector<Simulation::Group> groups;
+  for (std::int64_t i = 0; i < std::ssize(rules); ++i)
+    groups.push_back(simulation.whole({i, i + 1}));
+  std::vector<RunningMeasures> running(rules.size());
+  while (simulation.advance()) {
+    parallel_items(threads, std::ssize(rules), [&](std::int64_t i) {
       RunningMeasures own = running[i];
-      for (const BarResult& bar : simulation.of_whole({i, i + 1})) own.add(bar);
+      for (const BarResult& bar : simulation.results(groups[i])) own.add(bar);
       running[i] = own;
     });
   }
-  const auto measures = [&](std::size_t i) {
-    return running[i].result(venue.window.bars_per_year);
-  };
-  std::vector<double> merits(count);
+  std::vector<Measures> measures;
+  for (const RunningMeasures& one : running)
+    measures.push_back(one.result(venue.window.bars_per_year));
+  return measures;
+}
+
+/// The one with the highest smoothed return. With `must_gain`, both that and its own are above 0.
+std::optional<std::size_t> best_of(std::span<const Measures> tried, int neighbours,
+                                   bool must_gain) {
+  const auto count = static_cast<int>(tried.size());
+  std::optional<std::size_t> best;
+  double highest = must_gain ? 0 : -HUGE_VAL;
   for (int step = 0; step < count; ++step) {
+    double merit = 0;
     double weights = 0;
     for (int other = std::max(step - neighbours, 0);
          other <= std::min(step + neighbours, count - 1); ++other) {
       const int weight = neighbours + 1 - std::abs(other - step);
-      merits[step] += weight * measures(other).log_return;
+      merit += weight * tried[other].log_return;
       weights += weight;
     }
-    merits[step] /= weights;
+    if (merit / weights > highest && (!must_gain || tried[step].log_return > 0))
+      std::tie(best, highest) = std::pair(step, merit / weights);
   }
-  const std::size_t best = std::ranges::max_element(merits) - merits.begin();
-  return {thresholds[best], measures(best)};
+  return best;
 }
 
-BestThreshold choose_tree_threshold(const Venue& venue, const Forest& forest,
-                                    const BoostingSettings& settings, int threads) {
-  Signals signals(venue.parts.size());
-  parallel_items(threads, std::ssize(signals), [&](std::int64_t i) {
-    const std::vector<float> predictions =
-        predict_rows(venue.data, venue.parts[i].rows, forest, signals.size() == 1 ? threads : 1);
-    signals[i] = tree_signal(forest, predictions, settings.smoothing);
-  });
-  return choose_threshold(venue, signals, kThresholdNeighbours, settings.threshold, threads);
+}  // namespace
+
+Book following(const Decisions& decisions, const Terms& terms, int delay) {
+  return {terms,
+          [&decisions, delay](std::int64_t position, std::int64_t bar, const Account<double>&) {
+            return bar < delay ? Order{} : decisions.order(position - delay);
+          }};
+}
+
+SignalRule given_rule(const BoostingSettings& settings) {
+  return {settings.smoothing, settings.threshold.value_or(0),
+          parse_real(settings.exit_threshold).value_or(0)};
+}
+
+BestRule choose_rule(const Venue& venue, const SharedArray<double>& signals,
+                     const BoostingSettings& settings, bool is_hindsight, int threads) {
+  const SignalSizes sizes = sizes_of(venue, signals);
+  const bool is_linear = settings.sizing == "linear";
+  const bool chooses_exit = settings.exit_threshold == "auto";
+  SignalRule rule = given_rule(settings);
+  if (is_linear) rule.full_signal = 2 * sizes.whole;
+  const auto best_among = [&](const std::vector<SignalRule>& rules, bool must_gain) {
+    const std::vector<Measures> tried = trade_each(venue, signals, rules, threads);
+    const auto best = best_of(tried, is_hindsight ? 0 : kThresholdNeighbours, must_gain);
+    return best ? std::optional(BestRule{rules[*best], tried[*best]}) : std::nullopt;
+  };
+  // A linear position is small where the signal is, and needs no threshold.
+  const bool may_decline = !settings.threshold;
+  std::optional<BestRule> best = best_among(
+      settings.threshold || is_linear ? std::vector{rule}
+                                      : steps_of(rule, &SignalRule::threshold, 2 * sizes.largest),
+      may_decline && !chooses_exit);
+  if (best && chooses_exit) {
+    const double most = best->rule.threshold > 0 ? best->rule.threshold : 2 * sizes.largest;
+    best = best_among(steps_of(best->rule, &SignalRule::exit_threshold, most), may_decline);
+  }
+  if (best) return *best;
+  rule.threshold = kNeverTrades;
+  RunningMeasures idle;
+  for (std::size_t left = venue.result_times().size(); left > 0; --left) idle.add({});
+  return {rule, idle.result(venue.window.bars_per_year)};
 }
 
 }  // namespace lockstep

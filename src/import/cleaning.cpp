@@ -35,14 +35,38 @@ std::span<const float> extras_of(const RawSeries& raw, const RawBar& bar, std::s
   return std::span(raw.extras).subspan(bar.order * count, count);
 }
 
+std::array<double, 2> costs_of(const RawSeries& raw, const RawBar& bar) {
+  return bar.order < raw.costs.size() ? raw.costs[bar.order] : std::array<double, 2>{NAN, NAN};
+}
+
+/// A blank spread leaves the symbol's own, and a blank funding rate the one before.
+void add_terms(const RawMarket& market, const RawSeries& raw, Series& series) {
+  const auto any_has = [&](std::size_t cost) {
+    return std::ranges::any_of(raw.costs,
+                               [&](const auto& own) { return !std::isnan(own.at(cost)); });
+  };
+  const bool has_spreads = any_has(0) && market.spread_fault.empty();
+  const bool has_funding = any_has(1);
+  const bool is_adjusted = std::ranges::any_of(
+      raw.bars, [](const RawBar& bar) { return bar.adjusted_close != bar.bar.close; });
+  double latest = 0;
+  for (const RawBar& bar : raw.bars) {
+    const auto [spread, funding] = costs_of(raw, bar);
+    if (has_spreads) series.spreads.push_back(spread);
+    if (has_funding) series.funding.push_back(latest = std::isnan(funding) ? latest : funding);
+    if (is_adjusted) series.adjustments.push_back(bar.adjusted_close / bar.bar.close);
+  }
+}
+
 void drop_duplicates(const RawMarket& market, const std::string& symbol, RawSeries& raw,
                      std::size_t extras, Repairs& repairs) {
   std::ranges::sort(raw.bars, {},
                     [](const RawBar& row) { return std::pair(row.bar.time, row.order); });
   const auto twins = std::ranges::unique(raw.bars, [&](const RawBar& a, const RawBar& b) {
     if (a.bar.time != b.bar.time) return false;
-    const auto same = [](float x, float y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+    const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
     if (a.bar == b.bar && a.adjusted_close == b.adjusted_close &&
+        std::ranges::equal(costs_of(raw, a), costs_of(raw, b), same) &&
         std::ranges::equal(extras_of(raw, a, extras), extras_of(raw, b, extras), same))
       return true;
     throw InputError(fmt::format(
@@ -104,6 +128,7 @@ Series clean_series(const RawMarket& market, const std::string& symbol, RawSerie
   check_ranges(market, symbol, raw.bars, repairs);
   Series series{.symbol = symbol,
                 .source_closes = {{raw.bars.front().bar.close, raw.bars.back().bar.close}}};
+  add_terms(market, raw, series);
   series.bars.reserve(raw.bars.size());
   // A blank takes the value before it, which shows nothing of the future.
   std::vector<float> latest(extras);

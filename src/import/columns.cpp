@@ -27,6 +27,10 @@ class Matcher {
     take(kClose);
     if (!settings.no_adjust || !columns_.has(kClose)) take(kAdjusted);
     for (const Role role : {kSymbol, kVolume}) take(role);
+    // Vendors give these in units of their own, so they count only where --columns names them.
+    if (!settings.columns.empty() && settings.columns.find('=') == std::string::npos) {
+      for (const Role role : {kSpread, kFunding}) take(role);
+    }
     for (const Role role : {kOpen, kHigh, kLow}) {
       if (!settings.closes_only) take(role);
       if (settings.closes_only) columns_.of[role] = Columns::kAbsent;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/import/numbers.hpp"
@@ -31,7 +32,37 @@ bool is_note(const Fields& fields, const Columns& columns, TimeSurvey& any_time)
          (!looks_like_number(at(kClose)) && !any_time.fits(at(kTime)));
 }
 
+void check_width(std::int64_t line, const Fields& fields, std::size_t columns,
+                 std::size_t optional) {
+  if (fields.size() + optional < columns) {
+    refuse_line(line, fmt::format("{} fields where there are {} columns; is the file cut off?",
+                                  fields.size(), columns));
+  }
+  if (filled_width(fields) > columns) {
+    refuse_line(
+        line,
+        fmt::format(
+            "{} fields where there are {} columns; a value that holds the separator needs quotes",
+            fields.size(), columns));
+  }
+}
+
 }  // namespace
+
+double Dialect::number(const std::string& text, std::string_view what) const {
+  if (const auto value = parse_number(text, decimal)) return *value;
+  if (!looks_like_number(text))
+    throw InputError(fmt::format("the {} is {}, not a finite number", what, quote(text)));
+  throw InputError(fmt::format(
+      "the {} {} does not have a decimal {}, as the file is taken to; see --decimal-comma", what,
+      quote(text), decimal == '.' ? "point" : "comma"));
+}
+
+bool is_no_time(const std::string& text) {
+  return is_blank(text) || boost::iequals(text, "nat") || boost::iequals(text, "nan") ||
+         text.starts_with("9999-") || text == "99991231" || text.ends_with("/9999") ||
+         text.ends_with(".9999");
+}
 
 std::string Dialect::clock_in(const Fields& fields) const {
   if (!columns[0].has(kClock)) return "";
@@ -52,10 +83,11 @@ std::int64_t Dialect::each_row(const TextFile& file,
   while (const auto text = lines.next()) {
     if (lines.number() < first_line) continue;
     const bool is_whole = split_line(*text, separator, fields);
-    if (text->starts_with('#') && !(is_whole && begins_with_symbol(fields, columns[0], any_time)))
+    if (text->starts_with('#') &&
+        !(is_whole && (is_row ? is_row(fields) : begins_with_symbol(fields, columns[0], any_time))))
       continue;
     if (!is_whole) refuse_line(lines.number(), "a quote is never closed");
-    if (is_note(fields, columns[0], any_time)) {
+    if (is_row ? !is_row(fields) : is_note(fields, columns[0], any_time)) {
       // Files that were joined end to end repeat all that stands above their bars.
       const bool is_header = fields.size() >= titles.size() &&
                              std::equal(titles.begin(), titles.end(), fields.begin());
@@ -64,21 +96,10 @@ std::int64_t Dialect::each_row(const TextFile& file,
       continue;
     }
     if (notes > 0)
-      refuse_line(stray.first,
-                  fmt::format("{} stands among the bars, and is none", quote(stray.second)));
-    if (fields.size() < titles.size()) {
-      refuse_line(lines.number(),
-                  fmt::format("{} fields where there are {} columns; is the file cut off?",
-                              fields.size(), titles.size()));
-    }
-    if (std::any_of(fields.begin() + std::ssize(titles), fields.end(),
-                    [](const std::string& field) { return !field.empty(); })) {
-      refuse_line(
-          lines.number(),
-          fmt::format(
-              "{} fields where there are {} columns; a value that holds the separator needs quotes",
-              fields.size(), titles.size()));
-    }
+      refuse_line(stray.first, fmt::format("{} stands among the {}, and is none",
+                                           quote(stray.second), is_row ? "rows" : "bars"));
+    check_width(lines.number(), fields, titles.size(), optional_fields);
+    if (fields.size() < titles.size()) fields.resize(titles.size());
     if (!use(lines.number(), fields)) break;
   }
   return notes;
@@ -105,8 +126,8 @@ std::string Dialect::describe() const {
                      formats.contains(time_format) ? formats.at(time_format) : time_format);
 }
 
-void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect) {
-  const std::string& text = fields[dialect.columns[0].of[kTime]];
+void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect, int column) {
+  const std::string& text = fields[column];
   const std::string clock = dialect.clock_in(fields);
   const std::string shown = quote(clock.empty() ? text : fmt::format("{} {}", text, clock));
   if (looks_like_number(text) && text.find_first_of("eE") != std::string::npos) {

@@ -2,6 +2,7 @@
 // quotes.
 #include "lockstep/import/fields.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 
 namespace lockstep {
@@ -31,6 +32,11 @@ bool take_quoted(std::string_view& line, char separator, std::string& field) {
 }
 
 }  // namespace
+
+std::size_t filled_width(const Fields& row) {
+  return row.rend() - std::ranges::find_if(row.rbegin(), row.rend(),
+                                           [](const std::string& field) { return !field.empty(); });
+}
 
 bool split_line(std::string_view line, char separator, Fields& fields) {
   // Strings keep their room from line to line.

@@ -7,6 +7,7 @@
 #include "lockstep/core/text.hpp"
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/time_survey.hpp"
+#include "lockstep/import/zone.hpp"
 
 namespace lockstep {
 namespace {
@@ -28,7 +29,8 @@ class DecimalSurvey {
     for (int column = 0; column < std::ssize(is_used_) && mark == 0; ++column) {
       const std::string& text = fields[column];
       if (text.find_first_of(".,") == std::string::npos ||
-          column == dialect_.columns[0].of[kTime] || column == dialect_.columns[0].of[kSymbol])
+          column == dialect_.columns[0].of[kTime] || column == dialect_.columns[0].of[kSymbol] ||
+          column == dialect_.second_time)
         continue;
       const bool fits_point = parse_number(text, '.').has_value();
       if (fits_point != parse_number(text, ',').has_value()) {
@@ -62,28 +64,40 @@ class DecimalSurvey {
 
 }  // namespace
 
-void choose_formats(const TextFile& file, const ImportSettings& settings, Dialect& dialect) {
+void check_formats(const FormatSettings& settings) {
+  if (settings.decimal_comma && settings.decimal_point)
+    throw InputError("--decimal-comma and --decimal-point contradict each other");
+  std::ignore = Zone(settings.timezone);
+  if (!settings.time_format.empty()) std::ignore = TimeReader(settings.time_format);
+}
+
+void choose_formats(const TextFile& file, const FormatSettings& settings, Dialect& dialect) {
   TimeSurvey times(settings.time_format);
   DecimalSurvey decimals(dialect);
   if (settings.decimal_comma) decimals.mark = ',';
   if (settings.decimal_point || file.is_converted()) decimals.mark = '.';
   const Columns& columns = dialect.columns[0];
-  std::int64_t rows = 0;
+  std::int64_t stamps = 0;
   dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
-    ++rows;
     const bool is_compact = columns.has(kClock) && is_digits(fields[columns.of[kClock]]);
     if (is_compact)
       dialect.clock_digits = std::max(dialect.clock_digits, fields[columns.of[kClock]].size());
-    if (!times.add(fields[columns.of[kTime]], is_compact ? "" : dialect.clock_in(fields)))
-      refuse_time(line, fields, dialect);
+    for (const int column : {columns.of[kTime], dialect.second_time}) {
+      if (column == Columns::kAbsent || (dialect.is_row && is_no_time(fields[column]))) continue;
+      ++stamps;
+      if (!times.add(fields[column], is_compact ? "" : dialect.clock_in(fields)))
+        refuse_time(line, fields, dialect, column);
+    }
     decimals.add(line, fields);
-    return !times.is_decided() || decimals.mark == 0 || (is_compact && dialect.clock_digits < 6);
+    return (columns.has(kTime) && !times.is_decided()) || decimals.mark == 0 ||
+           (is_compact && dialect.clock_digits < 6);
   });
-  if (rows == 0)
+  if (stamps == 0 && !dialect.is_row)
     refuse_line(dialect.first_line,
                 fmt::format("the column {} holds no times; --columns time=TITLE names another",
                             quote(dialect.titles[columns.of[kTime]])));
-  dialect.time_format = settings.time_format.empty() ? times.format() : settings.time_format;
+  dialect.time_format = settings.time_format;
+  if (settings.time_format.empty()) dialect.time_format = stamps > 0 ? times.format() : "ymd";
   dialect.decimal = decimals.verdict();
 }
 

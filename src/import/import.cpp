@@ -10,9 +10,10 @@
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/import/cleaning.hpp"
-#include "lockstep/import/time_reader.hpp"
+#include "lockstep/import/formats.hpp"
+#include "lockstep/import/symbol_files.hpp"
+#include "lockstep/import/titles.hpp"
 #include "lockstep/import/warnings.hpp"
-#include "lockstep/import/zone.hpp"
 
 namespace lockstep {
 namespace {
@@ -57,6 +58,25 @@ bool has_closes_only(const RawMarket& raw) {
   if (std::ranges::all_of(raw.dialects, lacks_range)) return true;
   throw InputError(raw.files[first - raw.dialects.begin()].string() +
                    ": it has closes alone, and other files have whole bars; pass --closes-only");
+}
+
+void check_flags(const RawMarket& raw, const ImportSettings& settings,
+                 std::vector<std::string>& warnings) {
+  // A list of all the columns may name a vendor's spread only because it is there.
+  if (!raw.spread_fault.empty() && settings.columns.find('=') != std::string::npos)
+    throw InputError(raw.spread_fault);
+  if (!raw.spread_fault.empty())
+    warnings.push_back(raw.spread_fault + ", so that column is not used");
+  if (!settings.timezone.empty() && !raw.has_wall_clocks && settings.universe.empty())
+    warnings.emplace_back("--timezone has no effect, as every time is in a zone of its own");
+  const auto has_adjusted = [](const Dialect& dialect) {
+    return std::ranges::any_of(dialect.titles, [](const std::string& title) {
+      return title_fit(title, kAdjusted) < kNoFit;
+    });
+  };
+  if (settings.no_adjust && settings.columns.empty() &&
+      std::ranges::none_of(raw.dialects, has_adjusted))
+    warnings.emplace_back("--no-adjust has no effect, as there is no adjusted close");
 }
 
 std::string give_account(const RawMarket& raw, const Market& market, const Repairs& repairs,
@@ -105,11 +125,8 @@ std::string give_account(const RawMarket& raw, const Market& market, const Repai
 }  // namespace
 
 Imported import_bars(std::span<const fs::path> paths, const ImportSettings& settings) {
-  if (settings.decimal_comma && settings.decimal_point)
-    throw InputError("--decimal-comma and --decimal-point contradict each other");
   // A wrong flag is not the fault of the first file.
-  std::ignore = Zone(settings.timezone);
-  if (!settings.time_format.empty()) std::ignore = TimeReader(settings.time_format);
+  check_formats(settings.formats());
   Imported imported;
   RawMarket raw;
   for (const fs::path& path : paths) {
@@ -120,6 +137,7 @@ Imported import_bars(std::span<const fs::path> paths, const ImportSettings& sett
   if (raw.by_symbol.empty())
     throw InputError(paths[0].string() +
                      ": every row lacks a price; see --columns, --closes-only and --no-adjust");
+  check_flags(raw, settings, imported.warnings);
   Market& market = imported.market;
   market.closes_only = has_closes_only(raw);
   for (const int column : raw.dialects[0].columns[0].extras) {
@@ -130,6 +148,9 @@ Imported import_bars(std::span<const fs::path> paths, const ImportSettings& sett
   for (auto& [symbol, series] : raw.by_symbol)
     market.series.push_back(clean_series(raw, symbol, std::move(series), repairs));
   imported.account = give_account(raw, market, repairs, settings);
+  if (!settings.universe.empty())
+    imported.account +=
+        add_universe(settings.universe, settings.formats(), market, imported.warnings);
   std::ranges::copy(find_warnings(market), std::back_inserter(imported.warnings));
   return imported;
 }

@@ -13,33 +13,8 @@
 namespace lockstep {
 namespace {
 
-constexpr std::size_t kTopLines = 200;
-constexpr std::size_t kTopBytes = 1 << 21;
 /// Times and titles are looked for among a line's first fields.
 constexpr std::size_t kFieldsTried = 40;
-
-struct Line {
-  std::int64_t number = 0;
-  std::string text;
-};
-
-std::vector<Line> read_top(const TextFile& file) {
-  std::vector<Line> top;
-  Lines lines(file);
-  for (std::size_t bytes = 0; top.size() < kTopLines && (bytes < kTopBytes || top.size() < 8);) {
-    const auto text = lines.next();
-    if (!text) break;
-    top.push_back({lines.number(), std::string(*text)});
-    bytes += text->size();
-  }
-  if (top.empty()) throw InputError("the file is empty");
-  return top;
-}
-
-std::size_t filled_width(const Fields& row) {
-  return row.rend() - std::ranges::find_if(row.rbegin(), row.rend(),
-                                           [](const std::string& field) { return !field.empty(); });
-}
 
 /// The top of a file, as one separator would part it.
 struct Reading {
@@ -144,6 +119,7 @@ Header header_of(const Reading& reading, int first) {
 
 Dialect find_layout(const TextFile& file, const ImportSettings& settings) {
   const std::vector<Line> top = read_top(file);
+  if (top.empty()) throw InputError("the file is empty");
   Reading reading = best_reading(top, settings.time_format);
   const int first = reading.first_row();
   if (first < 0 && reading.header >= 0) throw InputError("it has a header and no bars");

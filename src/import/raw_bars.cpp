@@ -32,7 +32,7 @@ class RowReader {
   void read(std::int64_t line, const Fields& fields) {
     const Columns& first = dialect_.columns[0];
     const auto stamp = times_.read(fields[first.of[kTime]], dialect_.clock_in(fields));
-    if (!stamp) refuse_time(line, fields, dialect_);
+    if (!stamp) refuse_time(line, fields, dialect_, first.of[kTime]);
     market_.has_wall_clocks |= !stamp->is_utc;
     try {
       const ZonedTime time = stamp->is_utc ? ZonedTime{stamp->time} : zone_.to_utc(stamp->time);
@@ -43,15 +43,6 @@ class RowReader {
   }
 
  private:
-  [[nodiscard]] double number(const std::string& text, std::string_view what) const {
-    if (const auto value = parse_number(text, dialect_.decimal)) return *value;
-    if (!looks_like_number(text))
-      throw InputError(fmt::format("the {} is {}, not a finite number", what, quote(text)));
-    throw InputError(fmt::format(
-        "the {} {} does not have a decimal {}, as the file is taken to; see --decimal-comma", what,
-        quote(text), dialect_.decimal == '.' ? "point" : "comma"));
-  }
-
   void add(const Fields& fields, const Columns& columns, const ZonedTime& time, std::int64_t line) {
     const auto text = [&](Role role) -> const std::string& {
       return fields[columns.of[columns.has(role) ? role : kClose]];
@@ -62,13 +53,15 @@ class RowReader {
       return;
     }
     const auto price = [&](Role role) {
-      const double value = number(text(role), columns.has(role) ? kRoleNames[role] : "close");
+      const double value =
+          dialect_.number(text(role), columns.has(role) ? kRoleNames[role] : "close");
       if (const auto fault = price_fault({0, value, value, value, value}))
         throw InputError(std::string(*fault));
       return value;
     };
-    const double volume =
-        columns.has(kVolume) && !is_blank(text(kVolume)) ? number(text(kVolume), "volume") : 0;
+    const double volume = columns.has(kVolume) && !is_blank(text(kVolume))
+                              ? dialect_.number(text(kVolume), "volume")
+                              : 0;
     if (volume < 0 || volume > kLargestAmount) throw InputError("the volume is outside 0 to 1e30");
     RawSeries& series =
         series_of(columns.has(kSymbol) ? text(kSymbol) : columns.symbol, columns.has(kSymbol));
@@ -81,13 +74,33 @@ class RowReader {
          time.repeat_seconds});
     for (const int column : columns.extras)
       series.extras.push_back(extra(fields[column], dialect_.titles[column]));
+    if (columns.has(kSpread) || columns.has(kFunding)) add_costs(fields, columns, series);
+  }
+
+  void add_costs(const Fields& fields, const Columns& columns, RawSeries& series) {
+    const auto value = [&](Role role) -> double {
+      const std::string text(cell(fields, columns.of[role]));
+      return is_blank(text) || boost::iequals(text, "nan")
+                 ? NAN
+                 : dialect_.number(text, kRoleNames[role]);
+    };
+    series.costs.resize(series.bars.size(), {NAN, NAN});
+    const auto [spread, funding] = series.costs.back() = {value(kSpread), value(kFunding)};
+    if (std::abs(funding) > kHighestFunding)
+      throw InputError(
+          fmt::format("the funding is {}; it must be a yearly rate, such as 0.1 for 10%", funding));
+    if ((spread < 0 || spread > kWidestSpread) && market_.spread_fault.empty()) {
+      market_.spread_fault =
+          fmt::format("{}: the spread is {}; it must be a fraction of the price, from 0 to {}",
+                      market_.place_of(series.bars.back()), spread, kWidestSpread);
+    }
   }
 
   [[nodiscard]] float extra(const std::string& text, const std::string& title) const {
     if (is_blank(text) || boost::iequals(text, "nan")) return NAN;
     if (boost::iequals(text, "true") || boost::iequals(text, "false"))
       return text.size() == 4 ? 1 : 0;
-    const double value = number(text, "column " + quote(title));
+    const double value = dialect_.number(text, "column " + quote(title));
     if (std::abs(value) > kLargestAmount)
       throw InputError(fmt::format("the column {} is past 1e30", quote(title)));
     return static_cast<float>(value);
@@ -133,15 +146,14 @@ void RawMarket::read(const std::filesystem::path& path, const ImportSettings& se
   try {
     const TextFile file(path);
     Dialect& dialect = dialects.emplace_back(find_layout(file, settings));
-    choose_formats(file, settings, dialect);
+    choose_formats(file, settings.formats(), dialect);
     RowReader reader(*this, settings);
     notes += dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
       reader.read(line, fields);
       return true;
     });
   } catch (const InputError& error) {
-    const bool has_line = std::string_view(error.what()).starts_with("line ");
-    throw InputError(fmt::format("{}{} {}", path.string(), has_line ? ',' : ':', error.what()));
+    blame_file(path, error);
   }
 }
 

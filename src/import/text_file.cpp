@@ -21,6 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr unsigned kReadBytes = 1 << 16;
+constexpr std::size_t kTopLines = 200;
+constexpr std::size_t kTopBytes = 1 << 21;
 
 bool succeeds(std::array<std::string, 3> words) {
   const std::array<char*, 4> pointers{words[0].data(), words[1].data(), words[2].data(), nullptr};
@@ -117,6 +119,23 @@ std::optional<std::string_view> Lines::next() {
     if (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
     if (line.find_first_not_of(" \t,;|\"\x1A") != std::string_view::npos) return line;
   }
+}
+
+std::vector<Line> read_top(const TextFile& file) {
+  std::vector<Line> top;
+  Lines lines(file);
+  for (std::size_t bytes = 0; top.size() < kTopLines && (bytes < kTopBytes || top.size() < 8);) {
+    const auto text = lines.next();
+    if (!text) break;
+    top.push_back({lines.number(), std::string(*text)});
+    bytes += text->size();
+  }
+  return top;
+}
+
+void blame_file(const fs::path& path, const InputError& error) {
+  const bool has_line = std::string_view(error.what()).starts_with("line ");
+  throw InputError(fmt::format("{}{} {}", path.string(), has_line ? ',' : ':', error.what()));
 }
 
 }  // namespace lockstep

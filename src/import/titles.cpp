@@ -52,6 +52,8 @@ const Words& usual_names(Role role) {
        "clôture", "chiusura", "last", "último", "ultimo", "zuletzt", "dernier", "price", "settle"},
       {"adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted"},
       {"volume", "vol", "v", "volumen", "realvolume", "tickvol", "tickvolume", "volumefrom"},
+      {"spread"},
+      {"funding"},
   }};
   return names.at(role);
 }

@@ -25,10 +25,21 @@ void check_lanes(const LearnerInputs& inputs, const EpisodePlan& plan) {
   }
 }
 
-Move<float> narrowed(const Move<double>& move) {
-  return {static_cast<float>(move.open), static_cast<float>(move.high),
-          static_cast<float>(move.low), static_cast<float>(move.close),
-          static_cast<float>(move.barrier)};
+/// Each of so many accounts has its share of the capital, and so that much more room in a bar.
+Move<float> narrowed(const Move<double>& move, double accounts) {
+  const auto narrow = [](double value) { return static_cast<float>(value); };
+  const Costs<double>& costs = move.costs;
+  return {narrow(move.open),
+          narrow(move.high),
+          narrow(move.low),
+          narrow(move.close),
+          narrow(move.barrier),
+          {narrow(costs.taker_fee), narrow(costs.maker_fee), narrow(costs.spread),
+           narrow(costs.borrow), narrow(costs.funding)},
+          narrow(move.paused),
+          narrow(move.capacity * accounts),
+          move.can_short,
+          move.is_eligible};
 }
 
 }  // namespace
@@ -61,12 +72,14 @@ std::vector<MarketData::Block> MarketData::read(const LearnerInputs& inputs,
                                                 std::span<const RowBlock> places,
                                                 std::int64_t owned) {
   std::vector<Block> blocks(places.size());
+  const auto accounts = static_cast<double>(inputs.training.parts().size());
   parallel_items(inputs.backend.device->threads(), std::ssize(places), [&](std::int64_t i) {
     const Tape tape = read_tape_block(inputs.data, places[i], inputs.market);
     Block& block = blocks[i];
     block.features = tape.features;
     block.moves.resize(tape.size());
-    std::ranges::transform(tape.moves, block.moves.begin(), narrowed);
+    std::ranges::transform(tape.moves, block.moves.begin(),
+                           [&](const Move<double>& move) { return narrowed(move, accounts); });
     block.returns.resize(std::clamp<std::int64_t>(owned - places[i].position, 0, tape.size()));
     for (std::size_t row = 0; row < block.returns.size(); ++row)
       block.returns[row] = std::log(block.moves[row].close);

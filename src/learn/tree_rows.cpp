@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include <numeric>
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/market/labels.hpp"
@@ -42,27 +43,60 @@ std::vector<int> categorical_columns(const Dataset& data, const std::string& lis
   return columns;
 }
 
-/// Logistic trees learn whether the price goes up, and softmax whether down, neither or up.
-SharedArray<float> market_labels(const LearnerInputs& inputs, const SymbolRows& part, int reach,
-                                 Loss loss) {
+/// Logistic trees learn whether the value is above 0, and softmax whether below, at or above.
+float target_of(double value, Loss loss) {
+  if (std::isnan(value) || loss == Loss::kSquaredError) return static_cast<float>(value);
+  return (value > 0 ? 1.0F : 0.0F) + (loss == Loss::kSoftmax && value >= 0 ? 1.0F : 0.0F);
+}
+
+SharedArray<float> own_labels(const LearnerInputs& inputs, const SymbolRows& part, Loss loss) {
+  const BoostingSettings& settings = inputs.settings.boosting;
+  const int reach = label_reach(settings, inputs.market);
+  if (reach == 0)
+    return read_tree_labels(inputs.data, part.rows, loss,
+                            settings.num_class > 0 ? settings.num_class : kMaxClasses);
   const auto moves = read_moves(
       inputs.data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, inputs.market);
-  const auto label = inputs.settings.boosting.label == "barrier" ? barrier_outcome : forward_return;
+  const auto label = settings.label == "barrier" ? barrier_outcome : forward_return;
   std::vector<float> labels(part.rows.size());
-  for (std::size_t row = 0; row < labels.size(); ++row) {
-    double value = label(std::span(moves).subspan(row, reach));
-    if (loss == Loss::kLogistic) value = value > 0 ? 1 : 0;
-    if (loss == Loss::kSoftmax) value = (value > 0 ? 1 : 0) + (value >= 0 ? 1 : 0);
-    labels[row] = static_cast<float>(value);
-  }
+  for (std::size_t row = 0; row < labels.size(); ++row)
+    labels[row] = target_of(label(std::span(moves).subspan(row, reach)), loss);
   return labels;
 }
+
+/// For the parts end to end. A row that is left out gets NaN.
+std::vector<float> read_labels(const LearnerInputs& inputs, std::span<const SymbolRows> parts,
+                               Loss loss) {
+  const BoostingSettings& settings = inputs.settings.boosting;
+  const int threads = inputs.backend.device->threads();
+  std::vector<float> labels(count_rows(parts));
+  if (settings.is_relative()) {
+    const Relative relative = settings.label == "rank" ? Relative::kRank : Relative::kExcess;
+    std::ranges::transform(compare_returns(inputs.data, parts, settings.horizon, relative, threads),
+                           labels.begin(), [&](double value) { return target_of(value, loss); });
+    return labels;
+  }
+  const std::vector<RowBlock> blocks = cut_into_blocks(parts, kLabelsAtOnce);
+  parallel_items(threads, std::ssize(blocks), [&](std::int64_t i) {
+    std::ranges::copy(own_labels(inputs, blocks[i], loss), &labels[blocks[i].position]);
+    for (std::int64_t at = blocks[i].position;
+         const std::byte is_in : inputs.data.eligible(blocks[i].rows)) {
+      if (is_in == std::byte{0}) labels[at] = NAN;
+      ++at;
+    }
+  });
+  return labels;
+}
+
+bool is_missing(float label) { return std::isnan(label); }
 
 }  // namespace
 
 int label_reach(const BoostingSettings& settings, const MarketSettings& market) {
   if (settings.label == "column") return 0;
-  return settings.label == "barrier" ? market.holding_limit : settings.horizon;
+  if (settings.label == "barrier") return market.holding_limit;
+  // From the next open, and not from this close.
+  return settings.horizon + (settings.is_relative() ? 1 : 0);
 }
 
 SharedArray<float> read_tree_features(const Dataset& data, Range rows,
@@ -86,6 +120,7 @@ SharedArray<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, 
     throw InputError(data.name() + ": trees need /labels, or /ohlcv or /targets to make them from");
   SharedArray<float> labels = data.labels(rows);
   const auto bad = std::ranges::find_if_not(labels, [&](float label) {
+    if (std::isnan(label)) return true;
     if (loss == Loss::kLogistic) return label >= 0 && label <= 1;
     return loss == Loss::kSquaredError || is_whole_below(label, static_cast<float>(classes));
   });
@@ -102,8 +137,14 @@ TreeRows::TreeRows(const LearnerInputs& inputs)
       threads_(inputs.backend.device->threads()),
       categorical_(categorical_columns(data_, inputs.settings.boosting.categorical)) {
   const Stopwatch reading;
-  const World& world = inputs.backend.world;
-  const int reach = label_reach(inputs.settings.boosting, inputs.market);
+  const BoostingSettings& settings = inputs.settings.boosting;
+  if (settings.is_relative() && (!data_.has_time() || data_.symbols().size() < 2)) {
+    throw InputError(fmt::format(
+        "{}: --label {} compares the symbols of each time, so it needs several, and /time",
+        data_.name(), settings.label));
+  }
+  targets_ = {.loss = loss_named(settings.objective), .is_weighted = data_.has_weights()};
+  const int reach = label_reach(settings, inputs.market);
   for (const Window* window : {&inputs.training, &inputs.validation}) {
     const std::vector<SymbolRows> all = window->parts(reach);
     if (all.empty() && window->bars() > 0) {
@@ -111,69 +152,109 @@ TreeRows::TreeRows(const LearnerInputs& inputs)
           fmt::format("{}: too few bars: a label reaches {} bars ahead, and a window has {}",
                       data_.name(), reach, window->bars()));
     }
-    const Range own = shard(count_rows(all), world.size(), world.rank());
-    std::ranges::copy(rows_at(all, own), std::back_inserter(parts_));
-    if (window == &inputs.training) source_ = {.training = own, .all_training = count_rows(all)};
+    std::int64_t count = 0;
+    const Range own = add_window(inputs, all, count);
+    if (count == 0 && !all.empty()) {
+      throw InputError(
+          fmt::format("{}: no row of a {} window {}", data_.name(),
+                      window == &inputs.training ? "training" : "validation",
+                      data_.has_universe() ? "is in the universe and has a label" : "has a label"));
+    }
+    if (window == &inputs.training) source_ = {.training = own, .all_training = count};
   }
   source_.columns = data_.feature_count();
-  source_.count = static_cast<int>(count_rows(parts_));
+  source_.count = static_cast<int>(targets_.labels.size());
   source_.read = [this](Range rows) { return read(rows); };
-  read_targets(inputs, reach);
+  if (targets_.loss == Loss::kSoftmax) count_outputs(inputs);
   reading_seconds_ = reading.seconds();
 }
 
-void TreeRows::read_targets(const LearnerInputs& inputs, int reach) {
+/// Adds this rank's share of the rows that are kept, and returns it. `count` is their number.
+Range TreeRows::add_window(const LearnerInputs& inputs, std::span<const SymbolRows> all,
+                           std::int64_t& count) {
+  const World& world = inputs.backend.world;
+  count = count_rows(all);
+  Range own = shard(count, world.size(), world.rank());
+  Range span = own;
+  const bool is_relative = inputs.settings.boosting.is_relative();
+  std::vector<float> labels;
+  if (!is_relative) labels = read_labels(inputs, rows_at(all, own), targets_.loss);
+  const std::int64_t before = count_rows(parts_);
+  std::vector<std::int32_t> kept;  // Positions in the window, where some rows are left out.
+  // The ranks then share out the rows that are left, so each must know which those are.
+  if (is_relative || world.sum(std::ranges::any_of(labels, is_missing) ? 1 : 0) > 0) {
+    if (is_relative || world.size() > 1) labels = read_labels(inputs, all, targets_.loss);
+    for (std::int32_t i = 0; i < std::ssize(labels); ++i) {
+      if (!is_missing(labels[i])) kept.push_back(i);
+    }
+    std::erase_if(labels, is_missing);
+    own = shard(count = std::ssize(kept), world.size(), world.rank());
+    labels = std::vector(labels.begin() + own.begin, labels.begin() + own.end);
+    kept = std::vector(kept.begin() + own.begin, kept.begin() + own.end);
+    span = kept.empty() ? Range() : Range{kept.front(), kept.back() + 1};
+  }
+  const std::vector<SymbolRows> parts = rows_at(all, span);
+  std::vector<float> weights;
+  for (const SymbolRows& part : parts)
+    std::ranges::copy(data_.weights(part.rows), std::back_inserter(weights));
+  const bool has_holes = !kept_.empty() || span.size() > own.size();
+  while (has_holes && kept_.size() < targets_.labels.size())
+    kept_.push_back(static_cast<std::int32_t>(kept_.size()));
+  for (std::int64_t i = 0; i < own.size() && (has_holes || targets_.is_weighted); ++i) {
+    const std::int64_t position = kept.empty() ? i : kept[i] - span.begin;
+    if (has_holes) kept_.push_back(static_cast<std::int32_t>(before + position));
+    if (targets_.is_weighted) targets_.weights.push_back(weights[position]);
+  }
+  targets_.labels.insert(targets_.labels.end(), labels.begin(), labels.end());
+  parts_.insert(parts_.end(), parts.begin(), parts.end());
+  return own;
+}
+
+void TreeRows::count_outputs(const LearnerInputs& inputs) {
   const BoostingSettings& settings = inputs.settings.boosting;
-  targets_ = {.loss = loss_named(settings.objective), .is_weighted = data_.has_weights()};
-  targets_.labels.resize(source_.count);
-  targets_.weights.resize(targets_.is_weighted ? source_.count : 0);
-  const std::vector<RowBlock> blocks = cut_into_blocks(parts_, kLabelsAtOnce);
-  parallel_items(threads_, std::ssize(blocks), [&](std::int64_t i) {
-    const RowBlock& block = blocks[i];
-    std::ranges::copy(
-        reach > 0 ? market_labels(inputs, block, reach, targets_.loss)
-                  : read_tree_labels(data_, block.rows, targets_.loss,
-                                     settings.num_class > 0 ? settings.num_class : kMaxClasses),
-        &targets_.labels[block.position]);
-    if (targets_.is_weighted)
-      std::ranges::copy(data_.weights(block.rows), &targets_.weights[block.position]);
-  });
-  if (targets_.loss != Loss::kSoftmax) return;
   std::vector<double> highest{std::max(settings.num_class - 1.0, 1.0)};
   for (const double label : targets_.labels) highest[0] = std::max(highest[0], label);
   inputs.backend.world.maximum(highest);
-  targets_.outputs = reach > 0 ? 3 : static_cast<int>(highest[0]) + 1;
+  targets_.outputs = settings.label != "column" ? 3 : static_cast<int>(highest[0]) + 1;
 }
 
 SharedArray<float> TreeRows::read(Range rows) {
   const Stopwatch reading;
   const bool is_new = rows.begin == digested_;
-  const auto fill = [&](std::span<float> all) {
-    parallel_blocks(threads_, rows.size(), [&](int, Range own) {
-      for (const SymbolRows& part :
-           rows_at(parts_, {rows.begin + own.begin, rows.begin + own.end})) {
-        const SharedArray<float> values = read_tree_features(data_, part.rows, categorical_);
-        if (is_new) std::atomic_ref(digest_) += digest_of(part, rows.begin + own.begin, values);
-        std::ranges::copy(values, &all[own.begin * source_.columns]);
-        own.begin += part.rows.size();
-      }
-    });
-  };
-  SharedArray<float> all = SharedArray<float>::make(rows.size() * source_.columns, fill);
+  SharedArray<float> all =
+      SharedArray<float>::make(rows.size() * source_.columns, [&](std::span<float> to) {
+        parallel_blocks(threads_, rows.size(), [&](int, Range own) {
+          std::atomic_ref(digest_) += read_into({rows.begin + own.begin, rows.begin + own.end},
+                                                to.subspan(own.begin * source_.columns), is_new);
+        });
+      });
   if (is_new) digested_ = rows.end;
   reading_seconds_ += reading.seconds();
   return all;
 }
 
-/// `place` is that of the part's first row, among this rank's.
-std::uint64_t TreeRows::digest_of(const SymbolRows& part, std::int64_t place,
-                                  std::span<const float> values) const {
+std::uint64_t TreeRows::read_into(Range rows, std::span<float> to, bool digests) const {
+  const std::size_t columns = source_.columns;
   std::uint64_t sum = 0;
-  for (std::int64_t row = 0; row < part.rows.size(); ++row) {
-    const std::array target{targets_.labels[place + row],
-                            targets_.is_weighted ? targets_.weights[place + row] : 1};
-    sum += hash_bytes(std::as_bytes(values.subspan(row * source_.columns, source_.columns)),
-                      hash_bytes(std::as_bytes(std::span(target)), part.rows.begin + row));
+  for (std::int64_t row = rows.begin; row < rows.end;) {
+    // Where many rows are left out, no read is longer than all that are wanted.
+    std::int64_t position = position_of(row);
+    const std::int64_t end = std::min(position_of(rows.end - 1) + 1,
+                                      position + std::max<std::int64_t>(rows.size(), kRowUnit));
+    for (const SymbolRows& part : rows_at(parts_, {position, end})) {
+      const SharedArray<float> values = read_tree_features(data_, part.rows, categorical_);
+      for (; row < rows.end && position_of(row) < position + part.rows.size(); ++row) {
+        const std::int64_t offset = position_of(row) - position;
+        const std::span own = values.subspan(offset * columns, columns);
+        std::ranges::copy(own, &to[(row - rows.begin) * columns]);
+        if (!digests) continue;
+        const std::array target{targets_.labels[row],
+                                targets_.is_weighted ? targets_.weights[row] : 1};
+        sum += hash_bytes(std::as_bytes(own),
+                          hash_bytes(std::as_bytes(std::span(target)), part.rows.begin + offset));
+      }
+      position += part.rows.size();
+    }
   }
   return sum;
 }

@@ -6,6 +6,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/hash.hpp"
+#include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
 namespace {
@@ -15,23 +16,75 @@ namespace {
 constexpr double kNearestBarrier = 1e-5;
 constexpr double kFurthestBarrier = 0.99;
 
-/// One move for each row but the last.
-std::vector<Move<double>> read_prices(const Dataset& data, Range rows) {
-  std::vector<Move<double>> moves(rows.size() - 1);
-  if (data.prices() == Prices::kCloses) {
-    std::ranges::transform(
-        data.close_ratios({rows.begin, rows.end - 1}), moves.begin(), [](double close) {
-          return Move<double>{1, std::max(1.0, close), std::min(1.0, close), close};
-        });
-    return moves;
-  }
-  const std::vector<Bar> bars = data.bars(rows);
-  for (std::size_t i = 0; i < moves.size(); ++i) {
+/// Of the moves from each of `bars` but the last.
+void set_prices(const Dataset& data, Range rows, std::span<const Bar> bars,
+                std::span<Move<double>> moves) {
+  const bool closes_only = data.prices() == Prices::kCloses;
+  const std::vector<double> ratios =
+      closes_only ? data.close_ratios({rows.begin, rows.end - 1}) : std::vector<double>();
+  for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
     const Bar& next = bars[i + 1];
     const double close = bars[i].close;
-    moves[i] = {next.open / close, next.high / close, next.low / close, next.close / close};
+    Move<double>& move = moves[i];
+    move.open = closes_only ? 1 : next.open / close;
+    move.close = closes_only ? ratios[i] : next.close / close;
+    move.high = closes_only ? std::max(1.0, move.close) : next.high / close;
+    move.low = closes_only ? std::min(1.0, move.close) : next.low / close;
   }
-  return moves;
+}
+
+/// With closes alone an order fills in the bar that decides it, and that bar's range is its change
+/// from the one before.
+void set_capacities(const Dataset& data, const SymbolRows& source, const MarketSettings& market,
+                    std::span<const Bar> bars, std::span<Move<double>> moves) {
+  const bool closes_only = data.prices() == Prices::kCloses;
+  const SharedArray<double> adjustments =
+      market.capital ? data.adjustments(source.rows) : SharedArray<double>();
+  std::optional<std::int64_t> first_volume;
+  for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
+    const std::size_t filling = closes_only ? i : i + 1;
+    const Bar& bar = bars[filling];
+    if (bar.volume > 0) {
+      if (!market.capital) continue;
+      const double shares = bar.volume / (adjustments.empty() ? 1 : adjustments[filling]);
+      moves[i].capacity = market.max_participation * shares * bars[i].close / *market.capital;
+      continue;
+    }
+    const bool has_range =
+        closes_only ? i == 0 || bar.close != bars[i - 1].close : bar.high > bar.low;
+    if (has_range && !market.capital) continue;
+    if (!first_volume) first_volume = data.first_volume(source.symbol);
+    if (*first_volume < source.rows.begin + static_cast<std::int64_t>(filling))
+      moves[i].capacity = 0;
+  }
+}
+
+/// Turns the yearly rates that the moves have into those of their bars.
+void set_costs(const Dataset& data, Range rows, const MarketSettings& market,
+               std::span<Move<double>> moves) {
+  const SharedArray<std::int64_t> times = data.times(rows);
+  const SharedArray<double> spreads = data.spreads(rows);
+  const SharedArray<double> funding = data.funding(rows);
+  const bool closes_only = data.prices() == Prices::kCloses;
+  const auto length = static_cast<double>(data.calendar().bar_length());
+  const double untimed = market.bars_per_year ? kYear / *market.bars_per_year : 0;
+  for (std::size_t i = 0; i + 1 < moves.size(); ++i) {
+    Costs<double>& costs = moves[i].costs;
+    const double elapsed = times.empty() ? untimed : static_cast<double>(times[i + 1] - times[i]);
+    costs.borrow *= elapsed / kYear;
+    if (!funding.empty()) costs.funding = funding[i + 1] * elapsed / kYear;
+    if (!times.empty() && !closes_only && elapsed > length) moves[i].paused = 1 - length / elapsed;
+    if (const std::size_t filling = closes_only ? i : i + 1;
+        !spreads.empty() && !std::isnan(spreads[filling]))
+      costs.spread = spreads[filling];
+  }
+  moves.back().costs.borrow = 0;
+  if (!spreads.empty() && !std::isnan(spreads.back())) moves.back().costs.spread = spreads.back();
+}
+
+bool has_own_terms(const Dataset& data, const MarketSettings& market) {
+  return data.has_universe() || data.has_spreads() || data.has_funding() ||
+         !market.tables->costs.empty() || market.capital;
 }
 
 double barrier_after(std::span<const Move<double>> past, const MarketSettings& market) {
@@ -49,10 +102,28 @@ std::uint64_t Tape::digest(std::int64_t count) const {
   std::uint64_t sum = 0;
   for (std::int64_t i = 0; i < count; ++i) {
     const auto row = features_at(i);
-    sum += hash_bytes(std::as_bytes(std::span(&moves[i], 1)),
-                      hash_bytes(std::as_bytes(row), source.rows.begin + i));
+    const Move<double>& move = moves[i];
+    const std::array prices{move.open, move.high, move.low, move.close, move.barrier};
+    std::uint64_t hash = hash_bytes(std::as_bytes(std::span(prices)),
+                                    hash_bytes(std::as_bytes(row), source.rows.begin + i));
+    if (has_own_terms) {
+      const std::array limits{move.capacity, move.can_short ? 1.0 : 0, move.is_eligible ? 1.0 : 0};
+      hash = hash_bytes(std::as_bytes(std::span(&move.costs, 1)),
+                        hash_bytes(std::as_bytes(std::span(limits)), hash));
+    }
+    sum += hash;
   }
   return sum;
+}
+
+Move<double> flat_move(const std::string& symbol, const MarketSettings& market) {
+  const auto listed = market.tables->costs.find(symbol);
+  const SymbolCosts own = listed != market.tables->costs.end() ? listed->second : SymbolCosts();
+  const double fee = own.fee.value_or(market.fee);
+  return {
+      .costs = {fee, own.maker_fee.value_or(market.maker_fee.value_or(fee)),
+                own.spread.value_or(market.spread), own.borrow_rate.value_or(market.borrow_rate)},
+      .can_short = own.shortable && !market.long_only};
 }
 
 std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& source,
@@ -60,22 +131,30 @@ std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& sour
   if (data.prices() == Prices::kNone) {
     throw InputError(data.name() + ": trading needs /ohlcv or /targets, and there is neither");
   }
-  const Range rows = source.rows;
-  const std::int64_t earlier = rows.begin - data.symbols()[source.symbol].rows.begin;
-  const std::int64_t history =
-      market.barrier_volatility ? std::min<std::int64_t>(earlier, kBarrierWindow) : 0;
-  std::vector<Move<double>> moves = read_prices(data, {rows.begin - history, rows.end});
-  for (std::size_t i = history; i < moves.size(); ++i) {
+  const auto& [name, all] = data.symbols()[source.symbol];
+  const std::int64_t history = std::min<std::int64_t>(
+      source.rows.begin - all.begin, market.barrier_volatility ? kBarrierWindow : 1);
+  const Range rows{source.rows.begin - history, source.rows.end};
+  const std::vector<Bar> bars = data.bars(rows);
+  std::vector<Move<double>> moves(rows.size(), flat_move(name, market));
+  set_prices(data, rows, bars, moves);
+  set_capacities(data, {source.symbol, rows}, market, bars, moves);
+  set_costs(data, rows, market, moves);
+  for (std::size_t i = history; i + 1 < moves.size(); ++i)
     moves[i].barrier = barrier_after(std::span(moves).first(i), market);
+  for (std::size_t i = 0; const std::byte is_eligible : data.eligible(rows))
+    moves[i++].is_eligible = is_eligible != std::byte{0};
+  if (rows.end == all.end && moves.size() > 1 && data.has_time()) {
+    moves.end()[-2].delists = data.aligned_times({source.symbol, {all.end - 1, all.end}})[0] <
+                              data.calendar().last_time();
   }
   moves.erase(moves.begin(), moves.begin() + history);
-  moves.emplace_back();
   return moves;
 }
 
 Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettings& market) {
   std::vector<Move<double>> moves = read_moves(data, source, market);
-  return {source, data.features(source.rows), std::move(moves)};
+  return {source, data.features(source.rows), std::move(moves), has_own_terms(data, market)};
 }
 
 std::int64_t rows_in_a_block(const Dataset& data) {
@@ -86,7 +165,7 @@ Tape read_tape_block(const Dataset& data, const RowBlock& block, const MarketSet
   const Range rows{block.rows.begin, block.rows.end + (block.ends_part ? 0 : 1)};
   std::vector<Move<double>> moves = read_moves(data, {block.symbol, rows}, market);
   moves.resize(block.rows.size());
-  return {block, data.features(block.rows), std::move(moves)};
+  return {block, data.features(block.rows), std::move(moves), has_own_terms(data, market)};
 }
 
 }  // namespace lockstep

@@ -3,129 +3,99 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/config/algorithms.hpp"
-#include "lockstep/core/pending_file.hpp"
+#include "lockstep/config/unused.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/report/backtest.hpp"
 #include "lockstep/report/deploy.hpp"
-#include "lockstep/report/ledger_files.hpp"
-#include "lockstep/report/report.hpp"
-#include "lockstep/report/scores.hpp"
-#include "lockstep/report/summary.hpp"
 
 namespace lockstep {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr const char* kBacktestFile = "backtest.json";
+/// As the fold traded, but for what is given.
+BacktestSettings settings_over(const TrainSettings& trained, const SettingValues& given) {
+  BacktestSettings settings{.bars_per_year = trained.split.bars_per_year, .market = trained.market};
+  assign_all(setting_table(settings), given);
+  check_portfolio_suits(trained.algo, settings.market.portfolio.kind);
+  if (trained.market.portfolio.has_one_account() && !settings.market.portfolio.has_one_account())
+    throw InputError(
+        "--portfolio separate needs a threshold that validation chose, and this run was trained "
+        "for one account, which has none");
+  // A file that is named again is read again.
+  SymbolTables tables = *trained.market.tables;
+  if (given.contains("costs")) tables.costs.clear();
+  if (given.contains("groups")) tables.groups.clear();
+  settings.market.tables = std::make_shared<SymbolTables>(std::move(tables));
+  return settings;
+}
 
 std::vector<Window> windows_to_trade(const Dataset& data, const BacktestSettings& settings,
                                      const TrainSettings& trained) {
-  check_year_is_known(data, settings.bars_per_year);
+  const bool has_one_account = settings.market.portfolio.has_one_account();
   std::vector<Window> windows;
   if (settings.window == "test") {
     if (!settings.from.empty() || !settings.to.empty())
       throw InputError("--window test leaves no room for --from and --to");
     SplitSettings split = split_settings(trained, data);
     split.bars_per_year = settings.bars_per_year;
-    std::ranges::transform(split_dataset(World(), data, split), std::back_inserter(windows),
-                           &Split::test);
+    std::ranges::transform(
+        split_dataset(World(), data, split, {.has_one_account = has_one_account}),
+        std::back_inserter(windows), &Split::test);
   } else {
-    const Range period{time_named("--from", settings.from, data).value_or(kAllTimes.begin),
-                       time_named("--to", settings.to, data).value_or(kAllTimes.end)};
-    windows.push_back(window_of(data, period, settings.bars_per_year));
+    windows.push_back(window_of(data, Backtest::period_of(settings, data), settings.bars_per_year,
+                                data.warmup(), has_one_account));
   }
-  if (windows[0].bars() > 0) return windows;
+  for (Window& window : windows) set_benchmark_apart(window, data, settings.market.benchmark, true);
+  if (std::ranges::max(windows[0].rows, {}, &Range::size).size() > 1) return windows;
   throw InputError(
       fmt::format("{}: too few bars: after a warm-up of {} a symbol, that window has none to trade",
                   data.name(), data.warmup()));
 }
 
-/// Where some bars lie in the period of their fold's models, only the others count for the verdict.
-void set_seen_bars_apart(const Ledger& ledger, Json& summary, int threads) {
-  const auto& [unseen_bars, seen_bars] = ledger.by_seen;
-  if (seen_bars.own.bars() == 0) return;
-  summary["trained_on"] = score_pair(seen_bars, ledger.bars_per_year(), threads).at("test");
-  summary["verdict"] = {{"skill", false},
-                        {"beats_luck", false},
-                        {"beats_holding", false},
-                        {"sentence",
-                         "All of these bars lie in the period that the model was trained on, so "
-                         "the result cannot be told from memory."}};
-  if (unseen_bars.own.bars() == 0) return;
-  const Json unseen = score_pair(unseen_bars, ledger.bars_per_year(), threads);
-  summary["unseen"] = unseen.at("test");
-  summary["verdict"] = verdict_on(unseen);
-}
-
-std::vector<std::vector<OrderCode>> decide_all(const Venue& venue, const std::string& algo,
-                                               std::span<const Snapshot> models, int threads) {
-  std::vector<std::vector<OrderCode>> orders(models.size());
+std::vector<Decisions> decide_all(const Venue& venue, std::span<const Snapshot> models,
+                                  int threads) {
+  std::vector<Decisions> members(models.size());
   const bool by_model = models.size() > venue.parts.size();
   parallel_items(by_model ? threads : 1, std::ssize(models), [&](std::int64_t i) {
-    orders[i] = decide(venue, find_algorithm(algo).strategy(models[i], venue.market),
-                       by_model ? 1 : threads);
+    members[i] = decide(venue, models[i], by_model ? 1 : threads);
   });
-  return orders;
-}
-
-void check_vacant(const fs::path& folder) {
-  if (RunFolder(folder).is_vacant() ||
-      (fs::exists(folder / kBacktestFile) && !RunFolder(folder).holds_run()))
-    return;
-  throw InputError(folder.string() + ": it exists and holds no backtest, so it is not written in");
+  return members;
 }
 
 }  // namespace
 
 Json backtest_run(const RunFolder& run, const SettingValues& given) {
   const StoredModel model = run.model();
-  TrainSettings trained = settings_of(model.settings);
-  if (!trained.trades())
+  TrainSettings newest = model.settings_in(model.folds.back());
+  if (!newest.trades())
     throw InputError(
         run.root().string() +
         ": these trees learnt a plain table, and do not trade; `predict` applies them");
-  BacktestSettings settings{.bars_per_year = trained.split.bars_per_year, .market = trained.market};
-  assign_all(setting_table(settings), given);
-  if (!settings.output.empty()) check_vacant(settings.output);
-  const Dataset data = model.open(settings.data);
+  BacktestSettings settings = settings_over(newest, given);
+  Backtest::check_output(settings);
+  Dataset data = model.open(settings.data);
   const int threads = available_threads(1);
-  const std::vector<Window> windows = windows_to_trade(data, settings, trained);
-  Ledger ledger;
-  std::unique_ptr<LedgerFiles> files;
-  std::vector<Range> seen;
-  for (const Window& window : windows) {
+  Backtest::prepare(settings, data, threads);
+  const bool is_agent = find_algorithm(newest.algo).is_agent;
+  warn(unused_in_backtest(settings, given, is_agent, data));
+  Backtest backtest(
+      settings.output, data,
+      {newest.learn.seed, settings.market.portfolio.has_one_account(), !is_agent, true}, threads);
+  const std::size_t last = model.folds.size() - 1;
+  for (std::size_t i = 0; const Window& window : windows_to_trade(data, settings, newest)) {
     // Each test has its own fold's models, and any other window the newest.
-    const std::size_t last = model.folds.size() - 1;
     const StoredModel::Fold& fold =
-        model.folds[settings.window == "test" ? std::min(seen.size(), last) : last];
-    const Venue venue(data, window, settings.market);
-    const auto orders = decide_all(venue, trained.algo, fold.members, threads);
-    if (!files && !settings.output.empty()) {
-      fs::create_directories(settings.output);
-      files =
-          std::make_unique<LedgerFiles>(settings.output, data, trained.learn.seed, true, threads);
-    }
-    ledger.add_fold(
-        {venue, orders, seen.emplace_back(model.seen_in(data, fold))},
-        [&](const LedgerBlock& block) {
-          if (files) files->add(block);
-        },
-        threads);
+        model.folds[settings.window == "test" ? std::min(i++, last) : last];
+    const TrainSettings trained = model.settings_in(fold);
+    TradingSettings way{settings_over(trained, given).market, trained.learn.boosting};
+    std::tie(way.market.tables, way.market.bars_per_year) =
+        std::tie(settings.market.tables, settings.bars_per_year);
+    if (settings.horizon > 0) way.boosting.horizon = settings.horizon;
+    const Venue venue(data, window, way.market);
+    backtest.add({venue, decide_all(venue, fold.members, threads), way.horizon(),
+                  model.seen_in(data, fold)});
   }
-  Json summary{{"algo", trained.algo},
-               {"costs", summarise_costs(settings.market)},
-               {"closes_only", data.prices() == Prices::kCloses}};
-  summary.update(score_ledger(ledger, data, trained.learn.seed, threads));
-  set_seen_bars_apart(ledger, summary, threads);
-  if (!files) return summary;
-  write_text_file(fs::path(settings.output) / kBacktestFile, json_text(summary, 2) + "\n");
-  files->commit();
-  if (data.symbols().size() == 1)
-    fs::remove(fs::path(settings.output) / RunFolder::kEquityBySymbol);
-  std::tie(trained.market, trained.data) = std::tie(settings.market, settings.data);
-  write_report(fs::path(settings.output) / RunFolder::kReport,
-               {summary, stored_values(trained), {}, &ledger, data.has_time(), seen[0]});
-  return summary;
+  std::tie(newest.market, newest.data) = std::tie(settings.market, settings.data);
+  return backtest.finish(stored_values(newest));
 }
 
 }  // namespace lockstep

@@ -110,7 +110,7 @@ std::string html_table(const TextTable& table) {
   return out;
 }
 
-std::string html_bars(const std::vector<std::pair<std::string, double>>& shares) {
+std::string html_bars(const NamedValues& shares) {
   std::string out = "<table class=\"bars\">";
   for (const auto& [name, share] : shares) {
     out += fmt::format(
@@ -118,6 +118,29 @@ std::string html_bars(const std::vector<std::pair<std::string, double>>& shares)
         escape(name), 100 * share);
   }
   return out + "</table>\n";
+}
+
+std::string html_signed_bars(const std::string& title, const NamedValues& values,
+                             const std::function<std::string(double)>& label) {
+  double largest = std::numeric_limits<double>::min();
+  for (const auto& [name, value] : values) largest = std::max(largest, std::abs(value));
+  std::string out =
+      fmt::format(R"(<table class="bars signed"><caption>{}</caption>)", escape(title));
+  for (const auto& [name, value] : values) {
+    const double width = 50 * std::abs(value) / largest;
+    out += fmt::format(
+        R"(<tr><td>{}</td><td>{}</td><td><i style="width:{:.1f}%;margin-left:{:.1f}%"></i></td></tr>)",
+        escape(name), escape(label(value)), width, value < 0 ? 50 - width : 50);
+  }
+  return out + "</table>\n";
+}
+
+std::string html_section(const char* title, const std::string& body) {
+  return body.empty() ? "" : fmt::format("<h2>{}</h2>\n{}", title, body);
+}
+
+std::string html_section(const char* title, const TextTable& table) {
+  return html_section(title, table.empty() ? "" : html_table(table));
 }
 
 std::string svg_chart(const Chart& chart) {

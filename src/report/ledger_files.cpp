@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include <fstream>
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/store/run_folder.hpp"
@@ -21,6 +22,30 @@ constexpr std::size_t kLeastSpooled = 16 << 10;
 constexpr std::int64_t kRowsInAPiece = 512;
 constexpr const char* kBarColumns =
     "equity,return,exposure,turnover,costs,trades,buy_and_hold,buy_and_hold_return";
+
+constexpr std::string_view kPredictionColumns = "time,symbol,fold,signal,outcome\n";
+constexpr std::string_view kWeightColumns = "time,symbol,weight\n";
+/// Of predictions, for the threads to format at once.
+constexpr std::size_t kRowsInABatch = 1 << 16;
+
+/// Users keep `predict`'s output beside a run, often under such a name.
+bool is_users_own(const std::filesystem::path& folder, std::string_view name) {
+  if (name != RunFolder::kPredictions && name != RunFolder::kWeights) return false;
+  const std::string_view ours = name == RunFolder::kWeights ? kWeightColumns : kPredictionColumns;
+  std::string start(ours.size(), ' ');
+  std::ifstream(folder / name).read(start.data(), std::ssize(start));
+  return start != ours && exists(folder / name);
+}
+
+void move_users_own(const std::filesystem::path& folder, std::string_view name) {
+  if (!is_users_own(folder, name)) return;
+  std::filesystem::path kept = folder / name;
+  for (int number = 1; exists(kept); ++number)
+    kept = (folder / name).replace_extension(fmt::format(".{}.csv", number));
+  rename(folder / name, kept);
+  fmt::print(stderr, "warning: {} was not a run's own file, and is now {}\n",
+             (folder / name).string(), kept.string());
+}
 
 template <class Format, class... Values>
 void append(std::string& out, const Format& format, const Values&... values) {
@@ -44,45 +69,99 @@ void add_bar_fields(std::string& out, const BarResult& own, const BarResult& hel
 }  // namespace
 
 LedgerFiles::LedgerFiles(const std::filesystem::path& folder, const Dataset& data,
-                         std::int64_t first_seed, bool marks_seen, int threads)
-    : has_time_(data.has_time()),
-      first_seed_(first_seed),
+                         Contents contents, int threads)
+    : folder_(folder),
+      data_(data),
+      first_seed_(contents.first_seed),
       threads_(threads),
-      equity_(
-          folder / RunFolder::kEquity,
-          fmt::format("time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}\n",
-                      kBarColumns, marks_seen ? ",trained_on" : ""),
-          threads),
+      equity_(folder / RunFolder::kEquity,
+              fmt::format(
+                  "time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}{}\n",
+                  kBarColumns,
+                  contents.has_one_account ? ",long_return,short_return,gross_exposure" : "",
+                  contents.marks_seen ? ",trained_on" : ""),
+              threads),
       trades_(folder / RunFolder::kTrades, "time,fold,symbol,seed,kind,value,price,fee\n",
               threads) {
   for (const Symbol& symbol : data.symbols()) symbols_.push_back({csv_field(symbol.name)});
-  if (symbols_.size() == 1) return;
+  if (contents.has_predictions)
+    predictions_ =
+        std::make_unique<CsvWriter>(folder / RunFolder::kPredictions, kPredictionColumns, threads);
+  if (contents.has_one_account)
+    weights_ = std::make_unique<CsvWriter>(folder / RunFolder::kWeights, kWeightColumns, threads);
+  if (symbols_.size() == 1 || contents.has_one_account) return;
   by_symbol_ = std::make_unique<PendingText>(folder / RunFolder::kEquityBySymbol);
   by_symbol_->write(fmt::format("symbol,time,fold,{}\n", kBarColumns));
   spool_ = std::make_unique<Spool>(folder / RunFolder::kEquityBySymbol);
 }
 
-void LedgerFiles::stamp(std::string& out, std::int64_t time, int fold) const {
-  append(out, FMT_COMPILE("{},{},"), has_time_ ? format_time(time) : fmt::to_string(time),
-         fold + 1);
+std::vector<const char*> LedgerFiles::found_in(const std::filesystem::path& folder) {
+  std::vector names{RunFolder::kEquity, RunFolder::kTrades, RunFolder::kEquityBySymbol,
+                    RunFolder::kPredictions, RunFolder::kWeights};
+  std::erase_if(names, [&](const char* name) {
+    return !exists(folder / name) || is_users_own(folder, name);
+  });
+  return names;
 }
 
-void LedgerFiles::add_whole(const LedgerBlock& block) {
+std::string LedgerFiles::time_field(std::int64_t time) const {
+  return data_.has_time() ? format_time(time) : fmt::to_string(time);
+}
+
+void LedgerFiles::stamp(std::string& out, std::int64_t time) const {
+  append(out, FMT_COMPILE("{},{},"), time_field(time), fold_);
+}
+
+/// A row has its bar's own stamp, so that the file joins the user's bars.
+void LedgerFiles::add_predictions(std::string& out, const Forecast& forecast,
+                                  std::span<const double> signals, std::int64_t place) const {
+  const CrossSections& sections = forecast.sections();
+  const bool is_staggered = data_.calendar().is_staggered();
+  std::string time = time_field(sections.timeline().times()[place]);
+  for (const Timeline::Row row : sections.timeline().at(place)) {
+    if (!forecast.decides(place, row)) continue;
+    if (const std::int64_t index = sections.index_of(row); is_staggered)
+      time = time_field(data_.times({index, index + 1})[0]);
+    append(out, FMT_COMPILE("{},{},{},{},"), time,
+           symbols_[sections.venue().parts[row.part].symbol].field, fold_, signals[row.position]);
+    if (const double outcome = forecast.outcome(row, forecast.horizon()); !std::isnan(outcome))
+      append(out, FMT_COMPILE("{}"), outcome);
+    out += '\n';
+  }
+}
+
+void LedgerFiles::on_forecast(int fold, const Forecast& forecast, std::span<const double> signals) {
+  fold_ = fold + 1;
+  const Timeline& timeline = forecast.sections().timeline();
+  for (Range places; predictions_ && places.end < timeline.size(); places.begin = places.end) {
+    for (std::size_t rows = 0; rows < kRowsInABatch && places.end < timeline.size();)
+      rows += timeline.at(places.end++).size();
+    predictions_->write(places.size(), [&](std::string& out, std::size_t i) {
+      add_predictions(out, forecast, signals, places.begin + static_cast<std::int64_t>(i));
+    });
+  }
+}
+
+void LedgerFiles::add_whole(std::optional<Range> seen, const AccountsBlock& block) {
   const auto& whole = block.whole;
   std::vector<Logs> logs(block.times.size());
   for (std::size_t i = 0; i < logs.size(); ++i)
     logs[i] = grow(logs_, whole[kModel][i], whole[kBuyAndHold][i]);
   equity_.write(logs.size(), [&](std::string& out, std::size_t i) {
-    stamp(out, block.times[i], block.fold);
+    stamp(out, block.times[i]);
     add_bar_fields(out, whole[kModel][i], whole[kBuyAndHold][i], logs[i]);
     append(out, FMT_COMPILE(",{},{},{}"), whole[kZeroCosts][i].growth - 1,
            whole[kDoubleCosts][i].growth - 1, whole[kOneBarLate][i].growth - 1);
-    if (block.seen) out += block.seen->contains(block.times[i]) ? ",1" : ",0";
+    if (weights_) {
+      const auto& [returns, gross_exposure] = block.sides[i];
+      append(out, FMT_COMPILE(",{},{},{}"), returns[0], returns[1], gross_exposure);
+    }
+    if (seen) out += seen->contains(block.times[i]) ? ",1" : ",0";
     out += '\n';
   });
 }
 
-void LedgerFiles::add_symbols(const LedgerBlock& block) {
+void LedgerFiles::add_symbols(const AccountsBlock& block) {
   const std::int64_t parts = std::ssize(block.by_symbol);
   std::vector<std::vector<Logs>> logs(parts);
   parallel_items(threads_, parts, [&](std::int64_t part) {
@@ -97,11 +176,11 @@ void LedgerFiles::add_symbols(const LedgerBlock& block) {
   std::vector<std::string> texts(pieces.size());
   parallel_items(threads_, std::ssize(pieces), [&](std::int64_t piece) {
     const int part = pieces[piece].symbol;
-    const LedgerBlock::Symbol& own = block.by_symbol[part];
+    const AccountsBlock::Symbol& own = block.by_symbol[part];
     std::string text;
     for (std::int64_t i = pieces[piece].rows.begin; i < pieces[piece].rows.end; ++i) {
       (text += symbols_[own.symbol].field) += ',';
-      stamp(text, own.times[i], block.fold);
+      stamp(text, block.times[own.places[i]]);
       add_bar_fields(text, own.results[i][kModel], own.results[i][kBuyAndHold], logs[part][i]);
       text += '\n';
     }
@@ -117,31 +196,46 @@ void LedgerFiles::add_symbols(const LedgerBlock& block) {
   }
 }
 
-void LedgerFiles::add_trades(const LedgerBlock& block) {
+void LedgerFiles::add_trades(const AccountsBlock& block) {
   constexpr std::array kKinds{"order", "stop", "profit", "holding_limit", "close_out"};
   trades_.write(block.deals.size(), [&](std::string& out, std::size_t i) {
     const auto& [time, symbol, member, trade] = block.deals[i];
-    stamp(out, time, block.fold);
+    stamp(out, time);
     append(out, FMT_COMPILE("{},{},{},{},{},{}\n"), symbols_[symbol].field, first_seed_ + member,
            kKinds.at(static_cast<int>(trade.kind)), trade.value, trade.price, trade.fee);
   });
 }
 
-void LedgerFiles::add(const LedgerBlock& block) {
-  add_whole(block);
+void LedgerFiles::on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) {
+  fold_ = fold + 1;
+  add_whole(seen, block);
   add_trades(block);
   if (by_symbol_) add_symbols(block);
+  if (!weights_) return;
+  weights_->write(block.targets.size(), [&](std::string& out, std::size_t i) {
+    const auto& [time, symbol, weight] = block.targets[i];
+    append(out, FMT_COMPILE("{},{},{}\n"), time_field(time), symbols_[symbol].field, weight);
+  });
 }
 
-void LedgerFiles::commit() {
+std::vector<const char*> LedgerFiles::commit() {
+  std::vector<const char*> left = found_in(folder_);
+  const auto commit_as = [&](auto& file, std::string_view name) {
+    move_users_own(folder_, name);
+    file.commit();
+    std::erase(left, name);
+  };
   if (by_symbol_) {
     for (int symbol = 0; symbol < std::ssize(symbols_); ++symbol)
       spool_->add(symbol, symbols_[symbol].rows);
     spool_->write_to(*by_symbol_);
-    by_symbol_->commit();
+    commit_as(*by_symbol_, RunFolder::kEquityBySymbol);
   }
-  trades_.commit();
-  equity_.commit();
+  if (predictions_) commit_as(*predictions_, RunFolder::kPredictions);
+  if (weights_) commit_as(*weights_, RunFolder::kWeights);
+  commit_as(trades_, RunFolder::kTrades);
+  commit_as(equity_, RunFolder::kEquity);
+  return left;
 }
 
 }  // namespace lockstep

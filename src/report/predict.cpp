@@ -3,12 +3,13 @@
 #include <iostream>
 
 #include "lockstep/config/algorithms.hpp"
+#include "lockstep/config/unused.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/eval/adviser.hpp"
 #include "lockstep/eval/table_scores.hpp"
 #include "lockstep/report/deploy.hpp"
+#include "lockstep/report/deployment.hpp"
 #include "lockstep/store/archive.hpp"
 
 namespace lockstep {
@@ -26,185 +27,232 @@ std::vector<std::string> advice_titles(bool is_agent, bool with_scores) {
   return titles;
 }
 
-std::string advice_fields(const Adviser::Advice& advice, const Rules<double>& rules) {
-  constexpr std::array kTypes{"market", "passive", "ioc"};
+std::string advice_fields(const Adviser::Advice& advice) {
   const auto& [account, output, order, trade] = advice;
-  return fmt::format(
-      ",{},{},{},{},{},{}", account.equity, account.exposure, output,
-      trade == 0 ? "none" : kTypes.at(rules.closes_only ? 0 : static_cast<int>(order.type)),
-      order.thirds == 0 ? account.exposure : target_of(rules, order), trade);
+  return fmt::format(",{},{},{},{},{},{}", account.equity, account.exposure, output,
+                     trade == 0 ? "none" : name_of(order.type),
+                     order.thirds == 0 ? account.exposure : order.target, trade);
 }
+
+/// By row of the data set, where they are not 0: those of a rebalance from cash.
+std::map<std::int64_t, double> weights_by_row(const Deployment& deployment, bool newest_only) {
+  const TargetWeights targets(deployment, newest_only);
+  const Timeline& timeline = targets.sections.timeline();
+  const std::vector<double> none(targets.venue.parts.size());
+  std::map<std::int64_t, double> weights;
+  for (std::int64_t place = newest_only ? std::max<std::int64_t>(timeline.size() - 1, 0) : 0;
+       place < timeline.size(); ++place) {
+    for (const auto& [part, weight] :
+         targets.rebalancer.weights(place, none).value_or(std::vector<Weight>()))
+      weights[targets.sections.index_of(
+          *std::ranges::lower_bound(timeline.at(place), part, {}, &Timeline::Row::part))] = weight;
+  }
+  return weights;
+}
+
+/// One symbol's seeds, each with its own money.
+struct Seeds {
+  std::vector<Adviser> advisers;
+  Pool pool{std::vector(advisers.size(), 1 / static_cast<double>(advisers.size()))};
+};
 
 class Prediction {
  public:
-  Prediction(const RunFolder& run, const PredictSettings& settings)
-      : settings_(settings),
-        model_(run.model()),
-        trained_(settings_of(model_.settings)),
-        members_(model_.folds.back().members),
-        data_(model_.open(settings.data)),
-        has_time_(data_.has_time()),
-        seen_(model_.seen_in(data_, model_.folds.back())) {
-    if (!find_algorithm(trained_.algo).is_agent) forest_ = Forest::mean_of(members_);
-    if (!trained_.trades()) return;
-    if (data_.prices() == Prices::kNone && !settings.position)
+  Prediction(const Deployment& deployment, const PredictSettings& settings)
+      : deployment_(deployment),
+        settings_(settings),
+        data_(deployment.data),
+        seen_(deployment.model.seen_in(data_, deployment.fold())) {
+    const TrainSettings& trained = deployment.trained;
+    if (!find_algorithm(trained.algo).is_agent)
+      forest_ = Forest::mean_of(deployment.fold().members);
+    const bool has_prices = data_.prices() != Prices::kNone;
+    if (!trained.trades() ||
+        (trained.learn.boosting.label == "column" && !has_prices && !settings.position))
+      return;
+    has_one_account_ = trained.market.portfolio.has_one_account();
+    keeps_accounts_ = !settings.position && !has_one_account_;
+    if (keeps_accounts_ && !has_prices)
       throw InputError(data_.name() +
                        ": there are no prices to trade at, so --position is required");
-    // Only the cost of borrowing depends on the length of a year.
-    const double year = settings.position ? 0 : year_of_bars();
-    terms_ = {make_rules<double>(trained_.market, year > 0 ? year : HUGE_VAL,
-                                 data_.prices() == Prices::kCloses),
-              trained_.market.episode_length};
-    for (const Snapshot& member : members_)
-      advisers_.emplace_back(member, !forest_, terms_, trained_.market.spread);
-    for (const Symbol& symbol : data_.symbols()) {
-      if (settings.last && symbol.rows.size() <= data_.warmup()) {
-        throw InputError(
-            fmt::format("{}: too few bars: {} has {}, and the newest needs {} before it",
-                        data_.name(), quote(symbol.name), symbol.rows.size(), data_.warmup()));
-      }
-    }
+    if (settings.last) deployment.check_newest_bars();
+    advisers_ = deployment.advisers();
+    if (has_one_account_) weights_ = weights_by_row(deployment, settings.last);
   }
 
   void write(std::ostream& out) const {
     out << fmt::format("{}\n", fmt::join(titles(), ","));
-    for (int symbol = 0; symbol < std::ssize(data_.symbols()); ++symbol) write_symbol(out, symbol);
+    for (int symbol = 0; symbol < std::ssize(data_.symbols()); ++symbol) {
+      Range rows = data_.symbols()[symbol].rows;
+      if (settings_.last) rows.begin = rows.end - 1;
+      Seeds seeds = settings_.last ? catch_up(symbol) : Seeds{advisers_};
+      for (const RowBlock& block : deployment_.blocks_of(symbol, rows))
+        write_block(out, block, seeds);
+    }
   }
 
  private:
   [[nodiscard]] std::vector<std::string> titles() const {
-    std::vector<std::string> all{has_time_ ? "time" : "row", "symbol", "seen"};
+    std::vector<std::string> all{data_.has_time() ? "time" : "row", "symbol", "seen"};
     for (int k = 0; forest_ && k < forest_->outputs(); ++k)
       all.push_back(forest_->outputs() > 1 ? fmt::format("prediction_{}", k) : "prediction");
-    if (!trained_.trades()) return all;
-    for (std::size_t i = 0; i < members_.size(); ++i) {
+    if (has_one_account_) all.insert(all.end(), {"signal", "weight"});
+    if (advisers_.empty() || has_one_account_) return all;
+    for (std::size_t i = 0; i < advisers_.size(); ++i) {
       for (const std::string& title : advice_titles(!forest_, settings_.scores))
-        all.push_back(members_.size() > 1 ? fmt::format("{}_{}", title, i + 1) : title);
+        all.push_back(advisers_.size() > 1 ? fmt::format("{}_{}", title, i + 1) : title);
     }
     all.emplace_back("position");
+    if (advisers_.size() > 1) all.emplace_back("exposure");
     return all;
   }
 
-  [[nodiscard]] double year_of_bars() const {
-    return trained_.split.bars_per_year ? *trained_.split.bars_per_year : bars_per_year_of(data_);
-  }
-
-  [[nodiscard]] Tape tape_of(RowBlock block) const {
-    if (!trained_.trades()) return {};
-    if (settings_.position)
-      return {block, data_.features(block.rows), std::vector<Move<double>>(block.rows.size())};
-    block.ends_part = block.rows.end == data_.symbols()[block.symbol].rows.end;
-    return read_tape_block(data_, block, trained_.market);
-  }
-
-  [[nodiscard]] std::vector<RowBlock> blocks_of(int symbol, Range rows) const {
-    return cut_into_blocks(std::array{SymbolRows{symbol, rows}}, rows_in_a_block(data_));
-  }
-
-  /// Takes the advisers through some rows, and shows nothing.
-  void replay(int symbol, Range rows, std::span<Adviser> advisers) const {
-    const std::int64_t first_step = data_.symbols()[symbol].rows.begin + data_.warmup();
-    for (const RowBlock& block : blocks_of(symbol, rows)) {
-      const Tape tape = tape_of(block);
-      for (Adviser& adviser : advisers) {
-        adviser.read(tape, threads_);
-        for (std::int64_t row = 0; row < tape.size() && !settings_.position; ++row)
-          adviser.advise(tape, row, block.rows.begin + row - first_step);
+  /// Trades some rows, and shows nothing.
+  void replay(int symbol, Range rows, Seeds& seeds) const {
+    const std::int64_t count = std::ssize(seeds.advisers);
+    for (const RowBlock& block : deployment_.blocks_of(symbol, rows)) {
+      const Tape tape = deployment_.tape_of(block);
+      std::vector results(count, std::vector<BarResult>(tape.size()));
+      parallel_items(deployment_.threads, count, [&](std::int64_t i) {
+        Adviser& adviser = seeds.advisers[i];
+        adviser.read(tape, deployment_.signal_begins(symbol, block.rows.begin),
+                     count > 1 ? 1 : deployment_.threads);
+        for (std::int64_t row = 0; row < tape.size(); ++row) {
+          adviser.advise(tape, row);
+          results[i][row] = adviser.trade(tape, row);
+        }
+      });
+      for (std::int64_t row = 0; row < tape.size(); ++row) {
+        for (std::int64_t i = 0; i < count; ++i) seeds.pool.add(i, results[i][row]);
+        seeds.pool.close();
       }
     }
   }
 
-  /// An adviser as it stands at a symbol's newest row. Its account comes of all its trading, but
-  /// soon forgets how it began: a tail of the bars will do, if it ends alike from any position.
-  [[nodiscard]] Adviser catch_up(int symbol, const Adviser& fresh) const {
-    const Range all = data_.symbols()[symbol].rows;
+  /// The seeds as they stand at a symbol's newest row. An account comes of all its trading, but
+  /// soon forgets how it began: a tail of the bars will do, if it ends alike from any position. Its
+  /// money does not forget, and that counts beside other seeds, or against volume.
+  [[nodiscard]] Seeds catch_up(int symbol) const {
+    const Range all = deployment_.traded_rows(symbol);
     const std::int64_t newest = all.end - 1;
-    const std::int64_t traded = newest - all.begin - data_.warmup();
-    const auto after_signal = [&](std::int64_t row) {
-      Adviser adviser = fresh;
-      replay(symbol, {std::max(row - fresh.signal_reach(), all.begin), row}, {&adviser, 1});
-      return adviser;
-    };
-    if (settings_.position) return after_signal(newest);
+    Seeds seeds{advisers_};
+    if (!keeps_accounts_ || all.empty()) {
+      for (Adviser& adviser : seeds.advisers) deployment_.read_up_to(symbol, newest, adviser);
+      return seeds;
+    }
+    const std::int64_t traded = newest - all.begin;
+    const bool forgets = advisers_.size() == 1 && !deployment_.trained.market.capital;
     // The equity is rebased at the start of each episode.
-    for (std::int64_t tail = traded % terms_.episode_length + kFirstTail;
-         2 * std::ssize(kExposures) * tail < traded; tail *= 4) {
-      std::vector tries(kExposures.size(), after_signal(newest - tail));
-      for (std::size_t i = 0; i < tries.size(); ++i)
-        tries[i].restart({.exposure = kExposures.at(i), .held = static_cast<int>(i)});
+    for (std::int64_t tail = traded % deployment_.terms.episode_length + kFirstTail;
+         forgets && 2 * std::ssize(kExposures) * tail < traded; tail *= 4) {
+      Adviser start = advisers_[0];
+      deployment_.read_up_to(symbol, newest - tail, start);
+      Seeds tries{std::vector(kExposures.size(), start)};
+      for (int i = 0; Adviser& one : tries.advisers) {
+        one.resume({.exposure = kExposures.at(i), .held = i}, traded - tail);
+        ++i;
+      }
       replay(symbol, {newest - tail, newest}, tries);
-      if (std::ranges::all_of(tries, [&](const Adviser& one) { return one.agrees_with(tries[0]); }))
-        return tries[0];
+      if (std::ranges::all_of(tries.advisers, [&](const Adviser& one) {
+            return one.agrees_with(tries.advisers[0]);
+          }))
+        return {{tries.advisers[0]}};
     }
-    Adviser adviser = fresh;
-    replay(symbol, {all.begin, newest}, {&adviser, 1});
-    return adviser;
+    replay(symbol, {all.begin, newest}, seeds);
+    return seeds;
   }
 
-  void write_symbol(std::ostream& out, int symbol) const {
-    Range rows = data_.symbols()[symbol].rows;
-    std::vector<Adviser> advisers = advisers_;
-    if (settings_.last) {
-      rows.begin = rows.end - 1;
-      for (Adviser& adviser : advisers) adviser = catch_up(symbol, adviser);
-    }
-    for (const RowBlock& block : blocks_of(symbol, rows)) write_block(out, block, advisers);
+  [[nodiscard]] std::string weight_fields(const Tape& tape, std::int64_t row, Seeds& seeds) const {
+    double sum = 0;
+    for (Adviser& adviser : seeds.advisers) sum += adviser.advise(tape, row).output;
+    const auto weight = weights_.find(tape.source.rows.begin + row);
+    return fmt::format(",{},{}", sum / static_cast<double>(advisers_.size()),
+                       weight != weights_.end() ? weight->second : 0);
   }
 
-  void write_block(std::ostream& out, const RowBlock& block, std::span<Adviser> advisers) const {
+  /// Of a row that the seeds then trade.
+  [[nodiscard]] std::string account_fields(const Tape& tape, std::int64_t row, Seeds& seeds) const {
+    const bool is_traded =
+        deployment_.traded_rows(tape.source.symbol).contains(tape.source.rows.begin + row);
+    std::string fields;
+    double exposure = 0;
+    double position = 0;
+    for (std::size_t i = 0; Adviser& adviser : seeds.advisers) {
+      if (settings_.position) adviser.resume({.exposure = *settings_.position}, 0);
+      Adviser::Advice advice = adviser.advise(tape, row);
+      if (!is_traded) advice = {advice.account, advice.output};
+      fields += advice_fields(advice);
+      if (!forest_ && settings_.scores)
+        fields += fmt::format(",{}", fmt::join(adviser.scores(), ","));
+      exposure += seeds.pool.share(i) * advice.account.exposure;
+      position += seeds.pool.share(i++) * (advice.account.exposure + advice.trade);
+    }
+    if (is_traded && keeps_accounts_) {
+      for (std::size_t i = 0; Adviser& adviser : seeds.advisers)
+        seeds.pool.add(i++, adviser.trade(tape, row));
+      seeds.pool.close();
+    }
+    return fields + (advisers_.size() > 1 ? fmt::format(",{},{}", position, exposure)
+                                          : fmt::format(",{}", position));
+  }
+
+  void write_block(std::ostream& out, const RowBlock& block, Seeds& seeds) const {
     const auto& [name, all] = data_.symbols()[block.symbol];
-    const Tape tape = tape_of(block);
+    const bool has_time = data_.has_time();
+    const Tape tape = advisers_.empty() ? Tape() : deployment_.tape_of(block);
     // With the time before the block, so that every step of time is checked.
     const std::int64_t earlier = block.rows.begin > all.begin ? 1 : 0;
-    const auto times = has_time_ ? data_.times({block.rows.begin - earlier, block.rows.end})
-                                 : SharedArray<std::int64_t>();
+    const SharedArray<std::int64_t> times =
+        data_.times({block.rows.begin - earlier, block.rows.end});
     const std::vector<float> predictions =
-        forest_ ? predict_rows(data_, block.rows, *forest_, threads_) : std::vector<float>();
+        forest_ ? predict_rows(data_, block.rows, *forest_, deployment_.threads)
+                : std::vector<float>();
     const std::size_t outputs = forest_ ? forest_->outputs() : 0;
-    for (Adviser& adviser : advisers) adviser.read(tape, threads_);
+    for (Adviser& adviser : seeds.advisers)
+      adviser.read(tape, deployment_.signal_begins(block.symbol, block.rows.begin),
+                   deployment_.threads);
     for (std::int64_t row = 0; row < block.rows.size(); ++row) {
       const std::int64_t place = block.rows.begin + row - all.begin;
-      const std::int64_t time = has_time_ ? times[earlier + row] : place;
+      const std::int64_t time = has_time ? times[earlier + row] : place;
       const char* seen = seen_.contains(time) ? "trained" : "unseen";
       std::string line =
-          fmt::format("{},{},{}", has_time_ ? format_time(time) : fmt::to_string(all.begin + place),
+          fmt::format("{},{},{}", has_time ? format_time(time) : fmt::to_string(all.begin + place),
                       csv_field(name), place < data_.warmup() ? "warmup" : seen);
       for (const float value : std::span(predictions).subspan(row * outputs, outputs))
         line += fmt::format(",{}", value);
-      double position = 0;
-      for (Adviser& adviser : advisers) {
-        if (settings_.position) adviser.restart({.exposure = *settings_.position});
-        const Adviser::Advice advice = adviser.advise(tape, row, place - data_.warmup());
-        line += advice_fields(advice, terms_.rules);
-        if (!forest_ && settings_.scores)
-          line += fmt::format(",{}", fmt::join(adviser.scores(), ","));
-        position += (advice.account.exposure + advice.trade) / static_cast<double>(advisers.size());
-      }
-      out << line << (advisers.empty() ? "\n" : fmt::format(",{}\n", position));
+      if (!advisers_.empty())
+        line +=
+            has_one_account_ ? weight_fields(tape, row, seeds) : account_fields(tape, row, seeds);
+      out << line << '\n';
     }
   }
 
+  const Deployment& deployment_;
   const PredictSettings& settings_;
-  StoredModel model_;
-  TrainSettings trained_;
-  const std::vector<Snapshot>& members_;
-  Dataset data_;
-  bool has_time_;
+  const Dataset& data_;
   Range seen_;
   std::optional<Forest> forest_;
-  Terms terms_;
-  std::vector<Adviser> advisers_;  ///< By member, before any row.
-  int threads_ = available_threads(1);
+  std::vector<Adviser> advisers_;  ///< By seed, before any row. A plain table has none.
+  bool has_one_account_ = false;
+  bool keeps_accounts_ = false;  ///< Positions come of the models' own trading.
+  std::map<std::int64_t, double> weights_;
 };
 
 }  // namespace
 
 void predict(const RunFolder& run, const PredictSettings& settings) {
   check_replaceable(settings.output);
-  const Prediction prediction(run, settings);
-  if (!settings.output.empty())
-    return write_file(settings.output, [&](std::ostream& out) { prediction.write(out); });
-  prediction.write(std::cout);
+  if (std::error_code absent;
+      std::filesystem::equivalent(settings.output, settings.holdings, absent))
+    throw InputError(settings.output + ": -o would replace the holdings");
+  const Deployment deployment(run, settings.data);
+  warn(unused_in_prediction(settings, deployment.trained));
+  const auto write = [&](std::ostream& out) {
+    settings.places_orders() ? write_live_orders(deployment, settings, out)
+                             : Prediction(deployment, settings).write(out);
+  };
+  if (!settings.output.empty()) return write_file(settings.output, write);
+  write(std::cout);
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
 }
 

@@ -5,15 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/core/pending_file.hpp"
-#include "lockstep/data/timestamp.hpp"
 #include "lockstep/market/labels.hpp"
-#include "lockstep/report/html.hpp"
+#include "lockstep/report/ledger_charts.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr std::size_t kFeaturesShown = 20;
-constexpr std::size_t kPositionPoints = 800;
 
 constexpr const char* kStyle = R"(
 :root { color-scheme: light dark; --own: #1667c9; --held: #c77700; --faint: #8884; }
@@ -35,78 +33,10 @@ th { white-space: normal; vertical-align: bottom; }
 th:first-child, td:first-child { text-align: left; padding-left: 0; }
 .bars { display: inline-table; vertical-align: top; margin: 0 2em 1em 0; } .bars td { border: 0; }
 .bars td:last-child { width: 110px; } .bars i { display: block; height: .8em; background: var(--own); }
+.signed caption { text-align: left; font-size: 15px; font-weight: 600; white-space: nowrap; }
+.signed td:last-child { width: 220px; background: linear-gradient(#888, #888) center / 1px 100% no-repeat; }
 pre { columns: 17em; white-space: pre-wrap; overflow-wrap: anywhere; }
 )";
-
-std::string section(const char* title, const std::string& body) {
-  return body.empty() ? "" : fmt::format("<h2>{}</h2>\n{}", title, body);
-}
-std::string section(const char* title, const TextTable& table) {
-  return section(title, table.empty() ? "" : html_table(table));
-}
-std::string percent(double share) { return fmt::format("{:.3g}%", 100 * share); }
-
-Curve drawdown(const EquityCurves& curves, std::string name, std::string style) {
-  Curve curve{std::move(name), std::move(style), curves.drawdown.extremes()};
-  for (auto& [time, value] : curve.points) value = std::expm1(value);
-  return curve;
-}
-
-/// Single bars would fill the chart with ink, so it shows means over a few.
-Chart position_chart(const Ledger& ledger, Chart chart) {
-  const auto [together, points] = ledger.exposure.means(kPositionPoints);
-  Curve net{"", "own", points};
-  net.points.push_back({static_cast<double>(ledger.last_time), points.back()[1]});
-  chart.title = together > 1
-                    ? fmt::format("Position, as a share of equity, averaged over {} bars", together)
-                    : "Position, as a share of equity";
-  chart.curves = {net};
-  return chart;
-}
-
-std::string equity_charts(const ReportSource& source) {
-  if (source.ledger == nullptr) return "";
-  const Ledger& ledger = *source.ledger;
-  const std::size_t letters = ledger.last_time - ledger.folds[0].first_time > 10 * kDay ? 10 : 16;
-  Chart small{.x_label =
-                  [&](double time) {
-                    return source.has_time ? format_time(std::llround(time)).substr(0, letters)
-                                           : fmt::format("{:.0f}", time);
-                  },
-              .y_label = percent,
-              .height = 150};
-  for (const Ledger::Fold& fold : std::span(ledger.folds).subspan(1))
-    small.marks.push_back(static_cast<double>(fold.first_time));
-  const Curve own{"model", "own", ledger.curves[kModel].equity.extremes()};
-  const Curve held{"buy-and-hold", "held", ledger.curves[kBuyAndHold].equity.extremes()};
-  Chart equity{"Equity",
-               {},
-               small.x_label,
-               [](double log) {
-                 return std::abs(log) < 700 ? fmt::format("×{:.4g}", std::exp(log))
-                                            : fmt::format("×1e{:+.0f}", log / std::numbers::ln10);
-               },
-               320,
-               small.marks,
-               true};
-  for (const EquityCurves& member : ledger.member_curves)
-    equity.curves.push_back(
-        {equity.curves.empty() ? "seeds" : "", "own thin", member.equity.extremes()});
-  equity.curves.insert(equity.curves.end(), {held, own});
-  if (source.seen) {
-    Curve seen{"bars that it was trained on", "seen", own.points};
-    std::erase_if(seen.points, [&](const auto& point) {
-      return point[0] < static_cast<double>(source.seen->begin) ||
-             point[0] >= static_cast<double>(source.seen->end);
-    });
-    if (!seen.points.empty()) equity.curves.push_back(seen);
-  }
-  const std::string positions = svg_chart(position_chart(ledger, small));
-  small.title = "Drawdown";
-  small.curves = {drawdown(ledger.curves[kBuyAndHold], held.name, held.style),
-                  drawdown(ledger.curves[kModel], own.name, own.style)};
-  return svg_chart(equity) + svg_chart(small) + positions;
-}
 
 std::string learning_chart(const ReportSource& source) {
   if (source.metrics.empty()) return "";
@@ -140,7 +70,7 @@ std::string action_mix(const Json& orders) {
   double total = orders.at("none");
   for (const double count : counts) total += count;
   const auto by_factor = [&](int stride, const std::vector<std::string>& names) {
-    std::vector<std::pair<std::string, double>> shares(names.size());
+    NamedValues shares(names.size());
     for (int action = 0; action < kActions; ++action) {
       const std::size_t value = action / stride % names.size();
       shares[value] = {names[value], shares[value].second + counts[action] / total};
@@ -153,7 +83,7 @@ std::string action_mix(const Json& orders) {
 }
 
 std::string importance(const Json& features) {
-  std::vector<std::pair<std::string, double>> shares;
+  NamedValues shares;
   for (std::size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i)
     shares.emplace_back(features[i].at("name"), features[i].at("gain"));
   return shares.empty() ? "<p>The trees have no splits.</p>" : html_bars(shares);
@@ -184,13 +114,22 @@ void write_report(const std::filesystem::path& path, const ReportSource& source)
     page += html_table(overall);
   page += fmt::format("<p>{}</p>\n", escape(fmt::to_string(fmt::join(remarks_on(summary), " ")))) +
           equity_charts(source);
-  page += section("Folds", fold_table(summary, true)) + section("Trials", trial_table(summary)) +
-          section("Seeds", seed_table(summary, true));
-  page += section("Symbols", symbol_table(summary)) + section("Learning", learning_chart(source));
+  page += html_section("Returns by month", month_table(summary)) +
+          html_section("Predictions", prediction_charts(source)) +
+          html_section("The portfolio", portfolio_charts(source)) +
+          html_section("Largest contributors", contributor_table(summary));
+  page += html_section("Folds", fold_table(summary, true)) +
+          html_section("Trials", trial_table(summary)) +
+          html_section("Seeds", seed_table(summary, true));
+  page += html_section("Symbols", symbol_table(summary)) +
+          html_section("Learning", learning_chart(source));
   if (has(summary, "importance")) {
-    page += section("Features, by their share of the gain", importance(summary.at("importance")));
+    page += html_section(summary.value("folds", 1) > 1
+                             ? "Features, by their share of the last fold's gain"
+                             : "Features, by their share of the gain",
+                         importance(summary.at("importance")));
   } else if (has(summary, "orders")) {
-    page += section("Actions", action_mix(summary.at("orders")));
+    page += html_section("Actions", action_mix(summary.at("orders")));
   }
   std::string settings;
   for (const auto& [name, value] : source.settings)
@@ -201,10 +140,11 @@ void write_report(const std::filesystem::path& path, const ReportSource& source)
                         summary.value("fingerprint", ""), summary.value("kernels", ""),
                         summary.value("lockstep_version", ""))
           : "";
-  write_text_file(path, page +
-                            section("Configuration",
-                                    fmt::format("{}<pre>{}</pre>", fingerprint, escape(settings))) +
-                            "</html>\n");
+  write_text_file(path,
+                  page +
+                      html_section("Configuration",
+                                   fmt::format("{}<pre>{}</pre>", fingerprint, escape(settings))) +
+                      "</html>\n");
 }
 
 }  // namespace lockstep

@@ -4,14 +4,16 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lockstep/market/labels.hpp"
-
 namespace lockstep {
 namespace {
 
 using Row = std::vector<std::string>;
 
-enum class Style { kReturn, kShare, kRatio, kLoss, kCount };
+/// A longer list of symbols shows so many at each end.
+constexpr std::size_t kMostSymbols = 60;
+constexpr std::size_t kSymbolsAtAnEnd = 15;
+
+enum class Style { kReturn, kShare, kRatio, kCorrelation, kLoss, kCount };
 
 struct Figure {
   const char* key;
@@ -30,6 +32,8 @@ constexpr std::array kFigures{Figure{"total_return", "return", Style::kReturn, t
                               Figure{"turnover", "turnover a year", Style::kCount},
                               Figure{"costs", "costs paid", Style::kShare},
                               Figure{"trades", "trades", Style::kCount, true},
+                              Figure{"round_trips", "round trips", Style::kCount},
+                              Figure{"rank_ic", "rank IC", Style::kCorrelation, true},
                               Figure{"rmse", "RMSE", Style::kLoss, true},
                               Figure{"log_loss", "log loss", Style::kLoss, true},
                               Figure{"accuracy", "accuracy", Style::kShare, true},
@@ -44,6 +48,8 @@ std::string shown(double value, Style style) {
       return fmt::format("{:.1f}%", 100 * value);
     case Style::kRatio:
       return fmt::format("{:.2f}", value);
+    case Style::kCorrelation:
+      return fmt::format("{:.3f}", value);
     case Style::kLoss:
       return fmt::format("{:.6g}", value);
     default:
@@ -86,32 +92,24 @@ TextTable list_table(const Json& summary, const char* key, const std::string& ti
   return table;
 }
 
+/// Of a table that is in order.
+TextTable ends_of(TextTable table) {
+  if (table.size() <= 2 * kSymbolsAtAnEnd + 2) return table;
+  Row gap(table[0].size());
+  gap[0] = fmt::format("{} more", table.size() - 1 - 2 * kSymbolsAtAnEnd);
+  table.insert(table.erase(table.begin() + 1 + kSymbolsAtAnEnd, table.end() - kSymbolsAtAnEnd),
+               gap);
+  return table;
+}
+
+}  // namespace
+
 std::string settings_text(const Json& settings) {
   Row pairs;
   for (const auto& [name, value] : settings.items())
     pairs.push_back(fmt::format("{}={}", name, value.get<std::string>()));
   return fmt::to_string(fmt::join(pairs, " "));
 }
-
-std::string divergence_text(const Json& members) {
-  const Json& first = members.at(0);
-  return fmt::format(
-      "Models that diverged, whose trials were not chosen: {}. The first is seed {} of fold {}, "
-      "with {}.",
-      members.size(), first.at("seed").dump(), first.at("fold").dump(),
-      settings_text(first.at("settings")));
-}
-
-std::string costs_text(const Json& costs) {
-  const auto points = [&](const char* key) { return kBasisPoints * costs.at(key).get<double>(); };
-  return fmt::format(
-      "Costs: fees {:g} bp (maker {:g}), spread {:g} bp, impact {:g} bp, stop slippage {:g} bp, "
-      "borrowing {:g}% a year.",
-      points("fee"), points("maker_fee"), points("spread"), points("impact"),
-      points("stop_slippage"), points("borrow_rate") / 100);
-}
-
-}  // namespace
 
 TextTable overall_table(const Json& summary, bool is_wide) {
   const bool trades = has(summary, "costs");
@@ -147,61 +145,65 @@ TextTable seed_table(const Json& summary, bool is_wide) {
 }
 
 TextTable symbol_table(const Json& summary) {
-  return list_table(summary, "by_symbol", "symbol", true,
-                    [](const Json& one) { return one.at("symbol").get<std::string>(); });
+  const auto name = [](const Json& one) { return one.at("symbol").get<std::string>(); };
+  if (!has(summary, "by_symbol") || summary.at("by_symbol").size() <= kMostSymbols)
+    return list_table(summary, "by_symbol", "symbol", true, name);
+  Json sorted{{"by_symbol", summary.at("by_symbol")}};
+  std::ranges::stable_sort(
+      sorted["by_symbol"].get_ref<Json::array_t&>(), std::greater(),
+      [](const Json& one) { return one.at("test").at("log_return").get<double>(); });
+  return ends_of(list_table(sorted, "by_symbol", "symbol", true, name));
+}
+
+TextTable contributor_table(const Json& summary) {
+  if (!has(summary, "contributions") || summary.at("contributions").empty()) return {};
+  TextTable table{{"symbol", "sum of its returns, on the whole equity", "bars held", "trades"}};
+  for (const Json& one : summary.at("contributions")) {
+    table.push_back({one.at("symbol"),
+                     fmt::format("{:+.2f}%", 100 * one.at("contribution").get<double>()),
+                     one.at("bars_held").dump(), one.at("trades").dump()});
+  }
+  return ends_of(std::move(table));
+}
+
+TextTable month_table(const Json& summary) {
+  if (!has(summary, "by_year") || summary.at("by_year").empty()) return {};
+  TextTable table{{"year", "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
+                   "Nov", "Dec", "in all", "holding"}};
+  auto month = summary.at("by_month").begin();
+  for (const Json& year : summary.at("by_year")) {
+    Row& row = table.emplace_back(13);
+    row[0] = year.at("year").dump();
+    for (; month != summary.at("by_month").end(); ++month) {
+      const std::string name = month->at("month");
+      if (!name.starts_with(row[0])) break;
+      row.at(std::stoi(name.substr(row[0].size() + 1))) =
+          shown(month->at("return"), Style::kReturn);
+    }
+    for (const char* key : {"return", "buy_and_hold"})
+      row.push_back(shown(year.at(key), Style::kReturn));
+  }
+  return table;
 }
 
 TextTable trial_table(const Json& summary) {
   if (!has(summary, "by_fold") || summary.value("trials", 1) < 2) return {};
   const Json& first = summary.at("by_fold")[0].at("validation");
-  const std::string key = first.contains("log_return") ? "log_return" : first.begin().key();
+  const bool is_loss = first.contains("rmse") || first.contains("log_loss");
+  const std::string key = is_loss ? (first.contains("rmse") ? "rmse" : "log_loss")
+                                  : summary.value("chosen_by", "log_return");
   TextTable table{{"chosen settings", "fold", "validation " + key, "worst trial"}};
   for (const Json& fold : summary.at("by_fold")) {
     std::vector<double> all;
     for (const Json& trial : fold.at("trials")) {
       if (has(trial, "validation")) all.push_back(trial.at("validation").at(key));
     }
-    table.push_back({settings_text(fold.at("settings")), fold.at("fold").dump(),
-                     fmt::format("{:.4g}", fold.at("validation").at(key).get<double>()),
-                     fmt::format("{:.4g}", key == "log_return" ? std::ranges::min(all)
-                                                               : std::ranges::max(all))});
+    table.push_back(
+        {settings_text(fold.at("settings")), fold.at("fold").dump(),
+         fmt::format("{:.4g}", fold.at("validation").at(key).get<double>()),
+         fmt::format("{:.4g}", is_loss ? std::ranges::max(all) : std::ranges::min(all))});
   }
   return table;
-}
-
-std::vector<std::string> remarks_on(const Json& summary) {
-  std::vector<std::string> remarks;
-  if (has(summary, "trials")) {
-    remarks.push_back(fmt::format(
-        "Folds: {}. Trials in each, compared on validation alone: {}. Seeds, which share the "
-        "account equally: {}.",
-        summary.at("folds").dump(), summary.at("trials").dump(), summary.at("seeds").dump()));
-  }
-  if (summary.value("refit", false))
-    remarks.emplace_back(
-        "The models that were tested were refitted on training and validation together.");
-  if (has(summary, "diverged")) remarks.push_back(divergence_text(summary.at("diverged")));
-  if (has(summary, "seed_spread") && has(summary.at("seed_spread"), "sharpe")) {
-    const auto figure = [&](const char* key) {
-      return summary.at("seed_spread").at("sharpe").at(key).get<double>();
-    };
-    remarks.push_back(fmt::format(
-        "The seeds' Sharpe ratios run from {:.2f} to {:.2f}, with a deviation of {:.2f}.",
-        figure("least"), figure("most"), figure("deviation")));
-  }
-  if (has(summary, "trained_on")) {
-    remarks.push_back(
-        fmt::format("{} of these bars lie in the period that the model was trained or chosen on. "
-                    "Its result there proves nothing.",
-                    summary.at("trained_on").at("bars").dump()));
-  }
-  if (has(summary, "costs")) remarks.push_back(costs_text(summary.at("costs")));
-  if (summary.value("closes_only", false)) {
-    remarks.emplace_back(
-        "The data has closes only, so orders fill at the close that they were decided on. That "
-        "flatters short-term reversal.");
-  }
-  return remarks;
 }
 
 }  // namespace lockstep

@@ -28,6 +28,8 @@ Json measures_json(const RunningMeasures& running, double bars_per_year) {
           {"beta", m.beta},
           {"costs", m.costs},
           {"trades", m.trades},
+          {"round_trips", m.round_trips},
+          {"unfilled", m.unfilled},
           {"bars", m.bars},
           {"bars_per_year", m.bars_per_year}};
 }
@@ -42,7 +44,8 @@ Json score_symbols(const Ledger& ledger, const Dataset& data, int threads) {
     // A symbol with fewer bars than the whole, over the same time, has fewer in a year.
     const double share = static_cast<double>(pair.own.bars()) / static_cast<double>(span.size());
     scores[i] = {{"symbol", data.symbols()[symbols[i]].name}};
-    scores[i].update(score_pair(pair, ledger.bars_per_year() * share, by_symbol ? 1 : threads));
+    scores[i].update(score_pair(pair, ledger.bars_per_year() * share, Benchmark::kHolding,
+                                by_symbol ? 1 : threads));
   });
   return scores;
 }
@@ -52,37 +55,99 @@ Json orders_json(const Ledger& ledger) {
   return {{"by_action", counts}, {"none", ledger.orders.back()}};
 }
 
+/// `months` is 1 or 12.
+Json score_periods(const Ledger& ledger, int months) {
+  std::map<int, std::array<double, 2>> logs;
+  for (const auto& [month, own] : ledger.by_month) {
+    std::array<double, 2>& sums = logs[month / months];
+    sums = {sums[0] + own[0], sums[1] + own[1]};
+  }
+  Json periods = Json::array();
+  for (const auto& [period, sums] : logs) {
+    periods.push_back(months == 1
+                          ? Json{{"month", fmt::format("{}-{:02}", period / 12, period % 12 + 1)}}
+                          : Json{{"year", period}});
+    periods.back().update(
+        {{"return", finite_return(sums[0])}, {"buy_and_hold", finite_return(sums[1])}});
+  }
+  return periods;
+}
+
+void add_information(Json& scores, const Information& information) {
+  scores["test"].update(score_information(information));
+  for (std::size_t i = 0; i < information.by_horizon.size(); ++i)
+    scores["ic_by_horizon"].push_back({{"horizon", Information::kHorizons.at(i)},
+                                       {"rank_ic", information.by_horizon.at(i).mean()}});
+  for (const RunningMean& outcomes : information.by_quantile)
+    scores["quantile_returns"].push_back(outcomes.mean());
+}
+
+void add_portfolio(Json& scores, const PortfolioRecord& record, const Dataset& data) {
+  scores["test"].update({{"rebalances", record.rebalances},
+                         {"gross_exposure", record.gross_exposure.mean()},
+                         {"long_contribution", record.side_returns[0]},
+                         {"short_contribution", record.side_returns[1]}});
+  std::multimap<double, int, std::greater<>> symbols;
+  for (const auto& [symbol, own] : record.contributions) {
+    if (own.fills > 0) symbols.emplace(own.returns, symbol);
+  }
+  Json& list = scores["contributions"] = Json::array();
+  for (const auto& [returns, symbol] : symbols) {
+    const PortfolioAccount::Contribution& own = record.contributions.at(symbol);
+    list.push_back({{"symbol", data.symbols()[symbol].name},
+                    {"contribution", returns},
+                    {"trades", own.fills},
+                    {"bars_held", own.bars_held}});
+  }
+}
+
 }  // namespace
 
-Json score_pair(const Comparison& pair, double bars_per_year, int threads) {
+Json score_information(const Information& information) {
+  return {{"ic", information.ic.mean()},
+          {"rank_ic", information.rank_ic.mean()},
+          {"icir", information.ic.mean_over_deviation()},
+          {"rank_icir", information.rank_ic.mean_over_deviation()}};
+}
+
+Json score_pair(const Comparison& pair, double bars_per_year, Benchmark benchmark, int threads) {
+  RunningMean excess;
+  for (const auto& [own, held] : pair.growths)
+    excess.add(own - (benchmark == Benchmark::kCash ? 1 : held));
   Json scores{{"test", measures_json(pair.own, bars_per_year)},
               {"buy_and_hold", measures_json(pair.held, bars_per_year)}};
   const SharpeIntervals intervals = bootstrap_sharpe(pair.growths, bars_per_year, threads);
-  scores["test"].update({{"sharpe_low", intervals.own.low},
-                         {"sharpe_high", intervals.own.high},
-                         {"sharpe_over_holding_low", intervals.over_market.low},
-                         {"sharpe_over_holding_high", intervals.over_market.high}});
+  scores["test"].update(
+      {{"sharpe_low", intervals.own.low},
+       {"sharpe_high", intervals.own.high},
+       {"sharpe_over_holding_low", intervals.over_market.low},
+       {"sharpe_over_holding_high", intervals.over_market.high},
+       {"excess_return", excess.mean() * bars_per_year},
+       {"information_ratio", excess.mean_over_deviation() * std::sqrt(bars_per_year)}});
   return scores;
 }
 
-Json verdict_on(const Json& pair) {
+Json verdict_on(const Json& pair, Benchmark benchmark) {
   const Json& test = pair.at("test");
   const auto figure = [&](const char* key) { return test.at(key).get<double>(); };
   const bool can_tell = figure("trades") > 0 && figure("bars") >= kFewestBars;
   const bool beats_luck = can_tell && figure("sharpe_low") > 0;
   const bool beats_holding = can_tell && figure("sharpe_over_holding_low") > 0;
+  const bool is_against_cash = benchmark == Benchmark::kCash;
   const char* luck = figure("sharpe_high") < 0 ? "The model loses money, by more than luck explains"
                                                : "The result cannot be told from luck";
+  if (beats_luck) luck = "The result is better than luck explains";
   const char* holding = figure("sharpe_over_holding_high") < 0
                             ? "it is worse than simply holding"
                             : "it cannot be told from simply holding";
-  std::string sentence = fmt::format(
-      "{}, and {}: its Sharpe ratio on unseen bars is {:.2f} (95% interval {:.2f} to {:.2f}), and "
-      "that of holding is {:.2f}.",
-      beats_luck ? "The result is better than luck explains" : luck,
-      beats_holding ? "it is better than simply holding" : holding, figure("sharpe"),
-      figure("sharpe_low"), figure("sharpe_high"),
-      pair.at("buy_and_hold").at("sharpe").get<double>());
+  const std::string sharpe =
+      fmt::format("its Sharpe ratio on unseen bars is {:.2f} (95% interval {:.2f} to {:.2f})",
+                  figure("sharpe"), figure("sharpe_low"), figure("sharpe_high"));
+  std::string sentence =
+      is_against_cash ? fmt::format("{}: against cash, {}.", luck, sharpe)
+                      : fmt::format("{}, and {}: {}, and that of holding is {:.2f}.", luck,
+                                    beats_holding ? "it is better than simply holding" : holding,
+                                    sharpe, pair.at("buy_and_hold").at("sharpe").get<double>());
   if (figure("bars") < kFewestBars)
     sentence = fmt::format(
         "{} unseen bars are too few to tell the result from luck, or from simply holding.",
@@ -91,19 +156,20 @@ Json verdict_on(const Json& pair) {
     sentence =
         "The model made no trades on the unseen bars, so there is no result to tell from luck or "
         "from holding.";
-  return {{"skill", beats_luck && beats_holding},
+  return {{"skill", beats_luck && (beats_holding || is_against_cash)},
           {"beats_luck", beats_luck},
           {"beats_holding", beats_holding},
+          {"against", is_against_cash ? "cash" : "buy_and_hold"},
           {"sentence", sentence}};
 }
 
 Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed, int threads) {
-  Json scores = score_pair(ledger.whole, ledger.bars_per_year(), threads);
+  Json scores = score_pair(ledger.whole, ledger.bars_per_year(), benchmark_of(ledger), threads);
   Json only_symbol{{"symbol", data.symbols()[0].name}};
   only_symbol.update(scores);
   if (data.has_time())
     scores["test"].update(period_json({ledger.folds[0].first_time, ledger.last_time + 1}, data));
-  scores["verdict"] = verdict_on(scores);
+  scores["verdict"] = verdict_on(scores, benchmark_of(ledger));
   for (const auto& [variant, key] : {std::pair(kZeroCosts, "zero_costs"),
                                      {kDoubleCosts, "double_costs"},
                                      {kOneBarLate, "one_bar_late"},
@@ -111,11 +177,20 @@ Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_
     const RunningMeasures& running = ledger.variants.at(variant);
     if (running.bars() > 0) scores[key] = measures_json(running, ledger.bars_per_year());
   }
-  scores["by_symbol"] =
-      ledger.by_symbol.empty() ? Json::array({only_symbol}) : score_symbols(ledger, data, threads);
+  if (ledger.information) add_information(scores, *ledger.information);
+  if (ledger.true_information && scores.contains("reference"))
+    scores["reference"].update(score_information(*ledger.true_information));
   for (const RunningMeasures& member : ledger.by_member)
     scores["by_seed"].push_back(
         {{"seed", first_seed++}, {"test", measures_json(member, ledger.bars_per_year())}});
+  scores["by_year"] = score_periods(ledger, 12);
+  scores["by_month"] = score_periods(ledger, 1);
+  if (ledger.portfolio) {
+    add_portfolio(scores, *ledger.portfolio, data);
+    return scores;
+  }
+  scores["by_symbol"] =
+      ledger.by_symbol.empty() ? Json::array({only_symbol}) : score_symbols(ledger, data, threads);
   scores["orders"] = orders_json(ledger);
   return scores;
 }

@@ -24,6 +24,15 @@ Json validation_json(const TrialChoice::Trial& trial) {
   return trial.score ? to_json(trial.score->metrics) : Json();
 }
 
+std::optional<std::int64_t> first_decision_of(const Venue& venue) {
+  std::optional<std::int64_t> first;
+  for (const SymbolRows& part : venue.parts) {
+    const std::int64_t own = venue.times(part, {part.rows.begin, part.rows.begin + 1})[0];
+    first = std::min(first.value_or(own), own);
+  }
+  return first;
+}
+
 }  // namespace
 
 StudyResults::StudyResults(const Study& study)
@@ -33,22 +42,33 @@ StudyResults::StudyResults(const Study& study)
       data_(study.data()),
       threads_(study.backend().device->threads()),
       folder_(settings_.out),
-      model_{stored_values(settings_), data_.feature_count(), data_.feature_names(),
-             data_.has_time(), usual_bar_length(data_)} {}
+      model_{stored_values(settings_),
+             data_.feature_count(),
+             data_.feature_names(),
+             data_.has_time(),
+             static_cast<double>(data_.calendar().bar_length()),
+             *settings_.market.tables} {
+  if (settings_.learn.boosting.label != "column") return;
+  table_splits_ =
+      settings_.trades()
+          ? split_dataset(World(), data_, split_settings(settings_, data_), {.trades = false})
+          : study.splits();
+}
 
 Json StudyResults::describe(const FoldOutcome& outcome) const {
   const Split& split = study_.splits()[outcome.fold];
+  const int ways = plan_.way_count();
   Json fold{{"fold", outcome.fold + 1},
             {"trial", outcome.chosen + 1},
-            {"settings", plan_.trials()[outcome.chosen]},
+            {"settings", plan_.swept_values(outcome.chosen, outcome.way)},
             {"training_period", period_json(split.training.period, data_)},
             {"test_period", period_json(split.test.period, data_)},
-            {"validation", validation_json(outcome.trials[outcome.chosen])}};
+            {"validation", validation_json(outcome.trials[outcome.chosen * ways + outcome.way])}};
   if (settings_.refit) fold["refit_period"] = period_json(split.before_test.period, data_);
-  for (std::size_t i = 0; i < outcome.trials.size() && outcome.trials.size() > 1; ++i) {
+  for (int i = 0; i < std::ssize(outcome.trials) && outcome.trials.size() > 1; ++i) {
     const TrialChoice::Trial& trial = outcome.trials[i];
-    fold["trials"].push_back(
-        {{"settings", plan_.trials()[i]}, {"validation", validation_json(trial)}});
+    fold["trials"].push_back({{"settings", plan_.swept_values(i / ways, i % ways)},
+                              {"validation", validation_json(trial)}});
     if (!trial.divergence.empty()) fold["trials"].back()["diverged"] = trial.divergence;
   }
   return fold;
@@ -69,34 +89,34 @@ std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome, const
   parallel_items(by_seed ? threads_ : 1, std::ssize(outcome.kept), [&](std::int64_t seed) {
     stop_if_signalled();
     FoldOutcome::Kept& kept = outcome.kept[seed];
-    const bool is_stored = !kept.orders.empty();
+    const bool is_stored = !kept.decisions.empty();
     if (is_stored && algorithm.is_agent) return;
     const Snapshot model = kept.read_model();
-    if (settings_.trades() && kept.orders.empty())
-      kept.orders = decide(venue, interruptible(algorithm.strategy(model, venue.market)),
-                           by_seed ? 1 : threads_);
+    if (settings_.trades() && !is_stored)
+      kept.decisions = decide(venue, model, by_seed ? 1 : threads_, stop_if_signalled);
     if (!algorithm.is_agent) forests[seed] = model;
     if (!is_stored) add_model(outcome.fold, static_cast<int>(seed), model);
   });
   return forests;
 }
 
-void StudyResults::trade(FoldOutcome& outcome, const Venue& venue, Json& fold) {
-  if (!ledger_files_)
-    ledger_files_ =
-        std::make_unique<LedgerFiles>(folder_.root(), data_, settings_.learn.seed, false, threads_);
-  std::vector<std::vector<OrderCode>> orders;
-  for (FoldOutcome::Kept& kept : outcome.kept) orders.push_back(std::move(kept.orders));
+void StudyResults::trade(FoldOutcome& outcome, const Venue& venue, Horizon horizon, Json& fold) {
+  if (!ledger_files_) {
+    const LedgerFiles::Contents contents{settings_.learn.seed, venue.has_one_account(),
+                                         !find_algorithm(settings_.algo).is_agent};
+    ledger_files_ = std::make_unique<LedgerFiles>(folder_.root(), data_, contents, threads_);
+  }
+  std::vector<Decisions> members;
+  for (FoldOutcome::Kept& kept : outcome.kept) members.push_back(std::move(kept.decisions));
   Comparison alone;
   const bool is_whole = plan_.folds() == 1;
-  ledger_.add_fold(
-      {venue, orders, {}, is_whole ? nullptr : &alone},
-      [&](const LedgerBlock& block) {
-        stop_if_signalled();
-        ledger_files_->add(block);
-      },
-      threads_);
-  fold.update(score_pair(is_whole ? ledger_.whole : alone, venue.window.bars_per_year, threads_));
+  ledger_.add_fold({venue, members, horizon, {}, is_whole ? nullptr : &alone}, ledger_files_.get(),
+                   threads_, stop_if_signalled);
+  fold.update(score_pair(
+      is_whole ? ledger_.whole : alone, venue.window.bars_per_year,
+      venue.market.portfolio.kind == "long-short" ? Benchmark::kCash : Benchmark::kHolding,
+      threads_));
+  if (ledger_.information) fold["test"].update(score_information(ledger_.folds.back().information));
 }
 
 void StudyResults::answer(std::span<const Snapshot> models, const Window& test, Json& fold) {
@@ -106,21 +126,34 @@ void StudyResults::answer(std::span<const Snapshot> models, const Window& test, 
     const Answers answers = answer_table(
         data_, test, i == 0 ? Forest::mean_of(models) : Forest::from(models[i - 1]), threads_);
     answers_[i].append(answers);
-    if (i == 0) fold["test"] = table_json(answers);
+    if (i == 0) fold["test"].update(table_json(answers));
   }
 }
 
 void StudyResults::add_fold(FoldOutcome outcome) {
   const Split& split = study_.splits()[outcome.fold];
-  const Venue venue(data_, split.test, settings_.market);
-  forests_ = store_and_decide(outcome, venue);
+  const TrainSettings chosen = plan_.settings_for({outcome.fold, outcome.chosen}, outcome.way);
+  const Venue venue(data_, split.test, chosen.market);
+  const std::vector<Snapshot> forests = store_and_decide(outcome, venue);
   Json fold = describe(outcome);
-  if (split.test.bars() > 0)
-    settings_.trades() ? trade(outcome, venue, fold) : answer(forests_, split.test, fold);
+  if (split.test.bars() > 0 && settings_.trades())
+    trade(outcome, venue, TradingSettings{chosen.market, chosen.learn.boosting}.horizon(), fold);
+  if (split.test.bars() > 0 && !table_splits_.empty())
+    answer(forests, table_splits_[outcome.fold].test, fold);
+  StoredModel::Fold& stored = model_.folds.emplace_back();
+  stored.seen = {split.training.period.begin,
+                 (split.validation.bars() > 0 ? split.validation : split.training).period.end};
+  stored.settings = plan_.swept_values(outcome.chosen, outcome.way);
+  stored.first_decision = first_decision_of(venue).value_or(stored.seen.end);
+  latest_ = Json::object();
+  if (!forests.empty()) {
+    stored.settings["horizon"] = std::to_string(chosen.learn.boosting.horizon);
+    latest_["importance"] = summarise_importance(Forest::mean_of(forests), model_.feature_names);
+    if (settings_.trades() && !venue.has_one_account()) latest_.update(thresholds_json(forests));
+  }
+  fold.update(latest_);
   folds_.push_back(std::move(fold));
-  model_.folds.push_back(
-      {{split.training.period.begin,
-        (split.validation.bars() > 0 ? split.validation : split.training).period.end}});
+  if (settings_.trades()) latest_.update(summarise_market(chosen.market));
 }
 
 void StudyResults::add_scores(Json& summary) const {
@@ -128,18 +161,16 @@ void StudyResults::add_scores(Json& summary) const {
   summary["closes_only"] = settings_.trades() && data_.prices() == Prices::kCloses;
   if (ledger_files_) summary.update(score_ledger(ledger_, data_, settings_.learn.seed, threads_));
   for (std::size_t i = 0; i < answers_.size(); ++i) {
-    if (i == 0) summary["test"] = table_json(answers_[0]);
-    if (i > 0)
-      summary["by_seed"].push_back(
-          {{"seed", settings_.learn.seed + i - 1}, {"test", table_json(answers_[i])}});
+    Json& scored = i == 0 ? summary : summary["by_seed"][i - 1];
+    if (i > 0) scored["seed"] = settings_.learn.seed + i - 1;
+    scored["test"].update(table_json(answers_[i]));
   }
   if (summary.contains("by_seed")) summary["seed_spread"] = spread_over(summary["by_seed"]);
+  if (ledger_.portfolio && table_splits_.empty())
+    summary["chosen_by"] =
+        settings_.learn.boosting.choose_by == "rank-ic" ? "rank_ic" : "log_return";
   summary["by_fold"] = folds_;
-  if (forests_.empty()) return;
-  summary["importance"] = summarise_importance(Forest::mean_of(forests_), model_.feature_names);
-  for (const Snapshot& member : forests_) {
-    if (settings_.trades()) summary["thresholds"].push_back(SignalRule::of(member).threshold);
-  }
+  summary.update(latest_);
 }
 
 /// Every member's lines, each with its fold, trial and seed in front.
@@ -194,24 +225,17 @@ Json StudyResults::write() {
     model_file_->add(model_.arrays_without_members());
     model_file_->commit();
   });
-  std::future<void> committing = std::async(std::launch::async, [&] {
-    if (has_ledger) ledger_files_->commit();
+  auto committing = std::async(std::launch::async, [&] {
+    return has_ledger ? ledger_files_->commit() : LedgerFiles::found_in(folder_.root());
   });
   if (is_complete()) add_scores(summary);
   const std::vector<std::vector<Json>> curves = learning_curves();
   merging.get();
-  committing.get();
   // What an earlier job left must not pass for this one's.
+  std::vector<const char*> stale = committing.get();
   using Run = RunFolder;
-  if (!is_complete()) {
-    if (exists(folder_.root() / Run::kModel))
-      folder_.set_aside({Run::kSummary, Run::kReport, Run::kModel, Run::kEquity, Run::kTrades,
-                         Run::kEquityBySymbol});
-  } else if (!has_ledger) {
-    folder_.set_aside({Run::kEquity, Run::kTrades, Run::kEquityBySymbol});
-  } else if (data_.symbols().size() == 1) {
-    folder_.set_aside({Run::kEquityBySymbol});
-  }
+  if (!is_complete()) stale.insert(stale.begin(), {Run::kSummary, Run::kReport, Run::kModel});
+  if (is_complete() || exists(folder_.root() / Run::kModel)) folder_.set_aside(stale);
   write_report(folder_.root() / Run::kReport, {summary, model_.settings, curves,
                                                has_ledger ? &ledger_ : nullptr, data_.has_time()});
   return summary;

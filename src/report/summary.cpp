@@ -25,13 +25,20 @@ Json summarise_importance(const Forest& forest, const std::vector<std::string>& 
   return list;
 }
 
-Json summarise_costs(const MarketSettings& market) {
-  return {{"fee", market.fee},
-          {"maker_fee", market.fee_of_maker()},
-          {"spread", market.spread},
-          {"impact", market.impact},
-          {"borrow_rate", market.borrow_rate},
-          {"stop_slippage", market.stop_slippage}};
+Json summarise_market(const MarketSettings& market) {
+  Json costs{{"fee", market.fee},
+             {"maker_fee", market.fee_of_maker()},
+             {"spread", market.spread},
+             {"impact", market.impact},
+             {"borrow_rate", market.borrow_rate},
+             {"stop_slippage", market.stop_slippage},
+             {"delisting_loss", market.delisting_loss},
+             {"symbols_with_own_costs", market.tables->costs.size()}};
+  if (market.capital)
+    costs.update({{"capital", *market.capital}, {"max_participation", market.max_participation}});
+  return {{"costs", costs},
+          {"portfolio", portfolio_json(market.portfolio)},
+          {"benchmark", market.benchmark.empty() ? Json() : Json(market.benchmark)}};
 }
 
 Json summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> members,
@@ -49,9 +56,13 @@ Json summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> me
                {"fingerprint", first.fingerprint},
                {"kernels", first.path},
                {"chosen_iteration", first.chosen_iteration},
-               {"costs", settings.trades() ? summarise_costs(settings.market) : Json()},
+               {"costs", nullptr},
                {"validation", nullptr},
                {"test", nullptr}};
+  if (settings.trades()) summary.update(summarise_market(settings.market));
+  if (plan.way_count() > 1)
+    summary.update(
+        {{"folds", plan.folds()}, {"trials", plan.way_count()}, {"seeds", plan.seeds()}});
   if (!plan.is_study()) return summary;
   std::uint64_t hash = 0;
   std::int64_t done = 0;
@@ -74,7 +85,7 @@ Json summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> me
                   {"fingerprint", fmt::format("{:016x}", hash)},
                   {"chosen_iteration", nullptr},
                   {"folds", plan.folds()},
-                  {"trials", plan.trial_count()},
+                  {"trials", plan.trial_count() * plan.way_count()},
                   {"seeds", plan.seeds()},
                   {"refit", settings.refit}});
   return summary;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/eval/decisions.hpp"
 #include "lockstep/report/score_tables.hpp"
 #include "lockstep/report/summary.hpp"
 
@@ -25,6 +26,11 @@ std::string dataset_text(const Json& data) {
                                 data.at("bars").dump(), data.at("warmup").dump());
   out += fmt::format("symbols   {}: {}\n", data.at("symbols").dump(), fmt::join(names, ", "));
   out += fmt::format("features  {}\n", data.at("features").dump());
+  std::vector<std::string> extras;
+  for (const char* name : {"universe", "spread", "funding"}) {
+    if (data.at(fmt::format("has_{}", name))) extras.emplace_back(name);
+  }
+  if (!extras.empty()) out += fmt::format("also      {}\n", fmt::join(extras, ", "));
   if (has(data, "first_time")) {
     out += fmt::format("period    {} to {}\n", text(data, "first_time"), text(data, "last_time"));
   }
@@ -76,6 +82,26 @@ std::string importance_text(const Json& features) {
                        : fmt::format("Gain: {}\n", fmt::join(parts, ", "));
 }
 
+std::string rule_text(const Json& run) {
+  const auto list = [&](const char* key) {
+    std::vector<std::string> texts;
+    for (const double value : run.value(key, std::vector<double>()))
+      texts.push_back(value < kNeverTrades ? fmt::format("{:.4g}", value) : "never");
+    return fmt::to_string(fmt::join(texts, ", "));
+  };
+  const auto is_used = [&](const char* key) {
+    return has(run, key) && std::ranges::max(run.at(key).get<std::vector<double>>()) > 0;
+  };
+  const char* title = run.value("folds", 1) > 1 ? "Threshold, in the last fold" : "Threshold";
+  if (std::ranges::min(run.at("thresholds").get<std::vector<double>>()) >= kNeverTrades)
+    return fmt::format("{}: none gained on validation, so the model never trades\n", title);
+  return fmt::format(
+      "{}: a signal past {} sets the position {}{}\n", title, list("thresholds"),
+      is_used("full_signals") ? "in proportion, in full at " + list("full_signals") : "to its sign",
+      is_used("exit_thresholds") ? fmt::format("; one under {} closes it", list("exit_thresholds"))
+                                 : "");
+}
+
 std::string progress_text(const Json& run) {
   if (!has(run, "iteration")) return fmt::format("Backtest of {}\n", text(run, "algo"));
   const char* ending = run.at("iteration") < run.at("iterations") && !has(run, "diverged")
@@ -96,9 +122,7 @@ std::string run_text(const Json& run) {
   std::string out = progress_text(run);
   if (!has(run, "closes_only")) return out + "Not scored yet.\n";
   if (has(run, "importance")) out += importance_text(run.at("importance"));
-  if (has(run, "thresholds"))
-    out += fmt::format("Threshold: a signal past {:.4g} sets the position to its sign\n",
-                       fmt::join(run.at("thresholds").get<std::vector<double>>(), ", "));
+  if (has(run, "thresholds")) out += rule_text(run);
   if (!has(run, "test")) {
     out += "No test score: --test-fraction is 0.\n";
   } else if (const Json& test = run.at("test"); has(test, "bars")) {

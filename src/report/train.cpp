@@ -138,7 +138,8 @@ SettingValues share_settings(const World& world, const std::optional<Manifest>& 
 
 }  // namespace
 
-Json train(const World& world, const SettingValues& given, const SettingValues& defaults) {
+Json train(const World& world, const SettingValues& given, const Names& chose,
+           const SettingValues& defaults) {
   const Stopwatch age;
   TrainSettings asked;
   assign_all(setting_table(asked), given);
@@ -157,9 +158,7 @@ Json train(const World& world, const SettingValues& given, const SettingValues& 
     throw InputError(
         "walk-forward needs --folds of 1 or more; `train` resumes a run without folds");
   Study study(world, settings, std::move(manifest));
-  for (const std::string& note : unused_settings(settings, given)) {
-    if (world.is_root()) fmt::print(stderr, "note: {}\n", note);
-  }
+  if (world.is_root()) warn(unused_in_training(study.plan().settings(), chose, study.data()));
   if (settings.dry_run) return summarise_memory(*study.backend().device, study.largest_member());
   study.prepare();
   if (!world.is_root()) {

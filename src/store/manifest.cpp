@@ -6,6 +6,32 @@
 
 namespace lockstep {
 
+namespace {
+
+Json validated_json(const Validated& one) {
+  Json json{{"validation", one.score ? to_json(*one.score) : Json()}, {"rule", nullptr}};
+  if (const std::optional<SignalRule>& rule = one.rule) {
+    json["rule"] = {{"smoothing", rule->smoothing},
+                    {"threshold", rule->threshold},
+                    {"exit_threshold", rule->exit_threshold},
+                    {"full_signal", rule->full_signal}};
+  }
+  return json;
+}
+
+Validated validated_from(const Json& json) {
+  Validated one;
+  if (has(json, "validation")) one.score = score_from(json.at("validation"));
+  if (has(json, "rule")) {
+    const Json& rule = json.at("rule");
+    one.rule = {rule.at("smoothing"), rule.at("threshold"), rule.value("exit_threshold", 0.0),
+                rule.value("full_signal", 0.0)};
+  }
+  return one;
+}
+
+}  // namespace
+
 std::string Member::name() const {
   return fmt::format("fold{:02}-trial{:02}-seed{:02}{}", fold + 1, trial + 1, seed + 1,
                      is_refit ? "-refit" : "");
@@ -43,24 +69,25 @@ MemberResult MemberResult::of(const RunState& state) {
 }
 
 Json MemberResult::json() const {
-  return {{"iteration", iteration},
-          {"finished", is_finished},
-          {"fingerprint", fingerprint},
-          {"kernels", path},
-          {"chosen_iteration", chosen_iteration},
-          {"scored", is_scored},
-          {"validation", score ? to_json(*score) : Json()},
-          {"rule",
-           rule ? Json{{"smoothing", rule->smoothing}, {"threshold", rule->threshold}} : Json()},
-          {"diverged", has_diverged() ? Json(divergence) : Json()}};
+  Json json{{"iteration", iteration},
+            {"finished", is_finished},
+            {"fingerprint", fingerprint},
+            {"kernels", path},
+            {"chosen_iteration", chosen_iteration},
+            {"scored", is_scored}};
+  json.update(validated_json(validated.empty() ? Validated() : validated[0]));
+  for (std::size_t i = 1; i < validated.size(); ++i)
+    json["other_ways"].push_back(validated_json(validated[i]));
+  json["diverged"] = has_diverged() ? Json(divergence) : Json();
+  return json;
 }
 
 MemberResult MemberResult::from(const Json& json) {
-  MemberResult result{json.at("iteration"), json.at("finished"),         json.at("fingerprint"),
-                      json.at("kernels"),   json.at("chosen_iteration"), json.at("scored")};
-  if (has(json, "validation")) result.score = score_from(json.at("validation"));
-  if (has(json, "rule"))
-    result.rule = {json.at("rule").at("smoothing"), json.at("rule").at("threshold")};
+  MemberResult result{json.at("iteration"),  json.at("finished"),         json.at("fingerprint"),
+                      json.at("kernels"),    json.at("chosen_iteration"), json.at("scored"),
+                      {validated_from(json)}};
+  for (const Json& other : json.value("other_ways", Json::array()))
+    result.validated.push_back(validated_from(other));
   if (has(json, "diverged")) result.divergence = json.at("diverged");
   return result;
 }

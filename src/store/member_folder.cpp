@@ -16,7 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kResult = "result.json";
-constexpr std::string_view kConfigurationTitle = "# A Lockstep run";
 constexpr std::size_t kCheckpointsKept = 3;
 
 std::int64_t iteration_of(const fs::path& checkpoint) {
@@ -64,7 +63,8 @@ SettingValues MemberFolder::configuration() const {
   std::ifstream stream(root_ / kConfiguration);
   std::string line;
   SettingValues settings;
-  if (!std::getline(stream, line) || !line.starts_with(kConfigurationTitle)) return settings;
+  if (!std::getline(stream, line) || !line.starts_with(MemberFolder::kConfigurationTitle))
+    return settings;
   while (std::getline(stream, line)) {
     if (const std::size_t at = line.find(" = "); at != std::string::npos && !line.starts_with('#'))
       settings[line.substr(0, at)] = line.substr(at + 3);
@@ -95,7 +95,8 @@ std::vector<Json> MemberFolder::metrics() const {
 void MemberFolder::tidy() const { make_tidy_folder(root_); }
 
 void MemberFolder::write_configuration(const SettingValues& settings, Sync sync) const {
-  std::string text = fmt::format("{}, format {}.\n", kConfigurationTitle, kRunVersion);
+  std::string text =
+      fmt::format("{}, format {}.\n", MemberFolder::kConfigurationTitle, kRunVersion);
   for (const auto& [name, value] : settings) {
     if (!value.empty()) text += fmt::format("{} = {}\n", name, value);
   }

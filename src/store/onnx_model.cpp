@@ -19,7 +19,8 @@ enum ModelField {
   kProducer = 2,
   kProducerVersion = 3,
   kGraph = 7,
-  kOperatorSet = 8
+  kOperatorSet = 8,
+  kMetadata = 14
 };
 enum GraphField {
   kNode = 1,
@@ -131,18 +132,21 @@ void add_policy(Graph& graph, const Snapshot& model, const std::string& suffix) 
 
 }  // namespace
 
-std::string onnx_model(std::span<const Snapshot> models) {
+std::string onnx_model(std::span<const Snapshot> models,
+                       const std::map<std::string, std::string>& notes) {
   Graph graph;
   graph.declare(kGraphInput, "state", kFloat, models[0].get<Shape>("shapes").at(0).inputs_of(0));
   for (std::size_t i = 0; i < models.size(); ++i)
     add_policy(graph, models[i], models.size() > 1 ? fmt::format("_{}", i + 1) : "");
-  return Message()
-      .integer(kIrVersion, 7)
+  Message model;
+  model.integer(kIrVersion, 7)
       .text(kProducer, "Lockstep")
       .text(kProducerVersion, kVersion)
       .part(kOperatorSet, Message().integer(2, 13))
-      .part(kGraph, graph.message())
-      .bytes();
+      .part(kGraph, graph.message());
+  for (const auto& [key, value] : notes)
+    model.part(kMetadata, Message().text(1, key).text(2, value));
+  return model.bytes();
 }
 
 }  // namespace lockstep

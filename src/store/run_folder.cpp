@@ -130,7 +130,7 @@ fs::path RunFolder::next_superseded() const {
   }
 }
 
-void RunFolder::set_aside(std::initializer_list<const char*> names) const {
+void RunFolder::set_aside(const std::vector<const char*>& names) const {
   const fs::path folder = next_superseded();
   for (const char* name : names) {
     if (!fs::exists(root_ / name)) continue;

@@ -12,9 +12,29 @@
 namespace lockstep {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Range, begin, end)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredModel::Fold, seen)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredModel::Fold, seen, settings, first_decision)
+
+constexpr std::array kCostKeys{
+    std::pair("fee", &SymbolCosts::fee), std::pair("maker_fee", &SymbolCosts::maker_fee),
+    std::pair("spread", &SymbolCosts::spread), std::pair("borrow_rate", &SymbolCosts::borrow_rate)};
+
+void to_json(nlohmann::json& json, const SymbolCosts& costs) {
+  json = {{"shortable", costs.shortable}};
+  for (const auto& [key, field] : kCostKeys) {
+    if (const std::optional<double> value = costs.*field) json[key] = *value;
+  }
+}
+
+void from_json(const nlohmann::json& json, SymbolCosts& costs) {
+  costs.shortable = json.at("shortable");
+  for (const auto& [key, field] : kCostKeys) {
+    if (json.contains(key)) costs.*field = json.at(key).get<double>();
+  }
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SymbolTables, costs, groups)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredModel, settings, features, feature_names,
-                                                has_time, bar_length, folds)
+                                                has_time, bar_length, tables, folds)
 
 namespace {
 
@@ -24,12 +44,12 @@ std::string folder_of(std::size_t fold, std::size_t member) {
 
 }  // namespace
 
-double usual_bar_length(const Dataset& data) {
-  if (!data.has_time()) return 0;
-  const auto size_of = [](const Symbol& symbol) { return symbol.rows.size(); };
-  Range rows = std::ranges::max_element(data.symbols(), {}, size_of)->rows;
-  rows.end = std::min(rows.end, rows.begin + 1000);
-  return static_cast<double>(bar_length(data.times(rows)).value_or(0));
+TrainSettings StoredModel::settings_in(const Fold& fold) const {
+  SettingValues values = fold.settings;
+  values.insert(settings.begin(), settings.end());
+  TrainSettings own = settings_of(values);
+  own.market.tables = std::make_shared<SymbolTables>(tables);
+  return own;
 }
 
 Snapshot StoredModel::arrays_of(std::size_t fold, std::size_t member, const Snapshot& model) {
@@ -63,7 +83,7 @@ Dataset StoredModel::open(const std::string& path) const {
         fmt::format("{}: it has {} features, and the model takes {}; was --extra the same?", path,
                     data.feature_count(), features));
   }
-  if (const double own = usual_bar_length(data);
+  if (const auto own = static_cast<double>(data.calendar().bar_length());
       own * bar_length > 0 && std::max(own / bar_length, bar_length / own) > 1.5) {
     fmt::print(stderr, "warning: {} has bars of {}, and the model learnt from bars of {}\n", path,
                format_duration(own), format_duration(bar_length));

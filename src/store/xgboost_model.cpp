@@ -69,7 +69,8 @@ FloatJson booster_json(const Forest& forest) {
 
 }  // namespace
 
-std::string xgboost_model(const Forest& forest) {
+std::string xgboost_model(const Forest& forest, const std::map<std::string, std::string>& notes,
+                          const std::vector<std::string>& feature_names) {
   const std::string classes = std::to_string(forest.loss == Loss::kSoftmax ? forest.outputs() : 0);
   FloatJson objective{{"name", "reg:squarederror"},
                       {"reg_loss_param", {{"scale_pos_weight", "1"}}}};
@@ -93,13 +94,13 @@ std::string xgboost_model(const Forest& forest) {
                              {"num_target", "1"}};
   return FloatJson{{"version", {2, 1, 0}},
                    {"learner",
-                    {{"attributes", FloatJson::object()},
-                     {"feature_names", FloatJson::array()},
+                    {{"attributes", notes},
+                     {"feature_names", feature_names},
                      {"feature_types", types},
                      {"gradient_booster", booster_json(forest)},
                      {"learner_model_param", parameters},
                      {"objective", objective}}}}
-      .dump();
+      .dump(-1, ' ', false, FloatJson::error_handler_t::replace);
 }
 
 }  // namespace lockstep

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "lockstep/config/algorithms.hpp"
+#include "lockstep/eval/simulation.hpp"
 #include "lockstep/learn/replay_buffer.hpp"
 #include "lockstep/trees/cuts.hpp"
 
@@ -41,6 +42,12 @@ int wanted_at_once(const Backend& backend, const TrainSettings& settings,
 
 }  // namespace
 
+bool needs_prices_loaded(const TrainSettings& settings, const Dataset& data) {
+  return settings.trades() &&
+         (settings.market.portfolio.has_one_account() ||
+          (has_many_symbols(data) && settings.backend.max_host_memory.count == 0));
+}
+
 HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const StudyPlan& plan,
                               std::span<const Split> splits) {
   const TrainSettings& settings = plan.settings();
@@ -63,23 +70,32 @@ HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const
   if (team.is_root()) needs.scoring = tests * (80 + 8 * settings.seeds);
   if (team.is_root() && settings.trades())
     needs.scoring += kBlockBytesOfABar * std::min(tests, kMostBlockBars);
+  // Signals, outcomes and their timeline.
+  if (team.is_root() && settings.trades() && !find_algorithm(settings.algo).is_agent)
+    needs.scoring += 48 * tests / splits.size();
+  if (team.is_root() && !data.is_loaded() && needs_prices_loaded(settings, data))
+    needs.scoring += data.price_bytes();
   // Each thread has a block of rows in hand, twice.
   const std::size_t in_hand =
       2 * row * std::min<std::size_t>(training / ranks, threads * rows_in_a_block(data));
   if (find_algorithm(settings.algo).is_agent) {
-    needs.fold = (training * (read + 24) + validation * (read + 48)) / ranks + in_hand;
+    needs.fold = (training * (read + sizeof(Move<float>) + 4) +
+                  validation * (read + sizeof(Move<double>) + 8)) /
+                     ranks +
+                 in_hand;
     needs.member = 2 * validation * sizeof(BarResult);
     const std::size_t replay =
         settings.algo == "dqn" ? kReplayBytes * settings.learn.dqn.replay : 0;
     if (team.is_root()) needs.member += kReplayCopies * replay;
-    needs.least_on_device = (training * (row + 20) + replay) / ranks;
+    needs.least_on_device = (training * (row + sizeof(Move<float>)) + replay) / ranks;
   } else {
     const std::size_t rows = training + validation;
     const RowSource source{.columns = data.feature_count(),
                            .all_training = static_cast<std::int64_t>(training)};
     needs.fold = rows * 8 / ranks + source.rows_sampled() * row +
                  2 * row * std::min<std::size_t>(source.rows_at_once(), rows / ranks);
-    needs.member = 12 * rows + 12 * validation;
+    needs.member = 12 * rows + (settings.market.portfolio.has_one_account() ? 40 : 12) * validation;
+    if (settings.learn.boosting.is_relative()) needs.fold += 28 * training;
     needs.least_on_device = rows * 32 / ranks;
   }
   return needs;

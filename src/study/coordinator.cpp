@@ -29,13 +29,6 @@ void stop_if_signalled() {
     throw Interrupted("stopped by a signal, with every checkpoint in place; --resume goes on");
 }
 
-Strategy interruptible(Strategy strategy) {
-  return [strategy = std::move(strategy)](std::span<Leg> legs, int threads) {
-    stop_if_signalled();
-    strategy(legs, threads);
-  };
-}
-
 MemberResult survey_member(const MemberFolder& folder, int iterations, Snapshot& arrays) {
   const std::optional<MemberResult> stored = folder.result();
   if (stored && stored->has_diverged() && stored->iteration < iterations) return *stored;
@@ -214,9 +207,10 @@ void Coordinator::write(MemberReport& report) {
   lock.unlock();
   if (plan_.is_study() && report.result->has_ended() && !was_checking)
     folder.write_result(*report.result);
-  if (!report.orders.empty()) listener_->on_model(report.member, report.model);
+  if (!report.decisions.empty()) listener_->on_model(report.member, report.model);
   lock.lock();
-  if (!report.orders.empty()) orders_[plan_.index_of(report.member)] = std::move(report.orders);
+  if (!report.decisions.empty())
+    decisions_[plan_.index_of(report.member)] = std::move(report.decisions);
   dealer_.take_back(report.member, std::move(*report.result));
   if (was_checking && !dealer_.is_checking()) write_manifest();
   changed_.notify_all();
@@ -231,17 +225,20 @@ FoldOutcome Coordinator::outcome_of(int fold) {
   if (!choice.chosen)
     throw diverged(choice.trials.at(0).divergence,
                    plan_.trial_count() > 1 ? "every trial" : "a model");
-  FoldOutcome outcome{fold, std::move(choice.trials), *choice.chosen};
+  FoldOutcome outcome{fold, std::move(choice.trials), *choice.chosen, choice.way};
   for (int seed = 0; seed < plan_.seeds(); ++seed) {
     const Member member{fold, outcome.chosen, seed, plan_.settings().refit};
     const MemberResult& result = records()[plan_.index_of(member)].result;
     if (result.has_diverged()) throw diverged(result.divergence, "the refit");
     FoldOutcome::Kept& kept = outcome.kept.emplace_back();
-    if (auto decided = orders_.extract(plan_.index_of(member)))
-      kept.orders = std::move(decided.mapped());
+    if (auto decided = decisions_.extract(plan_.index_of(member)))
+      kept.decisions = std::move(decided.mapped());
     kept.checkpoint = plan_.folder_of(member).checkpoint(result.iteration);
     // A refit has no validation, and keeps the threshold that was chosen there.
-    kept.rule = records()[plan_.index_of({fold, outcome.chosen, seed})].result.rule;
+    kept.rule = records()[plan_.index_of({fold, outcome.chosen, seed})]
+                    .result.validated.at(choice.way)
+                    .rule;
+    kept.decisions.rule = kept.rule.value_or(SignalRule());
   }
   return outcome;
 }

@@ -6,12 +6,12 @@
 namespace lockstep {
 namespace {
 
-TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds) {
+TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds, int way) {
   ValidationScore mean;
   const auto count = static_cast<double>(seeds.size());
   for (const Dealer::Record& seed : seeds) {
     if (seed.result.has_diverged()) return {std::nullopt, seed.result.divergence};
-    const std::optional<ValidationScore> own = seed.result.score;
+    const std::optional<ValidationScore> own = seed.result.validated.at(way).score;
     if (!own) return {};
     const auto& [score, metrics] = *own;
     mean.score += score / count;
@@ -20,6 +20,14 @@ TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds) {
       mean.metrics[i] = {metrics[i].first, mean.metrics[i].second + metrics[i].second / count};
   }
   return {mean};
+}
+
+/// A model's score is the same in all its ways, unless that is its return. The return decides then.
+std::pair<double, double> merit_of(const TrialChoice::Trial& trial) {
+  if (!trial.score) return {};
+  const Metrics& metrics = trial.score->metrics;
+  const auto gain = std::ranges::find(metrics, "log_return", &Metrics::value_type::first);
+  return {trial.score->score, gain != metrics.end() ? gain->second : 0};
 }
 
 }  // namespace
@@ -61,14 +69,14 @@ std::optional<TrialChoice> Dealer::choice(int fold) const {
   if (!std::ranges::all_of(records, [&](const Record& record) { return has_ended(record); }))
     return std::nullopt;
   TrialChoice choice;
-  double best = 0;
+  std::pair<double, double> best;
   for (int number = 0; number < plan_.trial_count(); ++number) {
-    const TrialChoice::Trial& trial =
-        choice.trials.emplace_back(mean_over(records.subspan(number * seeds, seeds)));
-    const double score = trial.score ? trial.score->score : 0;
-    if (!trial.divergence.empty() || (choice.chosen && score <= best)) continue;
-    choice.chosen = number;
-    best = score;
+    for (int way = 0; way < plan_.way_count(); ++way) {
+      const TrialChoice::Trial& trial =
+          choice.trials.emplace_back(mean_over(records.subspan(number * seeds, seeds), way));
+      if (!trial.divergence.empty() || (choice.chosen && merit_of(trial) <= best)) continue;
+      std::tie(choice.chosen, choice.way, best) = std::tuple(number, way, merit_of(trial));
+    }
   }
   return choice;
 }

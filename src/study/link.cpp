@@ -35,7 +35,9 @@ Snapshot pack_report(MemberReport report) {
   message.put("checkpoint", std::move(report.checkpoint_file));
   message.put_folder("model", report.model);
   if (report.result) message.put("result", json_text(report.result->json(), -1));
-  message.put("orders", std::move(report.orders));
+  message.put("orders", std::move(report.decisions.orders));
+  message.put("signals",
+              std::vector(report.decisions.signals.begin(), report.decisions.signals.end()));
   return message;
 }
 
@@ -51,7 +53,7 @@ std::vector<MemberReport> unpack_reports(const Snapshot& message) {
                        one.text("checkpoint"),
                        {},
                        one.folder("model"),
-                       one.get<OrderCode>("orders")});
+                       {one.get<OrderCode>("orders"), one.get<double>("signals")}});
     if (one.has("result"))
       reports.back().result = MemberResult::from(Json::parse(one.text("result")));
   }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "lockstep/config/algorithms.hpp"
+#include "lockstep/config/unused.hpp"
 #include "lockstep/study/agreement.hpp"
 
 namespace lockstep {
@@ -14,10 +15,13 @@ namespace {
 /// A rank keeps the whole data set in memory if it takes no more than one part in this many.
 constexpr std::size_t kLoadedShare = 4;
 
-Dataset open_data(const World& world, const TrainSettings& settings) {
+Dataset open_data(const World& world, StudyPlan& plan) {
+  const TrainSettings& settings = plan.settings();
   Dataset data(settings.data, find_algorithm(settings.algo).missing());
   check_ranks_agree(world, settings, data);
-  if (settings.trades()) check_year_is_known(data, settings.split.bars_per_year);
+  std::vector<std::string> warnings;
+  plan.bind(data, warnings);
+  if (world.is_root()) warn(warnings);
   return data;
 }
 
@@ -46,6 +50,12 @@ std::vector<Split> split_for(const World& world, const Dataset& data, StudyPlan&
   std::vector<Split> splits =
       split_dataset(world, data, split_settings(plan.settings(), data), plan.minimum());
   plan.set_folds(static_cast<int>(splits.size()));
+  for (Split& split : splits) {
+    for (Window* window : {&split.training, &split.validation, &split.test, &split.before_test}) {
+      if (plan.settings().trades())
+        set_benchmark_apart(*window, data, plan.settings().market.benchmark, window == &split.test);
+    }
+  }
   return splits;
 }
 
@@ -55,7 +65,7 @@ Study::Study(const World& world, TrainSettings settings, std::optional<Manifest>
     : world_(world),
       plan_(std::move(settings)),
       stored_(std::move(stored)),
-      data_(open_data(world, plan_.settings())),
+      data_(open_data(world, plan_)),
       splits_(split_for(world, data_, plan_)),
       team_(choose_team(world, data_, plan_)),
       backend_(open_beside_loading()),
@@ -68,10 +78,13 @@ Study::Study(const World& world, TrainSettings settings, std::optional<Manifest>
 Backend Study::open_beside_loading() {
   const TrainSettings& settings = plan_.settings();
   std::future<void> loading;
+  const int threads = host_threads(world_, settings.backend);
   if (plan_.size() > 1 && team_.size() == 1 && !settings.dry_run &&
-      is_small(world_, data_, settings))
-    loading =
-        std::async(std::launch::async, [&] { data_.load(host_threads(world_, settings.backend)); });
+      is_small(world_, data_, settings)) {
+    loading = std::async(std::launch::async, [&] { data_.load(threads); });
+  } else if (team_.is_root() && !settings.dry_run && needs_prices_loaded(settings, data_)) {
+    loading = std::async(std::launch::async, [&] { data_.load_prices(threads); });
+  }
   Backend backend = open_backend(world_, team_, settings.backend);
   if (loading.valid()) loading.get();
   return backend;

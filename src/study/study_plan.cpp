@@ -3,20 +3,29 @@
 #include <fmt/format.h>
 
 #include "lockstep/config/algorithms.hpp"
+#include "lockstep/eval/rebalancer.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr std::size_t kMaxMembers = 10'000;
 
+/// Those that decide only how a forest's predictions are traded. `threshold` and `smoothing` are
+/// not among them, since stored studies have a member for each of their values.
+constexpr std::array kTradingSettings{"portfolio",      "top",        "rebalance", "max-replace",
+                                      "weighting",      "max-weight", "groups",    "sizing",
+                                      "exit-threshold", "min-trade"};
+
 /// Trials must be scored by the same rules on the same bars.
 bool can_sweep(const TrainSettings& settings, const SettingTable& table, const Setting& setting) {
   if (setting.name == "iterations") return true;
-  if (setting.name == "validation-stretch") return false;
+  if (setting.name == "validation-stretch" || setting.name == "choose-by") return false;
+  if (std::ranges::count(kTradingSettings, setting.name) > 0)
+    return !find_algorithm(settings.algo).is_agent;
   if (setting.name.starts_with("barrier") && setting.name != "barrier-bonus")
     return !setting.is_switch() && !settings.market.barrier_exits;
   if (setting.name == "holding-limit") return !settings.market.barrier_exits;
-  if (!settings.trades() &&
+  if (settings.learn.boosting.label == "column" &&
       (setting.name == "label" || setting.name == "objective" || setting.name == "num-class"))
     return false;
   return setting.scope == Setting::Scope::kRun &&
@@ -54,14 +63,40 @@ auto shape_key(const LearnSettings& settings) {
 }  // namespace
 
 StudyPlan::StudyPlan(TrainSettings settings) : settings_(std::move(settings)) {
-  for (const std::string& sweep : split_list(settings_.sweep, ';')) add_sweep(sweep);
+  for (const auto& [key, values] : parse_sweeps(settings_.sweep)) add_sweep(key, values);
   set_folds(settings_.split.retrain_every > 0 ? 1 : std::max(settings_.split.folds, 1));
+  const BoostingSettings& boosting = settings_.learn.boosting;
+  const bool chooses_rule =
+      settings_.trades() && (boosting.label != "column" || boosting.sizing == "linear" ||
+                             boosting.exit_threshold == "auto");
   if (settings_.split.validation_fraction == 0 &&
-      (settings_.trades() || trials_.size() > 1 || settings_.refit)) {
+      (chooses_rule || trials_.size() * ways_.size() > 1 || settings_.refit)) {
     throw InputError(
         fmt::format("--validation-fraction must be above 0 to choose {}",
                     settings_.refit ? "what to --refit" : "a trading model, or a trial"));
   }
+  sort_trials();
+}
+
+void StudyPlan::bind(const Dataset& data, std::vector<std::string>& warnings) {
+  if (!settings_.trades()) return;
+  check_year_is_known(data, settings_.split.bars_per_year);
+  std::vector<std::string> groups;
+  for (int i = 0; i < trial_count() + way_count(); ++i) {
+    const TrainSettings own =
+        i < trial_count() ? settings_for({0, i}) : settings_for({}, i - trial_count());
+    check_portfolio(own.market, data);
+    groups.push_back(own.market.portfolio.groups);
+    if (bars_per_year_ == 0 && !parse_integer(own.market.portfolio.rebalance))
+      bars_per_year_ =
+          settings_.split.bars_per_year ? *settings_.split.bars_per_year : bars_per_year_of(data);
+  }
+  read_symbol_tables(settings_.market, data, settings_.formats, groups, warnings);
+  sort_trials();
+}
+
+void StudyPlan::sort_trials() {
+  iterations_ = data_kinds_ = shapes_ = {};
   std::map<decltype(data_key(settings_)), int> data_kinds;
   std::map<decltype(shape_key(settings_.learn)), int> shapes;
   for (int trial = 0; trial < trial_count(); ++trial) {
@@ -80,32 +115,57 @@ void StudyPlan::set_folds(int folds) {
   }
 }
 
-void StudyPlan::add_sweep(const std::string& sweep) {
-  const std::vector<std::string> sides = split_list(sweep, '=');
-  if (sides.size() != 2 || sides[1].empty())
-    throw InputError(fmt::format("--sweep must be KEY=A,B,..., not {}", quote(sweep)));
+bool StudyPlan::is_way(const std::string& name) const {
+  if (std::ranges::count(kTradingSettings, name) == 0) return false;
+  if (name != "rebalance") return true;
+  // Unless the horizon is given, the labels reach from one rebalance to the next.
+  const BoostingSettings& boosting = settings_.learn.boosting;
+  bool has_horizon = boosting.horizon > 0 || boosting.label == "column";
+  for (const auto& [key, values] : parse_sweeps(settings_.sweep)) {
+    if (key == "horizon") has_horizon = std::ranges::count(values, 0.0, parse_real) == 0;
+  }
+  return has_horizon;
+}
+
+void StudyPlan::add_sweep(const std::string& key, const std::vector<std::string>& values) {
   TrainSettings tried = settings_;
   const SettingTable table = table_for(setting_table(tried), tried.algo);
-  const Setting& setting = find_setting(table, canonical_name(sides[0]));
-  if (trials_[0].contains(setting.name))
+  const Setting& setting = find_setting(table, key);
+  if (swept_values(0, 0).contains(setting.name))
     throw InputError(fmt::format("--sweep has {} twice", setting.name));
+  const auto is_column = [](const TrainSettings& one) {
+    return one.learn.boosting.label == "column";
+  };
+  const std::size_t before = trials_.size() * ways_.size();
+  if (before * values.size() > kMaxMembers)
+    throw InputError(fmt::format("--sweep gives more than the limit of {} trials", kMaxMembers));
+  std::vector<SettingValues>& known = is_way(setting.name) ? ways_ : trials_;
   std::vector<SettingValues> crossed;
-  for (const SettingValues& trial : trials_) {
-    for (const std::string& value : split_list(sides[1])) {
+  for (const SettingValues& trial : known) {
+    for (const std::string& value : values) {
       setting.assign(value);
-      if (!can_sweep(settings_, table, setting) || tried.trades() != settings_.trades()) {
+      check_portfolio_suits(tried.algo, tried.market.portfolio.kind);
+      if (tried.market.portfolio.has_one_account() != settings_.market.portfolio.has_one_account())
+        throw InputError(
+            "--sweep cannot set separate accounts beside one account, since their labels and "
+            "windows differ");
+      if (!can_sweep(settings_, table, setting) || is_column(tried) != is_column(settings_) ||
+          setting.name == "no-trading") {
         throw InputError(
             fmt::format("--sweep cannot vary {}: only the learner's settings can differ between "
-                        "trials; --seeds varies the seed",
+                        "trials, and for trees the way that they trade; --seeds varies the seed",
                         setting.name));
       }
       crossed.emplace_back(trial)[setting.name] = setting.text();
-      if (crossed.size() > kMaxMembers)
-        throw InputError(
-            fmt::format("--sweep gives more than the limit of {} trials", kMaxMembers));
     }
   }
-  trials_ = std::move(crossed);
+  known = std::move(crossed);
+}
+
+SettingValues StudyPlan::swept_values(int trial, int way) const {
+  SettingValues values = trials_.at(trial);
+  values.insert(ways_.at(way).begin(), ways_.at(way).end());
+  return values;
 }
 
 Member StudyPlan::member(int index) const {
@@ -124,10 +184,16 @@ MemberFolder StudyPlan::folder_of(const Member& member) const {
   return is_study() ? run.member(member) : run.lone_member();
 }
 
-TrainSettings StudyPlan::settings_for(const Member& member) const {
+TrainSettings StudyPlan::settings_for(const Member& member, int way) const {
   TrainSettings settings = settings_;
-  if (const SettingValues& swept = trials_.at(member.trial); !swept.empty())
+  if (const SettingValues swept = swept_values(member.trial, way); !swept.empty())
     assign_all(table_for(setting_table(settings), settings.algo), swept);
+  if (int& horizon = settings.learn.boosting.horizon; horizon == 0) {
+    const PortfolioSettings& portfolio = settings.market.portfolio;
+    horizon = portfolio.has_one_account()
+                  ? bars_between_rebalances(portfolio.rebalance, bars_per_year_)
+                  : 1;
+  }
   settings.learn.seed += member.seed;
   settings.seeds = 1;
   settings.sweep.clear();
@@ -141,7 +207,9 @@ int StudyPlan::iterations_of(const Member& member) const {
 }
 
 MinimumBars StudyPlan::minimum() const {
-  MinimumBars most{.trades = settings_.trades()};
+  MinimumBars most{
+      .trades = settings_.trades(),
+      .has_one_account = settings_.trades() && settings_.market.portfolio.has_one_account()};
   for (int trial = 0; trial < std::ssize(trials_); ++trial) {
     const TrainSettings settings = settings_for({0, trial});
     // An agent needs an episode start for each lane, and episodes take up to half of the bars.

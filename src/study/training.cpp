@@ -7,7 +7,6 @@
 
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/eval/table_scores.hpp"
-#include "lockstep/eval/thresholds.hpp"
 #include "lockstep/store/tensorboard.hpp"
 #include "lockstep/study/coordinator.hpp"
 
@@ -33,7 +32,7 @@ Training::Training(const Backend& backend, const Dataset& data, const StudyPlan&
                  .make({backend, data, fold_->training, settings_.market, settings_.learn,
                         fold_->validation, fold_->bars},
                        fold_->prepared);
-  if (!settings_.trades() && world_.is_root() && spec.member.seed == 0)
+  if (settings_.learn.boosting.label == "column" && world_.is_root() && spec.member.seed == 0)
     check_table(data, fold_->test, learner_->model());
   state_ = {.settings = stored_values(settings_),
             .study_settings = stored_values(plan.settings()),
@@ -47,8 +46,11 @@ void Training::check(const RunState& stored) const {
   for (std::size_t i = 0; const char* window : {"training", "validation", "test"}) {
     if (stored.data_digests.at(i) != state_.data_digests.at(i)) {
       throw InputError(fmt::format(
-          "--resume cannot change the data: the {} rows of {} are not those that {} began with",
-          window, data_.name(), run));
+          "--resume cannot change the data: the {} rows of {} are not those that {} began with{}",
+          window, data_.name(), run,
+          settings_.market.costs.empty() && settings_.market.portfolio.groups.empty()
+              ? ""
+              : ", or the --costs or --groups are not"));
     }
     ++i;
   }
@@ -231,34 +233,38 @@ void Training::close(bool hurried, int threads) {
 
 void Training::score(MemberResult& result, int threads) const {
   result.is_scored = true;
-  if (fold_->validation.bars() == 0) return;
-  if (settings_.trades() && !fold_->holdout) {
-    if (!world_.is_root()) return;
-    const BestThreshold best = choose_tree_threshold(
-        Venue(data_, fold_->validation, settings_.market), Forest::from(state_.model_to_score()),
-        settings_.learn.boosting, threads);
-    result.rule = {settings_.learn.boosting.smoothing, best.threshold};
-    result.score = score_of(best.measures);
-  } else if (state_.chosen.empty()) {
-    PendingValidation latest = validate();
-    result.score = await(latest);
-  } else {
-    result.score = state_.chosen_score;
+  result.validated.resize(plan_.way_count());
+  std::optional<ValidationScore> own;
+  if (fold_->validation.bars() > 0) {
+    PendingValidation latest = state_.chosen.empty() ? validate() : PendingValidation();
+    own = state_.chosen.empty() ? await(latest) : state_.chosen_score;
   }
+  for (Validated& way : result.validated) way.score = own;
+  if (!settings_.trades() || find_algorithm(settings_.algo).is_agent || spec_.member.is_refit ||
+      !world_.is_root())
+    return;
+  std::vector<TradingSettings> ways;
+  for (int way = 0; way < plan_.way_count(); ++way) {
+    const TrainSettings settings = plan_.settings_for(spec_.member, way);
+    ways.push_back({settings.market, settings.learn.boosting});
+  }
+  result.validated =
+      validate_forest(data_, fold_->validation, Forest::from(state_.model_to_score()),
+                      own.value_or(ValidationScore()), ways, threads);
 }
 
 // A model that is sure to be tested decides here, so that this work too is spread over the ranks.
 void Training::decide_test(const MemberResult& result, MemberReport& report, int threads) const {
-  const Algorithm& algorithm = find_algorithm(settings_.algo);
-  // Only the root knows the threshold of a refit.
-  const bool is_sure = plan_.settings().refit ? spec_.member.is_refit && algorithm.is_agent
-                                              : plan_.trial_count() == 1;
+  // Only the root knows the rule of a refit, and which way is chosen.
+  const bool is_sure = plan_.settings().refit
+                           ? spec_.member.is_refit && find_algorithm(settings_.algo).is_agent
+                           : plan_.trial_count() * plan_.way_count() == 1;
   if (!is_sure || !settings_.trades() || plan_.size() == 1) return;
   Snapshot model = state_.model_to_score();
-  if (result.rule) result.rule->add_to(model);
-  const Venue venue(data_, fold_->test, plan_.settings().market);
+  if (const std::optional<SignalRule>& rule = result.validated[0].rule) rule->add_to(model);
   try {
-    report.orders = decide(venue, interruptible(algorithm.strategy(model, venue.market)), threads);
+    report.decisions = decide(Venue(data_, fold_->test, plan_.settings().market), model, threads,
+                              stop_if_signalled);
   } catch (const Interrupted&) {
     return;
   }

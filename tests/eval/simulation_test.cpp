@@ -15,7 +15,7 @@ using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::Pointwise;
 
-constexpr MarketSettings kFree{.fee = 0, .spread = 0, .borrow_rate = 0};
+MarketSettings free_market() { return {.fee = 0, .spread = 0, .borrow_rate = 0}; }
 
 /// Each bar opens at the close before.
 Series series_of(const std::string& name,
@@ -35,28 +35,32 @@ Window all_rows(const Dataset& data) {
 }
 
 Strategy always(float target) {
-  return [target](std::span<Leg> legs, int) {
+  return [target](std::span<Leg> legs) {
     for (Leg& leg : legs) {
       for (std::int64_t row = 0; row < leg.bars(); ++row) leg.place(row, market_order(target));
     }
   };
 }
 
-TEST(Simulation, TheWholeWeightsTheSymbolsThatAreListedAtEachTime) {
+TEST(Simulation, EachSymbolKeepsItsOwnMoneyInCashBeforeItsFirstBarAndAfterItsLast) {
   const Scratch scratch;
   write_dataset(scratch / "data.h5",
                 {{series_of("A", {{0, 1}, {1, 1.1}, {2, 1.1 * 1.2}, {4, 1.1 * 1.2 * 1.4}}),
                   series_of("B", {{1, 1}, {2, 0.9}, {3, 0.9 * 1.3}})}},
                 1);
   const Dataset data(scratch / "data.h5");
-  const Venue venue(data, all_rows(data), kFree);
+  const Venue venue(data, all_rows(data), free_market());
   Simulation simulation(venue, {buy_and_hold(venue.terms)}, 1);
   ASSERT_TRUE(simulation.advance());
   EXPECT_THAT(std::vector(simulation.times().begin(), simulation.times().end()),
               ElementsAre(1, 2, 3, 4));
-  std::vector<double> growths;
-  for (const BarResult& bar : simulation.of_whole({0, 1})) growths.push_back(bar.growth);
-  EXPECT_THAT(growths, Pointwise(DoubleNear(1e-12), std::vector{1.1, 1.05, 1.15, 1.4}));
+  std::vector<double> equity{1};
+  Simulation::Group whole = simulation.whole({0, 1});
+  for (const BarResult& bar : simulation.results(whole))
+    equity.push_back(equity.back() * bar.growth);
+  EXPECT_THAT(equity,
+              Pointwise(DoubleNear(1e-12), std::vector{1.0, (1.1 + 1) / 2, (1.32 + 0.9) / 2,
+                                                       (1.32 + 1.17) / 2, (1.848 + 1.17) / 2}));
   EXPECT_FALSE(simulation.advance());
 }
 
@@ -67,10 +71,11 @@ TEST(Simulation, BlocksOfTimeChangeNoResultAndAgreeWithAHoldout) {
   const Dataset data(scratch / "data.h5");
   const Venue venue(data, all_rows(data), {});
   const auto log_return = [&](std::size_t books) {
-    const Book book{venue.terms, [](std::size_t, std::int64_t) { return market_order(-0.5); }};
+    const Book book{venue.terms, [](auto&&...) { return market_order(-0.5); }};
     RunningMeasures running;
-    for (Simulation simulation(venue, std::vector(books, book), 2); simulation.advance();) {
-      for (const BarResult& bar : simulation.of_whole({0, 1})) running.add(bar);
+    Simulation simulation(venue, std::vector(books, book), 2);
+    for (Simulation::Group whole = simulation.whole({0, 1}); simulation.advance();) {
+      for (const BarResult& bar : simulation.results(whole)) running.add(bar);
     }
     return running.result(1).log_return;
   };

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "lockstep/eval/decisions.hpp"
 #include "lockstep/eval/measures.hpp"
-#include "lockstep/eval/strategy.hpp"
 #include "support/markets.hpp"
 #include "support/scratch.hpp"
 
@@ -20,7 +20,7 @@ Tape tape_of(const Series& series, const MarketSettings& market, std::int64_t fi
 
 /// Books fills in money and shares, and knows nothing of relative prices.
 struct CashBook {
-  const Rules<double>& rules;
+  const MarketSettings& market;
   double cash = 1e6;
   double shares = 0;
 
@@ -34,14 +34,14 @@ struct CashBook {
       EXPECT_LE(price, bar.high * (1 + 1e-12));
     }
     const double rate = fill.fee / std::abs(fill.shares * fill.price);
-    EXPECT_THAT(rate, testing::AnyOf(testing::DoubleNear(rules.taker_fee, 1e-12),
-                                     testing::DoubleNear(rules.maker_fee, 1e-12)));
+    EXPECT_THAT(rate, testing::AnyOf(testing::DoubleNear(market.fee, 1e-12),
+                                     testing::DoubleNear(market.fee_of_maker(), 1e-12)));
     cash -= traded * price + std::abs(traded) * price * rate;
     shares += traded;
   }
 
   double mark(double close) {
-    cash -= std::max(-shares, 0.0) * close * rules.borrow;
+    cash -= std::max(-shares, 0.0) * close * market.borrow_rate / (365.25 * 24);
     return cash + shares * close;
   }
 };
@@ -55,12 +55,12 @@ TEST(CashBook, AgreesOverRandomBarsAndActionsAndNoFillBeatsItsBar) {
                                 .long_only = seed == 7,
                                 .barrier_exits = seed % 2 == 1,
                                 .holding_limit = 4};
-    const Rules<double> rules = make_rules<double>(market, 1000, false);
+    const Rules<double> rules = make_rules<double>(market, false);
     const Series series = random_series("A", 2000, seed);
     const Tape tape = tape_of(series, market);
     Dice dice(seed);
     Account<double> account;
-    CashBook ledger{rules};
+    CashBook ledger{market};
     double equity = ledger.cash;
     for (std::size_t t = 0; t + 1 < series.bars.size(); ++t) {
       const Bar& next = series.bars[t + 1];
@@ -112,11 +112,34 @@ Measures measure(std::span<const BarResult> results, double bars_per_year) {
 }
 
 TEST(Backtest, BuyAndHoldPaysToGetInAndOut) {
-  const std::vector<Move<double>> moves{{1, 1.1, 1, 1.1}, {1, 2, 1, 2}, {}};
-  const auto results = backtest(moves, {.taker_fee = 0.01}, 500, buy_once);
+  const std::vector<Move<double>> moves{{1, 1.1, 1, 1.1, 0, {0.01}}, {1, 2, 1, 2, 0, {0.01}}, {}};
+  const auto results = backtest(moves, {}, 500, buy_once);
   const Measures measures = measure(results, 1);
   EXPECT_NEAR(measures.total_return, 2.2 * 0.99 - 1.01, 1e-12);
   EXPECT_EQ(measures.trades, 2);
+  EXPECT_EQ(measures.round_trips, 1);
+}
+
+TEST(Backtest, AMarketOrderWaitsForABarThatTrades) {
+  const std::vector<Move<double>> moves{{.capacity = 0}, {.capacity = 0}, {2, 3, 2, 3}, {}};
+  const Measures measures = measure(backtest(moves, {}, 500, buy_once), 1);
+  EXPECT_NEAR(measures.total_return, 1, 1e-12);
+  EXPECT_EQ(measures.unfilled, 1);
+}
+
+TEST(SignalRule, SizesAndExits) {
+  const auto target = [](const SignalRule& rule, double signal) {
+    const Order order = rule.order(signal);
+    return order.thirds > 0 ? std::optional(order.target) : std::nullopt;
+  };
+  const SignalRule rule{.threshold = 2, .exit_threshold = 1};
+  EXPECT_EQ(target(rule, -2.5), -1);
+  EXPECT_EQ(target(rule, 1.5), std::nullopt);
+  EXPECT_EQ(target(rule, -0.5), 0);
+  EXPECT_EQ(target(rule, NAN), std::nullopt);
+  EXPECT_EQ(target({.full_signal = 4}, -1), -0.25);
+  EXPECT_EQ(target({.full_signal = 4}, 5), 1);
+  EXPECT_EQ(target({.threshold = kNeverTrades}, std::numeric_limits<float>::max()), std::nullopt);
 }
 
 TEST(Backtest, TheTraderSeesEquityRebasedEachEpisode) {
@@ -141,7 +164,7 @@ TEST(Backtest, ASignalBelowItsThresholdKeepsThePosition) {
   std::vector<double> exposures;
   for (const BarResult& bar :
        backtest(std::vector<Move<double>>(5), {}, 9, [&](std::int64_t row, const Account<double>&) {
-         return follow_signal(signals[row], 1);
+         return SignalRule{.threshold = 1}.order(signals[row]);
        })) {
     exposures.push_back(bar.exposure);
   }

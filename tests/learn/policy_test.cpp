@@ -27,11 +27,11 @@ Trace trade_with_a_random_policy(const Series& series) {
   Dice dice(1);
   networks.set_parameters(random_parameters(networks.shapes(), dice));
   const Normalisation normalisation{std::vector<float>(51, 0), std::vector<float>(51, 30)};
-  const Terms terms{make_rules<double>(market, 1000, false), 50};
+  const Terms terms{make_rules<double>(market, false), 50};
   Trace trace{std::vector<OrderCode>(tape.size() - 1)};
   std::vector<BarResult> results(trace.orders.size());
-  Leg leg{{terms, tape.size() - 1}, &tape, 0, trace.orders.data(), results.data()};
-  greedy_strategy(policy_model(networks, normalisation), market.spread)({&leg, 1}, 1);
+  Leg leg{{terms, tape.size() - 1}, &tape, trace.orders.data(), results.data()};
+  greedy_strategy(policy_model(networks, normalisation), market.spread)({&leg, 1});
   for (const BarResult& bar : results) trace.growths.push_back(bar.growth);
   return trace;
 }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "lockstep/learn/tree_rows.hpp"
+#include "support/markets.hpp"
 #include "support/paths.hpp"
 #include "support/playing_field.hpp"
 
@@ -19,6 +20,28 @@ TEST(Labels, WorkedExamples) {
   EXPECT_EQ(barrier_outcome(Moves{rise, {1, 1, 0.97, 1}, rise}), -1);
   EXPECT_EQ(barrier_outcome(Moves{rise, {1, 1.1, 0.9, 1}, rise}), 0);
   EXPECT_EQ(barrier_outcome(Moves{rise, {1.05, 1.1, 0.9, 1}}), 1);
+}
+
+TEST(Labels, RanksAndExcessAreAmongTheEligibleAndBeginAtTheNextOpen) {
+  Market market;
+  // From the second open to the third they gain 30%, lose 10%, gain 10%, and double.
+  for (const double last : {13, 9, 11, 20}) {
+    Series& series = market.series.emplace_back(std::to_string(last));
+    for (const double open : {last, 10.0, last})
+      series.bars.push_back({std::ssize(series.bars), open, 50, 1, 7, 1});
+    series.eligible.assign(3, std::byte{last < 20});
+  }
+  const Scratch scratch;
+  write_dataset(scratch / "data.h5", market, 1);
+  const Dataset data(scratch / "data.h5");
+  const std::vector<SymbolRows> parts{{0, {0, 1}}, {1, {3, 4}}, {2, {6, 7}}, {3, {9, 10}}};
+  const auto near = [](double a, double b, double c) {
+    using testing::DoubleNear;
+    return testing::ElementsAre(DoubleNear(a, 1e-9), DoubleNear(b, 1e-9), DoubleNear(c, 1e-9),
+                                testing::IsNan());
+  };
+  EXPECT_THAT(compare_returns(data, parts, 1, Relative::kRank, 1), near(1.0 / 3, -1.0 / 3, 0));
+  EXPECT_THAT(compare_returns(data, parts, 1, Relative::kExcess, 1), near(2000, -2000, 0));
 }
 
 TEST(Labels, RowsWhoseLabelLeavesTheirWindowArePurged) {

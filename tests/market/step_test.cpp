@@ -14,7 +14,8 @@ class Step : public testing::Test {
   /// Growth over a bar with these prices.
   double trade(Order order, double open, double high, double low, double close) {
     fills.clear();
-    outcome = trade_bar(rules, {open, high, low, close, 0.02}, order, account,
+    std::tie(bar.open, bar.high, bar.low, bar.close) = std::tie(open, high, low, close);
+    outcome = trade_bar(rules, bar, order, account,
                         [&](const Fill<double>& fill) { fills.push_back(fill); });
     return outcome.growth;
   }
@@ -31,12 +32,9 @@ class Step : public testing::Test {
     EXPECT_NEAR(fills[index].price, price, kExact);
   }
 
-  Rules<double> rules{.taker_fee = 0.001,
-                      .maker_fee = 0.0005,
-                      .spread = 0.002,
-                      .stop_slippage = 0.004,
-                      .min_trade = 0.02,
-                      .holding_limit = 10};
+  Rules<double> rules{.stop_slippage = 0.004, .min_trade = 0.02, .holding_limit = 10};
+  Move<double> bar{.barrier = 0.02,
+                   .costs = {.taker_fee = 0.001, .maker_fee = 0.0005, .spread = 0.002}};
   Account<double> account;
   Outcome<double> outcome;
   std::vector<Fill<double>> fills;
@@ -117,15 +115,64 @@ TEST_F(Step, ImmediateOrCancelGivesUpPastOneSpread) {
 }
 
 TEST_F(Step, ShortsPayToBorrowAndLongsDoNot) {
-  rules.borrow = 0.0001;
+  bar.costs.borrow = 0.0001;
   account.exposure = -1;
   EXPECT_NEAR(trade({}, 1, 1, 0.9, 0.9), 1.1 - 0.00009, kExact);
   account.exposure = 1;
   EXPECT_NEAR(trade({}, 1, 1, 0.9, 0.9), 0.9, kExact);
 }
 
+TEST_F(Step, LongsPayFundingAndShortsEarnIt) {
+  bar.costs.funding = 0.001;
+  account.exposure = 1;
+  EXPECT_NEAR(trade({}, 1, 1.1, 1, 1.1), 1.1 - 0.0011, kExact);
+  account.exposure = -1;
+  EXPECT_NEAR(trade({}, 1, 1.1, 1, 1.1), 0.9 + 0.0011, kExact);
+}
+
+TEST_F(Step, AWeekendIsChargedToThePositionThatWasHeldOverIt) {
+  bar = {.costs = {.borrow = 0.003}, .paused = 2.0 / 3};
+  EXPECT_NEAR(trade(market_order(-1), 1, 1, 1, 1), 0.999, kExact);
+  account = {.exposure = -1};
+  EXPECT_NEAR(trade(market_order(0), 1, 1, 1, 1), 0.998, kExact);
+}
+
+TEST_F(Step, NothingFillsInABarThatDidNotTrade) {
+  bar.capacity = 0;
+  for (int action = 0; action < kActions; ++action) {
+    hold(0.25, 1.1);
+    account.held = 10;
+    EXPECT_EQ(trade(order_of(action), 1, 1, 1, 1), 1);
+    EXPECT_EQ(outcome.fills, 0);
+    EXPECT_EQ(account.barrier, 0.02);
+  }
+}
+
+TEST_F(Step, ABarsFillsShareItsCapacity) {
+  bar.capacity = 0.75;
+  account.equity = 2;
+  trade(market_order(1), 1, 1, 1, 1);
+  expect_fill(0, FillKind::kOrder, 0.375, 1.001);
+  EXPECT_TRUE(outcome.is_cut);
+  hold(0, 1);
+  trade(market_order(0.5), 1, 1, 0.9, 0.9);
+  expect_fill(1, FillKind::kStop, -0.25, 1.001 * 0.98 * 0.995);
+}
+
+TEST_F(Step, OutsideTheUniverseAnyPositionIsSold) {
+  bar.is_eligible = false;
+  account.exposure = 0.001;
+  trade(market_order(1), 1, 1, 1, 1);
+  expect_fill(0, FillKind::kOrder, -0.001, 0.999);
+}
+
+TEST_F(Step, ANegativeMakerFeeIsARebate) {
+  bar.costs.maker_fee = -0.001;
+  EXPECT_NEAR(trade({1, kPassive, 3}, 1, 1, 0.99, 0.999), 1.000999, kExact);
+}
+
 TEST_F(Step, LongOnlyMakesNegativeTargetsZero) {
-  rules.long_only = true;
+  bar.can_short = false;
   account.exposure = 0.5;
   trade(market_order(-1), 1, 1, 1, 1);
   expect_fill(0, FillKind::kOrder, -0.5, 0.999);
@@ -134,6 +181,7 @@ TEST_F(Step, LongOnlyMakesNegativeTargetsZero) {
 
 TEST_F(Step, EntryIsTheAverageCostAndResetsOnAFlip) {
   rules = {};
+  bar.costs = {};
   account = {1, 0.5, 0.9, 0.02, 5};
   trade(market_order(1), 1, 1, 1, 1);
   EXPECT_NEAR(account.entry, 0.95, kExact);
@@ -202,6 +250,19 @@ TEST_F(Step, APassiveFillCanBeStoppedInItsBarButCannotTakeProfit) {
   hold(0, 1);
   trade({1, kPassive, 3}, 0.9, 0.91, 0.89, 0.9);
   expect_fill(1, FillKind::kStop, -1, 0.9 * 0.995);
+}
+
+TEST_F(Step, TheStopComesBeforeAPassiveOrderThatWouldReduceThePosition) {
+  for (const double side : {1, -1}) {
+    hold(side, 1);
+    trade({0, kPassive, 3}, 1, side > 0 ? 1.01 : 1.03, side > 0 ? 0.97 : 0.99, 1);
+    expect_fill(0, FillKind::kStop, -side, (1 - side * 0.02) * (1 - side * 0.005));
+    EXPECT_EQ(outcome.fills, 1);
+  }
+  // An open past the limit leaves no doubt.
+  hold(1, 1);
+  trade({0, kPassive, 3}, 1.005, 1.01, 0.97, 1);
+  expect_fill(0, FillKind::kOrder, -1, 1.001);
 }
 
 TEST_F(Step, TheHoldingLimitExitsAtTheNextOpen) {

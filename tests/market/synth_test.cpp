@@ -15,10 +15,9 @@ TEST(Synth, TheReferencePolicyHasTheStatedEdge) {
     write_dataset(scratch / "data.h5", synthesise({.seed = seed}), 2);
     const Dataset data(scratch / "data.h5");
     const Venue test(data, split_dataset(World(), data, {})[0].test, {});
-    const std::vector<std::vector<OrderCode>> idle{
-        std::vector<OrderCode>(test.window.bars() - 1, kActions)};
+    const Decisions idle{std::vector<OrderCode>(test.starts.back(), kActions)};
     Ledger ledger;
-    ledger.add_fold({test, idle}, [](const LedgerBlock&) {}, 2);
+    ledger.add_fold({test, {&idle, 1}}, nullptr, 2);
     const Measures reference = ledger.variants[kReference].result(ledger.bars_per_year());
     EXPECT_GT(reference.sharpe, 10);
     EXPECT_LT(reference.sharpe, 15);
@@ -41,6 +40,34 @@ TEST(Synth, ReturnsDifferFromTheirExpectationByNoise) {
     EXPECT_LT(std::abs(surprises), 3.5 * std::sqrt(200'000));
     EXPECT_LT(std::abs(with_last_return), 3.5 * std::sqrt(200'000));
   }
+}
+
+TEST(Synth, APanelHasAMarketFactorListingsAndItsExpectedReturns) {
+  const Market market = synthesise({.symbols = 100});
+  const std::vector<Bar>& first = market.series[0].bars;
+  std::array<int, 2> ragged{};
+  // The slope of returns on their expectation is 1, and two symbols move together.
+  std::array<double, 2> slope{};
+  auto expected = market.expected_returns.begin();
+  for (const Series& series : market.series) {
+    const std::vector<Bar>& bars = series.bars;
+    ragged[0] += bars.front().time > first.front().time ? 1 : 0;
+    ragged[1] += bars.back().time < first.back().time ? 1 : 0;
+    for (std::size_t t = 0; t + 1 < bars.size(); ++t, ++expected)
+      slope = {slope[0] + *expected * (bars[t + 1].close / bars[t].close - 1),
+               slope[1] + *expected * *expected};
+    ++expected;
+  }
+  EXPECT_EQ(expected, market.expected_returns.end());
+  EXPECT_NEAR(slope[0] / slope[1], 1, 0.15);
+  EXPECT_NEAR(ragged[0], 10, 8);
+  EXPECT_NEAR(ragged[1], 10, 8);
+  double covariance = 0;
+  for (std::size_t t = 0; const Bar& bar : market.series[1].bars) {
+    covariance += std::log(bar.close / bar.open) * std::log(first[t].close / first[t].open) / 2500;
+    ++t;
+  }
+  EXPECT_GT(covariance, 0.4e-4);
 }
 
 TEST(Synth, HighsFollowTheReflectionPrinciple) {

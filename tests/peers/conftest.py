@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import h5py
+import pandas as pd
 import psutil
 import pytest
 
@@ -118,6 +119,11 @@ class Lockstep:
         with h5py.File(self.folder / name, "w") as file:
             for key, values in arrays.items():
                 file[key] = values
+
+    def table(self, path):
+        """A CSV file, with its times in UTC but without the zone."""
+        rows = pd.read_csv(self.folder / path, float_precision="round_trip")
+        return rows.assign(time=pd.to_datetime(rows["time"], utc=True).dt.tz_localize(None))
 
     def inspect(self, path):
         return json.loads(self.must("inspect", path, "--json"))

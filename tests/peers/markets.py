@@ -36,3 +36,30 @@ def ragged_market():
 def import_bars(lockstep, bars, name="data.h5"):
     bars.to_csv(lockstep.folder / "bars.csv", index=False)
     lockstep.must("import", "bars.csv", "-o", name)
+
+
+def stocks(count, days, seed):
+    """Daily bars that go nowhere, with a signal for each."""
+    rng = np.random.default_rng(seed)
+    times = pd.bdate_range("2021-01-04", periods=days)
+    frames = [random_walk(f"S{i:02}", days, [seed, i]).assign(time=times) for i in range(count)]
+    bars = pd.concat(frames, ignore_index=True)
+    return bars.assign(volume=rng.integers(1000, 9000, len(bars)), signal=rng.uniform(-1, 1, len(bars)))
+
+
+def roughened(bars, seed):
+    """With gaps, listings, delistings and bars that did not trade."""
+    rng = np.random.default_rng(seed)
+    times = np.sort(bars["time"].unique())
+    names = sorted(bars["symbol"].unique())
+    kept = rng.random(len(bars)) > 0.03
+    for name in names[1::5]:
+        kept &= (bars["symbol"] != name) | (bars["time"] >= rng.choice(times[: len(times) // 2]))
+    for name in names[2::5]:
+        kept &= (bars["symbol"] != name) | (bars["time"] <= rng.choice(times[len(times) // 2 :]))
+    bars = bars[kept].reset_index(drop=True)
+    is_flat = rng.random(len(bars)) < 0.03
+    for column in ("open", "high", "low"):
+        bars.loc[is_flat, column] = bars["close"]
+    bars.loc[is_flat, "volume"] = 0
+    return bars

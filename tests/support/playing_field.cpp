@@ -27,8 +27,8 @@ std::vector<double> PlayingField::input_of(const Observation& state) const {
 }
 
 Outcome<double> PlayingField::trade(int position, int action, Account<double>& account) const {
-  return trade_bar(make_rules<double>(rules, window.bars_per_year, false), tape.moves[position],
-                   order_of(action), account);
+  return trade_bar(make_rules<double>(rules, false), tape.moves[position], order_of(action),
+                   account);
 }
 
 }  // namespace lockstep

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "lockstep/config/setting.hpp"
 
 namespace lockstep {
@@ -12,6 +13,8 @@ inline constexpr const char* kConfigHelp = "read `key = value` lines; flags over
 
 struct Arguments {
   SettingValues values;  ///< Flags, over the keys of the `--config` file.
+  /// Their names, less those that only a run's stored config.ini has.
+  std::set<std::string> chosen;
   std::vector<std::string> operands;
   bool help = false;
 };

@@ -16,6 +16,7 @@ struct CommandSettings {
   SynthSettings synth;
   BacktestSettings backtest;
   PredictSettings predict;
+  ExportSettings exported;
   DoctorSettings doctor;
   std::string output;
   bool json = false;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lockstep/config/settings.hpp"
-#include "lockstep/eval/strategy.hpp"
+#include "lockstep/learn/learner.hpp"
 
 namespace lockstep {
 
@@ -13,7 +13,6 @@ struct Algorithm {
   std::string name;
   SharedData (*prepare)(const LearnerInputs&);
   std::unique_ptr<Learner> (*make)(const LearnerInputs&, const SharedData&);
-  Strategy (*strategy)(const Snapshot& model, const MarketSettings& market);
   /// Where they differ from those of the fields, for a run that begins with these values.
   SettingValues (*defaults)(const SettingValues& values);
   bool is_agent = true;

@@ -13,6 +13,11 @@ Json to_json(const Metrics& metrics);
 Json to_json(const ValidationScore& score);
 ValidationScore score_from(const Json& json);
 
+/// Its kind, and the settings that count for that kind.
+Json portfolio_json(const PortfolioSettings& portfolio);
+/// Of trees in separate accounts, with an entry for each model in each list.
+Json thresholds_json(std::span<const Snapshot> models);
+
 /// It has the key, and not as null.
 bool has(const Json& object, const char* key);
 

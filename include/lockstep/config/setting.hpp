@@ -17,8 +17,8 @@ using SettingValues = std::map<std::string, std::string>;
 
 /// One row of a command's table of settings: a flag and a configuration key, bound to a field.
 struct Setting {
-  using Field = std::variant<bool*, int*, std::int64_t*, double*, std::optional<double>*, Bytes*,
-                             std::string*>;
+  using Field = std::variant<bool*, int*, std::int64_t*, double*, std::optional<int>*,
+                             std::optional<double>*, Bytes*, std::string*>;
 
   struct Bounds {
     double least = 0;
@@ -34,7 +34,7 @@ struct Setting {
   std::string name;
   Field field;
   std::string help;
-  Bounds bounds = {};  ///< Of a number.
+  Bounds bounds = {};  ///< Of a number. A text that has them takes a number beside its choices.
   Scope scope = Scope::kRun;
   std::vector<std::string> choices = {};  ///< Of a text; empty where any will do.
   std::vector<std::string> aliases = {};

@@ -7,7 +7,7 @@
 #include "lockstep/data/split.hpp"
 #include "lockstep/import/settings.hpp"
 #include "lockstep/learn/settings.hpp"
-#include "lockstep/market/rules.hpp"
+#include "lockstep/market/settings.hpp"
 #include "lockstep/market/synth.hpp"
 
 namespace lockstep {
@@ -37,8 +37,12 @@ struct TrainSettings {
   MarketSettings market;
   LearnSettings learn;
 
+  FormatSettings formats;
+
   /// False for trees on a plain table.
-  [[nodiscard]] bool trades() const { return learn.boosting.label != "column"; }
+  [[nodiscard]] bool trades() const {
+    return learn.boosting.label != "column" || !learn.boosting.no_trading;
+  }
 };
 
 struct BacktestSettings {
@@ -50,6 +54,9 @@ struct BacktestSettings {
   bool json = false;
   std::optional<double> bars_per_year;
   MarketSettings market;
+  std::string signals = {};
+  int horizon = 0;
+  FormatSettings formats = {};
 };
 
 struct PredictSettings {
@@ -58,6 +65,17 @@ struct PredictSettings {
   bool last = false;
   std::optional<double> position;
   bool scores = false;
+  std::string holdings;
+  std::optional<double> cash;
+  std::optional<double> lot;
+  FormatSettings formats;
+
+  [[nodiscard]] bool places_orders() const { return cash || !holdings.empty(); }
+};
+
+struct ExportSettings {
+  std::string output;
+  bool named_features = false;
 };
 
 /// With the groups of all learners.
@@ -66,6 +84,7 @@ SettingTable setting_table(SynthSettings& settings);
 SettingTable setting_table(ImportSettings& settings);
 SettingTable setting_table(BacktestSettings& settings);
 SettingTable setting_table(PredictSettings& settings);
+SettingTable setting_table(ExportSettings& settings);
 SettingTable setting_table(DoctorSettings& settings);
 Setting output_setting(std::string& path, const char* help);
 Setting json_setting(bool& json);
@@ -75,12 +94,23 @@ Setting format_setting(std::string& format);
 /// in a resume, a given one that would change the result is refused.
 TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given);
 
+/// Refuses a kind of portfolio that a learner's models cannot trade.
+void check_portfolio_suits(const std::string& algo, const std::string& kind);
+
 /// Where `walk-forward` has other defaults than `train`.
 SettingValues walk_forward_defaults();
 
-/// A sentence for each of `given` that has no effect: it is for another learner, or another setting
-/// takes its place.
-std::vector<std::string> unused_settings(TrainSettings settings, const SettingValues& given);
+/// The values of each key of a --sweep, in its order.
+std::vector<std::pair<std::string, std::vector<std::string>>> parse_sweeps(
+    const std::string& sweeps);
+
+/// The setting that takes this one's place, or null.
+const char* replacement_of(const TrainSettings& settings, const std::string& name);
+
+/// Reads the files of costs and groups that are not among its tables yet. `groups` are those of
+/// any other trials.
+void read_symbol_tables(MarketSettings& market, const Dataset& data, const FormatSettings& formats,
+                        std::vector<std::string> groups, std::vector<std::string>& warnings);
 
 /// The time that a flag names, or without /time the row. None for an empty text.
 std::optional<std::int64_t> time_named(const char* flag, const std::string& text,

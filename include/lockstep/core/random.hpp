@@ -27,6 +27,7 @@ enum class Purpose : std::uint32_t {
   kColumnSample,
   kBootstrap,
   kDoctor,
+  kSyntheticSymbol,
 };
 
 using RandomWords = std::array<std::uint32_t, 4>;

@@ -36,4 +36,7 @@ std::string bytes_text(std::size_t bytes);
 /// The candidate that the fewest edits turn `word` into.
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates);
 
+/// For a message: the first of a list, and how many more there are.
+std::string first_few(std::span<const std::string> items);
+
 }  // namespace lockstep

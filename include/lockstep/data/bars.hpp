@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace lockstep {
@@ -27,7 +29,31 @@ struct Series {
   std::vector<float> extras;  ///< The user's own features, by [bar][extra].
   /// The first and last close before any adjustment.
   std::optional<std::array<double, 2>> source_closes;
+  // By bar, as docs/formats.md describes them. Each is empty where there is nothing to say.
+  std::vector<std::byte> eligible;
+  std::vector<double> spreads;
+  std::vector<double> funding;
+  std::vector<double> adjustments;
 };
+
+/// Finds symbols by the names that a user's file gives them.
+class SymbolIndex {
+ public:
+  /// They are numbered from 0.
+  void add(const std::string& name);
+  /// Letter case counts only where it tells two symbols apart. The apostrophe that keeps a name
+  /// from being a formula does not count.
+  [[nodiscard]] std::optional<int> find(const std::string& name) const;
+
+ private:
+  int count_ = 0;
+  std::unordered_map<std::string, int> exact_;
+  std::unordered_map<std::string, std::optional<int>> in_capitals_;
+};
+
+/// The widest spread and the highest yearly rate that are taken to be in the right unit.
+inline constexpr double kWidestSpread = 0.5;
+inline constexpr double kHighestFunding = 100;
 
 /// Why nobody could have traded at these prices, if that is so.
 std::optional<std::string_view> price_fault(const Bar& bar);

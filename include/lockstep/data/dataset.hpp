@@ -5,15 +5,22 @@
 #include <string>
 #include <vector>
 
+#include <memory>
+#include <mutex>
+#include <optional>
 #include "lockstep/core/file_stamp.hpp"
 #include "lockstep/core/shard.hpp"
 #include "lockstep/core/shared_array.hpp"
 #include "lockstep/data/bars.hpp"
+#include "lockstep/data/calendar.hpp"
 #include "lockstep/data/hdf5_file.hpp"
+#include "lockstep/data/window.hpp"
 
 namespace lockstep {
 
-inline constexpr std::int64_t kDatasetVersion = 1;
+/// Format 2 is written only for a data set with a universe, spreads or funding, which an earlier
+/// program would ignore.
+inline constexpr std::int64_t kDatasetVersion = 2;
 /// Rows are numbered in 32 bits on the device.
 inline constexpr std::int64_t kMaxRows = 2'000'000'000;
 
@@ -38,9 +45,14 @@ class Dataset {
 
   /// Reads it all, for work that would read most of it many times.
   void load(int threads);
-  [[nodiscard]] bool is_loaded() const { return is_loaded_; }
-  /// What that takes.
+  /// All but the features, for work that goes through many symbols side by side.
+  void load_prices(int threads);
+  [[nodiscard]] bool is_loaded() const { return !features_.loaded.empty(); }
+  /// What those two take.
   [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] std::size_t price_bytes() const {
+    return bytes() - sizeof(float) * rows_ * feature_count_;
+  }
   /// The file is no longer the one that was opened. A read that could show it is refused.
   [[nodiscard]] bool is_out_of_date() const { return stamp_.is_changed_or_replaced(); }
 
@@ -58,6 +70,15 @@ class Dataset {
   [[nodiscard]] const std::vector<std::string>& feature_names() const { return feature_names_; }
   [[nodiscard]] bool has_expected_returns() const { return expected_returns_.width > 0; }
 
+  [[nodiscard]] bool has_universe() const { return eligible_.width > 0; }
+  [[nodiscard]] bool has_spreads() const { return spreads_.width > 0; }
+  [[nodiscard]] bool has_funding() const { return funding_.width > 0; }
+
+  [[nodiscard]] const SymbolIndex& symbol_index() const { return symbol_index_; }
+  [[nodiscard]] const Calendar& calendar() const;
+  /// A symbol's first row with any volume, or else the end of its rows.
+  [[nodiscard]] std::int64_t first_volume(int symbol) const;
+
   /// Tells copies of a file from other files, without reading all of it.
   [[nodiscard]] std::uint64_t checksum() const;
   /// Of every value. Each of several parts hashes its share of the rows, and their hashes add up.
@@ -68,6 +89,11 @@ class Dataset {
   // `rows` must lie inside one symbol.
   [[nodiscard]] SharedArray<float> features(Range rows) const;
   [[nodiscard]] SharedArray<std::int64_t> times(Range rows) const;
+  /// As the calendar aligns them.
+  [[nodiscard]] SharedArray<std::int64_t> aligned_times(const SymbolRows& part) const {
+    return calendar().align(part.symbol, times(part.rows));
+  }
+  /// NaN where a row has none.
   [[nodiscard]] SharedArray<float> labels(Range rows) const;
   [[nodiscard]] SharedArray<float> weights(Range rows) const;
   /// Without their times. With closes alone, all four prices are the close.
@@ -76,8 +102,23 @@ class Dataset {
   [[nodiscard]] std::vector<double> close_ratios(Range rows) const;
   /// Of a generated market: the true expected return from each close to the next.
   [[nodiscard]] SharedArray<double> expected_returns(Range rows) const;
+  // These four are empty where the file lacks them.
+  /// Whether each row is in the universe.
+  [[nodiscard]] SharedArray<std::byte> eligible(Range rows) const;
+  /// Fractions of the price; NaN where a bar has none of its own.
+  [[nodiscard]] SharedArray<double> spreads(Range rows) const;
+  /// The yearly rate that a long position pays, and a short one earns.
+  [[nodiscard]] SharedArray<double> funding(Range rows) const;
+  /// Each bar's prices over those at which it really traded.
+  [[nodiscard]] SharedArray<double> adjustments(Range rows) const;
 
  private:
+  /// What is worked out when it is first asked for.
+  struct Derived {
+    std::mutex mutex;
+    std::optional<Calendar> calendar;
+    std::map<int, std::int64_t> first_volumes;
+  };
   /// One of the file's arrays that have a row for each bar.
   template <class T>
   struct Array {
@@ -92,6 +133,11 @@ class Dataset {
   void read_file(const Array<T>& array, Range rows, T* to) const;
   template <class T>
   [[nodiscard]] SharedArray<T> read(const Array<T>& array, Range rows) const;
+  template <class T>
+  void load(Array<T>& array, int threads);
+  template <class IsValid>
+  [[nodiscard]] SharedArray<double> read_valid(const Array<double>& array, Range rows,
+                                               IsValid is_valid, const char* rule) const;
   void find_arrays();
   void read_symbols();
   [[nodiscard]] SharedArray<double> targets(Range rows) const;
@@ -100,12 +146,13 @@ class Dataset {
   Hdf5File file_;
   FileStamp stamp_;
   Missing missing_;
-  bool is_loaded_ = false;
+  std::shared_ptr<Derived> derived_ = std::make_shared<Derived>();
   std::int64_t rows_ = 0;
   int feature_count_ = 0;
   std::int64_t warmup_ = 0;
   Prices prices_ = Prices::kNone;
   std::vector<Symbol> symbols_;
+  SymbolIndex symbol_index_;
   std::vector<std::string> feature_names_;
   Array<float> features_{"features"};
   Array<std::int64_t> times_{"time"};
@@ -114,6 +161,11 @@ class Dataset {
   Array<float> labels_{"labels"};
   Array<float> weights_{"weights"};
   Array<double> expected_returns_{"expected_return"};
+  Array<double> volumes_{"volume"};  ///< Beside closes alone.
+  Array<std::byte> eligible_{"eligible"};
+  Array<double> spreads_{"spread"};
+  Array<double> funding_{"funding"};
+  Array<double> adjustments_{"adjustment"};
 };
 
 }  // namespace lockstep

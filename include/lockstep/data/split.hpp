@@ -30,7 +30,8 @@ struct SplitSettings {
   int purge = 10;  ///< Between the windows of a fold.
   /// Where the tests begin, in place of the test fraction: a time, or without /time a row.
   std::optional<std::int64_t> test_start;
-  int retrain_every = 0;  ///< The bars in each fold's test, in place of the number of folds.
+  int retrain_every = 0;     ///< The bars in each fold's test, in place of the number of folds.
+  bool counts_dates = true;  ///< Daily bars of one date are one bar, and not one for each stamp.
 
   [[nodiscard]] bool walks_forward() const { return folds > 0 || retrain_every > 0; }
   [[nodiscard]] bool has_test() const { return test_fraction > 0 || test_start; }
@@ -42,6 +43,8 @@ struct MinimumBars {
   std::int64_t validation = 2;
   /// A fold's test then begins with the decision on the bar before it, so that the tests join up.
   bool trades = true;
+  /// All symbols then decide at that one time, and a symbol with a single bar still takes part.
+  bool has_one_account = false;
 };
 
 /// Cuts by time, or each symbol by row where there are no times. Only the root reads the times.
@@ -54,6 +57,16 @@ void check_year_is_known(const Dataset& data, std::optional<double> bars_per_yea
 /// Over the whole data set; 0 where that is not known.
 double bars_per_year_of(const Dataset& data);
 
-Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year);
+/// Each symbol's rows in a period of aligned times, less the first `warmup` of the symbol.
+Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year,
+                 std::int64_t warmup, bool has_one_account);
+
+/// Makes the symbol of that name the window's benchmark, unless the name is empty. `is_scored` asks
+/// that it have bars there.
+void set_benchmark_apart(Window& window, const Dataset& data, const std::string& name,
+                         bool is_scored);
+
+/// The aligned times at which any symbol has a bar, in order.
+SharedArray<std::int64_t> distinct_times(const Dataset& data);
 
 }  // namespace lockstep

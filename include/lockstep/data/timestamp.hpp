@@ -10,7 +10,18 @@ namespace lockstep {
 inline constexpr std::int64_t kSecond = 1'000'000'000;
 inline constexpr std::int64_t kHour = 3600 * kSecond;
 inline constexpr std::int64_t kDay = 24 * kHour;
+inline constexpr std::int64_t kWeek = 7 * kDay;
 inline constexpr double kYear = 365.25 * kDay;
+
+/// The days from 1970 to a time's UTC date.
+constexpr std::int64_t day_of(std::int64_t time) { return time / kDay - (time % kDay < 0 ? 1 : 0); }
+
+enum Weekday : int { kFriday = 4, kSaturday, kSunday };
+/// From 0 on a Monday.
+constexpr int weekday_of(std::int64_t date) { return static_cast<int>(((date + 3) % 7 + 7) % 7); }
+
+/// Twelve times its year, plus its month counted from 0.
+int month_of(std::int64_t date);
 
 /// UTC nanoseconds as 2022-03-01T00:00:00Z, with a fraction of a second only where there is one.
 std::string format_time(std::int64_t time);

@@ -28,11 +28,14 @@ std::vector<RowBlock> cut_into_blocks(std::span<const SymbolRows> parts, std::in
 
 /// A stretch of time across all symbols.
 struct Window {
-  /// By symbol, without warm-up. Empty where the symbol has fewer than two bars to trade between.
+  /// By symbol, without warm-up. Unless they share one account, a symbol with fewer than two bars
+  /// to trade between has none.
   std::vector<Range> rows;
   double bars_per_year = 0;
   /// Its times. Without /time, a row's time is its place in its symbol.
   Range period = {};
+  /// The rows of the symbol that results are compared with, where one is. It is not traded.
+  SymbolRows benchmark = {};
 
   [[nodiscard]] std::int64_t bars() const { return count_rows(parts()); }
   /// The symbols that have rows, less the last `purged` of each.

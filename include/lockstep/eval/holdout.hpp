@@ -4,6 +4,7 @@
 
 #include "lockstep/eval/measures.hpp"
 #include "lockstep/eval/strategy.hpp"
+#include "lockstep/learn/learner.hpp"
 
 namespace lockstep {
 
@@ -23,7 +24,7 @@ class Holdout {
 
   /// Any thread may call it.
   [[nodiscard]] Results trade(const Strategy& strategy, int threads) const;
-  /// Of the symbols at equal weights. It is collective, so another thread may call it only in a
+  /// Of the symbols' accounts together. It is collective, so another thread may call it only in a
   /// world of one rank.
   [[nodiscard]] Measures score(Results own) const;
 
@@ -36,7 +37,7 @@ class Holdout {
   std::vector<std::int64_t> starts_{0};  ///< Of each tape in the results, and last their number.
   /// On the root, with several symbols: for each result of all ranks, its place in time.
   std::vector<std::int32_t> places_;
-  std::size_t times_ = 0;
+  std::int32_t times_ = 0;
 };
 
 }  // namespace lockstep

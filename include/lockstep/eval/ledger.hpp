@@ -4,22 +4,11 @@
 #include <map>
 #include <optional>
 
+#include "lockstep/eval/accounts.hpp"
 #include "lockstep/eval/bootstrap.hpp"
-#include "lockstep/eval/outline.hpp"
-#include "lockstep/eval/simulation.hpp"
+#include "lockstep/eval/forecast.hpp"
 
 namespace lockstep {
-
-/// What a result is shown beside. The three after buy-and-hold repeat the model's own orders.
-enum Variant : int {
-  kModel,
-  kBuyAndHold,
-  kZeroCosts,
-  kDoubleCosts,
-  kOneBarLate,
-  kReference,
-  kVariants
-};
 
 /// An account beside buy-and-hold on the same bars.
 struct Comparison {
@@ -40,25 +29,34 @@ struct EquityCurves {
   void add(std::int64_t time, double growth);
 };
 
-/// Some consecutive times of one fold, in full.
-struct LedgerBlock {
-  struct Symbol {
-    int symbol = 0;
-    std::vector<std::int64_t> times;
-    std::vector<std::array<BarResult, 2>> results;  ///< The model's, and buy-and-hold's.
-  };
-
-  int fold = 0;
-  std::optional<Range> seen;
-  std::span<const std::int64_t> times;
-  std::array<std::vector<BarResult>, kVariants> whole;
-  std::vector<Symbol> by_symbol;  ///< Where the data set has several.
-  std::vector<Deal> deals;        ///< A deal's book is its member.
+/// What only one account has.
+struct PortfolioRecord {
+  std::int64_t rebalances = 0;
+  RunningMean gross_exposure;
+  Outline gross_exposures;
+  Outline turnover;
+  /// The sum of the long side's returns so far, and of the short side's.
+  std::array<double, 2> side_returns{};
+  std::array<Outline, 2> side_curves;
+  /// The sum of its returns less buy-and-hold's.
+  double excess = 0;
+  Outline excess_curve;
+  std::map<int, PortfolioAccount::Contribution> contributions;  ///< By symbol.
 };
 
-/// What some models did on held-out bars. Each member of an ensemble trades an equal part of a
-/// symbol's account, so the account holds their average position. The bars stream through it: it
-/// keeps sums, outlines, and the returns that the bootstrap needs.
+/// Hears of a fold's bars as they go by.
+class LedgerListener {
+ public:
+  virtual ~LedgerListener() = default;
+  /// Whether to work out the outcomes for it, where nothing else needs them.
+  [[nodiscard]] virtual bool wants_forecasts() const = 0;
+  /// Before the fold's blocks, where its members have signals. These are their mean.
+  virtual void on_forecast(int fold, const Forecast& forecast, std::span<const double> signals) = 0;
+  virtual void on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) = 0;
+};
+
+/// What some models did on held-out bars. The bars stream through it: it keeps sums, outlines, and
+/// the returns that the bootstrap needs.
 class Ledger {
  public:
   static constexpr std::size_t kMostMemberCurves = 30;
@@ -67,6 +65,9 @@ class Ledger {
     std::int64_t first_time = 0;
     std::int64_t bars = 0;
     double bars_per_year = 0;
+    std::string portfolio;  ///< Its kind.
+    Horizon horizon;
+    Information information;  ///< Without its times.
   };
   struct SymbolRecord {
     Comparison comparison;
@@ -75,35 +76,47 @@ class Ledger {
   /// One fold's models at work.
   struct Test {
     const Venue& venue;
-    std::span<const std::vector<OrderCode>> orders;  ///< By member, from `decide`.
-    std::optional<Range> seen =
-        {};                       ///< The period that they were trained on, where it may overlap.
-    Comparison* alone = nullptr;  ///< It gets this fold's bars too.
+    std::span<const Decisions> members;
+    Horizon horizon;
+    std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
+    Comparison* alone = nullptr;     ///< It gets this fold's bars too.
   };
-  using OnBlock = std::function<void(const LedgerBlock&)>;
 
-  /// Folds come in the order of time.
-  void add_fold(const Test& test, const OnBlock& on_block, int threads);
+  /// Folds come in the order of time. The listener may be null.
+  void add_fold(
+      const Test& test, LedgerListener* listener, int threads, const Heartbeat& heartbeat = [] {});
   [[nodiscard]] double bars_per_year() const;
+  /// Every fold was long and short in equal parts, so cash is what it has to beat.
+  [[nodiscard]] bool is_against_cash() const;
 
   std::vector<Fold> folds;
   std::int64_t last_time = 0;
   Comparison whole;
-  std::array<RunningMeasures, kVariants>
-      variants;  ///< From kZeroCosts on. Only a generated market has a reference.
+  std::array<RunningMeasures, kVariants> variants;  ///< From kZeroCosts on.
   std::array<Comparison, 2> by_seen;       ///< The unseen bars and the others, where a test tells.
-  std::map<int, SymbolRecord> by_symbol;   ///< Where the data set has several.
+  std::map<int, SymbolRecord> by_symbol;   ///< Of separate accounts, where there are several.
   std::vector<RunningMeasures> by_member;  ///< Where there are several.
-  std::array<std::int64_t, kActions + 1> orders{};  ///< By action, and last those that stay.
+  /// The model's log return and buy-and-hold's, by `month_of`. Empty without /time.
+  std::map<int, std::array<double, 2>> by_month;
+  /// Of separate accounts: by action, and last those that stay.
+  std::array<std::int64_t, kActions + 1> orders{};
+  std::optional<PortfolioRecord> portfolio;
+  /// Of signals on several symbols, and of a generated market's expected returns.
+  std::optional<Information> information;
+  std::optional<Information> true_information;
 
   std::array<EquityCurves, 2> curves;  ///< The model's, and buy-and-hold's.
   std::vector<EquityCurves> member_curves;
   Outline exposure;
 
  private:
-  void add_symbols(const Simulation& simulation, const Test& test, LedgerBlock& block, int threads);
-  void add_whole(const Simulation& simulation, const Test& test, const LedgerBlock& block,
-                 int threads);
+  void add_forecast(const Test& test, const CrossSections& sections,
+                    const SharedArray<double>& truth, LedgerListener* listener, int threads);
+  void count_orders(const Test& test);
+  void add_symbols(const AccountsBlock& block, int threads);
+  void add_whole(const Test& test, const AccountsBlock& block, int threads);
+  void add_months(const Calendar& calendar, const AccountsBlock& block);
+  void add_sides(const AccountsBlock& block);
 };
 
 }  // namespace lockstep

@@ -19,6 +19,8 @@ struct Measures {
   double beta = 0;
   double costs = 0;
   std::int64_t trades = 0;
+  std::int64_t round_trips = 0;
+  std::int64_t unfilled = 0;
   std::int64_t bars = 0;
   double bars_per_year = 0;
 };
@@ -43,6 +45,11 @@ class RunningMeasures {
   double market_squares_ = 0;
   double products_ = 0;
 };
+
+/// An account that lost everything still gets a finite one, and so a place in a ranking.
+double log_growth(double growth);
+/// The plain return, which is finite too.
+double finite_return(double log_return);
 
 /// For one bar, from the count and the sums of returns and of their squares.
 double sharpe_of_sums(double count, double sum, double squares);

@@ -6,22 +6,20 @@
 #include <vector>
 
 #include "lockstep/eval/measures.hpp"
-#include "lockstep/eval/strategy.hpp"
+#include "lockstep/eval/venue.hpp"
 
 namespace lockstep {
-
-/// The times at which any symbol has a result, in order.
-SharedArray<std::int64_t> result_times(const Venue& venue);
 
 /// One way to trade a window: an account for each symbol.
 struct Book {
   Terms terms;
-  /// `bar` counts from the part's first. Several threads may call it at once.
-  std::function<Order(std::size_t part, std::int64_t bar)> order;
+  /// At the close of the row with this position, of which `bar` come before it in its part. Several
+  /// threads may call it at once.
+  std::function<Order(std::int64_t position, std::int64_t bar, const Account<double>&)> order;
   bool keeps_trades = false;
 };
 
-/// Buys at the first open, and sits out any fall.
+/// Buys whenever it is eligible and holds nothing, and sits out any fall.
 Book buy_and_hold(Terms terms);
 
 /// A trade, at the data set's own price.
@@ -32,8 +30,24 @@ struct Deal {
   Trade trade;
 };
 
+/// A simulation would then read the file in pieces much smaller than its chunks, so the prices are
+/// better loaded first.
+inline bool has_many_symbols(const Dataset& data) { return data.symbols().size() > 32; }
+
 class Simulation {
  public:
+  /// Some books' accounts of some parts, as one. It must be given each time in turn.
+  struct Group {
+    Range books;
+    Range parts;
+    Pool pool;
+  };
+  /// What a part does at one time.
+  struct PartBar {
+    const Move<double>* move = nullptr;  ///< Null where it has no bar, or its first.
+    double close_before = 0;             ///< 0 where nobody keeps trades.
+  };
+
   /// It refers to the venue.
   Simulation(const Venue& venue, std::vector<Book> books, int threads);
 
@@ -44,28 +58,29 @@ class Simulation {
   [[nodiscard]] std::span<const std::int64_t> times() const {
     return times_.subspan(block_.begin, block_.size());
   }
-  /// Where a part has bars.
-  [[nodiscard]] std::span<const int> places(std::size_t part) const {
-    return cursors_[part].places;
-  }
-  /// One part's account, as some books trade equal shares of it.
-  [[nodiscard]] BarResult of_part(Range books, std::size_t part, int place) const;
-  /// By place, the parts at equal weights. A part has weight from its first bar to its last, and
-  /// earns nothing at a time between them where it has no bar.
-  [[nodiscard]] std::vector<BarResult> of_whole(Range books) const;
+  /// Of its first time, among all that have a result.
+  [[nodiscard]] std::int64_t first_place() const { return block_.begin; }
+  [[nodiscard]] PartBar bar(std::size_t part, int place) const;
+  /// The books share each part's money equally.
+  [[nodiscard]] Group whole(Range books) const;
+  [[nodiscard]] static Group one_part(Range books, std::int64_t part);
+  [[nodiscard]] BarResult result(Group& group, int place) const;
+  /// By place.
+  [[nodiscard]] std::vector<BarResult> results(Group& group) const;
   /// By time, then symbol, then book.
   [[nodiscard]] std::vector<Deal> deals() const;
 
  private:
+  static constexpr std::int32_t kNoBar = -1;
+
   /// Where the reading of one part stands. Bars count from its first.
   struct Cursor {
     Range read;  ///< The bars that the next three hold.
     std::vector<Move<double>> moves;
-    std::vector<Bar> before;  ///< The bar before each, where trades are kept.
+    std::vector<double> closes;  ///< Of the bar before each, where trades are kept.
     SharedArray<std::int64_t> times;
-    Range bars;  ///< In the block.
-    std::vector<int> places;
-    Range listed;  ///< The places from its first bar to its last.
+    Range bars;                          ///< In the block.
+    std::vector<std::int32_t> at_place;  ///< The index of each place's move, or kNoBar.
   };
   /// One book's account of one part.
   struct Track {

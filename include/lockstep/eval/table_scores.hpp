@@ -20,6 +20,7 @@ struct Answers {
   [[nodiscard]] Metrics scores() const;
 };
 
+/// Of the rows that have a label, and are in the universe.
 Answers answer_table(const Dataset& data, const Window& window, const Forest& forest, int threads);
 
 /// Throws as scoring this window would, for its labels, weights and categories.

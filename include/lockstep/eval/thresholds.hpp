@@ -1,29 +1,27 @@
-// How large a signal must be to change the position.
+// How large a signal must be to change a separate account's position, and how large a position it
+// takes.
 #pragma once
 
-#include <optional>
-
+#include "lockstep/eval/decisions.hpp"
 #include "lockstep/eval/simulation.hpp"
+#include "lockstep/learn/settings.hpp"
 
 namespace lockstep {
 
-/// By part: a number for each row, whose sign is the position to take.
-using Signals = std::vector<SharedArray<double>>;
+/// It refers to the decisions, and places them `delay` bars late.
+Book following(const Decisions& decisions, const Terms& terms, int delay = 0);
 
-Book following(const Signals& signals, double threshold, const Terms& terms);
-
-struct BestThreshold {
-  double threshold = 0;
+struct BestRule {
+  SignalRule rule;
   Measures measures;
 };
 
-/// The threshold with the highest return here, the returns of so many neighbours counted in. With
-/// `given`, that one and no other.
-BestThreshold choose_threshold(const Venue& venue, const Signals& signals, int neighbours,
-                               std::optional<double> given, int threads);
+/// What the settings leave open is chosen by its return here, with those of its neighbours counted
+/// in unless `is_hindsight`. Where no threshold gains, the rule never trades.
+BestRule choose_rule(const Venue& venue, const SharedArray<double>& signals,
+                     const BoostingSettings& settings, bool is_hindsight, int threads);
 
-/// For a forest, on its validation window.
-BestThreshold choose_tree_threshold(const Venue& venue, const Forest& forest,
-                                    const BoostingSettings& settings, int threads);
+/// With no bars to choose on.
+SignalRule given_rule(const BoostingSettings& settings);
 
 }  // namespace lockstep

@@ -1,7 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
+#include <tuple>
+#include <utility>
+#include "lockstep/core/ratio.hpp"
 #include "lockstep/market/step.hpp"
 
 namespace lockstep {
@@ -11,26 +15,56 @@ struct BarResult {
   double growth = 1;
   double costs = 0;     ///< Over the equity at the close before.
   double exposure = 0;  ///< At the close, before a last closing trade.
-  std::int64_t fills = 0;
   double turnover = 0;  ///< The value traded, over the equity at the close before.
+  std::int32_t fills = 0;
+  std::int32_t round_trips = 0;  ///< Positions that were closed or flipped.
+  std::int32_t unfilled = 0;     ///< Market orders that their first bar did not fill in full.
 };
 
-/// Accounts of equal weight, as one.
-class EqualWeights {
+/// Accounts that each keep their own money, taken as one. No money moves between them, so each
+/// one's share of the whole follows its equity.
+class Pool {
  public:
-  void add(const BarResult& bar) {
-    sum_ = {sum_.growth + bar.growth, sum_.costs + bar.costs, sum_.exposure + bar.exposure,
-            sum_.fills + bar.fills, sum_.turnover + bar.turnover};
-    ++count_;
-  }
-  [[nodiscard]] BarResult result() const {
-    return {sum_.growth / count_, sum_.costs / count_, sum_.exposure / count_, sum_.fills,
-            sum_.turnover / count_};
+  /// In proportion to the money that each starts with.
+  explicit Pool(std::vector<double> shares) : shares_(std::move(shares)) {}
+
+  /// For one time, each account in turn, and then `close`.
+  void add(std::size_t account, const BarResult& bar) {
+    if (shares_.size() == 1) {
+      sum_ = bar;
+      return;
+    }
+    const double share = shares_[account] * scale_;
+    const double grown = shares_[account] = share * bar.growth;
+    before_ += share;
+    sum_ = {sum_.growth + grown,
+            sum_.costs + share * bar.costs,
+            sum_.exposure + grown * bar.exposure,
+            sum_.turnover + share * bar.turnover,
+            sum_.fills + bar.fills,
+            sum_.round_trips + bar.round_trips,
+            sum_.unfilled + bar.unfilled};
   }
 
+  BarResult close() {
+    BarResult whole = std::exchange(sum_, {.growth = 0});
+    if (shares_.size() == 1) return whole;
+    const double before = std::exchange(before_, 0);
+    if (before == 0) return {};
+    scale_ = ratio(1.0, whole.growth);
+    whole.exposure *= scale_;
+    for (double* amount : {&whole.growth, &whole.costs, &whole.turnover}) *amount /= before;
+    return whole;
+  }
+
+  /// Of the whole's equity, between times.
+  [[nodiscard]] double share(std::size_t account) const { return shares_[account] * scale_; }
+
  private:
+  std::vector<double> shares_;
+  double scale_ = 1;  ///< Brings their sum back to 1, so that they never overflow.
+  double before_ = 0;
   BarResult sum_{.growth = 0};
-  int count_ = 0;
 };
 
 /// A fill. Its price is over the close before its bar, and its amounts are over the equity there.
@@ -45,49 +79,107 @@ struct IgnoreTrades {
   void operator()(const Trade& /*trade*/) const {}
 };
 
-/// What an account is traded under.
+/// What an account is traded under, beside what its bars say.
 struct Terms {
   Rules<double> rules;
   int episode_length = 0;  ///< Its trader sees the equity rebased this often, as in training.
+  double delisting_loss = 0;
+  double accounts = 1;     ///< That share the capital equally.
+  double cost_factor = 1;  ///< Of what is paid. Above 1, rebates and earnings stay as they are.
   double ruin = kRuin;     ///< Trading ends early once the equity falls to this.
+  bool ignores_universe = false;
+  /// For live use. No window's end closes it, and it starts afresh if an episode ruins it.
+  bool goes_on = false;
+
+  /// With every cost times `factor`.
+  [[nodiscard]] Terms at_costs(double factor) const {
+    Terms scaled = *this;
+    scaled.cost_factor = factor;
+    scaled.rules.impact *= factor;
+    scaled.rules.stop_slippage *= factor;
+    return scaled;
+  }
+
+  /// A bar as an account meets it whose equity, over its start, is so many times what it counts in.
+  [[nodiscard]] Move<double> applied_to(Move<double> move, double equity) const {
+    Costs<double>& costs = move.costs;
+    for (double* cost : {&costs.taker_fee, &costs.spread, &costs.borrow}) *cost *= cost_factor;
+    if (cost_factor < 1 || costs.maker_fee > 0) costs.maker_fee *= cost_factor;
+    // Funding is a cost to one side and an income to the other.
+    costs.funding *= std::min(cost_factor, 1.0);
+    if (std::isfinite(move.capacity)) move.capacity *= accounts / equity;
+    move.is_eligible = move.is_eligible || ignores_universe;
+    return move;
+  }
 };
 
 /// One account on its way through consecutive bars of one symbol, in double precision. It starts
-/// flat, and closes its position at the last close. Every score comes from these.
+/// flat, and closes its position at the last close. Every score of separate accounts comes from
+/// these.
 class Trajectory {
  public:
   /// It refers to the terms.
   Trajectory(const Terms& terms, std::int64_t bars)
       : terms_(&terms), bars_left_(bars), episode_left_(terms.episode_length) {}
 
+  /// Goes on from this account, as if it had traded so many bars.
+  void resume(const Account<double>& account, std::int64_t bars_traded) {
+    account_ = account;
+    waiting_ = {};
+    episode_left_ = terms_->episode_length - static_cast<int>(bars_traded % terms_->episode_length);
+  }
+
   /// At the latest close, as the trader sees it.
   [[nodiscard]] const Account<double>& account() const { return account_; }
   [[nodiscard]] bool has_ended() const { return bars_left_ == 0; }
+  /// A market order that a bar had no room for waits, until another takes its place.
+  [[nodiscard]] const Order& standing(const Order& order) const {
+    return order.thirds == 0 ? waiting_ : order;
+  }
 
   /// Trades an order through the next bar.
   template <class OnTrade = IgnoreTrades>
   BarResult step(const Move<double>& move, const Order& order, OnTrade on_trade = {}) {
+    if (has_ended()) return {};
+    if (terms_->cost_factor == 1 && std::isinf(move.capacity) && !terms_->ignores_universe)
+      return trade(move, order, on_trade);
+    return trade(terms_->applied_to(move, equity_ / account_.equity), order, on_trade);
+  }
+
+ private:
+  template <class OnTrade>
+  BarResult trade(const Move<double>& move, const Order& order, OnTrade on_trade) {
     BarResult result;
-    if (has_ended()) return result;
+    double shares = account_.exposure;
     const auto record = [&](FillKind kind, const Fill<double>& fill, double close) {
       const Trade trade{kind, fill.shares * fill.price * result.growth, fill.price * close,
                         fill.fee * result.growth};
       result.turnover += std::abs(trade.value);
+      result.round_trips += shares != 0 && shares * (shares + fill.shares) <= 0 ? 1 : 0;
+      shares += fill.shares;
+      ++result.fills;
       on_trade(trade);
     };
+    const Order placed = standing(order);
     const Outcome<double> bar =
-        trade_bar(terms_->rules, move, order, account_,
+        trade_bar(terms_->rules, move, placed, account_,
                   [&](const Fill<double>& fill) { record(fill.kind, fill, 1); });
-    result = {bar.growth, bar.costs, account_.exposure, bar.fills, result.turnover};
+    result.unfilled =
+        bar.is_cut && (waiting_.thirds == 0 || waiting_.target != placed.target) ? 1 : 0;
+    waiting_ = bar.is_cut ? permitted(move, placed) : Order{};
+    std::tie(result.growth, result.costs, result.exposure) =
+        std::tie(bar.growth, bar.costs, account_.exposure);
     equity_ *= bar.growth;
-    bars_left_ = equity_ <= terms_->ruin ? 0 : bars_left_ - 1;
+    if (!terms_->goes_on) bars_left_ = equity_ <= terms_->ruin ? 0 : bars_left_ - 1;
+    if (terms_->goes_on && account_.equity <= terms_->ruin)
+      std::tie(account_, equity_) = std::pair(Account<double>(), 1);
     if (has_ended()) {
+      shares = account_.exposure;
       const Outcome<double> closing = close_out(
-          terms_->rules, account_,
+          terms_->rules, closing_move(move, shares, terms_->delisting_loss), account_,
           [&](const Fill<double>& fill) { record(FillKind::kCloseOut, fill, move.close); });
       result.costs += closing.costs * result.growth;
       result.growth *= closing.growth;
-      result.fills += closing.fills;
     }
     if (--episode_left_ == 0) {
       episode_left_ = terms_->episode_length;
@@ -96,11 +188,11 @@ class Trajectory {
     return result;
   }
 
- private:
   const Terms* terms_;
   std::int64_t bars_left_;
   int episode_left_;
   Account<double> account_;
+  Order waiting_;
   double equity_ = 1;  ///< Never rebased.
 };
 

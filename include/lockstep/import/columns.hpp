@@ -11,17 +11,31 @@
 
 namespace lockstep {
 
-enum Role : int { kTime, kClock, kSymbol, kOpen, kHigh, kLow, kClose, kAdjusted, kVolume, kRoles };
+enum Role : int {
+  kTime,
+  kClock,
+  kSymbol,
+  kOpen,
+  kHigh,
+  kLow,
+  kClose,
+  kAdjusted,
+  kVolume,
+  kSpread,
+  kFunding,
+  kRoles
+};
 
 inline constexpr std::array<std::string_view, kRoles> kRoleNames{
-    "time", "clock", "symbol", "open", "high", "low", "close", "adjusted", "volume"};
+    "time",  "clock",    "symbol", "open",   "high",   "low",
+    "close", "adjusted", "volume", "spread", "funding"};
 
 /// The columns of one symbol's bars, or with a column of symbols those of all.
 struct Columns {
   static constexpr int kAbsent = -1;
 
-  std::array<int, kRoles> of{kAbsent, kAbsent, kAbsent, kAbsent, kAbsent,
-                             kAbsent, kAbsent, kAbsent, kAbsent};
+  std::array<int, kRoles> of{kAbsent, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent,
+                             kAbsent, kAbsent, kAbsent, kAbsent, kAbsent};
   std::vector<int> extras;
   std::string symbol;  ///< Where the header names it.
 

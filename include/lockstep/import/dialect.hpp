@@ -17,6 +17,13 @@ struct Dialect {
   std::string time_format;
   std::size_t clock_digits = 0;  ///< Of the longest time of day, where those are digits alone.
   char decimal = '.';
+  // These are for a table of other things than bars.
+  std::function<bool(const Fields&)> is_row = {};  ///< Any other line is a note or a comment.
+  int second_time = Columns::kAbsent;
+  std::size_t optional_fields = 0;  ///< That a row may leave off its end.
+
+  /// Refuses a text that is none. `what` names it.
+  [[nodiscard]] double number(const std::string& text, std::string_view what) const;
 
   /// The time of day in a column of its own, with the leading zeros that a spreadsheet drops.
   [[nodiscard]] std::string clock_in(const Fields& fields) const;
@@ -34,6 +41,10 @@ struct Dialect {
 Dialect find_layout(const TextFile& file, const ImportSettings& settings);
 
 /// Says why a time cannot be read, and what would help.
-[[noreturn]] void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect);
+[[noreturn]] void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect,
+                              int column);
+
+/// Blank, or a date that stands for never.
+bool is_no_time(const std::string& text);
 
 }  // namespace lockstep

@@ -10,9 +10,12 @@ inline constexpr std::size_t kMaxColumns = 10'000;
 
 using Fields = std::vector<std::string>;
 
-/// Empty past the end of the row.
+/// Without the empty fields at its end.
+std::size_t filled_width(const Fields& row);
+
+/// Empty outside the row.
 inline std::string_view cell(const Fields& row, int column) {
-  return column < std::ssize(row) ? std::string_view(row[column]) : "";
+  return column >= 0 && column < std::ssize(row) ? std::string_view(row[column]) : "";
 }
 
 /// Splits a line of CSV, and trims the fields. It stops at one more than kMaxColumns. False where a

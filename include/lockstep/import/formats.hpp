@@ -4,7 +4,10 @@
 
 namespace lockstep {
 
+/// Refuses flags that are wrong whatever the file.
+void check_formats(const FormatSettings& settings);
+
 /// Finds the format of times and the decimal mark, from as much of the file as that takes.
-void choose_formats(const TextFile& file, const ImportSettings& settings, Dialect& dialect);
+void choose_formats(const TextFile& file, const FormatSettings& settings, Dialect& dialect);
 
 }  // namespace lockstep

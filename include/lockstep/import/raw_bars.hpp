@@ -24,6 +24,8 @@ struct RawBar {
 struct RawSeries {
   std::deque<RawBar> bars;
   std::vector<float> extras;  ///< By [order][extra]; NaN where one is blank.
+  /// By order, up to the last bar that has either: its spread and its funding, or NaN.
+  std::vector<std::array<double, 2>> costs;
 };
 
 /// All that the files of one import hold.
@@ -34,6 +36,8 @@ struct RawMarket {
   std::int64_t lacking_price = 0;
   std::int64_t notes = 0;
   bool has_wall_clocks = false;
+  /// Why the spreads cannot be fractions of the price, if that is so.
+  std::string spread_fault;
 
   /// Adds a file's bars.
   void read(const std::filesystem::path& path, const ImportSettings& settings);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lockstep/core/error.hpp"
 #include "lockstep/import/fields.hpp"
 
 struct gzFile_s;
@@ -52,6 +53,17 @@ class Lines {
   std::int64_t number_ = 0;
   bool after_return_ = false;
 };
+
+struct Line {
+  std::int64_t number = 0;
+  std::string text;
+};
+
+/// The lines among which a file's header is looked for.
+std::vector<Line> read_top(const TextFile& file);
+
+/// Throws the error again, with the file's name in front.
+[[noreturn]] void blame_file(const std::filesystem::path& path, const InputError& error);
 
 /// Throws an InputError whose message begins with the line.
 [[noreturn]] void refuse_line(std::int64_t line, const std::string& cause);

@@ -43,7 +43,7 @@ struct RolloutContext {
 
   [[nodiscard]] LOCKSTEP_HD int count() const { return static_cast<int>(environments.size()); }
   [[nodiscard]] LOCKSTEP_HD Input input(const Observation& state) const {
-    return state.input(arena.rules.spread);
+    return state.input(arena.spread);
   }
 };
 

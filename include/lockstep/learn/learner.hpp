@@ -13,7 +13,7 @@
 #include "lockstep/data/split.hpp"
 #include "lockstep/device/read_only.hpp"
 #include "lockstep/learn/settings.hpp"
-#include "lockstep/market/rules.hpp"
+#include "lockstep/market/settings.hpp"
 
 namespace lockstep {
 

@@ -49,13 +49,20 @@ struct ShapingSettings {
 };
 
 struct BoostingSettings {
-  std::string label;  ///< return, barrier or column.
-  int horizon = 1;
+  std::string label;  ///< return, barrier, rank, excess or column.
+  int horizon = 1;    ///< 0, until the data tells, for the bars between rebalances.
   std::string objective = "reg:squarederror";
   int num_class = 0;
   std::string categorical;
   std::optional<double> threshold;
   double smoothing = 0;
+  std::string sizing = "sign";
+  std::string exit_threshold = "off";  ///< Or auto, or a number.
+  std::string choose_by = "rank-ic";
+  bool no_trading = false;
+
+  /// The label sets a symbol beside the others of its time.
+  [[nodiscard]] bool is_relative() const { return label == "rank" || label == "excess"; }
 };
 
 struct LearnSettings {

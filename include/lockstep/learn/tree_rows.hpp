@@ -8,11 +8,11 @@ namespace lockstep {
 /// Features, of which those in the `categorical` columns must be categories or NaN.
 SharedArray<float> read_tree_features(const Dataset& data, Range rows,
                                       std::span<const int> categorical);
-/// The data set's labels, which must be in the loss's range.
+/// The data set's labels, which must be in the loss's range, or NaN.
 SharedArray<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, int classes);
 
-/// A rank's share of the rows that trees learn from and are validated on. A row whose label would
-/// reach past its window is left out.
+/// A rank's share of the rows that trees learn from and are validated on. A row is left out if it
+/// has no label, is outside the universe, or has a label that would reach past its window.
 class TreeRows {
  public:
   explicit TreeRows(const LearnerInputs& inputs);
@@ -27,15 +27,22 @@ class TreeRows {
   [[nodiscard]] double reading_seconds() const { return reading_seconds_; }
 
  private:
-  void read_targets(const LearnerInputs& inputs, int reach);
+  Range add_window(const LearnerInputs& inputs, std::span<const SymbolRows> all,
+                   std::int64_t& count);
+  void count_outputs(const LearnerInputs& inputs);
   SharedArray<float> read(Range rows);
-  [[nodiscard]] std::uint64_t digest_of(const SymbolRows& part, std::int64_t place,
-                                        std::span<const float> values) const;
+  /// Returns the rows' digest.
+  std::uint64_t read_into(Range rows, std::span<float> to, bool digests) const;
+  [[nodiscard]] std::int64_t position_of(std::int64_t row) const {
+    return kept_.empty() ? row : kept_[row];
+  }
 
   const Dataset& data_;
   int threads_;
   std::vector<int> categorical_;
   std::vector<SymbolRows> parts_;
+  /// Where some rows of the parts are left out: the positions of the others.
+  std::vector<std::int32_t> kept_;
   RowSource source_;
   Targets targets_;
   std::uint64_t digest_ = 0;

@@ -38,6 +38,7 @@ struct Arena {
   std::int32_t first_environment = 0;
   std::uint64_t seed = 0;
   Rules<float> rules;
+  float spread = 0;  ///< The one that agents see, whatever a bar's own is.
 
   [[nodiscard]] LOCKSTEP_HD RandomWords draw(Purpose purpose, int environment,
                                              std::uint64_t step) const {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+
+#include <array>
 #include "lockstep/core/portable.hpp"
 
 namespace lockstep {
@@ -8,8 +11,13 @@ inline constexpr int kActions = 45;
 
 enum class OrderType { kMarket, kPassive, kImmediateOrCancel };
 
+/// As files have it.
+inline const char* name_of(OrderType type) {
+  return std::array{"market", "passive", "ioc"}.at(static_cast<int>(type));
+}
+
 struct Order {
-  float target = 0;  ///< Exposure, as a multiple of equity.
+  double target = 0;  ///< Exposure, as a multiple of equity.
   OrderType type = OrderType::kMarket;
   int thirds = 0;  ///< Of the gap to the target. With none, the position stays.
 };
@@ -24,13 +32,13 @@ LOCKSTEP_HD Order order_of(int action) {
           static_cast<OrderType>(action % kExposureStride / kTypeStride), action % kTypeStride + 1};
 }
 
-/// kActions for an order to stay.
+/// The nearest, or kActions for an order to stay.
 inline int action_of(const Order& order) {
   if (order.thirds == 0) return kActions;
-  return static_cast<int>(2 * order.target + 2) * kExposureStride +
+  return static_cast<int>(std::lround(2 * order.target + 2)) * kExposureStride +
          static_cast<int>(order.type) * kTypeStride + order.thirds - 1;
 }
 
-LOCKSTEP_HD Order market_order(float target) { return {target, OrderType::kMarket, 3}; }
+LOCKSTEP_HD Order market_order(double target) { return {target, OrderType::kMarket, 3}; }
 
 }  // namespace lockstep

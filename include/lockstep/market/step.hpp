@@ -6,14 +6,35 @@
 #include <cmath>
 #include <cstdint>
 
+#include <limits>
 #include "lockstep/core/portable.hpp"
 #include "lockstep/market/order.hpp"
-#include "lockstep/market/rules.hpp"
 
 namespace lockstep {
 
 /// Equity at or below this share of its start is ruin.
 inline constexpr float kRuin = 0.01F;
+
+/// The settings that are the same for every bar: in float to train, and in double to score.
+template <class Real>
+struct Rules {
+  Real impact = 0;
+  Real stop_slippage = 0;
+  Real min_trade = 0;
+  int holding_limit = 0;
+  bool barrier_exits = false;
+  bool closes_only = false;
+};
+
+/// Of one bar of one symbol, as fractions of the value that is traded or held.
+template <class Real>
+struct Costs {
+  Real taker_fee = 0;
+  Real maker_fee = 0;
+  Real spread = 0;
+  Real borrow = 0;   ///< Of a short position, for the time since the close before.
+  Real funding = 0;  ///< Likewise. A long position pays it, and a short one earns it.
+};
 
 /// The bar in which an order trades.
 template <class Real>
@@ -23,6 +44,14 @@ struct Move {
   Real low = 1;
   Real close = 1;
   Real barrier = 0;  ///< How far the barriers lie from a position that opens in this bar.
+  Costs<Real> costs = {};
+  /// The share of the time since the close before that passed before this bar, as a weekend does.
+  Real paused = 0;
+  /// The most that its fills may come to, over starting equity. It is 0 where it did not trade.
+  Real capacity = std::numeric_limits<Real>::infinity();
+  bool can_short = true;
+  bool is_eligible = true;  ///< The symbol was in the universe at the close before.
+  bool delists = false;     ///< It is the symbol's last, and the data goes on.
 };
 
 /// An account at a close.
@@ -48,9 +77,10 @@ struct Fill {
 template <class Real>
 struct Outcome {
   Real growth = 1;  ///< Equity over that at the close before, and at least 0.
-  Real costs = 0;   ///< Fees, spread, impact, slippage and borrowing.
+  Real costs = 0;   ///< Fees, spread, impact, slippage, borrowing and funding.
   int fills = 0;
-  int touch = 0;  ///< 1 where a position first met its profit target, and -1 its stop.
+  int touch = 0;        ///< 1 where a position first met its profit target, and -1 its stop.
+  bool is_cut = false;  ///< The bar had no room for all of a market order.
 };
 
 struct IgnoreFills {
@@ -58,17 +88,42 @@ struct IgnoreFills {
   LOCKSTEP_HD void operator()(const Fill<Real>& /*fill*/) const {}
 };
 
+/// The order as it is placed. A symbol outside the universe is sold, whatever was ordered.
 template <class Real>
-LOCKSTEP_HD Real target_of(const Rules<Real>& rules, const Order& order) {
-  return rules.long_only && order.target < 0 ? 0 : order.target;
+LOCKSTEP_HD Order permitted(const Move<Real>& move, Order order) {
+  if (!move.is_eligible) return market_order(0);
+  if (!move.can_short && static_cast<Real>(order.target) < 0) order.target = 0;
+  return order;
 }
 
-/// The shares that an order trades if it fills; 0 where it is too small to be placed.
+/// The shares that such an order trades if it fills; 0 where it is too small to be placed.
 template <class Real>
-LOCKSTEP_HD Real order_size(const Rules<Real>& rules, const Order& order, Real exposure) {
-  const Real gap = target_of(rules, order) - exposure;
-  if (std::abs(gap) < rules.min_trade) return 0;
+LOCKSTEP_HD Real order_size(const Rules<Real>& rules, const Move<Real>& move, const Order& order,
+                            Real exposure) {
+  const Real gap = static_cast<Real>(order.target) - exposure;
+  if (std::abs(gap) < rules.min_trade && move.is_eligible) return 0;
   return order.thirds == 3 ? gap : gap * static_cast<Real>(order.thirds) / 3;
+}
+
+/// A fill that takes liquidity at `quote`.
+template <class Real>
+LOCKSTEP_HD Fill<Real> taking(const Rules<Real>& rules, const Costs<Real>& costs, FillKind kind,
+                              Real shares, Real quote) {
+  const Real slip = costs.spread / 2 + rules.impact * std::abs(shares) +
+                    (kind == FillKind::kStop ? rules.stop_slippage : 0);
+  const Real price = quote * (shares > 0 ? 1 + slip : std::max<Real>(1 - slip, 0));
+  return {kind, shares, price, std::abs(shares) * price * costs.taker_fee};
+}
+
+/// Borrowing and funding, on the shares that were held before a bar's fills and after them. Those
+/// before pay for any pause.
+template <class Real>
+LOCKSTEP_HD Real carry(const Move<Real>& move, Real before, Real after) {
+  const auto charge = [&](Real shares) {
+    const Real position = shares * move.close;
+    return position * (move.costs.funding - (position < 0 ? move.costs.borrow : 0));
+  };
+  return charge(after) + move.paused * (charge(before) - charge(after));
 }
 
 template <class Real, class OnFill>
@@ -81,11 +136,12 @@ class BarInPlay {
         account_(account),
         on_fill_(on_fill),
         shares_(account.exposure),
-        cash_(1 - account.exposure) {}
+        cash_(1 - account.exposure),
+        room_(move.capacity) {}
 
   LOCKSTEP_HD Outcome<Real> play(const Order& order) {
     const bool exited = has_barriers() && meet_at_open();
-    const bool filled_passively = !exited && place(order);
+    const bool filled_passively = !exited && place(permitted(move_, order));
     if (has_barriers() && rules_.closes_only) {
       meet_at_close();
     } else if (has_barriers()) {
@@ -126,22 +182,39 @@ class BarInPlay {
     return shares_ == 0;
   }
 
+  /// As many of these as the bar still has room for.
+  [[nodiscard]] LOCKSTEP_HD Real limited(Real shares) const {
+    if (std::abs(shares) * account_.equity <= room_) return shares;
+    return std::copysign(room_ / account_.equity, shares);
+  }
+
   /// True where a passive order filled.
   LOCKSTEP_HD bool place(const Order& order) {
-    const Real shares = order_size(rules_, order, shares_);
-    if (shares == 0) return false;
-    const Real direction = shares > 0 ? 1 : -1;
+    const Real wanted = order_size(rules_, move_, order, shares_);
+    if (wanted == 0) return false;
+    const Real direction = wanted > 0 ? 1 : -1;
     const OrderType type = rules_.closes_only ? OrderType::kMarket : order.type;
-    if (type == OrderType::kPassive) {
-      const Real limit = 1 - direction * rules_.spread / 2;
-      const bool traded_through = shares > 0 ? move_.low < limit : move_.high > limit;
-      if (traded_through) make(FillKind::kOrder, shares, limit);
-      return traded_through;
-    }
-    if (type == OrderType::kMarket || direction * (move_.open - 1) <= rules_.spread) {
-      take(FillKind::kOrder, shares, move_.open);
+    if (type == OrderType::kPassive) return rest(wanted, 1 - direction * move_.costs.spread / 2);
+    if (type == OrderType::kMarket || direction * (move_.open - 1) <= move_.costs.spread) {
+      outcome_.is_cut = type == OrderType::kMarket && limited(wanted) != wanted;
+      take(FillKind::kOrder, wanted, move_.open);
     }
     return false;
+  }
+
+  /// A passive order. Unless the open is already through its limit, nothing shows that it filled
+  /// before the stop of the position that it reduces, so the stop comes first.
+  LOCKSTEP_HD bool rest(Real shares, Real limit) {
+    const bool buys = shares > 0;
+    if (!(buys ? move_.low < limit : move_.high > limit)) return false;
+    const bool fills_at_open = buys ? move_.open < limit : move_.open > limit;
+    if (has_barriers() && buys != (shares_ > 0) && !fills_at_open &&
+        stops(buys ? move_.high : move_.low)) {
+      meet(FillKind::kStop, stop_level());
+      if (rules_.barrier_exits) return false;
+    }
+    make(FillKind::kOrder, shares, limit);
+    return true;
   }
 
   LOCKSTEP_HD void meet_inside_bar(bool filled_passively) {
@@ -163,9 +236,13 @@ class BarInPlay {
   }
 
   /// Only the first barrier that a position meets counts, whether or not it closes the position.
+  /// Where the bar has no room for all of an exit, the rest keeps its barriers.
   LOCKSTEP_HD void meet(FillKind barrier, Real price) {
-    if (barrier != FillKind::kHoldingLimit) outcome_.touch += barrier == FillKind::kProfit ? 1 : -1;
-    account_.barrier = 0;
+    if (!rules_.barrier_exits || limited(shares_) == shares_) {
+      if (barrier != FillKind::kHoldingLimit)
+        outcome_.touch += barrier == FillKind::kProfit ? 1 : -1;
+      account_.barrier = 0;
+    }
     if (!rules_.barrier_exits) return;
     if (barrier == FillKind::kProfit && !rules_.closes_only) {
       make(barrier, -shares_, price);
@@ -174,18 +251,24 @@ class BarInPlay {
     }
   }
 
-  /// A fill that takes liquidity at `quote`.
   LOCKSTEP_HD void take(FillKind kind, Real shares, Real quote) {
-    const Real slip = rules_.spread / 2 + rules_.impact * std::abs(shares) +
-                      (kind == FillKind::kStop ? rules_.stop_slippage : 0);
-    const Real price = quote * (shares > 0 ? 1 + slip : std::max<Real>(1 - slip, 0));
-    outcome_.costs += shares * (price - quote);
-    book({kind, shares, price, std::abs(shares) * price * rules_.taker_fee});
+    if (room_ == 0) return;
+    const Fill<Real> fill = taking(rules_, move_.costs, kind, use_room(shares), quote);
+    outcome_.costs += fill.shares * (fill.price - quote);
+    book(fill);
   }
 
   /// A fill of a resting order.
   LOCKSTEP_HD void make(FillKind kind, Real shares, Real price) {
-    book({kind, shares, price, std::abs(shares) * price * rules_.maker_fee});
+    if (room_ == 0) return;
+    shares = use_room(shares);
+    book({kind, shares, price, std::abs(shares) * price * move_.costs.maker_fee});
+  }
+
+  LOCKSTEP_HD Real use_room(Real wanted) {
+    const Real shares = limited(wanted);
+    room_ = shares == wanted ? room_ - std::abs(shares) * account_.equity : 0;
+    return shares;
   }
 
   LOCKSTEP_HD void book(const Fill<Real>& fill) {
@@ -206,9 +289,9 @@ class BarInPlay {
 
   LOCKSTEP_HD Outcome<Real> mark_to_market() {
     const Real position = shares_ * move_.close;
-    const Real borrowing = position < 0 ? -position * rules_.borrow : 0;
-    outcome_.costs += borrowing;
-    outcome_.growth = std::max<Real>(cash_ + position - borrowing, 0);
+    const Real charges = carry(move_, account_.exposure, shares_);
+    outcome_.costs += charges;
+    outcome_.growth = std::max<Real>(cash_ + position - charges, 0);
     account_.equity *= outcome_.growth;
     account_.exposure = outcome_.growth > 0 ? position / outcome_.growth : 0;
     account_.entry = shares_ != 0 ? account_.entry / move_.close : 1;
@@ -222,6 +305,7 @@ class BarInPlay {
   OnFill on_fill_;
   Real shares_;
   Real cash_;
+  Real room_;  ///< What is left of the bar's capacity.
   Outcome<Real> outcome_;
 };
 
@@ -233,12 +317,21 @@ LOCKSTEP_HD Outcome<Real> trade_bar(const Rules<Real>& rules, const Move<Real>& 
   return BarInPlay<Real, OnFill>(rules, move, account, on_fill).play(order);
 }
 
-/// Closes the position at this close by a market order, however small it is.
+/// The bar in which a position is closed by force at the close of `last`, whatever the volume. A
+/// long one loses `delisting_loss` if the symbol ends there.
+template <class Real>
+Move<Real> closing_move(const Move<Real>& last, Real exposure, Real delisting_loss) {
+  const Real price = last.delists && exposure > 0 ? 1 - delisting_loss : 1;
+  return {price, price, price, price, 0, {last.costs.taker_fee, 0, last.costs.spread}};
+}
+
+/// Closes the position in such a bar by a market order, however small it is.
 template <class Real, class OnFill = IgnoreFills>
-Outcome<Real> close_out(Rules<Real> rules, Account<Real>& account, OnFill on_fill = {}) {
+Outcome<Real> close_out(Rules<Real> rules, const Move<Real>& closing, Account<Real>& account,
+                        OnFill on_fill = {}) {
   rules.min_trade = 0;
   rules.barrier_exits = false;
-  return trade_bar(rules, Move<Real>{}, market_order(0), account, on_fill);
+  return trade_bar(rules, closing, market_order(0), account, on_fill);
 }
 
 }  // namespace lockstep

@@ -5,7 +5,7 @@
 
 #include "lockstep/data/dataset.hpp"
 #include "lockstep/data/episodes.hpp"
-#include "lockstep/market/rules.hpp"
+#include "lockstep/market/settings.hpp"
 #include "lockstep/market/step.hpp"
 
 namespace lockstep {
@@ -19,6 +19,8 @@ struct Tape {
   SharedArray<float> features;  ///< Row by row, as in the file.
   /// From each row's close through the next bar. The last is flat: what follows is not read.
   std::vector<Move<double>> moves;
+  /// The data or a file gives terms that the flags alone do not, so a digest must cover them.
+  bool has_own_terms = false;
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(moves); }
   [[nodiscard]] std::span<const float> features_at(std::int64_t row) const {
@@ -28,6 +30,9 @@ struct Tape {
   /// A hash of the first `count` rows, to which the hashes of other rows can be added.
   [[nodiscard]] std::uint64_t digest(std::int64_t count) const;
 };
+
+/// A symbol's terms, in a bar whose prices stand still. Its borrowing is that of a whole year.
+Move<double> flat_move(const std::string& symbol, const MarketSettings& market);
 
 /// A tape's moves, without its features.
 std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& source,

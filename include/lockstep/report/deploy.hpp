@@ -1,4 +1,4 @@
-// The commands that use a finished run's model.
+// The commands that use a finished run's model, or the user's own signals.
 #pragma once
 
 #include <filesystem>
@@ -12,7 +12,10 @@ namespace lockstep {
 /// Trades it over a data set. What is not given is as in the run. Returns the summary.
 Json backtest_run(const RunFolder& run, const SettingValues& given);
 
-/// Writes its output for each row as CSV.
+/// Trades the file that `given` names. Returns the summary.
+Json backtest_signals(const SettingValues& given);
+
+/// Writes a run's output for each row, or its orders for some holdings, as CSV.
 void predict(const RunFolder& run, const PredictSettings& settings);
 
 }  // namespace lockstep

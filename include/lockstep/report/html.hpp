@@ -15,8 +15,17 @@ std::string escape(std::string_view text);
 
 std::string html_table(const TextTable& table);
 
+using NamedValues = std::vector<std::pair<std::string, double>>;
+
 /// Shares of 1, as horizontal bars.
-std::string html_bars(const std::vector<std::pair<std::string, double>>& shares);
+std::string html_bars(const NamedValues& shares);
+/// Values of either sign, as bars to the left and right of 0.
+std::string html_signed_bars(const std::string& title, const NamedValues& values,
+                             const std::function<std::string(double)>& label);
+
+/// Empty without a body.
+std::string html_section(const char* title, const std::string& body);
+std::string html_section(const char* title, const TextTable& table);
 
 struct Curve {
   std::string name;                           ///< Empty to leave it out of the legend.

@@ -8,16 +8,28 @@
 
 namespace lockstep {
 
-/// equity.csv and trades.csv, and with several symbols equity_by_symbol.csv, written as the ledger
-/// streams by. They appear when they are whole.
-class LedgerFiles {
+/// The CSV files of a run or a backtest, written as the ledger streams by. They appear when they
+/// are whole.
+class LedgerFiles final : public LedgerListener {
  public:
-  /// With `marks_seen`, a column marks the bars that were trained on.
-  LedgerFiles(const std::filesystem::path& folder, const Dataset& data, std::int64_t first_seed,
-              bool marks_seen, int threads);
+  struct Contents {
+    std::int64_t first_seed = 0;
+    bool has_one_account = false;
+    bool has_predictions = false;
+    bool marks_seen = false;  ///< A column marks the bars that were trained on.
+  };
 
-  void add(const LedgerBlock& block);
-  void commit();
+  LedgerFiles(const std::filesystem::path& folder, const Dataset& data, Contents contents,
+              int threads);
+
+  /// The names of such files in a folder. A user's own file under one of those names is left out.
+  static std::vector<const char*> found_in(const std::filesystem::path& folder);
+
+  [[nodiscard]] bool wants_forecasts() const override { return predictions_ != nullptr; }
+  void on_forecast(int fold, const Forecast& forecast, std::span<const double> signals) override;
+  void on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) override;
+  /// Returns those of `found_in` that an earlier job left, and that it did not replace.
+  std::vector<const char*> commit();
 
  private:
   /// Of the model's equity, and of buy-and-hold's.
@@ -28,18 +40,25 @@ class LedgerFiles {
     std::string rows;  ///< That are not yet in the spool.
   };
 
-  void add_whole(const LedgerBlock& block);
-  void add_symbols(const LedgerBlock& block);
-  void add_trades(const LedgerBlock& block);
-  void stamp(std::string& out, std::int64_t time, int fold) const;
+  void add_whole(std::optional<Range> seen, const AccountsBlock& block);
+  void add_symbols(const AccountsBlock& block);
+  void add_trades(const AccountsBlock& block);
+  void add_predictions(std::string& out, const Forecast& forecast, std::span<const double> signals,
+                       std::int64_t place) const;
+  [[nodiscard]] std::string time_field(std::int64_t time) const;
+  void stamp(std::string& out, std::int64_t time) const;
 
-  bool has_time_;
+  std::filesystem::path folder_;
+  const Dataset& data_;
   std::int64_t first_seed_;
   int threads_;
   CsvWriter equity_;
   CsvWriter trades_;
+  std::unique_ptr<CsvWriter> predictions_;
+  std::unique_ptr<CsvWriter> weights_;
   std::unique_ptr<PendingText> by_symbol_;
   std::unique_ptr<Spool> spool_;
+  int fold_ = 0;  ///< In hand, from 1.
   Logs logs_{};
   std::vector<SymbolState> symbols_;
 };

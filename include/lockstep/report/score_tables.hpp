@@ -16,8 +16,16 @@ using TextTable = std::vector<std::vector<std::string>>;
 TextTable overall_table(const Json& summary, bool is_wide);
 TextTable fold_table(const Json& summary, bool is_wide);
 TextTable seed_table(const Json& summary, bool is_wide);
+/// Of many symbols, the best and the worst.
 TextTable symbol_table(const Json& summary);
+/// The largest gains and losses of one account.
+TextTable contributor_table(const Json& summary);
+/// A row for each year.
+TextTable month_table(const Json& summary);
 TextTable trial_table(const Json& summary);
+
+/// As key=value.
+std::string settings_text(const Json& settings);
 
 /// Sentences on how the result came about, and on what flatters it.
 std::vector<std::string> remarks_on(const Json& summary);

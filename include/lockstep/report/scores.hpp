@@ -6,11 +6,21 @@
 
 namespace lockstep {
 
+/// What an account has to beat.
+enum class Benchmark { kHolding, kCash };
+
+inline Benchmark benchmark_of(const Ledger& ledger) {
+  return ledger.is_against_cash() ? Benchmark::kCash : Benchmark::kHolding;
+}
+
 /// Under "test" and "buy_and_hold".
-Json score_pair(const Comparison& pair, double bars_per_year, int threads);
+Json score_pair(const Comparison& pair, double bars_per_year, Benchmark benchmark, int threads);
+
+/// IC and rank IC, and each over its deviation.
+Json score_information(const Information& information);
 
 /// Whether such a pair shows skill, with a sentence that says so.
-Json verdict_on(const Json& pair);
+Json verdict_on(const Json& pair, Benchmark benchmark);
 
 /// The whole with its variants and its verdict, and each symbol and seed.
 Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed, int threads);

@@ -25,7 +25,7 @@ class StudyResults {
  private:
   [[nodiscard]] Json describe(const FoldOutcome& outcome) const;
   std::vector<Snapshot> store_and_decide(FoldOutcome& outcome, const Venue& venue);
-  void trade(FoldOutcome& outcome, const Venue& venue, Json& fold);
+  void trade(FoldOutcome& outcome, const Venue& venue, Horizon horizon, Json& fold);
   void answer(std::span<const Snapshot> models, const Window& test, Json& fold);
   void add_scores(Json& summary) const;
   void merge_metrics() const;
@@ -44,8 +44,10 @@ class StudyResults {
   std::unique_ptr<ArchiveWriter> model_file_;
   Ledger ledger_;
   std::unique_ptr<LedgerFiles> ledger_files_;
-  std::vector<Answers> answers_;   ///< Of the ensemble, and then by seed.
-  std::vector<Snapshot> forests_;  ///< Of the latest fold.
+  std::vector<Answers> answers_;  ///< Of the ensemble, and then by seed.
+  /// Under --label column. Unlike a traded test, these begin with no bar of the window before.
+  std::vector<Split> table_splits_;
+  Json latest_;  ///< What the summary repeats of the latest fold.
 };
 
 }  // namespace lockstep

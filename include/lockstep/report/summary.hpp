@@ -18,7 +18,8 @@ Json summarise_importance(const Forest& forest, const std::vector<std::string>& 
 Json summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> members,
                        bool is_scored);
 
-Json summarise_costs(const MarketSettings& market);
+/// Under "costs", "portfolio" and "benchmark".
+Json summarise_market(const MarketSettings& market);
 Json summarise_memory(const Device& device, const Worker::Sample& sample);
 
 /// Of a run, a backtest, a data set or a dry run.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lockstep/config/json.hpp"
-#include "lockstep/eval/strategy.hpp"
+#include "lockstep/eval/tree_validation.hpp"
 #include "lockstep/store/checkpoint.hpp"
 
 namespace lockstep {
@@ -43,12 +43,11 @@ struct MemberResult {
   int iteration = 0;
   bool is_finished = false;
   std::string fingerprint;
-  std::string path;                      ///< Its kernels.
-  int chosen_iteration = 0;              ///< Of the model to score.
-  bool is_scored = false;                ///< The next two have been worked out.
-  std::optional<ValidationScore> score;  ///< None without validation.
-  std::optional<SignalRule> rule;        ///< Of trees that trade.
-  std::string divergence;                ///< What went wrong in the iteration after `iteration`.
+  std::string path;                  ///< Its kernels.
+  int chosen_iteration = 0;          ///< Of the model to score.
+  bool is_scored = false;            ///< The next has been worked out.
+  std::vector<Validated> validated;  ///< For each of the study's ways to trade.
+  std::string divergence;            ///< What went wrong in the iteration after `iteration`.
 
   /// Not yet scored.
   static MemberResult of(const RunState& state);

@@ -39,6 +39,8 @@ class MemberFolder {
   void write_result(const MemberResult& result) const;
 
   static constexpr const char* kConfiguration = "config.ini";
+  /// How that file begins.
+  static constexpr std::string_view kConfigurationTitle = "# A Lockstep run";
   static constexpr const char* kMetrics = "metrics.jsonl";
   static constexpr const char* kEvents = "events.out.tfevents.lockstep";
   static constexpr const char* kCheckpoints = "checkpoints";

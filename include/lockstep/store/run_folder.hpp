@@ -40,7 +40,7 @@ class RunFolder {
 
   // What a new run replaces waits in superseded/ until that run has its model.
   void set_training_aside() const;
-  void set_aside(std::initializer_list<const char*> names) const;
+  void set_aside(const std::vector<const char*>& names) const;
   void remove_superseded() const;
 
   static constexpr const char* kMembers = "members";
@@ -49,6 +49,8 @@ class RunFolder {
   static constexpr const char* kEquity = "equity.csv";
   static constexpr const char* kEquityBySymbol = "equity_by_symbol.csv";
   static constexpr const char* kTrades = "trades.csv";
+  static constexpr const char* kPredictions = "predictions.csv";
+  static constexpr const char* kWeights = "weights.csv";
   static constexpr const char* kReport = "report.html";
 
  private:
@@ -58,6 +60,6 @@ class RunFolder {
 };
 
 /// Writes a run's model for other programs, and returns a line that says what the file is.
-std::string export_model(const RunFolder& run, const std::filesystem::path& output);
+std::string export_model(const RunFolder& run, const ExportSettings& settings);
 
 }  // namespace lockstep

@@ -4,19 +4,20 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/config/setting.hpp"
+#include "lockstep/config/settings.hpp"
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/dataset.hpp"
 
 namespace lockstep {
 
-/// The median among the longest symbol's first bars, in nanoseconds, or 0.
-double usual_bar_length(const Dataset& data);
-
 /// What a run leaves for use. The last fold's models are the newest, and the ones to deploy.
 struct StoredModel {
   struct Fold {
-    Range seen;                     ///< The period of its training and validation.
+    Range seen;  ///< The period of its training and validation.
+    /// What its sweep chose, and the horizon that its labels had.
+    SettingValues settings;
+    /// The first time of its test, or else the end of `seen`. Rebalances count from there.
+    std::int64_t first_decision = 0;
     std::vector<Snapshot> members;  ///< By seed.
   };
 
@@ -25,7 +26,11 @@ struct StoredModel {
   std::vector<std::string> feature_names;  ///< Empty where the data set had none.
   bool has_time = false;
   double bar_length = 0;  ///< In nanoseconds; 0 where it is not known.
+  SymbolTables tables;
   std::vector<Fold> folds;
+
+  /// Those that a fold's models trade by.
+  [[nodiscard]] TrainSettings settings_in(const Fold& fold) const;
 
   /// The arrays of its file: one member's, and those of all the rest. A writer need not hold the
   /// members at once.

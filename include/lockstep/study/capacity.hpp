@@ -14,6 +14,9 @@ struct HostNeeds {
       0;  ///< That a CPU cannot do without, or that a GPU may leave on the host.
 };
 
+/// Trading goes through all symbols side by side, and from a file would read each in many pieces.
+bool needs_prices_loaded(const TrainSettings& settings, const Dataset& data);
+
 HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const StudyPlan& plan,
                               std::span<const Split> splits);
 

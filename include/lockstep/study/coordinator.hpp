@@ -18,14 +18,15 @@ struct FoldOutcome {
     std::filesystem::path checkpoint;
     std::optional<SignalRule> rule;
     /// On the test, where its rank has decided them. The listener has then had its model too.
-    std::vector<OrderCode> orders;
+    Decisions decisions;
 
     [[nodiscard]] Snapshot read_model() const;
   };
 
   int fold = 0;
-  std::vector<TrialChoice::Trial> trials;
+  std::vector<TrialChoice::Trial> trials;  ///< Each in each of its ways.
   int chosen = 0;
+  int way = 0;
   std::vector<Kept> kept;
 };
 
@@ -51,8 +52,6 @@ class StudyListener {
 
 /// Throws Interrupted if this rank has been signalled. For long work that needs no checkpoint.
 void stop_if_signalled();
-/// It does that before each block of bars.
-Strategy interruptible(Strategy strategy);
 
 /// Where a member stands on disk, if it is to train for so many iterations. Its checkpoint is read
 /// whole, and left in `arrays`.
@@ -110,7 +109,7 @@ class Coordinator final : public Link {
   Dealer dealer_;
   std::vector<int> counted_;  ///< By member: its part in the progress.
   StudyProgress progress_;
-  std::map<int, std::vector<OrderCode>> orders_;  ///< By member, until its fold is scored.
+  std::map<int, Decisions> decisions_;  ///< By member, until its fold is scored.
   std::optional<Stop> stop_;
   std::exception_ptr error_;
   bool is_closing_ = false;

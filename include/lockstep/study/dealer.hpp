@@ -17,8 +17,9 @@ struct TrialChoice {
     std::string divergence;  ///< Of the first seed that diverged. It is then not chosen.
   };
 
-  std::vector<Trial> trials;
-  std::optional<int> chosen;  ///< None where all diverged.
+  std::vector<Trial> trials;  ///< Each in each of its ways.
+  std::optional<int> chosen;  ///< Its number in the plan. None where all diverged.
+  int way = 0;
 };
 
 /// Knows where each member stands, and which to train next. It touches no file, and one thread at a

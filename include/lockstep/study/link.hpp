@@ -48,9 +48,9 @@ struct MemberReport {
   /// In its place: its whole file. HDF5 serves one thread at a time, so other ranks make their own.
   std::string checkpoint_file;
   std::optional<MemberResult> result;  ///< In its last report.
-  // Where it is sure to be tested: its model, and its orders on the test.
+  // Where it is sure to be tested: its model, and its decisions on the test, without a rule.
   Snapshot model;
-  std::vector<OrderCode> orders;
+  Decisions decisions;
 };
 
 /// The root, as a rank that trains sees it. Several threads may call it at once.

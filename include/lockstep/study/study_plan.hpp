@@ -10,10 +10,13 @@
 namespace lockstep {
 
 /// The models that a command trains, in the manifest's order: in each fold, each seed of each
-/// trial, and then each seed's refit. A plain run has one.
+/// trial, and then each seed's refit. A plain run has one. A sweep's trials that differ only in how
+/// they trade share a model, which validation tries in each of those *ways*.
 class StudyPlan {
  public:
   explicit StudyPlan(TrainSettings settings);
+  /// Takes what only the data tells, and reads the files that are about its symbols.
+  void bind(const Dataset& data, std::vector<std::string>& warnings);
   /// Under --retrain-every only the data tells their number.
   void set_folds(int folds);
 
@@ -28,12 +31,16 @@ class StudyPlan {
   /// The swept values of each.
   [[nodiscard]] const std::vector<SettingValues>& trials() const { return trials_; }
   [[nodiscard]] int trial_count() const { return static_cast<int>(trials_.size()); }
+  [[nodiscard]] const std::vector<SettingValues>& ways() const { return ways_; }
+  [[nodiscard]] int way_count() const { return static_cast<int>(ways_.size()); }
+  /// Those of a trial and of a way together.
+  [[nodiscard]] SettingValues swept_values(int trial, int way) const;
 
   /// A refit's trial is not chosen yet.
   [[nodiscard]] Member member(int index) const;
   [[nodiscard]] int index_of(const Member& member) const;
   [[nodiscard]] MemberFolder folder_of(const Member& member) const;
-  [[nodiscard]] TrainSettings settings_for(const Member& member) const;
+  [[nodiscard]] TrainSettings settings_for(const Member& member, int way = 0) const;
   /// The most that it trains for.
   [[nodiscard]] int iterations_of(const Member& member) const;
   [[nodiscard]] MinimumBars minimum() const;
@@ -44,11 +51,15 @@ class StudyPlan {
   [[nodiscard]] int shape_of(int trial) const { return shapes_.at(trial); }
 
  private:
-  void add_sweep(const std::string& sweep);
+  void add_sweep(const std::string& key, const std::vector<std::string>& values);
+  [[nodiscard]] bool is_way(const std::string& name) const;
+  void sort_trials();
 
   TrainSettings settings_;
   int folds_ = 1;
   std::vector<SettingValues> trials_{{}};
+  std::vector<SettingValues> ways_{{}};
+  double bars_per_year_ = 0;     ///< Where a horizon depends on it.
   std::vector<int> iterations_;  ///< By trial, as are the next two.
   std::vector<int> data_kinds_;
   std::vector<int> shapes_;

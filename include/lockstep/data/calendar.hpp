@@ -1,0 +1,64 @@
+// Which bars of a data set count as one time, and how many of those times make a year.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lockstep/core/shard.hpp"
+#include "lockstep/core/shared_array.hpp"
+
+namespace lockstep {
+
+class Dataset;
+
+/// Daily bars of one date are one time, whatever hour each is stamped with. That *aligned* time is
+/// the latest of the date's stamps. Any other bar's aligned time is its stamp. Dates count days
+/// from 1970.
+class Calendar {
+ public:
+  /// Empty for a data set without /time.
+  explicit Calendar(const Dataset& data);
+
+  [[nodiscard]] bool is_daily() const { return !hours_.empty(); }
+  /// Some date has two different stamps.
+  [[nodiscard]] bool is_staggered() const { return is_staggered_; }
+  /// The median among the longest symbol's first bars, in nanoseconds, or 0.
+  [[nodiscard]] std::int64_t bar_length() const { return bar_length_; }
+  /// Of all symbols.
+  [[nodiscard]] std::int64_t last_time() const { return last_time_; }
+
+  [[nodiscard]] SharedArray<std::int64_t> align(int symbol, SharedArray<std::int64_t> stamps) const;
+  /// Of one of a symbol's own stamps.
+  [[nodiscard]] std::int64_t date_of(int symbol, std::int64_t stamp) const;
+  /// Of an aligned time.
+  [[nodiscard]] std::int64_t date_of(std::int64_t time) const;
+
+ private:
+  void find_dates(const Dataset& data);
+
+  std::int64_t bar_length_ = 0;
+  std::int64_t last_time_ = 0;
+  /// By symbol: how long after its date's midnight a daily bar is usually stamped.
+  std::vector<std::int64_t> hours_;
+  std::int64_t first_date_ = 0;
+  std::vector<std::int64_t> latest_;  ///< By date. One without bars repeats the one before.
+  bool is_staggered_ = false;
+};
+
+/// Whether bars of this length are daily, or longer.
+bool spans_days(std::int64_t bar_length);
+/// How long after its date's midnight one symbol's daily bars are stamped. Midnight east of
+/// Greenwich lies on the day before in UTC, which shows as bars from Sunday to Thursday.
+std::int64_t usual_hour(std::span<const std::int64_t> stamps);
+/// The date of such a bar, whichever way daylight saving has moved it.
+std::int64_t nearest_date(std::int64_t stamp, std::int64_t hour);
+
+/// Adds some times to `all`. Both are in order, and hold no time twice.
+void merge_times(SharedArray<std::int64_t>& all, const SharedArray<std::int64_t>& more);
+
+/// The pace of `times[window]`. Under a year it is taken over whole weeks, 13 or more where `times`
+/// has them, so that nights and weekends count in their true proportion.
+double bars_in_a_year(std::span<const std::int64_t> times, Range window);
+
+}  // namespace lockstep

@@ -1,0 +1,73 @@
+// Signals beside the returns that followed them.
+#pragma once
+
+#include <array>
+
+#include "lockstep/eval/cross_sections.hpp"
+#include "lockstep/eval/outline.hpp"
+
+namespace lockstep {
+
+/// Which return is a signal's outcome.
+struct Horizon {
+  int bars = 1;
+  bool from_close = false;  ///< From the deciding close, and not from the next open.
+};
+
+/// One window's signals and outcomes.
+class Forecast {
+ public:
+  /// It refers to the sections. Outcomes may reach past the window.
+  Forecast(const CrossSections& sections, Horizon horizon, int threads);
+
+  [[nodiscard]] const CrossSections& sections() const { return sections_; }
+  [[nodiscard]] int horizon() const { return horizon_; }
+  /// It is eligible, and an order on it could be filled inside the window.
+  [[nodiscard]] bool decides(std::int64_t place, Timeline::Row row) const;
+  /// Over so many of the symbol's bars. NaN where it has too few left.
+  [[nodiscard]] double outcome(Timeline::Row row, int bars) const {
+    const std::vector<double>& prices = prices_[row.part];
+    const std::size_t first = row.position - sections_.venue().starts[row.part];
+    return first + bars < prices.size() ? prices[first + bars] / prices[first] - 1 : NAN;
+  }
+
+ private:
+  const CrossSections& sections_;
+  int horizon_;
+  std::vector<std::vector<double>> prices_;  ///< By part and row.
+};
+
+/// The mean and deviation of some figures.
+struct RunningMean {
+  double count = 0;
+  double sum = 0;
+  double squares = 0;
+
+  /// NaN is left out.
+  void add(double value);
+  void add(const RunningMean& more);
+  [[nodiscard]] double mean() const { return ratio(sum, count); }
+  [[nodiscard]] double mean_over_deviation() const;
+};
+
+/// How well signals ordered the symbols of each time. IC is the correlation of signal and outcome
+/// among them, and rank IC that of their ranks. A time where either is constant is left out.
+struct Information {
+  static constexpr std::array kHorizons{1, 2, 5, 10, 20};
+  static constexpr int kQuantiles = 5;
+
+  RunningMean ic;
+  RunningMean rank_ic;
+  // These three are only measured in detail.
+  std::array<RunningMean, kHorizons.size()> by_horizon;  ///< Of rank IC.
+  std::array<RunningMean, kQuantiles> by_quantile;       ///< Of outcomes, the lowest signals first.
+  std::vector<Outline::Point> rank_ics;                  ///< By time.
+
+  void add(const Information& later);
+};
+
+/// `signals` are by position, with NaN for none.
+Information measure_information(const Forecast& forecast, std::span<const double> signals,
+                                bool in_detail, int threads);
+
+}  // namespace lockstep

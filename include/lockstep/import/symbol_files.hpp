@@ -1,0 +1,40 @@
+// The user's files that say something of a data set's symbols. docs/portfolios.md has their
+// columns.
+#pragma once
+
+#include <filesystem>
+
+#include "lockstep/data/dataset.hpp"
+#include "lockstep/data/dataset_writer.hpp"
+#include "lockstep/data/symbol_tables.hpp"
+#include "lockstep/import/settings.hpp"
+
+namespace lockstep {
+
+using Warnings = std::vector<std::string>;
+
+/// Marks the bars that lie in the file's spans, and returns a line for the import's account.
+std::string add_universe(const std::filesystem::path& path, const FormatSettings& formats,
+                         Market& market, Warnings& warnings);
+
+SymbolTables::Costs read_costs(const std::filesystem::path& path, const Dataset& data,
+                               const FormatSettings& formats, Warnings& warnings);
+SymbolTables::Groups read_groups(const std::filesystem::path& path, const Dataset& data,
+                                 Warnings& warnings);
+
+/// The shares of each of the data set's symbols.
+std::vector<double> read_holdings(const std::filesystem::path& path, const Dataset& data,
+                                  const FormatSettings& formats);
+
+/// By row of the data set.
+struct SignalFile {
+  std::vector<double> signals;  ///< NaN where it gives none.
+  std::vector<std::int16_t>
+      folds;  ///< Empty without that column. They count from 0, and -1 is none.
+};
+
+/// A signal larger in size than `most` is refused.
+SignalFile read_signals(const std::filesystem::path& path, const Dataset& data,
+                        const FormatSettings& formats, double most);
+
+}  // namespace lockstep

@@ -1,0 +1,70 @@
+// A user's table of something other than bars. It may be written in any of the ways that bars may.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "lockstep/data/bars.hpp"
+#include "lockstep/import/dialect.hpp"
+#include "lockstep/import/time_reader.hpp"
+#include "lockstep/import/zone.hpp"
+
+namespace lockstep {
+
+struct TableColumn {
+  enum Kind { kSymbols, kTimes, kNumbers, kWords };
+
+  /// As `plain_title` gives them, the best first. Symbols, and a column named time, also go by the
+  /// titles that they have in a file of bars.
+  std::vector<std::string> titles;
+  Kind kind = kNumbers;
+  bool is_required = true;
+};
+
+struct TableTime {
+  std::int64_t time = 0;
+  std::optional<std::int64_t> date;  ///< Where it is a midnight, and so may stand for its day.
+};
+
+class Table {
+ public:
+  /// A file without a header has the columns in this order. The last required one takes any title,
+  /// if no other column is left. `symbols` tell a row from a note.
+  Table(const std::filesystem::path& path, std::vector<TableColumn> columns,
+        const SymbolIndex& symbols, const FormatSettings& formats);
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+
+  [[nodiscard]] bool has(std::size_t column) const { return places_[column] != Columns::kAbsent; }
+  /// The titles of the file's columns that are not asked for.
+  [[nodiscard]] std::vector<std::string> other_titles() const;
+
+  /// An InputError of `use` gets the file's name and the line in front.
+  void each_row(const std::function<void()>& use);
+  // Of the row in hand. A column that the file lacks is blank.
+  [[nodiscard]] std::int64_t line() const { return line_; }
+  [[nodiscard]] const std::string& text(std::size_t column) const;
+  [[nodiscard]] std::optional<double> number(std::size_t column) const;
+  [[nodiscard]] std::optional<TableTime> time(std::size_t column);
+
+ private:
+  void find_layout(const FormatSettings& formats);
+  [[nodiscard]] bool match_titles(const Fields& titles, std::span<const Fields> below,
+                                  const FormatSettings& formats);
+  [[nodiscard]] bool fits_in_order(const Fields& row, const FormatSettings& formats) const;
+  void describe_columns(std::span<const Fields> rows);
+  [[nodiscard]] bool is_row(const Fields& fields) const;
+
+  std::filesystem::path path_;
+  std::vector<TableColumn> columns_;
+  const SymbolIndex& symbols_;
+  std::optional<TextFile> file_;
+  Dialect dialect_;
+  std::vector<int> places_;  ///< Of each column in the file.
+  Zone zone_;
+  TimeReader times_{"ymd"};
+  std::int64_t line_ = 0;
+  const Fields* fields_ = nullptr;
+};
+
+}  // namespace lockstep

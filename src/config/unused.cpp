@@ -1,0 +1,192 @@
+#include "lockstep/config/unused.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "lockstep/config/algorithms.hpp"
+
+namespace lockstep {
+namespace {
+
+/// While it holds, those settings have no effect. The reason follows the word "as".
+struct Idle {
+  bool holds = false;
+  const char* reason = nullptr;
+  std::vector<std::string> names;
+};
+using IdleList = std::vector<Idle>;
+
+const char* reason_for(const IdleList& list, const std::string& name) {
+  const auto found = std::ranges::find_if(list, [&](const Idle& idle) {
+    return idle.holds && std::ranges::count(idle.names, name) > 0;
+  });
+  return found != list.end() ? found->reason : nullptr;
+}
+
+std::string no_effect(const std::string& name, std::string_view reason) {
+  return fmt::format("--{} has no effect, as {}", name, reason);
+}
+
+std::vector<std::string> sentences_for(const IdleList& list, const Names& given) {
+  std::vector<std::string> sentences;
+  for (const std::string& name : given) {
+    if (const char* reason = reason_for(list, name)) sentences.push_back(no_effect(name, reason));
+  }
+  return sentences;
+}
+
+bool has_volume(const Dataset& data) {
+  for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
+    if (data.first_volume(symbol) < data.symbols()[symbol].rows.end) return true;
+  }
+  return false;
+}
+
+// clang-format off
+/// `learns_barriers` says that labels or rewards depend on them.
+IdleList idle_in_market(const MarketSettings& market, bool is_agent, bool learns_barriers, const Dataset& data) {
+  const PortfolioSettings& portfolio = market.portfolio;
+  const bool is_one = portfolio.has_one_account();
+  const bool exits = market.barrier_exits && !is_one;
+  const auto all_have = [&](std::optional<double> SymbolCosts::* cost) {
+    return std::ranges::all_of(data.symbols(), [&](const Symbol& symbol) {
+      const auto listed = market.tables->costs.find(symbol.name);
+      return listed != market.tables->costs.end() && listed->second.*cost;
+    });
+  };
+  constexpr const char* kListed = "the file of --costs gives every symbol its own";
+  return {
+    {all_have(&SymbolCosts::fee), kListed, {"fee"}},
+    {all_have(&SymbolCosts::maker_fee), kListed, {"maker-fee"}},
+    {all_have(&SymbolCosts::spread), kListed, {"spread"}},
+    {all_have(&SymbolCosts::borrow_rate), kListed, {"borrow-rate"}},
+    {!is_one, "--portfolio is separate", {"top", "rebalance", "max-replace", "weighting", "max-weight", "groups", "choose-by"}},
+    {is_one, "it is for separate accounts", {"threshold", "exit-threshold", "sizing", "barrier-exits"}},
+    {portfolio.kind == "weights", "the signals are the weights", {"top", "max-replace", "weighting", "groups"}},
+    {portfolio.kind == "top", "--portfolio top is never short", {"borrow-rate", "long-only"}},
+    {market.long_only, "--long-only is never short", {"borrow-rate"}},
+    {!exits, "no stop closes a position without --barrier-exits", {"stop-slippage"}},
+    {!exits && !learns_barriers, "nothing uses the barriers; see --barrier-exits", {"barrier", "barrier-volatility", "holding-limit"}},
+    {market.barrier_volatility.has_value(), "--barrier-volatility takes its place", {"barrier"}},
+    {(!is_agent && !exits) || data.prices() == Prices::kCloses, "no resting orders are placed", {"maker-fee"}},
+    {!is_agent, "only agents have episodes", {"episode-length"}},
+    {!market.capital, "--capital is not given", {"max-participation"}},
+    {market.capital && !has_volume(data), "the data has no volume", {"capital", "max-participation"}},
+    {data.symbols().size() == 1 || !data.has_time(), "no symbol ends before the data does", {"delisting-loss"}}};
+}
+
+IdleList idle_in_training(TrainSettings s, const Dataset& data) {
+  const BoostingSettings& boosting = s.learn.boosting;
+  const bool is_column = boosting.label == "column";
+  const bool is_cpu = s.backend.device == "cpu";
+  const bool is_lone = s.seeds == 1 && s.sweep.empty() && !s.refit && !s.split.walks_forward();
+  IdleList list{
+    {!s.trades(), "nothing is traded; that needs prices, /time or --bars-per-year, and no --no-trading",
+     {"horizon", "threshold", "exit-threshold", "sizing", "smoothing", "choose-by", "bars-per-year"}},
+    {!is_column, "it is for --label column", {"no-trading", "num-class"}},
+    {is_column, "the loss on /labels chooses the model", {"choose-by"}},
+    {s.sweep.empty(), "there is no --sweep to choose from", {"choose-by"}},
+    {!boosting.objective.starts_with("multi"), "the objective has no classes", {"num-class"}},
+    {boosting.categorical.empty(), "no column is --categorical", {"max-cat-to-onehot"}},
+    {!s.split.walks_forward(), "there are no folds", {"window", "purge"}},
+    {s.split.validation_fraction == 0, "there is no validation", {"validate-every", "early-stopping-rounds"}},
+    {s.learn.ppo.entropy == 0, "--entropy is 0", {"final-entropy"}},
+    {s.learn.dqn.priority == 0, "--priority is 0", {"importance"}},
+    {s.learn.dqn.epsilon == 0, "--epsilon is 0", {"final-epsilon", "epsilon-decay"}},
+    {s.market.costs.empty(), "there is no file of --costs", {"decimal-comma", "decimal-point"}},
+    {is_cpu, "--device is cpu", {"share-gpu", "max-gpu-memory", "kernels", "shared-memory"}},
+    {is_lone, "there is one model", {"at-once", "prefetch"}}};
+  // clang-format on
+  for (const SettingGroup& group : setting_table(s)) {
+    if (group.title != "Market" && group.title != "One account") continue;
+    for (const Setting& setting : group.settings) list[0].names.push_back(setting.name);
+  }
+  if (!s.trades()) return list;
+  const bool learns_barriers = boosting.label == "barrier" || s.learn.shaping.barrier != 0;
+  std::ranges::copy(
+      idle_in_market(s.market, find_algorithm(s.algo).is_agent, learns_barriers, data),
+      std::back_inserter(list));
+  return list;
+}
+
+}  // namespace
+
+std::vector<std::string> unused_in_training(const TrainSettings& settings, Names given,
+                                            const Dataset& data) {
+  std::vector<std::string> sentences;
+  TrainSettings trial = settings;
+  const SettingTable table = table_for(setting_table(trial), trial.algo);
+  std::vector<IdleList> trials{idle_in_training(trial, data)};
+  for (const auto& [key, values] : parse_sweeps(settings.sweep)) {
+    const Setting& swept = find_setting(table, key);
+    if (!given.insert(swept.name).second)
+      sentences.push_back(no_effect(swept.name, "--sweep takes its place"));
+    for (const std::string& value : values) {
+      swept.assign(value);
+      trials.push_back(idle_in_training(trial, data));
+    }
+  }
+  for (const std::string& name : given) {
+    const auto is_idle = [&](const IdleList& list) { return reason_for(list, name) != nullptr; };
+    if (settings_named(table, name).empty()) {
+      sentences.push_back(fmt::format("{} has no use for --{}", settings.algo, name));
+    } else if (const char* other = replacement_of(settings, name)) {
+      sentences.push_back(no_effect(name, fmt::format("--{} takes its place", other)));
+    } else if (std::ranges::all_of(trials, is_idle)) {
+      sentences.push_back(no_effect(name, reason_for(trials[0], name)));
+    }
+  }
+  return sentences;
+}
+
+std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
+                                            const SettingValues& given, bool is_agent,
+                                            const Dataset& data) {
+  IdleList list = idle_in_market(settings.market, is_agent, false, data);
+  const bool has_signals = !settings.signals.empty();
+  const bool has_outcomes =
+      !is_agent && (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
+  list.insert(list.end(),
+              {{!has_signals, "there is no file of --signals", {"time-format", "timezone"}},
+               {!has_signals && !given.contains("costs"),
+                "there is no file to read",
+                {"decimal-comma", "decimal-point"}},
+               {has_signals, "signals have no test of their own", {"window"}},
+               {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
+  Names names;
+  for (const auto& [name, text] : given) names.insert(name);
+  return sentences_for(list, names);
+}
+
+std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
+                                              const TrainSettings& trained) {
+  Names given;
+  for (const auto& [name, is_given] : {std::pair("scores", settings.scores),
+                                       {"position", settings.position.has_value()},
+                                       {"lot", settings.lot.has_value()},
+                                       {"decimal-comma", settings.formats.decimal_comma},
+                                       {"decimal-point", settings.formats.decimal_point}}) {
+    if (is_given) given.insert(name);
+  }
+  return sentences_for(
+      {{!find_algorithm(trained.algo).is_agent, "trees have no actions", {"scores"}},
+       {settings.places_orders(),
+        "the orders come of --holdings and --cash",
+        {"scores", "position"}},
+       {!trained.trades(), "these trees do not trade", {"position"}},
+       {trained.market.portfolio.has_one_account(),
+        "one account has many positions; see --holdings",
+        {"position"}},
+       {!settings.places_orders(), "there are no --holdings or --cash", {"lot"}},
+       {settings.holdings.empty(),
+        "there is no file of --holdings",
+        {"decimal-comma", "decimal-point"}}},
+      given);
+}
+
+void warn(std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,158 @@
+#include "lockstep/eval/forecast.hpp"
+
+#include <numeric>
+
+#include "lockstep/device/threads.hpp"
+#include "lockstep/eval/measures.hpp"
+#include "lockstep/market/labels.hpp"
+
+namespace lockstep {
+namespace {
+
+/// The sums of these many times are one task, so their order does not depend on the threads.
+constexpr std::int64_t kTimesInATask = 64;
+
+double correlation(std::span<const double> x, std::span<const double> y) {
+  // About the first values, so that constant ones give exactly 0.
+  const auto count = static_cast<double>(x.size());
+  std::array<double, 2> means{};
+  for (std::size_t i = 0; i < x.size(); ++i)
+    means = {means[0] + (x[i] - x[0]), means[1] + (y[i] - y[0])};
+  std::array<double, 3> sums{};
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double dx = x[i] - x[0] - means[0] / count;
+    const double dy = y[i] - y[0] - means[1] / count;
+    sums = {sums[0] + dx * dy, sums[1] + dx * dx, sums[2] + dy * dy};
+  }
+  const double scale = std::sqrt(sums[1]) * std::sqrt(sums[2]);
+  return scale > 0 ? sums[0] / scale : NAN;
+}
+
+/// The rows of one time that have a signal.
+class Section {
+ public:
+  Section(const Forecast& forecast, std::span<const double> signals, std::int64_t place)
+      : forecast_(forecast) {
+    for (const Timeline::Row row : forecast.sections().timeline().at(place)) {
+      if (std::isnan(signals[row.position]) || !forecast.decides(place, row)) continue;
+      rows_.push_back(row);
+      signals_.push_back(signals[row.position]);
+    }
+    ranks_ = average_ranks(signals_);
+  }
+
+  /// Keeps those that have an outcome over so many bars, and returns their rank IC.
+  double pair_at(int horizon) {
+    paired_.clear();
+    outcomes_.clear();
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const double outcome = forecast_.outcome(rows_[i], horizon);
+      if (std::isnan(outcome)) continue;
+      paired_.push_back(signals_[i]);
+      outcomes_.push_back(outcome);
+    }
+    paired_ranks_ = paired_.size() == rows_.size() ? ranks_ : average_ranks(paired_);
+    return correlation(paired_ranks_, average_ranks(outcomes_));
+  }
+
+  [[nodiscard]] double ic() const { return correlation(paired_, outcomes_); }
+
+  void add_quantiles(std::span<RunningMean> all) const {
+    if (paired_.size() < all.size()) return;
+    std::array<RunningMean, Information::kQuantiles> own;
+    for (std::size_t i = 0; i < paired_.size(); ++i) {
+      const double share = (paired_ranks_[i] - 0.5) / static_cast<double>(paired_.size());
+      own.at(static_cast<std::size_t>(share * own.size())).add(outcomes_[i]);
+    }
+    for (std::size_t i = 0; i < own.size(); ++i)
+      all[i].add(own.at(i).count > 0 ? own.at(i).mean() : NAN);
+  }
+
+ private:
+  const Forecast& forecast_;
+  std::vector<Timeline::Row> rows_;
+  std::vector<double> signals_;
+  std::vector<double> ranks_;
+  std::vector<double> paired_;
+  std::vector<double> paired_ranks_;
+  std::vector<double> outcomes_;
+};
+
+void add_time(Information& sums, const Forecast& forecast, std::span<const double> signals,
+              std::int64_t place, bool in_detail) {
+  const Timeline& timeline = forecast.sections().timeline();
+  if (timeline.at(place).size() < 2) return;
+  Section section(forecast, signals, place);
+  const double rank_ic = section.pair_at(forecast.horizon());
+  sums.rank_ic.add(rank_ic);
+  sums.ic.add(section.ic());
+  if (!in_detail) return;
+  if (!std::isnan(rank_ic)) {
+    section.add_quantiles(sums.by_quantile);
+    sums.rank_ics.push_back({static_cast<double>(timeline.times()[place]), rank_ic});
+  }
+  for (std::size_t i = 0; const int horizon : Information::kHorizons)
+    sums.by_horizon.at(i++).add(horizon == forecast.horizon() ? rank_ic : section.pair_at(horizon));
+}
+
+}  // namespace
+
+Forecast::Forecast(const CrossSections& sections, Horizon horizon, int threads)
+    : sections_(sections), horizon_(horizon.bars), prices_(sections.venue().parts.size()) {
+  const Venue& venue = sections.venue();
+  const int reach = std::max(horizon.bars, Information::kHorizons.back());
+  parallel_items(threads, std::ssize(prices_), [&](std::int64_t part) {
+    const auto [symbol, own] = venue.parts[part];
+    const Range rows{own.begin, std::min(own.end + reach, venue.data.symbols()[symbol].rows.end)};
+    if (!horizon.from_close) {
+      prices_[part] = entry_prices(venue.data, {symbol, rows});
+      return;
+    }
+    prices_[part].resize(rows.size());
+    std::ranges::transform(venue.data.bars(rows), prices_[part].begin(), &Bar::close);
+  });
+}
+
+bool Forecast::decides(std::int64_t place, Timeline::Row row) const {
+  const Venue& venue = sections_.venue();
+  return sections_.is_eligible(row) &&
+         (venue.has_one_account() ? place + 1 < sections_.timeline().size()
+                                  : row.position + 1 < venue.starts[row.part + 1]);
+}
+
+void RunningMean::add(double value) {
+  if (!std::isnan(value)) add(RunningMean{1, value, value * value});
+}
+
+void RunningMean::add(const RunningMean& more) {
+  *this = {count + more.count, sum + more.sum, squares + more.squares};
+}
+
+double RunningMean::mean_over_deviation() const {
+  return count > 1 ? sharpe_of_sums(count, sum, squares) : 0;
+}
+
+void Information::add(const Information& later) {
+  ic.add(later.ic);
+  rank_ic.add(later.rank_ic);
+  for (std::size_t i = 0; i < by_horizon.size(); ++i) by_horizon.at(i).add(later.by_horizon.at(i));
+  for (std::size_t i = 0; i < by_quantile.size(); ++i)
+    by_quantile.at(i).add(later.by_quantile.at(i));
+  std::ranges::copy(later.rank_ics, std::back_inserter(rank_ics));
+}
+
+Information measure_information(const Forecast& forecast, std::span<const double> signals,
+                                bool in_detail, int threads) {
+  const std::int64_t times = forecast.sections().timeline().size();
+  std::vector<Information> parts(divide_up(times, kTimesInATask));
+  parallel_items(threads, std::ssize(parts), [&](std::int64_t task) {
+    const std::int64_t first = task * kTimesInATask;
+    for (std::int64_t place = first; place < std::min(first + kTimesInATask, times); ++place)
+      add_time(parts[task], forecast, signals, place, in_detail);
+  });
+  Information all;
+  for (const Information& part : parts) all.add(part);
+  return all;
+}
+
+}  // namespace lockstep

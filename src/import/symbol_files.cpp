@@ -1,0 +1,299 @@
+#include "lockstep/import/symbol_files.hpp"
+
+#include <fmt/ranges.h>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+#include <cmath>
+
+#include "lockstep/core/text.hpp"
+#include "lockstep/data/split.hpp"
+#include "lockstep/data/timestamp.hpp"
+#include "lockstep/import/numbers.hpp"
+#include "lockstep/import/table.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+const TableColumn kSymbolColumn{{"symbol"}, TableColumn::kSymbols};
+
+/// Rows that are of no use and no harm, as those of a broker's other symbols are.
+class SkippedRows {
+ public:
+  void add(const Table& table, const std::string& cause) {
+    if (count_++ == 0) first_ = fmt::format("line {}: {}", table.line(), cause);
+  }
+  void tell(const fs::path& path, Warnings& warnings) const {
+    if (count_ > 0)
+      warnings.push_back(fmt::format(
+          "{}, {}{}", path.string(), first_,
+          count_ > 1 ? fmt::format(" (and likewise in {} more rows)", count_ - 1) : ""));
+  }
+
+ private:
+  std::int64_t count_ = 0;
+  std::string first_;
+};
+
+std::string unknown_symbol(const std::string& name) {
+  return fmt::format("the data has no symbol {}", quote(name));
+}
+
+/// Calls `use` with each row's symbol, of which none may come twice. A row of another symbol goes
+/// to `skipped`, or without that is refused.
+void each_symbol(Table& table, const Dataset& data, SkippedRows* skipped,
+                 const std::function<void(int)>& use) {
+  std::map<int, std::int64_t> lines;
+  table.each_row([&] {
+    const std::optional<int> symbol = data.symbol_index().find(table.text(0));
+    if (!symbol && skipped == nullptr)
+      throw InputError(unknown_symbol(table.text(0)) + ", and so no price for it");
+    if (!symbol) return skipped->add(table, unknown_symbol(table.text(0)));
+    if (const auto [first, is_new] = lines.emplace(*symbol, table.line()); !is_new)
+      throw InputError(
+          fmt::format("{} is a duplicate of line {}", quote(table.text(0)), first->second));
+    use(*symbol);
+  });
+}
+
+bool read_truth(const std::string& text) {
+  const auto is_among = [&](std::initializer_list<const char*> words) {
+    return std::ranges::any_of(words, [&](const char* word) { return boost::iequals(text, word); });
+  };
+  if (is_among({"false", "f", "no", "n", "0", "0.0", "0,0"})) return false;
+  if (is_blank(text) || is_among({"true", "t", "yes", "y", "1", "1.0", "1,0", "nan"})) return true;
+  throw InputError(fmt::format("shortable must be true or false, not {}", quote(text)));
+}
+
+/// One symbol's times, for finding those that a file names.
+class SymbolTimes {
+ public:
+  explicit SymbolTimes(SharedArray<std::int64_t> stamps, bool is_daily)
+      : stamps_(std::move(stamps)),
+        hour_(is_daily ? std::optional(usual_hour(stamps_)) : std::nullopt) {}
+
+  /// The first bar at or after a time. A daily bar goes by its date, where the time is a bare date.
+  [[nodiscard]] std::int64_t first_from(const TableTime& time) const {
+    if (!hour_ || !time.date) return std::ranges::lower_bound(stamps_, time.time) - stamps_.begin();
+    const auto date = [&](std::int64_t stamp) { return nearest_date(stamp, *hour_); };
+    return std::ranges::lower_bound(stamps_, *time.date, {}, date) - stamps_.begin();
+  }
+
+  std::optional<std::int64_t> find(const TableTime& time) {
+    const auto is_at = [&](std::int64_t bar) {
+      return bar < std::ssize(stamps_) && stamps_[bar] == time.time;
+    };
+    // Files mostly go on from bar to bar.
+    if (!is_at(next_)) next_ = first_from({time.time});
+    if (is_at(next_)) return next_++;
+    next_ = first_from(time);
+    const bool has_date = hour_ && time.date && next_ < std::ssize(stamps_) &&
+                          nearest_date(stamps_[next_], *hour_) == *time.date;
+    return has_date ? std::optional(next_++) : std::nullopt;
+  }
+
+ private:
+  SharedArray<std::int64_t> stamps_;
+  std::optional<std::int64_t> hour_;
+  std::int64_t next_ = 0;
+};
+
+SymbolTimes times_of(const Series& series) {
+  std::vector<std::int64_t> stamps(series.bars.size());
+  std::ranges::transform(series.bars, stamps.begin(), &Bar::time);
+  const bool is_daily = spans_days(bar_length(stamps).value_or(0));
+  return SymbolTimes(std::move(stamps), is_daily);
+}
+
+/// The bars' own flags are for the file only where it needs them.
+std::unique_ptr<Table> open_universe(const fs::path& path, const SymbolIndex& symbols,
+                                     const FormatSettings& formats) {
+  const std::vector<TableColumn> columns{
+      kSymbolColumn,
+      {{"start", "startdate", "starttime", "from", "begin", "added", "dateadded"},
+       TableColumn::kTimes},
+      {{"end", "enddate", "endtime", "to", "until", "removed", "dateremoved"},
+       TableColumn::kTimes,
+       false}};
+  try {
+    return std::make_unique<Table>(path, columns, symbols, FormatSettings{"", formats.timezone});
+  } catch (const InputError&) {
+    if (formats.time_format.empty()) throw;
+    return std::make_unique<Table>(path, columns, symbols, formats);
+  }
+}
+
+void tell_of_other_columns(const fs::path& path, const Table& table, Warnings& warnings) {
+  if (const std::vector<std::string> others = table.other_titles(); !others.empty())
+    warnings.push_back(fmt::format("{}: these columns are not used: {}", path.string(),
+                                   quote(fmt::to_string(fmt::join(others, ",")))));
+}
+
+}  // namespace
+
+std::string add_universe(const fs::path& path, const FormatSettings& formats, Market& market,
+                         Warnings& warnings) {
+  SymbolIndex symbols;
+  for (Series& series : market.series) {
+    symbols.add(series.symbol);
+    series.eligible.assign(series.bars.size(), std::byte{0});
+  }
+  const std::unique_ptr<Table> table = open_universe(path, symbols, formats);
+  SkippedRows unknown;
+  SkippedRows repeated;
+  std::map<int, SymbolTimes> listed;
+  table->each_row([&] {
+    const std::optional<TableTime> start = table->time(1);
+    const std::optional<TableTime> end = table->time(2);
+    if (start && end && end->time < start->time) throw InputError("the end comes before the start");
+    const std::optional<int> symbol = symbols.find(table->text(0));
+    if (!symbol)
+      return unknown.add(*table,
+                         unknown_symbol(table->text(0)) + ", so results are of the others alone");
+    Series& series = market.series[*symbol];
+    if (!listed.contains(*symbol)) listed.emplace(*symbol, times_of(series));
+    const SymbolTimes& times = listed.at(*symbol);
+    const std::span span =
+        std::span(series.eligible).first(end ? times.first_from(*end) : series.bars.size());
+    const std::span own =
+        span.subspan(std::min<std::size_t>(start ? times.first_from(*start) : 0, span.size()));
+    if (std::ranges::count(own, std::byte{1}) > 0)
+      repeated.add(*table,
+                   fmt::format("this span of {} is a duplicate of, or overlaps, an earlier one",
+                               quote(series.symbol)));
+    std::ranges::fill(own, std::byte{1});
+  });
+  unknown.tell(path, warnings);
+  repeated.tell(path, warnings);
+  tell_of_other_columns(path, *table, warnings);
+  std::array<std::int64_t, 3> counts{};  // Eligible bars, all bars, and symbols that have some.
+  for (const Series& series : market.series) {
+    const std::int64_t own = std::ranges::count(series.eligible, std::byte{1});
+    counts = {counts[0] + own, counts[1] + std::ssize(series.bars), counts[2] + (own > 0 ? 1 : 0)};
+  }
+  if (counts[0] == 0) throw InputError(path.string() + ": no bar lies in any of its spans");
+  return fmt::format("universe  {} of {} bars are eligible, in {} of {} symbols\n", counts[0],
+                     counts[1], counts[2], market.series.size());
+}
+
+SymbolTables::Costs read_costs(const fs::path& path, const Dataset& data,
+                               const FormatSettings& formats, Warnings& warnings) {
+  Table table(path,
+              {kSymbolColumn,
+               {{"fee", "takerfee", "fees", "commission"}, TableColumn::kNumbers, false},
+               {{"maker_fee", "makerfee"}, TableColumn::kNumbers, false},
+               {{"spread"}, TableColumn::kNumbers, false},
+               {{"borrow_rate", "borrowrate", "borrow", "borrowfee"}, TableColumn::kNumbers, false},
+               {{"shortable"}, TableColumn::kWords, false}},
+              data.symbol_index(), formats);
+  if (!(table.has(1) || table.has(2) || table.has(3) || table.has(4) || table.has(5)))
+    throw InputError(
+        path.string() +
+        ": it has none of the columns fee, maker_fee, spread, borrow_rate and shortable");
+  const auto within = [&](std::size_t column, const char* name, double least, double most) {
+    const std::optional<double> value = table.number(column);
+    if (!value || (*value >= least && *value <= most)) return value;
+    throw InputError(fmt::format("the {} is {}; it must be a fraction from {} to {}", name, *value,
+                                 least, most));
+  };
+  SymbolTables::Costs costs;
+  SkippedRows unknown;
+  each_symbol(table, data, &unknown, [&](int symbol) {
+    costs[data.symbols()[symbol].name] = {
+        within(1, "fee", 0, 0.1), within(2, "maker_fee", -0.1, 0.1), within(3, "spread", 0, 0.1),
+        within(4, "borrow_rate", 0, 10), read_truth(table.text(5))};
+  });
+  unknown.tell(path, warnings);
+  tell_of_other_columns(path, table, warnings);
+  return costs;
+}
+
+SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data, Warnings& warnings) {
+  Table table(path,
+              {kSymbolColumn, {{"group", "sector", "gicssector", "industry"}, TableColumn::kWords}},
+              data.symbol_index(), {});
+  SymbolTables::Groups groups;
+  SkippedRows unknown;
+  each_symbol(table, data, &unknown, [&](int symbol) {
+    if (!table.text(1).empty())
+      groups[data.symbols()[symbol].name] = boost::to_lower_copy(table.text(1));
+  });
+  unknown.tell(path, warnings);
+  if (groups.size() < data.symbols().size()) {
+    const auto first = std::ranges::find_if(
+        data.symbols(), [&](const Symbol& one) { return !groups.contains(one.name); });
+    warnings.push_back(
+        fmt::format("{}: symbols that it gives no group, such as {}, form one together: {} in all",
+                    path.string(), quote(first->name), data.symbols().size() - groups.size()));
+  }
+  return groups;
+}
+
+std::vector<double> read_holdings(const fs::path& path, const Dataset& data,
+                                  const FormatSettings& formats) {
+  Table table(path, {kSymbolColumn, {{"shares", "quantity", "qty", "position", "units"}}},
+              data.symbol_index(), formats);
+  std::vector<double> shares(data.symbols().size());
+  each_symbol(table, data, nullptr, [&](int symbol) {
+    const std::optional<double> held = table.number(1);
+    if (!held) throw InputError(fmt::format("the shares of {} are blank", quote(table.text(0))));
+    shares[symbol] = *held;
+  });
+  return shares;
+}
+
+SignalFile read_signals(const fs::path& path, const Dataset& data, const FormatSettings& formats,
+                        double most) {
+  Table table(path,
+              {{{"time"}, TableColumn::kTimes},
+               {{"symbol"}, TableColumn::kSymbols, data.symbols().size() > 1},
+               {{"signal", "score", "prediction", "pred", "weight", "factor", "alpha"}},
+               {{"fold"}, TableColumn::kNumbers, false}},
+              data.symbol_index(), formats);
+  SignalFile file{std::vector<double>(data.rows(), NAN),
+                  std::vector<std::int16_t>(table.has(3) ? data.rows() : 0, -1)};
+  std::vector<bool> is_given(data.rows());
+  std::vector<std::optional<SymbolTimes>> times(data.symbols().size());
+  std::map<std::string, std::int16_t> folds;
+  table.each_row([&] {
+    const std::optional<int> symbol = table.has(1) ? data.symbol_index().find(table.text(1)) : 0;
+    if (!symbol) throw InputError(unknown_symbol(table.text(1)));
+    const auto& [name, rows] = data.symbols()[*symbol];
+    const std::optional<TableTime> time = table.time(0);
+    const std::optional<double> signal = table.number(2);
+    if (!time) throw InputError("the time is blank");
+    std::optional<SymbolTimes>& own = times[*symbol];
+    const auto bar =
+        (own ? *own : own.emplace(data.times(rows), data.calendar().is_daily())).find(*time);
+    // A full grid of times and symbols is blank where there are no bars.
+    if (!bar && !signal) return;
+    if (!bar)
+      throw InputError(
+          fmt::format("{} has no bar at {}; see --timezone and --time-format if it should",
+                      quote(name), format_time(time->time)));
+    const std::int64_t row = rows.begin + *bar;
+    if (is_given[row])
+      throw InputError(fmt::format("a duplicate row: {} already has one for {}", quote(name),
+                                   format_time(time->time)));
+    is_given[row] = true;
+    if (!signal) return;
+    if (std::abs(*signal) > most)
+      throw InputError(fmt::format(
+          "the signal {} is past {}; under --portfolio separate it is the target exposure, and "
+          "under weights a share of equity, but top and long-short rank any",
+          *signal, most));
+    file.signals[row] = *signal;
+    if (!table.has(3)) return;
+    if (is_blank(table.text(3))) throw InputError("the fold is blank");
+    file.folds[row] = folds.emplace(table.text(3), folds.size()).first->second;
+    if (folds.size() > kMaxFolds)
+      throw InputError(fmt::format("more than the limit of {} folds", kMaxFolds));
+  });
+  if (std::ranges::all_of(file.signals, [](double signal) { return std::isnan(signal); }))
+    throw InputError(path.string() + ": it has no signals");
+  return file;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "lockstep/config/unused.hpp"
+#include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/threads.hpp"
+#include "lockstep/import/symbol_files.hpp"
+#include "lockstep/report/backtest.hpp"
+#include "lockstep/report/deploy.hpp"
+
+namespace lockstep {
+namespace {
+
+/// A weight past this is more likely a percentage, or a score.
+constexpr double kLargestWeight = 100;
+constexpr double kUsualLeverage = 5;
+
+/// The signals that make one window.
+struct SignalFold {
+  int number = 0;  ///< As the file's rows have it.
+  /// From the first signal's time to the last's.
+  Range times{kAllTimes.end, kAllTimes.begin};
+  std::vector<std::int64_t> first_rows = {};  ///< By symbol.
+};
+
+/// Those with signals in the period, in the order of time.
+std::vector<SignalFold> find_folds(const SignalFile& file, const Dataset& data, Range period) {
+  std::map<int, SignalFold> found;
+  for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
+    const Range rows = data.symbols()[symbol].rows;
+    const SharedArray<std::int64_t> times = data.aligned_times({symbol, rows});
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+      const std::int64_t time = times[row - rows.begin];
+      if (std::isnan(file.signals[row]) || !period.contains(time)) continue;
+      const int number = file.folds.empty() ? 0 : file.folds[row];
+      SignalFold& fold = found.try_emplace(number, SignalFold{number}).first->second;
+      fold.first_rows.resize(data.symbols().size(), kMaxRows);
+      fold.first_rows[symbol] = std::min(fold.first_rows[symbol], row);
+      fold.times = {std::min(fold.times.begin, time), std::max(fold.times.end, time)};
+    }
+  }
+  std::vector<SignalFold> folds;
+  for (auto& [number, fold] : found) folds.push_back(std::move(fold));
+  std::ranges::sort(folds, {}, [](const SignalFold& fold) { return fold.times.end; });
+  return folds;
+}
+
+/// Without folds it runs to the end of the period. A fold ends with the time after its last signal,
+/// and a symbol joins it with its first, as in the run that made it.
+Window window_for(const SignalFold& fold, bool has_folds, const BacktestSettings& settings,
+                  const Dataset& data) {
+  Range period{fold.times.begin, Backtest::period_of(settings, data).end};
+  if (has_folds) {
+    const SharedArray<std::int64_t> times = distinct_times(data);
+    if (const auto next = std::ranges::upper_bound(times, fold.times.end); next != times.end())
+      period.end = std::min(period.end, *next + 1);
+  }
+  const bool has_one_account = settings.market.portfolio.has_one_account();
+  Window window = window_of(data, period, settings.bars_per_year, 0, has_one_account);
+  set_benchmark_apart(window, data, settings.market.benchmark, true);
+  for (std::size_t symbol = 0; symbol < window.rows.size() && has_folds; ++symbol) {
+    Range& rows = window.rows[symbol];
+    rows.begin = std::max(rows.begin, fold.first_rows[symbol]);
+    if (rows.size() < (has_one_account ? 1 : 2)) rows = {};
+  }
+  if (std::ranges::max(window.rows, {}, &Range::size).size() > 1) return window;
+  throw InputError(fmt::format("{}: there is no bar after {} to trade in", settings.signals,
+                               format_time(fold.times.begin)));
+}
+
+Decisions decisions_in(const Venue& venue, const SignalFile& file, int fold) {
+  std::vector<double> signals;
+  signals.reserve(venue.starts.back());
+  for (const SymbolRows& part : venue.parts) {
+    for (std::int64_t row = part.rows.begin; row < part.rows.end; ++row)
+      signals.push_back(file.folds.empty() || file.folds[row] == fold ? file.signals[row] : NAN);
+  }
+  return {{}, std::move(signals), SignalRule::as_exposure()};
+}
+
+/// Of signals that give no order, or an unlikely one.
+std::vector<std::string> doubts_on(const SignalFile& file, const BacktestSettings& settings,
+                                   const Dataset& data) {
+  const MarketSettings& market = settings.market;
+  const bool are_sizes = market.portfolio.kind == "separate" || market.portfolio.kind == "weights";
+  std::map<std::string, std::int64_t> counts;
+  for (const auto& [name, rows] : data.symbols()) {
+    const SharedArray<std::byte> eligible = data.eligible(rows);
+    const bool is_benchmark =
+        !market.benchmark.empty() &&
+        data.symbol_index().find(name) == data.symbol_index().find(market.benchmark);
+    const bool can_short = flat_move(name, market).can_short || market.long_only;
+    for (std::int64_t row = rows.begin; row < rows.end && are_sizes; ++row) {
+      const double signal = file.signals[row];
+      if (signal == 0 || std::isnan(signal)) continue;
+      if (is_benchmark) ++counts["are of the --benchmark, which is not traded"];
+      if (!eligible.empty() && eligible[row - rows.begin] == std::byte{0})
+        ++counts["lie outside the universe, and count as 0"];
+      if (signal < 0 && !can_short)
+        ++counts["would be short of a symbol that is not shortable, and count as 0"];
+      if (std::abs(signal) > kUsualLeverage)
+        ++counts[fmt::format("are past {}; a weight of 1 is all the equity", kUsualLeverage)];
+    }
+  }
+  std::vector<std::string> doubts;
+  for (const auto& [doubt, count] : counts)
+    doubts.push_back(fmt::format("{}: {} of its signals {}", settings.signals, count, doubt));
+  return doubts;
+}
+
+SettingValues values_of(BacktestSettings settings) {
+  SettingValues values{{"algo", "signals"}};
+  for (const SettingGroup& group : setting_table(settings)) {
+    for (const Setting& setting : group.settings) values[setting.name] = setting.text();
+  }
+  return values;
+}
+
+}  // namespace
+
+Json backtest_signals(const SettingValues& given) {
+  BacktestSettings settings;
+  assign_all(setting_table(settings), given);
+  if (settings.data.empty()) throw InputError("--data is required");
+  Backtest::check_output(settings);
+  Dataset data(settings.data, Missing::kAllowed);
+  if (!data.has_time())
+    throw InputError(data.name() +
+                     ": signals are matched to bars by their times, and there is no /time");
+  const int threads = available_threads(1);
+  Backtest::prepare(settings, data, threads);
+  warn(unused_in_backtest(settings, given, false, data));
+  const PortfolioSettings& portfolio = settings.market.portfolio;
+  const double most = portfolio.kind == "weights"   ? kLargestWeight
+                      : portfolio.has_one_account() ? HUGE_VAL
+                                                    : 1;
+  SignalFile file = read_signals(settings.signals, data, settings.formats, most);
+  warn(doubts_on(file, settings, data));
+  const std::vector<SignalFold> folds = find_folds(file, data, Backtest::period_of(settings, data));
+  if (folds.empty())
+    throw InputError(settings.signals + ": it has no signals between --from and --to");
+  std::vector<Venue> venues;
+  for (const SignalFold& fold : folds) {
+    venues.emplace_back(data, window_for(fold, !file.folds.empty(), settings, data),
+                        settings.market);
+    if (venues.size() == 1) continue;
+    if (const std::int64_t first = venues.back().result_times().front();
+        first <= venues.end()[-2].result_times().back())
+      throw InputError(
+          fmt::format("{}: two of its folds overlap at {}, and one account cannot trade both",
+                      settings.signals, format_time(first)));
+  }
+  Backtest backtest(settings.output, data, {.has_one_account = portfolio.has_one_account()},
+                    threads);
+  const int horizon =
+      settings.horizon > 0 ? settings.horizon
+      : portfolio.has_one_account()
+          ? bars_between_rebalances(portfolio.rebalance,
+                                    settings.bars_per_year.value_or(bars_per_year_of(data)))
+          : 1;
+  for (std::size_t i = 0; i < folds.size(); ++i) {
+    const Decisions decisions = decisions_in(venues[i], file, folds[i].number);
+    if (i + 1 == folds.size()) file = {};
+    backtest.add({venues[i], {&decisions, 1}, {horizon}});
+  }
+  return backtest.finish(values_of(settings));
+}
+
+}  // namespace lockstep

@@ -89,7 +89,9 @@ def luck(lockstep: Lockstep, _: argparse.Namespace) -> None:
     for seed in range(1, 41):
         lockstep.run(f"synth --symbols 200 --edge 0 --seed {seed} -o panel.h5")
         for kind in claims:
-            claims[kind] += lockstep.train("run", f"{RANKED} --portfolio {kind}")["verdict"]["skill"]
+            claims[kind] += lockstep.train("run", f"{RANKED} --portfolio {kind}")["verdict"][
+                "skill"
+            ]
     print(f"Of 40 panels with no edge, these are called skill: {claims}")
 
 

@@ -99,7 +99,7 @@ class Trainer {
         .value_weight = kValueWeight};
     objective.context.arena.environments_per_lane = 1;
     objective.context.arena.first_environment = static_cast<int>(lanes.begin);
-    objective.context.arena.rules.spread = kSpread;
+    objective.context.arena.spread = kSpread;
     objective.context.steps = shape_.batch.rows;
     objective.context.schedule = schedule_.data();
     networks.gradient({static_cast<int>(lanes.size()), shape_.batch.rows}, objective);

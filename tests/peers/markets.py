@@ -44,7 +44,9 @@ def stocks(count, days, seed):
     times = pd.bdate_range("2021-01-04", periods=days)
     frames = [random_walk(f"S{i:02}", days, [seed, i]).assign(time=times) for i in range(count)]
     bars = pd.concat(frames, ignore_index=True)
-    return bars.assign(volume=rng.integers(1000, 9000, len(bars)), signal=rng.uniform(-1, 1, len(bars)))
+    return bars.assign(
+        volume=rng.integers(1000, 9000, len(bars)), signal=rng.uniform(-1, 1, len(bars))
+    )
 
 
 def roughened(bars, seed):

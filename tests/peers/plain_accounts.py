@@ -144,7 +144,9 @@ def target_weights(rules, now, held):
 
 
 def times_with_signals(days):
-    return [time for time, now in days.items() if any(bar.signal == bar.signal for bar in now.values())]
+    return [
+        time for time, now in days.items() if any(bar.signal == bar.signal for bar in now.values())
+    ]
 
 
 def one_account(bars, rules):

@@ -35,7 +35,9 @@ def backtest(lockstep, bars, flags):
 def assert_agrees(lockstep, bars, way, flags="", **tables):
     summary, ours = backtest(lockstep, bars, f"{flags_of(way)} {flags}")
     rules = Rules(**way, **tables)
-    equity, fills = (separate_accounts if rules.portfolio == "separate" else one_account)(bars, rules)
+    equity, fills = (separate_accounts if rules.portfolio == "separate" else one_account)(
+        bars, rules
+    )
     np.testing.assert_array_equal(ours.index, equity.index)
     np.testing.assert_allclose(ours["equity"], equity, rtol=1e-9)
     assert summary["test"]["trades"] == fills > 10
@@ -56,7 +58,9 @@ def test_every_rule_agrees_with_shares_and_cash(lockstep, way):
     names, count = sorted(set(bars["symbol"])), len(bars)
     bars = bars.assign(
         # Whole tenths make ties.
-        signal=bars["signal"].round(1).mask((rng.random(count) < 0.1) | (bars["time"] < "2021-01-13")),
+        signal=bars["signal"]
+        .round(1)
+        .mask((rng.random(count) < 0.1) | (bars["time"] < "2021-01-13")),
         spread=np.where(rng.random(count) < 0.5, rng.uniform(0, 0.004, count), np.nan),
         funding=rng.normal(0, 0.2, count),
         adjustment=np.where(bars["time"] < "2021-04-01", 0.5, 1),
@@ -69,7 +73,9 @@ def test_every_rule_agrees_with_shares_and_cash(lockstep, way):
     spans.loc[spans.index % 4 == 2, "end"] = pd.Timestamp("2021-03-10")
     spans.loc[len(spans) - 1, "start"] = pd.Timestamp("2021-05-03")
     spans.to_csv(lockstep.folder / "spans.csv", index=False)
-    lockstep.must("import bars.csv -o data.h5 --universe spans.csv --columns spread=spread,funding=funding")
+    lockstep.must(
+        "import bars.csv -o data.h5 --universe spans.csv --columns spread=spread,funding=funding"
+    )
     costs = {
         "S04": {"fee": 0.003, "borrow_rate": 0.5},
         "S05": {"spread": 0.01, "shortable": False},
@@ -138,7 +144,11 @@ def test_ic_agrees_with_alphalens(lockstep, horizon):
     summary, _ = backtest(lockstep, bars, f"--portfolio top --horizon {horizon}")
     signals = bars.set_index(["time", "symbol"])["signal"].sort_index()
     pairs = utils.get_clean_factor_and_forward_returns(
-        signals, wide(bars, "open").shift(-1)[:-1], periods=(horizon,), quantiles=2, filter_zscore=None
+        signals,
+        wide(bars, "open").shift(-1)[:-1],
+        periods=(horizon,),
+        quantiles=2,
+        filter_zscore=None,
     )
     ranked = performance.factor_information_coefficient(pairs).iloc[:, 0].dropna()
     plain = pairs.groupby("date").apply(lambda rows: rows["factor"].corr(rows.iloc[:, 0]))
@@ -161,18 +171,32 @@ def test_the_files_of_one_account_add_up(lockstep, seed):
     fills["shares"] = fills["value"] * money / fills["price"]
     spent = ((fills["value"] + fills["fee"]) * money).groupby(fills["time"]).sum()
     cash = 1 - spent.reindex(rows.index, fill_value=0).cumsum()
-    shares = fills.pivot_table("shares", "time", "symbol", "sum").reindex(rows.index).fillna(0).cumsum()
+    shares = (
+        fills.pivot_table("shares", "time", "symbol", "sum").reindex(rows.index).fillna(0).cumsum()
+    )
     values = (shares * wide(bars, "close").ffill().reindex_like(shares)).sum(axis=1)
     np.testing.assert_allclose(cash + values, rows["equity"], rtol=1e-11)
     np.testing.assert_allclose(shares.iloc[-1], 0, atol=1e-13)
-    np.testing.assert_allclose(rows["long_return"] + rows["short_return"], rows["return"], atol=1e-14)
-    assert sum(one["contribution"] for one in summary["contributions"]) == pytest.approx(rows["return"].sum())
+    np.testing.assert_allclose(
+        rows["long_return"] + rows["short_return"], rows["return"], atol=1e-14
+    )
+    assert sum(one["contribution"] for one in summary["contributions"]) == pytest.approx(
+        rows["return"].sum()
+    )
     signs = np.sign(shares.round(12))
-    assert summary["test"]["round_trips"] >= ((signs.shift() * signs <= 0) & (signs.shift().abs() > 0)).sum().sum() > 0
+    assert (
+        summary["test"]["round_trips"]
+        >= ((signs.shift() * signs <= 0) & (signs.shift().abs() > 0)).sum().sum()
+        > 0
+    )
     months = (1 + rows["return"]).groupby(rows.index.strftime("%Y-%m")).prod() - 1
-    assert {one["month"]: one["return"] for one in summary["by_month"]} == pytest.approx(months.to_dict())
+    assert {one["month"]: one["return"] for one in summary["by_month"]} == pytest.approx(
+        months.to_dict()
+    )
     assert summary["by_year"][0]["return"] == pytest.approx(summary["test"]["total_return"])
-    excess = rows["return"] - (0 if way["portfolio"] == "long-short" else rows["buy_and_hold_return"])
+    excess = rows["return"] - (
+        0 if way["portfolio"] == "long-short" else rows["buy_and_hold_return"]
+    )
     ratio = excess.mean() / excess.std() * summary["test"]["bars_per_year"] ** 0.5
     assert summary["test"]["information_ratio"] == pytest.approx(ratio)
 
@@ -182,7 +206,9 @@ def test_higher_costs_never_help(lockstep, way):
     bars = roughened(stocks(15, 60, seed := WAYS.index(way)), seed)
     import_bars(lockstep, bars)
     summary, rows = backtest(lockstep, bars, flags_of(way | {"min_trade": 0}))
-    free, usual, double = (summary[key]["log_return"] for key in ("zero_costs", "test", "double_costs"))
+    free, usual, double = (
+        summary[key]["log_return"] for key in ("zero_costs", "test", "double_costs")
+    )
     assert free > usual > double
     dearer, _ = backtest(lockstep, bars, flags_of(way | {"min_trade": 0, "fee": 0.002}))
     assert dearer["test"]["log_return"] < usual
@@ -203,7 +229,9 @@ def test_later_prices_change_no_earlier_order_and_names_change_nothing(lockstep,
     for column in ("open", "high", "low", "close", "volume"):
         other[column] *= np.where(bars["time"] > last, factors, 1)
     changed = fills_of(other)
-    pd.testing.assert_frame_equal(changed[changed["time"] <= last], fills[fills["time"] <= last], check_exact=True)
+    pd.testing.assert_frame_equal(
+        changed[changed["time"] <= last], fills[fills["time"] <= last], check_exact=True
+    )
     assert not changed.equals(fills)
     names = {f"S{i:02}": f"T{7 * i % 15:02}" for i in range(15)}
     renamed = fills_of(bars.replace({"symbol": names}).sort_values("symbol"))
@@ -213,7 +241,9 @@ def test_later_prices_change_no_earlier_order_and_names_change_nothing(lockstep,
 
 def test_symbols_that_swing_and_go_nowhere_earn_a_holder_nothing(lockstep):
     bars = stocks(2, 101, 0).assign(signal=1)
-    bars["close"] = np.where(bars["symbol"] == "S00", 2.0, 0.5) ** (bars.groupby("symbol").cumcount() % 2)
+    bars["close"] = np.where(bars["symbol"] == "S00", 2.0, 0.5) ** (
+        bars.groupby("symbol").cumcount() % 2
+    )
     import_bars(lockstep, bars[["symbol", "time", "close"]])
     summary, _ = backtest(lockstep, bars, "--fee 0 --spread 0")
     assert summary["buy_and_hold"]["total_return"] == pytest.approx(0, abs=1e-12)
@@ -223,7 +253,9 @@ def test_symbols_that_swing_and_go_nowhere_earn_a_holder_nothing(lockstep):
 def test_a_benchmark_is_held_and_not_traded(lockstep):
     bars = stocks(5, 40, 6)
     import_bars(lockstep, bars)
-    summary, _ = backtest(lockstep, bars, "--portfolio top --top 4 --benchmark S02 --fee 0 --spread 0")
+    summary, _ = backtest(
+        lockstep, bars, "--portfolio top --top 4 --benchmark S02 --fee 0 --spread 0"
+    )
     own = bars[bars["symbol"] == "S02"]
     gain = (own["close"].iloc[-1] - own["open"].iloc[1]) / own["close"].iloc[0]
     assert summary["buy_and_hold"]["total_return"] == pytest.approx(gain)
@@ -236,8 +268,12 @@ def test_an_earlier_market_is_never_filled_before_the_later_ones_close(lockstep,
     is_early = bars["symbol"] == "S00"
     if not pauses:
         bars["open"] = bars.groupby("symbol")["close"].shift().fillna(bars["open"])
-        bars = bars.assign(high=bars[["open", "high"]].max(axis=1), low=bars[["open", "low"]].min(axis=1))
-    import_bars(lockstep, bars.assign(time=bars["time"] + pd.to_timedelta(np.where(is_early, 6, 21), "h")))
+        bars = bars.assign(
+            high=bars[["open", "high"]].max(axis=1), low=bars[["open", "low"]].min(axis=1)
+        )
+    import_bars(
+        lockstep, bars.assign(time=bars["time"] + pd.to_timedelta(np.where(is_early, 6, 21), "h"))
+    )
     bars["signal"] = np.where(bars["time"] == "2021-02-08", 0.5, np.nan)
     backtest(lockstep, bars, "--portfolio weights --spread 0")
     early, late = bars[bars["time"] == "2021-02-09"].itertuples()

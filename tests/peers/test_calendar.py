@@ -28,7 +28,8 @@ def test_tests_begin_at_the_date_and_models_are_retrained_on_time(lockstep):
 
     expected = lockstep.results("run")
     assert (
-        lockstep.run("walk-forward --config run/config.ini --out again").stderr.count("warning") == 0
+        lockstep.run("walk-forward --config run/config.ini --out again").stderr.count("warning")
+        == 0
     )
     assert lockstep.results("again") == expected
     # A requeued job repeats its whole command line.

@@ -17,7 +17,11 @@ STUDY = "walk-forward --algo gbdt --data data.h5 --out run --overwrite --folds 2
 def bars(lockstep):
     bars = roughened(stocks(12, 400, 1), 1)
     bars.to_csv(lockstep.folder / "bars.csv", index=False)
-    spans = ["S00,2020-01-01,2022-02-01", "S00,2022-04-04,", *(f"S{i:02},2020-01-01," for i in range(1, 12))]
+    spans = [
+        "S00,2020-01-01,2022-02-01",
+        "S00,2022-04-04,",
+        *(f"S{i:02},2020-01-01," for i in range(1, 12)),
+    ]
     (lockstep.folder / "spans.csv").write_text("\n".join(["symbol,start,end", *spans]))
     lockstep.must("import bars.csv -o data.h5 --universe spans.csv")
     return bars
@@ -52,7 +56,9 @@ def test_predictions_are_of_eligible_test_bars_and_their_outcomes_follow_them(lo
     rows = lockstep.table("run/predictions.csv")
     assert list(rows) == ["time", "symbol", "fold", "signal", "outcome"]
     opens = bars.groupby("symbol")["open"]
-    joined = rows.merge(bars.assign(expected=opens.shift(-4) / opens.shift(-1) - 1), on=["time", "symbol"])
+    joined = rows.merge(
+        bars.assign(expected=opens.shift(-4) / opens.shift(-1) - 1), on=["time", "symbol"]
+    )
     assert len(joined) == len(rows)
     np.testing.assert_allclose(joined["outcome"], joined["expected"], atol=1e-12)
     assert not rows["time"][rows["symbol"] == "S00"].between("2022-02-01", "2022-04-01").any()
@@ -82,7 +88,9 @@ def test_a_sweep_of_ways_to_trade_trains_once(lockstep, bars, choice):
     for number, fold in enumerate(folds):
         best = max(fold["trials"], key=lambda trial: trial["validation"]["log_return"])
         assert len(fold["trials"]) == 4 and fold["settings"] == best["settings"]
-        lockstep.must(f"{study} --top {best['settings']['top']} --rebalance {best['settings']['rebalance']}")
+        lockstep.must(
+            f"{study} --top {best['settings']['top']} --rebalance {best['settings']['rebalance']}"
+        )
         alone = lockstep.inspect("run")["by_fold"][number]
         assert (alone["validation"], alone["test"]) == (fold["validation"], fold["test"])
     assert folds[0]["importance"] != folds[1]["importance"]
@@ -95,7 +103,13 @@ def test_validation_chooses_among_models_by_the_named_measure(lockstep, bars):
             assert fold["validation"][key] == max(one["validation"][key] for one in fold["trials"])
 
 
-@pytest.mark.parametrize("flags", ["--portfolio long-short --top 2 --max-replace 1 --seeds 2", "--portfolio top --top 3 --weighting rank --smoothing 0.5"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--portfolio long-short --top 2 --max-replace 1 --seeds 2",
+        "--portfolio top --top 3 --weighting rank --smoothing 0.5",
+    ],
+)
 def test_live_orders_fed_back_as_holdings_repeat_the_backtest(lockstep, flags):
     """One symbol pays a dividend, one has a gap, and one is too new to trade."""
     bars = stocks(7, 260, 2)
@@ -110,12 +124,18 @@ def test_live_orders_fed_back_as_holdings_repeat_the_backtest(lockstep, flags):
     rows = lockstep.table("all.csv").query("seen != 'warmup' and time >= @days[0]")
     rows[["time", "symbol", "signal"]].to_csv(lockstep.folder / "signals.csv", index=False)
     trading = flags.split(" --s")[0]
-    lockstep.must(f"backtest --signals signals.csv --data data.h5 {trading} --borrow-rate 0 -o {'all' if 'smooth' in flags else 'same'}")
+    lockstep.must(
+        f"backtest --signals signals.csv --data data.h5 {trading} --borrow-rate 0 -o {'all' if 'smooth' in flags else 'same'}"
+    )
     cash, shares, curve = 1e6, pd.Series(0.0, sorted(set(bars["symbol"]))), []
     for today, tomorrow in zip(days[:-2], days[1:-1], strict=True):
         import_bars(lockstep, bars[bars["time"] <= today], "live.h5")
-        shares[shares != 0].rename("shares").to_csv(lockstep.folder / "held.csv", index_label="symbol")
-        orders = csv_of(lockstep.must(f"predict run --data live.h5 --last --holdings held.csv --cash={cash}"))
+        shares[shares != 0].rename("shares").to_csv(
+            lockstep.folder / "held.csv", index_label="symbol"
+        )
+        orders = csv_of(
+            lockstep.must(f"predict run --data live.h5 --last --holdings held.csv --cash={cash}")
+        )
         assert list(orders) == ["symbol", "side", "shares", "order_type", "limit"]
         latest = bars[bars["time"] <= tomorrow].groupby("symbol").last()
         for order in orders.itertuples():
@@ -135,7 +155,10 @@ def test_live_orders_say_what_they_leave_out(lockstep, bars):
     live = "predict run --data data.h5 --last --holdings held.csv"
     (lockstep.folder / "held.csv").write_text("symbol,shares\nS02,10\nS03,0.5\n")
     result = lockstep.run(f"{live} --cash 1e5 --lot 100")
-    assert "would not rebalance at 2022-07-15" in result.stderr and "last did at 2022-07-01" in result.stderr
+    assert (
+        "would not rebalance at 2022-07-15" in result.stderr
+        and "last did at 2022-07-01" in result.stderr
+    )
     assert 'stay, and count at their last close: "S02"' in result.stderr
     exact = csv_of(lockstep.must(f"{live} --cash 1e5")).set_index("symbol")["shares"]
     rounded = csv_of(result.stdout).set_index("symbol")["shares"]

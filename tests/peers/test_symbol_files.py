@@ -38,12 +38,19 @@ def test_any_spelling_gives_the_clean_result(lockstep, spelling):
     )
     results = []
     for spell in (lambda rows: rows.to_csv(index=False), SPELLINGS[spelling]):
-        for name, rows in (("signals", SIGNALS), ("costs", COSTS), ("groups", GROUPS), ("spans", spans)):
+        for name, rows in (
+            ("signals", SIGNALS),
+            ("costs", COSTS),
+            ("groups", GROUPS),
+            ("spans", spans),
+        ):
             (lockstep.folder / f"{name}.csv").write_bytes(spell(rows).encode())
         lockstep.must("import bars.csv -o data.h5 --universe spans.csv")
         with h5py.File(lockstep.folder / "data.h5") as file:
             assert file["eligible"][:].sum() == 3 * 22 + 12
-        results.append(json.loads(lockstep.must(f"{BACKTEST} --costs costs.csv --groups groups.csv")))
+        results.append(
+            json.loads(lockstep.must(f"{BACKTEST} --costs costs.csv --groups groups.csv"))
+        )
     assert results[0] == results[1] and results[0]["costs"]["symbols_with_own_costs"] == 2
 
 
@@ -78,14 +85,21 @@ def test_a_bad_row_is_refused_by_its_line(lockstep, name, row, cause):
 
 def test_unknown_symbols_among_costs_and_spans_are_warned_of(lockstep):
     (lockstep.folder / "costs.csv").write_text("symbol,fee\nS01,0\nXYZ,0\n")
-    assert 'line 3: the data has no symbol "XYZ"' in lockstep.run(f"{BACKTEST} --costs costs.csv").stderr
-    (lockstep.folder / "spans.csv").write_text("symbol,start,end\nXYZ,2020-01-01,\nS01,2020-01-01,\n")
+    assert (
+        'line 3: the data has no symbol "XYZ"'
+        in lockstep.run(f"{BACKTEST} --costs costs.csv").stderr
+    )
+    (lockstep.folder / "spans.csv").write_text(
+        "symbol,start,end\nXYZ,2020-01-01,\nS01,2020-01-01,\n"
+    )
     result = lockstep.run("import bars.csv -o data.h5 --universe spans.csv")
     assert result.returncode == 0 and 'line 2: the data has no symbol "XYZ"' in result.stderr
 
 
 def test_an_exposure_past_one_is_refused_and_folds_may_not_overlap(lockstep):
     SIGNALS.assign(signal=1.5).to_csv(lockstep.folder / "signals.csv", index=False)
-    assert "line 2: the signal 1.5 is past 1" in lockstep.refusal("backtest --data data.h5 --signals signals.csv")
+    assert "line 2: the signal 1.5 is past 1" in lockstep.refusal(
+        "backtest --data data.h5 --signals signals.csv"
+    )
     SIGNALS.assign(fold=SIGNALS.index % 2).to_csv(lockstep.folder / "signals.csv", index=False)
     assert "folds overlap" in lockstep.refusal(BACKTEST)

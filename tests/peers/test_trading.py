@@ -29,7 +29,9 @@ def test_nothing_fills_in_padding_unless_there_never_was_volume(lockstep, learne
     for has_volume in (True, False):
         import_bars(lockstep, bars if has_volume else bars.drop(columns="volume"))
         rule = "--threshold 0" if "gbdt" in learner else ""
-        lockstep.must(f"train {learner} {device} {rule} --data data.h5 --out run --overwrite --iterations 3")
+        lockstep.must(
+            f"train {learner} {device} {rule} --data data.h5 --out run --overwrite --iterations 3"
+        )
         fills = lockstep.table("run/trades.csv").query("kind == 'order'")
         assert len(fills) > 0 and fills["time"].isin(padding).any() != has_volume
 
@@ -65,7 +67,9 @@ def test_linear_sizing_and_exits_follow_the_summary(lockstep):
     run, rows = orders("--sizing linear")
     full = 2 * np.sqrt(np.mean(rows["prediction"][3000:4000] ** 2))
     assert run["full_signals"] == [pytest.approx(full)]
-    np.testing.assert_allclose(rows["position"][64:], (rows["prediction"][64:] / full).clip(-1, 1), atol=1e-6)
+    np.testing.assert_allclose(
+        rows["position"][64:], (rows["prediction"][64:] / full).clip(-1, 1), atol=1e-6
+    )
     run, rows = orders("--threshold 10 --exit-threshold 4")
     size = rows["prediction"].abs()
     expected = np.select([size > 10, size < 4], [np.sign(rows["prediction"]), 0], 0.25)[64:]
@@ -82,7 +86,9 @@ def test_several_seeds_hold_in_predict_what_they_hold_in_the_backtest(lockstep, 
     lockstep.must("predict run --data data.h5 -o rows.csv")
     lockstep.must("predict run --data data.h5 --last -o last.csv")
     rows = lockstep.table("rows.csv")
-    np.testing.assert_allclose(rows["exposure"][65:], lockstep.table("all/equity.csv")["exposure"], atol=1e-12)
+    np.testing.assert_allclose(
+        rows["exposure"][65:], lockstep.table("all/equity.csv")["exposure"], atol=1e-12
+    )
     assert lockstep.table("last.csv").iloc[0].equals(rows.iloc[-1])
     assert rows["exposure"].nunique() > 100
 
@@ -123,7 +129,9 @@ def test_a_label_column_trades_and_pays_and_may_have_blanks(lockstep):
         ("--depth 2 --sweep depth=1,3", "--sweep takes its place"),
     ],
 )
-def test_a_flag_with_no_effect_is_warned_of_but_not_in_a_stored_configuration(lockstep, flags, warning):
+def test_a_flag_with_no_effect_is_warned_of_but_not_in_a_stored_configuration(
+    lockstep, flags, warning
+):
     lockstep.must("synth -o data.h5 --symbols 5 --bars 400")
     result = lockstep.run(f"{TRAIN} --iterations 2 {flags}")
     assert result.returncode == 0 and warning in result.stderr
@@ -144,7 +152,9 @@ def test_a_year_is_as_long_in_any_window_of_sessions(lockstep):
 def test_the_hours_of_daily_stamps_change_no_figure(lockstep):
     bars, runs = stocks(3, 500, 1), []
     for hours in ([0, 0, 0], [6, 16.5, 21]):
-        import_bars(lockstep, bars.assign(time=bars["time"] + pd.to_timedelta(np.repeat(hours, 500), "h")))
+        import_bars(
+            lockstep, bars.assign(time=bars["time"] + pd.to_timedelta(np.repeat(hours, 500), "h"))
+        )
         lockstep.must(TRAIN)
         runs.append(lockstep.inspect("run")["buy_and_hold"])
     assert runs[0] == runs[1] and 250 < runs[0]["bars_per_year"] < 270

@@ -174,13 +174,15 @@ class Prediction {
   [[nodiscard]] std::string account_fields(const Tape& tape, std::int64_t row, Seeds& seeds) const {
     const bool is_traded =
         deployment_.traded_rows(tape.source.symbol).contains(tape.source.rows.begin + row);
+    // A position that is given asks what the model would do, in the warm-up too.
+    const bool is_asked = settings_.position && !settings_.last;
     std::string fields;
     double exposure = 0;
     double position = 0;
     for (std::size_t i = 0; Adviser& adviser : seeds.advisers) {
       if (settings_.position) adviser.resume({.exposure = *settings_.position}, 0);
       Adviser::Advice advice = adviser.advise(tape, row);
-      if (!is_traded) advice = {advice.account, advice.output};
+      if (!is_traded && !is_asked) advice = {advice.account, advice.output};
       fields += advice_fields(advice);
       if (!forest_ && settings_.scores)
         fields += fmt::format(",{}", fmt::join(adviser.scores(), ","));

@@ -199,7 +199,7 @@ def separate_account(own, rules, cash, is_delisted, holds):
         if not bar.eligible:
             target = 0
         gap = 0 if target is None else target * equity / bar.close - held
-        is_small = abs(gap) * bar.close < rules.min_trade * equity
+        is_small = abs(gap) * bar.close < rules.min_trade * equity and not holds
         account.orders[name] = 0 if is_small and bar.eligible else gap
     return pd.Series(curve), account.fills
 

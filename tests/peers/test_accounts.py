@@ -10,7 +10,7 @@ from plain_accounts import Rules, one_account, separate_accounts
 
 WAYS = [
     {"portfolio": "separate", "impact": 0.001},
-    {"portfolio": "separate", "capital": 2e6, "delisting_loss": 0.3, "min_trade": 0.3},
+    {"portfolio": "separate", "capital": 2e6, "delisting_loss": 0.3, "min_trade": 0.25},
     {"portfolio": "top", "top": 0.3, "delisting_loss": 0.3},
     {"portfolio": "top", "top": 5, "rebalance": "week", "max_replace": 2, "weighting": "rank"},
     {"portfolio": "top", "top": 4, "rebalance": 7, "capital": 5e5, "max_participation": 0.02},

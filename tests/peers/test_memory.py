@@ -72,10 +72,10 @@ def test_each_of_four_ranks_reads_a_quarter(lockstep, small_ppo):
     # Each also reads the program, to compare builds, and the root reads the times.
     shares = [
         (rank.io_counters().read_chars - lockstep.program.stat().st_size)
-        / (400_000 * (51 * 4 + 5 * 8))
+        / (400_000 * (51 * 4 + 5 * 8 + 8))
         for rank in job.ranks()
     ]
-    assert shares == pytest.approx([0.32, 0.25, 0.25, 0.25], abs=0.04)
+    assert shares == pytest.approx([0.34, 0.25, 0.25, 0.25], abs=0.04)
 
 
 def test_memory_stays_flat_over_ten_thousand_iterations(lockstep, small_ppo, device):

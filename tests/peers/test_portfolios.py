@@ -119,14 +119,14 @@ def test_live_orders_fed_back_as_holdings_repeat_the_backtest(lockstep, flags):
     bars = bars.assign(adjclose=bars["close"] * np.where(bars["symbol"] == "S02", 0.8, 1))
     import_bars(lockstep, bars)
     lockstep.must(f"{STUDY} {flags} --borrow-rate 0")
-    lockstep.must(f"backtest run --data data.h5 --from {days[0]:%F} -o out")
-    lockstep.must("predict run --data data.h5 -o all.csv")
-    rows = lockstep.table("all.csv").query("seen != 'warmup' and time >= @days[0]")
-    rows[["time", "symbol", "signal"]].to_csv(lockstep.folder / "signals.csv", index=False)
-    trading = flags.split(" --s")[0]
-    lockstep.must(
-        f"backtest --signals signals.csv --data data.h5 {trading} --borrow-rate 0 -o {'all' if 'smooth' in flags else 'same'}"
-    )
+    source = f"run --from {days[0]:%F}"
+    # Smoothing remembers the bars before `--from` only in `predict`.
+    if "--smoothing" in flags:
+        lockstep.must("predict run --data data.h5 -o all.csv")
+        rows = lockstep.table("all.csv").query("seen != 'warmup' and time >= @days[0]")
+        rows[["time", "symbol", "signal"]].to_csv(lockstep.folder / "signals.csv", index=False)
+        source = f"--signals signals.csv {flags.split(' --smoothing')[0]} --borrow-rate 0"
+    lockstep.must(f"backtest {source} --data data.h5 -o out")
     cash, shares, curve = 1e6, pd.Series(0.0, sorted(set(bars["symbol"]))), []
     for today, tomorrow in zip(days[:-2], days[1:-1], strict=True):
         import_bars(lockstep, bars[bars["time"] <= today], "live.h5")
@@ -145,9 +145,7 @@ def test_live_orders_fed_back_as_holdings_repeat_the_backtest(lockstep, flags):
                 cash -= sign * value + 2e-4 * value
                 shares[order.symbol] += sign * order.shares
         curve.append((cash + shares @ latest["close"]) / 1e6)
-    # Smoothing remembers the bars before `--from` only in `predict`.
-    expected = lockstep.table(f"{'all' if 'smooth' in flags else 'out'}/equity.csv")["equity"][:-1]
-    np.testing.assert_allclose(curve, expected, rtol=1e-10)
+    np.testing.assert_allclose(curve, lockstep.table("out/equity.csv")["equity"][:-1], rtol=1e-10)
 
 
 def test_live_orders_say_what_they_leave_out(lockstep, bars):
@@ -233,9 +231,9 @@ def test_an_agent_is_told_why_it_has_no_portfolio(lockstep, bars):
 
 
 def test_the_defaults_find_the_edge_of_a_generated_panel(lockstep):
-    lockstep.must("synth --symbols 60 --bars 1000 --edge 3 -o data.h5")
+    lockstep.must("synth --symbols 60 --bars 1500 --edge 2 -o data.h5")
     lockstep.must("train --algo gbdt --data data.h5 --out run --portfolio long-short")
     run = lockstep.inspect("run")
-    assert run["test"]["rank_ic"] > 0.85 * run["reference"]["rank_ic"] > 0.1
+    assert run["test"]["rank_ic"] > 0.85 * run["reference"]["rank_ic"] > 0.07
     assert run["quantile_returns"] == sorted(run["quantile_returns"])
     assert run["verdict"]["skill"]

@@ -121,9 +121,10 @@ def test_every_measure_agrees_with_pandas(lockstep, small_ppo):
         run["by_symbol"], by_symbol.groupby("symbol", sort=False), strict=True
     ):
         assert_agrees(symbol["test"], rows)
-        assert trades["value"][trades["symbol"] == name].abs().sum() / 2 == pytest.approx(
-            rows["turnover"].sum()
-        )
+        # Each fill's value is over its own seed's equity, which drifts from half of the whole.
+        values = trades["value"][trades["symbol"] == name].abs()
+        assert len(values) == rows["trades"].sum()
+        assert values.sum() / 2 == pytest.approx(rows["turnover"].sum(), rel=0.03)
     sharpes = pd.Series([seed["test"]["sharpe"] for seed in run["by_seed"]])
     assert list(run["seed_spread"]["sharpe"].values()) == pytest.approx(
         [sharpes.mean(), sharpes.std(), sharpes.min(), sharpes.max()]
@@ -144,16 +145,17 @@ def test_every_measure_agrees_with_pandas(lockstep, small_ppo):
     )
 
 
-def test_an_ensemble_holds_its_seeds_average_position(lockstep, small_ppo):
+def test_an_ensemble_is_its_seeds_accounts_side_by_side(lockstep, small_ppo):
     lockstep.must("synth -o data.h5 --bars 2000")
-    exposures = []
+    curves = []
     for flags in ("--seed 5", "--seed 6", "--seed 5 --seeds 2"):
         lockstep.must(
             f"train {small_ppo} --device cpu --data data.h5 --out run --overwrite --iterations 2 {flags}"
         )
-        exposures.append(pd.read_csv(lockstep.folder / "run/equity.csv")["exposure"])
-    assert not exposures[0].equals(exposures[1])
-    np.testing.assert_allclose(exposures[2], (exposures[0] + exposures[1]) / 2, atol=1e-12)
+        rows = pd.read_csv(lockstep.folder / "run/equity.csv")
+        curves.append(np.array([rows["equity"], rows["equity"] * rows["exposure"]]))
+    assert not np.array_equal(curves[0], curves[1])
+    np.testing.assert_allclose(curves[2], (curves[0] + curves[1]) / 2, atol=1e-12)
 
 
 def test_the_variants_repeat_the_same_orders(lockstep):

@@ -86,8 +86,9 @@ def test_several_seeds_hold_in_predict_what_they_hold_in_the_backtest(lockstep, 
     lockstep.must("predict run --data data.h5 -o rows.csv")
     lockstep.must("predict run --data data.h5 --last -o last.csv")
     rows = lockstep.table("rows.csv")
+    # The backtest's seeds pay to close at its last bar, which moves their shares of the money.
     np.testing.assert_allclose(
-        rows["exposure"][65:], lockstep.table("all/equity.csv")["exposure"], atol=1e-12
+        rows["exposure"][65:-1], lockstep.table("all/equity.csv")["exposure"][:-1], atol=1e-12
     )
     assert lockstep.table("last.csv").iloc[0].equals(rows.iloc[-1])
     assert rows["exposure"].nunique() > 100

@@ -153,7 +153,7 @@ def test_early_stopping_keeps_the_best_round(lockstep):
 @pytest.mark.parametrize(
     ("objective", "array", "place", "value", "cause"),
     [
-        (SQUARED, "labels", 17, np.nan, "/labels row 17 is NaN"),
+        (SQUARED, "labels", 17, np.inf, "/labels row 17 is infinite"),
         (LOGISTIC, "labels", 2999, -1, "/labels row 2999 is -1; logistic labels lie from 0 to 1"),
         (SOFTMAX, "labels", 5, 1.5, "/labels row 5 is 1.5; softmax labels are whole numbers"),
         (SOFTMAX, "labels", 2900, 4, "/labels row 2900 is 4"),

@@ -9,7 +9,7 @@ lockstep_module(market PUBLIC lockstep_data)
 lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
 lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)
 lockstep_module(learn PUBLIC lockstep_market lockstep_nn lockstep_trees)
-lockstep_module(eval PUBLIC lockstep_learn)
+lockstep_module(eval PUBLIC lockstep_learn PRIVATE Boost::headers)
 lockstep_module(config PUBLIC lockstep_eval lockstep_import nlohmann_json::nlohmann_json
   PRIVATE Boost::headers)
 lockstep_module(store PUBLIC lockstep_config PRIVATE Boost::headers protobuf::libprotobuf)

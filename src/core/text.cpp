@@ -47,6 +47,11 @@ bool is_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
 }
 
+bool is_word(std::string_view text, std::string_view word) {
+  return std::ranges::equal(text, word, {},
+                            [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; });
+}
+
 std::optional<double> parse_real(std::string_view text) {
   const auto value = parse<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;

@@ -133,7 +133,7 @@ void Accounts::add_separate(AccountsBlock& block) {
   parallel_items(threads_, std::ssize(by_part_), [&](std::int64_t part) {
     AccountsBlock::Symbol own{venue_.parts[part].symbol};
     for (int place = 0; place < std::ssize(block.times); ++place) {
-      if (simulation_.bar(part, place).move == nullptr) continue;
+      if (!simulation_.has_bar(part, place)) continue;
       own.places.push_back(place);
       own.results.push_back({simulation_.result(by_part_[part][0], place),
                              simulation_.result(by_part_[part][1], place)});

@@ -62,14 +62,13 @@ void PortfolioAccount::book(std::size_t part, const Fill<double>& fill, double q
                      {fill.kind, fill.shares * fill.price, fill.price * close_before, fill.fee}});
 }
 
-void PortfolioAccount::trade_part(std::size_t part, const Simulation::PartBar& bar) {
-  const Move<double> move = terms_.applied_to(*bar.move, equity_);
+void PortfolioAccount::trade_part(std::size_t part, const Move<double>& move, double close_before) {
   WaitingOrder& order = orders_[part];
   const double before = exposures_[part];
   const double quote = order.fills_at_close ? move.close : move.open;
   if (const double shares = std::clamp(order.value, -move.capacity, move.capacity); shares != 0) {
     book(part, taking(terms_.rules, move.costs, FillKind::kOrder, shares, quote), quote,
-         bar.close_before);
+         close_before);
     order.value -= shares;
   }
   result_.unfilled += order.is_new && order.value != 0 ? 1 : 0;
@@ -82,7 +81,7 @@ void PortfolioAccount::trade_part(std::size_t part, const Simulation::PartBar& b
   // A fill at the close leaves nothing too early about the open after it.
   order = {order.value * move.close};
   exposures_[part] *= move.close;
-  latest_[part] = {move.costs, bar.close_before * move.close};
+  latest_[part] = {move.costs, close_before * move.close};
   contributions_[part].bars_held += after != 0 ? 1 : 0;
 }
 
@@ -105,9 +104,9 @@ BarResult PortfolioAccount::trade(const Simulation& simulation, int place,
   double net = 0;
   for (std::size_t part = 0; part < exposures_.size(); ++part) {
     if (exposures_[part] == 0 && orders_[part].value == 0) continue;
-    if (const Simulation::PartBar bar = simulation.bar(part, place); bar.move != nullptr) {
-      trade_part(part, bar);
-      if (bar.move->delists) close_part(part, true);
+    if (const auto& [move, close_before] = simulation.bars(place)[part]; move) {
+      trade_part(part, terms_.applied_to(*move, equity_), close_before);
+      if (move->delists) close_part(part, true);
     }
     net += exposures_[part];
     sides_.gross_exposure += std::abs(exposures_[part]);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <numeric>
 
 #include "lockstep/core/error.hpp"
@@ -195,9 +196,10 @@ std::optional<std::vector<Weight>> Rebalancer::weights(std::int64_t place,
     }
   } else {
     if (groups_ > 0) subtract_group_means(all);
-    std::ranges::sort(all, [](const Candidate& a, const Candidate& b) {
-      return a.signal != b.signal ? a.signal > b.signal : a.name_order < b.name_order;
-    });
+    boost::sort::pdqsort_branchless(
+        all.begin(), all.end(), [](const Candidate& a, const Candidate& b) {
+          return a.signal != b.signal ? a.signal > b.signal : a.name_order < b.name_order;
+        });
     if (all.size() > 1 && all.front().signal == all.back().signal) return std::nullopt;
     choose(all, exposures);
     for (const int side : {1, -1}) weigh_side(all, side, weights);

@@ -36,7 +36,8 @@ Simulation::Simulation(const Venue& venue, std::vector<Book> books, int threads)
                          (std::max<std::int64_t>(std::ssize(books_), 1) * std::ssize(venue.parts)),
                      kFewestTimes, kMostTimes))),
       cursors_(venue.parts.size()),
-      results_(books_.size() * cursors_.size() * block_times_) {
+      results_(books_.size() * cursors_.size() * block_times_),
+      by_time_(venue.has_one_account() ? cursors_.size() * block_times_ : 0) {
   for (const SymbolRows& part : venue.parts) {
     for (const Book& book : books_) tracks_.push_back({{book.terms, part.rows.size() - 1}});
   }
@@ -45,7 +46,9 @@ Simulation::Simulation(const Venue& venue, std::vector<Book> books, int threads)
 bool Simulation::advance() {
   block_ = {block_.end, std::min(block_.end + block_times_, std::ssize(times_))};
   if (block_.empty()) return false;
-  parallel_items(threads_, std::ssize(cursors_), [&](std::int64_t part) { move_cursor(part); });
+  parallel_blocks(threads_, std::ssize(cursors_), [&](int, Range own) {
+    for (std::int64_t part = own.begin; part < own.end; ++part) move_cursor(part);
+  });
   parallel_blocks(threads_, std::ssize(tracks_), [&](int, Range own) {
     for (std::int64_t track = own.begin; track < own.end; ++track)
       trade(track % books_.size(), track / books_.size());
@@ -76,6 +79,11 @@ void Simulation::move_cursor(std::size_t part) {
     cursor.at_place[place] = at;
     ++cursor.bars.end;
   }
+  for (int place = 0; place < block_.size() && !by_time_.empty(); ++place) {
+    const std::int32_t at = cursor.at_place[place];
+    by_time_[place * cursors_.size() + part] =
+        at == kNoBar ? PartBar() : PartBar{cursor.moves[at], cursor.closes[at]};
+  }
 }
 
 void Simulation::trade(std::size_t book, std::size_t part) {
@@ -102,12 +110,6 @@ void Simulation::trade(std::size_t book, std::size_t part) {
     track.exposure = track.trajectory.has_ended() ? 0 : results[place].exposure;
   }
   tracks_[track_of(book, part)] = std::move(track);
-}
-
-Simulation::PartBar Simulation::bar(std::size_t part, int place) const {
-  const Cursor& cursor = cursors_[part];
-  const std::int32_t at = cursor.at_place[place];
-  return at == kNoBar ? PartBar() : PartBar{&cursor.moves[at], cursor.closes[at]};
 }
 
 Simulation::Group Simulation::whole(Range books) const {

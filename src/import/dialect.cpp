@@ -59,7 +59,7 @@ double Dialect::number(const std::string& text, std::string_view what) const {
 }
 
 bool is_no_time(const std::string& text) {
-  return is_blank(text) || boost::iequals(text, "nat") || boost::iequals(text, "nan") ||
+  return is_blank(text) || is_word(text, "nat") || is_word(text, "nan") ||
          text.starts_with("9999-") || text == "99991231" || text.ends_with("/9999") ||
          text.ends_with(".9999");
 }

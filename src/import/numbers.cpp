@@ -88,7 +88,7 @@ bool looks_like_number(std::string_view text) {
 bool is_blank(std::string_view text) {
   constexpr std::array kWords{"", "-", "--", "—", "–", ".", "null", "none", "na", "n/a", "#n/a"};
   return text.size() <= 4 &&
-         std::ranges::any_of(kWords, [&](const char* word) { return boost::iequals(text, word); });
+         std::ranges::any_of(kWords, [&](const char* word) { return is_word(text, word); });
 }
 
 }  // namespace lockstep

@@ -80,9 +80,7 @@ class RowReader {
   void add_costs(const Fields& fields, const Columns& columns, RawSeries& series) {
     const auto value = [&](Role role) -> double {
       const std::string text(cell(fields, columns.of[role]));
-      return is_blank(text) || boost::iequals(text, "nan")
-                 ? NAN
-                 : dialect_.number(text, kRoleNames[role]);
+      return is_blank(text) || is_word(text, "nan") ? NAN : dialect_.number(text, kRoleNames[role]);
     };
     series.costs.resize(series.bars.size(), {NAN, NAN});
     const auto [spread, funding] = series.costs.back() = {value(kSpread), value(kFunding)};
@@ -97,9 +95,8 @@ class RowReader {
   }
 
   [[nodiscard]] float extra(const std::string& text, const std::string& title) const {
-    if (is_blank(text) || boost::iequals(text, "nan")) return NAN;
-    if (boost::iequals(text, "true") || boost::iequals(text, "false"))
-      return text.size() == 4 ? 1 : 0;
+    if (is_blank(text) || is_word(text, "nan")) return NAN;
+    if (is_word(text, "true") || is_word(text, "false")) return text.size() == 4 ? 1 : 0;
     const double value = dialect_.number(text, "column " + quote(title));
     if (std::abs(value) > kLargestAmount)
       throw InputError(fmt::format("the column {} is past 1e30", quote(title)));

@@ -228,6 +228,16 @@ SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data, Warn
         fmt::format("{}: symbols that it gives no group, such as {}, form one together: {} in all",
                     path.string(), quote(first->name), data.symbols().size() - groups.size()));
   }
+  std::map<std::string, int> sizes;
+  for (const auto& [symbol, group] : groups) ++sizes[group];
+  std::vector<std::string> lone;
+  for (const auto& [group, size] : sizes) {
+    if (size == 1) lone.push_back(quote(group));
+  }
+  if (!lone.empty())
+    warnings.push_back(
+        fmt::format("{}: these groups have one symbol, whose prediction thus comes to 0: {}",
+                    path.string(), first_few(lone)));
   return groups;
 }
 
@@ -235,6 +245,10 @@ std::vector<double> read_holdings(const fs::path& path, const Dataset& data,
                                   const FormatSettings& formats) {
   Table table(path, {kSymbolColumn, {{"shares", "quantity", "qty", "position", "units"}}},
               data.symbol_index(), formats);
+  if (!table.has(0))
+    throw InputError(path.string() +
+                     ": the file is empty, as a failed export leaves it; for no holdings, give its "
+                     "header alone, or only --cash");
   std::vector<double> shares(data.symbols().size());
   each_symbol(table, data, nullptr, [&](int symbol) {
     const std::optional<double> held = table.number(1);

@@ -26,7 +26,7 @@ int fit_of(const std::string& title, const TableColumn& column) {
   return found != column.titles.end() ? static_cast<int>(found - column.titles.begin()) : kNoFit;
 }
 
-bool is_no_number(const std::string& text) { return is_blank(text) || boost::iequals(text, "nan"); }
+bool is_no_number(const std::string& text) { return is_blank(text) || is_word(text, "nan"); }
 
 std::vector<Fields> split_all(std::span<const Line> lines, char separator) {
   std::vector<Fields> rows(lines.size());

@@ -61,7 +61,8 @@ std::size_t clock_start(std::string_view text) {
     return text.substr(0, colon).find_last_not_of(kDigits) + 1;
   if (text.size() > 8 && is_digits(text.substr(0, 8)))
     return std::min(text.find_first_of(kDigits, 8), text.size());
-  if (boost::iends_with(text, "am") || boost::iends_with(text, "pm")) {
+  if (const std::string_view end = text.substr(std::max<std::size_t>(text.size(), 2) - 2);
+      is_word(end, "am") || is_word(end, "pm")) {
     return text.substr(0, text.find_last_of(kDigits)).find_last_not_of(kDigits) + 1;
   }
   const bool follows_date = text.size() > 11 && (text[10] == ' ' || text[10] == 'T') &&

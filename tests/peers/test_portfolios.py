@@ -7,7 +7,6 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
 from markets import import_bars, roughened, stocks
 
 STUDY = "walk-forward --algo gbdt --data data.h5 --out run --overwrite --folds 2 --iterations 8 --min-child-weight 20"
@@ -165,6 +164,8 @@ def test_live_orders_say_what_they_leave_out(lockstep, bars):
     assert "needs --cash" in lockstep.refusal(live)
     (lockstep.folder / "held.csv").write_text("symbol,shares\nS03,1\nGONE,5\n")
     assert 'line 3: the data has no symbol "GONE"' in lockstep.refusal(f"{live} --cash 0")
+    (lockstep.folder / "held.csv").write_text("")
+    assert "the file is empty" in lockstep.refusal(f"{live} --cash 1e5")
 
 
 def test_predict_last_has_a_row_for_each_symbol_new_or_ended(lockstep, bars):
@@ -182,6 +183,7 @@ def test_predict_last_has_a_row_for_each_symbol_new_or_ended(lockstep, bars):
 
 
 def test_an_export_carries_its_features_and_its_rule(lockstep, bars):
+    xgboost = pytest.importorskip("xgboost")
     lockstep.must(f"{STUDY} --portfolio long-short --top 2 --rebalance week")
     with h5py.File(lockstep.folder / "data.h5") as file:
         names = list(file["feature_names"].asstr())
@@ -196,9 +198,9 @@ def test_an_export_carries_its_features_and_its_rule(lockstep, bars):
 
 def test_a_run_keeps_its_costs_and_groups_and_spares_a_users_file(lockstep, bars):
     (lockstep.folder / "costs.csv").write_text("symbol,fee\nS01,0.01\nS04,0.02\n")
-    (lockstep.folder / "groups.csv").write_text("symbol,group\nS01,a\nS03,a\nS04,a\n")
+    (lockstep.folder / "groups.csv").write_text("symbol,group\nS01,a\nS03,a\nS04,a.\n")
     study = f"{STUDY} --portfolio top --top 4 --costs costs.csv --groups groups.csv"
-    lockstep.must(study)
+    assert 'one symbol, whose prediction thus comes to 0: "a."' in lockstep.run(study).stderr
     (lockstep.folder / "run/predictions.csv").write_text("mine\n")
     lockstep.must(study)
     assert (lockstep.folder / "run/predictions.1.csv").read_text() == "mine\n"

@@ -10,6 +10,8 @@
 namespace lockstep {
 
 bool is_digits(std::string_view text);
+/// Whether it is this word of small ASCII letters, in any case. It is quick enough for every cell.
+bool is_word(std::string_view text, std::string_view word);
 
 /// The whole of `text` as a finite number.
 std::optional<double> parse_real(std::string_view text);

@@ -55,7 +55,7 @@ class PortfolioAccount {
     double close = 0;
   };
 
-  void trade_part(std::size_t part, const Simulation::PartBar& bar);
+  void trade_part(std::size_t part, const Move<double>& move, double close_before);
   void close_part(std::size_t part, bool delists);
   void book(std::size_t part, const Fill<double>& fill, double quote, double close_before);
   void gain(std::size_t part, double side, double amount);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "lockstep/eval/measures.hpp"
@@ -44,8 +45,8 @@ class Simulation {
   };
   /// What a part does at one time.
   struct PartBar {
-    const Move<double>* move = nullptr;  ///< Null where it has no bar, or its first.
-    double close_before = 0;             ///< 0 where nobody keeps trades.
+    std::optional<Move<double>> move;  ///< None where it has no bar, or its first.
+    double close_before = 0;
   };
 
   /// It refers to the venue.
@@ -60,7 +61,13 @@ class Simulation {
   }
   /// Of its first time, among all that have a result.
   [[nodiscard]] std::int64_t first_place() const { return block_.begin; }
-  [[nodiscard]] PartBar bar(std::size_t part, int place) const;
+  [[nodiscard]] bool has_bar(std::size_t part, int place) const {
+    return cursors_[part].at_place[place] != kNoBar;
+  }
+  /// By part. Only for one account, which goes through all the parts of a time.
+  [[nodiscard]] std::span<const PartBar> bars(int place) const {
+    return std::span(by_time_).subspan(place * cursors_.size(), cursors_.size());
+  }
   /// The books share each part's money equally.
   [[nodiscard]] Group whole(Range books) const;
   [[nodiscard]] static Group one_part(Range books, std::int64_t part);
@@ -104,6 +111,7 @@ class Simulation {
   std::vector<Cursor> cursors_;
   std::vector<Track> tracks_;
   std::vector<BarResult> results_;  ///< By [track][place].
+  std::vector<PartBar> by_time_;    ///< By [place][part].
 };
 
 }  // namespace lockstep

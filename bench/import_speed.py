@@ -1,6 +1,6 @@
 """Times `lockstep import` on generated minute bars, and measures its peak memory.
 
-usage: python3 bench/import_speed.py [--lockstep PATH] [BARS...]
+usage: python3 bench/import_speed.py [--lockstep PATH] [--features SET] [BARS...]
 """
 
 from pathlib import Path
@@ -39,12 +39,13 @@ def write_bars(path: Path, count: int) -> None:
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("bars", nargs="*", type=int, default=[1_000_000, 10_000_000])
+    parser.add_argument("--features", default="builtin")
     args = parser.parse_args()
     print_titles("bars", "seconds", "peak MiB")
     for count in args.bars:
         with opened(args) as lockstep:
             write_bars(lockstep.folder / "bars.csv", count)
-            seconds, mebibytes = lockstep.measure("import bars.csv -o bars.h5")
+            seconds, mebibytes = lockstep.measure(f"import bars.csv --features {args.features} -o bars.h5")
         print_row(f"{count:,}", f"{seconds:.1f}", mebibytes)
 
 

@@ -4,7 +4,8 @@ include(../cmake/provenance.cmake)
 lockstep_module(device PUBLIC lockstep_core PRIVATE Boost::headers OpenMP::OpenMP_CXX)
 lockstep_module(cluster PUBLIC lockstep_device PRIVATE MPI::MPI_CXX)
 lockstep_module(data PUBLIC lockstep_cluster PRIVATE Boost::headers HDF5::HDF5 date::date-tz)
-lockstep_module(import PUBLIC lockstep_data PRIVATE Boost::headers ZLIB::ZLIB date::date-tz)
+lockstep_module(features PUBLIC lockstep_data PRIVATE Boost::headers)
+lockstep_module(import PUBLIC lockstep_features PRIVATE Boost::headers ZLIB::ZLIB date::date-tz)
 lockstep_module(market PUBLIC lockstep_data)
 lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
 lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)
@@ -16,6 +17,13 @@ lockstep_module(store PUBLIC lockstep_config PRIVATE Boost::headers protobuf::li
 lockstep_module(study PUBLIC lockstep_store)
 lockstep_module(report PUBLIC lockstep_study)
 lockstep_module(cli PUBLIC lockstep_report PRIVATE Boost::program_options)
+
+file(READ features/alpha158.txt ALPHA158)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS features/alpha158.txt)
+configure_file(features/alpha158.hpp.in ${PROJECT_BINARY_DIR}/generated/alpha158.hpp @ONLY)
+# The grammar and the kernels are slow to compile, and seldom change.
+set_source_files_properties(features/parser.cpp features/window_operators.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # GCC 12 sees faults that are not there, inside the date library and std::string.
 set_source_files_properties(import/time_reader.cpp import/titles.cpp

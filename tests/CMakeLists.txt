@@ -14,9 +14,10 @@ add_dependencies(lockstep_tests lockstep)
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 
 # What a module can include, it can use.
-add_test(NAME modules.see_no_later_one COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -E -o /dev/null -x c++
+add_test(NAME modules.see_no_later_one COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -x c++
   "-I$<JOIN:$<TARGET_PROPERTY:lockstep_market,INCLUDE_DIRECTORIES>,;-I>"
-  -include lockstep/market/tape.hpp -include lockstep/learn/learner.hpp /dev/null COMMAND_EXPAND_LISTS)
+  -include lockstep/market/tape.hpp -include lockstep/learn/learner.hpp ${PROJECT_SOURCE_DIR}/src/market/tape.cpp
+  COMMAND_EXPAND_LISTS)
 set_tests_properties(modules.see_no_later_one PROPERTIES
   PASS_REGULAR_EXPRESSION "learn/learner.hpp(: No such file|' file not found)")
 

@@ -50,10 +50,18 @@ po::options_description describe(const SettingTable& table, bool takes_config, b
   return all;
 }
 
-bool is_repeatable(const std::string& name) { return name == "sweep"; }
+/// What joins the values of a setting that may be repeated. It is empty for any other.
+std::string joiner_of(const Setting& setting) {
+  if (setting.is_list()) return {Setting::kBetweenItems};
+  return setting.name == "sweep"                                       ? "; "
+         : setting.name.ends_with("-features") && !setting.is_switch() ? ","
+                                                                       : "";
+}
 
-void set(SettingValues& values, const std::string& name, const std::string& text) {
-  values[name] = is_repeatable(name) && values.contains(name) ? values[name] + "; " + text : text;
+void set(SettingValues& values, const Setting& setting, const std::string& text) {
+  const std::string joiner = joiner_of(setting);
+  const bool adds = !joiner.empty() && values.contains(setting.name);
+  values[setting.name] = adds ? values[setting.name] + joiner + text : text;
 }
 
 void read_config_line(const std::string& line, const SettingTable& table, SettingValues& values) {
@@ -66,9 +74,9 @@ void read_config_line(const std::string& line, const SettingTable& table, Settin
       value = value.substr(1, value.size() - 2);
     }
     assign(table, setting.name, value);
-    if (values.contains(setting.name) && !is_repeatable(setting.name))
+    if (values.contains(setting.name) && joiner_of(setting).empty())
       throw InputError(setting.name + " is set twice");
-    set(values, setting.name, value);
+    set(values, setting, value);
   }
 }
 
@@ -152,7 +160,7 @@ Arguments parse_arguments(std::span<const std::string> words, const SettingTable
       }
     } else {
       arguments.chosen.insert(option.string_key);
-      set(arguments.values, option.string_key, value);
+      set(arguments.values, find_setting(table, option.string_key), value);
     }
   }
   arguments.values.merge(from_files);

@@ -8,6 +8,9 @@
 #include "lockstep/cli/manual.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/features/dataset_writer.hpp"
+#include "lockstep/features/recipes.hpp"
+#include "lockstep/features/rescaling.hpp"
 #include "lockstep/import/import.hpp"
 #include "lockstep/report/deploy.hpp"
 #include "lockstep/report/diagnosis.hpp"
@@ -31,29 +34,47 @@ void print_summary(const Call& call, const Json& summary, bool as_json = false) 
 RunFolder run_of(const Call& call) { return RunFolder(call.arguments.operands[0]); }
 
 /// Under a launcher, one rank does the work.
-template <class MakeMarket>
-void write_market(const Call& call, MakeMarket make_market) {
+bool writes_market(const Call& call) {
   if (call.settings.output.empty()) throw InputError("-o DATA.h5 is required");
-  if (!call.world.is_root()) return;
-  write_dataset(call.settings.output, make_market(), available_threads(1));
-  print_summary(call, inspect(call.settings.output));
+  return call.world.is_root();
 }
 
 void run_import(const Call& call) {
+  if (!writes_market(call)) return;
   const std::vector<std::filesystem::path> paths(call.arguments.operands.begin(),
                                                  call.arguments.operands.end());
-  std::vector<std::string> warnings;
-  write_market(call, [&] {
-    Imported imported = import_bars(paths, call.settings.import);
-    print(call, imported.account);
-    warnings = imported.warnings;
-    return std::move(imported.market);
-  });
+  auto [market, account, warnings] = import_bars(paths, call.settings.import);
+  print(call, account);
+  const int threads = available_threads(1);
+  if (const auto levels = find_price_levels(market, threads); !levels.empty()) {
+    warnings.push_back(
+        fmt::format("these features change when a symbol's prices are rescaled: {}; adjusted "
+                    "prices carry later splits and dividends in "
+                    "their level, so divide by $close, or pass --no-adjust",
+                    first_few(levels)));
+  }
+  if (const auto unknown = write_dataset(call.settings.output, market, threads); !unknown.empty())
+    warnings.push_back("these features are missing in every bar after the warm-up: " +
+                       first_few(unknown));
+  print_summary(call, summarise_dataset(Dataset(call.settings.output)));
   warn(warnings);
 }
 
 void run_synth(const Call& call) {
-  write_market(call, [&] { return synthesise(call.settings.synth); });
+  if (!writes_market(call)) return;
+  write_dataset(call.settings.output, synthesise(call.settings.synth), available_threads(1));
+  print_summary(call, summarise_dataset(Dataset(call.settings.output)));
+}
+
+void run_features(const Call& call) {
+  const std::string& name = call.arguments.operands[0];
+  const std::optional<std::string> set = named_set(name);
+  if (set) return print(call, *set);
+  if (!std::filesystem::exists(name))
+    throw InputError(fmt::format("{} is not builtin, alpha158, or a data set", quote(name)));
+  const Dataset data(name);
+  for (const auto& [feature, expression] : recipe_for(data.recipe(), data.feature_names()).features)
+    print(call, fmt::format("{} = {}\n", feature, expression));
 }
 
 void run_training(const Call& call, const SettingValues& defaults) {
@@ -65,14 +86,16 @@ void run_training(const Call& call, const SettingValues& defaults) {
 
 void run_backtest(const Call& call) {
   const BacktestSettings& settings = call.settings.backtest;
-  if (call.arguments.operands.empty() == settings.signals.empty())
+  const bool has_run = !call.arguments.operands.empty();
+  if (std::ranges::count(std::array{has_run, !settings.signals.empty(), !settings.signal.empty()},
+                         true) != 1)
     throw InputError(
-        "usage: lockstep backtest RUN --data DATA.h5, or with --signals FILE in place of RUN");
+        "usage: lockstep backtest RUN --data DATA.h5, or with --signals FILE or --signal "
+        "EXPRESSION in place of RUN");
   if (!call.world.is_root()) return;
   const SettingValues& given = call.arguments.values;
-  print_summary(
-      call, settings.signals.empty() ? backtest_run(run_of(call), given) : backtest_signals(given),
-      settings.json);
+  print_summary(call, has_run ? backtest_run(run_of(call), given) : backtest_signals(given),
+                settings.json);
 }
 
 void run_predict(const Call& call) {
@@ -122,16 +145,18 @@ constexpr const char* kTrainingUsage = "--algo ALGO --data DATA.h5 --out RUN [fl
 using All = CommandSettings;
 
 // clang-format off
-constexpr std::array<Command, 10> kCommands{{
-    {"import", "FILE... -o DATA.h5 [flags]", "make a data set from files or folders of bars", kSome,
+constexpr std::array<Command, 11> kCommands{{
+    {"import", "FILE... -o DATA.h5 [flags]", "make a data set from files or folders of bars, or from another", kSome,
      [](All& s) { return with_output(setting_table(s.import), s.output); }, run_import},
+    {"features", "SET", "print the definitions of builtin, alpha158, or a data set's features", kOne,
+     [](All&) { return SettingTable(); }, run_features},
     {"synth", "-o DATA.h5 [flags]", "make a data set from a generated market", kNone,
      [](All& s) { return with_output(setting_table(s.synth), s.output); }, run_synth},
     {"train", kTrainingUsage, "train, then score on the held-out end of the data", kNone,
      [](All& s) { return setting_table(s.train); }, [](const Call& call) { run_training(call, {}); }},
     {"walk-forward", kTrainingUsage, "train and score fold by fold", kNone,
      walk_forward_table, [](const Call& call) { run_training(call, walk_forward_defaults()); }},
-    {"backtest", "[RUN] --data DATA.h5 [flags]", "trade a model, or a file of signals, over any bars", kOneOrNone,
+    {"backtest", "[RUN] --data DATA.h5 [flags]", "trade a model, a file of signals or an expression over any bars", kOneOrNone,
      [](All& s) { return setting_table(s.backtest); }, run_backtest},
     {"predict", "RUN --data DATA.h5 [flags]", "write a model's output for each row, or its orders, as CSV", kOne,
      [](All& s) { return setting_table(s.predict); }, run_predict},

@@ -22,7 +22,7 @@ void each_section(Use use) {
       section.title += ", besides those of the market and of one account";
       section.table.pop_back();
     }
-    use(section);
+    if (!section.table.empty()) use(section);
   }
 }
 

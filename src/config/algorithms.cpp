@@ -27,10 +27,15 @@ SettingValues tree_defaults(const SettingValues& values) {
     of_portfolio.merge(defaults);
     defaults = of_portfolio;
   }
-  const bool is_table =
-      values.contains("label")
-          ? boost::iequals(values.at("label"), "column")
-          : values.contains("data") && Dataset(values.at("data")).prices() == Prices::kNone;
+  bool is_table = values.contains("label") && boost::iequals(values.at("label"), "column");
+  if (!values.contains("label") && values.contains("data")) {
+    const Dataset data(values.at("data"));
+    is_table = data.prices() == Prices::kNone;
+    const bool is_given =
+        values.contains("label-expression") && !values.at("label-expression").empty();
+    if (is_given || (data.recipe() && !data.recipe()->label.empty()))
+      defaults["label"] = "expression";
+  }
   if (!is_table) return defaults;
   SettingValues of_table{
       {"label", "column"},       {"iterations", "100"},         {"depth", "6"},

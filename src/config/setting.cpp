@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <cmath>
 
 #include "lockstep/core/error.hpp"
@@ -53,6 +54,11 @@ struct Assign {
     if (!*field && !is("false") && !is("no") && !is("off") && !is("0")) refuse("true or false");
   }
 
+  void operator()(std::vector<std::string>* field) const {
+    boost::split(*field, text, [](char letter) { return letter == Setting::kBetweenItems; });
+    std::erase(*field, "");
+  }
+
   void operator()(std::string* field) const {
     const std::vector<std::string>& choices = setting.choices;
     *field = choices.empty() ? text : boost::to_lower_copy(text);
@@ -68,6 +74,9 @@ struct Assign {
 struct Show {
   std::string operator()(const auto* field) const { return fmt::to_string(*field); }
   std::string operator()(Bytes* field) const { return fmt::to_string(field->count); }
+  std::string operator()(std::vector<std::string>* field) const {
+    return fmt::to_string(fmt::join(*field, std::string(1, Setting::kBetweenItems)));
+  }
   template <class Number>
   std::string operator()(std::optional<Number>* field) const {
     return *field ? fmt::to_string(**field) : "";

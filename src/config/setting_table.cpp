@@ -97,6 +97,13 @@ SettingGroup study_settings(TrainSettings& s) {
     {"prefetch", &s.prefetch, "load the next fold's data while this one trains; --prefetch=false turns it off", {}, kCommand}}};
 }
 
+SettingGroup feature_settings(TrainSettings& s) {
+  return {"Features", {
+    {"use-features", &s.features.use, "only these: names, patterns such as MA*, or sets, with commas between, or in a sweep +"},
+    {"drop-features", &s.features.drop, "all but these, likewise"},
+    {"permutation-rows", &s.permutation_rows, "test bars on which each feature is shuffled, for its importance; by default 16384, and for agents fewer the more features there are; 0 for none", {0, 1e7}, kAdjustable}}};
+}
+
 SettingGroup market_settings(MarketSettings& s) {
   return {"Market", {
     {"portfolio", &s.portfolio.kind, "an account for each symbol, or one for all", {}, kRun, {"separate", "top", "long-short", "weights"}},
@@ -221,7 +228,8 @@ SettingGroup tree_settings(TreeSettings& s) {
 
 SettingGroup boosting_settings(BoostingSettings& s, int& early_stopping_rounds) {
   return {"Labels and trading with trees", {
-    {"label", &s.label, "what to predict; by default the return, for one account its rank, and without prices the column /labels", {}, kRun, {"return", "barrier", "rank", "excess", "column"}},
+    {"label", &s.label, "what to predict; by default a label expression where there is one, else the return, for one account its rank, and without prices the column /labels", {}, kRun, {"return", "barrier", "rank", "excess", "expression", "column"}},
+    {"label-expression", &s.label_expression, "what to predict, as an expression that may look ahead; it takes the place of the data set's"},
     {"horizon", &s.horizon, "bars over which the return is taken; 0 for those between rebalances", {0, 1e5}},
     {"no-trading", &s.no_trading, "with --label column, only score the predictions, as where there are no prices"},
     {"objective", &s.objective, "the loss", {}, kRun, {"reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic"}},
@@ -245,15 +253,29 @@ SettingGroup synth_settings(SynthSettings& s) {
     seed_setting(s.seed, {})}};
 }
 
-SettingGroup import_settings(ImportSettings& s) {
-  SettingGroup group{"Reading", {
+SettingGroup reading_settings(const char* title, ImportSettings& s) {
+  return {title, {
     {"columns", &s.columns, "the columns in order, as time,open,high,low,close,volume with - for others; or some by title or number, as time=Datum,close=5; spread and funding are read only if named here"},
-    {"extra", &s.extra, "columns to add as features, with commas between"},
     {"symbol", &s.symbol, "one symbol for all the bars"},
     {"universe", &s.universe, "a file of symbol, start and end: the spans in which each may be held"},
     {"no-adjust", &s.no_adjust, "do not scale bars to their adjusted close"},
-    {"closes-only", &s.closes_only, "leave out opens, highs and lows"}}};
-  std::ranges::copy(format_settings(s.time_format, s.timezone, s.decimal_comma, s.decimal_point), std::back_inserter(group.settings));
+    {"closes-only", &s.closes_only, "leave out opens, highs and lows"},
+    {"join", &s.joins, "[NAME=]FILE: outside series by time, or by time and symbol, for expressions to use as $NAME_COLUMN; it may be repeated"},
+    {"join-lag", &s.join_lags, "[NAME=]TIME: how old a joined value must be, as 0, 15min or 2d; by default its file's median gap"}}};
+}
+
+SettingTable import_settings(ImportSettings& s) {
+  SettingGroup reading = reading_settings("Reading", s);
+  std::ranges::copy(format_settings(s.time_format, s.timezone, s.decimal_comma, s.decimal_point), std::back_inserter(reading.settings));
+  return {reading, {"Features", {
+    {"features", &s.features, "builtin, which is the default, alpha158, none, a file of lines name = expression, or one such line; it may be repeated"},
+    {"extra", &s.extra, "columns to add as features, with commas between"},
+    {"label-expression", &s.label_expression, "what trees are to predict, as an expression that may look ahead"}}}};
+}
+
+SettingGroup bar_file_settings(BarFiles& s) {
+  SettingGroup group = reading_settings("Bars in place of a data set (by default as at import)", s.reading);
+  group.settings.insert(group.settings.begin(), {"bars", &s.paths, "a file or folder of bars, whose features the run's recipe makes; it may be repeated"});
   return group;
 }
 
@@ -262,6 +284,7 @@ SettingGroup backtest_settings(BacktestSettings& s) {
     data_setting(s.data),
     output_setting(s.output, "a folder for the report, the equity curve and the trades"),
     {"signals", &s.signals, "in place of a run: a file of time, symbol and signal, and perhaps fold"},
+    {"signal", &s.signal, "in place of a run: an expression, which may use the data set's features"},
     {"horizon", &s.horizon, "bars over which a signal's outcome is taken, for IC; 0 for the run's, or those between rebalances", {0, 1e5}},
     {"window", &s.window, "all bars, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
     {"from", &s.from, "the first time to trade, as 2022-03-01 or 2022-03-01T09:30Z"},
@@ -307,6 +330,7 @@ SettingTable setting_table(TrainSettings& settings) {
           hardware_settings(settings),
           window_settings(settings.split, settings.test_from),
           study_settings(settings),
+          feature_settings(settings),
           market_settings(settings.market),
           file_settings("The file of costs", settings.formats, false),
           portfolio_settings(settings.market.portfolio),
@@ -318,20 +342,20 @@ SettingTable setting_table(TrainSettings& settings) {
           boosting_settings(settings.learn.boosting, settings.early_stopping_rounds)};
 }
 
-SettingTable setting_table(ImportSettings& settings) { return {import_settings(settings)}; }
+SettingTable setting_table(ImportSettings& settings) { return import_settings(settings); }
 
 SettingTable setting_table(BacktestSettings& settings) {
   SettingGroup market = market_settings(settings.market);
   market.title = "Market (by default as in the run)";
   std::ranges::copy(portfolio_settings(settings.market.portfolio).settings,
                     std::back_inserter(market.settings));
-  return {backtest_settings(settings),
-          file_settings("The files of signals and costs", settings.formats, true), market};
+  return {backtest_settings(settings), bar_file_settings(settings.bars),
+          file_settings("The files of bars, signals and costs", settings.formats, true), market};
 }
 
 SettingTable setting_table(PredictSettings& settings) {
-  return {predict_settings(settings),
-          file_settings("The file of holdings", settings.formats, false)};
+  return {predict_settings(settings), bar_file_settings(settings.bars),
+          file_settings("The files of bars and holdings", settings.formats, true)};
 }
 
 SettingTable setting_table(ExportSettings& settings) {

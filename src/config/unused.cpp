@@ -36,6 +36,9 @@ std::vector<std::string> sentences_for(const IdleList& list, const Names& given)
   return sentences;
 }
 
+const std::vector<std::string> kFlagsOfBars{"columns",     "symbol", "universe", "no-adjust",
+                                            "closes-only", "join",   "join-lag"};
+
 bool has_volume(const Dataset& data) {
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
     if (data.first_volume(symbol) < data.symbols()[symbol].rows.end) return true;
@@ -84,6 +87,8 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
   IdleList list{
     {!s.trades(), "nothing is traded; that needs prices, /time or --bars-per-year, and no --no-trading",
      {"horizon", "threshold", "exit-threshold", "sizing", "smoothing", "choose-by", "bars-per-year"}},
+    {boosting.label != "expression", "--label is not expression", {"label-expression"}},
+    {s.split.test_fraction == 0 && s.test_from.empty(), "there is no test", {"permutation-rows"}},
     {!is_column, "it is for --label column", {"no-trading", "num-class"}},
     {is_column, "the loss on /labels chooses the model", {"choose-by"}},
     {s.sweep.empty(), "there is no --sweep to choose from", {"choose-by"}},
@@ -144,12 +149,14 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
                                             const SettingValues& given, bool is_agent,
                                             const Dataset& data) {
   IdleList list = idle_in_market(settings.market, is_agent, false, data);
-  const bool has_signals = !settings.signals.empty();
+  const bool has_signals = !settings.signals.empty() || !settings.signal.empty();
+  const bool has_file = !settings.signals.empty() || !settings.bars.paths.empty();
   const bool has_outcomes =
       !is_agent && (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
   list.insert(list.end(),
-              {{!has_signals, "there is no file of --signals", {"time-format", "timezone"}},
-               {!has_signals && !given.contains("costs"),
+              {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
+               {settings.bars.paths.empty(), "there are no --bars", kFlagsOfBars},
+               {!has_file && !given.contains("costs"),
                 "there is no file to read",
                 {"decimal-comma", "decimal-point"}},
                {has_signals, "signals have no test of their own", {"window"}},
@@ -161,14 +168,14 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
 
 std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
                                               const TrainSettings& trained) {
+  PredictSettings own = settings;
   Names given;
-  for (const auto& [name, is_given] : {std::pair("scores", settings.scores),
-                                       {"position", settings.position.has_value()},
-                                       {"lot", settings.lot.has_value()},
-                                       {"decimal-comma", settings.formats.decimal_comma},
-                                       {"decimal-point", settings.formats.decimal_point}}) {
-    if (is_given) given.insert(name);
+  for (const SettingGroup& group : setting_table(own)) {
+    for (const Setting& setting : group.settings) {
+      if (!setting.text().empty() && setting.text() != "false") given.insert(setting.name);
+    }
   }
+  const bool has_bars = !settings.bars.paths.empty();
   return sentences_for(
       {{!find_algorithm(trained.algo).is_agent, "trees have no actions", {"scores"}},
        {settings.places_orders(),
@@ -179,7 +186,9 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
         "one account has many positions; see --holdings",
         {"position"}},
        {!settings.places_orders(), "there are no --holdings or --cash", {"lot"}},
-       {settings.holdings.empty(),
+       {!has_bars, "there are no --bars", kFlagsOfBars},
+       {!has_bars, "there are no --bars", {"time-format", "timezone"}},
+       {settings.holdings.empty() && !has_bars,
         "there is no file of --holdings",
         {"decimal-comma", "decimal-point"}}},
       given);

@@ -113,6 +113,22 @@ std::string nearest_word(std::string_view word, std::span<const std::string> can
   });
 }
 
+std::optional<std::string> near_word(std::string_view word,
+                                     std::span<const std::string> candidates) {
+  const auto plain = [](std::string_view text) {
+    return boost::to_lower_copy(std::string(text.substr(0, kLongestQuote)));
+  };
+  const std::string wanted = plain(word);
+  std::optional<std::string> best;
+  // Two letters that have changed places are two edits.
+  std::size_t most = wanted.size() < 4 ? 1 : std::max<std::size_t>(wanted.size() / 3, 2);
+  for (const std::string& candidate : candidates) {
+    const std::size_t edits = edit_distance(wanted, plain(candidate));
+    if (edits < most || (edits == most && !best)) std::tie(best, most) = std::tie(candidate, edits);
+  }
+  return best;
+}
+
 std::string first_few(std::span<const std::string> items) {
   const std::size_t shown = std::min<std::size_t>(items.size(), 10);
   return fmt::format("{}{}", fmt::join(items.first(shown), ", "),

@@ -5,13 +5,6 @@
 #include <cmath>
 
 namespace lockstep {
-namespace {
-
-/// Between these, the ratio of two prices is finite even as a float.
-constexpr double kLowestPrice = 1e-18;
-constexpr double kHighestPrice = 1e18;
-
-}  // namespace
 
 void SymbolIndex::add(const std::string& name) {
   exact_.emplace(name, count_);

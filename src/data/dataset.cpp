@@ -27,7 +27,11 @@ Bar flat_bar(double price) { return {0, price, price, price, price, 0}; }
 }  // namespace
 
 Dataset::Dataset(const std::filesystem::path& path, Missing missing)
-    : file_(Hdf5File::open(path)), stamp_(path), missing_(missing) {
+    : Dataset(Hdf5File::open(path), missing) {
+  stamp_.emplace(path);
+}
+
+Dataset::Dataset(Hdf5File file, Missing missing) : file_(std::move(file)), missing_(missing) {
   if (const auto version = file_.attribute("format_version"); version > kDatasetVersion) {
     refuse(fmt::format("a later Lockstep wrote it, in format {}", version.value_or(0)));
   }
@@ -47,8 +51,35 @@ Dataset::Dataset(const std::filesystem::path& path, Missing missing)
   if (file_.has("targets")) prices_ = Prices::kCloses;
   if (file_.has("ohlcv")) prices_ = Prices::kBars;
   find_arrays();
+  read_recipe();
   read_symbols();
   for (const Symbol& symbol : symbols_) symbol_index_.add(symbol.name);
+}
+
+Dataset Dataset::with_features(std::vector<int> columns) const {
+  Dataset view = *this;
+  view.feature_count_ = static_cast<int>(columns.size());
+  view.feature_names_.clear();
+  for (const int column : columns)
+    view.feature_names_.push_back(all_feature_names_.empty() ? fmt::format("f{}", column)
+                                                             : all_feature_names_[column]);
+  view.selected_ = std::move(columns);
+  return view;
+}
+
+void Dataset::set_labels(SharedArray<float> values, std::int64_t reach) {
+  labels_ = {labels_.name, 1, std::move(values)};
+  label_reach_ = reach;
+}
+
+std::string Dataset::feature_name(int feature) const {
+  return feature_names_.empty() ? fmt::format("f{}", feature) : feature_names_[feature];
+}
+
+std::vector<SymbolRows> Dataset::parts() const {
+  std::vector<SymbolRows> all;
+  for (const Symbol& symbol : symbols_) all.push_back({static_cast<int>(all.size()), symbol.rows});
+  return all;
 }
 
 void Dataset::refuse(const std::string& cause) const {
@@ -78,6 +109,23 @@ void Dataset::find_arrays() {
   if (has_time() && !file_.holds_integers("time")) refuse("/time must hold int64 UTC nanoseconds");
 }
 
+void Dataset::read_recipe() {
+  all_feature_names_ = feature_names_;
+  label_reach_ = file_.attribute("label_reach").value_or(0);
+  if (label_reach_ < 0 || label_reach_ >= kMaxRows)
+    refuse("the attribute label_reach must be a count of rows");
+  if (file_.has("column_names")) {
+    column_names_ = file_.read_strings("column_names");
+    columns_.width = static_cast<int>(column_names_.size());
+    if (file_.extents("columns") != Extents{rows_, columns_.width})
+      refuse("/columns must have a row for each bar, and a column for each of /column_names");
+  }
+  if (!file_.has("recipe")) return;
+  Recipe recipe = Recipe::from(fmt::to_string(fmt::join(file_.read_strings("recipe"), "\n")));
+  if (recipe.has_expressions()) missing_ = Missing::kAllowed;
+  if (recipe.fits(feature_names_)) recipe_ = std::move(recipe);
+}
+
 template <class Self, class Use>
 void Dataset::each_array(Self& self, Use use) {
   const auto use_present = [&](auto&... arrays) {
@@ -91,7 +139,7 @@ void Dataset::each_array(Self& self, Use use) {
 template <class T>
 void Dataset::read_file(const Array<T>& array, Range rows, T* to) const {
   const auto check_unchanged = [&] {
-    if (stamp_.is_changed())
+    if (stamp_ && stamp_->is_changed())
       refuse(
           "it has been written to while it was in use; a run whose rows are still the same goes on "
           "with --resume");
@@ -211,8 +259,22 @@ void Dataset::read_symbols() {
   if (next != rows_) refuse(fmt::format("/symbols/rows covers {} rows of {}", next, rows_));
 }
 
+SharedArray<double> Dataset::columns(Range rows) const { return read(columns_, rows); }
+
+SharedArray<float> Dataset::unchecked_features(Range rows) const {
+  SharedArray<float> all = read(features_, rows);
+  if (selected_.empty()) return all;
+  return SharedArray<float>::make(rows.size() * feature_count_, [&](std::span<float> to) {
+    auto next = to.begin();
+    for (std::size_t first = 0; first < all.size(); first += features_.width)
+      next = std::ranges::transform(selected_, next, [&](int column) {
+               return all[first + column];
+             }).out;
+  });
+}
+
 SharedArray<float> Dataset::features(Range rows) const {
-  SharedArray<float> values = read(features_, rows);
+  SharedArray<float> values = unchecked_features(rows);
   // The largest float is kept for a threshold that all values lie below.
   const auto is_bad = [nan_as = missing_ == Missing::kAllowed ? 0 : HUGE_VALF](float value) {
     return std::abs(std::isnan(value) ? nan_as : value) >= std::numeric_limits<float>::max();
@@ -223,7 +285,8 @@ SharedArray<float> Dataset::features(Range rows) const {
   if (bad == 0) return values;
   const auto index = std::ranges::find_if(values, is_bad) - values.begin();
   refuse(fmt::format("/features row {}, column {} is {}", rows.begin + index / feature_count_,
-                     index % feature_count_, std::isnan(values[index]) ? "NaN" : "infinite"));
+                     column_of(static_cast<int>(index % feature_count_)),
+                     std::isnan(values[index]) ? "NaN" : "infinite"));
 }
 
 SharedArray<float> Dataset::labels(Range rows) const {
@@ -300,12 +363,12 @@ std::uint64_t Dataset::checksum() const {
   return hash;
 }
 
-std::array<double, 2> Dataset::source_closes() const {
+std::array<double, 2> Dataset::source_closes(int symbol) const {
   if (file_.has("symbols") && file_.has("symbols/closes")) {
-    const std::vector<double> closes = file_.read<double>("symbols/closes", {0, 1});
+    const std::vector<double> closes = file_.read<double>("symbols/closes", {symbol, symbol + 1});
     if (closes.size() == 2) return {closes[0], closes[1]};
   }
-  const Range rows = symbols_[0].rows;
+  const Range rows = symbols_[symbol].rows;
   return {bars({rows.begin, rows.begin + 1})[0].close, bars({rows.end - 1, rows.end})[0].close};
 }
 

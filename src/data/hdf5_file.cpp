@@ -280,6 +280,18 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, const std::filesyst
   return {std::make_shared<Handle>(file), shown};
 }
 
+Hdf5File Hdf5File::in_memory(const std::string& shown) {
+  const auto lock = enter_library();
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_core(access, kChunkBytes * 16, false);
+  // The library tells such files apart by their names.
+  static std::int64_t count = 0;
+  const std::string name = fmt::format("data set {} in memory", ++count);
+  return {std::make_shared<Handle>(
+              writing(shown)(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access))),
+          shown};
+}
+
 // H5Fget_file_image would be simpler, but in HDF5 1.10 it spoils the superblock's checksum.
 std::string Hdf5File::image(std::size_t bytes, const std::function<void(Hdf5File&)>& fill) {
   const auto lock = enter_library();
@@ -340,10 +352,10 @@ std::vector<std::string> Hdf5File::list_arrays(const std::string& prefix) const 
 
 std::shared_ptr<const Hdf5File::Array> Hdf5File::open_array(const std::string& array) const {
   const auto lock = enter_library();
-  if (const auto known = open_arrays_.find(array); known != open_arrays_.end())
+  if (const auto known = open_arrays_->find(array); known != open_arrays_->end())
     return known->second;
-  if (open_arrays_.size() == kMostOpenArrays) open_arrays_.clear();
-  return open_arrays_[array] = std::make_shared<Array>(*file_, name_, array);
+  if (open_arrays_->size() == kMostOpenArrays) open_arrays_->clear();
+  return (*open_arrays_)[array] = std::make_shared<Array>(*file_, name_, array);
 }
 
 Extents Hdf5File::extents(const std::string& array) const { return open_array(array)->extents; }

@@ -1,10 +1,12 @@
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/core/text.hpp"
 
 #include <date/date.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -31,11 +33,30 @@ int month_of(std::int64_t date) {
 std::string format_duration(double nanoseconds) {
   std::pair<double, const char*> unit{kSecond, "second"};
   for (const auto& larger :
-       {std::pair(kHour / 60, "minute"), std::pair(kHour, "hour"), std::pair(kDay, "day")}) {
+       {std::pair(kMinute, "minute"), std::pair(kHour, "hour"), std::pair(kDay, "day")}) {
     if (nanoseconds >= static_cast<double>(larger.first)) unit = larger;
   }
   return fmt::format("{:.5g} {}{}", nanoseconds / unit.first, unit.second,
                      nanoseconds == unit.first ? "" : "s");
+}
+
+std::optional<std::int64_t> parse_duration(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::optional<double> count = parse_real(text.substr(0, digits));
+  const std::string_view unit =
+      text.substr(std::min(text.find_first_not_of(' ', digits), text.size()));
+  if (count == 0 && unit.empty()) return 0;
+  // To pandas, M is a month.
+  if (!count || unit.empty() || unit == "M") return std::nullopt;
+  for (const auto& [name, length] : {std::pair<std::string_view, std::int64_t>("seconds", kSecond),
+                                     {"minutes", kMinute},
+                                     {"hours", kHour},
+                                     {"days", kDay},
+                                     {"weeks", kWeek}}) {
+    const double all = *count * static_cast<double>(length);
+    if (is_word(unit, name.substr(0, unit.size())) && all <= 100 * kYear) return std::llround(all);
+  }
+  return std::nullopt;
 }
 
 std::optional<std::int64_t> bar_length(std::span<const std::int64_t> times) {

@@ -39,6 +39,24 @@ std::array<double, 2> costs_of(const RawSeries& raw, const RawBar& bar) {
   return bar.order < raw.costs.size() ? raw.costs[bar.order] : std::array<double, 2>{NAN, NAN};
 }
 
+double kept_of(const RawSeries& raw, const RawBar& bar, std::size_t column) {
+  return bar.order < raw.kept[column].size() ? raw.kept[column][bar.order] : NAN;
+}
+
+/// A column that the symbol lacks stays empty. A vwap is a price, and is adjusted as one.
+void add_columns(const RawSeries& raw, std::span<const KeptColumn> kept, Series& series) {
+  series.columns.resize(kept.size());
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    if (raw.kept[i].empty()) continue;
+    const bool is_price = kept[i].name == "vwap";
+    for (const RawBar& bar : raw.bars) {
+      const double value = kept_of(raw, bar, i);
+      const double factor = value > 0 ? bar.adjusted_close / bar.bar.close : NAN;
+      series.columns[i].push_back(is_price ? value * factor : value);
+    }
+  }
+}
+
 /// A blank spread leaves the symbol's own, and a blank funding rate the one before.
 void add_terms(const RawMarket& market, const RawSeries& raw, Series& series) {
   const auto any_has = [&](std::size_t cost) {
@@ -59,13 +77,17 @@ void add_terms(const RawMarket& market, const RawSeries& raw, Series& series) {
 }
 
 void drop_duplicates(const RawMarket& market, const std::string& symbol, RawSeries& raw,
-                     std::size_t extras, Repairs& repairs) {
+                     std::size_t extras, std::span<const KeptColumn> kept, Repairs& repairs) {
   std::ranges::sort(raw.bars, {},
                     [](const RawBar& row) { return std::pair(row.bar.time, row.order); });
   const auto twins = std::ranges::unique(raw.bars, [&](const RawBar& a, const RawBar& b) {
     if (a.bar.time != b.bar.time) return false;
     const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
-    if (a.bar == b.bar && a.adjusted_close == b.adjusted_close &&
+    bool has_same_columns = true;
+    for (std::size_t i = 0; i < kept.size(); ++i)
+      has_same_columns =
+          has_same_columns && (!kept[i].is_needed || same(kept_of(raw, a, i), kept_of(raw, b, i)));
+    if (has_same_columns && a.bar == b.bar && a.adjusted_close == b.adjusted_close &&
         std::ranges::equal(costs_of(raw, a), costs_of(raw, b), same) &&
         std::ranges::equal(extras_of(raw, a, extras), extras_of(raw, b, extras), same))
       return true;
@@ -121,14 +143,15 @@ Bar adjusted_and_widened(const RawBar& raw) {
 }  // namespace
 
 Series clean_series(const RawMarket& market, const std::string& symbol, RawSeries raw,
-                    Repairs& repairs) {
+                    std::span<const KeptColumn> kept, Repairs& repairs) {
   const std::size_t extras = raw.extras.size() / raw.bars.size();
   unfold_repeated_hours(raw.bars);
-  drop_duplicates(market, symbol, raw, extras, repairs);
+  drop_duplicates(market, symbol, raw, extras, kept, repairs);
   check_ranges(market, symbol, raw.bars, repairs);
   Series series{.symbol = symbol,
                 .source_closes = {{raw.bars.front().bar.close, raw.bars.back().bar.close}}};
   add_terms(market, raw, series);
+  add_columns(raw, kept, series);
   series.bars.reserve(raw.bars.size());
   // A blank takes the value before it, which shows nothing of the future.
   std::vector<float> latest(extras);

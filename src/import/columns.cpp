@@ -7,6 +7,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/features/parser.hpp"
 #include "lockstep/import/time_survey.hpp"
 #include "lockstep/import/titles.hpp"
 
@@ -45,6 +46,7 @@ class Matcher {
     }
     for (const std::string& title : split_list(settings.extra))
       columns_.extras.push_back(named(title, "--extra"));
+    for (const KeptColumn& kept : settings.kept) columns_.kept.push_back(titled(kept));
     return columns_;
   }
 
@@ -67,6 +69,18 @@ class Matcher {
       return static_cast<int>(number.value_or(0) - 1);
     throw InputError(fmt::format("{}: no column is titled {}; did you mean {}?", flag, quote(title),
                                  quote(nearest_word(title, header_.titles))));
+  }
+
+  [[nodiscard]] int titled(const KeptColumn& kept) const {
+    int found = Columns::kAbsent;
+    for (int column = 0; column < std::ssize(header_.titles); ++column) {
+      if (!is_own(column) || field_name(header_.titles[column]) != kept.name) continue;
+      if (found != Columns::kAbsent && kept.is_needed)
+        throw InputError(
+            fmt::format("columns {} and {} could both be ${}", found + 1, column + 1, kept.name));
+      found = column;
+    }
+    return found;
   }
 
   void take_named(const std::string& list) {

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include <boost/algorithm/string/predicate.hpp>
@@ -56,6 +57,15 @@ double Dialect::number(const std::string& text, std::string_view what) const {
   throw InputError(fmt::format(
       "the {} {} does not have a decimal {}, as the file is taken to; see --decimal-comma", what,
       quote(text), decimal == '.' ? "point" : "comma"));
+}
+
+double Dialect::value(const std::string& text, const std::string& title) const {
+  const std::string_view size = std::string_view(text).substr(text.starts_with('-') ? 1 : 0);
+  if (is_blank(text) || is_word(size, "nan") || is_word(size, "inf") || is_word(size, "infinity"))
+    return NAN;
+  if (is_word(text, "true") || is_word(text, "false")) return text.size() == 4 ? 1 : 0;
+  const std::optional<double> plain = parse_number(text, decimal);
+  return plain ? *plain : number(text, "column " + quote(title));
 }
 
 bool is_no_time(const std::string& text) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/features/parser.hpp"
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/time_survey.hpp"
 #include "lockstep/import/zone.hpp"
@@ -22,6 +23,11 @@ class DecimalSurvey {
         if (columns.of[role] != Columns::kAbsent) is_used_[columns.of[role]] = true;
       }
       for (const int extra : columns.extras) is_used_[extra] = true;
+      // A vwap is written as the prices are.
+      for (const int kept : columns.kept) {
+        if (kept != Columns::kAbsent && field_name(dialect.titles[kept]) != "vwap")
+          is_used_[kept] = true;
+      }
     }
   }
 

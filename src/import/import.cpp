@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
+#include <cmath>
 #include <set>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/import/cleaning.hpp"
+#include "lockstep/import/feature_plan.hpp"
 #include "lockstep/import/formats.hpp"
+#include "lockstep/import/reimport.hpp"
 #include "lockstep/import/symbol_files.hpp"
 #include "lockstep/import/titles.hpp"
 #include "lockstep/import/warnings.hpp"
@@ -67,7 +70,8 @@ void check_flags(const RawMarket& raw, const ImportSettings& settings,
     throw InputError(raw.spread_fault);
   if (!raw.spread_fault.empty())
     warnings.push_back(raw.spread_fault + ", so that column is not used");
-  if (!settings.timezone.empty() && !raw.has_wall_clocks && settings.universe.empty())
+  if (!settings.timezone.empty() && !raw.has_wall_clocks && settings.universe.empty() &&
+      settings.joins.empty())
     warnings.emplace_back("--timezone has no effect, as every time is in a zone of its own");
   const auto has_adjusted = [](const Dialect& dialect) {
     return std::ranges::any_of(dialect.titles, [](const std::string& title) {
@@ -122,21 +126,76 @@ std::string give_account(const RawMarket& raw, const Market& market, const Repai
   return text;
 }
 
-}  // namespace
-
-Imported import_bars(std::span<const fs::path> paths, const ImportSettings& settings) {
-  // A wrong flag is not the fault of the first file.
-  check_formats(settings.formats());
-  Imported imported;
+RawMarket read_files(std::span<const fs::path> paths, const ImportSettings& settings,
+                     const FeaturePlan& plan, std::vector<std::string>& warnings) {
   RawMarket raw;
   for (const fs::path& path : paths) {
+    if (fs::is_regular_file(path) && Hdf5File::is_hdf5(path))
+      throw InputError(path.string() +
+                       ": a data set is imported alone, and not beside other files");
     for (const fs::path& file :
-         fs::is_directory(path) ? files_in(path, imported.warnings) : std::vector{path})
-      raw.read(file, settings);
+         fs::is_directory(path) ? files_in(path, warnings) : std::vector{path})
+      raw.read(file, settings, [&](const Fields& titles) { plan.check_titles(titles); });
   }
-  if (raw.by_symbol.empty())
-    throw InputError(paths[0].string() +
-                     ": every row lacks a price; see --columns, --closes-only and --no-adjust");
+  if (!raw.by_symbol.empty()) return raw;
+  throw InputError(paths[0].string() +
+                   ": every row lacks a price; see --columns, --closes-only and --no-adjust");
+}
+
+/// Of those that any symbol has. The others' are NaN.
+void name_columns(Market& market, std::span<const KeptColumn> kept) {
+  for (std::size_t i = kept.size(); i-- > 0;) {
+    const auto has_it = [&](const Series& series) { return !series.columns[i].empty(); };
+    const bool is_kept = std::ranges::any_of(market.series, has_it);
+    if (is_kept) market.column_names.insert(market.column_names.begin(), kept[i].name);
+    for (Series& series : market.series) {
+      if (is_kept) series.columns[i].resize(series.bars.size(), NAN);
+      if (!is_kept) series.columns.erase(series.columns.begin() + static_cast<std::ptrdiff_t>(i));
+    }
+  }
+}
+
+}  // namespace
+
+std::map<std::string, std::string> ImportSettings::reading_flags() const {
+  const auto text_of = [](bool is_on) { return is_on ? "true" : ""; };
+  std::map<std::string, std::string> flags{{"columns", columns},
+                                           {"extra", extra},
+                                           {"symbol", symbol},
+                                           {"time-format", time_format},
+                                           {"timezone", timezone},
+                                           {"decimal-comma", text_of(decimal_comma)},
+                                           {"decimal-point", text_of(decimal_point)},
+                                           {"no-adjust", text_of(no_adjust)},
+                                           {"closes-only", text_of(closes_only)}};
+  std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });
+  return flags;
+}
+
+void finish_import(const FeaturePlan& plan, const ImportSettings& settings, Imported& imported) {
+  Market& market = imported.market;
+  if (!settings.universe.empty())
+    imported.account +=
+        add_universe(settings.universe, settings.formats(), market, imported.warnings);
+  imported.account += plan.finish(market, imported.warnings);
+  if (!settings.join_lags.empty() && settings.joins.empty())
+    imported.warnings.emplace_back("--join-lag has no effect, as there is no --join");
+  // With a model's recipe, the commands have their own words for symbols that are all warm-up.
+  std::ranges::copy(find_warnings(market, settings.recipe ? 0 : plan.warmup() + market.warmup),
+                    std::back_inserter(imported.warnings));
+}
+
+Imported import_bars(std::span<const fs::path> paths, const ImportSettings& given) {
+  // A wrong flag is not the fault of the first file.
+  check_formats(given.formats());
+  if (paths.size() == 1 && fs::is_regular_file(paths[0]) && Hdf5File::is_hdf5(paths[0]))
+    return import_dataset(paths[0], given);
+  const FeaturePlan plan(given);
+  ImportSettings settings = given;
+  settings.extra = plan.own_extras();
+  settings.kept = plan.own_columns();
+  Imported imported;
+  RawMarket raw = read_files(paths, settings, plan, imported.warnings);
   check_flags(raw, settings, imported.warnings);
   Market& market = imported.market;
   market.closes_only = has_closes_only(raw);
@@ -146,12 +205,10 @@ Imported import_bars(std::span<const fs::path> paths, const ImportSettings& sett
   }
   Repairs repairs;
   for (auto& [symbol, series] : raw.by_symbol)
-    market.series.push_back(clean_series(raw, symbol, std::move(series), repairs));
+    market.series.push_back(clean_series(raw, symbol, std::move(series), settings.kept, repairs));
+  name_columns(market, settings.kept);
   imported.account = give_account(raw, market, repairs, settings);
-  if (!settings.universe.empty())
-    imported.account +=
-        add_universe(settings.universe, settings.formats(), market, imported.warnings);
-  std::ranges::copy(find_warnings(market), std::back_inserter(imported.warnings));
+  finish_import(plan, settings, imported);
   return imported;
 }
 

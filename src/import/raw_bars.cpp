@@ -75,6 +75,19 @@ class RowReader {
     for (const int column : columns.extras)
       series.extras.push_back(extra(fields[column], dialect_.titles[column]));
     if (columns.has(kSpread) || columns.has(kFunding)) add_costs(fields, columns, series);
+    add_kept(fields, columns, series);
+  }
+
+  void add_kept(const Fields& fields, const Columns& columns, RawSeries& series) const {
+    series.kept.resize(columns.kept.size());
+    for (std::size_t i = 0; i < columns.kept.size(); ++i) {
+      const int column = columns.kept[i];
+      if (column == Columns::kAbsent) continue;
+      series.kept[i].resize(series.bars.size(), NAN);
+      series.kept[i].back() = settings_.kept[i].is_needed
+                                  ? dialect_.value(fields[column], dialect_.titles[column])
+                                  : parse_number(fields[column], dialect_.decimal).value_or(NAN);
+    }
   }
 
   void add_costs(const Fields& fields, const Columns& columns, RawSeries& series) {
@@ -138,11 +151,13 @@ std::string symbol_of(const std::filesystem::path& file) {
              : symbol;
 }
 
-void RawMarket::read(const std::filesystem::path& path, const ImportSettings& settings) {
+void RawMarket::read(const std::filesystem::path& path, const ImportSettings& settings,
+                     const std::function<void(const Fields&)>& check_titles) {
   files.push_back(path);
   try {
     const TextFile file(path);
     Dialect& dialect = dialects.emplace_back(find_layout(file, settings));
+    check_titles(dialect.titles);
     choose_formats(file, settings.formats(), dialect);
     RowReader reader(*this, settings);
     notes += dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {

@@ -107,7 +107,6 @@ SymbolTimes times_of(const Series& series) {
   return SymbolTimes(std::move(stamps), is_daily);
 }
 
-/// The bars' own flags are for the file only where it needs them.
 std::unique_ptr<Table> open_universe(const fs::path& path, const SymbolIndex& symbols,
                                      const FormatSettings& formats) {
   const std::vector<TableColumn> columns{
@@ -117,12 +116,7 @@ std::unique_ptr<Table> open_universe(const fs::path& path, const SymbolIndex& sy
       {{"end", "enddate", "endtime", "to", "until", "removed", "dateremoved"},
        TableColumn::kTimes,
        false}};
-  try {
-    return std::make_unique<Table>(path, columns, symbols, FormatSettings{"", formats.timezone});
-  } catch (const InputError&) {
-    if (formats.time_format.empty()) throw;
-    return std::make_unique<Table>(path, columns, symbols, formats);
-  }
+  return open_beside_bars(path, columns, symbols, formats);
 }
 
 void tell_of_other_columns(const fs::path& path, const Table& table, Warnings& warnings) {

@@ -242,4 +242,15 @@ std::optional<TableTime> Table::time(std::size_t column) {
                    stamp->time % kDay == 0 ? std::optional(day_of(stamp->time)) : std::nullopt};
 }
 
+std::unique_ptr<Table> open_beside_bars(const std::filesystem::path& path,
+                                        const std::vector<TableColumn>& columns,
+                                        const SymbolIndex& symbols, const FormatSettings& formats) {
+  try {
+    return std::make_unique<Table>(path, columns, symbols, FormatSettings{"", formats.timezone});
+  } catch (const InputError&) {
+    if (formats.time_format.empty() && !formats.decimal_comma && !formats.decimal_point) throw;
+    return std::make_unique<Table>(path, columns, symbols, formats);
+  }
+}
+
 }  // namespace lockstep

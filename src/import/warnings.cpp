@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "lockstep/core/text.hpp"
-#include "lockstep/data/features.hpp"
 #include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
@@ -122,11 +121,11 @@ Finding find_leak(const Series& series, const std::vector<std::string>& names, s
       quote(names[index]), correlation);
 }
 
-Finding find_only_warm_up(const Series& series) {
-  if (std::ssize(series.bars) > kFeatureWindow) return std::nullopt;
+Finding find_only_warm_up(const Series& series, std::int64_t warmup) {
+  if (std::ssize(series.bars) > warmup) return std::nullopt;
   return fmt::format(
       "its {} bars are all warm-up, so none can be traded; features need {} before a bar",
-      series.bars.size(), kFeatureWindow);
+      series.bars.size(), warmup);
 }
 
 /// They stay apart, since some exchanges do tell shares by letter case.
@@ -145,9 +144,10 @@ Finding find_twins(const Market& market) {
 
 }  // namespace
 
-std::vector<std::string> find_warnings(const Market& market) {
-  std::vector<std::function<Finding(const Series&)>> checks{find_split, find_gap,
-                                                            find_volume_change, find_only_warm_up};
+std::vector<std::string> find_warnings(const Market& market, std::int64_t warmup) {
+  std::vector<std::function<Finding(const Series&)>> checks{
+      find_split, find_gap, find_volume_change,
+      [&](const Series& series) { return find_only_warm_up(series, warmup); }};
   for (std::size_t i = 0; i < market.extra_names.size(); ++i) {
     checks.emplace_back(
         [&, i](const Series& series) { return find_leak(series, market.extra_names, i); });

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <atomic>
-
 #include <numeric>
+
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/market/labels.hpp"
@@ -27,18 +27,20 @@ Loss loss_named(const std::string& objective) {
 }
 
 std::vector<int> categorical_columns(const Dataset& data, const std::string& list) {
-  const std::vector<std::string>& names = data.feature_names();
+  const std::vector<std::string>& names = data.all_feature_names();
   std::vector<int> columns;
   for (const std::string& word : split_list(list)) {
     const auto named = std::ranges::find(names, word);
     const std::int64_t column =
         named != names.end() ? named - names.begin() : parse_integer(word).value_or(-1);
-    if (column < 0 || column >= data.feature_count()) {
+    if (column < 0 || column >= data.all_feature_count()) {
       throw InputError(
           fmt::format("--categorical: {} is neither a feature's name nor a column from 0 to {}",
-                      quote(word), data.feature_count() - 1));
+                      quote(word), data.all_feature_count() - 1));
     }
-    columns.push_back(static_cast<int>(column));
+    for (int feature = 0; feature < data.feature_count(); ++feature) {
+      if (data.column_of(feature) == column) columns.push_back(feature);
+    }
   }
   return columns;
 }
@@ -49,42 +51,30 @@ float target_of(double value, Loss loss) {
   return (value > 0 ? 1.0F : 0.0F) + (loss == Loss::kSoftmax && value >= 0 ? 1.0F : 0.0F);
 }
 
-SharedArray<float> own_labels(const LearnerInputs& inputs, const SymbolRows& part, Loss loss) {
-  const BoostingSettings& settings = inputs.settings.boosting;
-  const int reach = label_reach(settings, inputs.market);
-  if (reach == 0)
-    return read_tree_labels(inputs.data, part.rows, loss,
-                            settings.num_class > 0 ? settings.num_class : kMaxClasses);
-  const auto moves = read_moves(
-      inputs.data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, inputs.market);
-  const auto label = settings.label == "barrier" ? barrier_outcome : forward_return;
-  std::vector<float> labels(part.rows.size());
-  for (std::size_t row = 0; row < labels.size(); ++row)
-    labels[row] = target_of(label(std::span(moves).subspan(row, reach)), loss);
-  return labels;
-}
+/// What labels are made of.
+struct LabelSource {
+  const Dataset& data;
+  const MarketSettings& market;
+  const BoostingSettings& settings;
+};
 
-/// For the parts end to end. A row that is left out gets NaN.
-std::vector<float> read_labels(const LearnerInputs& inputs, std::span<const SymbolRows> parts,
-                               Loss loss) {
-  const BoostingSettings& settings = inputs.settings.boosting;
-  const int threads = inputs.backend.device->threads();
-  std::vector<float> labels(count_rows(parts));
-  if (settings.is_relative()) {
-    const Relative relative = settings.label == "rank" ? Relative::kRank : Relative::kExcess;
-    std::ranges::transform(compare_returns(inputs.data, parts, settings.horizon, relative, threads),
-                           labels.begin(), [&](double value) { return target_of(value, loss); });
+SharedArray<float> own_labels(const LabelSource& source, const SymbolRows& part, Loss loss) {
+  const auto& [data, market, settings] = source;
+  if (settings.label == "column")
+    return read_tree_labels(data, part.rows, loss,
+                            settings.num_class > 0 ? settings.num_class : kMaxClasses);
+  std::vector<float> labels(part.rows.size());
+  if (settings.label == "expression") {
+    std::ranges::transform(data.labels(part.rows), labels.begin(),
+                           [&](float value) { return target_of(value, loss); });
     return labels;
   }
-  const std::vector<RowBlock> blocks = cut_into_blocks(parts, kLabelsAtOnce);
-  parallel_items(threads, std::ssize(blocks), [&](std::int64_t i) {
-    std::ranges::copy(own_labels(inputs, blocks[i], loss), &labels[blocks[i].position]);
-    for (std::int64_t at = blocks[i].position;
-         const std::byte is_in : inputs.data.eligible(blocks[i].rows)) {
-      if (is_in == std::byte{0}) labels[at] = NAN;
-      ++at;
-    }
-  });
+  const int reach = label_reach(settings, market);
+  const auto moves =
+      read_moves(data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, market);
+  const auto label = settings.label == "barrier" ? barrier_outcome : forward_return;
+  for (std::size_t row = 0; row < labels.size(); ++row)
+    labels[row] = target_of(label(std::span(moves).subspan(row, reach)), loss);
   return labels;
 }
 
@@ -92,8 +82,32 @@ bool is_missing(float label) { return std::isnan(label); }
 
 }  // namespace
 
+std::vector<float> tree_targets(const Dataset& data, std::span<const SymbolRows> parts,
+                                const MarketSettings& market, const BoostingSettings& settings,
+                                int threads) {
+  const Loss loss = loss_named(settings.objective);
+  std::vector<float> labels(count_rows(parts));
+  if (settings.is_relative()) {
+    const Relative relative = settings.label == "rank" ? Relative::kRank : Relative::kExcess;
+    std::ranges::transform(compare_returns(data, parts, settings.horizon, relative, threads),
+                           labels.begin(), [&](double value) { return target_of(value, loss); });
+    return labels;
+  }
+  const std::vector<RowBlock> blocks = cut_into_blocks(parts, kLabelsAtOnce);
+  parallel_items(threads, std::ssize(blocks), [&](std::int64_t i) {
+    std::ranges::copy(own_labels({data, market, settings}, blocks[i], loss),
+                      &labels[blocks[i].position]);
+    for (std::int64_t at = blocks[i].position;
+         const std::byte is_in : data.eligible(blocks[i].rows)) {
+      if (is_in == std::byte{0}) labels[at] = NAN;
+      ++at;
+    }
+  });
+  return labels;
+}
+
 int label_reach(const BoostingSettings& settings, const MarketSettings& market) {
-  if (settings.label == "column") return 0;
+  if (settings.is_stored()) return settings.stored_reach;
   if (settings.label == "barrier") return market.holding_limit;
   // From the next open, and not from this close.
   return settings.horizon + (settings.is_relative() ? 1 : 0);
@@ -106,10 +120,10 @@ SharedArray<float> read_tree_features(const Dataset& data, Range rows,
     for (const int column : categorical) {
       const float value = values[row * data.feature_count() + column];
       if (std::isnan(value) || is_whole_below(value, kCategoryLimit)) continue;
-      throw InputError(
-          fmt::format("{}: /features row {}, column {} is {}; a category is a whole number from 0 "
-                      "to {}, or NaN",
-                      data.name(), rows.begin + row, column, value, kCategoryLimit - 1));
+      throw InputError(fmt::format(
+          "{}: /features row {}, column {} is {}; a category is a whole number from 0 "
+          "to {}, or NaN",
+          data.name(), rows.begin + row, data.column_of(column), value, kCategoryLimit - 1));
     }
   }
   return values;
@@ -177,13 +191,16 @@ Range TreeRows::add_window(const LearnerInputs& inputs, std::span<const SymbolRo
   Range own = shard(count, world.size(), world.rank());
   Range span = own;
   const bool is_relative = inputs.settings.boosting.is_relative();
+  const auto read_labels = [&](std::span<const SymbolRows> parts) {
+    return tree_targets(data_, parts, inputs.market, inputs.settings.boosting, threads_);
+  };
   std::vector<float> labels;
-  if (!is_relative) labels = read_labels(inputs, rows_at(all, own), targets_.loss);
+  if (!is_relative) labels = read_labels(rows_at(all, own));
   const std::int64_t before = count_rows(parts_);
   std::vector<std::int32_t> kept;  // Positions in the window, where some rows are left out.
   // The ranks then share out the rows that are left, so each must know which those are.
   if (is_relative || world.sum(std::ranges::any_of(labels, is_missing) ? 1 : 0) > 0) {
-    if (is_relative || world.size() > 1) labels = read_labels(inputs, all, targets_.loss);
+    if (is_relative || world.size() > 1) labels = read_labels(all);
     for (std::int32_t i = 0; i < std::ssize(labels); ++i) {
       if (!is_missing(labels[i])) kept.push_back(i);
     }

@@ -5,15 +5,10 @@
 
 #include <algorithm>
 
+#include "lockstep/core/portable.hpp"
 #include "lockstep/core/shard.hpp"
 #include "lockstep/nn/shape.hpp"
 #include "lockstep/nn/tasks.hpp"
-
-#if defined(__x86_64__) && !defined(__clang__)
-#define LOCKSTEP_VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-#else
-#define LOCKSTEP_VECTORISED
-#endif
 
 namespace lockstep {
 namespace {

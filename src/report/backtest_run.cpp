@@ -5,6 +5,7 @@
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/config/unused.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/features/recipes.hpp"
 #include "lockstep/report/backtest.hpp"
 #include "lockstep/report/deploy.hpp"
 
@@ -72,7 +73,8 @@ Json backtest_run(const RunFolder& run, const SettingValues& given) {
         ": these trees learnt a plain table, and do not trade; `predict` applies them");
   BacktestSettings settings = settings_over(newest, given);
   Backtest::check_output(settings);
-  Dataset data = model.open(settings.data);
+  Dataset data = model.open(settings.data, settings.bars, settings.formats);
+  std::ignore = model.select(data, model.folds.back());
   const int threads = available_threads(1);
   Backtest::prepare(settings, data, threads);
   const bool is_agent = find_algorithm(newest.algo).is_agent;
@@ -90,11 +92,13 @@ Json backtest_run(const RunFolder& run, const SettingValues& given) {
     std::tie(way.market.tables, way.market.bars_per_year) =
         std::tie(settings.market.tables, settings.bars_per_year);
     if (settings.horizon > 0) way.boosting.horizon = settings.horizon;
-    const Venue venue(data, window, way.market);
+    const Dataset own = model.select(data, fold);
+    if (!way.market.portfolio.has_one_account()) check_separate_accounts(own);
+    const Venue venue(own, window, way.market);
     backtest.add({venue, decide_all(venue, fold.members, threads), way.horizon(),
                   model.seen_in(data, fold)});
   }
-  std::tie(newest.market, newest.data) = std::tie(settings.market, settings.data);
+  std::tie(newest.market, newest.data) = std::tie(settings.market, data.name());
   return backtest.finish(stored_values(newest));
 }
 

@@ -5,6 +5,7 @@
 #include "lockstep/config/unused.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/features/recipes.hpp"
 #include "lockstep/import/symbol_files.hpp"
 #include "lockstep/report/backtest.hpp"
 #include "lockstep/report/deploy.hpp"
@@ -23,6 +24,36 @@ struct SignalFold {
   Range times{kAllTimes.end, kAllTimes.begin};
   std::vector<std::int64_t> first_rows = {};  ///< By symbol.
 };
+
+std::string source_of(const BacktestSettings& settings) {
+  return settings.signals.empty() ? "--signal" : settings.signals;
+}
+
+SignalFile signals_of(const BacktestSettings& settings, const Dataset& data, int threads) {
+  const PortfolioSettings& portfolio = settings.market.portfolio;
+  const double most = portfolio.kind == "weights"   ? kLargestWeight
+                      : portfolio.has_one_account() ? HUGE_VAL
+                                                    : 1;
+  if (settings.signal.empty()) return read_signals(settings.signals, data, settings.formats, most);
+  const DataExpression expression(data, {"--signal", settings.signal}, Program::Future::kRefused);
+  if (!portfolio.has_one_account()) expression.check_separate_accounts();
+  SignalFile file{expression.values<double>(threads)};
+  for (const auto& [name, rows] : data.symbols()) {
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+      if (!(std::abs(file.signals[row]) > most)) continue;
+      throw InputError(fmt::format(
+          "--signal is {:.6g} for {} at {}, which is past {}; under --portfolio separate it is the "
+          "target exposure, as Sign(x) "
+          "or Greater(Less(x, 1), -1) gives, and under weights a share of equity, but top and "
+          "long-short rank any",
+          file.signals[row], quote(name), format_time(data.times({row, row + 1})[0]), most));
+    }
+  }
+  if (std::ranges::all_of(file.signals, [](double signal) { return std::isnan(signal); }))
+    throw InputError(
+        "--signal: no bar has a value, or as many bars before it as the expression reads");
+  return file;
+}
 
 /// Those with signals in the period, in the order of time.
 std::vector<SignalFold> find_folds(const SignalFile& file, const Dataset& data, Range period) {
@@ -65,7 +96,7 @@ Window window_for(const SignalFold& fold, bool has_folds, const BacktestSettings
     if (rows.size() < (has_one_account ? 1 : 2)) rows = {};
   }
   if (std::ranges::max(window.rows, {}, &Range::size).size() > 1) return window;
-  throw InputError(fmt::format("{}: there is no bar after {} to trade in", settings.signals,
+  throw InputError(fmt::format("{}: there is no bar after {} to trade in", source_of(settings),
                                format_time(fold.times.begin)));
 }
 
@@ -105,7 +136,7 @@ std::vector<std::string> doubts_on(const SignalFile& file, const BacktestSetting
   }
   std::vector<std::string> doubts;
   for (const auto& [doubt, count] : counts)
-    doubts.push_back(fmt::format("{}: {} of its signals {}", settings.signals, count, doubt));
+    doubts.push_back(fmt::format("{}: {} of its signals {}", source_of(settings), count, doubt));
   return doubts;
 }
 
@@ -122,6 +153,9 @@ SettingValues values_of(BacktestSettings settings) {
 Json backtest_signals(const SettingValues& given) {
   BacktestSettings settings;
   assign_all(setting_table(settings), given);
+  if (!settings.bars.paths.empty())
+    throw InputError(
+        "--bars needs a run, whose recipe makes their features; import them, and give --data");
   if (settings.data.empty()) throw InputError("--data is required");
   Backtest::check_output(settings);
   Dataset data(settings.data, Missing::kAllowed);
@@ -132,14 +166,11 @@ Json backtest_signals(const SettingValues& given) {
   Backtest::prepare(settings, data, threads);
   warn(unused_in_backtest(settings, given, false, data));
   const PortfolioSettings& portfolio = settings.market.portfolio;
-  const double most = portfolio.kind == "weights"   ? kLargestWeight
-                      : portfolio.has_one_account() ? HUGE_VAL
-                                                    : 1;
-  SignalFile file = read_signals(settings.signals, data, settings.formats, most);
+  SignalFile file = signals_of(settings, data, threads);
   warn(doubts_on(file, settings, data));
   const std::vector<SignalFold> folds = find_folds(file, data, Backtest::period_of(settings, data));
   if (folds.empty())
-    throw InputError(settings.signals + ": it has no signals between --from and --to");
+    throw InputError(source_of(settings) + ": it has no signals between --from and --to");
   std::vector<Venue> venues;
   for (const SignalFold& fold : folds) {
     venues.emplace_back(data, window_for(fold, !file.folds.empty(), settings, data),

@@ -38,10 +38,10 @@ SharedArray<double> signals_to_rank(const Deployment& deployment, const Venue& v
 
 }  // namespace
 
-Deployment::Deployment(const RunFolder& run, const std::string& path)
+Deployment::Deployment(const RunFolder& run, const PredictSettings& settings)
     : model(run.model()),
       trained(model.settings_in(fold())),
-      data(model.open(path)),
+      data(model.select(model.open(settings.data, settings.bars, settings.formats), fold())),
       threads(available_threads(1)),
       terms(make_terms(trained.market, data, 1)) {
   terms.goes_on = true;

@@ -244,10 +244,16 @@ class Prediction {
 
 void predict(const RunFolder& run, const PredictSettings& settings) {
   check_replaceable(settings.output);
-  if (std::error_code absent;
-      std::filesystem::equivalent(settings.output, settings.holdings, absent))
-    throw InputError(settings.output + ": -o would replace the holdings");
-  const Deployment deployment(run, settings.data);
+  const auto spare = [&](const std::string& input, const char* what) {
+    if (std::error_code absent; std::filesystem::equivalent(settings.output, input, absent))
+      throw InputError(fmt::format("{}: -o would replace {}", settings.output, what));
+  };
+  spare(settings.holdings, "the holdings");
+  spare(settings.bars.reading.universe, "the universe");
+  for (const std::string& path : settings.bars.paths) spare(path, "the bars");
+  for (const std::string& path : settings.bars.reading.joins)
+    spare(path.substr(path.find('=') + 1), "a joined file");
+  const Deployment deployment(run, settings);
   warn(unused_in_prediction(settings, deployment.trained));
   const auto write = [&](std::ostream& out) {
     settings.places_orders() ? write_live_orders(deployment, settings, out)

@@ -89,6 +89,21 @@ std::string importance(const Json& features) {
   return shares.empty() ? "<p>The trees have no splits.</p>" : html_bars(shares);
 }
 
+std::string permutations(const Json& features, bool is_trees) {
+  NamedValues values;
+  for (std::size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i) {
+    const Json& error = features[i].at("standard_error");
+    const bool is_clear =
+        error.is_number() && features[i].at("importance") > 2 * error.get<double>();
+    values.emplace_back(features[i].at("name").get<std::string>() + (is_clear ? " *" : ""),
+                        features[i].at("importance"));
+  }
+  return html_signed_bars(is_trees ? "Rise in the loss" : "Fall in the yearly log return", values,
+                          [](double value) { return fmt::format("{:+.3g}%", 100 * value); }) +
+         "<p>A star marks more than two standard errors. Features that are alike stand in for each "
+         "other.</p>";
+}
+
 std::string opening(const Json& summary) {
   if (has(summary, "verdict")) return summary.at("verdict").at("sentence");
   if (!has(summary, "closes_only")) return "The study has stopped early, and has no result yet.";
@@ -131,6 +146,10 @@ void write_report(const std::filesystem::path& path, const ReportSource& source)
   } else if (has(summary, "orders")) {
     page += html_section("Actions", action_mix(summary.at("orders")));
   }
+  if (has(summary, "permutation_importance"))
+    page += html_section(
+        "Features, by what shuffling each costs on unseen bars",
+        permutations(summary.at("permutation_importance"), has(summary, "importance")));
   std::string settings;
   for (const auto& [name, value] : source.settings)
     settings += value.empty() ? "" : fmt::format("{} = {}\n", name, value);

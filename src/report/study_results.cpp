@@ -14,6 +14,10 @@
 namespace lockstep {
 namespace {
 
+constexpr std::int64_t kPermutationRows = 1 << 14;
+/// An agent goes through its sample once for each feature.
+constexpr std::int64_t kPermutationSteps = 1 << 19;
+
 Json table_json(const Answers& answers) {
   Json scores = to_json(answers.scores());
   scores["rows"] = answers.labels.size();
@@ -42,12 +46,7 @@ StudyResults::StudyResults(const Study& study)
       data_(study.data()),
       threads_(study.backend().device->threads()),
       folder_(settings_.out),
-      model_{stored_values(settings_),
-             data_.feature_count(),
-             data_.feature_names(),
-             data_.has_time(),
-             static_cast<double>(data_.calendar().bar_length()),
-             *settings_.market.tables} {
+      model_(StoredModel::of(settings_, data_)) {
   if (settings_.learn.boosting.label != "column") return;
   table_splits_ =
       settings_.trades()
@@ -119,27 +118,51 @@ void StudyResults::trade(FoldOutcome& outcome, const Venue& venue, Horizon horiz
   if (ledger_.information) fold["test"].update(score_information(ledger_.folds.back().information));
 }
 
-void StudyResults::answer(std::span<const Snapshot> models, const Window& test, Json& fold) {
+void StudyResults::answer(const Dataset& data, std::span<const Snapshot> models, const Window& test,
+                          Json& fold) {
   answers_.resize(models.size() > 1 ? models.size() + 1 : 1);
   for (std::size_t i = 0; i < answers_.size(); ++i) {
     stop_if_signalled();
     const Answers answers = answer_table(
-        data_, test, i == 0 ? Forest::mean_of(models) : Forest::from(models[i - 1]), threads_);
+        data, test, i == 0 ? Forest::mean_of(models) : Forest::from(models[i - 1]), threads_);
     answers_[i].append(answers);
     if (i == 0) fold["test"].update(table_json(answers));
   }
 }
 
+void StudyResults::permute(const FoldOutcome& outcome, const Venue& venue,
+                           const TrainSettings& chosen, std::span<const Snapshot> forests) {
+  const std::int64_t usual =
+      forests.empty() ? std::min(kPermutationRows, kPermutationSteps / venue.data.feature_count())
+                      : kPermutationRows;
+  const auto rows =
+      divide_up<std::int64_t>(settings_.permutation_rows.value_or(usual), plan_.folds());
+  if (rows == 0 || venue.window.bars() == 0) return;
+  if (forests.empty()) {
+    importance_.add_agents(
+        venue, plan_.seeds(), [&](int seed) { return outcome.kept[seed].read_model(); }, rows,
+        threads_);
+    return;
+  }
+  // A traded test begins with a bar of the window before.
+  Window test = table_splits_.empty() ? venue.window : table_splits_[outcome.fold].test;
+  for (Range& own : test.rows) own.begin += table_splits_.empty() && !own.empty() ? 1 : 0;
+  importance_.add_trees(venue.data, test, Forest::mean_of(forests),
+                        {chosen.market, chosen.learn.boosting}, rows, threads_);
+}
+
 void StudyResults::add_fold(FoldOutcome outcome) {
   const Split& split = study_.splits()[outcome.fold];
   const TrainSettings chosen = plan_.settings_for({outcome.fold, outcome.chosen}, outcome.way);
-  const Venue venue(data_, split.test, chosen.market);
+  const Dataset data = chosen.features.apply(data_);
+  const Venue venue(data, split.test, chosen.market);
   const std::vector<Snapshot> forests = store_and_decide(outcome, venue);
   Json fold = describe(outcome);
   if (split.test.bars() > 0 && settings_.trades())
     trade(outcome, venue, TradingSettings{chosen.market, chosen.learn.boosting}.horizon(), fold);
   if (split.test.bars() > 0 && !table_splits_.empty())
-    answer(forests, table_splits_[outcome.fold].test, fold);
+    answer(data, forests, table_splits_[outcome.fold].test, fold);
+  permute(outcome, venue, chosen, forests);
   StoredModel::Fold& stored = model_.folds.emplace_back();
   stored.seen = {split.training.period.begin,
                  (split.validation.bars() > 0 ? split.validation : split.training).period.end};
@@ -148,9 +171,12 @@ void StudyResults::add_fold(FoldOutcome outcome) {
   latest_ = Json::object();
   if (!forests.empty()) {
     stored.settings["horizon"] = std::to_string(chosen.learn.boosting.horizon);
-    latest_["importance"] = summarise_importance(Forest::mean_of(forests), model_.feature_names);
+    latest_["importance"] = summarise_importance(Forest::mean_of(forests), data);
     if (settings_.trades() && !venue.has_one_account()) latest_.update(thresholds_json(forests));
   }
+  if (data.feature_count() < data_.feature_count()) latest_["features"] = data.feature_names();
+  if (chosen.learn.boosting.is_stored() && data.label_reach() > 0)
+    latest_["label_reach"] = data.label_reach();
   fold.update(latest_);
   folds_.push_back(std::move(fold));
   if (settings_.trades()) latest_.update(summarise_market(chosen.market));
@@ -169,6 +195,12 @@ void StudyResults::add_scores(Json& summary) const {
   if (ledger_.portfolio && table_splits_.empty())
     summary["chosen_by"] =
         settings_.learn.boosting.choose_by == "rank-ic" ? "rank_ic" : "log_return";
+  for (const auto& [column, value, error] : importance_.estimates()) {
+    summary["permutation_importance"].push_back({{"column", column},
+                                                 {"name", data_.feature_name(column)},
+                                                 {"importance", value},
+                                                 {"standard_error", error}});
+  }
   summary["by_fold"] = folds_;
   summary.update(latest_);
 }

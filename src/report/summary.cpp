@@ -10,7 +10,7 @@
 #include "lockstep/core/hash.hpp"
 
 namespace lockstep {
-Json summarise_importance(const Forest& forest, const std::vector<std::string>& names) {
+Json summarise_importance(const Forest& forest, const Dataset& data) {
   const std::vector<double> shares = forest.importance();
   std::vector<int> columns(shares.size());
   std::iota(columns.begin(), columns.end(), 0);
@@ -18,8 +18,8 @@ Json summarise_importance(const Forest& forest, const std::vector<std::string>& 
   Json list = Json::array();
   for (const int column : columns) {
     if (shares[column] == 0) break;
-    list.push_back({{"column", column},
-                    {"name", names.empty() ? fmt::format("f{}", column) : names[column]},
+    list.push_back({{"column", data.column_of(column)},
+                    {"name", data.feature_name(column)},
                     {"gain", shares[column]}});
   }
   return list;

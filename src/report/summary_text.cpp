@@ -16,6 +16,26 @@ constexpr std::size_t kNamesShown = 6;
 double number(const Json& object, const char* key) { return object.at(key).get<double>(); }
 std::string text(const Json& object, const char* key) { return object.at(key).get<std::string>(); }
 
+std::string features_text(const Json& features) {
+  std::size_t width = 7;
+  for (const Json& feature : features)
+    width = std::max(width, csv_field(text(feature, "name")).size());
+  constexpr const char* kRow = "  {:<{}}  {:>6}  {:>7}  {:>10}  {:>10}  {}\n";
+  std::string out =
+      "\n" + fmt::format(kRow, "feature", width, "reach", "missing", "least", "most", "expression");
+  for (const Json& feature : features) {
+    const auto shown = [&](const char* key) {
+      return has(feature, key) ? fmt::format("{:.4g}", number(feature, key)) : "";
+    };
+    out += fmt::format(kRow, csv_field(text(feature, "name")), width,
+                       has(feature, "reach") ? feature.at("reach").dump() : "",
+                       fmt::format("{:.1f}%", 100 * number(feature, "missing")), shown("min"),
+                       shown("max"),
+                       has(feature, "expression") ? text(feature, "expression") : "(from outside)");
+  }
+  return out;
+}
+
 std::string dataset_text(const Json& data) {
   std::vector<std::string> names;
   for (const Json& name : data.at("symbol_names")) {
@@ -39,7 +59,13 @@ std::string dataset_text(const Json& data) {
                        number(data, "last_close"), names[0],
                        data.at("closes_only") ? "; no opens, highs or lows" : "");
   }
-  return out;
+  if (!data.at("columns").empty())
+    out += fmt::format("kept      columns for expressions: {}\n",
+                       first_few(data.at("columns").get<std::vector<std::string>>()));
+  if (has(data, "label_expression"))
+    out += fmt::format("label     {}, which sees {} bars ahead\n", text(data, "label_expression"),
+                       data.at("label_reach").dump());
+  return has(data, "by_feature") ? out + features_text(data.at("by_feature")) : out;
 }
 
 std::string table_text(const TextTable& table) {

@@ -49,17 +49,18 @@ std::string export_model(const RunFolder& run, const ExportSettings& settings) {
   const std::vector<Snapshot>& members = model.folds.back().members;
   const TrainSettings trained = model.settings_in(model.folds.back());
   const bool is_agent = find_algorithm(trained.algo).is_agent;
+  const std::vector<std::string> names = model.features_of(model.folds.back());
   const std::map<std::string, std::string> notes{
-      {"feature_names", json_text(model.feature_names, -1)},
+      {"feature_names", json_text(names, -1)},
       {"trading_rule", json_text(trading_rule(trained, members), -1)}};
-  if (settings.named_features && (is_agent || model.feature_names.empty()))
+  if (settings.named_features && (is_agent || names.empty()))
     warn(std::array{fmt::format("--named-features has no effect, as {}",
                                 is_agent ? "it is for trees" : "the features have no names")});
-  write_text_file(settings.output,
-                  is_agent ? onnx_model(members, notes)
-                           : xgboost_model(Forest::mean_of(members), notes,
-                                           settings.named_features ? model.feature_names
-                                                                   : std::vector<std::string>()));
+  write_text_file(
+      settings.output,
+      is_agent ? onnx_model(members, notes)
+               : xgboost_model(Forest::mean_of(members), notes,
+                               settings.named_features ? names : std::vector<std::string>()));
   return fmt::format("{}: {}\n", settings.output,
                      is_agent ? "an ONNX model" : "an XGBoost model in JSON");
 }

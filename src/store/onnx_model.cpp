@@ -97,8 +97,11 @@ std::string add_inputs(Graph& graph, const Snapshot& model) {
   mean.insert(mean.end(), {1, 0, 0});
   scale.insert(scale.end(), {1, 1, 1});
   upper.insert(upper.end(), {Observation::kBound, Observation::kBound, kNoBound});
-  const std::string scaled = graph.apply(
-      "Mul", {graph.apply("Sub", {"state", graph.constant(mean)}), graph.constant(scale)});
+  const std::string means = graph.constant(mean);
+  const std::string filled =
+      graph.apply("Where", {graph.apply("IsNaN", {"state"}), means, "state"});
+  const std::string scaled =
+      graph.apply("Mul", {graph.apply("Sub", {filled, means}), graph.constant(scale)});
   const std::string bound = graph.constant(upper);
   return graph.apply("Max", {graph.apply("Min", {scaled, bound}), graph.apply("Neg", {bound})});
 }

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "lockstep/config/algorithms.hpp"
-#include "lockstep/data/timestamp.hpp"
 #include "lockstep/store/run_folder.hpp"
 
 namespace lockstep {
@@ -34,7 +32,8 @@ void from_json(const nlohmann::json& json, SymbolCosts& costs) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SymbolTables, costs, groups)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredModel, settings, features, feature_names,
-                                                has_time, bar_length, tables, folds)
+                                                has_time, bar_length, tables, folds, recipe,
+                                                universe)
 
 namespace {
 
@@ -73,29 +72,6 @@ StoredModel StoredModel::read(const std::filesystem::path& path) {
       members.push_back(member);
   }
   return model;
-}
-
-Dataset StoredModel::open(const std::string& path) const {
-  if (path.empty()) throw InputError("--data is required");
-  Dataset data(path, find_algorithm(settings.at("algo")).missing());
-  if (data.feature_count() != features) {
-    throw InputError(
-        fmt::format("{}: it has {} features, and the model takes {}; was --extra the same?", path,
-                    data.feature_count(), features));
-  }
-  if (const auto own = static_cast<double>(data.calendar().bar_length());
-      own * bar_length > 0 && std::max(own / bar_length, bar_length / own) > 1.5) {
-    fmt::print(stderr, "warning: {} has bars of {}, and the model learnt from bars of {}\n", path,
-               format_duration(own), format_duration(bar_length));
-  }
-  const std::vector<std::string>& names = data.feature_names();
-  const auto [own, theirs] =
-      std::ranges::mismatch(feature_names, names, [](const std::string& a, const std::string& b) {
-        return canonical_name(a) == canonical_name(b);
-      });
-  if (own == feature_names.end() || theirs == names.end()) return data;
-  throw InputError(fmt::format("{}: feature {} is {}, where the model takes {}", path,
-                               theirs - names.begin(), quote(*theirs), quote(*own)));
 }
 
 // Where times cannot be compared with row numbers, any bar may have been seen.

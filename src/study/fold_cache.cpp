@@ -24,20 +24,20 @@ FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
   const World& world = backend_.world;
   const int threads = backend_.device->threads();
   const Split& split = splits_[member.fold];
-  const auto fold = std::make_shared<FoldData>();
+  const auto fold = std::make_shared<FoldData>(settings.features.apply(data_));
   fold->training = member.is_refit ? split.before_test : split.training;
   if (!member.is_refit) fold->validation = split.validation;
   fold->test = split.test;
   fold->bars = bars;
   if (settings.trades()) {
-    const Venue validation(data_, fold->validation, settings.market);
+    const Venue validation(fold->data, fold->validation, settings.market);
     fold->digests[2] = Venue(data_, split.test, plan_.settings().market).digest(world, threads);
     fold->digests[1] = validation.digest(world, threads);
     if (algorithm.is_agent && !member.is_refit)
       fold->holdout.emplace(world, validation, settings.learn.agent.validation_stretch, threads);
   }
   fold->prepared =
-      algorithm.prepare({backend_, data_, fold->training, settings.market, settings.learn,
+      algorithm.prepare({backend_, fold->data, fold->training, settings.market, settings.learn,
                          fold->validation, bars, has_room_ && plan_.size() > 1});
   fold->digests[0] = fold->prepared->digest();
   // Other streams will read it.

@@ -20,7 +20,7 @@ Dataset open_data(const World& world, StudyPlan& plan) {
   Dataset data(settings.data, find_algorithm(settings.algo).missing());
   check_ranks_agree(world, settings, data);
   std::vector<std::string> warnings;
-  plan.bind(data, warnings);
+  plan.bind(data, host_threads(world, settings.backend), warnings);
   if (world.is_root()) warn(warnings);
   return data;
 }

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/eval/rebalancer.hpp"
+#include "lockstep/features/recipes.hpp"
 
 namespace lockstep {
 namespace {
@@ -18,8 +21,10 @@ constexpr std::array kTradingSettings{"portfolio",      "top",        "rebalance
 
 /// Trials must be scored by the same rules on the same bars.
 bool can_sweep(const TrainSettings& settings, const SettingTable& table, const Setting& setting) {
-  if (setting.name == "iterations") return true;
-  if (setting.name == "validation-stretch" || setting.name == "choose-by") return false;
+  if (setting.name == "iterations" || setting.name.ends_with("-features")) return true;
+  if (setting.name == "validation-stretch" || setting.name == "choose-by" ||
+      setting.name == "label-expression")
+    return false;
   if (std::ranges::count(kTradingSettings, setting.name) > 0)
     return !find_algorithm(settings.algo).is_agent;
   if (setting.name.starts_with("barrier") && setting.name != "barrier-bonus")
@@ -47,17 +52,19 @@ auto data_key(const TrainSettings& settings) {
   return std::tuple(settings.market.barrier, settings.market.barrier_volatility,
                     settings.market.holding_limit, settings.learn.agent.lanes,
                     settings.learn.trees.max_bin, boosting.label, boosting.horizon,
-                    boosting.objective, boosting.num_class, boosting.categorical);
+                    boosting.objective, boosting.num_class, boosting.categorical,
+                    settings.features.use, settings.features.drop);
 }
 
 /// What decides an agent's kernels and their grids. Should it miss something, the device finds that
 /// out, and only speed is lost.
-auto shape_key(const LearnSettings& settings) {
+auto shape_key(const TrainSettings& trial) {
+  const LearnSettings& settings = trial.learn;
   const auto& [agent, network, ppo, dqn] =
       std::tie(settings.agent, settings.network, settings.ppo, settings.dqn);
   return std::tuple(agent.lanes, agent.envs, agent.steps, network.hidden, network.depth, ppo.epochs,
                     ppo.minibatches, dqn.batch, dqn.updates, dqn.priority > 0 ? dqn.replay : 0,
-                    settings.shaping.curiosity != 0);
+                    settings.shaping.curiosity != 0, trial.features.use, trial.features.drop);
 }
 
 }  // namespace
@@ -78,7 +85,29 @@ StudyPlan::StudyPlan(TrainSettings settings) : settings_(std::move(settings)) {
   sort_trials();
 }
 
-void StudyPlan::bind(const Dataset& data, std::vector<std::string>& warnings) {
+void StudyPlan::check_features(Dataset& data, int threads) {
+  bool learns_expression = false;
+  std::set<int> checked;
+  for (int trial = 0; trial < trial_count(); ++trial) {
+    if (!checked.insert(data_of(trial)).second) continue;
+    const TrainSettings own = settings_for({0, trial});
+    const Dataset chosen = own.features.apply(data);
+    if (own.trades() && !own.market.portfolio.has_one_account()) check_separate_accounts(chosen);
+    learns_expression = learns_expression || own.learn.boosting.label == "expression";
+  }
+  BoostingSettings& boosting = settings_.learn.boosting;
+  if (learns_expression && !boosting.label_expression.empty()) {
+    const DataExpression label(data, {"--label-expression", boosting.label_expression},
+                               Program::Future::kAllowed);
+    data.set_labels(label.values<float>(threads), label.ahead());
+  }
+  if (learns_expression && !data.has_labels())
+    throw InputError("--label expression needs a --label-expression, here or at import");
+  boosting.stored_reach = static_cast<int>(data.label_reach());
+}
+
+void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warnings) {
+  check_features(data, threads);
   if (!settings_.trades()) return;
   check_year_is_known(data, settings_.split.bars_per_year);
   std::vector<std::string> groups;
@@ -98,12 +127,12 @@ void StudyPlan::bind(const Dataset& data, std::vector<std::string>& warnings) {
 void StudyPlan::sort_trials() {
   iterations_ = data_kinds_ = shapes_ = {};
   std::map<decltype(data_key(settings_)), int> data_kinds;
-  std::map<decltype(shape_key(settings_.learn)), int> shapes;
+  std::map<decltype(shape_key(settings_)), int> shapes;
   for (int trial = 0; trial < trial_count(); ++trial) {
     const TrainSettings own = settings_for({0, trial});
     iterations_.push_back(own.iterations);
     data_kinds_.push_back(number_in(data_kinds, data_key(own)));
-    shapes_.push_back(number_in(shapes, shape_key(own.learn)));
+    shapes_.push_back(number_in(shapes, shape_key(own)));
   }
 }
 
@@ -120,7 +149,7 @@ bool StudyPlan::is_way(const std::string& name) const {
   if (name != "rebalance") return true;
   // Unless the horizon is given, the labels reach from one rebalance to the next.
   const BoostingSettings& boosting = settings_.learn.boosting;
-  bool has_horizon = boosting.horizon > 0 || boosting.label == "column";
+  bool has_horizon = boosting.horizon > 0 || boosting.is_stored();
   for (const auto& [key, values] : parse_sweeps(settings_.sweep)) {
     if (key == "horizon") has_horizon = std::ranges::count(values, 0.0, parse_real) == 0;
   }

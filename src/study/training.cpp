@@ -18,22 +18,22 @@ constexpr double kCheckpointSeconds = 10;
 
 }  // namespace
 
-Training::Training(const Backend& backend, const Dataset& data, const StudyPlan& plan,
-                   const MemberSpec& spec, std::shared_ptr<const FoldData> fold)
+Training::Training(const Backend& backend, const StudyPlan& plan, const MemberSpec& spec,
+                   std::shared_ptr<const FoldData> fold)
     : backend_(backend),
       world_(backend.world),
-      data_(data),
+      data_(fold->data),
       plan_(plan),
       spec_(spec),
       settings_(plan.settings_for(spec.member)),
       fold_(std::move(fold)) {
   settings_.iterations = spec.iterations;
   learner_ = find_algorithm(settings_.algo)
-                 .make({backend, data, fold_->training, settings_.market, settings_.learn,
+                 .make({backend, data_, fold_->training, settings_.market, settings_.learn,
                         fold_->validation, fold_->bars},
                        fold_->prepared);
   if (settings_.learn.boosting.label == "column" && world_.is_root() && spec.member.seed == 0)
-    check_table(data, fold_->test, learner_->model());
+    check_table(data_, fold_->test, learner_->model());
   state_ = {.settings = stored_values(settings_),
             .study_settings = stored_values(plan.settings()),
             .path = learner_->path(),

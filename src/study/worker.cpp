@@ -59,7 +59,6 @@ Worker::Worker(const Backend& backend, const Dataset& data, const StudyPlan& pla
                std::span<const Split> splits)
     : backend_(backend),
       team_(backend.world),
-      data_(data),
       plan_(plan),
       splits_(splits),
       has_room_(finds_room(backend, data)),
@@ -82,7 +81,7 @@ bool Worker::make(const Backend& backend, std::span<const MemberSpec> specs, Res
     if (!fits && !find_algorithm(plan_.settings().algo).is_agent) team_.barrier();
     share_out(team_.size() > 1 ? 1 : backend.device->threads(), fits ? specs.size() : 0,
               [&](std::size_t i) {
-                group[i] = std::make_unique<Training>(backend, data_, plan_, specs[i], folds[i]);
+                group[i] = std::make_unique<Training>(backend, plan_, specs[i], folds[i]);
               });
   } catch (const OutOfRoom&) {
     // Trees run out of room between collectives, where the other ranks cannot hear of it and go on.

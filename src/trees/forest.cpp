@@ -13,14 +13,7 @@ constexpr std::int64_t kRowsTogether = 128;
 
 float leaf_value(const Forest& forest, const TreeNode* root, const float* row) {
   const TreeNode* node = root;
-  while (node->left != 0) {
-    const float value = row[node->column];
-    bool right = value >= node->threshold;
-    if (node->categories > 0)
-      right = std::ranges::binary_search(forest.categories_of(*node), value);
-    if (std::isnan(value)) right = node->missing_goes_left == 0;
-    node = root + node->left + static_cast<int>(right);
-  }
+  while (node->left != 0) node = root + forest.child_of(*node, row[node->column]);
   return node->value;
 }
 

@@ -6,14 +6,14 @@
 #include <fstream>
 
 #include "lockstep/core/error.hpp"
-#include "lockstep/data/features.hpp"
+#include "lockstep/features/builtin.hpp"
 #include "lockstep/import/import.hpp"
 
 namespace lockstep {
 namespace {
 
 void check(const Series& series) {
-  const auto features = compute_features(series.bars, {0, std::ssize(series.bars)}, 1);
+  const auto features = builtin_features(series.bars, {0, std::ssize(series.bars)});
   const bool is_sound =
       std::ranges::none_of(series.bars,
                            [](const Bar& bar) { return price_fault(bar).has_value(); }) &&

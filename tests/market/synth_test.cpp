@@ -4,6 +4,7 @@
 
 #include "lockstep/data/split.hpp"
 #include "lockstep/eval/ledger.hpp"
+#include "lockstep/features/dataset_writer.hpp"
 #include "support/scratch.hpp"
 
 namespace lockstep {

@@ -4,7 +4,7 @@
 #include <random>
 #include <string>
 
-#include "lockstep/data/dataset_writer.hpp"
+#include "lockstep/features/dataset_writer.hpp"
 
 namespace lockstep {
 

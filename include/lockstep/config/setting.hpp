@@ -17,8 +17,11 @@ using SettingValues = std::map<std::string, std::string>;
 
 /// One row of a command's table of settings: a flag and a configuration key, bound to a field.
 struct Setting {
-  using Field = std::variant<bool*, int*, std::int64_t*, double*, std::optional<int>*,
-                             std::optional<double>*, Bytes*, std::string*>;
+  using Field =
+      std::variant<bool*, int*, std::int64_t*, double*, std::optional<int>*, std::optional<double>*,
+                   Bytes*, std::string*, std::vector<std::string>*>;
+  /// Between the values of a flag that is repeated to make a list.
+  static constexpr char kBetweenItems = '\x1F';
 
   struct Bounds {
     double least = 0;
@@ -40,6 +43,9 @@ struct Setting {
   std::vector<std::string> aliases = {};
 
   [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(field); }
+  [[nodiscard]] bool is_list() const {
+    return std::holds_alternative<std::vector<std::string>*>(field);
+  }
   /// `-o` stands for it.
   [[nodiscard]] bool is_output() const { return name.starts_with("out"); }
   /// Its help, with its choices, other names and present value.

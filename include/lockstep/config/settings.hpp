@@ -5,6 +5,7 @@
 #include "lockstep/cluster/doctor.hpp"
 #include "lockstep/config/setting.hpp"
 #include "lockstep/data/split.hpp"
+#include "lockstep/features/sets.hpp"
 #include "lockstep/import/settings.hpp"
 #include "lockstep/learn/settings.hpp"
 #include "lockstep/market/settings.hpp"
@@ -36,13 +37,20 @@ struct TrainSettings {
   SplitSettings split;
   MarketSettings market;
   LearnSettings learn;
-
+  FeatureChoice features;
+  std::optional<int> permutation_rows;
   FormatSettings formats;
 
   /// False for trees on a plain table.
   [[nodiscard]] bool trades() const {
     return learn.boosting.label != "column" || !learn.boosting.no_trading;
   }
+};
+
+/// Files of bars in place of a data set. A run's recipe makes their features.
+struct BarFiles {
+  std::vector<std::string> paths;
+  ImportSettings reading;  ///< Its formats are the command's.
 };
 
 struct BacktestSettings {
@@ -57,6 +65,8 @@ struct BacktestSettings {
   std::string signals = {};
   int horizon = 0;
   FormatSettings formats = {};
+  std::string signal = {};
+  BarFiles bars = {};
 };
 
 struct PredictSettings {
@@ -69,6 +79,7 @@ struct PredictSettings {
   std::optional<double> cash;
   std::optional<double> lot;
   FormatSettings formats;
+  BarFiles bars;
 
   [[nodiscard]] bool places_orders() const { return cash || !holdings.empty(); }
 };

@@ -19,6 +19,13 @@
 #define LOCKSTEP_UNROLL
 #endif
 
+// Such a function picks AVX-512 or AVX2 when it runs.
+#if defined(__x86_64__) && !defined(__clang__)
+#define LOCKSTEP_VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#else
+#define LOCKSTEP_VECTORISED
+#endif
+
 namespace lockstep {
 
 /// An exponential whose last bits depend on the processor.

@@ -28,6 +28,7 @@ enum class Purpose : std::uint32_t {
   kBootstrap,
   kDoctor,
   kSyntheticSymbol,
+  kImportance,
 };
 
 using RandomWords = std::array<std::uint32_t, 4>;

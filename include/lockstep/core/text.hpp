@@ -38,6 +38,10 @@ std::string bytes_text(std::size_t bytes);
 /// The candidate that the fewest edits turn `word` into.
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates);
 
+/// The same, whatever its letter case, but only if it is so near that it may have been meant.
+std::optional<std::string> near_word(std::string_view word,
+                                     std::span<const std::string> candidates);
+
 /// For a message: the first of a list, and how many more there are.
 std::string first_few(std::span<const std::string> items);
 

@@ -34,6 +34,7 @@ struct Series {
   std::vector<double> spreads;
   std::vector<double> funding;
   std::vector<double> adjustments;
+  std::vector<std::vector<double>> columns;  ///< What else expressions may read, by [column][bar].
 };
 
 /// Finds symbols by the names that a user's file gives them.
@@ -51,6 +52,9 @@ class SymbolIndex {
   std::unordered_map<std::string, std::optional<int>> in_capitals_;
 };
 
+/// Between these, the ratio of two prices is finite even as a float.
+inline constexpr double kLowestPrice = 1e-18;
+inline constexpr double kHighestPrice = 1e18;
 /// The widest spread and the highest yearly rate that are taken to be in the right unit.
 inline constexpr double kWidestSpread = 0.5;
 inline constexpr double kHighestFunding = 100;

@@ -2,24 +2,25 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <string>
-#include <vector>
-
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <vector>
+
 #include "lockstep/core/file_stamp.hpp"
 #include "lockstep/core/shard.hpp"
 #include "lockstep/core/shared_array.hpp"
 #include "lockstep/data/bars.hpp"
 #include "lockstep/data/calendar.hpp"
 #include "lockstep/data/hdf5_file.hpp"
+#include "lockstep/data/recipe.hpp"
 #include "lockstep/data/window.hpp"
 
 namespace lockstep {
 
-/// Format 2 is written only for a data set with a universe, spreads or funding, which an earlier
-/// program would ignore.
+/// Format 2 is written only for a data set with a universe, spreads, funding or labels that reach
+/// ahead, which an earlier program would ignore.
 inline constexpr std::int64_t kDatasetVersion = 2;
 /// Rows are numbered in 32 bits on the device.
 inline constexpr std::int64_t kMaxRows = 2'000'000'000;
@@ -34,7 +35,7 @@ struct Symbol {
 
 enum class Prices { kNone, kCloses, kBars };
 
-/// Whether a feature may be NaN.
+/// Whether a feature may be NaN. One of an expression always may.
 enum class Missing { kRefused, kAllowed };
 
 /// A panel: bars and features by symbol and time, in an HDF5 file or, once loaded, in memory.
@@ -42,6 +43,14 @@ enum class Missing { kRefused, kAllowed };
 class Dataset {
  public:
   explicit Dataset(const std::filesystem::path& path, Missing missing = Missing::kRefused);
+  /// Of a file that nobody else can change.
+  Dataset(Hdf5File file, Missing missing);
+
+  /// One that has only these of the file's features. It shares all else with this one.
+  [[nodiscard]] Dataset with_features(std::vector<int> columns) const;
+  /// These take the place of the file's.
+  void set_features(SharedArray<float> values) { features_.loaded = std::move(values); }
+  void set_labels(SharedArray<float> values, std::int64_t reach);
 
   /// Reads it all, for work that would read most of it many times.
   void load(int threads);
@@ -51,10 +60,10 @@ class Dataset {
   /// What those two take.
   [[nodiscard]] std::size_t bytes() const;
   [[nodiscard]] std::size_t price_bytes() const {
-    return bytes() - sizeof(float) * rows_ * feature_count_;
+    return bytes() - sizeof(float) * rows_ * features_.width;
   }
   /// The file is no longer the one that was opened. A read that could show it is refused.
-  [[nodiscard]] bool is_out_of_date() const { return stamp_.is_changed_or_replaced(); }
+  [[nodiscard]] bool is_out_of_date() const { return stamp_ && stamp_->is_changed_or_replaced(); }
 
   [[nodiscard]] const std::string& name() const { return file_.name(); }
   [[nodiscard]] std::int64_t rows() const { return rows_; }
@@ -62,12 +71,30 @@ class Dataset {
   /// Rows at the start of each symbol whose features lack history.
   [[nodiscard]] std::int64_t warmup() const { return warmup_; }
   [[nodiscard]] const std::vector<Symbol>& symbols() const { return symbols_; }
+  /// All the rows of each symbol.
+  [[nodiscard]] std::vector<SymbolRows> parts() const;
   [[nodiscard]] Prices prices() const { return prices_; }
   [[nodiscard]] bool has_time() const { return times_.width > 0; }
   [[nodiscard]] bool has_labels() const { return labels_.width > 0; }
   [[nodiscard]] bool has_weights() const { return weights_.width > 0; }
   /// Empty where the file has none.
   [[nodiscard]] const std::vector<std::string>& feature_names() const { return feature_names_; }
+  /// Without names, it is f and its column in the file.
+  [[nodiscard]] std::string feature_name(int feature) const;
+  [[nodiscard]] int column_of(int feature) const {
+    return selected_.empty() ? feature : selected_[feature];
+  }
+  /// Of all the file's features, whichever this one has.
+  [[nodiscard]] const std::vector<std::string>& all_feature_names() const {
+    return all_feature_names_;
+  }
+  [[nodiscard]] int all_feature_count() const { return features_.width; }
+  /// None where the file has none, or its features are no longer those of its recipe.
+  [[nodiscard]] const std::optional<Recipe>& recipe() const { return recipe_; }
+  /// Of the other columns that expressions may read.
+  [[nodiscard]] const std::vector<std::string>& column_names() const { return column_names_; }
+  /// The bars after its own that a row's label has seen.
+  [[nodiscard]] std::int64_t label_reach() const { return label_reach_; }
   [[nodiscard]] bool has_expected_returns() const { return expected_returns_.width > 0; }
 
   [[nodiscard]] bool has_universe() const { return eligible_.width > 0; }
@@ -83,11 +110,15 @@ class Dataset {
   [[nodiscard]] std::uint64_t checksum() const;
   /// Of every value. Each of several parts hashes its share of the rows, and their hashes add up.
   [[nodiscard]] std::uint64_t hash(int parts, int part, int threads) const;
-  /// The first symbol's first and last close, as its source had them.
-  [[nodiscard]] std::array<double, 2> source_closes() const;
+  /// A symbol's first and last close, as its source had them.
+  [[nodiscard]] std::array<double, 2> source_closes(int symbol) const;
 
   // `rows` must lie inside one symbol.
   [[nodiscard]] SharedArray<float> features(Range rows) const;
+  /// Whatever their values are.
+  [[nodiscard]] SharedArray<float> unchecked_features(Range rows) const;
+  /// By [row][column].
+  [[nodiscard]] SharedArray<double> columns(Range rows) const;
   [[nodiscard]] SharedArray<std::int64_t> times(Range rows) const;
   /// As the calendar aligns them.
   [[nodiscard]] SharedArray<std::int64_t> aligned_times(const SymbolRows& part) const {
@@ -139,12 +170,13 @@ class Dataset {
   [[nodiscard]] SharedArray<double> read_valid(const Array<double>& array, Range rows,
                                                IsValid is_valid, const char* rule) const;
   void find_arrays();
+  void read_recipe();
   void read_symbols();
   [[nodiscard]] SharedArray<double> targets(Range rows) const;
   [[noreturn]] void refuse(const std::string& cause) const;
 
   Hdf5File file_;
-  FileStamp stamp_;
+  std::optional<FileStamp> stamp_;
   Missing missing_;
   std::shared_ptr<Derived> derived_ = std::make_shared<Derived>();
   std::int64_t rows_ = 0;
@@ -154,6 +186,12 @@ class Dataset {
   std::vector<Symbol> symbols_;
   SymbolIndex symbol_index_;
   std::vector<std::string> feature_names_;
+  std::vector<std::string> all_feature_names_;
+  std::vector<int> selected_;  ///< Empty for all.
+  std::optional<Recipe> recipe_;
+  std::vector<std::string> column_names_;
+  std::int64_t label_reach_ = 0;
+  Array<double> columns_{"columns"};  ///< Training never reads it, so it is not loaded.
   Array<float> features_{"features"};
   Array<std::int64_t> times_{"time"};
   Array<double> ohlcv_{"ohlcv"};

@@ -25,6 +25,8 @@ class Hdf5File {
   static Hdf5File open(const std::filesystem::path& path);
   /// Errors speak of `shown`, the name that the user knows.
   static Hdf5File create(const std::filesystem::path& path, const std::filesystem::path& shown);
+  /// One that lies in memory, and ends with its last copy.
+  static Hdf5File in_memory(const std::string& shown);
   /// The bytes of a file that `fill` writes in memory. Its arrays come to about `bytes`.
   static std::string image(std::size_t bytes, const std::function<void(Hdf5File&)>& fill);
   static std::string library_version();
@@ -87,6 +89,7 @@ class Hdf5File {
 
  private:
   struct Array;
+  using OpenArrays = std::map<std::string, std::shared_ptr<const Array>>;
 
   Hdf5File(std::shared_ptr<Handle> file, std::string name);
 
@@ -111,7 +114,7 @@ class Hdf5File {
   std::shared_ptr<Handle> file_;
   std::string name_;
   /// Those that were used last. An open array keeps the chunks that it has unpacked.
-  mutable std::map<std::string, std::shared_ptr<const Array>> open_arrays_;
+  std::shared_ptr<OpenArrays> open_arrays_ = std::make_shared<OpenArrays>();
 };
 
 }  // namespace lockstep

@@ -4,11 +4,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace lockstep {
 
 inline constexpr std::int64_t kSecond = 1'000'000'000;
-inline constexpr std::int64_t kHour = 3600 * kSecond;
+inline constexpr std::int64_t kMinute = 60 * kSecond;
+inline constexpr std::int64_t kHour = 60 * kMinute;
 inline constexpr std::int64_t kDay = 24 * kHour;
 inline constexpr std::int64_t kWeek = 7 * kDay;
 inline constexpr double kYear = 365.25 * kDay;
@@ -28,6 +30,9 @@ std::string format_time(std::int64_t time);
 
 /// In the largest unit that it fills, as "1.5 hours" or "1 day".
 std::string format_duration(double nanoseconds);
+
+/// As "0", "90s", "15min", "1.5 hours", "2d" or "1w", up to 100 years.
+std::optional<std::int64_t> parse_duration(std::string_view text);
 
 /// The median step from one of these times to the next; nothing for a single bar.
 std::optional<std::int64_t> bar_length(std::span<const std::int64_t> times);

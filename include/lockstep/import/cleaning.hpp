@@ -13,6 +13,6 @@ struct Repairs {
 /// Puts a symbol's bars in order, drops exact duplicates, widens a few ranges, and adjusts prices.
 /// It refuses what cannot be repaired without a guess.
 Series clean_series(const RawMarket& market, const std::string& symbol, RawSeries raw,
-                    Repairs& repairs);
+                    std::span<const KeptColumn> kept, Repairs& repairs);
 
 }  // namespace lockstep

@@ -37,7 +37,8 @@ struct Columns {
   std::array<int, kRoles> of{kAbsent, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent,
                              kAbsent, kAbsent, kAbsent, kAbsent, kAbsent};
   std::vector<int> extras;
-  std::string symbol;  ///< Where the header names it.
+  std::string symbol;     ///< Where the header names it.
+  std::vector<int> kept;  ///< Of each KeptColumn.
 
   [[nodiscard]] bool has(Role role) const { return of[role] != kAbsent; }
 };

@@ -25,6 +25,9 @@ struct Dialect {
   /// Refuses a text that is none. `what` names it.
   [[nodiscard]] double number(const std::string& text, std::string_view what) const;
 
+  /// Of a column for expressions. True and false are 1 and 0, and a blank or an infinity is NaN.
+  [[nodiscard]] double value(const std::string& text, const std::string& title) const;
+
   /// The time of day in a column of its own, with the leading zeros that a spreadsheet drops.
   [[nodiscard]] std::string clock_in(const Fields& fields) const;
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/data/dataset_writer.hpp"
+#include "lockstep/data/market.hpp"
 #include "lockstep/import/settings.hpp"
 
 namespace lockstep {
@@ -16,7 +16,11 @@ struct Imported {
   std::vector<std::string> warnings;
 };
 
-/// Each path is a file of bars, or a folder of them.
-Imported import_bars(std::span<const std::filesystem::path> paths, const ImportSettings& settings);
+/// Each path is a file of bars, or a folder of them. One path alone may be a data set.
+Imported import_bars(std::span<const std::filesystem::path> paths, const ImportSettings& given);
+
+class FeaturePlan;
+/// Adds the universe, the joined files, the recipe and the warnings to a market's bars.
+void finish_import(const FeaturePlan& plan, const ImportSettings& settings, Imported& imported);
 
 }  // namespace lockstep

@@ -26,6 +26,8 @@ struct RawSeries {
   std::vector<float> extras;  ///< By [order][extra]; NaN where one is blank.
   /// By order, up to the last bar that has either: its spread and its funding, or NaN.
   std::vector<std::array<double, 2>> costs;
+  /// By [kept column][order], up to the last bar whose file has it.
+  std::vector<std::vector<double>> kept;
 };
 
 /// All that the files of one import hold.
@@ -39,8 +41,9 @@ struct RawMarket {
   /// Why the spreads cannot be fractions of the price, if that is so.
   std::string spread_fault;
 
-  /// Adds a file's bars.
-  void read(const std::filesystem::path& path, const ImportSettings& settings);
+  /// Adds a file's bars. `check_titles` may refuse it first.
+  void read(const std::filesystem::path& path, const ImportSettings& settings,
+            const std::function<void(const Fields&)>& check_titles);
   /// As "bars.csv, line 7".
   [[nodiscard]] std::string place_of(const RawBar& bar) const;
 };

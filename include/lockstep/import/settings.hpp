@@ -1,7 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <optional>
 #include <string>
+#include <vector>
+
+#include "lockstep/data/recipe.hpp"
 
 namespace lockstep {
 
@@ -17,6 +22,12 @@ struct FormatSettings {
   bool decimal_point = false;
 };
 
+/// A column of the bars' files that is kept for expressions.
+struct KeptColumn {
+  std::string name;       ///< As `field_name` spells its title.
+  bool is_needed = true;  ///< Otherwise a file may lack it, or have anything in it.
+};
+
 struct ImportSettings {
   std::string columns;
   std::string extra;
@@ -28,6 +39,16 @@ struct ImportSettings {
   bool no_adjust = false;
   bool closes_only = false;
   std::string universe;
+  std::vector<std::string> features = {};
+  std::string label_expression = {};
+  std::vector<std::string> joins = {};
+  std::vector<std::string> join_lags = {};
+  // These two are no flags.
+  std::optional<Recipe> recipe = {};  ///< A model's, in place of the features.
+  std::vector<KeptColumn> kept = {};
+
+  /// Those that say how to read files of bars, and that are given, by their flags' names.
+  [[nodiscard]] std::map<std::string, std::string> reading_flags() const;
 
   [[nodiscard]] FormatSettings formats() const {
     return {time_format, timezone, decimal_comma, decimal_point};

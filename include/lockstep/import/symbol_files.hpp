@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "lockstep/data/dataset.hpp"
-#include "lockstep/data/dataset_writer.hpp"
+#include "lockstep/data/market.hpp"
 #include "lockstep/data/symbol_tables.hpp"
 #include "lockstep/import/settings.hpp"
 

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 
 #include "lockstep/data/bars.hpp"
 #include "lockstep/import/dialect.hpp"
@@ -45,6 +46,10 @@ class Table {
   [[nodiscard]] std::int64_t line() const { return line_; }
   [[nodiscard]] const std::string& text(std::size_t column) const;
   [[nodiscard]] std::optional<double> number(std::size_t column) const;
+  /// As `Dialect::value` reads it.
+  [[nodiscard]] double value(std::size_t column) const {
+    return dialect_.value(text(column), columns_[column].titles[0]);
+  }
   [[nodiscard]] std::optional<TableTime> time(std::size_t column);
 
  private:
@@ -66,5 +71,10 @@ class Table {
   std::int64_t line_ = 0;
   const Fields* fields_ = nullptr;
 };
+
+/// A table that is imported beside bars. Their formats are for it too only where it needs them.
+std::unique_ptr<Table> open_beside_bars(const std::filesystem::path& path,
+                                        const std::vector<TableColumn>& columns,
+                                        const SymbolIndex& symbols, const FormatSettings& formats);
 
 }  // namespace lockstep

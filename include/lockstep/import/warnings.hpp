@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "lockstep/data/dataset_writer.hpp"
+#include "lockstep/data/market.hpp"
 
 namespace lockstep {
 
 /// What looks wrong and may be right: splits, long gaps, volume that changes its unit, too few
 /// bars, symbols spelt almost alike, and extra columns that give the future away. There is one line
 /// for each kind.
-std::vector<std::string> find_warnings(const Market& market);
+std::vector<std::string> find_warnings(const Market& market, std::int64_t warmup);
 
 }  // namespace lockstep

@@ -49,7 +49,7 @@ struct ShapingSettings {
 };
 
 struct BoostingSettings {
-  std::string label;  ///< return, barrier, rank, excess or column.
+  std::string label;  ///< return, barrier, rank, excess, expression or column.
   int horizon = 1;    ///< 0, until the data tells, for the bars between rebalances.
   std::string objective = "reg:squarederror";
   int num_class = 0;
@@ -60,7 +60,11 @@ struct BoostingSettings {
   std::string exit_threshold = "off";  ///< Or auto, or a number.
   std::string choose_by = "rank-ic";
   bool no_trading = false;
+  std::string label_expression = {};
+  int stored_reach = 0;  ///< No flag, but the bars ahead that the data set's labels have seen.
 
+  /// The labels are the data set's own, or have been worked out for it.
+  [[nodiscard]] bool is_stored() const { return label == "column" || label == "expression"; }
   /// The label sets a symbol beside the others of its time.
   [[nodiscard]] bool is_relative() const { return label == "rank" || label == "excess"; }
 };

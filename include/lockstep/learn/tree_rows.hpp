@@ -11,6 +11,12 @@ SharedArray<float> read_tree_features(const Dataset& data, Range rows,
 /// The data set's labels, which must be in the loss's range, or NaN.
 SharedArray<float> read_tree_labels(const Dataset& data, Range rows, Loss loss, int classes);
 
+/// What trees learn, for the parts end to end. A row that is left out gets NaN. Each part must have
+/// `label_reach` rows after it.
+std::vector<float> tree_targets(const Dataset& data, std::span<const SymbolRows> parts,
+                                const MarketSettings& market, const BoostingSettings& settings,
+                                int threads);
+
 /// A rank's share of the rows that trees learn from and are validated on. A row is left out if it
 /// has no label, is outside the universe, or has a label that would reach past its window.
 class TreeRows {

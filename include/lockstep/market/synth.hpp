@@ -4,7 +4,7 @@
 #include <string>
 
 #include <optional>
-#include "lockstep/data/dataset_writer.hpp"
+#include "lockstep/data/market.hpp"
 
 namespace lockstep {
 

@@ -12,7 +12,7 @@ namespace lockstep {
 /// Trades it over a data set. What is not given is as in the run. Returns the summary.
 Json backtest_run(const RunFolder& run, const SettingValues& given);
 
-/// Trades the file that `given` names. Returns the summary.
+/// Trades the file, or the expression, that `given` names. Returns the summary.
 Json backtest_signals(const SettingValues& given);
 
 /// Writes a run's output for each row, or its orders for some holdings, as CSV.

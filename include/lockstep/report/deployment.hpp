@@ -11,7 +11,7 @@ namespace lockstep {
 
 class Deployment {
  public:
-  Deployment(const RunFolder& run, const std::string& path);
+  Deployment(const RunFolder& run, const PredictSettings& settings);
 
   [[nodiscard]] const StoredModel::Fold& fold() const { return model.folds.back(); }
   /// The rows that a backtest would trade: those after the warm-up, and of the benchmark none.

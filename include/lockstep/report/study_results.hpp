@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "lockstep/eval/importance.hpp"
 #include "lockstep/eval/table_scores.hpp"
 #include "lockstep/report/ledger_files.hpp"
 #include "lockstep/study/study.hpp"
@@ -26,7 +27,10 @@ class StudyResults {
   [[nodiscard]] Json describe(const FoldOutcome& outcome) const;
   std::vector<Snapshot> store_and_decide(FoldOutcome& outcome, const Venue& venue);
   void trade(FoldOutcome& outcome, const Venue& venue, Horizon horizon, Json& fold);
-  void answer(std::span<const Snapshot> models, const Window& test, Json& fold);
+  void permute(const FoldOutcome& outcome, const Venue& venue, const TrainSettings& chosen,
+               std::span<const Snapshot> forests);
+  void answer(const Dataset& data, std::span<const Snapshot> models, const Window& test,
+              Json& fold);
   void add_scores(Json& summary) const;
   void merge_metrics() const;
   [[nodiscard]] std::vector<std::vector<Json>> learning_curves() const;
@@ -43,6 +47,7 @@ class StudyResults {
   std::mutex model_mutex_;
   std::unique_ptr<ArchiveWriter> model_file_;
   Ledger ledger_;
+  Importance importance_;
   std::unique_ptr<LedgerFiles> ledger_files_;
   std::vector<Answers> answers_;  ///< Of the ensemble, and then by seed.
   /// Under --label column. Unlike a traded test, these begin with no bar of the window before.

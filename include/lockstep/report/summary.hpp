@@ -12,7 +12,7 @@
 namespace lockstep {
 
 /// The features that trees split on, by their share of the gain, the largest first.
-Json summarise_importance(const Forest& forest, const std::vector<std::string>& names);
+Json summarise_importance(const Forest& forest, const Dataset& data);
 
 /// A run as its members stand, with no scores yet. They come in the manifest's order.
 Json summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> members,

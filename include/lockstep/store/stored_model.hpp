@@ -28,6 +28,12 @@ struct StoredModel {
   double bar_length = 0;  ///< In nanoseconds; 0 where it is not known.
   SymbolTables tables;
   std::vector<Fold> folds;
+  std::string recipe = {};  ///< As its data set had it, or empty.
+  /// Where it had a universe: the spans of time in which each symbol was eligible.
+  std::map<std::string, std::vector<Range>> universe = {};
+
+  /// With no folds yet.
+  static StoredModel of(const TrainSettings& settings, const Dataset& data);
 
   /// Those that a fold's models trade by.
   [[nodiscard]] TrainSettings settings_in(const Fold& fold) const;
@@ -38,8 +44,14 @@ struct StoredModel {
   [[nodiscard]] Snapshot arrays_without_members() const;
   static StoredModel read(const std::filesystem::path& path);
 
-  /// Refuses a data set with other features, and warns of one with other bars.
-  [[nodiscard]] Dataset open(const std::string& path) const;
+  /// Those that a fold's models take. Empty where they take all, and those have no names.
+  [[nodiscard]] std::vector<std::string> features_of(const Fold& fold) const;
+
+  /// A data set, or else bars with the features of its recipe. It warns of bars of another length.
+  [[nodiscard]] Dataset open(const std::string& path, const BarFiles& bars,
+                             const FormatSettings& formats) const;
+  /// The features that a fold's models take. It refuses a data set that has others.
+  [[nodiscard]] Dataset select(const Dataset& data, const Fold& fold) const;
   /// The times of that data set that a fold's models may have seen.
   [[nodiscard]] Range seen_in(const Dataset& data, const Fold& fold) const;
 };

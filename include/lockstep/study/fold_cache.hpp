@@ -12,6 +12,9 @@ namespace lockstep {
 
 /// What the members of a fold share. It is read, normalised and binned once.
 struct FoldData {
+  explicit FoldData(Dataset own) : data(std::move(own)) {}
+
+  Dataset data;  ///< With the features that these members learn from.
   Window training;
   Window validation;  ///< Without bars for a refit.
   Window test;

@@ -15,8 +15,9 @@ namespace lockstep {
 class StudyPlan {
  public:
   explicit StudyPlan(TrainSettings settings);
-  /// Takes what only the data tells, and reads the files that are about its symbols.
-  void bind(const Dataset& data, std::vector<std::string>& warnings);
+  /// Takes what only the data tells, and reads the files that are about its symbols. The data gets
+  /// the labels of a --label-expression.
+  void bind(Dataset& data, int threads, std::vector<std::string>& warnings);
   /// Under --retrain-every only the data tells their number.
   void set_folds(int folds);
 
@@ -53,6 +54,7 @@ class StudyPlan {
  private:
   void add_sweep(const std::string& key, const std::vector<std::string>& values);
   [[nodiscard]] bool is_way(const std::string& name) const;
+  void check_features(Dataset& data, int threads);
   void sort_trials();
 
   TrainSettings settings_;

@@ -14,8 +14,8 @@ namespace lockstep {
 /// touches no file, but makes reports for the root. Where ranks share it, they make the same calls.
 class Training {
  public:
-  Training(const Backend& backend, const Dataset& data, const StudyPlan& plan,
-           const MemberSpec& spec, std::shared_ptr<const FoldData> fold);
+  Training(const Backend& backend, const StudyPlan& plan, const MemberSpec& spec,
+           std::shared_ptr<const FoldData> fold);
 
   /// Refuses a checkpoint of other data or other kernels.
   void check(const RunState& stored) const;

@@ -55,7 +55,6 @@ class Worker {
 
   const Backend& backend_;
   const World& team_;
-  const Dataset& data_;
   const StudyPlan& plan_;
   std::span<const Split> splits_;
   bool has_room_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -44,6 +46,14 @@ struct Forest {
   [[nodiscard]] std::span<const TreeNode> tree(std::size_t index) const;
   [[nodiscard]] std::span<const float> categories_of(const TreeNode& node) const {
     return std::span(categories).subspan(node.first_category, node.categories);
+  }
+
+  /// Where a row with this value in its column goes from a node that is no leaf.
+  [[nodiscard]] std::int32_t child_of(const TreeNode& node, float value) const {
+    bool right = value >= node.threshold;
+    if (node.categories > 0) right = std::ranges::binary_search(categories_of(node), value);
+    if (std::isnan(value)) right = node.missing_goes_left == 0;
+    return node.left + static_cast<int>(right);
   }
 
   /// By [row][output]: values, or with the other losses probabilities.

@@ -1,4 +1,4 @@
-#include "lockstep/data/features.hpp"
+#include "lockstep/features/builtin.hpp"
 
 #include <gmock/gmock.h>
 
@@ -10,22 +10,22 @@
 namespace lockstep {
 namespace {
 
-std::vector<float> all_features(const std::vector<Bar>& bars, int threads = 1) {
-  return compute_features(bars, {0, std::ssize(bars)}, threads);
+std::vector<float> all_features(const std::vector<Bar>& bars) {
+  return builtin_features(bars, {0, std::ssize(bars)});
 }
 
 std::vector<float> rows_of(const std::vector<float>& features, Range rows) {
-  return {features.begin() + rows.begin * kFeatureCount,
-          features.begin() + rows.end * kFeatureCount};
+  return {features.begin() + rows.begin * kBuiltinCount,
+          features.begin() + rows.end * kBuiltinCount};
 }
 
-TEST(Features, HaveDistinctNames) {
-  const std::vector<std::string> names = feature_names();
-  EXPECT_EQ(names.size(), kFeatureCount);
-  EXPECT_EQ(std::set(names.begin(), names.end()).size(), kFeatureCount);
+TEST(Builtin, HaveDistinctNames) {
+  const std::vector<std::string> names = builtin_names();
+  EXPECT_EQ(names.size(), kBuiltinCount);
+  EXPECT_EQ(std::set(names.begin(), names.end()).size(), kBuiltinCount);
 }
 
-TEST(Features, IgnoreLaterBars) {
+TEST(Builtin, IgnoreLaterBars) {
   const std::vector<Bar> bars = random_series("A", 200, 1).bars;
   std::vector<Bar> changed = random_series("A", 200, 2).bars;
   std::copy_n(bars.begin(), 121, changed.begin());
@@ -33,14 +33,14 @@ TEST(Features, IgnoreLaterBars) {
   EXPECT_NE(rows_of(all_features(bars), {121, 122}), rows_of(all_features(changed), {121, 122}));
 }
 
-TEST(Features, IgnoreBarsBeforeTheirWindowAndTheThreadCount) {
+TEST(Builtin, IgnoreBarsBeforeTheirWindow) {
   const std::vector<Bar> bars = random_series("A", 300, 1).bars;
   const std::vector<Bar> tail(bars.begin() + 100, bars.end());
-  EXPECT_EQ(rows_of(all_features(bars), {100 + kFeatureWindow, 300}),
-            rows_of(all_features(tail, 3), {kFeatureWindow, 200}));
+  EXPECT_EQ(rows_of(all_features(bars), {100 + kBuiltinReach, 300}),
+            rows_of(all_features(tail), {kBuiltinReach, 200}));
 }
 
-TEST(Features, IgnoreTheUnitsOfPriceAndVolume) {
+TEST(Builtin, IgnoreTheUnitsOfPriceAndVolume) {
   const std::vector<Bar> bars = random_series("A", 200, 1).bars;
   for (const double unit : {1e-10, 1e4}) {
     std::vector<Bar> scaled = bars;
@@ -53,7 +53,7 @@ TEST(Features, IgnoreTheUnitsOfPriceAndVolume) {
   }
 }
 
-TEST(Features, AreFiniteOnFlatBarsAndWildJumps) {
+TEST(Builtin, AreFiniteOnFlatBarsAndWildJumps) {
   std::vector<Bar> bars(200, Bar{-5, 1e-8, 1e-8, 1e-8, 1e-8, 0});
   bars[150] = {0, 1e-18, 1e18, 1e-18, 1e18, 1e30};
   for (const float value : all_features(bars)) ASSERT_TRUE(std::isfinite(value));

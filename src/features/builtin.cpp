@@ -1,5 +1,5 @@
-// docs/data.md defines each feature.
-#include "lockstep/data/features.hpp"
+// docs/features.md defines each feature.
+#include "lockstep/features/builtin.hpp"
 
 #include <fmt/format.h>
 
@@ -8,10 +8,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "lockstep/data/timestamp.hpp"
-#include "lockstep/device/threads.hpp"
-
 #include "lockstep/core/ratio.hpp"
+#include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
 namespace {
@@ -51,9 +49,9 @@ struct Sums {
 class History {
  public:
   /// `window` ends with the bar.
-  explicit History(std::span<const LogBar, kFeatureWindow> window) : window_(window) {
+  explicit History(std::span<const LogBar, kBuiltinReach> window) : window_(window) {
     Sums sums;
-    for (int back = 0; back < kFeatureWindow; ++back) {
+    for (int back = 0; back < kBuiltinReach; ++back) {
       const LogBar& bar = ago(back);
       const double level = -sums.change;
       sums.change += bar.change;
@@ -72,15 +70,15 @@ class History {
     }
   }
 
-  [[nodiscard]] const LogBar& ago(int bars) const { return window_[kFeatureWindow - 1 - bars]; }
+  [[nodiscard]] const LogBar& ago(int bars) const { return window_[kBuiltinReach - 1 - bars]; }
   [[nodiscard]] const Sums& last(int bars) const { return sums_[bars - 1]; }
   [[nodiscard]] double volatility(int n) const { return std::sqrt(last(n).change_squared / n); }
   [[nodiscard]] double range(int n) const { return last(n).range / n; }
   [[nodiscard]] double volume(int n) const { return last(n).volume / n; }
 
  private:
-  std::span<const LogBar, kFeatureWindow> window_;
-  std::array<Sums, kFeatureWindow> sums_;
+  std::span<const LogBar, kBuiltinReach> window_;
+  std::array<Sums, kBuiltinReach> sums_;
 };
 
 /// Between -1 and 1, for amounts that are not negative.
@@ -95,7 +93,7 @@ double channel_position(const Sums& sums) { return contrast(-sums.lowest, sums.h
 
 template <class Emit>
 void trend_features(const History& past, Emit& emit) {
-  const double volatility = past.volatility(kFeatureWindow);
+  const double volatility = past.volatility(kBuiltinReach);
   for (int lag = 0; lag < 8; ++lag) emit("return_lag_{}", lag, past.ago(lag).change);
   for (const int n : {1, 2, 4, 8, 16, 32, 64}) {
     emit("momentum_{}", n, ratio(past.last(n).change, volatility * std::sqrt(n)));
@@ -109,14 +107,14 @@ void trend_features(const History& past, Emit& emit) {
 
 template <class Emit>
 void risk_features(const History& past, Emit& emit) {
-  const Sums& all = past.last(kFeatureWindow);
-  const double volatility = past.volatility(kFeatureWindow);
+  const Sums& all = past.last(kBuiltinReach);
+  const double volatility = past.volatility(kBuiltinReach);
   for (const int n : {4, 8, 16, 32, 64}) emit("volatility_{}", n, past.volatility(n));
   for (const int n : {4, 16}) {
     emit("volatility_change_{}", n, contrast(past.volatility(n), volatility));
   }
-  emit("skew_{}", kFeatureWindow, ratio(all.change_cubed, all.change_squared * volatility));
-  emit("autocorrelation_{}", kFeatureWindow, ratio(all.change_lagged, all.change_squared));
+  emit("skew_{}", kBuiltinReach, ratio(all.change_cubed, all.change_squared * volatility));
+  emit("autocorrelation_{}", kBuiltinReach, ratio(all.change_lagged, all.change_squared));
 }
 
 template <class Emit>
@@ -158,38 +156,31 @@ void each_feature(const History& past, std::int64_t time, Emit emit) {
   calendar_features(time, emit);
 }
 
-void compute_rows(std::span<const Bar> bars, Range rows, std::span<float> features) {
-  const std::int64_t first = rows.begin - (kFeatureWindow - 1);
+}  // namespace
+
+std::vector<float> builtin_features(std::span<const Bar> bars, Range rows) {
+  std::vector<float> features(rows.size() * kBuiltinCount);
+  const std::int64_t first = rows.begin - (kBuiltinReach - 1);
   std::vector<LogBar> logs(rows.end - first);
   for (std::int64_t row = std::max<std::int64_t>(first, 0); row < rows.end; ++row) {
     logs[row - first] = log_bar(bars[row], bars[std::max<std::int64_t>(row - 1, 0)]);
   }
   auto next = features.begin();
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-    const History past{std::span(logs).subspan(row - rows.begin).first<kFeatureWindow>()};
+    const History past{std::span(logs).subspan(row - rows.begin).first<kBuiltinReach>()};
     each_feature(past, bars[row].time,
                  [&](const char*, int, double value) { *next++ = static_cast<float>(value); });
   }
+  return features;
 }
 
-}  // namespace
-
-std::vector<std::string> feature_names() {
-  const std::array<LogBar, kFeatureWindow> flat{};
+std::vector<std::string> builtin_names() {
+  const std::array<LogBar, kBuiltinReach> flat{};
   std::vector<std::string> names;
   each_feature(History(flat), 0, [&](const char* pattern, int n, double) {
     names.push_back(fmt::format(fmt::runtime(pattern), n));
   });
   return names;
-}
-
-std::vector<float> compute_features(std::span<const Bar> bars, Range rows, int threads) {
-  std::vector<float> features(rows.size() * kFeatureCount);
-  parallel_blocks(threads, rows.size(), [&](int, Range part) {
-    compute_rows(bars, {rows.begin + part.begin, rows.begin + part.end},
-                 std::span(features).subspan(part.begin * kFeatureCount));
-  });
-  return features;
 }
 
 }  // namespace lockstep

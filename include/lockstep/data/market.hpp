@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/data/bars.hpp"
+#include "lockstep/data/recipe.hpp"
+
+namespace lockstep {
+
+class Dataset;
+
+/// All that a data set holds, but for what its recipe works out.
+struct Market {
+  std::vector<Series> series;
+  std::vector<double> expected_returns;  ///< Of a generated market; otherwise empty.
+  std::vector<std::string> extra_names;
+  bool closes_only = false;
+  std::vector<std::string> column_names = {};
+  std::optional<Recipe> recipe = {};  ///< Without one, the features are the built-in ones.
+  /// Rows at the start of each symbol in which its extras or columns lack history.
+  std::int64_t warmup = 0;
+  // By row of all symbols, of a data set that was written by hand. Each is empty where it has none.
+  std::vector<float> labels = {};
+  std::vector<float> weights = {};
+  std::int64_t label_reach = 0;
+};
+
+/// A data set's bars, terms and columns. It must have prices and times. Of its features, those
+/// numbered in `extras` stay extras, and those in `columns` become its last columns, unnamed.
+Market read_market(const Dataset& data, std::span<const int> extras, std::span<const int> columns);
+
+}  // namespace lockstep

@@ -1,0 +1,54 @@
+// The operators of expressions. docs/features.md defines each.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace lockstep {
+
+/// A kernel may read and write this many values past the end of its rows.
+inline constexpr int kKernelOverrun = 32;
+
+/// Some rows of one symbol. A window's earlier rows lie before each input, and are NaN before the
+/// symbol's first bar.
+struct Operands {
+  std::array<const double*, 3> inputs{};
+  double* out = nullptr;
+  std::int64_t rows = 0;
+  int window = 1;
+  double parameter = 0;  ///< A quantile, or the weight of a bar over that of the next.
+};
+
+/// A row's result has the same bits wherever the rows begin, and with any vector instructions. No
+/// result is infinite.
+using Kernel = void (*)(const Operands&);
+
+struct Operator {
+  enum Kind {
+    kEachRow,
+    kWindow,  ///< Of the latest n bars.
+    kShift,   ///< The value n bars ago.
+    kChange,  ///< The value less that.
+    kDecay,   ///< A mean whose weights fall away for ever.
+    kAcross,  ///< Its rows are the symbols of one time, with NaN for those outside the universe.
+    kOther,   ///< The value that a named symbol has at that time.
+    kClock,   ///< Its input is whole minutes since 1970.
+    kBuiltin,
+    kColumn,  ///< Another spelling of $NAME.
+  };
+
+  std::string_view name;
+  Kind kind = kEachRow;
+  /// A letter for each argument: x, y or c for a series, n for bars, q for a share, s for a text.
+  std::string_view arguments;
+  Kernel kernel = nullptr;
+  int least_window = 1;
+};
+
+/// Each table holds the operators of one file.
+std::span<const Operator> row_operators();
+std::span<const Operator> window_operators();
+
+}  // namespace lockstep

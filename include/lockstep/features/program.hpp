@@ -1,0 +1,134 @@
+// Expressions as one graph, in which a part that several share comes once.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "lockstep/data/bars.hpp"
+#include "lockstep/features/operators.hpp"
+#include "lockstep/features/parser.hpp"
+
+namespace lockstep {
+
+inline constexpr int kMaxWindow = 100'000;
+inline constexpr int kMaxReach = 1'000'000;
+inline constexpr std::size_t kMaxDefinedFeatures = 10'000;
+
+/// The columns that every bar has. Where its file has no vwap, that is (high + low + close) / 3.
+inline constexpr std::array<std::string_view, 6> kBarFields{"open",  "high",   "low",
+                                                            "close", "volume", "vwap"};
+
+/// The first and the last bar that a value reads, counted from its own. The past is negative.
+struct Offsets {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+
+  Offsets operator+(Offsets other) const { return {first + other.first, last + other.last}; }
+  /// The least that holds both.
+  Offsets operator|(Offsets other) const {
+    return {std::min(first, other.first), std::max(last, other.last)};
+  }
+};
+
+/// A series: one value for each bar of each symbol.
+struct Node {
+  enum Kind {
+    kConstant,
+    kColumn,
+    kBuiltin,
+    kStored,   ///< A feature that the data set already has.
+    kMinutes,  ///< The bar's time, in whole minutes since 1970.
+    kKernel,
+    kShift,
+    kAcross,  ///< A kernel over the symbols of each time.
+    kOther,   ///< What the symbol `name` has at each time.
+  };
+  static constexpr int kNone = -1;
+
+  Kind kind = kConstant;
+  std::array<int, 3> inputs{kNone, kNone, kNone};
+  Kernel kernel = nullptr;
+  int number = 1;         ///< A window, a shift, or the column of a built-in or stored feature.
+  double parameter = 0;   ///< A constant's value, or a kernel's.
+  std::string name = {};  ///< Of a column, or a symbol.
+  Offsets reach = {};     ///< Through all its inputs.
+  /// The latest bar of another symbol that it reads, counted likewise.
+  std::optional<std::int64_t> latest_of_others = {};
+
+  /// Of each input.
+  [[nodiscard]] Offsets reads() const {
+    return kind == kShift ? Offsets{-number, -number}
+                          : Offsets{kind == kKernel ? 1 - number : 0, 0};
+  }
+  [[nodiscard]] bool spans_symbols() const { return kind == kAcross || kind == kOther; }
+};
+
+class Program {
+ public:
+  struct Feature {
+    std::string name;
+    std::string expression;
+    int node = 0;
+  };
+  enum class Future { kRefused, kAllowed };
+
+  /// Adds the features of lines `name = expression`.
+  void define(Source source);
+  /// Lets expressions use a data set's own feature, which reads so many bars back.
+  void add_stored(const std::string& name, int column, std::int64_t reach, bool is_plain_column);
+  /// Returns the node of one expression, which may use the features.
+  int add(Source source, Future future);
+
+  /// Each comes after its inputs.
+  [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
+  [[nodiscard]] std::span<const Feature> features() const { return features_; }
+  /// The bars before its own that a node reads, and those after.
+  [[nodiscard]] std::int64_t reach(int node) const;
+  [[nodiscard]] std::int64_t ahead(int node) const;
+  /// The longest reach of a feature.
+  [[nodiscard]] std::int64_t warmup() const;
+
+  /// Those that it reads, bar fields too, as `field_name` spells them.
+  [[nodiscard]] std::vector<std::string> columns() const;
+  /// Refuses a $NAME that is none of the bar fields, these columns and the features, or is two.
+  void check_columns(std::span<const std::string> columns) const;
+  /// Refuses a symbol that `ChangeInstrument` or `Mask` names, and that is not among these.
+  void check_symbols(const SymbolIndex& symbols) const;
+
+ private:
+  class Compiler;
+  /// Where a name is first used.
+  struct Mention {
+    std::shared_ptr<const Source> source;
+    std::size_t offset = 0;
+  };
+  struct Named {
+    std::string name;
+    int node = 0;
+    bool is_plain_column = false;  ///< It and a column of its name are the same.
+  };
+  using Key =
+      std::tuple<Node::Kind, std::array<int, 3>, std::uintptr_t, int, std::uint64_t, std::string>;
+
+  /// Returns its number, which is that of an equal node where there is one.
+  int intern(Node node);
+
+  std::vector<Node> nodes_;
+  std::map<Key, int> numbers_;
+  std::vector<Feature> features_;
+  std::map<std::string, Mention> used_symbols_;
+  // The keys of these are field names.
+  std::map<std::string, Named> named_;
+  std::map<std::string, Mention> used_columns_;
+  std::map<std::string, Mention> used_features_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,42 @@
+// From a recipe to a program, and expressions on a data set that is already written.
+#pragma once
+
+#include "lockstep/data/dataset.hpp"
+#include "lockstep/features/program.hpp"
+
+namespace lockstep {
+
+Recipe builtin_recipe();
+/// Where none is stored, the features may still be the built-in ones, by their names.
+Recipe recipe_for(const std::optional<Recipe>& stored, const std::vector<std::string>& names);
+/// Its features, without its label.
+Program compile(const Recipe& recipe);
+
+/// One expression, which may use a data set's columns and features. It refers to the data.
+class DataExpression {
+ public:
+  DataExpression(const Dataset& data, Source source, Program::Future future);
+
+  /// The bars after its own that a value reads.
+  [[nodiscard]] std::int64_t ahead() const { return program_.ahead(node_); }
+  /// By row. It is NaN where a symbol lacks some of the bars that a value reads.
+  template <class T>
+  [[nodiscard]] std::vector<T> values(int threads) const;
+  /// As the function of this name does for features.
+  void check_separate_accounts() const;
+
+ private:
+  const Dataset& data_;
+  Program program_;
+  int node_;
+};
+
+/// Likewise, for a node of any program.
+template <class T>
+std::vector<T> whole_values(const Program& program, int node, const Dataset& data, int threads);
+
+/// Where daily bars close at different hours, a feature across symbols holds closes that come after
+/// some symbols' own. One account waits for those, and separate ones do not, so they are refused.
+void check_separate_accounts(const Dataset& data);
+
+}  // namespace lockstep

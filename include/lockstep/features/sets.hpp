@@ -1,0 +1,30 @@
+// Sets of features by name or by file, and choices among a data set's.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/data/dataset.hpp"
+#include "lockstep/features/parser.hpp"
+
+namespace lockstep {
+
+/// The definitions of `builtin` or `alpha158`, as a file would have them.
+std::optional<std::string> named_set(std::string_view name);
+
+/// Of the values of --features, each of which is a set's name, a file, or itself a definition.
+std::vector<Source> read_sets(std::span<const std::string> sets);
+
+/// The values of --use-features and --drop-features: names, patterns or sets.
+struct FeatureChoice {
+  std::string use;
+  std::string drop;
+
+  /// The columns that it leaves of so many, or none where it leaves all. `names` may be empty.
+  [[nodiscard]] std::vector<int> columns(std::vector<std::string> names, int count) const;
+  [[nodiscard]] Dataset apply(const Dataset& data) const;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,43 @@
+// Outside series, by time or by time and symbol, as columns beside the bars.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lockstep/data/market.hpp"
+#include "lockstep/import/settings.hpp"
+
+namespace lockstep {
+
+class JoinedFile {
+ public:
+  /// Reads its header. Its columns go by `name`, an underscore and their titles.
+  JoinedFile(std::string name, std::filesystem::path path, FormatSettings formats);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
+
+  /// Adds those of its columns that are `wanted`, or where none is, all that hold numbers. A bar
+  /// sees the last value that is at least `lag` old, which is set where it is not given. Returns
+  /// lines for the import's account.
+  std::string add_to(Market& market, std::span<const std::string> wanted,
+                     std::optional<std::int64_t>& lag, std::vector<std::string>& warnings) const;
+
+ private:
+  struct Rows;
+
+  /// By their places among `columns`.
+  [[nodiscard]] std::vector<std::size_t> numeric_columns(const SymbolIndex& symbols) const;
+  [[nodiscard]] Rows read(std::span<const std::size_t> chosen, const SymbolIndex& symbols) const;
+
+  std::string name_;
+  std::filesystem::path path_;
+  FormatSettings formats_;
+  std::vector<std::string> titles_;
+  std::vector<std::string> columns_;
+};
+
+}  // namespace lockstep

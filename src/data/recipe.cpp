@@ -1,0 +1,46 @@
+#include "lockstep/data/recipe.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "lockstep/core/text.hpp"
+
+namespace lockstep {
+
+bool Recipe::has_expressions() const {
+  return std::ranges::any_of(features, [](const Feature& feature) {
+    return feature.expression != fmt::format("Builtin('{}')", feature.name);
+  });
+}
+
+bool Recipe::fits(const std::vector<std::string>& names) const {
+  return std::ranges::mismatch(features, names, {}, &Feature::name).in1 == features.end();
+}
+
+std::string Recipe::text() const {
+  std::string lines;
+  for (const auto& [name, expression] : features)
+    lines += fmt::format("feature {} = {}\n", name, expression);
+  if (!label.empty()) lines += fmt::format("label label = {}\n", label);
+  for (const auto& [name, lag] : joins) lines += fmt::format("join {} = {}\n", name, lag);
+  for (const auto& [name, value] : flags) lines += fmt::format("flag {} = {}\n", name, value);
+  return lines + fmt::format("bars vwap = {}\n", has_vwap);
+}
+
+Recipe Recipe::from(const std::string& text) {
+  Recipe recipe;
+  std::istringstream lines(text);
+  for (std::string kind, name, sign, value;
+       std::getline((lines >> kind >> name >> sign).ignore(), value);) {
+    if (kind == "feature") recipe.features.push_back({name, value});
+    if (kind == "label") recipe.label = value;
+    if (kind == "join") recipe.joins[name] = parse_integer(value).value_or(0);
+    if (kind == "flag") recipe.flags[name] = value;
+    if (kind == "bars") recipe.has_vwap = value == "true";
+  }
+  return recipe;
+}
+
+}  // namespace lockstep

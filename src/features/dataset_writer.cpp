@@ -1,0 +1,142 @@
+#include "lockstep/features/dataset_writer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+#include <numeric>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/pending_file.hpp"
+#include "lockstep/data/market_file.hpp"
+#include "lockstep/features/evaluator.hpp"
+#include "lockstep/features/recipes.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Features take many times the room of their bars, so two batches of this many are in memory.
+constexpr std::int64_t kValuesInABatch = 1 << 22;
+/// But a batch has work for each thread.
+constexpr std::int64_t kLeastRowsForAThread = 2048;
+
+/// A market's file with all but the values of its features, and what works those out.
+class FeatureSource {
+ public:
+  FeatureSource(Hdf5File& file, const Market& market, int threads)
+      : market_(market),
+        recipe_(market.recipe ? *market.recipe : builtin_recipe()),
+        program_(compile(recipe_)),
+        label_(recipe_.label.empty()
+                   ? Node::kNone
+                   : program_.add({"the label", recipe_.label}, Program::Future::kAllowed)),
+        data_(begin(file)),
+        evaluator_(program_, outputs(), data_, threads) {
+    if (label_ != Node::kNone)
+      file.write("labels", whole_values<float>(program_, label_, data_, threads));
+  }
+
+  [[nodiscard]] const Dataset& data() const { return data_; }
+  [[nodiscard]] std::int64_t reach() const { return program_.warmup(); }
+
+  void fill(Range rows, std::span<float> out) const {
+    const std::vector<SymbolRows> parts = rows_at(data_.parts(), rows);
+    const std::size_t width = data_.feature_count();
+    const std::size_t extras = market_.extra_names.size();
+    evaluator_.fill(parts, out, width);
+    for (const auto& [symbol, own] : parts) {
+      const std::int64_t first = data_.symbols()[symbol].rows.begin;
+      for (std::int64_t row = own.begin; row < own.end && extras > 0; ++row)
+        std::copy_n(&market_.series[symbol].extras[(row - first) * extras], extras,
+                    &out[(row - rows.begin + 1) * width - extras]);
+    }
+  }
+
+ private:
+  Dataset begin(Hdf5File& file) const {
+    program_.check_columns(market_.column_names);
+    write_market(file, market_, recipe_, program_.warmup() + market_.warmup,
+                 label_ != Node::kNone ? program_.ahead(label_) : market_.label_reach);
+    return {file, Missing::kAllowed};
+  }
+
+  [[nodiscard]] std::vector<int> outputs() const {
+    std::vector<int> nodes;
+    for (const Program::Feature& feature : program_.features()) nodes.push_back(feature.node);
+    return nodes;
+  }
+
+  const Market& market_;
+  Recipe recipe_;
+  Program program_;
+  int label_;
+  Dataset data_;
+  Evaluator evaluator_;
+};
+
+/// Keeps those features that are NaN in all of these rows that come after a warm-up.
+void keep_unknown(std::vector<int>& features, const Dataset& data, Range rows,
+                  std::span<const float> values) {
+  for (const auto& [symbol, own] : rows_at(data.parts(), rows)) {
+    for (std::int64_t row = std::max(own.begin, data.symbols()[symbol].rows.begin + data.warmup());
+         row < own.end && !features.empty(); ++row)
+      std::erase_if(features, [&](int feature) {
+        return !std::isnan(values[(row - rows.begin) * data.feature_count() + feature]);
+      });
+  }
+}
+
+std::vector<std::string> write_file(Hdf5File file, const Market& market, int threads) {
+  const FeatureSource source(file, market, threads);
+  const Dataset& data = source.data();
+  const std::int64_t batch = std::max(
+      {kValuesInABatch / data.feature_count(), threads * kLeastRowsForAThread, source.reach()});
+  std::vector<int> unknown(data.feature_count());
+  std::iota(unknown.begin(), unknown.end(), 0);
+  std::array<std::vector<float>, 2> buffers;
+  std::future<void> writing = std::async(std::launch::deferred, [] {});
+  for (std::int64_t first = 0; first < data.rows(); first += batch) {
+    const Range rows{first, std::min(first + batch, data.rows())};
+    std::vector<float>& values = buffers.at(first / batch % 2);
+    values.resize(rows.size() * data.feature_count());
+    source.fill(rows, values);
+    keep_unknown(unknown, data, rows, values);
+    writing.get();
+    writing = std::async(std::launch::async,
+                         [&file, &values, first] { file.write_at("features", first, values); });
+  }
+  writing.get();
+  file.flush();
+  std::vector<std::string> names;
+  for (const int feature : unknown) names.push_back(data.feature_name(feature));
+  const auto has_rows = [&](const Symbol& symbol) { return symbol.rows.size() > data.warmup(); };
+  return std::ranges::any_of(data.symbols(), has_rows) ? names : std::vector<std::string>();
+}
+
+}  // namespace
+
+std::vector<std::string> write_dataset(const std::filesystem::path& path, const Market& market,
+                                       int threads) {
+  namespace fs = std::filesystem;
+  if (fs::exists(path) &&
+      !(fs::is_regular_file(path) && (fs::is_empty(path) || Hdf5File::is_hdf5(path)))) {
+    throw InputError(path.string() + ": it exists and is no data set, so it is not replaced");
+  }
+  PendingFile pending(path);
+  std::vector<std::string> unknown =
+      write_file(Hdf5File::create(pending.path(), path), market, threads);
+  pending.commit();
+  return unknown;
+}
+
+Dataset make_dataset(const std::string& name, const Market& market, int threads) {
+  Hdf5File file = Hdf5File::in_memory(name);
+  const FeatureSource source(file, market, threads);
+  Dataset data(file, Missing::kAllowed);
+  data.set_features(
+      SharedArray<float>::make(data.rows() * data.feature_count(),
+                               [&](std::span<float> all) { source.fill({0, data.rows()}, all); }));
+  data.load(threads);
+  return data;
+}
+
+}  // namespace lockstep

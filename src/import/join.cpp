@@ -1,0 +1,228 @@
+#include "lockstep/import/join.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "lockstep/core/text.hpp"
+#include "lockstep/data/timestamp.hpp"
+#include "lockstep/data/window.hpp"
+#include "lockstep/features/parser.hpp"
+#include "lockstep/import/numbers.hpp"
+#include "lockstep/import/table.hpp"
+
+namespace lockstep {
+namespace {
+
+/// A file whose last value is this many of its gaps too old for the newest bar has ended early.
+constexpr double kGapsToStale = 5;
+constexpr std::size_t kKeyColumns = 2;
+
+std::vector<TableColumn> key_columns() {
+  return {{{"time"}, TableColumn::kTimes}, {{"symbol"}, TableColumn::kSymbols, false}};
+}
+
+}  // namespace
+
+struct JoinedFile::Rows {
+  struct Row {
+    std::int64_t time = 0;
+    std::int64_t line = 0;
+    std::size_t first_value = 0;
+  };
+  static constexpr int kEverySymbol = -1;
+
+  std::map<int, std::vector<Row>> by_symbol;  ///< Those of unknown symbols are below -1.
+  std::vector<std::string> unknown;
+  std::vector<double> values;
+  std::size_t width = 0;
+
+  /// In order of time, and without rows that repeat another.
+  void sort(const std::filesystem::path& path) {
+    const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+    const auto values_of = [&](const Row& row) {
+      return std::span(values).subspan(row.first_value, width);
+    };
+    for (auto& [symbol, rows] : by_symbol) {
+      std::ranges::stable_sort(rows, {}, &Row::time);
+      const auto twins = std::ranges::unique(rows, [&](const Row& a, const Row& b) {
+        if (a.time != b.time || std::ranges::equal(values_of(a), values_of(b), same))
+          return a.time == b.time;
+        throw InputError(
+            fmt::format("{}, lines {} and {}: two different rows for {}; a column titled symbol "
+                        "tells symbols apart",
+                        path.string(), a.line, b.line, format_time(a.time)));
+      });
+      rows.erase(twins.begin(), twins.end());
+    }
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> median_gap() const {
+    std::vector<std::int64_t> gaps;
+    for (const auto& [symbol, rows] : by_symbol) {
+      for (std::size_t i = 1; i < rows.size(); ++i) gaps.push_back(rows[i].time - rows[i - 1].time);
+    }
+    if (gaps.empty()) return std::nullopt;
+    std::ranges::nth_element(gaps, gaps.begin() + std::ssize(gaps) / 2);
+    return gaps[gaps.size() / 2];
+  }
+
+  [[nodiscard]] std::span<const Row> rows_of(int symbol) const {
+    const auto found = by_symbol.find(by_symbol.contains(kEverySymbol) ? kEverySymbol : symbol);
+    return found != by_symbol.end() ? std::span(found->second) : std::span<const Row>();
+  }
+
+  /// A blank leaves the value before it.
+  [[nodiscard]] std::vector<double> as_seen(std::span<const Bar> bars, int symbol,
+                                            std::size_t column, std::int64_t lag) const {
+    std::span rows = rows_of(symbol);
+    std::vector<double> seen;
+    seen.reserve(bars.size());
+    double latest = NAN;
+    for (const Bar& bar : bars) {
+      for (; !rows.empty() && rows[0].time <= bar.time - lag; rows = rows.subspan(1)) {
+        if (const double value = values[rows[0].first_value + column]; !std::isnan(value))
+          latest = value;
+      }
+      seen.push_back(latest);
+    }
+    return seen;
+  }
+
+  void warn_of_holes(const std::string& path, const Market& market, std::int64_t lag,
+                     std::vector<std::string>& warnings) const {
+    std::int64_t newest_bar = kAllTimes.begin;
+    std::int64_t newest_row = kAllTimes.begin;
+    std::vector<std::string> lacking;
+    for (int symbol = 0; const Series& series : market.series) {
+      newest_bar = std::max(newest_bar, series.bars.back().time);
+      const std::span rows = rows_of(symbol++);
+      if (rows.empty()) lacking.push_back(quote(series.symbol));
+      if (!rows.empty()) newest_row = std::max(newest_row, rows.back().time);
+    }
+    if (lacking.size() == market.series.size())
+      throw InputError(fmt::format("{}: it has no rows for any of the bars' symbols{}", path,
+                                   unknown.empty() ? "" : ", but for " + first_few(unknown)));
+    if (!lacking.empty())
+      warnings.push_back(fmt::format("{}: it has no rows for {}", path, first_few(lacking)));
+    if (!unknown.empty())
+      warnings.push_back(fmt::format("{}: the bars lack its symbols {}", path, first_few(unknown)));
+    const double age = static_cast<double>(newest_bar - lag) - static_cast<double>(newest_row);
+    if (age >
+        kGapsToStale * static_cast<double>(std::max(median_gap().value_or(kAllTimes.end), kDay)))
+      warnings.push_back(
+          fmt::format("{}: it ends at {}, and the bars up to {} all see its last values", path,
+                      format_time(newest_row), format_time(newest_bar)));
+  }
+};
+
+JoinedFile::JoinedFile(std::string name, std::filesystem::path path, FormatSettings formats)
+    : name_(std::move(name)),
+      path_(std::move(path)),
+      formats_(std::move(formats)),
+      titles_(open_beside_bars(path_, key_columns(), SymbolIndex(), formats_)->other_titles()) {
+  if (titles_.empty())
+    throw InputError(path_.string() +
+                     ": a file to join needs a header, with a time and at least one other column");
+  for (const std::string& title : titles_) columns_.push_back(field_name(name_ + "_" + title));
+}
+
+std::vector<std::size_t> JoinedFile::numeric_columns(const SymbolIndex& symbols) const {
+  std::vector<TableColumn> asked = key_columns();
+  std::vector<std::size_t> numeric;
+  for (const std::string& title : titles_) {
+    numeric.push_back(numeric.size());
+    asked.push_back({{title}, TableColumn::kWords});
+  }
+  const std::unique_ptr<Table> table = open_beside_bars(path_, asked, symbols, formats_);
+  table->each_row([&] {
+    std::erase_if(numeric, [&](std::size_t i) {
+      const std::string& text = table->text(kKeyColumns + i);
+      return !is_blank(text) && !is_word(text, "nan") && !looks_like_number(text);
+    });
+  });
+  return numeric;
+}
+
+JoinedFile::Rows JoinedFile::read(std::span<const std::size_t> chosen,
+                                  const SymbolIndex& symbols) const {
+  std::vector<TableColumn> asked = key_columns();
+  for (const std::size_t i : chosen) {
+    if (std::ranges::count(columns_, columns_[i]) > 1)
+      throw InputError(
+          fmt::format("{}: two of its columns could both be ${}", path_.string(), columns_[i]));
+    asked.push_back({{titles_[i]}});
+  }
+  const std::unique_ptr<Table> table = open_beside_bars(path_, asked, symbols, formats_);
+  Rows rows{.width = chosen.size()};
+  std::map<std::string, int> others;
+  table->each_row([&] {
+    const std::optional<TableTime> time = table->time(0);
+    if (!time) throw InputError("the time is blank");
+    std::optional<int> symbol = table->has(1) ? symbols.find(table->text(1)) : Rows::kEverySymbol;
+    if (!symbol) symbol = others.try_emplace(table->text(1), -2 - std::ssize(others)).first->second;
+    rows.by_symbol[*symbol].push_back({time->time, table->line(), rows.values.size()});
+    for (std::size_t i = 0; i < chosen.size(); ++i)
+      rows.values.push_back(table->value(kKeyColumns + i));
+  });
+  // A file of one series, such as an index, may have its name in every row.
+  if (rows.by_symbol.size() == 1 && others.size() == 1) {
+    rows.by_symbol = {{Rows::kEverySymbol, std::move(rows.by_symbol.begin()->second)}};
+    others.clear();
+  }
+  for (const auto& [name, number] : others) rows.unknown.push_back(quote(name));
+  rows.sort(path_);
+  return rows;
+}
+
+std::string JoinedFile::add_to(Market& market, std::span<const std::string> wanted,
+                               std::optional<std::int64_t>& lag,
+                               std::vector<std::string>& warnings) const {
+  SymbolIndex symbols;
+  for (const Series& series : market.series) symbols.add(series.symbol);
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (std::ranges::count(wanted, columns_[i]) > 0) chosen.push_back(i);
+  }
+  const bool is_used = !chosen.empty();
+  if (!is_used) chosen = numeric_columns(symbols);
+  if (chosen.empty())
+    throw InputError(path_.string() + ": none of its columns holds numbers alone");
+  const Rows rows = read(chosen, symbols);
+  rows.warn_of_holes(path_, market, lag.value_or(0), warnings);
+  const char* reason = lag ? "" : ", which is its median gap";
+  if (!lag) lag = rows.median_gap();
+  if (!lag)
+    throw InputError(path_.string() +
+                     ": it has one time, and so no gap; --join-lag says how old a value must be");
+  std::vector<std::string> names;
+  std::array<std::int64_t, 2> counts{};  // The values that are missing, and all.
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    names.push_back("$" + columns_[chosen[i]]);
+    const std::size_t place =
+        std::ranges::find(market.column_names, columns_[chosen[i]]) - market.column_names.begin();
+    if (place == market.column_names.size()) market.column_names.push_back(columns_[chosen[i]]);
+    for (int symbol = 0; Series& series : market.series) {
+      series.columns.resize(market.column_names.size());
+      const std::vector<double>& seen = series.columns[place] =
+          rows.as_seen(series.bars, symbol++, i, *lag);
+      counts = {counts[0] + std::ranges::count_if(seen, [](double x) { return std::isnan(x); }),
+                counts[1] + std::ssize(seen)};
+    }
+  }
+  if (!is_used)
+    warnings.push_back(
+        fmt::format("{}: no feature uses it, as --features 'x = {}' would; its columns are kept "
+                    "for later expressions",
+                    path_.string(), names.back()));
+  return fmt::format(
+      "joined    {}, by time{}: {}; {} of their {} values are missing\n"
+      "          a bar sees the last value that is at least {} old{}; any delay in publishing is "
+      "yours to add, by --join-lag\n",
+      path_.string(), rows.by_symbol.contains(Rows::kEverySymbol) ? "" : " and symbol",
+      first_few(names), counts[0], counts[1], format_duration(static_cast<double>(*lag)), reason);
+}
+
+}  // namespace lockstep

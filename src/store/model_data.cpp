@@ -1,0 +1,195 @@
+// What a stored model keeps of its data, and how it takes other data.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include "lockstep/config/algorithms.hpp"
+#include "lockstep/config/unused.hpp"
+#include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/threads.hpp"
+#include "lockstep/features/dataset_writer.hpp"
+#include "lockstep/features/recipes.hpp"
+#include "lockstep/import/import.hpp"
+#include "lockstep/store/stored_model.hpp"
+
+namespace lockstep {
+namespace {
+
+/// One that lasts to the symbol's last bar has no end.
+std::vector<Range> eligible_spans(const Dataset& data, Range rows) {
+  const SharedArray<std::byte> eligible = data.eligible(rows);
+  const SharedArray<std::int64_t> times = data.times(rows);
+  std::vector<Range> spans;
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    const bool is_in = eligible[row] != std::byte{0};
+    if (is_in == (row > 0 && eligible[row - 1] != std::byte{0})) continue;
+    if (is_in) spans.push_back({times[row], kAllTimes.end});
+    if (!is_in) spans.back().end = times[row];
+  }
+  return spans;
+}
+
+void apply_universe(const std::map<std::string, std::vector<Range>>& universe, Imported& imported) {
+  std::vector<std::string> unknown;
+  for (Series& series : imported.market.series) {
+    const auto known = universe.find(series.symbol);
+    if (known == universe.end()) unknown.push_back(quote(series.symbol));
+    const std::span spans =
+        known != universe.end() ? std::span(known->second) : std::span<const Range>();
+    series.eligible.clear();
+    for (const Bar& bar : series.bars) {
+      const bool is_in =
+          std::ranges::any_of(spans, [&](Range span) { return span.contains(bar.time); });
+      series.eligible.push_back(is_in ? std::byte{1} : std::byte{0});
+    }
+  }
+  if (!unknown.empty())
+    imported.warnings.push_back(
+        fmt::format("the run's universe does not know {}, which are thus not eligible; --universe "
+                    "gives a newer one",
+                    first_few(unknown)));
+}
+
+Recipe recipe_of(const StoredModel& model) {
+  return recipe_for(model.recipe.empty() ? std::nullopt : std::optional(Recipe::from(model.recipe)),
+                    model.feature_names);
+}
+
+/// As at import, but for what is given.
+ImportSettings reading_for(const StoredModel& model, const BarFiles& bars,
+                           const FormatSettings& formats, std::string& reused) {
+  ImportSettings settings = bars.reading;
+  std::tie(settings.time_format, settings.timezone, settings.decimal_comma,
+           settings.decimal_point) =
+      std::tie(formats.time_format, formats.timezone, formats.decimal_comma, formats.decimal_point);
+  const Recipe& recipe = settings.recipe.emplace(recipe_of(model));
+  SettingValues flags = recipe.flags;
+  for (const auto& [name, value] : settings.reading_flags()) flags.erase(name);
+  if (formats.decimal_comma) flags.erase("decimal-point");
+  if (formats.decimal_point) flags.erase("decimal-comma");
+  settings.extra = fmt::to_string(
+      fmt::join(std::span(model.feature_names).subspan(recipe.features.size()), ","));
+  assign_all(setting_table(settings), flags);
+  for (const auto& [name, value] : flags) reused += fmt::format(" --{}={}", name, quote(value));
+  return settings;
+}
+
+Dataset import_for(const StoredModel& model, const BarFiles& bars, const FormatSettings& formats) {
+  if (model.feature_names.empty())
+    throw InputError(
+        "--bars needs to know how the model's features are made, and its data set had no recipe "
+        "and no names; use --data");
+  std::string reused;
+  const ImportSettings settings = reading_for(model, bars, formats, reused);
+  Imported imported;
+  try {
+    imported = import_bars(std::vector<std::filesystem::path>(bars.paths.begin(), bars.paths.end()),
+                           settings);
+  } catch (const InputError& error) {
+    if (reused.empty()) throw;
+    throw InputError(fmt::format(
+        "{}\nThe bars were read as at import, with{}; a flag that is given takes its place.",
+        error.what(), reused));
+  }
+  if (settings.universe.empty() && !model.universe.empty())
+    apply_universe(model.universe, imported);
+  warn(imported.warnings);
+  return make_dataset(bars.paths[0], imported.market, available_threads(1));
+}
+
+/// Of features that have one name in both.
+void check_same_recipe(const Recipe& own, const Dataset& data) {
+  const auto plain = [](std::string text) {
+    std::erase(text, ' ');
+    return boost::to_lower_copy(text);
+  };
+  std::map<std::string, std::string> expressions;
+  for (const auto& [name, expression] : own.features) expressions[name] = expression;
+  const Recipe theirs = data.recipe().value_or(Recipe());
+  for (const auto& [name, expression] : theirs.features) {
+    const auto known = expressions.find(name);
+    if (known == expressions.end()) continue;
+    if (plain(known->second) != plain(expression))
+      throw InputError(fmt::format("{}: its feature {} is {}, where the model's is {}", data.name(),
+                                   name, quote(expression), quote(known->second)));
+    if (own.has_vwap != theirs.has_vwap && plain(expression).find("$vwap") != std::string::npos)
+      return warn(
+          std::array{fmt::format("{}: only one of it and the model's data has a vwap of its own, "
+                                 "so {} is not quite the same",
+                                 data.name(), name)});
+  }
+}
+
+}  // namespace
+
+StoredModel StoredModel::of(const TrainSettings& settings, const Dataset& data) {
+  StoredModel model{stored_values(settings),
+                    data.feature_count(),
+                    data.feature_names(),
+                    data.has_time(),
+                    static_cast<double>(data.calendar().bar_length()),
+                    *settings.market.tables};
+  if (const std::optional<Recipe>& own = data.recipe()) model.recipe = own->text();
+  for (const auto& [name, rows] : data.symbols()) {
+    if (data.has_universe() && data.has_time()) model.universe[name] = eligible_spans(data, rows);
+  }
+  return model;
+}
+
+std::vector<std::string> StoredModel::features_of(const Fold& fold) const {
+  const std::vector<int> columns = settings_in(fold).features.columns(feature_names, features);
+  std::vector<std::string> names;
+  for (const int column : columns)
+    names.push_back(feature_names.empty() ? fmt::format("f{}", column) : feature_names[column]);
+  return columns.empty() ? feature_names : names;
+}
+
+Dataset StoredModel::open(const std::string& path, const BarFiles& bars,
+                          const FormatSettings& formats) const {
+  if (path.empty() == bars.paths.empty())
+    throw InputError(path.empty() ? "--data is required, or else --bars"
+                                  : "--data and --bars contradict each other");
+  Dataset data = path.empty() ? import_for(*this, bars, formats)
+                              : Dataset(path, find_algorithm(settings.at("algo")).missing());
+  check_same_recipe(recipe_of(*this), data);
+  if (const auto own = static_cast<double>(data.calendar().bar_length());
+      own * bar_length > 0 && std::max(own / bar_length, bar_length / own) > 1.5) {
+    warn(std::array{fmt::format("{} has bars of {}, and the model learnt from bars of {}",
+                                data.name(), format_duration(own), format_duration(bar_length))});
+  }
+  return data;
+}
+
+Dataset StoredModel::select(const Dataset& data, const Fold& fold) const {
+  std::vector<int> columns = settings_in(fold).features.columns(feature_names, features);
+  const std::vector<std::string>& names = data.feature_names();
+  const auto same = [](const std::string& a, const std::string& b) {
+    return canonical_name(a) == canonical_name(b);
+  };
+  // A model that took some of its data's features needs only those.
+  if (!columns.empty() && !names.empty() && !feature_names.empty() && names != feature_names) {
+    for (int& column : columns) {
+      const std::string& wanted = feature_names[column];
+      column = static_cast<int>(
+          std::ranges::find_if(names, [&](const std::string& name) { return same(name, wanted); }) -
+          names.begin());
+      if (column == std::ssize(names))
+        throw InputError(
+            fmt::format("{}: it lacks the model's feature {}", data.name(), quote(wanted)));
+    }
+    return data.with_features(columns);
+  }
+  if (data.feature_count() != features) {
+    throw InputError(fmt::format(
+        "{}: it has {} features, and the model takes {}; was --extra the same, and --features?",
+        data.name(), data.feature_count(), features));
+  }
+  const auto [own, theirs] = std::ranges::mismatch(feature_names, names, same);
+  if (own == feature_names.end() || theirs == names.end())
+    return columns.empty() ? data : data.with_features(columns);
+  throw InputError(fmt::format("{}: feature {} is {}, where the model takes {}", data.name(),
+                               theirs - names.begin(), quote(*theirs), quote(*own)));
+}
+
+}  // namespace lockstep

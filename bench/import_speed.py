@@ -45,7 +45,9 @@ def main() -> None:
     for count in args.bars:
         with opened(args) as lockstep:
             write_bars(lockstep.folder / "bars.csv", count)
-            seconds, mebibytes = lockstep.measure(f"import bars.csv --features {args.features} -o bars.h5")
+            seconds, mebibytes = lockstep.measure(
+                f"import bars.csv --features {args.features} -o bars.h5"
+            )
         print_row(f"{count:,}", f"{seconds:.1f}", mebibytes)
 
 

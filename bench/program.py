@@ -21,9 +21,11 @@ class Lockstep:
     program: Path
     folder: Path
 
-    def run(self, words: str, launcher: str = "") -> str:
+    def run(self, words: str, launcher: str = "", quiet: bool = False) -> str:
+        """A quiet one keeps its warnings to itself."""
         command = [*shlex.split(launcher), str(self.program), *shlex.split(words)]
-        return subprocess.check_output(command, cwd=self.folder, text=True)
+        errors = subprocess.PIPE if quiet else None
+        return subprocess.check_output(command, cwd=self.folder, text=True, stderr=errors)
 
     def measure(self, words: str, launcher: str = "") -> tuple[float, int]:
         """Seconds from the start of the process to its end, and its peak host memory in MiB."""
@@ -40,8 +42,8 @@ class Lockstep:
         summary: Summary = json.loads((self.folder / run / "summary.json").read_text())
         return summary
 
-    def train(self, out: str, flags: str, launcher: str = "") -> Summary:
-        self.run(f"train --out {out} --overwrite --progress none {flags}", launcher)
+    def train(self, out: str, flags: str, launcher: str = "", quiet: bool = False) -> Summary:
+        self.run(f"train --out {out} --overwrite --progress none {flags}", launcher, quiet)
         return self.summary(out)
 
 

@@ -4,9 +4,9 @@ include(../cmake/provenance.cmake)
 lockstep_module(device PUBLIC lockstep_core PRIVATE Boost::headers OpenMP::OpenMP_CXX)
 lockstep_module(cluster PUBLIC lockstep_device PRIVATE MPI::MPI_CXX)
 lockstep_module(data PUBLIC lockstep_cluster PRIVATE Boost::headers HDF5::HDF5 date::date-tz)
-lockstep_module(features PUBLIC lockstep_data PRIVATE Boost::headers)
+lockstep_module(features PUBLIC lockstep_data PRIVATE Boost::headers Eigen3::Eigen)
 lockstep_module(import PUBLIC lockstep_features PRIVATE Boost::headers ZLIB::ZLIB date::date-tz)
-lockstep_module(market PUBLIC lockstep_data)
+lockstep_module(market PUBLIC lockstep_features)
 lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
 lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)
 lockstep_module(learn PUBLIC lockstep_market lockstep_nn lockstep_trees)
@@ -22,7 +22,7 @@ file(READ features/alpha158.txt ALPHA158)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS features/alpha158.txt)
 configure_file(features/alpha158.hpp.in ${PROJECT_BINARY_DIR}/generated/alpha158.hpp @ONLY)
 # The grammar and the kernels are slow to compile, and seldom change.
-set_source_files_properties(features/parser.cpp features/window_operators.cpp
+set_source_files_properties(features/parser.cpp features/window_operators.cpp features/foresight.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # GCC 12 sees faults that are not there, inside the date library and std::string.

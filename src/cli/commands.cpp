@@ -9,9 +9,11 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/features/dataset_writer.hpp"
+#include "lockstep/features/leaks.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "lockstep/features/rescaling.hpp"
 #include "lockstep/import/import.hpp"
+#include "lockstep/report/compare.hpp"
 #include "lockstep/report/deploy.hpp"
 #include "lockstep/report/diagnosis.hpp"
 #include "lockstep/report/inspect.hpp"
@@ -56,8 +58,10 @@ void run_import(const Call& call) {
   if (const auto unknown = write_dataset(call.settings.output, market, threads); !unknown.empty())
     warnings.push_back("these features are missing in every bar after the warm-up: " +
                        first_few(unknown));
-  print_summary(call, summarise_dataset(Dataset(call.settings.output)));
+  const Dataset data(call.settings.output);
+  print_summary(call, summarise_dataset(data));
   warn(warnings);
+  warn(check_for_leaks(data, {}, threads).warnings());
 }
 
 void run_synth(const Call& call) {
@@ -96,6 +100,13 @@ void run_backtest(const Call& call) {
   const SettingValues& given = call.arguments.values;
   print_summary(call, has_run ? backtest_run(run_of(call), given) : backtest_signals(given),
                 settings.json);
+}
+
+void run_compare(const Call& call) {
+  if (!call.world.is_root()) return;
+  const CompareSettings& settings = call.settings.compare;
+  const Json comparison = compare(call.arguments.operands, settings);
+  print(call, settings.json ? json_text(comparison, 2) + "\n" : comparison_text(comparison));
 }
 
 void run_predict(const Call& call) {
@@ -145,7 +156,7 @@ constexpr const char* kTrainingUsage = "--algo ALGO --data DATA.h5 --out RUN [fl
 using All = CommandSettings;
 
 // clang-format off
-constexpr std::array<Command, 11> kCommands{{
+constexpr std::array<Command, 12> kCommands{{
     {"import", "FILE... -o DATA.h5 [flags]", "make a data set from files or folders of bars, or from another", kSome,
      [](All& s) { return with_output(setting_table(s.import), s.output); }, run_import},
     {"features", "SET", "print the definitions of builtin, alpha158, or a data set's features", kOne,
@@ -158,6 +169,8 @@ constexpr std::array<Command, 11> kCommands{{
      walk_forward_table, [](const Call& call) { run_training(call, walk_forward_defaults()); }},
     {"backtest", "[RUN] --data DATA.h5 [flags]", "trade a model, a file of signals or an expression over any bars", kOneOrNone,
      [](All& s) { return setting_table(s.backtest); }, run_backtest},
+    {"compare", "RUN... [flags]", "set runs side by side, and say whether the best is luck", kSome,
+     [](All& s) { return setting_table(s.compare); }, run_compare},
     {"predict", "RUN --data DATA.h5 [flags]", "write a model's output for each row, or its orders, as CSV", kOne,
      [](All& s) { return setting_table(s.predict); }, run_predict},
     {"export", "RUN -o FILE", "write a policy as ONNX, or trees as XGBoost JSON", kOne,

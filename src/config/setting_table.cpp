@@ -37,6 +37,14 @@ Setting timeout_setting(BackendSettings& s) {
           {1, 1e6},
           kCommand};
 }
+Setting trust_setting(std::string& list) {
+  return {"trust-features",
+          &list,
+          "features that are truly known at their bar's close, however well they foretell returns: "
+          "names or patterns, with commas between",
+          {},
+          kAdjustable};
+}
 Setting year_setting(std::optional<double>& bars) {
   return {"bars-per-year",
           &bars,
@@ -92,6 +100,7 @@ SettingGroup study_settings(TrainSettings& s) {
     {"purge", &s.split.purge, "bars left out between a fold's windows", {0, 1e9}},
     {"retrain-every", &s.split.retrain_every, "bars in each test window, in place of --folds; 0 for none", {0, 1e9}},
     {"refit", &s.refit, "train each fold's chosen trial again on training and validation together, and test that"},
+    {"surrogates", &s.surrogates, "do it all again on this many copies of the bars with their edge removed, for a p-value; 0.05 needs 19", {0, 9999}, kAdjustable},
     {"at-once", &s.at_once, "most models that a rank trains at a time; 0 for what fills its device", {0, 1024}, kCommand},
     {"distribute", &s.distribute, "whether each rank takes whole models, or its lanes or rows of every model", {}, kCommand, {"auto", "members", "lanes"}},
     {"prefetch", &s.prefetch, "load the next fold's data while this one trains; --prefetch=false turns it off", {}, kCommand}}};
@@ -101,6 +110,7 @@ SettingGroup feature_settings(TrainSettings& s) {
   return {"Features", {
     {"use-features", &s.features.use, "only these: names, patterns such as MA*, or sets, with commas between, or in a sweep +"},
     {"drop-features", &s.features.drop, "all but these, likewise"},
+    trust_setting(s.trust_features),
     {"permutation-rows", &s.permutation_rows, "test bars on which each feature is shuffled, for its importance; by default 16384, and for agents fewer the more features there are; 0 for none", {0, 1e7}, kAdjustable}}};
 }
 
@@ -270,6 +280,7 @@ SettingTable import_settings(ImportSettings& s) {
   return {reading, {"Features", {
     {"features", &s.features, "builtin, which is the default, alpha158, none, a file of lines name = expression, or one such line; it may be repeated"},
     {"extra", &s.extra, "columns to add as features, with commas between"},
+    trust_setting(s.trust_features),
     {"label-expression", &s.label_expression, "what trees are to predict, as an expression that may look ahead"}}}};
 }
 
@@ -290,6 +301,7 @@ SettingGroup backtest_settings(BacktestSettings& s) {
     {"from", &s.from, "the first time to trade, as 2022-03-01 or 2022-03-01T09:30Z"},
     {"to", &s.to, "the time before which to stop"},
     year_setting(s.bars_per_year),
+    trust_setting(s.trust_features),
     json_setting(s.json)}};
 }
 
@@ -356,6 +368,14 @@ SettingTable setting_table(BacktestSettings& settings) {
 SettingTable setting_table(PredictSettings& settings) {
   return {predict_settings(settings), bar_file_settings(settings.bars),
           file_settings("The files of bars and holdings", settings.formats, true)};
+}
+
+SettingTable setting_table(CompareSettings& settings) {
+  return {{"Comparison",
+           {{"trials", &settings.trials,
+             "all the runs that were tried, where that is more than those given", kCount},
+            output_setting(settings.output, "a page to write, which works offline"),
+            json_setting(settings.json)}}};
 }
 
 SettingTable setting_table(ExportSettings& settings) {

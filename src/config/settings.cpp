@@ -126,6 +126,10 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
       throw InputError(fmt::format("--{} is required", name));
     }
   }
+  if (const int before = stored.empty() ? 0 : settings_of(stored).surrogates;
+      settings.surrogates < before)
+    throw InputError(
+        fmt::format("--resume may raise --surrogates, but not lower it: the run has {}", before));
   check_settings(settings);
   settings.market.bars_per_year = settings.split.bars_per_year;
   if (stored.empty() && settings.trades() && settings.learn.boosting.label == "column") {

@@ -83,12 +83,13 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
   const BoostingSettings& boosting = s.learn.boosting;
   const bool is_column = boosting.label == "column";
   const bool is_cpu = s.backend.device == "cpu";
-  const bool is_lone = s.seeds == 1 && s.sweep.empty() && !s.refit && !s.split.walks_forward();
+  const bool is_lone = s.seeds == 1 && s.sweep.empty() && s.surrogates == 0 && !s.refit && !s.split.walks_forward();
   IdleList list{
     {!s.trades(), "nothing is traded; that needs prices, /time or --bars-per-year, and no --no-trading",
      {"horizon", "threshold", "exit-threshold", "sizing", "smoothing", "choose-by", "bars-per-year"}},
     {boosting.label != "expression", "--label is not expression", {"label-expression"}},
     {s.split.test_fraction == 0 && s.test_from.empty(), "there is no test", {"permutation-rows"}},
+    {data.prices() == Prices::kNone, "without prices no feature is tested", {"trust-features"}},
     {!is_column, "it is for --label column", {"no-trading", "num-class"}},
     {is_column, "the loss on /labels chooses the model", {"choose-by"}},
     {s.sweep.empty(), "there is no --sweep to choose from", {"choose-by"}},
@@ -153,14 +154,16 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
   const bool has_file = !settings.signals.empty() || !settings.bars.paths.empty();
   const bool has_outcomes =
       !is_agent && (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
-  list.insert(list.end(),
-              {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
-               {settings.bars.paths.empty(), "there are no --bars", kFlagsOfBars},
-               {!has_file && !given.contains("costs"),
-                "there is no file to read",
-                {"decimal-comma", "decimal-point"}},
-               {has_signals, "signals have no test of their own", {"window"}},
-               {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
+  list.insert(
+      list.end(),
+      {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
+       {settings.bars.paths.empty(), "there are no --bars", kFlagsOfBars},
+       {!has_file && !given.contains("costs"),
+        "there is no file to read",
+        {"decimal-comma", "decimal-point"}},
+       {!settings.signals.empty(), "a file of signals is taken on trust", {"trust-features"}},
+       {has_signals, "signals have no test of their own", {"window"}},
+       {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
   Names names;
   for (const auto& [name, text] : given) names.insert(name);
   return sentences_for(list, names);

@@ -67,6 +67,14 @@ Dataset Dataset::with_features(std::vector<int> columns) const {
   return view;
 }
 
+Dataset Dataset::with_prices(SharedArray<double> prices, SharedArray<double> columns) const {
+  Dataset other = *this;
+  (prices_ == Prices::kBars ? other.ohlcv_ : other.targets_).loaded = std::move(prices);
+  other.columns_.loaded = std::move(columns);
+  other.expected_returns_ = {expected_returns_.name};
+  return other;
+}
+
 void Dataset::set_labels(SharedArray<float> values, std::int64_t reach) {
   labels_ = {labels_.name, 1, std::move(values)};
   label_reach_ = reach;

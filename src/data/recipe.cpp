@@ -26,6 +26,7 @@ std::string Recipe::text() const {
   if (!label.empty()) lines += fmt::format("label label = {}\n", label);
   for (const auto& [name, lag] : joins) lines += fmt::format("join {} = {}\n", name, lag);
   for (const auto& [name, value] : flags) lines += fmt::format("flag {} = {}\n", name, value);
+  if (!trusted.empty()) lines += fmt::format("trust features = {}\n", trusted);
   return lines + fmt::format("bars vwap = {}\n", has_vwap);
 }
 
@@ -38,6 +39,7 @@ Recipe Recipe::from(const std::string& text) {
     if (kind == "label") recipe.label = value;
     if (kind == "join") recipe.joins[name] = parse_integer(value).value_or(0);
     if (kind == "flag") recipe.flags[name] = value;
+    if (kind == "trust") recipe.trusted = value;
     if (kind == "bars") recipe.has_vwap = value == "true";
   }
   return recipe;

@@ -18,6 +18,16 @@ Decisions read_truth(const Venue& venue, int threads) {
   return truth;
 }
 
+Book at_market(Book book) {
+  book.order = [own = std::move(book.order)](std::int64_t position, std::int64_t bar,
+                                             const Account<double>& account) {
+    Order order = own(position, bar, account);
+    order.type = OrderType::kMarket;
+    return order;
+  };
+  return book;
+}
+
 /// Two bars of one account, as one.
 BarResult followed_by(const BarResult& first, const BarResult& second) {
   return {first.growth * second.growth,
@@ -49,8 +59,11 @@ Accounts::Accounts(const Venue& venue, std::span<const Decisions> members,
 
 /// The books lie variant after variant. Those of the model's orders have one for each member.
 Range Accounts::books_of(int variant) const {
-  const auto count = [&](int one) {
-    return one == kBuyAndHold || one == kReference ? 1 : std::ssize(members_);
+  const auto count = [&](int one) -> std::int64_t {
+    if (one == kReference) return truth_.empty() ? 0 : 1;
+    if (one == kMarketOrders && (members_[0].orders.empty() || venue_.terms.rules.closes_only))
+      return 0;
+    return one == kBuyAndHold ? 1 : std::ssize(members_);
   };
   std::int64_t first = 0;
   for (int before = 0; before < variant; ++before) first += count(before);
@@ -70,12 +83,14 @@ std::vector<Book> Accounts::open_books() {
   add_members(0, 0);
   add_members(2, 0);
   add_members(1, 1);
+  for (const Decisions& member : members_.first(books_of(kMarketOrders).size()))
+    books.push_back(at_market(following(member, venue_.terms)));
   if (!truth_.empty()) books.push_back(following(truth_, venue_.terms));
   return books;
 }
 
 void Accounts::open_groups() {
-  for (int variant = 0; variant < (truth_.empty() ? kReference : kVariants); ++variant)
+  for (int variant = 0; variant < kVariants; ++variant)
     wholes_.push_back(simulation_.whole(books_of(variant)));
   for (std::int64_t member = 0; member < std::ssize(members_) && members_.size() > 1; ++member)
     wholes_.push_back(simulation_.whole({member, member + 1}));
@@ -122,10 +137,10 @@ void Accounts::add_benchmark(AccountsBlock& block) {
 }
 
 void Accounts::add_separate(AccountsBlock& block) {
-  const std::int64_t variants = truth_.empty() ? kReference : kVariants;
-  block.by_member.resize(wholes_.size() - variants);
+  block.by_member.resize(wholes_.size() - kVariants);
   parallel_items(threads_, std::ssize(wholes_), [&](std::int64_t i) {
-    (i < variants ? block.whole.at(i) : block.by_member[i - variants]) =
+    if (wholes_[i].books.empty()) return;
+    (i < kVariants ? block.whole.at(i) : block.by_member[i - kVariants]) =
         simulation_.results(wholes_[i]);
   });
   block.deals = simulation_.deals();

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <vector>
-
 #include <span>
 #include <utility>
+#include <vector>
+
 #include "lockstep/core/random.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/eval/measures.hpp"
@@ -19,8 +19,14 @@ constexpr int kInEachTail = 25;
 /// Up to this many bars, the blocks' starts take a few megabytes.
 constexpr std::size_t kMostBarsRemembered = 50'000;
 
-/// Returns and their squares, of the results and then of the market.
-using Sums = std::array<double, 4>;
+/// Returns and their squares, of the results and then of the market; and last their products.
+using Sums = std::array<double, 5>;
+
+double alpha_of(const Sums& sums, double count) {
+  const auto [own, own_squares, held, held_squares, products] = sums;
+  const double beta = ratio(products - own * held / count, held_squares - held * held / count);
+  return (own - beta * held) / count;
+}
 
 Interval interval_of(std::vector<double> values) {
   std::ranges::sort(values);
@@ -53,11 +59,12 @@ SharpeIntervals bootstrap_sharpe(const Growths& growths, double bars_per_year, i
   for (std::size_t i = 0; i < count + length; ++i) {
     const double own = growths[i % count][0] - 1;
     const double held = growths[i % count][1] - 1;
-    std::ranges::transform(running[i], Sums{own, own * own, held, held * held},
+    std::ranges::transform(running[i], Sums{own, own * own, held, held * held, own * held},
                            running[i + 1].begin(), std::plus());
   }
   std::vector<double> own(kResamples);
   std::vector<double> over_market(kResamples);
+  std::vector<double> alphas(kResamples);
   const std::span<const std::uint32_t> starts =
       count <= kMostBarsRemembered ? block_starts(count, length) : std::span<const std::uint32_t>();
   parallel_items(threads, kResamples, [&](std::int64_t resample) {
@@ -75,8 +82,9 @@ SharpeIntervals bootstrap_sharpe(const Growths& growths, double bars_per_year, i
     };
     own[resample] = sharpe(0);
     over_market[resample] = sharpe(0) - sharpe(2);
+    alphas[resample] = alpha_of(sums, static_cast<double>(count)) * bars_per_year;
   });
-  return {interval_of(own), interval_of(over_market)};
+  return {interval_of(own), interval_of(over_market), interval_of(alphas)};
 }
 
 }  // namespace lockstep

@@ -10,12 +10,14 @@ namespace {
 
 /// A chart shows a total loss as a fall to this share.
 constexpr double kLeastDrawnGrowth = 1e-4;
+constexpr double kLeastLong = 0.25;
 
 }  // namespace
 
 void Comparison::add(const BarResult& bar, const BarResult& holding) {
   own.add(bar, holding.growth);
   held.add(holding, holding.growth);
+  bars_long += bar.exposure >= kLeastLong ? 1 : 0;
   growths.push_back({bar.growth, holding.growth});
 }
 
@@ -33,7 +35,7 @@ void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
   Fold& fold = folds.emplace_back(
       Fold{0, 0, venue.window.bars_per_year, venue.market.portfolio.kind, test.horizon});
   const bool has_forecast =
-      !test.members[0].signals.empty() &&
+      !test.is_brief && !test.members[0].signals.empty() &&
       (venue.data.symbols().size() > 1 || (listener != nullptr && listener->wants_forecasts()));
   std::optional<CrossSections> sections;
   if (has_forecast || venue.has_one_account()) sections.emplace(venue);
@@ -153,6 +155,8 @@ void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads
   for_each_bar([&](std::size_t i) {
     curves[kModel].add(block.times[i], own[i].growth);
     curves[kBuyAndHold].add(block.times[i], held[i].growth);
+    reversal.add(own[i].reversal);
+    contrarian.add(own[i].contrarian);
     exposure.add({static_cast<double>(block.times[i]), own[i].exposure});
   });
   if (test.venue.data.has_time())

@@ -104,8 +104,10 @@ BarResult PortfolioAccount::trade(const Simulation& simulation, int place,
   double net = 0;
   for (std::size_t part = 0; part < exposures_.size(); ++part) {
     if (exposures_[part] == 0 && orders_[part].value == 0) continue;
-    if (const auto& [move, close_before] = simulation.bars(place)[part]; move) {
+    if (const auto& [move, close_before, stale] = simulation.bars(place)[part]; move) {
+      const double before = exposures_[part];
       trade_part(part, terms_.applied_to(*move, equity_), close_before);
+      stale.count(exposures_[part] / move->close - before, result_);
       if (move->delists) close_part(part, true);
     }
     net += exposures_[part];

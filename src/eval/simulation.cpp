@@ -14,6 +14,11 @@ constexpr std::int64_t kMostTimes = 1 << 15;
 /// Of all parts together. Reading a file goes ahead of short blocks by this many bars.
 constexpr std::int64_t kBarsReadAhead = 1 << 18;
 
+/// An open this near the close before is a copy of it, but for the rounding of an adjustment.
+constexpr double kCopiedWithin = 1e-6;
+constexpr double kOpensRemembered = 32;
+constexpr double kLeastShareCopied = 0.25;
+
 }  // namespace
 
 Book buy_and_hold(Terms terms) {
@@ -56,6 +61,19 @@ bool Simulation::advance() {
   return true;
 }
 
+// Whether opens are stale is settled before this one is seen. Among true opens, those that happen
+// to equal the close before are followed by a reversal too, which nobody could have picked out.
+StaleBar Simulation::Cursor::staleness_of(const Move<double>& move) {
+  const double against = last_change == 0 ? 0 : -std::copysign(1.0, last_change);
+  const bool is_stale = copied_opens > kLeastShareCopied;
+  if (move.close != 1) {
+    last_change = move.close - 1;
+    const double is_copy = std::abs(move.open - 1) < kCopiedWithin ? 1 : 0;
+    copied_opens += (is_copy - copied_opens) / kOpensRemembered;
+  }
+  return {is_stale ? against : 0, move.close - move.open};
+}
+
 void Simulation::move_cursor(std::size_t part) {
   Cursor& cursor = cursors_[part];
   const SymbolRows& source = venue_.parts[part];
@@ -73,16 +91,19 @@ void Simulation::move_cursor(std::size_t part) {
   }
   cursor.bars = {first, first};
   cursor.at_place.assign(block_.size(), kNoBar);
+  cursor.stale.resize(block_.size());
   for (int place = 0; place < block_.size() && cursor.bars.end < all; ++place) {
     const auto at = static_cast<std::int32_t>(cursor.bars.end - cursor.read.begin);
     if (cursor.times[at] != times_[block_.begin + place]) continue;
     cursor.at_place[place] = at;
+    cursor.stale[place] = cursor.staleness_of(cursor.moves[at]);
     ++cursor.bars.end;
   }
   for (int place = 0; place < block_.size() && !by_time_.empty(); ++place) {
     const std::int32_t at = cursor.at_place[place];
     by_time_[place * cursors_.size() + part] =
-        at == kNoBar ? PartBar() : PartBar{cursor.moves[at], cursor.closes[at]};
+        at == kNoBar ? PartBar()
+                     : PartBar{cursor.moves[at], cursor.closes[at], cursor.stale[place]};
   }
 }
 
@@ -101,12 +122,15 @@ void Simulation::trade(std::size_t book, std::size_t part) {
     const std::int64_t bar = cursor.read.begin + at;
     const Order order =
         books_[book].order(venue_.starts[part] + bar, bar, track.trajectory.account());
+    double ordered = 0;
     results[place] = track.trajectory.step(cursor.moves[at], order, [&](Trade trade) {
+      ordered += trade.kind == FillKind::kOrder ? trade.value : 0;
       if (!books_[book].keeps_trades) return;
       trade.price *= cursor.closes[at];
       track.deals.push_back(
           {cursor.times[at], venue_.parts[part].symbol, static_cast<int>(book), trade});
     });
+    cursor.stale[place].count(ordered, results[place]);
     track.exposure = track.trajectory.has_ended() ? 0 : results[place].exposure;
   }
   tracks_[track_of(book, part)] = std::move(track);

@@ -278,8 +278,10 @@ int Program::intern(Node node) {
           std::bit_cast<std::uint64_t>(node.parameter), node.name),
       static_cast<int>(nodes_.size()));
   if (!is_new) return known->second;
+  node.reads_outside = node.kind == Node::kColumn && std::ranges::count(kBarFields, node.name) == 0;
   for (const int input : node.inputs) {
     if (input == Node::kNone) continue;
+    node.reads_outside = node.reads_outside || nodes_[input].reads_outside;
     const Offsets own = nodes_[input].reach + node.reads();
     node.reach = input == node.inputs[0] ? own : node.reach | own;
     if (const std::optional<std::int64_t> latest = nodes_[input].latest_of_others)

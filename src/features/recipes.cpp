@@ -49,6 +49,11 @@ Recipe recipe_for(const std::optional<Recipe>& stored, const std::vector<std::st
   return builtin.fits(names) ? builtin : Recipe();
 }
 
+Recipe usable_recipe(const Dataset& data) {
+  if (data.prices() == Prices::kNone || !data.has_time()) return {};
+  return recipe_for(data.recipe(), data.all_feature_names());
+}
+
 Program compile(const Recipe& recipe) {
   std::string text;
   for (const auto& [name, expression] : recipe.features)
@@ -87,8 +92,7 @@ std::vector<T> DataExpression::values(int threads) const {
 template std::vector<float> DataExpression::values(int) const;
 template std::vector<double> DataExpression::values(int) const;
 
-void DataExpression::check_separate_accounts() const {
-  check_alone(data_, program_.nodes()[node_], "the expression");
+std::vector<int> DataExpression::stored_features() const {
   std::vector<int> used;
   for (const Node& node : program_.nodes()) {
     for (const int input : node.inputs) {
@@ -97,7 +101,15 @@ void DataExpression::check_separate_accounts() const {
     }
   }
   if (program_.nodes()[node_].kind == Node::kStored) used.push_back(program_.nodes()[node_].number);
-  if (!used.empty()) lockstep::check_separate_accounts(data_.with_features(used));
+  std::ranges::sort(used);
+  used.erase(std::ranges::unique(used).begin(), used.end());
+  return used;
+}
+
+void DataExpression::check_separate_accounts() const {
+  check_alone(data_, program_.nodes()[node_], "the expression");
+  if (const std::vector<int> used = stored_features(); !used.empty())
+    lockstep::check_separate_accounts(data_.with_features(used));
 }
 
 void check_separate_accounts(const Dataset& data) {

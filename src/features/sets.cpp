@@ -56,15 +56,18 @@ std::vector<int> matches_of(const std::string& word, std::span<const std::string
   return found;
 }
 
-void mark(std::vector<bool>& kept, bool value, const char* flag, const std::string& list,
-          std::span<const std::string> names) {
+}  // namespace
+
+void mark_features(std::vector<bool>& kept, bool value, const char* flag, const std::string& list,
+                   std::vector<std::string> names) {
+  while (names.size() < kept.size()) names.push_back(fmt::format("f{}", names.size()));
   for (const std::string& item : split_list(list)) {
     // A sweep has commas between its values, and so + within one.
     const bool is_name = std::ranges::count(names, item) > 0;
     for (const std::string& word : is_name ? std::vector{item} : split_list(item, '+')) {
       const std::vector<int> found = matches_of(word, names);
       for (const int column : found) kept[column] = value;
-      if (!found.empty() || word.empty() || is_word(word, "none")) continue;
+      if (!found.empty() || flag == nullptr || word.empty() || is_word(word, "none")) continue;
       const std::optional<std::string> near = near_word(word, names);
       throw InputError(fmt::format(
           "{}: no feature matches {}; {}", flag, quote(word),
@@ -72,8 +75,6 @@ void mark(std::vector<bool>& kept, bool value, const char* flag, const std::stri
     }
   }
 }
-
-}  // namespace
 
 std::optional<std::string> named_set(std::string_view name) {
   if (is_word(name, "alpha158")) return kAlpha158;
@@ -103,12 +104,11 @@ std::vector<Source> read_sets(std::span<const std::string> sets) {
   return sources;
 }
 
-std::vector<int> FeatureChoice::columns(std::vector<std::string> names, int count) const {
+std::vector<int> FeatureChoice::columns(const std::vector<std::string>& names, int count) const {
   if (use.empty() && drop.empty()) return {};
-  while (std::ssize(names) < count) names.push_back(fmt::format("f{}", names.size()));
   std::vector<bool> kept(count, use.empty());
-  mark(kept, true, "--use-features", use, names);
-  mark(kept, false, "--drop-features", drop, names);
+  mark_features(kept, true, "--use-features", use, names);
+  mark_features(kept, false, "--drop-features", drop, names);
   std::vector<int> left;
   for (int column = 0; column < count; ++column) {
     if (kept[column]) left.push_back(column);

@@ -42,6 +42,7 @@ FeaturePlan::FeaturePlan(const ImportSettings& settings)
   open_joins(settings);
   read_lags(settings.join_lags);
   define_features(settings);
+  if (!settings.trust_features.empty()) recipe_.trusted = settings.trust_features;
   recipe_.label.clear();
   if (!settings.label_expression.empty()) {
     const Source source{"--label-expression", settings.label_expression};
@@ -176,6 +177,11 @@ std::string FeaturePlan::finish(Market& market, std::vector<std::string>& warnin
     market.recipe->flags.erase("extra");
     recipe.flags.merge(market.recipe->flags);
   }
+  std::vector<std::string> names = market.extra_names;
+  for (const Recipe::Feature& feature : recipe.features) names.push_back(feature.name);
+  std::vector<bool> is_trusted(names.size());
+  mark_features(is_trusted, true, is_a_models_ ? nullptr : "--trust-features", recipe.trusted,
+                names);
   market.recipe = std::move(recipe);
   return account;
 }

@@ -86,41 +86,6 @@ Finding find_volume_change(const Series& series) {
   return std::nullopt;
 }
 
-/// Of `value(row)` with the return from that row's close to the next.
-double correlation_with_future(const Series& series,
-                               const std::function<double(std::size_t)>& value) {
-  const std::size_t rows = series.bars.size() - 1;
-  const auto future = [&](std::size_t row) {
-    return series.bars[row + 1].close / series.bars[row].close - 1;
-  };
-  const auto mean = [&](const auto& term) {
-    double sum = 0;
-    for (std::size_t row = 0; row < rows; ++row) sum += term(row);
-    return sum / static_cast<double>(rows);
-  };
-  const auto x = [&, centre = mean(value)](std::size_t row) { return value(row) - centre; };
-  const auto y = [&, centre = mean(future)](std::size_t row) { return future(row) - centre; };
-  return mean([&](std::size_t row) { return x(row) * y(row); }) /
-         std::sqrt(mean([&](std::size_t row) { return x(row) * x(row); }) *
-                   mean([&](std::size_t row) { return y(row) * y(row); }));
-}
-
-/// A column may give away the next return itself, or the next price.
-Finding find_leak(const Series& series, const std::vector<std::string>& names, std::size_t index) {
-  const auto value = [&](std::size_t row) -> double {
-    return series.extras[row * names.size() + index];
-  };
-  const double correlation =
-      std::fmax(std::abs(correlation_with_future(series, value)),
-                std::abs(correlation_with_future(
-                    series, [&](std::size_t row) { return value(row) / series.bars[row].close; })));
-  if (!(correlation > std::max(0.5, 3.5 / std::sqrt(series.bars.size())))) return std::nullopt;
-  return fmt::format(
-      "the column {} is nearly the next bar's return (correlation {:.2f}); a model would see the "
-      "future",
-      quote(names[index]), correlation);
-}
-
 Finding find_only_warm_up(const Series& series, std::int64_t warmup) {
   if (std::ssize(series.bars) > warmup) return std::nullopt;
   return fmt::format(
@@ -145,13 +110,9 @@ Finding find_twins(const Market& market) {
 }  // namespace
 
 std::vector<std::string> find_warnings(const Market& market, std::int64_t warmup) {
-  std::vector<std::function<Finding(const Series&)>> checks{
+  const std::vector<std::function<Finding(const Series&)>> checks{
       find_split, find_gap, find_volume_change,
       [&](const Series& series) { return find_only_warm_up(series, warmup); }};
-  for (std::size_t i = 0; i < market.extra_names.size(); ++i) {
-    checks.emplace_back(
-        [&, i](const Series& series) { return find_leak(series, market.extra_names, i); });
-  }
   std::vector<std::string> warnings;
   for (const auto& check : checks) {
     int others = -1;

@@ -8,13 +8,12 @@
 #include "lockstep/report/report.hpp"
 #include "lockstep/report/scores.hpp"
 #include "lockstep/report/summary.hpp"
+#include "lockstep/report/verdict.hpp"
 
 namespace lockstep {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kBacktestFile = "backtest.json";
 
 /// Where some bars lie in the period of their fold's models, only the others count for the verdict.
 void set_seen_bars_apart(const Ledger& ledger, Json& summary, int threads) {
@@ -33,7 +32,7 @@ void set_seen_bars_apart(const Ledger& ledger, Json& summary, int threads) {
   const Json unseen =
       score_pair(unseen_bars, ledger.bars_per_year(), benchmark_of(ledger), threads);
   summary["unseen"] = unseen.at("test");
-  summary["verdict"] = verdict_on(unseen, benchmark_of(ledger));
+  summary["verdict"] = verdict_on(unseen, benchmark_of(ledger), summary);
 }
 
 }  // namespace
@@ -41,7 +40,7 @@ void set_seen_bars_apart(const Ledger& ledger, Json& summary, int threads) {
 void Backtest::check_output(const BacktestSettings& settings) {
   const fs::path folder = settings.output;
   if (folder.empty() || RunFolder(folder).is_vacant()) return;
-  if (!fs::exists(folder / kBacktestFile) || RunFolder(folder).holds_run())
+  if (!fs::exists(folder / RunFolder::kBacktest) || RunFolder(folder).holds_run())
     throw InputError(folder.string() +
                      ": it exists and holds no backtest, so it is not written in");
   for (const char* name : LedgerFiles::found_in(folder)) {
@@ -78,13 +77,15 @@ void Backtest::add(const Ledger::Test& test) {
 }
 
 Json Backtest::finish(const SettingValues& settings) {
+  warn(leaks_.warnings());
   Json summary{{"algo", settings.at("algo")}};
   summary.update(summarise_market(market_));
   summary["closes_only"] = data_.prices() == Prices::kCloses;
-  summary.update(score_ledger(ledger_, data_, contents_.first_seed, threads_));
+  summary.update(score_ledger(ledger_, data_, leaks_, contents_.first_seed, threads_));
   set_seen_bars_apart(ledger_, summary, threads_);
+  summary["settings"] = settings;
   if (!files_) return summary;
-  write_text_file(output_ / kBacktestFile, json_text(summary, 2) + "\n");
+  write_text_file(output_ / RunFolder::kBacktest, json_text(summary, 2) + "\n");
   for (const char* stale : files_->commit()) fs::remove(output_ / stale);
   write_report(output_ / RunFolder::kReport,
                {summary, settings, {}, &ledger_, data_.has_time(), first_seen_});

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include <nlohmann/json.hpp>
 
 #include "lockstep/config/algorithms.hpp"
@@ -52,6 +54,21 @@ std::vector<Window> windows_to_trade(const Dataset& data, const BacktestSettings
                   data.name(), data.warmup()));
 }
 
+LeakCheck leaks_in(const Dataset& data, const StoredModel& model, const BacktestSettings& settings,
+                   int threads) {
+  std::set<int> columns;
+  for (const StoredModel::Fold& fold :
+       std::span(model.folds).last(settings.window == "test" ? model.folds.size() : 1)) {
+    const Dataset own = model.select(data, fold);
+    for (int i = 0; i < own.feature_count(); ++i) columns.insert(own.column_of(i));
+  }
+  return check_for_leaks(
+      data.with_features({columns.begin(), columns.end()}),
+      std::array{settings.trust_features, settings_of(model.settings).trust_features,
+                 Recipe::from(model.recipe).trusted},
+      threads);
+}
+
 std::vector<Decisions> decide_all(const Venue& venue, std::span<const Snapshot> models,
                                   int threads) {
   std::vector<Decisions> members(models.size());
@@ -74,14 +91,15 @@ Json backtest_run(const RunFolder& run, const SettingValues& given) {
   BacktestSettings settings = settings_over(newest, given);
   Backtest::check_output(settings);
   Dataset data = model.open(settings.data, settings.bars, settings.formats);
-  std::ignore = model.select(data, model.folds.back());
   const int threads = available_threads(1);
+  LeakCheck leaks = leaks_in(data, model, settings, threads);
   Backtest::prepare(settings, data, threads);
   const bool is_agent = find_algorithm(newest.algo).is_agent;
   warn(unused_in_backtest(settings, given, is_agent, data));
   Backtest backtest(
       settings.output, data,
-      {newest.learn.seed, settings.market.portfolio.has_one_account(), !is_agent, true}, threads);
+      {newest.learn.seed, settings.market.portfolio.has_one_account(), !is_agent, true},
+      std::move(leaks), threads);
   const std::size_t last = model.folds.size() - 1;
   for (std::size_t i = 0; const Window& window : windows_to_trade(data, settings, newest)) {
     // Each test has its own fold's models, and any other window the newest.

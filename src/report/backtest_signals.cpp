@@ -29,7 +29,23 @@ std::string source_of(const BacktestSettings& settings) {
   return settings.signals.empty() ? "--signal" : settings.signals;
 }
 
-SignalFile signals_of(const BacktestSettings& settings, const Dataset& data, int threads) {
+/// Where it reads outside columns, the signal is tested too, and goes by the name "signal".
+LeakCheck leaks_in_signal(const DataExpression& expression, std::span<const double> values,
+                          const std::string& trust, const Dataset& data, int threads) {
+  const bool trusts_all = trust == "signal";
+  LeakCheck check;
+  if (const std::vector<int> used = expression.stored_features(); !used.empty())
+    check = check_for_leaks(data.with_features(used),
+                            std::array{trusts_all ? std::string("all") : trust}, threads);
+  if (!expression.reads_outside()) return check;
+  if (trusts_all) check.trusted.push_back(trust);
+  for (const Leak& leak : find_leak(data, "signal", values, threads))
+    check.leaks.emplace_back(leak).is_trusted = trusts_all;
+  return check;
+}
+
+SignalFile signals_of(const BacktestSettings& settings, const Dataset& data, LeakCheck& leaks,
+                      int threads) {
   const PortfolioSettings& portfolio = settings.market.portfolio;
   const double most = portfolio.kind == "weights"   ? kLargestWeight
                       : portfolio.has_one_account() ? HUGE_VAL
@@ -52,6 +68,7 @@ SignalFile signals_of(const BacktestSettings& settings, const Dataset& data, int
   if (std::ranges::all_of(file.signals, [](double signal) { return std::isnan(signal); }))
     throw InputError(
         "--signal: no bar has a value, or as many bars before it as the expression reads");
+  leaks = leaks_in_signal(expression, file.signals, settings.trust_features, data, threads);
   return file;
 }
 
@@ -111,8 +128,8 @@ Decisions decisions_in(const Venue& venue, const SignalFile& file, int fold) {
 }
 
 /// Of signals that give no order, or an unlikely one.
-std::vector<std::string> doubts_on(const SignalFile& file, const BacktestSettings& settings,
-                                   const Dataset& data) {
+std::vector<std::string> warnings_on(const SignalFile& file, const BacktestSettings& settings,
+                                     const Dataset& data) {
   const MarketSettings& market = settings.market;
   const bool are_sizes = market.portfolio.kind == "separate" || market.portfolio.kind == "weights";
   std::map<std::string, std::int64_t> counts;
@@ -134,10 +151,11 @@ std::vector<std::string> doubts_on(const SignalFile& file, const BacktestSetting
         ++counts[fmt::format("are past {}; a weight of 1 is all the equity", kUsualLeverage)];
     }
   }
-  std::vector<std::string> doubts;
-  for (const auto& [doubt, count] : counts)
-    doubts.push_back(fmt::format("{}: {} of its signals {}", source_of(settings), count, doubt));
-  return doubts;
+  std::vector<std::string> warnings;
+  for (const auto& [warning, count] : counts)
+    warnings.push_back(
+        fmt::format("{}: {} of its signals {}", source_of(settings), count, warning));
+  return warnings;
 }
 
 SettingValues values_of(BacktestSettings settings) {
@@ -166,8 +184,9 @@ Json backtest_signals(const SettingValues& given) {
   Backtest::prepare(settings, data, threads);
   warn(unused_in_backtest(settings, given, false, data));
   const PortfolioSettings& portfolio = settings.market.portfolio;
-  SignalFile file = signals_of(settings, data, threads);
-  warn(doubts_on(file, settings, data));
+  LeakCheck leaks;
+  SignalFile file = signals_of(settings, data, leaks, threads);
+  warn(warnings_on(file, settings, data));
   const std::vector<SignalFold> folds = find_folds(file, data, Backtest::period_of(settings, data));
   if (folds.empty())
     throw InputError(source_of(settings) + ": it has no signals between --from and --to");
@@ -183,7 +202,7 @@ Json backtest_signals(const SettingValues& given) {
                       settings.signals, format_time(first)));
   }
   Backtest backtest(settings.output, data, {.has_one_account = portfolio.has_one_account()},
-                    threads);
+                    std::move(leaks), threads);
   const int horizon =
       settings.horizon > 0 ? settings.horizon
       : portfolio.has_one_account()

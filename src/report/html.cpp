@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "lockstep/data/timestamp.hpp"
+
 namespace lockstep {
 namespace {
 
@@ -15,6 +17,33 @@ constexpr int kRight = 944;
 constexpr int kTop = 10;
 constexpr int kBelow = 26;
 constexpr std::size_t kMostRows = 500;
+
+constexpr const char* kStyle = R"(
+:root { color-scheme: light dark; --own: #1667c9; --held: #c77700; --faint: #8884; }
+@media (prefers-color-scheme: dark) { :root { --own: #6db1ff; --held: #f0a83c; } }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1000px; margin: 2em auto; padding: 0 1em; }
+#verdict { font-size: 1.25em; border-left: 4px solid var(--own); padding-left: .8em; }
+h1 { font-size: 1em; font-weight: normal; opacity: .7; overflow-wrap: anywhere; }
+h2 { font-size: 1.15em; margin-top: 2em; }
+figure { margin: 1.5em 0; } figcaption { font-weight: 600; }
+figcaption span { font-weight: normal; margin-left: 1em; } figcaption span::before { content: "— "; font-weight: 900; }
+svg { width: 100%; } text { font-size: 12px; fill: currentColor; }
+polyline { fill: none; stroke: currentColor; stroke-width: 1.5; stroke-linejoin: round; stroke-linecap: round; }
+.own { color: var(--own); } .held { color: var(--held); } .seen { color: #c0392b; }
+polyline.thin { stroke-width: 1; opacity: .4; } span.thin { opacity: .6; }
+.c0 { color: var(--own); } .c1 { color: #2e9e5b; } .c2 { color: #c0392b; } .c3 { color: #9b59b6; }
+.c4 { color: #17a2b8; } .c5 { color: #d6569b; } .c6 { color: #8a8a2b; } .other { color: #888; }
+.grid { stroke: var(--faint); } .mark { stroke: #888; stroke-dasharray: 3 4; }
+.scroll { overflow-x: auto; } table { font-size: 13px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .2em .6em; text-align: right; white-space: nowrap; border-bottom: 1px solid var(--faint); }
+th { white-space: normal; vertical-align: bottom; }
+th:first-child, td:first-child { text-align: left; padding-left: 0; }
+.bars { display: inline-table; vertical-align: top; margin: 0 2em 1em 0; } .bars td { border: 0; }
+.bars td:last-child { width: 110px; } .bars i { display: block; height: .8em; background: var(--own); }
+.signed caption { text-align: left; font-size: 15px; font-weight: 600; white-space: nowrap; }
+.signed td:last-child { width: 220px; background: linear-gradient(#888, #888) center / 1px 100% no-repeat; }
+pre { columns: 17em; white-space: pre-wrap; overflow-wrap: anywhere; }
+)";
 
 struct Axis {
   double low = HUGE_VAL;
@@ -73,8 +102,10 @@ std::string polyline(const Curve& curve, const Axis& x, const Axis& y) {
   std::string points;
   for (auto first = curve.points.begin(); first != curve.points.end();) {
     const double column = std::floor(x((*first)[0]));
-    const auto end = std::find_if(first + 1, curve.points.end(),
-                                  [&](const auto& point) { return x(point[0]) >= column + 1; });
+    const auto end =
+        curve.is_whole ? first + 1
+                       : std::find_if(first + 1, curve.points.end(),
+                                      [&](const auto& point) { return x(point[0]) >= column + 1; });
     const auto [low, high] =
         std::minmax_element(first, end, [](const auto& a, const auto& b) { return a[1] < b[1]; });
     // A lone point is given twice, and so drawn as a dot.
@@ -96,6 +127,22 @@ std::string escape(std::string_view text) {
   return out;
 }
 
+std::string html_opening(const std::string& title, const std::string& verdict) {
+  return fmt::format(
+      R"(<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{0}</title><style>{1}</style>
+<p id="verdict">{2}</p><h1>{0}</h1>
+)",
+      escape(title), kStyle, escape(verdict));
+}
+
+std::string html_list(const std::vector<std::string>& items) {
+  std::string out;
+  for (const std::string& item : items) out += fmt::format("<li>{}</li>\n", escape(item));
+  return out.empty() ? out : "<ul>" + out + "</ul>\n";
+}
+
 std::string html_table(const TextTable& table) {
   std::string out = "<div class=\"scroll\"><table>";
   for (std::size_t i = 0; i < std::min(table.size(), kMostRows + 1); ++i) {
@@ -106,7 +153,7 @@ std::string html_table(const TextTable& table) {
   }
   out += "</table></div>\n";
   if (table.size() > kMostRows + 1)
-    out += fmt::format("<p>summary.json has the other {}.</p>\n", table.size() - kMostRows - 1);
+    out += fmt::format("<p>The JSON has the other {}.</p>\n", table.size() - kMostRows - 1);
   return out;
 }
 
@@ -141,6 +188,16 @@ std::string html_section(const char* title, const std::string& body) {
 
 std::string html_section(const char* title, const TextTable& table) {
   return html_section(title, table.empty() ? "" : html_table(table));
+}
+
+std::string time_label(double time, std::int64_t span, bool has_time) {
+  if (!has_time) return fmt::format("{:.0f}", time);
+  return format_time(std::llround(time)).substr(0, span > 10 * kDay ? 10 : 16);
+}
+
+std::string growth_label(double log) {
+  return std::abs(log) < 700 ? fmt::format("×{:.4g}", std::exp(log))
+                             : fmt::format("×1e{:+.0f}", log / std::numbers::ln10);
 }
 
 std::string svg_chart(const Chart& chart) {

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-#include <numbers>
 
-#include "lockstep/data/timestamp.hpp"
 #include "lockstep/market/labels.hpp"
 
 namespace lockstep {
@@ -35,14 +33,11 @@ Chart mean_chart(Chart chart, const char* title, const Outline& values, std::siz
 /// Of shares over time, with a mark where each fold begins.
 Chart small_chart(const ReportSource& source) {
   const Ledger& ledger = *source.ledger;
-  const std::size_t letters = ledger.last_time - ledger.folds[0].first_time > 10 * kDay ? 10 : 16;
-  Chart chart{.x_label =
-                  [letters, has_time = source.has_time](double time) {
-                    return has_time ? format_time(std::llround(time)).substr(0, letters)
-                                    : fmt::format("{:.0f}", time);
-                  },
-              .y_label = percent,
-              .height = 150};
+  Chart chart{
+      .x_label = [span = ledger.last_time - ledger.folds[0].first_time, has_time = source.has_time](
+                     double time) { return time_label(time, span, has_time); },
+      .y_label = percent,
+      .height = 150};
   for (const Ledger::Fold& fold : std::span(ledger.folds).subspan(1))
     chart.marks.push_back(static_cast<double>(fold.first_time));
   return chart;
@@ -56,16 +51,7 @@ std::string equity_charts(const ReportSource& source) {
   Chart small = small_chart(source);
   const Curve own{"model", "own", ledger.curves[kModel].equity.extremes()};
   const Curve held{"buy-and-hold", "held", ledger.curves[kBuyAndHold].equity.extremes()};
-  Chart equity{"Equity",
-               {},
-               small.x_label,
-               [](double log) {
-                 return std::abs(log) < 700 ? fmt::format("×{:.4g}", std::exp(log))
-                                            : fmt::format("×1e{:+.0f}", log / std::numbers::ln10);
-               },
-               320,
-               small.marks,
-               true};
+  Chart equity{"Equity", {}, small.x_label, growth_label, 320, small.marks, true};
   for (const EquityCurves& member : ledger.member_curves)
     equity.curves.push_back(
         {equity.curves.empty() ? "seeds" : "", "own thin", member.equity.extremes()});

@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include <cmath>
-
 #include <fstream>
+
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/store/run_folder.hpp"

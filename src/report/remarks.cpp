@@ -71,6 +71,23 @@ void add_result(Remarks& remarks, const Json& summary) {
   }
 }
 
+void add_trust(Remarks& remarks, const Json& summary) {
+  std::vector<std::string> names;
+  for (const Json& name : summary.value("trusted_features", Json::array()))
+    names.push_back(quote(name.get<std::string>()));
+  if (names.empty()) return;
+  remarks.push_back(fmt::format(
+      "By --trust-features, the verdict takes on trust that these see no later bars: {}.",
+      first_few(names)));
+  for (const Json& leak : summary.at("leaks")) {
+    if (!leak.at("trusted")) continue;
+    remarks.push_back(fmt::format("That overrules a finding on {}: {}.",
+                                  quote(leak.at("feature").get<std::string>()),
+                                  leak.at("evidence").get<std::string>()));
+    break;
+  }
+}
+
 void add_terms(Remarks& remarks, const Json& summary) {
   const Json& costs = summary.at("costs");
   if (has_one_account(summary))
@@ -94,9 +111,20 @@ void add_terms(Remarks& remarks, const Json& summary) {
 
 }  // namespace
 
+std::vector<std::string> doubt_sentences(const Json& summary) {
+  std::vector<std::string> sentences;
+  for (const Json& doubt : summary.value("doubts", Json::array())) {
+    const std::string sentence = doubt.at("sentence");
+    if (summary.at("verdict").at("sentence").get<std::string>().find(sentence) == std::string::npos)
+      sentences.push_back(sentence);
+  }
+  return sentences;
+}
+
 std::vector<std::string> remarks_on(const Json& summary) {
   Remarks remarks;
   if (has(summary, "verdict")) add_result(remarks, summary);
+  add_trust(remarks, summary);
   if (summary.at("algo") == "signals")
     remarks.emplace_back(
         "The verdict takes on trust that each signal was made without sight of later bars.");

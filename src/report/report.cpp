@@ -13,31 +13,6 @@ namespace {
 
 constexpr std::size_t kFeaturesShown = 20;
 
-constexpr const char* kStyle = R"(
-:root { color-scheme: light dark; --own: #1667c9; --held: #c77700; --faint: #8884; }
-@media (prefers-color-scheme: dark) { :root { --own: #6db1ff; --held: #f0a83c; } }
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 1000px; margin: 2em auto; padding: 0 1em; }
-#verdict { font-size: 1.25em; border-left: 4px solid var(--own); padding-left: .8em; }
-h1 { font-size: 1em; font-weight: normal; opacity: .7; overflow-wrap: anywhere; }
-h2 { font-size: 1.15em; margin-top: 2em; }
-figure { margin: 1.5em 0; } figcaption { font-weight: 600; }
-figcaption span { font-weight: normal; margin-left: 1em; } figcaption span::before { content: "— "; font-weight: 900; }
-svg { width: 100%; } text { font-size: 12px; fill: currentColor; }
-polyline { fill: none; stroke: currentColor; stroke-width: 1.5; stroke-linejoin: round; stroke-linecap: round; }
-.own { color: var(--own); } .held { color: var(--held); } .seen { color: #c0392b; }
-polyline.thin { stroke-width: 1; opacity: .4; } span.thin { opacity: .6; }
-.grid { stroke: var(--faint); } .mark { stroke: #888; stroke-dasharray: 3 4; }
-.scroll { overflow-x: auto; } table { font-size: 13px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .2em .6em; text-align: right; white-space: nowrap; border-bottom: 1px solid var(--faint); }
-th { white-space: normal; vertical-align: bottom; }
-th:first-child, td:first-child { text-align: left; padding-left: 0; }
-.bars { display: inline-table; vertical-align: top; margin: 0 2em 1em 0; } .bars td { border: 0; }
-.bars td:last-child { width: 110px; } .bars i { display: block; height: .8em; background: var(--own); }
-.signed caption { text-align: left; font-size: 15px; font-weight: 600; white-space: nowrap; }
-.signed td:last-child { width: 220px; background: linear-gradient(#888, #888) center / 1px 100% no-repeat; }
-pre { columns: 17em; white-space: pre-wrap; overflow-wrap: anywhere; }
-)";
-
 std::string learning_chart(const ReportSource& source) {
   if (source.metrics.empty()) return "";
   const Json& first = source.metrics[0].at(0);
@@ -63,6 +38,31 @@ std::string learning_chart(const ReportSource& source) {
     chart.curves.insert(chart.curves.end(), {training, validation});
   }
   return svg_chart(chart);
+}
+
+/// A histogram of the surrogates' Sharpe ratios, and a line at the real one.
+std::string luck_chart(const Json& summary) {
+  if (!has(summary, "luck") || summary.at("luck").at("sharpes").empty()) return "";
+  const std::vector<double> sharpes = summary.at("luck").at("sharpes");
+  const double real = summary.at("test").at("sharpe");
+  const double low = std::min(std::ranges::min(sharpes), real) - 0.1;
+  const double high = std::max(std::ranges::max(sharpes), real) + 0.1;
+  std::vector<double> counts(sharpes.size() < 100 ? 30 : 60);
+  const double width = (high - low) / static_cast<double>(counts.size());
+  for (const double sharpe : sharpes) ++counts.at(static_cast<std::size_t>((sharpe - low) / width));
+  Curve bars{"surrogates", "held"};
+  for (double left = low; const double count : counts) {
+    bars.points.insert(bars.points.end(),
+                       {{left, 0}, {left, count}, {left + width, count}, {left + width, 0}});
+    left += width;
+  }
+  bars.is_whole = true;
+  return svg_chart(
+      {"Markets with no edge, by the Sharpe ratio of the same study on each",
+       {bars, {"real bars", "own", {{real, 0}, {real, std::ranges::max(counts)}}}},
+       [](double sharpe) { return fmt::format("{:.2f}", sharpe); },
+       [](double count) { return count == std::round(count) ? fmt::format("{:.0f}", count) : ""; },
+       200});
 }
 
 std::string action_mix(const Json& orders) {
@@ -116,20 +116,16 @@ std::string opening(const Json& summary) {
 
 void write_report(const std::filesystem::path& path, const ReportSource& source) {
   const Json& summary = source.summary;
-  const std::string title = escape(
-      fmt::format("Lockstep: {} on {}", source.settings.at("algo"), source.settings.at("data")));
-  std::string page = fmt::format(
-      R"(<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{0}</title><style>{1}</style>
-<p id="verdict">{2}</p><h1>{0}</h1>
-)",
-      title, kStyle, escape(opening(summary)));
+  std::string page = html_opening(fmt::format("Lockstep: {} on {}", source.settings.at("algo"),
+                                              source.settings.at("data")),
+                                  opening(summary)) +
+                     html_list(doubt_sentences(summary));
   if (const TextTable overall = overall_table(summary, true); !overall.empty())
     page += html_table(overall);
   page += fmt::format("<p>{}</p>\n", escape(fmt::to_string(fmt::join(remarks_on(summary), " ")))) +
           equity_charts(source);
-  page += html_section("Returns by month", month_table(summary)) +
+  page += html_section("Luck", luck_chart(summary)) +
+          html_section("Returns by month", month_table(summary)) +
           html_section("Predictions", prediction_charts(source)) +
           html_section("The portfolio", portfolio_charts(source)) +
           html_section("Largest contributors", contributor_table(summary));

@@ -57,24 +57,6 @@ std::string shown(double value, Style style) {
   }
 }
 
-/// The first row's measures choose the columns.
-TextTable measures_table(const std::string& title,
-                         const std::vector<std::pair<std::string, Json>>& rows, bool is_wide) {
-  if (rows.empty()) return {};
-  TextTable table{{title}};
-  for (const auto& [label, measures] : rows) table.push_back({label});
-  for (const Figure& figure : kFigures) {
-    if (!has(rows[0].second, figure.key) || !(is_wide || figure.is_narrow)) continue;
-    table[0].emplace_back(figure.title);
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      table[i + 1].push_back(has(rows[i].second, figure.key)
-                                 ? shown(rows[i].second.at(figure.key), figure.style)
-                                 : "");
-    }
-  }
-  return table;
-}
-
 /// A row for each item of a list that has two or more.
 template <class Label>
 TextTable list_table(const Json& summary, const char* key, const std::string& title, bool is_wide,
@@ -104,6 +86,39 @@ TextTable ends_of(TextTable table) {
 
 }  // namespace
 
+TextTable measures_table(const std::string& title,
+                         const std::vector<std::pair<std::string, Json>>& rows, bool is_wide) {
+  if (rows.empty()) return {};
+  TextTable table{{title}};
+  for (const auto& [label, measures] : rows) table.push_back({label});
+  for (const Figure& figure : kFigures) {
+    if (!has(rows[0].second, figure.key) || !(is_wide || figure.is_narrow)) continue;
+    table[0].emplace_back(figure.title);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      table[i + 1].push_back(has(rows[i].second, figure.key)
+                                 ? shown(rows[i].second.at(figure.key), figure.style)
+                                 : "");
+    }
+  }
+  return table;
+}
+
+std::string table_text(const TextTable& table) {
+  std::string out = table.empty() ? "" : "\n";
+  for (const auto& row : table) {
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::size_t width =
+          std::ranges::max(table, {},
+                           [&](const auto& other) { return other[column].size(); })[column]
+              .size();
+      out += column == 0 ? fmt::format("  {:<{}}", row[0], width)
+                         : fmt::format("{:>{}}", row[column], width + 3);
+    }
+    out += '\n';
+  }
+  return out;
+}
+
 std::string settings_text(const Json& settings) {
   Row pairs;
   for (const auto& [name, value] : settings.items())
@@ -119,6 +134,7 @@ TextTable overall_table(const Json& summary, bool is_wide) {
                                    {"zero_costs", "at zero costs"},
                                    {"double_costs", "at double costs"},
                                    {"one_bar_late", "one bar late"},
+                                   {"market_orders", "market orders only"},
                                    {"reference", "reference policy"},
                                    {"unseen", "model, unseen bars"},
                                    {"trained_on", "model, bars it was trained on"}}) {

@@ -7,13 +7,11 @@
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/eval/bootstrap.hpp"
+#include "lockstep/report/verdict.hpp"
 
 namespace lockstep {
 
 namespace {
-
-/// Below this the bootstrap has too few blocks to mean anything.
-constexpr int kFewestBars = 50;
 
 Json measures_json(const RunningMeasures& running, double bars_per_year) {
   const Measures m = running.result(bars_per_year);
@@ -112,8 +110,12 @@ Json score_information(const Information& information) {
 
 Json score_pair(const Comparison& pair, double bars_per_year, Benchmark benchmark, int threads) {
   RunningMean excess;
-  for (const auto& [own, held] : pair.growths)
+  RunningMean alpha;
+  const double beta = pair.own.result(bars_per_year).beta;
+  for (const auto& [own, held] : pair.growths) {
     excess.add(own - (benchmark == Benchmark::kCash ? 1 : held));
+    alpha.add(own - 1 - beta * (held - 1));
+  }
   Json scores{{"test", measures_json(pair.own, bars_per_year)},
               {"buy_and_hold", measures_json(pair.held, bars_per_year)}};
   const SharpeIntervals intervals = bootstrap_sharpe(pair.growths, bars_per_year, threads);
@@ -122,61 +124,33 @@ Json score_pair(const Comparison& pair, double bars_per_year, Benchmark benchmar
        {"sharpe_high", intervals.own.high},
        {"sharpe_over_holding_low", intervals.over_market.low},
        {"sharpe_over_holding_high", intervals.over_market.high},
+       {"alpha", alpha.mean() * bars_per_year},
+       {"alpha_low", intervals.alpha.low},
+       {"alpha_high", intervals.alpha.high},
+       {"long_share", ratio(static_cast<double>(pair.bars_long), alpha.count)},
        {"excess_return", excess.mean() * bars_per_year},
        {"information_ratio", excess.mean_over_deviation() * std::sqrt(bars_per_year)}});
   return scores;
 }
 
-Json verdict_on(const Json& pair, Benchmark benchmark) {
-  const Json& test = pair.at("test");
-  const auto figure = [&](const char* key) { return test.at(key).get<double>(); };
-  const bool can_tell = figure("trades") > 0 && figure("bars") >= kFewestBars;
-  const bool beats_luck = can_tell && figure("sharpe_low") > 0;
-  const bool beats_holding = can_tell && figure("sharpe_over_holding_low") > 0;
-  const bool is_against_cash = benchmark == Benchmark::kCash;
-  const char* luck = figure("sharpe_high") < 0 ? "The model loses money, by more than luck explains"
-                                               : "The result cannot be told from luck";
-  if (beats_luck) luck = "The result is better than luck explains";
-  const char* holding = figure("sharpe_over_holding_high") < 0
-                            ? "it is worse than simply holding"
-                            : "it cannot be told from simply holding";
-  const std::string sharpe =
-      fmt::format("its Sharpe ratio on unseen bars is {:.2f} (95% interval {:.2f} to {:.2f})",
-                  figure("sharpe"), figure("sharpe_low"), figure("sharpe_high"));
-  std::string sentence =
-      is_against_cash ? fmt::format("{}: against cash, {}.", luck, sharpe)
-                      : fmt::format("{}, and {}: {}, and that of holding is {:.2f}.", luck,
-                                    beats_holding ? "it is better than simply holding" : holding,
-                                    sharpe, pair.at("buy_and_hold").at("sharpe").get<double>());
-  if (figure("bars") < kFewestBars)
-    sentence = fmt::format(
-        "{} unseen bars are too few to tell the result from luck, or from simply holding.",
-        figure("bars"));
-  if (figure("trades") == 0)
-    sentence =
-        "The model made no trades on the unseen bars, so there is no result to tell from luck or "
-        "from holding.";
-  return {{"skill", beats_luck && (beats_holding || is_against_cash)},
-          {"beats_luck", beats_luck},
-          {"beats_holding", beats_holding},
-          {"against", is_against_cash ? "cash" : "buy_and_hold"},
-          {"sentence", sentence}};
-}
-
-Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed, int threads) {
+Json score_ledger(const Ledger& ledger, const Dataset& data, const LeakCheck& leaks,
+                  std::int64_t first_seed, int threads) {
   Json scores = score_pair(ledger.whole, ledger.bars_per_year(), benchmark_of(ledger), threads);
   Json only_symbol{{"symbol", data.symbols()[0].name}};
   only_symbol.update(scores);
   if (data.has_time())
     scores["test"].update(period_json({ledger.folds[0].first_time, ledger.last_time + 1}, data));
-  scores["verdict"] = verdict_on(scores, benchmark_of(ledger));
   for (const auto& [variant, key] : {std::pair(kZeroCosts, "zero_costs"),
                                      {kDoubleCosts, "double_costs"},
                                      {kOneBarLate, "one_bar_late"},
+                                     {kMarketOrders, "market_orders"},
                                      {kReference, "reference"}}) {
     const RunningMeasures& running = ledger.variants.at(variant);
     if (running.bars() > 0) scores[key] = measures_json(running, ledger.bars_per_year());
   }
+  scores.update(summarise_leaks(leaks));
+  scores["doubts"] = find_doubts(scores, ledger, data);
+  scores["verdict"] = verdict_on(scores, benchmark_of(ledger), scores);
   if (ledger.information) add_information(scores, *ledger.information);
   if (ledger.true_information && scores.contains("reference"))
     scores["reference"].update(score_information(*ledger.true_information));

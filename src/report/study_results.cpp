@@ -10,6 +10,7 @@
 #include "lockstep/report/report.hpp"
 #include "lockstep/report/scores.hpp"
 #include "lockstep/report/summary.hpp"
+#include "lockstep/report/verdict.hpp"
 
 namespace lockstep {
 namespace {
@@ -39,13 +40,14 @@ std::optional<std::int64_t> first_decision_of(const Venue& venue) {
 
 }  // namespace
 
-StudyResults::StudyResults(const Study& study)
+StudyResults::StudyResults(const Study& study, LeakCheck leaks)
     : study_(study),
       plan_(study.plan()),
       settings_(plan_.settings()),
       data_(study.data()),
       threads_(study.backend().device->threads()),
       folder_(settings_.out),
+      leaks_(std::move(leaks)),
       model_(StoredModel::of(settings_, data_)) {
   if (settings_.learn.boosting.label != "column") return;
   table_splits_ =
@@ -185,7 +187,9 @@ void StudyResults::add_fold(FoldOutcome outcome) {
 void StudyResults::add_scores(Json& summary) const {
   summary["validation"] = folds_.back().at("validation");
   summary["closes_only"] = settings_.trades() && data_.prices() == Prices::kCloses;
-  if (ledger_files_) summary.update(score_ledger(ledger_, data_, settings_.learn.seed, threads_));
+  summary.update(ledger_files_
+                     ? score_ledger(ledger_, data_, leaks_, settings_.learn.seed, threads_)
+                     : summarise_leaks(leaks_));
   for (std::size_t i = 0; i < answers_.size(); ++i) {
     Json& scored = i == 0 ? summary : summary["by_seed"][i - 1];
     if (i > 0) scored["seed"] = settings_.learn.seed + i - 1;
@@ -261,16 +265,20 @@ Json StudyResults::write() {
     return has_ledger ? ledger_files_->commit() : LedgerFiles::found_in(folder_.root());
   });
   if (is_complete()) add_scores(summary);
-  const std::vector<std::vector<Json>> curves = learning_curves();
+  curves_ = learning_curves();
   merging.get();
   // What an earlier job left must not pass for this one's.
   std::vector<const char*> stale = committing.get();
   using Run = RunFolder;
   if (!is_complete()) stale.insert(stale.begin(), {Run::kSummary, Run::kReport, Run::kModel});
   if (is_complete() || exists(folder_.root() / Run::kModel)) folder_.set_aside(stale);
-  write_report(folder_.root() / Run::kReport, {summary, model_.settings, curves,
-                                               has_ledger ? &ledger_ : nullptr, data_.has_time()});
   return summary;
+}
+
+void StudyResults::write_page(const Json& summary) const {
+  write_report(folder_.root() / RunFolder::kReport,
+               {summary, model_.settings, curves_,
+                is_complete() && ledger_files_ ? &ledger_ : nullptr, data_.has_time()});
 }
 
 }  // namespace lockstep

@@ -22,7 +22,7 @@ std::string features_text(const Json& features) {
     width = std::max(width, csv_field(text(feature, "name")).size());
   constexpr const char* kRow = "  {:<{}}  {:>6}  {:>7}  {:>10}  {:>10}  {}\n";
   std::string out =
-      "\n" + fmt::format(kRow, "feature", width, "reach", "missing", "least", "most", "expression");
+      '\n' + fmt::format(kRow, "feature", width, "reach", "missing", "least", "most", "expression");
   for (const Json& feature : features) {
     const auto shown = [&](const char* key) {
       return has(feature, key) ? fmt::format("{:.4g}", number(feature, key)) : "";
@@ -66,22 +66,6 @@ std::string dataset_text(const Json& data) {
     out += fmt::format("label     {}, which sees {} bars ahead\n", text(data, "label_expression"),
                        data.at("label_reach").dump());
   return has(data, "by_feature") ? out + features_text(data.at("by_feature")) : out;
-}
-
-std::string table_text(const TextTable& table) {
-  std::string out = table.empty() ? "" : "\n";
-  for (const auto& row : table) {
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      const std::size_t width =
-          std::ranges::max(table, {},
-                           [&](const auto& other) { return other[column].size(); })[column]
-              .size();
-      out += column == 0 ? fmt::format("  {:<{}}", row[0], width)
-                         : fmt::format("{:>{}}", row[column], width + 3);
-    }
-    out += '\n';
-  }
-  return out;
 }
 
 std::string memory_text(const Json& memory) {
@@ -162,6 +146,7 @@ std::string run_text(const Json& run) {
     out += table_text(table);
   out += '\n';
   if (has(run, "verdict")) out += text(run.at("verdict"), "sentence") + '\n';
+  for (const std::string& doubt : doubt_sentences(run)) out += "Doubt: " + doubt + '\n';
   for (const std::string& remark : remarks_on(run)) out += remark + '\n';
   return out;
 }

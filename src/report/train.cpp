@@ -8,6 +8,8 @@
 #include "lockstep/report/progress.hpp"
 #include "lockstep/report/study_results.hpp"
 #include "lockstep/report/summary.hpp"
+#include "lockstep/report/surrogate_job.hpp"
+#include "lockstep/report/verdict.hpp"
 #include "lockstep/store/run_lock.hpp"
 
 namespace lockstep {
@@ -16,12 +18,12 @@ namespace {
 /// The root's view of one job: it shows the progress, and gathers and writes the results.
 class Job final : public StudyListener {
  public:
-  Job(const World& world, const Study& study, const Stopwatch& age)
+  Job(const World& world, const Study& study, const Stopwatch& age, LeakCheck leaks)
       : world_(world),
         study_(study),
         settings_(study.plan().settings()),
         age_(age),
-        results_(study) {
+        results_(study, std::move(leaks)) {
     if (settings_.progress != "none") introduce();
     progress_ = std::make_unique<Progress>(settings_.progress, study.coordinator().progress());
   }
@@ -47,10 +49,6 @@ class Job final : public StudyListener {
     Json summary = results_.write();
     scoring_seconds_ += scoring.seconds();
     summary["job"] = summarise();
-    const RunFolder folder(settings_.out);
-    folder.write_summary(summary);
-    study_.coordinator().mark_reported();
-    if (results_.is_complete()) folder.remove_superseded();
     if (study_.data().is_out_of_date()) {
       fmt::print(stderr,
                  "warning: {} has changed since the run began; the results are of the data as it "
@@ -58,6 +56,15 @@ class Job final : public StudyListener {
                  settings_.data);
     }
     return summary;
+  }
+
+  void publish(Json& summary) const {
+    results_.write_page(summary);
+    summary["job"]["seconds"] = age_.seconds();
+    const RunFolder folder(settings_.out);
+    folder.write_summary(summary);
+    study_.coordinator().mark_reported();
+    if (results_.is_complete()) folder.remove_superseded();
   }
 
  private:
@@ -136,6 +143,40 @@ SettingValues share_settings(const World& world, const std::optional<Manifest>& 
   return Json::parse(text);
 }
 
+/// Warns of what will keep the verdict from a claim of skill.
+LeakCheck check_study(const Study& study) {
+  const TrainSettings& settings = study.plan().settings();
+  LeakCheck leaks =
+      check_for_leaks(study.plan().with_used_features(study.data()),
+                      std::array{settings.trust_features}, study.backend().device->threads());
+  warn(leaks.warnings());
+  if (settings.surrogates > 0 && settings.surrogates < kFewestSurrogates)
+    warn(
+        std::array{fmt::format("fewer than {} surrogates can never reach a p-value of {}, so no "
+                               "skill will be claimed; --resume may raise --surrogates",
+                               kFewestSurrogates, kSignificance)});
+  return leaks;
+}
+
+/// The real study's results are written before its surrogates train, and again after. The job is
+/// the root's.
+Json conclude(const World& world, Study& study, Job* job) {
+  Json summary = job != nullptr ? job->finish() : Json();
+  SurrogateJob surrogates(world, study, summary);
+  const auto publish = [&] {
+    surrogates.add_to(summary);
+    job->publish(summary);
+  };
+  if (job != nullptr) publish();
+  if (!surrogates.has_work()) return summary;
+  const Stopwatch training;
+  surrogates.run();
+  if (job == nullptr) return summary;
+  summary["job"]["surrogate_seconds"] = training.seconds();
+  publish();
+  return summary;
+}
+
 }  // namespace
 
 Json train(const World& world, const SettingValues& given, const Names& chose,
@@ -161,14 +202,14 @@ Json train(const World& world, const SettingValues& given, const Names& chose,
   if (world.is_root()) warn(unused_in_training(study.plan().settings(), chose, study.data()));
   if (settings.dry_run) return summarise_memory(*study.backend().device, study.largest_member());
   study.prepare();
-  if (!world.is_root()) {
-    study.run(nullptr);
-    return {};
+  std::optional<Job> job;
+  if (world.is_root()) {
+    LeakCheck leaks = check_study(study);
+    lock.confirm();
+    job.emplace(world, study, age, std::move(leaks));
   }
-  lock.confirm();
-  Job job(world, study, age);
-  study.run(&job);
-  return job.finish();
+  study.run(job ? &*job : nullptr);
+  return conclude(world, study, job ? &*job : nullptr);
 }
 
 }  // namespace lockstep

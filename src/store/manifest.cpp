@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lockstep/core/text.hpp"
+
 namespace lockstep {
 
 namespace {
@@ -33,8 +35,16 @@ Validated validated_from(const Json& json) {
 }  // namespace
 
 std::string Member::name() const {
-  return fmt::format("fold{:02}-trial{:02}-seed{:02}{}", fold + 1, trial + 1, seed + 1,
-                     is_refit ? "-refit" : "");
+  return fmt::format("{}fold{:02}-trial{:02}-seed{:02}{}",
+                     surrogate > 0 ? fmt::format("surrogate{:04}-", surrogate) : "", fold + 1,
+                     trial + 1, seed + 1, is_refit ? "-refit" : "");
+}
+
+int Member::surrogate_in(std::string_view name) {
+  constexpr std::string_view kStart = "surrogate";
+  if (!name.starts_with(kStart)) return 0;
+  return static_cast<int>(
+      parse_integer(name.substr(0, name.find('-')).substr(kStart.size())).value_or(0));
 }
 
 Json Manifest::json() const {
@@ -44,6 +54,7 @@ Json Manifest::json() const {
                     {"trial", member.trial == Member::kUnchosen ? Json() : Json(member.trial + 1)},
                     {"seed", member.seed + 1},
                     {"refit", member.is_refit}});
+    if (member.surrogate > 0) list.back()["surrogate"] = member.surrogate;
   }
   return {{"format_version", kRunVersion}, {"settings", settings},
           {"data_hash", data_hash},        {"schedule_length", schedule_length},
@@ -57,10 +68,24 @@ Manifest Manifest::from(const Json& json) {
     const auto number = [&](const char* key) {
       return has(member, key) ? member.at(key).get<int>() - 1 : Member::kUnchosen;
     };
-    manifest.members.push_back(
-        {number("fold"), number("trial"), number("seed"), member.at("refit")});
+    manifest.members.push_back({number("fold"), number("trial"), number("seed"), member.at("refit"),
+                                member.value("surrogate", 0)});
   }
   return manifest;
+}
+
+Json SurrogateScores::json() const {
+  Json list = Json::array();
+  for (const auto& [sharpe, iterations, fingerprint] : scores)
+    list.push_back({{"sharpe", sharpe}, {"iterations", iterations}, {"fingerprint", fingerprint}});
+  return {{"study", study}, {"scores", std::move(list)}};
+}
+
+SurrogateScores SurrogateScores::from(const Json& json) {
+  SurrogateScores stored{json.at("study")};
+  for (const Json& one : json.at("scores"))
+    stored.scores.push_back({one.at("sharpe"), one.at("iterations"), one.at("fingerprint")});
+  return stored;
 }
 
 MemberResult MemberResult::of(const RunState& state) {

@@ -22,6 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kManifest = "study.json";
 constexpr const char* kSuperseded = "superseded";
+constexpr const char* kSurrogateScores = "surrogates.json";
 constexpr const char* kLock = ".lock";
 
 std::vector<fs::path> sorted_entries(const fs::path& folder) {
@@ -100,6 +101,25 @@ StoredModel RunFolder::model() const {
   throw InputError(root_.string() + (holds_run()
                                          ? ": the run has no model yet; --resume goes on with it"
                                          : ": there is no run"));
+}
+
+SurrogateScores RunFolder::surrogate_scores(const std::string& study) const {
+  try {
+    const SurrogateScores stored =
+        SurrogateScores::from(Json::parse(std::ifstream(root_ / kMembers / kSurrogateScores)));
+    return stored.study == study ? stored : SurrogateScores{study};
+  } catch (const Json::exception&) {
+    return {study};
+  }
+}
+
+void RunFolder::write_surrogate_scores(const SurrogateScores& scores) const {
+  fs::create_directories(root_ / kMembers);
+  write_text_file(root_ / kMembers / kSurrogateScores, json_text(scores.json(), 1) + "\n");
+  for (const fs::path& path : sorted_entries(root_ / kMembers)) {
+    const int surrogate = Member::surrogate_in(path.filename().string());
+    if (surrogate > 0 && surrogate <= std::ssize(scores.scores)) fs::remove_all(path);
+  }
 }
 
 std::shared_ptr<void> RunFolder::lock() const {

@@ -21,6 +21,9 @@ constexpr std::size_t kMostBlockBars = 1 << 15;
 /// A member's models, reports and blocks of bars.
 constexpr std::size_t kHostBytesOfAMember = std::size_t{16} << 20;
 
+/// Beside those of the folds in training: the latest that was made, and the one being scored.
+constexpr std::size_t kSurrogatesHeld = 2;
+
 /// While one group of agents waits for the host, or plays on a few multiprocessors, others learn.
 constexpr int kAgentSlots = 3;
 /// A launch of several rounds of blocks loses less to its last, uneven round.
@@ -98,7 +101,21 @@ HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const
     if (settings.learn.boosting.is_relative()) needs.fold += 28 * training;
     needs.least_on_device = rows * 32 / ranks;
   }
+  if (plan.has_surrogates()) {
+    needs.fold += data.bytes() / plan.folds();
+    needs.scoring += kSurrogatesHeld * data.bytes();
+  }
   return needs;
+}
+
+void check_room_for_surrogates(const Backend& backend, const Dataset& data,
+                               const TrainSettings& settings) {
+  const std::size_t least = (kSurrogatesHeld + 1) * data.bytes();
+  if (settings.surrogates == 0 || least <= backend.host_limit) return;
+  throw OutOfRoom(
+      fmt::format("--surrogates needs {} of host memory on each rank for copies of this data, and "
+                  "a rank has {}",
+                  bytes_text(least), bytes_text(backend.host_limit)));
 }
 
 void keep_to_host_limit(Backend& backend, const Dataset& data, const TrainSettings& settings,
@@ -131,7 +148,7 @@ Capacity plan_capacity(const Backend& backend, const Dataset& data, const StudyP
   int kinds = 1;
   for (int trial = 0; trial < plan.trial_count(); ++trial)
     kinds = std::max(kinds, plan.data_of(trial) + 1);
-  const int all_folds = plan.folds() * (kinds + (settings.refit ? 1 : 0));
+  const int all_folds = plan.stages() * (kinds + (settings.refit ? 1 : 0));
   // Half is left for trials that are larger than the one that was tried.
   const std::size_t device_room = device.free_bytes() / 2;
   const std::size_t host_room =

@@ -105,7 +105,7 @@ void Coordinator::open(StudyListener& listener, int takers, int most) {
   };
   manifest_.is_reported = manifest_.is_reported && std::ranges::all_of(records(), is_finished);
   // Until the data has been checked, its hash must not be taken for the run's.
-  if (!dealer_.is_checking()) write_manifest();
+  if (!dealer_.is_checking() && !plan_.has_surrogates()) write_manifest();
   scorer_ = std::thread([this] { guarded([this] { score_folds(); }); });
 }
 
@@ -216,18 +216,24 @@ void Coordinator::write(MemberReport& report) {
   changed_.notify_all();
 }
 
-FoldOutcome Coordinator::outcome_of(int fold) {
+FoldOutcome Coordinator::outcome_of(int stage) {
+  const Member first = dealer_.records_of(stage).front().member;
   const auto diverged = [&](const std::string& cause, const char* which) {
-    if (plan_.size() == 1) return Diverged(cause);
-    return Diverged(cause, fmt::format(" (in {} of fold {})", which, fold + 1));
+    if (plan_.size() == 1 && first.surrogate == 0) return Diverged(cause);
+    const std::string market =
+        first.surrogate > 0 ? fmt::format(" of surrogate {}", first.surrogate) : "";
+    return Diverged(cause, fmt::format(" (in {} of fold {}{})", which, first.fold + 1, market));
   };
-  TrialChoice choice = dealer_.choice(fold).value_or(TrialChoice());
+  TrialChoice choice = dealer_.choice(stage).value_or(TrialChoice());
   if (!choice.chosen)
     throw diverged(choice.trials.at(0).divergence,
                    plan_.trial_count() > 1 ? "every trial" : "a model");
-  FoldOutcome outcome{fold, std::move(choice.trials), *choice.chosen, choice.way};
+  FoldOutcome outcome{first.surrogate, first.fold, std::move(choice.trials), *choice.chosen,
+                      choice.way};
+  for (const Dealer::Record& record : dealer_.records_of(stage))
+    outcome.results.push_back(record.result);
   for (int seed = 0; seed < plan_.seeds(); ++seed) {
-    const Member member{fold, outcome.chosen, seed, plan_.settings().refit};
+    const Member member{first.fold, outcome.chosen, seed, plan_.settings().refit, first.surrogate};
     const MemberResult& result = records()[plan_.index_of(member)].result;
     if (result.has_diverged()) throw diverged(result.divergence, "the refit");
     FoldOutcome::Kept& kept = outcome.kept.emplace_back();
@@ -235,20 +241,21 @@ FoldOutcome Coordinator::outcome_of(int fold) {
       kept.decisions = std::move(decided.mapped());
     kept.checkpoint = plan_.folder_of(member).checkpoint(result.iteration);
     // A refit has no validation, and keeps the threshold that was chosen there.
-    kept.rule = records()[plan_.index_of({fold, outcome.chosen, seed})]
-                    .result.validated.at(choice.way)
-                    .rule;
+    kept.rule =
+        records()[plan_.index_of({first.fold, outcome.chosen, seed, false, first.surrogate})]
+            .result.validated.at(choice.way)
+            .rule;
     kept.decisions.rule = kept.rule.value_or(SignalRule());
   }
   return outcome;
 }
 
 void Coordinator::score_folds() {
-  for (int fold = 0; fold < plan_.folds(); ++fold) {
+  for (int stage = 0; stage < plan_.stages(); ++stage) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return stop_ || is_closing_ || dealer_.can_score(fold); });
-    if (stop_ || !dealer_.can_score(fold)) return;
-    FoldOutcome outcome = outcome_of(fold);
+    changed_.wait(lock, [&] { return stop_ || is_closing_ || dealer_.can_score(stage); });
+    if (stop_ || !dealer_.can_score(stage)) return;
+    FoldOutcome outcome = outcome_of(stage);
     lock.unlock();
     listener_->on_fold(std::move(outcome));
   }

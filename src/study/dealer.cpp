@@ -45,7 +45,7 @@ Dealer::Dealer(const StudyPlan& plan, int schedule_length, bool checks_first, Su
     record.must_be_seen = needs_check || !plan.is_study();
     if (needs_check && plan.is_study()) ++unchecked_;
   }
-  for (int fold = 0; fold < plan.folds() && !is_checking(); ++fold) choose_refits(fold);
+  for (int stage = 0; stage < plan.stages() && !is_checking(); ++stage) choose_refits(stage);
   fill_queue();
 }
 
@@ -59,13 +59,13 @@ bool Dealer::has_ended(const Record& record) const {
   return record.result.has_ended() || (!plan_.is_study() && record.result.is_scored);
 }
 
-std::span<const Dealer::Record> Dealer::records_of(int fold) const {
-  return std::span(records_).subspan(std::size_t{1} * fold * plan_.per_fold(), plan_.per_fold());
+std::span<const Dealer::Record> Dealer::records_of(int stage) const {
+  return std::span(records_).subspan(std::size_t{1} * stage * plan_.per_fold(), plan_.per_fold());
 }
 
-std::optional<TrialChoice> Dealer::choice(int fold) const {
+std::optional<TrialChoice> Dealer::choice(int stage) const {
   const std::size_t seeds = plan_.seeds();
-  const std::span records = records_of(fold).first(plan_.trial_count() * seeds);
+  const std::span records = records_of(stage).first(plan_.trial_count() * seeds);
   if (!std::ranges::all_of(records, [&](const Record& record) { return has_ended(record); }))
     return std::nullopt;
   TrialChoice choice;
@@ -81,20 +81,21 @@ std::optional<TrialChoice> Dealer::choice(int fold) const {
   return choice;
 }
 
-bool Dealer::can_score(int fold) const {
+bool Dealer::can_score(int stage) const {
   if (is_checking()) return false;
   const auto has_ended_too = [&](const Record& record) { return has_ended(record); };
-  if (std::ranges::all_of(records_of(fold), has_ended_too)) return true;
-  const std::optional<TrialChoice> made = plan_.settings().refit ? choice(fold) : std::nullopt;
+  if (std::ranges::all_of(records_of(stage), has_ended_too)) return true;
+  const std::optional<TrialChoice> made = plan_.settings().refit ? choice(stage) : std::nullopt;
   return made && !made->chosen;
 }
 
-void Dealer::choose_refits(int fold) {
-  if (!plan_.settings().refit || records_of(fold).back().member.trial != Member::kUnchosen) return;
-  const std::optional<int> trial = choice(fold).value_or(TrialChoice()).chosen;
+void Dealer::choose_refits(int stage) {
+  if (!plan_.settings().refit || records_of(stage).back().member.trial != Member::kUnchosen) return;
+  const std::optional<int> trial = choice(stage).value_or(TrialChoice()).chosen;
   for (int seed = 0; trial && seed < plan_.seeds(); ++seed) {
-    const Member member{fold, *trial, seed, true};
-    const int iterations = records_[plan_.index_of({fold, *trial, seed})].result.chosen_iteration;
+    Member member = records_of(stage)[*trial * plan_.seeds() + seed].member;
+    const int iterations = records_[plan_.index_of(member)].result.chosen_iteration;
+    member.is_refit = true;
     records_[plan_.index_of(member)] = {member, iterations, survey_(member, iterations)};
   }
 }
@@ -142,9 +143,10 @@ Handout::Outlook Dealer::look_past(std::span<const MemberSpec> dealt) const {
   const TrainSettings& settings = plan_.settings();
   Handout::Outlook outlook{
       out_ > 0 && plan_.is_study() && (settings.refit || settings.stop_after > 0 || is_checking()),
-      queue_.empty() ? plan_.folds() : queue_.front().member.fold};
+      queue_.empty() ? plan_.stages() : plan_.stage_of(queue_.front().member)};
   const auto data_of = [&](const MemberSpec& spec) {
-    return std::tuple(spec.member.fold, plan_.data_of(spec.member.trial), spec.member.is_refit);
+    return std::tuple(plan_.stage_of(spec.member), plan_.data_of(spec.member.trial),
+                      spec.member.is_refit);
   };
   const auto next = std::ranges::find_if(queue_, [&](const MemberSpec& spec) {
     return std::ranges::find(dealt, data_of(spec), data_of) == dealt.end();
@@ -162,8 +164,8 @@ void Dealer::take_back(const Member& member, MemberResult result) {
   const bool ends_check =
       std::exchange(record.must_be_seen, false) && is_checking() && --unchecked_ == 0;
   if (is_checking()) return;
-  for (int fold = 0; fold < plan_.folds(); ++fold) {
-    if (ends_check || fold == member.fold) choose_refits(fold);
+  for (int stage = 0; stage < plan_.stages(); ++stage) {
+    if (ends_check || stage == plan_.stage_of(member)) choose_refits(stage);
   }
   if (queue_.empty()) fill_queue();
 }

@@ -6,16 +6,17 @@
 
 namespace lockstep {
 
-FoldCache::FoldCache(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+FoldCache::FoldCache(const Backend& backend, Markets& markets, const StudyPlan& plan,
                      std::span<const Split> splits, bool has_room)
     : backend_(backend.with_stream(backend.device->threads())),
-      data_(data),
+      markets_(markets),
       plan_(plan),
       splits_(splits),
       has_room_(has_room) {}
 
 FoldCache::Key FoldCache::key_of(const Member& member) const {
-  return {member.fold, has_room_ ? plan_.data_of(member.trial) : member.trial, member.is_refit};
+  return {plan_.stage_of(member), has_room_ ? plan_.data_of(member.trial) : member.trial,
+          member.is_refit};
 }
 
 FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
@@ -24,14 +25,16 @@ FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
   const World& world = backend_.world;
   const int threads = backend_.device->threads();
   const Split& split = splits_[member.fold];
-  const auto fold = std::make_shared<FoldData>(settings.features.apply(data_));
+  const auto fold =
+      std::make_shared<FoldData>(markets_.get(member.surrogate, threads), settings.features);
   fold->training = member.is_refit ? split.before_test : split.training;
   if (!member.is_refit) fold->validation = split.validation;
   fold->test = split.test;
   fold->bars = bars;
   if (settings.trades()) {
     const Venue validation(fold->data, fold->validation, settings.market);
-    fold->digests[2] = Venue(data_, split.test, plan_.settings().market).digest(world, threads);
+    fold->digests[2] =
+        Venue(*fold->market, split.test, plan_.settings().market).digest(world, threads);
     fold->digests[1] = validation.digest(world, threads);
     if (algorithm.is_agent && !member.is_refit)
       fold->holdout.emplace(world, validation, settings.learn.agent.validation_stretch, threads);
@@ -88,9 +91,9 @@ void FoldCache::prefetch(const Member& member) {
                             [task = std::move(loading)]() mutable { std::exchange(task, {})(); });
 }
 
-void FoldCache::forget_before(int fold) {
+void FoldCache::forget_before(int stage) {
   const std::scoped_lock lock(mutex_);
-  entries_.remove_if([fold](const Entry& entry) { return std::get<0>(entry.key) < fold; });
+  entries_.remove_if([stage](const Entry& entry) { return std::get<0>(entry.key) < stage; });
 }
 
 void FoldCache::clear() {

@@ -141,6 +141,7 @@ bool LinkServer::answer(const Mailbox::Request& request) {
 
 void LinkServer::serve() {
   constexpr double kRetrySeconds = 0.01;
+  const Waiting polling(Waiting::kNothing);
   std::list<Mailbox::Request> held;
   for (Stopwatch quiet, since_retry; !has_ended_ || !held.empty();) {
     if (std::optional<Mailbox::Request> next = mailbox_.receive()) {

@@ -70,8 +70,26 @@ Study::Study(const World& world, TrainSettings settings, std::optional<Manifest>
       team_(choose_team(world, data_, plan_)),
       backend_(open_beside_loading()),
       needs_(estimate_host_needs(backend_, data_, plan_, splits_)) {
+  check_room_for_surrogates(backend_, data_, plan_.settings());
+  make_worker();
+}
+
+Study::Study(Study& real, Range surrogates, int stop_after)
+    : world_(real.world_),
+      plan_(real.plan_.on_surrogates(surrogates, stop_after)),
+      stored_(real.coordinator_ ? std::optional(real.coordinator_->manifest()) : std::nullopt),
+      data_(real.data_),
+      splits_(real.splits_),
+      team_(choose_team(world_, data_, plan_)),
+      backend_(open_beside_loading()),
+      needs_(estimate_host_needs(backend_, data_, plan_, splits_)) {
+  real.worker_.reset();
+  make_worker();
+}
+
+void Study::make_worker() {
   keep_to_host_limit(backend_, data_, plan_.settings(), needs_);
-  worker_ = std::make_unique<Worker>(backend_, data_, plan_, splits_);
+  worker_ = std::make_unique<Worker>(backend_, markets_, plan_, splits_);
 }
 
 /// A GPU takes a while to start, and a study's data is read meanwhile.
@@ -93,7 +111,8 @@ Backend Study::open_beside_loading() {
 Worker::Sample Study::largest_member() {
   Worker::Sample most;
   for (int trial = 0; trial < plan_.trial_count(); ++trial) {
-    const Member member{plan_.folds() - 1, trial, 0, plan_.settings().refit};
+    const Member member{plan_.folds() - 1, trial, 0, plan_.settings().refit,
+                        plan_.member(0).surrogate};
     const Worker::Sample own = worker_->probe({member, 1, 0, 1}, {});
     if (own.usage.bytes > most.usage.bytes) most = own;
     worker_->forget();
@@ -117,8 +136,10 @@ Manifest Study::make_manifest() {
         "--resume cannot change the data: the rows of {} are not those that {} began with",
         data_.name(), settings.out));
   }
-  for (int index = 0; index < plan_.size(); ++index)
-    manifest.members.push_back(plan_.member(index));
+  for (int surrogate = 0; surrogate <= settings.surrogates && world_.is_root(); ++surrogate) {
+    for (int index = 0; index < plan_.size(); ++index)
+      manifest.members.emplace_back(plan_.member(index)).surrogate = surrogate;
+  }
   return manifest;
 }
 
@@ -133,13 +154,14 @@ void Study::probe_others(const Member& probed) {
   std::set tried{plan_.shape_of(probed.trial)};
   for (int trial = 0; trial < plan_.trial_count(); ++trial) {
     if (!tried.insert(plan_.shape_of(trial)).second) continue;
-    const Footprint own = worker_->probe({{probed.fold, trial}, 1, 0, 1}, {}).footprint;
+    const Footprint own =
+        worker_->probe({{probed.fold, trial, 0, false, probed.surrogate}, 1, 0, 1}, {}).footprint;
     sample_.footprint.member_bytes = std::max(sample_.footprint.member_bytes, own.member_bytes);
   }
 }
 
 void Study::prepare() {
-  Manifest manifest = make_manifest();
+  Manifest manifest = plan_.has_surrogates() ? stored_.value_or(Manifest()) : make_manifest();
   Handout first;
   if (world_.is_root()) {
     coordinator_ = std::make_unique<Coordinator>(plan_, std::move(manifest), stored_.has_value(),

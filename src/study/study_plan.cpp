@@ -12,6 +12,7 @@ namespace lockstep {
 namespace {
 
 constexpr std::size_t kMaxMembers = 10'000;
+constexpr std::int64_t kMaxSurrogateMembers = 200'000;
 
 /// Those that decide only how a forest's predictions are traded. `threshold` and `smoothing` are
 /// not among them, since stored studies have a member for each of their values.
@@ -97,6 +98,7 @@ void StudyPlan::check_features(Dataset& data, int threads) {
   }
   BoostingSettings& boosting = settings_.learn.boosting;
   if (learns_expression && !boosting.label_expression.empty()) {
+    label_expression_ = boosting.label_expression;
     const DataExpression label(data, {"--label-expression", boosting.label_expression},
                                Program::Future::kAllowed);
     data.set_labels(label.values<float>(threads), label.ahead());
@@ -106,7 +108,32 @@ void StudyPlan::check_features(Dataset& data, int threads) {
   boosting.stored_reach = static_cast<int>(data.label_reach());
 }
 
+Dataset StudyPlan::with_used_features(const Dataset& data) const {
+  std::set<int> columns;
+  std::set<int> seen;
+  for (int trial = 0; trial < trial_count(); ++trial) {
+    if (!seen.insert(data_of(trial)).second) continue;
+    const Dataset own = settings_for({0, trial}).features.apply(data);
+    for (int i = 0; i < own.feature_count(); ++i) columns.insert(own.column_of(i));
+  }
+  return data.with_features({columns.begin(), columns.end()});
+}
+
+void StudyPlan::check_surrogates(const Dataset& data) const {
+  if (settings_.surrogates == 0) return;
+  if (data.prices() == Prices::kNone)
+    throw InputError(data.name() +
+                     ": --surrogates mirrors prices, and it has none: no /ohlcv and no /targets");
+  if (!settings_.trades())
+    throw InputError(
+        "--surrogates compares Sharpe ratios, and this run trades nothing; that needs /time or "
+        "--bars-per-year, and no --no-trading");
+  if (settings_.split.test_fraction == 0 && settings_.test_from.empty())
+    throw InputError("--surrogates compares tests, and --test-fraction is 0");
+}
+
 void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warnings) {
+  check_surrogates(data);
   check_features(data, threads);
   if (!settings_.trades()) return;
   check_year_is_known(data, settings_.split.bars_per_year);
@@ -142,6 +169,17 @@ void StudyPlan::set_folds(int folds) {
     throw InputError(
         fmt::format("folds times trials times seeds is past the limit of {} models", kMaxMembers));
   }
+  if (std::int64_t{1} * size() * settings_.surrogates > kMaxSurrogateMembers) {
+    throw InputError(fmt::format("--surrogates times the study's {} models is past the limit of {}",
+                                 size(), kMaxSurrogateMembers));
+  }
+}
+
+StudyPlan StudyPlan::on_surrogates(Range surrogates, int stop_after) const {
+  StudyPlan plan = *this;
+  plan.markets_ = surrogates;
+  plan.settings_.stop_after = stop_after;
+  return plan;
 }
 
 bool StudyPlan::is_way(const std::string& name) const {
@@ -200,12 +238,14 @@ SettingValues StudyPlan::swept_values(int trial, int way) const {
 Member StudyPlan::member(int index) const {
   const int trial = index % per_fold() / seeds();
   const bool is_refit = trial == trial_count();
-  return {index / per_fold(), is_refit ? Member::kUnchosen : trial, index % seeds(), is_refit};
+  const int stage = index / per_fold();
+  return {stage % folds_, is_refit ? Member::kUnchosen : trial, index % seeds(), is_refit,
+          static_cast<int>(markets_.begin) + stage / folds_};
 }
 
 int StudyPlan::index_of(const Member& member) const {
-  return member.fold * per_fold() + (member.is_refit ? trial_count() : member.trial) * seeds() +
-         member.seed;
+  return stage_of(member) * per_fold() +
+         (member.is_refit ? trial_count() : member.trial) * seeds() + member.seed;
 }
 
 MemberFolder StudyPlan::folder_of(const Member& member) const {
@@ -227,6 +267,7 @@ TrainSettings StudyPlan::settings_for(const Member& member, int way) const {
   settings.seeds = 1;
   settings.sweep.clear();
   settings.refit = false;
+  settings.surrogates = 0;
   return settings;
 }
 

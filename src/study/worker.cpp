@@ -5,6 +5,7 @@
 
 #include "lockstep/cluster/signals.hpp"
 #include "lockstep/config/algorithms.hpp"
+#include "lockstep/core/waiting.hpp"
 
 namespace lockstep {
 namespace {
@@ -55,14 +56,14 @@ bool finds_room(const Backend& backend, const Dataset& data) {
 
 }  // namespace
 
-Worker::Worker(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+Worker::Worker(const Backend& backend, Markets& markets, const StudyPlan& plan,
                std::span<const Split> splits)
     : backend_(backend),
       team_(backend.world),
       plan_(plan),
       splits_(splits),
-      has_room_(finds_room(backend, data)),
-      folds_(backend, data, plan, splits, has_room_) {
+      has_room_(finds_room(backend, markets.real())),
+      folds_(backend, markets, plan, splits, has_room_) {
   // Memory that is kept for reuse would lie outside a limit.
   const BackendSettings& limits = plan.settings().backend;
   if (plan.size() > 1 && limits.max_gpu_memory.count == 0 && limits.max_host_memory.count == 0)
@@ -167,6 +168,7 @@ void Worker::run(Link* link, const Capacity& capacity) {
 }
 
 Handout Worker::take() {
+  const Waiting polling(Waiting::kNothing);
   Handout handout;
   while (link_ != nullptr) {
     if (is_stop_requested()) link_->stop(Link::Stop::kSignal);
@@ -188,7 +190,7 @@ void Worker::run_slot(std::size_t slot) {
     timings_[slot].waiting_seconds += waiting.seconds();
     if (fits) {
       folds_.forget_before(
-          std::min(handout.outlook.oldest_fold, handout.members.front().member.fold));
+          std::min(handout.outlook.oldest_stage, plan_.stage_of(handout.members.front().member)));
       if (capacity_.prefetches && handout.outlook.has_next) folds_.prefetch(handout.outlook.next);
       train(slot, std::move(group), handout, 0);
       continue;

@@ -14,14 +14,13 @@ using testing::IsEmpty;
 class ImportWarnings : public Import {
  protected:
   std::vector<std::string> warnings_of(const std::function<void(int, Bar&)>& change) {
-    std::string text = "time,open,high,low,close,volume,leak,next,honest\n";
+    std::string text = "time,open,high,low,close,volume\n";
     std::vector<Bar> bars = random_series("", 1500, 1).bars;
     for (int i = 0; i < 1500; ++i) change(i, bars[i]);
     for (int i = 1; i + 1 < 1500; ++i) {
       const Bar& bar = bars[i];
-      text += fmt::format("{},{},{},{},{},{},{},{},{}\n", bar.time, bar.open, bar.high, bar.low,
-                          bar.close, bar.volume, bars[i + 1].close > bar.close, bars[i + 1].close,
-                          bar.close / bars[i - 1].close);
+      text += fmt::format("{},{},{},{},{},{}\n", bar.time, bar.open, bar.high, bar.low, bar.close,
+                          bar.volume);
     }
     return all_of(text).warnings;
   }
@@ -40,9 +39,6 @@ TEST_F(ImportWarnings, WarnsOfWhatLooksWrong) {
                   *price /= i > 700 ? 2 : 1;
               }),
               ElementsAre(HasSubstr("at 2020-01-30T05:00:00Z, which looks like a split")));
-  settings.extra = "honest, LEAK,next";
-  EXPECT_THAT(warnings_of([](int, Bar&) {}), ElementsAre(HasSubstr("\"leak\" is nearly the next"),
-                                                         HasSubstr("\"next\" is nearly")));
 }
 
 TEST_F(ImportWarnings, WarnsOfSymbolsSpeltAlmostAlikeAndOfTooFewBars) {

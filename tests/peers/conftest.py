@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import h5py
 import pandas as pd
 import psutil
 import pytest
+
+# The benchmarks' markets serve the tests too.
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
 os.environ.update(
     NCCL_SOCKET_IFNAME="lo",

@@ -100,7 +100,9 @@ def test_a_mistake_is_refused_and_leaves_the_old_data_set(lockstep):
     assert lockstep.contents(".", ["data.h5"]) == before
 
 
-@pytest.mark.parametrize(("flag", "lag"), [("", "7D"), ("--join-lag 0", "0D"), ("--join-lag 45d", "45D")])
+@pytest.mark.parametrize(
+    ("flag", "lag"), [("", "7D"), ("--join-lag 0", "0D"), ("--join-lag 45d", "45D")]
+)
 def test_a_bar_sees_the_last_joined_value_that_is_old_enough(lockstep, flag, lag):
     bars = roughened(stocks(3, 200, 0), 0)
     weeks = pd.date_range("2021-01-20", periods=40, freq="7D")
@@ -231,7 +233,9 @@ def test_bars_are_read_as_they_were_at_import(lockstep, learner):
     (lockstep.folder / "bars.csv.gz").write_bytes(gzip.compress(text.encode()))
     lockstep.must("import bars.csv.gz --time-format '%d.%m.%Y %Hh%M' --timezone Asia/Tokyo -o d.h5")
     lockstep.must(f"train {learner} --data d.h5 --out run --iterations 2 --progress none")
-    assert lockstep.must("predict run --bars bars.csv.gz") == lockstep.must("predict run --data d.h5")
+    assert lockstep.must("predict run --bars bars.csv.gz") == lockstep.must(
+        "predict run --data d.h5"
+    )
 
 
 def test_chosen_features_train_as_a_data_set_of_those_alone(lockstep, learner, device):
@@ -244,7 +248,9 @@ def test_chosen_features_train_as_a_data_set_of_those_alone(lockstep, learner, d
     lockstep.must(f"{words} --data some.h5 --out alone")
     lockstep.must(f"{words} --data all.h5 --out run --drop-features r1,r3", ranks=2)
     assert lockstep.results("run") == lockstep.results("alone")
-    assert lockstep.must("predict run --data all.h5") == lockstep.must("predict alone --data some.h5")
+    assert lockstep.must("predict run --data all.h5") == lockstep.must(
+        "predict alone --data some.h5"
+    )
     lockstep.must(f"{words} --data all.h5 --out swept --sweep use-features=r9+r2,r1,all")
     members = sorted((lockstep.folder / "swept/members").iterdir())
     first = (members[0] / "metrics.jsonl").read_text()

@@ -32,7 +32,7 @@ class Invariance : public OnEachPath {
 
   void expect_one_fingerprint();
 
-  Program program;
+  Executable program;
   std::string learner = "--algo ppo --epochs 2 --minibatches 2";
 };
 LOCKSTEP_ON_EACH_PATH(Invariance);

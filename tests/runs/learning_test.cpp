@@ -24,7 +24,7 @@ class Learning : public OnEachPath {
     }
   }
 
-  Program program;
+  Executable program;
 };
 LOCKSTEP_ON_EACH_PATH(Learning);
 

@@ -39,7 +39,7 @@ class StudyInvariance : public OnEachPath {
     EXPECT_EQ(member, program.fingerprint("run"));
   }
 
-  Program program;
+  Executable program;
   std::string learner =
       "--lanes 3 --envs 9 --steps 45 --episode-length 40 --validation-stretch 70 ";
 };

@@ -32,7 +32,7 @@ class Train : public testing::Test {
     EXPECT_EQ(result.err.find("lockstep: "), result.err.rfind("lockstep: ")) << result.err;
   }
 
-  Program program;
+  Executable program;
 };
 
 TEST_F(Train, ScoresTheModelThatValidationChose) {

@@ -39,14 +39,14 @@ class TreeInvariance : public OnEachPath {
     EXPECT_THAT(log, HasSubstr("pages from a cache file"));
   }
 
-  Program program;
+  Executable program;
   std::string learner;
   std::string log;
 };
 LOCKSTEP_ON_PATHS(TreeInvariance, "cpu", "general");
 
 TEST_P(TreeInvariance, OfADenseTable) {
-  Table table = mixed_table(40'000, 45, 0.1);
+  MadeTable table = mixed_table(40'000, 45, 0.1);
   for (int row = 0; row < table.rows(); ++row)
     table.weights.push_back(static_cast<float>(row % 5) / 3);
   table.write(program / "data.h5");
@@ -62,7 +62,7 @@ TEST_P(TreeInvariance, OfADenseTable) {
 }
 
 TEST_P(TreeInvariance, OfASparseTable) {
-  Table table = mixed_table(40'000, 60, 0.85);
+  MadeTable table = mixed_table(40'000, 60, 0.85);
   for (float& label : table.labels) label = std::min(label, 1.F);
   table.write(program / "data.h5");
   learner = "--objective binary:logistic --categorical 0,1 --max-bin 32";
@@ -90,7 +90,7 @@ TEST_P(TreeInvariance, OfBars) {
 }
 
 TEST_P(TreeInvariance, OfMoreRanksThanRows) {
-  Table{1, {1, 2, 3, 4, 5}, {1, 5, 2, 4, 3}}.write(program / "data.h5");
+  MadeTable{1, {1, 2, 3, 4, 5}, {1, 5, 2, 4, 3}}.write(program / "data.h5");
   learner = "--validation-fraction 0 --test-fraction 0.4";
   EXPECT_EQ(train(4, ""), train(1, "--device cpu"));
 }

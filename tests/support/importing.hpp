@@ -9,7 +9,7 @@
 #include "lockstep/import/import.hpp"
 #include "support/scratch.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 /// 2022-03-14T00:00:00Z.
 inline constexpr std::int64_t kMonday = 1'647'216'000 * kSecond;
@@ -36,4 +36,4 @@ class Import : public testing::Test {
   ImportSettings settings;
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -5,7 +5,7 @@
 
 #include "lockstep/data/timestamp.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 Series random_series(const std::string& symbol, int bars, std::uint64_t seed, int first_hour,
                      double volatility) {
@@ -30,4 +30,4 @@ Market ragged_market() {
       {}};
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

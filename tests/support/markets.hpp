@@ -6,7 +6,7 @@
 
 #include "lockstep/features/dataset_writer.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 /// A seeded source for property tests.
 class Dice {
@@ -28,4 +28,4 @@ Series random_series(const std::string& symbol, int bars, std::uint64_t seed, in
 /// Three symbols that start and end at different times.
 Market ragged_market();
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -4,7 +4,7 @@
 
 #include "lockstep/nn/networks.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 namespace {
 
 const World kAlone;
@@ -46,4 +46,4 @@ Backend open_cpu(int threads) {
   return open_backend(kAlone, kAlone, {.device = "cpu", .threads = threads});
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -8,7 +8,7 @@
 #include "lockstep/cluster/backend.hpp"
 #include "lockstep/nn/settings.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 bool has_gpu();
 
@@ -26,7 +26,7 @@ class OnEachPath : public testing::TestWithParam<std::string> {
 
 Backend open_cpu(int threads = 2);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support
 
 #define LOCKSTEP_ON_PATHS(Suite, ...)                             \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(__VA_ARGS__), \

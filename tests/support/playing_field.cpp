@@ -1,6 +1,6 @@
 #include "support/playing_field.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 namespace {
 
 std::filesystem::path written(const std::filesystem::path& path) {
@@ -31,4 +31,4 @@ Outcome<double> PlayingField::trade(int position, int action, Account<double>& a
                    account);
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -4,7 +4,7 @@
 #include "support/reference_network.hpp"
 #include "support/scratch.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 /// A small training market on a device, and the same rows on the host to check results against.
 struct PlayingField {
@@ -29,4 +29,4 @@ struct PlayingField {
   std::vector<float> normalised{tape.features.begin(), tape.features.end()};
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-namespace lockstep {
+namespace lockstep::inline support {
 
-Result Program::run(const std::string& arguments, int ranks) const {
+Result Executable::run(const std::string& arguments, int ranks) const {
   const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("lockstep");
   const std::string launcher =
       ranks == 1 ? ""
@@ -25,21 +25,21 @@ Result Program::run(const std::string& arguments, int ranks) const {
   return {WEXITSTATUS(status), read_text(root() / ".out"), read_text(root() / ".err")};
 }
 
-Result Program::must(const std::string& arguments, int ranks) const {
+Result Executable::must(const std::string& arguments, int ranks) const {
   Result result = run(arguments, ranks);
   if (result.status == 0) return result;
   throw std::runtime_error(
       fmt::format("lockstep {} gave status {}:\n{}", arguments, result.status, result.err));
 }
 
-std::string Program::text(const std::string& path, const std::string& pointer) const {
+std::string Executable::text(const std::string& path, const std::string& pointer) const {
   const auto summary = nlohmann::json::parse(must("inspect --json " + path).out);
   const auto& value = summary.at(nlohmann::json::json_pointer(pointer));
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
-double Program::number(const std::string& path, const std::string& pointer) const {
+double Executable::number(const std::string& path, const std::string& pointer) const {
   return std::stod(text(path, pointer));
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -4,7 +4,7 @@
 
 #include "support/scratch.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 struct Result {
   int status = 0;
@@ -13,7 +13,7 @@ struct Result {
 };
 
 /// Runs the built program in a scratch folder, as a user would.
-class Program : public Scratch {
+class Executable : public Scratch {
  public:
   /// More ranks than one run under mpirun.
   [[nodiscard]] Result run(const std::string& arguments, int ranks = 1) const;
@@ -28,4 +28,4 @@ class Program : public Scratch {
   }
 };
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -6,7 +6,7 @@
 #include "lockstep/core/shard.hpp"
 #include "lockstep/nn/tasks.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 namespace {
 
 struct LayerParts {
@@ -126,4 +126,4 @@ double worst_layer_error(std::span<const Shape> shapes, const std::vector<double
   return worst;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -9,7 +9,7 @@
 #include "lockstep/nn/shape.hpp"
 #include "support/markets.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 std::vector<double> reference_outputs(const Shape& shape, std::span<const double> parameters,
                                       std::vector<double> input);
@@ -34,4 +34,4 @@ double finite_difference_error(std::span<const Shape> shapes, const std::vector<
 double worst_layer_error(std::span<const Shape> shapes, const std::vector<double>& a,
                          const std::vector<double>& b);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

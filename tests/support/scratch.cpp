@@ -6,7 +6,7 @@
 
 #include "lockstep/core/error.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 Scratch::Scratch() {
   std::string pattern = std::filesystem::temp_directory_path() / "lockstep-test-XXXXXX";
@@ -40,4 +40,4 @@ std::string refusal_of(const std::function<void()>& action) {
   return "no error";
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

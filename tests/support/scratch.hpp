@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-namespace lockstep {
+namespace lockstep::inline support {
 
 /// A folder that lasts as long as one test.
 class Scratch {
@@ -30,4 +30,4 @@ std::string read_text(const std::filesystem::path& path);
 /// The message of the InputError that `action` throws, or "no error".
 std::string refusal_of(const std::function<void()>& action);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

@@ -5,16 +5,16 @@
 #include "lockstep/data/hdf5_file.hpp"
 #include "support/markets.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
-RowSource Table::source() const {
+RowSource MadeTable::source() const {
   return {columns, rows(), {0, rows()}, rows(), [this](Range part) {
             return std::vector(values.begin() + part.begin * columns,
                                values.begin() + part.end * columns);
           }};
 }
 
-void Table::write(const std::filesystem::path& path) const {
+void MadeTable::write(const std::filesystem::path& path) const {
   Hdf5File file = Hdf5File::create(path, path);
   file.declare<float>("features", {rows(), columns});
   file.write_at("features", 0, values);
@@ -22,9 +22,9 @@ void Table::write(const std::filesystem::path& path) const {
   if (!weights.empty()) file.write("weights", weights);
 }
 
-Table mixed_table(int rows, int columns, double missing_share) {
+MadeTable mixed_table(int rows, int columns, double missing_share) {
   Dice dice(11);
-  Table table{columns};
+  MadeTable table{columns};
   for (int row = 0; row < rows; ++row) {
     std::vector<float> values{3.F * dice.below(9), 1.F * dice.below(3),  7, NAN,
                               1.F * dice.below(2), 0.5F * dice.below(11)};
@@ -42,4 +42,4 @@ Table mixed_table(int rows, int columns, double missing_share) {
   return table;
 }
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

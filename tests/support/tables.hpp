@@ -5,9 +5,9 @@
 
 #include "lockstep/trees/cuts.hpp"
 
-namespace lockstep {
+namespace lockstep::inline support {
 
-struct Table {
+struct MadeTable {
   int columns = 0;
   std::vector<float> values;
   std::vector<float> labels;
@@ -24,6 +24,6 @@ struct Table {
 
 /// Column 0 has 9 categories, 1 has 3, 2 is constant, 3 is all missing, 4 has two values and 5
 /// eleven; the rest are normal. The labels are 0, 1 and 2, and depend on several columns.
-Table mixed_table(int rows, int columns, double missing_share);
+MadeTable mixed_table(int rows, int columns, double missing_share);
 
-}  // namespace lockstep
+}  // namespace lockstep::inline support

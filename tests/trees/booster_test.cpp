@@ -16,7 +16,7 @@ using testing::FloatNear;
 
 class Boosting : public OnEachPath {
  protected:
-  Forest grow(const Table& table, const std::vector<int>& categorical = {}) {
+  Forest grow(const MadeTable& table, const std::vector<int>& categorical = {}) {
     const Backend backend = open_path();
     Booster booster(backend, table.source(),
                     find_cuts(backend, table.source(), categorical, settings.max_bin),
@@ -35,7 +35,7 @@ LOCKSTEP_ON_PATHS(Boosting, "cpu", "general");
 
 TEST_P(Boosting, GainsAndLeavesFollowTheFormulas) {
   // The mean is 4, so the gradients are 3, 3, -1 and -5. After alpha each side has 5.
-  const Table table{1, {10, 20, 30, 40}, {1, 1, 5, 9}};
+  const MadeTable table{1, {10, 20, 30, 40}, {1, 1, 5, 9}};
   settings = {.depth = 1,
               .learning_rate = 0.5,
               .lambda = 2,
@@ -71,7 +71,7 @@ TEST_P(Boosting, MissingValuesLearnTheirDirection) {
 }
 
 TEST_P(Boosting, CategoriesSplitByPartitionOrOneAgainstTheRest) {
-  const Table table{1, {0, 7, 30, 500}, {9, 0, 7, 0}};
+  const MadeTable table{1, {0, 7, 30, 500}, {9, 0, 7, 0}};
   const std::vector<float> with_unknown{0, 7, 30, 500, 8};
   EXPECT_THAT(grow(table, {0}).predict(with_unknown, 1), ElementsAre(8, 0, 8, 0, 0));
   settings.max_cat_to_onehot = 5;
@@ -80,7 +80,7 @@ TEST_P(Boosting, CategoriesSplitByPartitionOrOneAgainstTheRest) {
 }
 
 TEST_P(Boosting, SamplingTakesItsShareOfRowsAndColumns) {
-  const Table table = mixed_table(2000, 40, 0.1);
+  const MadeTable table = mixed_table(2000, 40, 0.1);
   settings = {.depth = 5,
               .min_child_weight = 1,
               .subsample = 0.3,
@@ -107,7 +107,7 @@ TEST_P(Boosting, SamplingTakesItsShareOfRowsAndColumns) {
 }
 
 TEST(Cuts, BinsShareOutTheValuesAndTiesWasteNone) {
-  const Table table{1, {0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, NAN}};
+  const MadeTable table{1, {0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, NAN}};
   const Cuts cuts = find_cuts(open_cpu(), table.source(), {}, 4);
   EXPECT_THAT(cuts.edges, ElementsAre(0, 1, 3, 5));
   EXPECT_EQ(cuts.columns[0].bits, 4);
@@ -117,7 +117,7 @@ TEST(Cuts, BinsShareOutTheValuesAndTiesWasteNone) {
 }
 
 TEST(Cuts, OfASampleAreNearTheQuantiles) {
-  Table table{1, std::vector<float>(600'000)};
+  MadeTable table{1, std::vector<float>(600'000)};
   std::iota(table.values.begin(), table.values.end(), 0.F);
   const Cuts cuts = find_cuts(open_cpu(), table.source(), {}, kMaxBins);
   ASSERT_EQ(cuts.edges.size(), kMaxBins);

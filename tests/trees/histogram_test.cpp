@@ -17,7 +17,7 @@ class Histograms {
  public:
   static constexpr int kLists = 4;  // The third is empty.
 
-  Histograms(Backend backend, const Table& table, const std::vector<int>& columns)
+  Histograms(Backend backend, const MadeTable& table, const std::vector<int>& columns)
       : table_(table),
         backend_(std::move(backend)),
         cuts_(find_cuts(backend_, table.source(), std::vector{0, 1}, kMaxBins)),
@@ -87,7 +87,7 @@ class Histograms {
   [[nodiscard]] std::string storage() const { return matrix_.bins().storage(); }
 
  private:
-  const Table& table_;
+  const MadeTable& table_;
   Backend backend_;
   Cuts cuts_;
   HistogramLayout layout_;
@@ -100,7 +100,7 @@ class Histogram : public OnEachPath {
  protected:
   /// Three tiles of 256 bins, and one of few.
   static void expect_plain_sums(double missing_share, const std::string& storage) {
-    const Table table = mixed_table(9001, 104, missing_share);
+    const MadeTable table = mixed_table(9001, 104, missing_share);
     std::vector<int> columns(102);
     std::iota(columns.begin(), columns.end(), 0);
     columns[9] = 103;
@@ -134,7 +134,7 @@ TEST_P(Histogram, OfSparseRowsEqualsAPlainLoops) {
 }
 
 TEST_P(Histogram, OfACategoryEqualsThatOfItsOneHotColumn) {
-  Table table = mixed_table(2000, 17, 0);
+  MadeTable table = mixed_table(2000, 17, 0);
   for (int i = 0; i < 9 * table.rows(); ++i)
     table.values[i / 9 * 17 + 8 + i % 9] = table.at(i / 9, 0) == 3.F * (i % 9) ? 1 : 0;
   std::vector<int> columns(17);
@@ -150,7 +150,7 @@ TEST_P(Histogram, OfACategoryEqualsThatOfItsOneHotColumn) {
 
 TEST_P(Histogram, MostlyMissingRowsTakeLessMemory) {
   const auto bytes = [](double missing_share) {
-    const Table table = mixed_table(3000, 64, missing_share);
+    const MadeTable table = mixed_table(3000, 64, missing_share);
     const Backend backend = open_path();
     const Cuts cuts = find_cuts(backend, table.source(), {}, kMaxBins);
     backend.device->set_limit(1 << 30);

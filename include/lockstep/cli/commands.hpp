@@ -15,6 +15,7 @@ struct CommandSettings {
   ImportSettings import;
   SynthSettings synth;
   BacktestSettings backtest;
+  CompareSettings compare;
   PredictSettings predict;
   ExportSettings exported;
   DoctorSettings doctor;

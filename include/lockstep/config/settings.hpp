@@ -26,6 +26,8 @@ struct TrainSettings {
   std::string sweep;
   std::string test_from;
   bool refit = false;
+  int surrogates = 0;
+  std::string trust_features;
   int at_once = 0;
   std::string distribute = "auto";
   bool prefetch = true;
@@ -67,6 +69,13 @@ struct BacktestSettings {
   FormatSettings formats = {};
   std::string signal = {};
   BarFiles bars = {};
+  std::string trust_features = {};
+};
+
+struct CompareSettings {
+  std::string output;
+  bool json = false;
+  std::optional<int> trials;
 };
 
 struct PredictSettings {
@@ -95,6 +104,7 @@ SettingTable setting_table(SynthSettings& settings);
 SettingTable setting_table(ImportSettings& settings);
 SettingTable setting_table(BacktestSettings& settings);
 SettingTable setting_table(PredictSettings& settings);
+SettingTable setting_table(CompareSettings& settings);
 SettingTable setting_table(ExportSettings& settings);
 SettingTable setting_table(DoctorSettings& settings);
 Setting output_setting(std::string& path, const char* help);

@@ -29,6 +29,7 @@ enum class Purpose : std::uint32_t {
   kDoctor,
   kSyntheticSymbol,
   kImportance,
+  kSurrogate,
 };
 
 using RandomWords = std::array<std::uint32_t, 4>;

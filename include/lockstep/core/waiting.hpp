@@ -7,6 +7,8 @@ namespace lockstep {
 /// Marks a wait for other ranks or for the GPU, which the watchdog holds to its deadline.
 class Waiting {
  public:
+  /// A thread that only polls for work waits for `kNothing`, so that its time is not taken for
+  /// work.
   enum Kind : std::int32_t { kNothing, kRanks, kGpu };
 
   explicit Waiting(Kind kind);

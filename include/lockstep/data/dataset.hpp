@@ -48,6 +48,9 @@ class Dataset {
 
   /// One that has only these of the file's features. It shares all else with this one.
   [[nodiscard]] Dataset with_features(std::vector<int> columns) const;
+  /// One with other prices, laid out as /ohlcv or else as /targets, and other columns. It has no
+  /// expected returns.
+  [[nodiscard]] Dataset with_prices(SharedArray<double> prices, SharedArray<double> columns) const;
   /// These take the place of the file's.
   void set_features(SharedArray<float> values) { features_.loaded = std::move(values); }
   void set_labels(SharedArray<float> values, std::int64_t reach);

@@ -20,6 +20,7 @@ struct Recipe {
   std::map<std::string, std::int64_t> joins;  ///< The lag of each joined file, in nanoseconds.
   std::map<std::string, std::string> flags;   ///< Those of `import` that say how to read the bars.
   bool has_vwap = false;                      ///< The bars had their own.
+  std::string trusted = {};                   ///< The value of --trust-features.
 
   /// Whether any feature is other than a built-in one. Only those can be NaN.
   [[nodiscard]] bool has_expressions() const;

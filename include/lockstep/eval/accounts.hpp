@@ -2,16 +2,16 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <memory>
 #include <optional>
 
-#include <deque>
 #include "lockstep/eval/decisions.hpp"
 #include "lockstep/eval/portfolio.hpp"
 
 namespace lockstep {
 
-/// What a result is shown beside. The three after buy-and-hold repeat the model's own orders, or
+/// What a result is shown beside. The four after buy-and-hold repeat the model's own orders, or
 /// for one account its weights.
 enum Variant : int {
   kModel,
@@ -19,6 +19,7 @@ enum Variant : int {
   kZeroCosts,
   kDoubleCosts,
   kOneBarLate,
+  kMarketOrders,
   kReference,
   kVariants
 };
@@ -32,7 +33,7 @@ struct AccountsBlock {
   };
 
   std::span<const std::int64_t> times;
-  /// Only a generated market has a reference.
+  /// Only an agent has other orders than market orders, and only a generated market a reference.
   std::array<std::vector<BarResult>, kVariants> whole;
   std::vector<std::vector<BarResult>> by_member;  ///< Where there are several, each by itself.
   std::vector<Deal> deals;                        ///< A deal's book is its member.

@@ -14,6 +14,7 @@ struct Interval {
 struct SharpeIntervals {
   Interval own;
   Interval over_market;  ///< Of the difference between the two Sharpe ratios.
+  Interval alpha;        ///< Of the mean return less beta times the market's, for a year.
 };
 
 /// In each bar: an account's growth, and the market's.

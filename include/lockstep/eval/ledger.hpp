@@ -15,6 +15,7 @@ struct Comparison {
   RunningMeasures own;
   RunningMeasures held;
   Growths growths;
+  std::int64_t bars_long = 0;  ///< With a quarter of the equity or more, net of shorts.
 
   void add(const BarResult& bar, const BarResult& holding);
 };
@@ -77,9 +78,10 @@ class Ledger {
   struct Test {
     const Venue& venue;
     std::span<const Decisions> members;
-    Horizon horizon;
+    Horizon horizon = {};
     std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
     Comparison* alone = nullptr;     ///< It gets this fold's bars too.
+    bool is_brief = false;           ///< Its predictions are not measured.
   };
 
   /// Folds come in the order of time. The listener may be null.
@@ -93,6 +95,9 @@ class Ledger {
   std::int64_t last_time = 0;
   Comparison whole;
   std::array<RunningMeasures, kVariants> variants;  ///< From kZeroCosts on.
+  // Of the model's bars.
+  RunningMean reversal;
+  RunningMean contrarian;
   std::array<Comparison, 2> by_seen;       ///< The unseen bars and the others, where a test tells.
   std::map<int, SymbolRecord> by_symbol;   ///< Of separate accounts, where there are several.
   std::vector<RunningMeasures> by_member;  ///< Where there are several.

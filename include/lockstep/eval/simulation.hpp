@@ -47,6 +47,7 @@ class Simulation {
   struct PartBar {
     std::optional<Move<double>> move;  ///< None where it has no bar, or its first.
     double close_before = 0;
+    StaleBar stale = {};
   };
 
   /// It refers to the venue.
@@ -88,6 +89,11 @@ class Simulation {
     SharedArray<std::int64_t> times;
     Range bars;                          ///< In the block.
     std::vector<std::int32_t> at_place;  ///< The index of each place's move, or kNoBar.
+    std::vector<StaleBar> stale;         ///< By place.
+    double last_change = 0;
+    double copied_opens = 0;  ///< Their share among the latest.
+
+    StaleBar staleness_of(const Move<double>& move);
   };
   /// One book's account of one part.
   struct Track {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
-
 #include <tuple>
 #include <utility>
+#include <vector>
+
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/market/step.hpp"
 
@@ -19,6 +19,22 @@ struct BarResult {
   std::int32_t fills = 0;
   std::int32_t round_trips = 0;  ///< Positions that were closed or flipped.
   std::int32_t unfilled = 0;     ///< Market orders that their first bar did not fill in full.
+  // These two count only where prices are stale: see `StaleBar`.
+  double contrarian = 0;  ///< The turnover that goes against the bar before, less that with it.
+  double reversal = 0;    ///< All the turnover, times what its bar gave back of the one before.
+};
+
+/// A symbol's prices are *stale* where its opens are copies of the close before, as they are with
+/// closes alone. An order then fills at a price that is already history.
+struct StaleBar {
+  double against = 0;  ///< 1 after a fall and -1 after a rise; 0 where prices are not stale.
+  double change = 0;   ///< From its open to its close.
+
+  /// Of a fill in this bar.
+  void count(double value, BarResult& result) const {
+    result.contrarian += against * value;
+    result.reversal += against * change * std::abs(value);
+  }
 };
 
 /// Accounts that each keep their own money, taken as one. No money moves between them, so each
@@ -43,7 +59,9 @@ class Pool {
             sum_.turnover + share * bar.turnover,
             sum_.fills + bar.fills,
             sum_.round_trips + bar.round_trips,
-            sum_.unfilled + bar.unfilled};
+            sum_.unfilled + bar.unfilled,
+            sum_.contrarian + share * bar.contrarian,
+            sum_.reversal + share * bar.reversal};
   }
 
   BarResult close() {
@@ -53,7 +71,9 @@ class Pool {
     if (before == 0) return {};
     scale_ = ratio(1.0, whole.growth);
     whole.exposure *= scale_;
-    for (double* amount : {&whole.growth, &whole.costs, &whole.turnover}) *amount /= before;
+    for (double* amount :
+         {&whole.growth, &whole.costs, &whole.turnover, &whole.contrarian, &whole.reversal})
+      *amount /= before;
     return whole;
   }
 

@@ -62,6 +62,7 @@ struct Node {
   Offsets reach = {};     ///< Through all its inputs.
   /// The latest bar of another symbol that it reads, counted likewise.
   std::optional<std::int64_t> latest_of_others = {};
+  bool reads_outside = false;  ///< A column other than the bar fields, through any input.
 
   /// Of each input.
   [[nodiscard]] Offsets reads() const {

@@ -9,6 +9,8 @@ namespace lockstep {
 Recipe builtin_recipe();
 /// Where none is stored, the features may still be the built-in ones, by their names.
 Recipe recipe_for(const std::optional<Recipe>& stored, const std::vector<std::string>& names);
+/// What can be made again of this data set's bars, whichever features this view of it has.
+Recipe usable_recipe(const Dataset& data);
 /// Its features, without its label.
 Program compile(const Recipe& recipe);
 
@@ -22,6 +24,10 @@ class DataExpression {
   /// By row. It is NaN where a symbol lacks some of the bars that a value reads.
   template <class T>
   [[nodiscard]] std::vector<T> values(int threads) const;
+  /// The data set's own features that it reads.
+  [[nodiscard]] std::vector<int> stored_features() const;
+  /// It reads a column other than the bar fields.
+  [[nodiscard]] bool reads_outside() const { return program_.nodes()[node_].reads_outside; }
   /// As the function of this name does for features.
   void check_separate_accounts() const;
 

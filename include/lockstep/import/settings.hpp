@@ -43,6 +43,7 @@ struct ImportSettings {
   std::string label_expression = {};
   std::vector<std::string> joins = {};
   std::vector<std::string> join_lags = {};
+  std::string trust_features = {};
   // These two are no flags.
   std::optional<Recipe> recipe = {};  ///< A model's, in place of the features.
   std::vector<KeptColumn> kept = {};

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 
-#include <array>
 #include "lockstep/core/portable.hpp"
 
 namespace lockstep {

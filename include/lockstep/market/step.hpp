@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-
 #include <limits>
+
 #include "lockstep/core/portable.hpp"
 #include "lockstep/market/order.hpp"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lockstep/config/settings.hpp"
+#include "lockstep/features/leaks.hpp"
 #include "lockstep/report/ledger_files.hpp"
 #include "lockstep/store/run_folder.hpp"
 
@@ -17,8 +18,12 @@ class Backtest {
   static void prepare(BacktestSettings& settings, Dataset& data, int threads);
 
   Backtest(std::filesystem::path output, const Dataset& data, LedgerFiles::Contents contents,
-           int threads)
-      : output_(std::move(output)), data_(data), contents_(contents), threads_(threads) {}
+           LeakCheck leaks, int threads)
+      : output_(std::move(output)),
+        data_(data),
+        contents_(contents),
+        leaks_(std::move(leaks)),
+        threads_(threads) {}
 
   void add(const Ledger::Test& test);
   /// Returns the summary. The report shows `settings`, which have "algo" and "data".
@@ -28,6 +33,7 @@ class Backtest {
   std::filesystem::path output_;
   const Dataset& data_;
   LedgerFiles::Contents contents_;
+  LeakCheck leaks_;
   int threads_;
   Ledger ledger_;
   std::unique_ptr<LedgerFiles> files_;

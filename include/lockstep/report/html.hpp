@@ -13,6 +13,11 @@ namespace lockstep {
 /// Every text that a user could have chosen goes through this.
 std::string escape(std::string_view text);
 
+/// A page up to its heading. Both are plain text.
+std::string html_opening(const std::string& title, const std::string& verdict);
+
+/// Empty without items.
+std::string html_list(const std::vector<std::string>& items);
 std::string html_table(const TextTable& table);
 
 using NamedValues = std::vector<std::pair<std::string, double>>;
@@ -31,6 +36,7 @@ struct Curve {
   std::string name;                           ///< Empty to leave it out of the legend.
   std::string style;                          ///< A class of the style sheet.
   std::vector<std::array<double, 2>> points;  ///< From left to right.
+  bool is_whole = false;                      ///< Every point is drawn.
 };
 
 struct Chart {
@@ -44,6 +50,11 @@ struct Chart {
   std::vector<double> marks = {};  ///< Vertical lines.
   bool is_logarithmic = false;     ///< The points hold natural logarithms.
 };
+
+/// For an axis that spans so many nanoseconds, or without /time rows.
+std::string time_label(double time, std::int64_t span, bool has_time);
+/// Of a natural logarithm.
+std::string growth_label(double log);
 
 /// Its size does not grow with the points: each column of pixels keeps its extremes.
 std::string svg_chart(const Chart& chart);

@@ -24,9 +24,17 @@ TextTable contributor_table(const Json& summary);
 TextTable month_table(const Json& summary);
 TextTable trial_table(const Json& summary);
 
+/// A row for each label and its measures. The first row's measures choose the columns.
+TextTable measures_table(const std::string& title,
+                         const std::vector<std::pair<std::string, Json>>& rows, bool is_wide);
+/// For a terminal.
+std::string table_text(const TextTable& table);
+
 /// As key=value.
 std::string settings_text(const Json& settings);
 
+/// Those of the doubts that the verdict's own sentence has not told.
+std::vector<std::string> doubt_sentences(const Json& summary);
 /// Sentences on how the result came about, and on what flatters it.
 std::vector<std::string> remarks_on(const Json& summary);
 

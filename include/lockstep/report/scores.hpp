@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lockstep/eval/ledger.hpp"
+#include "lockstep/features/leaks.hpp"
 #include "lockstep/store/run_folder.hpp"
 
 namespace lockstep {
@@ -19,11 +20,9 @@ Json score_pair(const Comparison& pair, double bars_per_year, Benchmark benchmar
 /// IC and rank IC, and each over its deviation.
 Json score_information(const Information& information);
 
-/// Whether such a pair shows skill, with a sentence that says so.
-Json verdict_on(const Json& pair, Benchmark benchmark);
-
-/// The whole with its variants and its verdict, and each symbol and seed.
-Json score_ledger(const Ledger& ledger, const Dataset& data, std::int64_t first_seed, int threads);
+/// The whole with its variants, doubts and verdict, and each symbol and seed.
+Json score_ledger(const Ledger& ledger, const Dataset& data, const LeakCheck& leaks,
+                  std::int64_t first_seed, int threads);
 
 /// The mean, deviation, least and most of each figure in the seeds' "test".
 Json spread_over(const Json& seeds);

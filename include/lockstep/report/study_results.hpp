@@ -5,6 +5,7 @@
 
 #include "lockstep/eval/importance.hpp"
 #include "lockstep/eval/table_scores.hpp"
+#include "lockstep/features/leaks.hpp"
 #include "lockstep/report/ledger_files.hpp"
 #include "lockstep/study/study.hpp"
 
@@ -14,13 +15,16 @@ namespace lockstep {
 /// and its ledger go straight to files that appear when all is whole.
 class StudyResults {
  public:
-  explicit StudyResults(const Study& study);
+  StudyResults(const Study& study, LeakCheck leaks);
 
   /// Any thread may call it.
   void add_model(int fold, int seed, const Snapshot& model);
   void add_fold(FoldOutcome outcome);
-  /// Writes all but the summary, and returns that. Unless every fold is in, it has no scores.
+  /// Writes all but the summary and the page, and returns the first. Unless every fold is in, it
+  /// has no scores.
   Json write();
+  /// After that, any number of times.
+  void write_page(const Json& summary) const;
   [[nodiscard]] bool is_complete() const { return std::ssize(model_.folds) == plan_.folds(); }
 
  private:
@@ -41,6 +45,7 @@ class StudyResults {
   const Dataset& data_;
   int threads_;
   RunFolder folder_;
+  LeakCheck leaks_;
 
   Json folds_ = Json::array();
   StoredModel model_;  ///< Without its members.
@@ -53,6 +58,7 @@ class StudyResults {
   /// Under --label column. Unlike a traded test, these begin with no bar of the window before.
   std::vector<Split> table_splits_;
   Json latest_;  ///< What the summary repeats of the latest fold.
+  std::vector<std::vector<Json>> curves_;
 };
 
 }  // namespace lockstep

@@ -11,7 +11,7 @@
 
 namespace lockstep {
 
-/// One model of a study. All three numbers count from 0.
+/// One model of a study. Its fold, trial and seed count from 0.
 struct Member {
   /// A refit's trial is that which its fold's validation chooses.
   static constexpr int kUnchosen = -1;
@@ -20,9 +20,12 @@ struct Member {
   int trial = 0;
   int seed = 0;  ///< Counted from the study's first.
   bool is_refit = false;
+  int surrogate = 0;  ///< From 1; 0 for the real bars.
 
   /// Of its folder.
   [[nodiscard]] std::string name() const;
+  /// That such a name has.
+  static int surrogate_in(std::string_view name);
 };
 
 /// study.json. It is written before any training, so no member holds what the others depend on.
@@ -36,6 +39,22 @@ struct Manifest {
 
   [[nodiscard]] Json json() const;
   static Manifest from(const Json& json);
+};
+
+/// What is kept of the surrogates that have been scored, which are the first so many.
+struct SurrogateScores {
+  struct Score {
+    double sharpe = 0;
+    std::int64_t iterations = 0;  ///< Of all its members.
+    std::string fingerprint;
+  };
+
+  /// Names the real study as it stood. The scores are of no use to it once it has trained on.
+  std::string study;
+  std::vector<Score> scores;
+
+  [[nodiscard]] Json json() const;
+  static SurrogateScores from(const Json& json);
 };
 
 /// How far a member has come. Once it has ended, that is its result.json.

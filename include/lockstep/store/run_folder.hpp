@@ -32,11 +32,15 @@ class RunFolder {
   /// None where it is absent, or the members have gone on since.
   [[nodiscard]] std::optional<Json> summary() const;
   [[nodiscard]] StoredModel model() const;
+  /// With no scores where they are absent, damaged, or of another `study`.
+  [[nodiscard]] SurrogateScores surrogate_scores(const std::string& study) const;
 
   /// Creates the folder, and keeps other jobs out of it for as long as the result lives.
   [[nodiscard]] std::shared_ptr<void> lock() const;
   void write_manifest(const Manifest& manifest) const;
   void write_summary(const Json& summary) const;
+  /// It then removes the members of the surrogates that have a score.
+  void write_surrogate_scores(const SurrogateScores& scores) const;
 
   // What a new run replaces waits in superseded/ until that run has its model.
   void set_training_aside() const;
@@ -45,6 +49,7 @@ class RunFolder {
 
   static constexpr const char* kMembers = "members";
   static constexpr const char* kSummary = "summary.json";
+  static constexpr const char* kBacktest = "backtest.json";
   static constexpr const char* kModel = "model.h5";
   static constexpr const char* kEquity = "equity.csv";
   static constexpr const char* kEquityBySymbol = "equity_by_symbol.csv";

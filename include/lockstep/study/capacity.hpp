@@ -20,6 +20,10 @@ bool needs_prices_loaded(const TrainSettings& settings, const Dataset& data);
 HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const StudyPlan& plan,
                               std::span<const Split> splits);
 
+/// Each rank makes its surrogates whole, in memory. Refuses those that cannot fit.
+void check_room_for_surrogates(const Backend& backend, const Dataset& data,
+                               const TrainSettings& settings);
+
 /// Under --max-host-memory: refuses a run that needs more, and leaves the device what is over.
 void keep_to_host_limit(Backend& backend, const Dataset& data, const TrainSettings& settings,
                         const HostNeeds& needs);

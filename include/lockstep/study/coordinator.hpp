@@ -23,11 +23,13 @@ struct FoldOutcome {
     [[nodiscard]] Snapshot read_model() const;
   };
 
+  int surrogate = 0;
   int fold = 0;
   std::vector<TrialChoice::Trial> trials;  ///< Each in each of its ways.
   int chosen = 0;
   int way = 0;
   std::vector<Kept> kept;
+  std::vector<MemberResult> results = {};  ///< Of all its members, in the manifest's order.
 };
 
 struct StudyProgress {
@@ -46,7 +48,7 @@ class StudyListener {
   virtual void on_progress(const StudyProgress& progress, const std::string& lines) = 0;
   /// From any thread, of some of the members that are sure to be kept, as they end.
   virtual void on_model(const Member& member, const Snapshot& model) = 0;
-  /// In the folds' order, beside the training of later ones.
+  /// In the stages' order, beside the training of later ones.
   virtual void on_fold(FoldOutcome outcome) = 0;
 };
 
@@ -67,6 +69,7 @@ class Coordinator final : public Link {
 
   /// A member to try first, with its checkpoint, if any member has one.
   [[nodiscard]] Handout probe() const;
+  [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] int waiting() const { return dealer_.waiting(); }
   [[nodiscard]] const std::vector<Dealer::Record>& records() const { return dealer_.records(); }
   [[nodiscard]] StudyProgress progress() const { return progress_; }
@@ -94,7 +97,7 @@ class Coordinator final : public Link {
   void guarded(const std::function<void()>& work);
   void count(const MemberReport& report);
   void write(MemberReport& report);
-  [[nodiscard]] FoldOutcome outcome_of(int fold);
+  [[nodiscard]] FoldOutcome outcome_of(int stage);
   void score_folds();
   void join_threads();
 

@@ -48,17 +48,17 @@ class Dealer {
   void take_back(const Member& member, MemberResult result);
 
   [[nodiscard]] const std::vector<Record>& records() const { return records_; }
+  [[nodiscard]] std::span<const Record> records_of(int stage) const;
   [[nodiscard]] bool is_checking() const { return unchecked_ > 0; }
   [[nodiscard]] int waiting() const { return static_cast<int>(queue_.size()); }
   /// None until all its trials have ended.
-  [[nodiscard]] std::optional<TrialChoice> choice(int fold) const;
+  [[nodiscard]] std::optional<TrialChoice> choice(int stage) const;
   /// Every member that its test needs has ended.
-  [[nodiscard]] bool can_score(int fold) const;
+  [[nodiscard]] bool can_score(int stage) const;
 
  private:
   [[nodiscard]] bool has_ended(const Record& record) const;
-  [[nodiscard]] std::span<const Record> records_of(int fold) const;
-  void choose_refits(int fold);
+  void choose_refits(int stage);
   void fill_queue();
   [[nodiscard]] Handout::Outlook look_past(std::span<const MemberSpec> dealt) const;
 

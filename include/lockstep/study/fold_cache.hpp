@@ -6,15 +6,18 @@
 #include <optional>
 
 #include "lockstep/eval/holdout.hpp"
+#include "lockstep/study/markets.hpp"
 #include "lockstep/study/study_plan.hpp"
 
 namespace lockstep {
 
 /// What the members of a fold share. It is read, normalised and binned once.
 struct FoldData {
-  explicit FoldData(Dataset own) : data(std::move(own)) {}
+  FoldData(std::shared_ptr<const Dataset> whole, const FeatureChoice& features)
+      : market(std::move(whole)), data(features.apply(*market)) {}
 
-  Dataset data;  ///< With the features that these members learn from.
+  std::shared_ptr<const Dataset> market;  ///< While it is held, other folds need not make it again.
+  Dataset data;                           ///< With the features that these members learn from.
   Window training;
   Window validation;  ///< Without bars for a refit.
   Window test;
@@ -29,7 +32,7 @@ struct FoldData {
 class FoldCache {
  public:
   /// Without room, trees' bins are cut to what one trial leaves free, and no other trial has them.
-  FoldCache(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+  FoldCache(const Backend& backend, Markets& markets, const StudyPlan& plan,
             std::span<const Split> splits, bool has_room);
 
   void set_capacity(std::size_t folds) { capacity_ = folds; }
@@ -39,8 +42,8 @@ class FoldCache {
   std::shared_ptr<const FoldData> get(const Member& member, Residence bars = Residence::kDevice);
   /// Has another thread load it.
   void prefetch(const Member& member);
-  /// Lets go of folds before this one. Members that have them keep them.
-  void forget_before(int fold);
+  /// Lets go of those of earlier stages. Members that have them keep them.
+  void forget_before(int stage);
   /// Of all, once the loading thread has ended.
   void clear();
 
@@ -57,7 +60,7 @@ class FoldCache {
   void make_room();
 
   Backend backend_;
-  const Dataset& data_;
+  Markets& markets_;
   const StudyPlan& plan_;
   std::span<const Split> splits_;
   bool has_room_;

@@ -24,7 +24,7 @@ struct MemberSpec {
 struct Handout {
   struct Outlook {
     bool may_get_more = false;  ///< With no members now: results that are still out may bring some.
-    int oldest_fold = 0;        ///< No member of an earlier fold waits.
+    int oldest_stage = 0;       ///< No member of an earlier stage waits.
     Member next;                ///< The first that waits for other data than these have,
     bool has_next = false;      ///< if there is one.
   };

@@ -13,6 +13,9 @@ class Study {
  public:
   /// Opens the data and the device. `stored` is the root's, of a run that goes on.
   Study(const World& world, TrainSettings settings, std::optional<Manifest> stored);
+  /// Repeats a study that has run on some surrogates, for at most `stop_after` iterations. That one
+  /// gives up its worker.
+  Study(Study& real, Range surrogates, int stop_after);
 
   /// For a dry run: the trial that takes the most, on the last fold, which is the largest.
   Worker::Sample largest_member();
@@ -24,6 +27,7 @@ class Study {
 
   [[nodiscard]] const StudyPlan& plan() const { return plan_; }
   [[nodiscard]] const Dataset& data() const { return data_; }
+  [[nodiscard]] Markets& markets() { return markets_; }
   [[nodiscard]] const std::vector<Split>& splits() const { return splits_; }
   [[nodiscard]] const Backend& backend() const { return backend_; }
   /// Each rank takes whole members. Otherwise they share each one.
@@ -36,6 +40,7 @@ class Study {
 
  private:
   Backend open_beside_loading();
+  void make_worker();
   Manifest make_manifest();
   void probe_others(const Member& probed);
   void serve_and_close(const Mailbox& mailbox);
@@ -45,6 +50,7 @@ class Study {
   StudyPlan plan_;
   std::optional<Manifest> stored_;
   Dataset data_;
+  Markets markets_{data_, plan_};
   std::vector<Split> splits_;
   World team_;  ///< The ranks that share a member.
   Backend backend_;

@@ -12,6 +12,9 @@ namespace lockstep {
 /// The models that a command trains, in the manifest's order: in each fold, each seed of each
 /// trial, and then each seed's refit. A plain run has one. A sweep's trials that differ only in how
 /// they trade share a model, which validation tries in each of those *ways*.
+///
+/// Surrogates have a plan of their own, which repeats all that for each. A *stage* is one fold of
+/// one market, and stages count from 0 in the plan's order.
 class StudyPlan {
  public:
   explicit StudyPlan(TrainSettings settings);
@@ -20,15 +23,28 @@ class StudyPlan {
   void bind(Dataset& data, int threads, std::vector<std::string>& warnings);
   /// Under --retrain-every only the data tells their number.
   void set_folds(int folds);
+  /// The same on these surrogates in place of the real bars, for at most `stop_after` iterations.
+  [[nodiscard]] StudyPlan on_surrogates(Range surrogates, int stop_after) const;
 
   [[nodiscard]] const TrainSettings& settings() const { return settings_; }
   [[nodiscard]] int folds() const { return folds_; }
+  [[nodiscard]] bool has_surrogates() const { return markets_.begin > 0; }
+  [[nodiscard]] int stages() const { return folds_ * static_cast<int>(markets_.size()); }
+  [[nodiscard]] int stage_of(const Member& member) const {
+    return static_cast<int>(member.surrogate - markets_.begin) * folds_ + member.fold;
+  }
   [[nodiscard]] int seeds() const { return settings_.seeds; }
   [[nodiscard]] int per_fold() const {
     return (trial_count() + (settings_.refit ? 1 : 0)) * seeds();
   }
-  [[nodiscard]] int size() const { return folds() * per_fold(); }
-  [[nodiscard]] bool is_study() const { return size() > 1 || settings_.split.walks_forward(); }
+  [[nodiscard]] int size() const { return stages() * per_fold(); }
+  [[nodiscard]] bool is_study() const {
+    return size() > 1 || settings_.split.walks_forward() || has_surrogates();
+  }
+  /// The features that any trial learns from.
+  [[nodiscard]] Dataset with_used_features(const Dataset& data) const;
+  /// The --label-expression, if any trial learns it.
+  [[nodiscard]] const std::string& label_expression() const { return label_expression_; }
   /// The swept values of each.
   [[nodiscard]] const std::vector<SettingValues>& trials() const { return trials_; }
   [[nodiscard]] int trial_count() const { return static_cast<int>(trials_.size()); }
@@ -55,10 +71,13 @@ class StudyPlan {
   void add_sweep(const std::string& key, const std::vector<std::string>& values);
   [[nodiscard]] bool is_way(const std::string& name) const;
   void check_features(Dataset& data, int threads);
+  void check_surrogates(const Dataset& data) const;
   void sort_trials();
 
   TrainSettings settings_;
   int folds_ = 1;
+  Range markets_{0, 1};  ///< As members number their surrogates.
+  std::string label_expression_;
   std::vector<SettingValues> trials_{{}};
   std::vector<SettingValues> ways_{{}};
   double bars_per_year_ = 0;     ///< Where a horizon depends on it.

@@ -24,7 +24,7 @@ class Worker {
     std::size_t driver_bytes = 0;
   };
 
-  Worker(const Backend& backend, const Dataset& data, const StudyPlan& plan,
+  Worker(const Backend& backend, Markets& markets, const StudyPlan& plan,
          std::span<const Split> splits);
 
   [[nodiscard]] bool has_room() const { return has_room_; }

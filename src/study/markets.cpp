@@ -1,0 +1,33 @@
+#include "lockstep/study/markets.hpp"
+
+#include "lockstep/market/surrogate.hpp"
+
+namespace lockstep {
+
+Markets::Entry& Markets::entry_of(int surrogate) {
+  const std::scoped_lock lock(mutex_);
+  return entries_[surrogate];
+}
+
+std::shared_ptr<const Dataset> Markets::get(int surrogate, int threads) {
+  if (surrogate == 0) return {std::shared_ptr<void>(), &real_};
+  Entry& entry = entry_of(surrogate);
+  const std::scoped_lock making(entry.making);
+  if (std::shared_ptr<const Dataset> held = entry.data.lock()) return held;
+  const auto made = std::make_shared<Dataset>(
+      mirror_prices(real_, plan_.settings().learn.seed, surrogate, threads));
+  remake_features(*made, plan_.label_expression(), threads);
+  const std::scoped_lock lock(mutex_);
+  entry.data = latest_ = made;
+  return made;
+}
+
+std::shared_ptr<const Dataset> Markets::get_prices(int surrogate, int threads) {
+  Entry& entry = entry_of(surrogate);
+  const std::scoped_lock making(entry.making);
+  if (std::shared_ptr<const Dataset> held = entry.data.lock()) return held;
+  return std::make_shared<Dataset>(
+      mirror_prices(real_, plan_.settings().learn.seed, surrogate, threads));
+}
+
+}  // namespace lockstep

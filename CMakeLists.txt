@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
+find_program(compiler NAMES $ENV{CXX} c++ g++ clang++ NO_CACHE)
+if(NOT compiler AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  message(FATAL_ERROR "Lockstep needs a C++ compiler: install g++, or conda-forge's gxx_linux-64")
+endif()
 project(Lockstep VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Trains trading models on market bars: PPO, dueling DQN and boosted trees")
 
@@ -34,6 +38,7 @@ add_subdirectory(src)
 if(LOCKSTEP_CUDA_BUILT)
   add_subdirectory(kernels)
 endif()
+include(cmake/generated.cmake)
 include(cmake/install.cmake)
 if(LOCKSTEP_FUZZERS)
   add_subdirectory(tests/fuzz)

@@ -18,6 +18,12 @@ dependencies:
   - nlohmann_json
   - xxhash
   - zlib
+  # For the Python package.
+  - python >=3.10
+  - pip
+  - h5py
+  - pandas
+  - pyarrow
   # Take this out to use a cluster's own MPI.
   - openmpi
   # Take these out to use a cluster's own CUDA and NCCL, or to build for CPUs alone.

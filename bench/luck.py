@@ -84,7 +84,7 @@ def power(_: Lockstep, args: argparse.Namespace) -> None:
 
     def study(own: Lockstep, case: tuple[str, int]) -> Summary:
         is_hourly, seed = case[0] == "hourly", case[1]
-        market = "--bars 153405 --edge 0.152" if is_hourly else "--bars 9331 --edge 0.735"
+        market = "--bars 153405 --edge 0.141" if is_hourly else "--bars 9331 --edge 0.688"
         own.run(f"synth -o data.h5 {market} --seed {seed}")
         if not is_hourly:
             with h5py.File(own.folder / "data.h5", "r+") as file:

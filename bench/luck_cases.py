@@ -28,7 +28,8 @@ def bars_of(returns: Floats, rng: np.random.Generator, step: str = "h") -> pd.Da
 
 def clustered(rng: np.random.Generator, count: int) -> Floats:
     """GARCH(1, 1) with Student's t of 4 degrees, and a deviation near 1."""
-    returns, variance = rng.standard_t(4, count) / np.sqrt(2), 1.0
+    returns: Floats = rng.standard_t(4, count) / np.sqrt(2)
+    variance = 1.0
     for i in range(count):
         returns[i] *= np.sqrt(variance)
         variance = 0.02 + 0.08 * returns[i] ** 2 + 0.9 * variance

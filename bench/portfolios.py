@@ -27,7 +27,7 @@ SWEEP = "--sweep depth=1,3,6 --sweep min-child-weight=10,3000"
 def write_market(folder: Path, symbols: int, days: int) -> None:
     """Random walks with random signals, so that every rebalance replaces most of the names."""
     rng = np.random.default_rng(0)
-    dates = np.busday_offset("2000-01-03", np.arange(days))
+    dates = np.busday_offset(np.datetime64("2000-01-03"), np.arange(days))
     names = [f"S{symbol}" for symbol in range(symbols)]
     texts = list(map(str, dates))
     with h5py.File(folder / "wide.h5", "w") as file, (folder / "signals.csv").open("w") as out:

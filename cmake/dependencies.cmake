@@ -1,25 +1,53 @@
-# All libraries but CUDA and NCCL.
+# All libraries but CUDA and NCCL. Those that are missing are named together, by their packages.
+macro(lockstep_need found debian conda)
+  if(NOT ${found})
+    string(APPEND debian_packages " ${debian}")
+    string(APPEND conda_packages " ${conda}")
+  endif()
+endmacro()
+
 set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
-if(HDF5_IS_PARALLEL)
-  target_link_libraries(HDF5::HDF5 INTERFACE MPI::MPI_CXX)  # Its headers include MPI's.
-endif()
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
-find_package(date REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(Eigen3 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_package(MPI COMPONENTS CXX)
+lockstep_need(MPI_FOUND "libopenmpi-dev openmpi-bin" openmpi)
+find_package(HDF5 1.10.7 COMPONENTS C)
+lockstep_need(HDF5_FOUND libhdf5-dev hdf5)
+find_package(OpenMP COMPONENTS CXX)
+lockstep_need(OpenMP_FOUND libomp-dev llvm-openmp)
+find_package(Boost CONFIG QUIET COMPONENTS program_options)
+lockstep_need(Boost_FOUND libboost-program-options-dev libboost-devel)
+find_package(date QUIET)
+lockstep_need(date_FOUND libhowardhinnant-date-dev howardhinnant_date)
+find_package(ZLIB)
+lockstep_need(ZLIB_FOUND zlib1g-dev zlib)
+find_package(Eigen3 QUIET)
+lockstep_need(Eigen3_FOUND libeigen3-dev eigen)
+find_package(fmt QUIET)
+lockstep_need(fmt_FOUND libfmt-dev fmt)
+find_package(nlohmann_json 3.11 QUIET)
+lockstep_need(nlohmann_json_FOUND nlohmann-json3-dev nlohmann_json)
+find_library(XXHASH_LIBRARY xxhash)
+lockstep_need(XXHASH_LIBRARY libxxhash-dev xxhash)
 
 # Newer versions need Abseil, which only their own package file knows of. Debian's has no such file.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
-  find_package(Protobuf MODULE REQUIRED)
+  find_package(Protobuf MODULE)
+endif()
+lockstep_need(Protobuf_FOUND libprotobuf-dev libprotobuf)
+
+if(debian_packages)
+  message(FATAL_ERROR "Lockstep needs libraries that were not found. Install them by one of:\n"
+    "  sudo apt install${debian_packages}\n  conda install -c conda-forge${conda_packages}\n"
+    "or name their folders, as docs/install.md says.")
+endif()
+if(HDF5_IS_PARALLEL)
+  target_link_libraries(HDF5::HDF5 INTERFACE MPI::MPI_CXX)  # Its headers include MPI's.
 endif()
 
+# The Python package reads Parquet and Feather through pyarrow.
+if(SKBUILD)
+  return()
+endif()
 find_path(ARROW_INCLUDE_DIR parquet/arrow/reader.h)
 find_library(ARROW_LIBRARY arrow)
 find_library(PARQUET_LIBRARY parquet)

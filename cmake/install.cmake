@@ -1,14 +1,15 @@
 # What `cmake --install` puts in a prefix, and the packages that hold the same.
 include(GNUInstallDirs)
 
-# Where a launcher has started the build, the program must not take itself for one of its ranks.
-set(alone ${CMAKE_COMMAND} -E env --unset=OMPI_COMM_WORLD_SIZE --unset=PMIX_RANK --unset=PMI_RANK)
-add_custom_command(OUTPUT lockstep.1 lockstep.bash DEPENDS lockstep
-  COMMAND ${alone} $<TARGET_FILE:lockstep> settings --format man > lockstep.1
-  COMMAND ${alone} $<TARGET_FILE:lockstep> settings --format bash > lockstep.bash)
-add_custom_target(lockstep_help ALL DEPENDS lockstep.1 lockstep.bash)
+# A wheel's own prefix is site-packages. All but its tables goes where a plain installation puts it.
+if(SKBUILD)
+  install(FILES ${python_tables} DESTINATION lockstep)
+  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+  set(CMAKE_INSTALL_DATADIR ${SKBUILD_DATA_DIR}/share)
+  set(CMAKE_INSTALL_MANDIR ${SKBUILD_DATA_DIR}/share/man)
+endif()
 
-install(TARGETS lockstep)
+install(TARGETS lockstep DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES ${PROJECT_BINARY_DIR}/lockstep.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/lockstep.bash RENAME lockstep
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -20,7 +21,7 @@ install(DIRECTORY docs DESTINATION ${manual})
 
 if(TARGET lockstep-arrow)
   install(TARGETS lockstep-arrow)
-  # tests/run takes Arrow from a wheel inside the build, which an installation must outlive.
+  # launch/build takes Arrow from a wheel inside the build, which an installation must outlive.
   cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${ARROW_LIBRARY} arrow_is_in_build)
 endif()
 if(arrow_is_in_build)

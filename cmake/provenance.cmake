@@ -2,6 +2,7 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 if(LOCKSTEP_CUDA_BUILT)
   list(TRANSFORM LOCKSTEP_GPU_ARCHITECTURES PREPEND sm_ OUTPUT_VARIABLE architectures)
+  list(APPEND architectures "and PTX for sm_${LOCKSTEP_OLDEST_GPU} on")
   list(JOIN architectures ", " architectures)
 endif()
 set(libraries "Boost ${Boost_VERSION}" "date ${date_VERSION}" "Eigen ${Eigen3_VERSION}"

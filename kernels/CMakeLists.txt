@@ -3,6 +3,8 @@ set(cuda_options --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-Wno-missing-
 foreach(architecture IN LISTS LOCKSTEP_GPU_ARCHITECTURES)
   list(APPEND cuda_options -gencode=arch=compute_${architecture},code=sm_${architecture})
 endforeach()
+# The driver compiles this PTX for any later GPU.
+list(APPEND cuda_options -gencode=arch=compute_${LOCKSTEP_OLDEST_GPU},code=compute_${LOCKSTEP_OLDEST_GPU})
 
 function(lockstep_kernels module)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cpp ${module}/*.cu)
@@ -22,4 +24,8 @@ lockstep_kernels(trees --fmad=false)
 lockstep_kernels(nn --ftz=true --prec-div=false --prec-sqrt=false)
 lockstep_kernels(learn --ftz=true --prec-div=false --prec-sqrt=false)
 
-target_link_libraries(lockstep_cluster PRIVATE NCCL::NCCL)
+# NCCL is opened at run time, from where it was found unless LD_LIBRARY_PATH has another.
+cmake_path(GET NCCL_LIBRARY PARENT_PATH nccl_folder)
+target_include_directories(lockstep_cluster SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+target_link_libraries(lockstep_cluster PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(lockstep_cluster INTERFACE LINKER:-rpath,${nccl_folder})

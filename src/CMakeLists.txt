@@ -26,8 +26,11 @@ set_source_files_properties(features/parser.cpp features/window_operators.cpp fe
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # GCC 12 sees faults that are not there, inside the date library and std::string.
-set_source_files_properties(import/time_reader.cpp import/titles.cpp
+set_source_files_properties(import/time_reader.cpp import/titles.cpp import/zone.cpp import/zone_titles.cpp
   PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>")
+# The date library reads the zones beside its own prefix, as in a conda environment, or the system's.
+find_path(LOCKSTEP_ZONE_FOLDER America/New_York PATHS ${date_DIR}/../../.. /usr NO_DEFAULT_PATH PATH_SUFFIXES share/zoneinfo)
+set_source_files_properties(import/zone.cpp PROPERTIES COMPILE_DEFINITIONS LOCKSTEP_ZONE_FOLDER="${LOCKSTEP_ZONE_FOLDER}")
 set_source_files_properties(nn/matrix.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 add_executable(lockstep cli/main.cpp)

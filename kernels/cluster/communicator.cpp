@@ -2,24 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <condition_variable>
 #include <cstdlib>
+#include <mutex>
 
-#include "lockstep/cluster/collective.hpp"
+#include "lockstep/cluster/signals.hpp"
 #include "lockstep/core/waiting.hpp"
 
 namespace lockstep {
-
-void check(ncclResult_t result, const char* operation) {
-  if (result == ncclSuccess) return;
-  throw std::runtime_error(
-      fmt::format("{}: {} (NCCL_DEBUG=WARN tells more)", operation, ncclGetErrorString(result)));
-}
-
-std::string nccl_version() {
-  int version = 0;
-  ncclGetVersion(&version);
-  return fmt::format("NCCL {}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
-}
 
 Communicator::Communicator(const World& world, bool shared) {
   if (shared) {
@@ -28,19 +18,44 @@ Communicator::Communicator(const World& world, bool shared) {
     if (world.local_size() == world.size()) ::setenv("NCCL_SOCKET_IFNAME", "lo", 0);
   }
   std::vector<ncclUniqueId> id(1);
-  if (world.is_root()) check(ncclGetUniqueId(id.data()), "making the NCCL id");
+  if (world.is_root()) check(LOCKSTEP_NCCL(ncclGetUniqueId)(id.data()), "making the NCCL id");
   world.broadcast(id);
   const Waiting waiting(Waiting::kGpu);
-  check(ncclCommInitRank(&communicator_, world.size(), id[0], world.rank()), "joining NCCL");
+  check(LOCKSTEP_NCCL(ncclCommInitRank)(&communicator_, world.size(), id[0], world.rank()),
+        "joining NCCL");
+  watcher_ =
+      std::jthread([this, rank = world.rank()](const std::stop_token& stop) { watch(stop, rank); });
+}
+
+/// A network's error reaches no call: the GPU just waits for ever.
+void Communicator::watch(const std::stop_token& stop, int rank) const {
+  constexpr std::chrono::milliseconds kPollEvery{200};
+  // A peer that has failed causes one too, and is given the time to say why.
+  constexpr std::chrono::seconds kGrace{12};
+  const Waiting waiting(Waiting::kNothing);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any alarm;
+  const auto is_stopped_within = [&](auto time) {
+    return alarm.wait_for(lock, stop, time, [&] { return stop.stop_requested(); });
+  };
+  for (ncclResult_t error = ncclSuccess; !is_stopped_within(kPollEvery);) {
+    LOCKSTEP_NCCL(ncclCommGetAsyncError)(communicator_, &error);
+    if (error == ncclSuccess || error == ncclInProgress || is_stopped_within(kGrace)) continue;
+    end_process(fmt::format("NCCL has failed: {}: {} (rank {} on {})",
+                            LOCKSTEP_NCCL(ncclGetErrorString)(error),
+                            LOCKSTEP_NCCL(ncclGetLastError)(communicator_), rank, World::host()));
+  }
 }
 
 Communicator::~Communicator() {
+  watcher_ = {};
   const Waiting waiting(Waiting::kGpu);
   // After an error the peers may never arrive, and destroying would wait for them.
   if (std::uncaught_exceptions() > 0) {
-    ncclCommAbort(communicator_);
+    LOCKSTEP_NCCL(ncclCommAbort)(communicator_);
   } else {
-    ncclCommDestroy(communicator_);
+    LOCKSTEP_NCCL(ncclCommDestroy)(communicator_);
   }
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <nccl.h>
+#include <stop_token>
+#include <thread>
 
+#include "cluster/nccl_library.hpp"
 #include "lockstep/cluster/world.hpp"
 
 namespace lockstep {
-
-/// Throws, naming the operation, unless `result` is success.
-void check(ncclResult_t result, const char* operation);
 
 /// All ranks' GPUs, joined from an id that the root makes. `shared` says that some are the same.
 class Communicator {
@@ -20,7 +19,10 @@ class Communicator {
   operator ncclComm_t() const { return communicator_; }
 
  private:
+  void watch(const std::stop_token& stop, int rank) const;
+
   ncclComm_t communicator_ = nullptr;
+  std::jthread watcher_;
 };
 
 }  // namespace lockstep

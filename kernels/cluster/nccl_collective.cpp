@@ -17,8 +17,8 @@ class NcclCollective final : public Collective {
   void exchange(Device& device, std::span<std::int64_t> values) override {
     // It blocks while peers connect, and when the stream is full.
     const Waiting waiting(Waiting::kGpu);
-    check(ncclAllReduce(values.data(), values.data(), values.size(), ncclInt64, ncclSum,
-                        communicator_, cuda(device).stream()),
+    check(LOCKSTEP_NCCL(ncclAllReduce)(values.data(), values.data(), values.size(), ncclInt64,
+                                       ncclSum, communicator_, cuda(device).stream()),
           "NCCL all-reduce");
   }
 
@@ -29,7 +29,7 @@ class NcclCollective final : public Collective {
 
 std::unique_ptr<Collective> make_nccl_collective(const World& world, Device& device, bool shared) {
   auto collective = std::make_unique<NcclCollective>(world, shared);
-  // Peers connect at their first collective, which is best kept out of a graph capture.
+  // Whatever NCCL has still to set up must not fall into the capture of a graph.
   const Buffer<std::int64_t> greeting(device, 1);
   collective->sum(device, greeting.span());
   cuda(device).wait();

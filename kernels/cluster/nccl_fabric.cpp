@@ -21,6 +21,7 @@ class NcclFabric final : public Fabric {
     add(ElementType::of<__half, float>("float16", 0x1p-10), ncclFloat16);
     add(ElementType::of<__nv_bfloat16, float>("bfloat16", 0x1p-7), ncclBfloat16);
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 24, 0)
+    if (loaded_nccl_version() < NCCL_VERSION(2, 24, 0)) return;
     // NCCL's short cut for a lone rank cannot scale fp8.
     if (world.sum(device.properties().major >= 9 ? 0 : 1) > 0 || world.size() == 1) return;
     add(ElementType::of<__nv_fp8_e4m3, float>("float8e4m3", 0x1p-3), ncclFloat8e4m3);
@@ -55,8 +56,8 @@ class NcclFabric final : public Fabric {
     const Stopwatch stopwatch;
     const Waiting waiting(Waiting::kGpu);
     for (int i = 0; i < repeats; ++i)
-      check(ncclAllReduce(values.data(), values.data(), count, ncclInt64, ncclSum, communicator_,
-                          device_.stream()),
+      check(LOCKSTEP_NCCL(ncclAllReduce)(values.data(), values.data(), count, ncclInt64, ncclSum,
+                                         communicator_, device_.stream()),
             "NCCL all-reduce");
     device_.wait();
     return stopwatch.seconds();
@@ -76,11 +77,12 @@ class NcclFabric final : public Fabric {
       return {static_cast<std::byte*>(memory), cudaFree};
     }
     void* handle = nullptr;
-    check(ncclMemAlloc(&memory, bytes), "allocating through NCCL");
-    check(ncclCommRegister(communicator_, memory, bytes, &handle), "registering memory with NCCL");
+    check(LOCKSTEP_NCCL(ncclMemAlloc)(&memory, bytes), "allocating through NCCL");
+    check(LOCKSTEP_NCCL(ncclCommRegister)(communicator_, memory, bytes, &handle),
+          "registering memory with NCCL");
     return {static_cast<std::byte*>(memory), [this, handle](void* registered) {
-              ncclCommDeregister(communicator_, handle);
-              ncclMemFree(registered);
+              LOCKSTEP_NCCL(ncclCommDeregister)(communicator_, handle);
+              LOCKSTEP_NCCL(ncclMemFree)(registered);
             }};
   }
 
@@ -96,8 +98,8 @@ class NcclFabric final : public Fabric {
     if (is_scaled) {
       alignas(double) std::array<std::byte, sizeof(double)> factor{};
       element.store(kPremultiplier, factor.data());
-      check(ncclRedOpCreatePreMulSum(&operation, factor.data(), type, ncclScalarHostImmediate,
-                                     communicator_),
+      check(LOCKSTEP_NCCL(ncclRedOpCreatePreMulSum)(&operation, factor.data(), type,
+                                                    ncclScalarHostImmediate, communicator_),
             "making a pre-multiplied sum");
     }
     const Waiting waiting(Waiting::kGpu);
@@ -105,25 +107,29 @@ class NcclFabric final : public Fabric {
     const std::size_t count = exchange.count;
     switch (exchange.pattern) {
       case Pattern::kAllReduce:
-        check(ncclAllReduce(from, to, count, type, operation, communicator_, stream),
+        check(LOCKSTEP_NCCL(ncclAllReduce)(from, to, count, type, operation, communicator_, stream),
               "NCCL all-reduce");
         break;
       case Pattern::kBroadcast:
-        check(ncclBroadcast(from, to, count, type, exchange.root, communicator_, stream),
+        check(LOCKSTEP_NCCL(ncclBroadcast)(from, to, count, type, exchange.root, communicator_,
+                                           stream),
               "NCCL broadcast");
         break;
       case Pattern::kReduce:
-        check(ncclReduce(from, to, count, type, operation, exchange.root, communicator_, stream),
+        check(LOCKSTEP_NCCL(ncclReduce)(from, to, count, type, operation, exchange.root,
+                                        communicator_, stream),
               "NCCL reduce");
         break;
       case Pattern::kAllGather:
-        check(ncclAllGather(from, to, count, type, communicator_, stream), "NCCL all-gather");
+        check(LOCKSTEP_NCCL(ncclAllGather)(from, to, count, type, communicator_, stream),
+              "NCCL all-gather");
         break;
       case Pattern::kReduceScatter:
-        check(ncclReduceScatter(from, to, count, type, operation, communicator_, stream),
+        check(LOCKSTEP_NCCL(ncclReduceScatter)(from, to, count, type, operation, communicator_,
+                                               stream),
               "NCCL reduce-scatter");
     }
-    if (is_scaled) ncclRedOpDestroy(operation, communicator_);
+    if (is_scaled) LOCKSTEP_NCCL(ncclRedOpDestroy)(operation, communicator_);
   }
 
   int rank_;

@@ -7,6 +7,7 @@
 #include <boost/algorithm/hex.hpp>
 #include <stdexcept>
 
+#include "lockstep/core/build.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/shard.hpp"
 #include "lockstep/core/text.hpp"
@@ -15,8 +16,6 @@
 
 namespace lockstep {
 namespace {
-
-constexpr int kOldestArchitecture = 8;  // The first with bf16 tensor cores.
 
 /// The strictest alignment of any kernel's dynamic shared memory.
 constexpr std::size_t kSharedUnit = 1024;
@@ -50,6 +49,7 @@ Event make_event() {
 Gpu::Gpu(int number)
     : ordinal(number),
       properties(properties_of(number)),
+      code(find_loaded_code(number)),
       memory(number, MemoryPool::Place::kDevice),
       pinned(number, MemoryPool::Place::kHost) {}
 
@@ -158,7 +158,7 @@ int CudaDevice::prepare(const void* kernel, int carveout) {
 void CudaDevice::launch(const void* kernel, const Grid& grid, void** arguments) {
   if (grid.blocks.x == 0) return;
   // A block that starts early holds its multiprocessor, which another group of members could use.
-  const bool overlaps = is_hopper() && grid.blocks.z == 1;
+  const bool overlaps = gpu_->code.overlaps_launches && grid.blocks.z == 1;
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
@@ -217,10 +217,12 @@ VisibleGpus visible_gpus() {
   VisibleGpus gpus;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     const cudaDeviceProp properties = properties_of(ordinal);
-    if (properties.major < kOldestArchitecture) {
+    if (10 * properties.major + properties.minor < kOldestGpu) {
       return {
           {},
-          fmt::format("{} is older than sm_80; CUDA_VISIBLE_DEVICES can hide it", properties.name)};
+          fmt::format(
+              "{} is older than sm_{}, where this build begins; CUDA_VISIBLE_DEVICES can hide it",
+              properties.name, kOldestGpu)};
     }
     boost::algorithm::hex_lower(properties.uuid.bytes,
                                 std::back_inserter(gpus.uuids.emplace_back()));

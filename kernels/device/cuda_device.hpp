@@ -35,6 +35,14 @@ struct MemberKernel {
   const void* together = nullptr;  ///< It takes an array of them in device memory.
 };
 
+/// What the code that the driver has loaded for a GPU can do.
+struct LoadedCode {
+  bool has_wgmma = false;
+  bool overlaps_launches = false;  ///< See `await_previous_kernel`.
+};
+/// Refuses a GPU for which the program holds none.
+LoadedCode find_loaded_code(int ordinal);
+
 /// What the streams of one GPU have in common.
 struct Gpu {
   explicit Gpu(int number);
@@ -46,6 +54,7 @@ struct Gpu {
 
   int ordinal;
   cudaDeviceProp properties;
+  LoadedCode code;
   /// Guards the pools. Freeing waits for the whole GPU, which is not allowed while any stream
   /// captures a graph, so a capture holds it too.
   std::mutex memory_mutex;
@@ -77,7 +86,7 @@ class CudaDevice final : public Device {
   /// It also makes this GPU the calling thread's.
   [[nodiscard]] cudaStream_t stream() const;
   [[nodiscard]] const cudaDeviceProp& properties() const { return gpu_->properties; }
-  [[nodiscard]] bool is_hopper() const { return properties().major == 9; }
+  [[nodiscard]] bool has_wgmma() const { return gpu_->code.has_wgmma; }
   /// The multiprocessors that a member's launch should plan for: its share, where members share.
   [[nodiscard]] int units() const {
     return std::max(properties().multiProcessorCount / sharing_members_, 1);

@@ -11,9 +11,17 @@ namespace lockstep {
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = ~0U;
 
-/// On Hopper a kernel starts while the one before it still runs, which hides the launch. Until it
-/// has called this, a kernel may write nothing, and read nothing that its predecessor writes.
-/// Earlier kernels have ended, because each lets its successor start only after its own wait.
+/// Whether the architecture that is being compiled for has Hopper's warpgroup products.
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+constexpr bool kHasWgmma = true;
+#else
+constexpr bool kHasWgmma = false;
+#endif
+
+/// From Hopper on, a kernel starts while the one before it still runs, which hides the launch.
+/// Until it has called this, a kernel may write nothing, and read nothing that its predecessor
+/// writes. Earlier kernels have ended, because each lets its successor start only after its own
+/// wait.
 __device__ __forceinline__ void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

@@ -55,7 +55,7 @@ GpuNetworks::GpuNetworks(const Backend& backend, std::span<const Shape> shapes, 
   Device& device = *backend.device;
   const CudaDevice& gpu = cuda(device);
   const std::optional<Widths> resident =
-      gpu.is_hopper() && !is_plain ? resident_widths(shapes[0]) : std::nullopt;
+      gpu.has_wgmma() && !is_plain ? resident_widths(shapes[0]) : std::nullopt;
   const std::shared_ptr<const SharedLayout> layout = shared_layout(gpu, shapes, resident);
   const GpuGeometry& geometry = layout->geometry;
   if (std::cmp_greater(slab_bytes(geometry), gpu.properties().sharedMemPerBlockOptin)) {

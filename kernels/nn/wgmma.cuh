@@ -4,17 +4,6 @@
 
 #include "nn/fragment.cuh"
 
-namespace lockstep {
-
-/// Whether the architecture that is being compiled for has these instructions.
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-constexpr bool kHasWgmma = true;
-#else
-constexpr bool kHasWgmma = false;
-#endif
-
-}  // namespace lockstep
-
 namespace lockstep::wgmma {
 
 struct Panels {

@@ -12,6 +12,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "lockstep/config/config_line.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/store/member_folder.hpp"
@@ -64,49 +65,37 @@ void set(SettingValues& values, const Setting& setting, const std::string& text)
   values[setting.name] = adds ? values[setting.name] + joiner + text : text;
 }
 
-void read_config_line(const std::string& line, const SettingTable& table, SettingValues& values) {
-  std::istringstream stream(line);
-  for (const po::option& option : po::parse_config_file(stream, {}, true).options) {
-    const Setting& setting = find_setting(table, canonical_name(option.string_key));
-    std::string value = option.value.at(0);
-    if (value.size() >= 2 && value.front() == value.back() &&
-        (value[0] == '"' || value[0] == '\'')) {
-      value = value.substr(1, value.size() - 2);
-    }
-    assign(table, setting.name, value);
-    if (values.contains(setting.name) && joiner_of(setting).empty())
-      throw InputError(setting.name + " is set twice");
-    set(values, setting, value);
-  }
-}
-
 struct Configuration {
   SettingValues values;
   bool is_stored = false;  ///< A run wrote it, with every setting, used or not.
 };
 
-/// Lines are parsed one by one, so that an error can name its line. Section titles thus mean
-/// nothing.
+/// Section titles mean nothing.
 Configuration read_config(const std::string& path, const SettingTable& table) {
   std::ifstream stream(path);
   if (!stream)
     throw InputError(fmt::format("{}: {}", path, std::generic_category().message(errno)));
   if (std::filesystem::is_directory(path)) throw InputError(path + ": not a file");
-  if (std::filesystem::is_regular_file(path) &&
-      std::filesystem::file_size(path) > kMaxConfigBytes) {
+  std::string text(kMaxConfigBytes + 1, ' ');
+  text.resize(stream.read(text.data(), std::ssize(text)).gcount());
+  if (text.size() > kMaxConfigBytes) {
     throw InputError(path + ": too large for a configuration file, whose limit is 1 MiB");
   }
   Configuration file;
-  std::string line;
-  for (int number = 1; std::getline(stream, line); ++number) {
-    if (number == 1 && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-    if (number == 1) file.is_stored = line.starts_with(MemberFolder::kConfigurationTitle);
-    if (line.starts_with(';')) continue;
+
+  boost::replace_all(text, "\r\n", "\n");
+  std::vector<std::string> lines;
+  boost::split(lines, text, [](char letter) { return letter == '\n' || letter == '\r'; });
+  file.is_stored = lines[0].find(MemberFolder::kConfigurationTitle) <= std::strlen("\uFEFF");
+  for (std::size_t number = 1; number <= lines.size(); ++number) {
     try {
-      read_config_line(line, table, file.values);
-    } catch (const po::error&) {
-      throw InputError(
-          fmt::format("{}, line {}: {} is not `key = value`", path, number, quote(line)));
+      const auto entry = read_config_line(lines[number - 1], table);
+      if (!entry) continue;
+      const auto& [setting, value] = *entry;
+      assign(table, setting->name, value);
+      if (file.values.contains(setting->name) && joiner_of(*setting).empty())
+        throw InputError(setting->name + " is set twice");
+      set(file.values, *setting, value);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}, line {}: {}", path, number, error.what()));
     }
@@ -131,10 +120,13 @@ std::vector<po::option> split_words(std::span<const std::string> words, const Se
     return po::command_line_parser(spelled).options(flags).style(kStyle).run().options;
   } catch (const po::unknown_option& error) {
     std::vector<std::string> names;
-    for (const auto& flag : flags.options()) names.push_back("--" + flag->long_name());
+    for (const auto& flag : flags.options()) names.push_back(flag->long_name());
     const std::string word = error.get_option_name();
-    throw InputError(fmt::format("unknown flag {}; did you mean {}?", quote(word),
-                                 nearest_word(word.substr(0, word.find('=')), names)));
+    const std::string near = did_you_mean(
+        boost::trim_left_copy_if(word.substr(0, word.find('=')), boost::is_any_of("-")), names,
+        "--");
+    throw InputError(fmt::format("unknown flag {}{}", quote(word),
+                                 near.empty() ? "; --help lists this command's flags" : near));
   } catch (const po::error& error) {
     throw InputError(error.what());
   }

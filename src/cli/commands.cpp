@@ -1,13 +1,16 @@
 #include "lockstep/cli/commands.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <nlohmann/json.hpp>
+#include <system_error>
 
 #include "lockstep/cli/manual.hpp"
 #include "lockstep/core/error.hpp"
-#include "lockstep/device/threads.hpp"
+#include "lockstep/device/host.hpp"
 #include "lockstep/features/dataset_writer.hpp"
 #include "lockstep/features/leaks.hpp"
 #include "lockstep/features/recipes.hpp"
@@ -23,9 +26,19 @@
 namespace lockstep {
 namespace {
 
+/// Whether -o names standard output, which then gets that file and nothing else.
+bool writes_to_standard_output(const Call& call) {
+  const auto output = call.arguments.values.find("output");
+  struct stat named{};
+  struct stat standard{};
+  return output != call.arguments.values.end() && ::stat(output->second.c_str(), &named) == 0 &&
+         ::fstat(STDOUT_FILENO, &standard) == 0 && named.st_dev == standard.st_dev &&
+         named.st_ino == standard.st_ino;
+}
+
 void print(const Call& call, const std::string& text) {
-  if (call.world.is_root()) fmt::print("{}", text);
-  std::fflush(stdout);
+  if (call.world.is_root())
+    writes_to_standard_output(call) ? fmt::print(stderr, "{}", text) : print_result(text);
 }
 
 void print_summary(const Call& call, const Json& summary, bool as_json = false) {
@@ -47,7 +60,7 @@ void run_import(const Call& call) {
                                                  call.arguments.operands.end());
   auto [market, account, warnings] = import_bars(paths, call.settings.import);
   print(call, account);
-  const int threads = available_threads(1);
+  const int threads = available_threads();
   if (const auto levels = find_price_levels(market, threads); !levels.empty()) {
     warnings.push_back(
         fmt::format("these features change when a symbol's prices are rescaled: {}; adjusted "
@@ -55,10 +68,10 @@ void run_import(const Call& call) {
                     "their level, so divide by $close, or pass --no-adjust",
                     first_few(levels)));
   }
-  if (const auto unknown = write_dataset(call.settings.output, market, threads); !unknown.empty())
+  const auto [data, unknown] = write_dataset(call.settings.output, market, threads);
+  if (!unknown.empty())
     warnings.push_back("these features are missing in every bar after the warm-up: " +
                        first_few(unknown));
-  const Dataset data(call.settings.output);
   print_summary(call, summarise_dataset(data));
   warn(warnings);
   warn(check_for_leaks(data, {}, threads).warnings());
@@ -66,8 +79,9 @@ void run_import(const Call& call) {
 
 void run_synth(const Call& call) {
   if (!writes_market(call)) return;
-  write_dataset(call.settings.output, synthesise(call.settings.synth), available_threads(1));
-  print_summary(call, summarise_dataset(Dataset(call.settings.output)));
+  const Market market = synthesise(call.settings.synth);
+  print_summary(call, summarise_dataset(
+                          write_dataset(call.settings.output, market, available_threads()).data));
 }
 
 void run_features(const Call& call) {
@@ -131,10 +145,12 @@ void run_doctor(const Call& call) {
 }
 
 void run_settings(const Call& call) {
-  const std::string& format = call.settings.format;
-  print(call, format == "markdown" ? settings_page()
-              : format == "man"    ? man_page()
-                                   : bash_completion());
+  const std::map<std::string, std::string (*)()> forms{{"markdown", settings_page},
+                                                       {"man", man_page},
+                                                       {"bash", bash_completion},
+                                                       {"json", settings_json},
+                                                       {"pyi", python_stubs}};
+  print(call, forms.at(call.settings.format)());
 }
 
 SettingTable with_output(SettingTable table, std::string& path) {
@@ -185,6 +201,11 @@ constexpr std::array<Command, 12> kCommands{{
 // clang-format on
 
 }  // namespace
+
+void print_result(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+}
 
 std::span<const Command> commands() { return kCommands; }
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "lockstep/cli/commands.hpp"
 #include "lockstep/cluster/signals.hpp"
+#include "lockstep/config/unused.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/report/version.hpp"
@@ -33,7 +35,7 @@ void call(const World& world, const Command& command, std::span<const std::strin
   const std::string flags = describe_flags(table, command.trains());
   const Arguments arguments = parse_arguments(words, table, command.trains());
   if (arguments.help) {
-    if (world.is_root()) fmt::print("{}\n\n{}", usage, flags);
+    if (world.is_root()) print_result(fmt::format("{}\n\n{}", usage, flags));
     return;
   }
   const auto count = std::ssize(arguments.operands);
@@ -41,6 +43,8 @@ void call(const World& world, const Command& command, std::span<const std::strin
   if (count >= command.operands.end)
     throw InputError(
         fmt::format("{} was not expected; {}", quote(arguments.operands.back()), usage));
+  if (const auto fault = world.launch_fault(); fault && world.is_root() && command.name != "doctor")
+    warn(std::array{*fault});
   command.run({world, settings, arguments});
 }
 
@@ -49,6 +53,7 @@ void call(const World& world, const Command& command, std::span<const std::strin
 void prepare_process(std::span<const std::string> words) {
   // A file that grows past its limit is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  clean_up_on_signals();
   if (const Command* command = find_command(words); command != nullptr && command->trains())
     catch_stop_signals();
 }
@@ -58,13 +63,13 @@ void run_command(const World& world, std::span<const std::string> words) {
   if (words.empty()) throw InputError("a command is needed\n" + overview());
   const std::string& name = words[0];
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
-    if (world.is_root()) fmt::print("{}\n", name == "--version" ? version_text() : overview());
+    if (world.is_root()) print_result((name == "--version" ? version_text() : overview()) + "\n");
     return;
   }
   std::vector<std::string> names;
   for (const Command& command : commands()) names.emplace_back(command.name);
   throw InputError(
-      fmt::format("unknown command {}; did you mean {}?", quote(name), nearest_word(name, names)));
+      fmt::format("unknown command {}{}\n{}", quote(name), did_you_mean(name, names), overview()));
 }
 
 }  // namespace lockstep

@@ -5,7 +5,7 @@
 #include "lockstep/cluster/binding.hpp"
 #include "lockstep/core/build.hpp"
 #include "lockstep/device/gpu.hpp"
-#include "lockstep/device/threads.hpp"
+#include "lockstep/device/host.hpp"
 
 namespace lockstep {
 namespace {
@@ -33,7 +33,8 @@ Backend Backend::with_stream(int threads) const {
 }
 
 int host_threads(const World& world, const BackendSettings& settings) {
-  return settings.threads > 0 ? settings.threads : available_threads(world.local_size());
+  return settings.threads > 0 ? settings.threads
+                              : available_threads(world.local_size(), world.local_cores());
 }
 
 std::size_t host_limit(const World& world, const BackendSettings& settings) {

@@ -6,6 +6,7 @@
 #include "lockstep/cluster/exchange_check.hpp"
 #include "lockstep/core/build.hpp"
 #include "lockstep/device/gpu.hpp"
+#include "lockstep/device/host.hpp"
 
 namespace lockstep {
 namespace {
@@ -67,6 +68,7 @@ Diagnosis diagnose(const World& world, const DoctorSettings& settings,
                    const std::string& libraries) {
   World::set_timeout(settings.backend.timeout);
   Diagnosis diagnosis;
+  if (const auto fault = world.launch_fault()) diagnosis.faults.push_back(*fault);
   const GpuChoice choice = choose_gpu(world, settings.backend.device != "cpu");
   const GpuClaim& own = choice.claims[world.rank()];
   Binding binding = Binding::kCpu;

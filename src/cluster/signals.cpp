@@ -1,24 +1,59 @@
 #include "lockstep/cluster/signals.hpp"
 
+#include <fmt/format.h>
+
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/temporary_file.hpp"
 
 namespace lockstep {
 namespace {
 
 std::atomic<bool> stop_requested = false;
 
+void handle(int signal, void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  ::sigaction(signal, &action, nullptr);
+}
+
+void clean_up_and_end(int signal) {
+  TemporaryFile::remove_all();
+  handle(signal, SIG_DFL);
+  std::raise(signal);
+}
+
 }  // namespace
+
+void clean_up_on_signals() {
+  for (const int signal :
+       {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU}) {
+    // One that is ignored, as under nohup, stays so.
+    if (struct sigaction now{};
+        ::sigaction(signal, nullptr, &now) == 0 && now.sa_handler == SIG_DFL)
+      handle(signal, clean_up_and_end);
+  }
+}
 
 void catch_stop_signals() {
   for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) {
-    struct sigaction action{};
-    action.sa_handler = [](int) { stop_requested = true; };
-    action.sa_flags = static_cast<int>(SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0));
-    ::sigaction(signal, &action, nullptr);
+    handle(signal, [](int caught) {
+      stop_requested = true;
+      if (caught == SIGINT) handle(SIGINT, clean_up_and_end);
+    });
   }
 }
 
 bool is_stop_requested() { return stop_requested; }
+
+void end_process(const std::string& cause) {
+  fmt::print(stderr, "\nlockstep: {}\n", cause);
+  TemporaryFile::remove_all();
+  std::_Exit(kFailed);
+}
 
 }  // namespace lockstep

@@ -1,12 +1,10 @@
 #include "watchdog.hpp"
 
-#include <fmt/format.h>
-
 #include <condition_variable>
-#include <cstdlib>
 #include <mutex>
 #include <utility>
 
+#include "lockstep/cluster/signals.hpp"
 #include "lockstep/core/stopwatch.hpp"
 
 namespace lockstep {
@@ -17,6 +15,7 @@ constexpr std::chrono::milliseconds kPulseEvery{200};
 constexpr double kOverslept = 2;
 /// When the root falls silent, rank 1 says so this long before the others would.
 constexpr double kHeadStart = 2;
+enum Tag : int { kPulse, kFarewell };
 
 }  // namespace
 
@@ -32,10 +31,21 @@ Watchdog::Watchdog(const World& world)
 Watchdog::~Watchdog() {
   thread_.request_stop();
   thread_.join();
-  // A pulse is so short that MPI has copied it by now.
-  for (Peer& peer : peers_) {
-    if (peer.sending != MPI_REQUEST_NULL) MPI_Request_free(&peer.sending);
+  // MPI may be finalised only once every message is received. A rank's arrive in order, so its
+  // farewell comes after all its pulses.
+  std::vector<MPI_Request> sends;
+  for (const Peer& peer : peers_) {
+    sends.push_back(peer.sending);
+    MPI_Isend(nullptr, 0, MPI_BYTE, peer.rank, kFarewell, pulses_, &sends.emplace_back());
   }
+  for (const Peer& peer : peers_) {
+    Waiting::State pulse;
+    for (MPI_Status status{}; status.MPI_TAG != kFarewell;)
+      MPI_Recv(&pulse, sizeof pulse, MPI_BYTE, peer.rank, MPI_ANY_TAG, pulses_, &status);
+  }
+  if (peers_.empty()) return;
+  MPI_Waitall(static_cast<int>(sends.size()), sends.data(), MPI_STATUSES_IGNORE);
+  MPI_Comm_free(&pulses_);
 }
 
 void Watchdog::trade_pulses(const Waiting::State& own, double now) {
@@ -44,17 +54,17 @@ void Watchdog::trade_pulses(const Waiting::State& own, double now) {
     MPI_Test(&peer.sending, &is_sent, MPI_STATUS_IGNORE);
     if (is_sent == 0) continue;
     peer.sent = own;
-    MPI_Isend(&peer.sent, sizeof own, MPI_BYTE, peer.rank, 0, pulses_, &peer.sending);
+    MPI_Isend(&peer.sent, sizeof own, MPI_BYTE, peer.rank, kPulse, pulses_, &peer.sending);
   }
   // A probe that finds nothing may be what fetches the next message.
   for (int misses = 0; !peers_.empty() && misses < 4;) {
     int has_come = 0;
     MPI_Status status;
-    MPI_Iprobe(MPI_ANY_SOURCE, 0, pulses_, &has_come, &status);
+    MPI_Iprobe(MPI_ANY_SOURCE, kPulse, pulses_, &has_come, &status);
     misses = has_come != 0 ? 0 : misses + 1;
     if (has_come == 0) continue;
     Waiting::State pulse;
-    MPI_Recv(&pulse, sizeof pulse, MPI_BYTE, status.MPI_SOURCE, 0, pulses_, MPI_STATUS_IGNORE);
+    MPI_Recv(&pulse, sizeof pulse, MPI_BYTE, status.MPI_SOURCE, kPulse, pulses_, MPI_STATUS_IGNORE);
     detector_.hear(status.MPI_SOURCE, pulse, now);
   }
 }
@@ -77,9 +87,7 @@ void Watchdog::watch(const std::stop_token& stop) {
     for (const Peer& peer : peers_) {
       if (!fault) fault = detector_.silence(peer.rank, now, patience);
     }
-    if (!fault) continue;
-    fmt::print(stderr, "\nlockstep: {}\n", *fault);
-    std::_Exit(kFailed);
+    if (fault) end_process(*fault);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <mpi.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,11 +10,13 @@
 #include <chrono>
 #include <climits>
 #include <cstdlib>
+#include <cstring>
 #include <new>
 #include <optional>
 #include <thread>
 
 #include "communicators.hpp"
+#include "lockstep/core/temporary_file.hpp"
 #include "lockstep/core/text.hpp"
 #include "watchdog.hpp"
 
@@ -136,12 +139,10 @@ int World::run(const std::function<void(const World&)>& job) {
   } catch (const std::exception& error) {
     status = world.report(error);
   }
+  // The last waits have a deadline too.
+  if (launched) ::alarm(static_cast<unsigned>(Watchdog::timeout) + 10);
   watchdog.reset();
-  if (launched) {
-    // The last wait has a deadline too.
-    ::alarm(static_cast<unsigned>(Watchdog::timeout) + 10);
-    MPI_Finalize();
-  }
+  if (launched) MPI_Finalize();
   return status;
 }
 
@@ -177,6 +178,8 @@ void World::require_agreement(const std::string& what, const std::string& value,
 }
 
 void World::join() {
+  // UCX would write its warnings into our results.
+  ::setenv("UCX_LOG_FILE", "stderr", 0);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   if (provided < MPI_THREAD_MULTIPLE) {
@@ -190,7 +193,22 @@ void World::join() {
   MPI_Comm_split_type(communicators_->get(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &on_host);
   MPI_Comm_rank(on_host, &local_rank_);
   MPI_Comm_size(on_host, &local_size_);
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) std::memset(&cores, 0xFF, sizeof cores);
+  MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, on_host);
+  local_cores_ = std::min(CPU_COUNT(&cores), static_cast<int>(std::thread::hardware_concurrency()));
   MPI_Comm_free(&on_host);
+}
+
+std::optional<std::string> World::launch_fault() const {
+  const char* text = std::getenv("SLURM_STEP_NUM_TASKS");
+  const std::int64_t tasks = parse_integer(text != nullptr ? text : "").value_or(0);
+  // The steps that mpirun starts are of its own daemons.
+  if (tasks <= size_ || std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return std::nullopt;
+  return fmt::format(
+      "srun started {} tasks, but MPI has joined {}, so each works on its own; start them with "
+      "srun --mpi=pmix",
+      tasks, size_);
 }
 
 int World::report(const std::exception& error) const {
@@ -209,6 +227,7 @@ int World::report(const std::exception& error) const {
   MPI_Request request = start_roll_call(communicators_->get(), first_failed);
   if (!completes_in_time(request)) {
     print();
+    TemporaryFile::remove_all();
     MPI_Abort(communicators_->get(), status);
   }
   if (first_failed == rank_) print();

@@ -129,8 +129,7 @@ const Setting& find_setting(const SettingTable& table, std::string_view name) {
   for (const SettingGroup& group : table) {
     for (const Setting& setting : group.settings) names.push_back(setting.name);
   }
-  throw InputError(
-      fmt::format("unknown setting {}; did you mean {}?", quote(name), nearest_word(name, names)));
+  throw InputError(fmt::format("unknown setting {}{}", quote(name), did_you_mean(name, names)));
 }
 
 void assign(const SettingTable& table, const std::string& name, const std::string& text) {

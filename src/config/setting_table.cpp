@@ -148,16 +148,18 @@ SettingGroup portfolio_settings(PortfolioSettings& s) {
     {"gbdt"}};
 }
 
-std::vector<Setting> format_settings(std::string& time_format, std::string& timezone, bool& decimal_comma, bool& decimal_point) {
+template <class Formats>
+std::vector<Setting> format_settings(Formats& s) {
   return {
-    {"time-format", &time_format, "ymd, dmy, mdy, s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M", {}, kCommand},
-    {"timezone", &timezone, "of times that name none, as America/New_York or -05:00; by default UTC", {}, kCommand},
-    {"decimal-comma", &decimal_comma, "numbers are written as 1.234,5", {}, kCommand},
-    {"decimal-point", &decimal_point, "numbers are written as 1,234.5", {}, kCommand}};
+    {"time-format", &s.time_format, "ymd, dmy, mdy, s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M", {}, kCommand},
+    {"timezone", &s.timezone, "of times that name none, as America/New_York or -05:00; by default UTC", {}, kCommand},
+    {"decimal-comma", &s.decimal_comma, "numbers are written as 1.234,5", {}, kCommand},
+    {"decimal-point", &s.decimal_point, "numbers are written as 1,234.5", {}, kCommand},
+    {"encoding", &s.encoding, "of text files that are not in UTF-8, as utf-16, cp1252 or gbk", {}, kCommand}};
 }
 
 SettingGroup file_settings(const char* title, FormatSettings& s, bool has_times) {
-  std::vector<Setting> all = format_settings(s.time_format, s.timezone, s.decimal_comma, s.decimal_point);
+  std::vector<Setting> all = format_settings(s);
   if (!has_times) all.erase(all.begin(), all.begin() + 2);
   return {title, all};
 }
@@ -270,13 +272,15 @@ SettingGroup reading_settings(const char* title, ImportSettings& s) {
     {"universe", &s.universe, "a file of symbol, start and end: the spans in which each may be held"},
     {"no-adjust", &s.no_adjust, "do not scale bars to their adjusted close"},
     {"closes-only", &s.closes_only, "leave out opens, highs and lows"},
+    {"wide", &s.wide, "each column beside the time holds the closes of the symbol that is its title"},
+    {"duplicates", &s.duplicates, "which of two different rows for one symbol and time to keep, in place of refusing them", {}, kRun, {"first", "last"}},
     {"join", &s.joins, "[NAME=]FILE: outside series by time, or by time and symbol, for expressions to use as $NAME_COLUMN; it may be repeated"},
     {"join-lag", &s.join_lags, "[NAME=]TIME: how old a joined value must be, as 0, 15min or 2d; by default its file's median gap"}}};
 }
 
 SettingTable import_settings(ImportSettings& s) {
   SettingGroup reading = reading_settings("Reading", s);
-  std::ranges::copy(format_settings(s.time_format, s.timezone, s.decimal_comma, s.decimal_point), std::back_inserter(reading.settings));
+  std::ranges::copy(format_settings(s), std::back_inserter(reading.settings));
   return {reading, {"Features", {
     {"features", &s.features, "builtin, which is the default, alpha158, none, a file of lines name = expression, or one such line; it may be repeated"},
     {"extra", &s.extra, "columns to add as features, with commas between"},
@@ -333,8 +337,12 @@ SettingGroup doctor_settings(DoctorSettings& s) {
 Setting output_setting(std::string& path, const char* help) { return {"output", &path, help}; }
 Setting json_setting(bool& json) { return {"json", &json, "print one JSON object"}; }
 Setting format_setting(std::string& format) {
-  return {"format", &format, "a page of the manual, a man page, or completion for a shell",
-          {},       kRun,    {"markdown", "man", "bash"}};
+  return {"format",
+          &format,
+          "a page of the manual, a man page, completion for a shell, JSON, or types for Python",
+          {},
+          kRun,
+          {"markdown", "man", "bash", "json", "pyi"}};
 }
 
 SettingTable setting_table(TrainSettings& settings) {

@@ -69,7 +69,7 @@ void read_symbol_tables(MarketSettings& market, const Dataset& data, const Forma
   groups.push_back(market.portfolio.groups);
   for (const std::string& file : groups) {
     if (!file.empty() && !tables.groups.contains(file))
-      tables.groups[file] = read_groups(file, data, warnings);
+      tables.groups[file] = read_groups(file, data, formats, warnings);
   }
   market.tables = std::make_shared<SymbolTables>(std::move(tables));
 }

@@ -36,8 +36,9 @@ std::vector<std::string> sentences_for(const IdleList& list, const Names& given)
   return sentences;
 }
 
-const std::vector<std::string> kFlagsOfBars{"columns",     "symbol", "universe", "no-adjust",
-                                            "closes-only", "join",   "join-lag"};
+const std::vector<std::string> kFlagsOfBars{"columns",    "symbol",      "universe",
+                                            "no-adjust",  "closes-only", "wide",
+                                            "duplicates", "join",        "join-lag"};
 
 bool has_volume(const Dataset& data) {
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
@@ -101,6 +102,7 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
     {s.learn.dqn.priority == 0, "--priority is 0", {"importance"}},
     {s.learn.dqn.epsilon == 0, "--epsilon is 0", {"final-epsilon", "epsilon-decay"}},
     {s.market.costs.empty(), "there is no file of --costs", {"decimal-comma", "decimal-point"}},
+    {s.market.costs.empty() && s.market.portfolio.groups.empty() && s.sweep.empty(), "there is no file to read", {"encoding"}},
     {is_cpu, "--device is cpu", {"share-gpu", "max-gpu-memory", "kernels", "shared-memory"}},
     {is_lone, "there is one model", {"at-once", "prefetch"}}};
   // clang-format on
@@ -158,9 +160,9 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
       list.end(),
       {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
        {settings.bars.paths.empty(), "there are no --bars", kFlagsOfBars},
-       {!has_file && !given.contains("costs"),
+       {!has_file && !given.contains("costs") && !given.contains("groups"),
         "there is no file to read",
-        {"decimal-comma", "decimal-point"}},
+        {"decimal-comma", "decimal-point", "encoding"}},
        {!settings.signals.empty(), "a file of signals is taken on trust", {"trust-features"}},
        {has_signals, "signals have no test of their own", {"window"}},
        {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
@@ -193,7 +195,7 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
        {!has_bars, "there are no --bars", {"time-format", "timezone"}},
        {settings.holdings.empty() && !has_bars,
         "there is no file of --holdings",
-        {"decimal-comma", "decimal-point"}}},
+        {"decimal-comma", "decimal-point", "encoding"}}},
       given);
 }
 

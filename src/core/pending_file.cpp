@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -19,7 +20,54 @@ namespace {
   throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
 }
 
+/// As the kernel allows.
+constexpr int kMostLinks = 40;
+
+std::optional<std::filesystem::path> plain_file_behind(const std::filesystem::path& destination) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  fs::path path = destination;
+  const fs::file_status status = fs::status(path, absent);
+  if (fs::is_directory(status)) throw InputError(path.string() + ": it is a folder");
+  if (fs::is_other(status)) return std::nullopt;
+  for (int links = 0; fs::is_symlink(fs::symlink_status(path, absent)); ++links) {
+    if (links == kMostLinks) throw InputError(destination.string() + ": its links go in a circle");
+    // Such a link stands for a stream that is open already, perhaps for appending.
+    if (fs::canonical(fs::absolute(path).parent_path()).string().starts_with("/proc/"))
+      return std::nullopt;
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return path;
+}
+
+/// `more` adds to its permissions.
+void copy_owner_and_mode(const std::filesystem::path& from, const std::filesystem::path& to,
+                         mode_t more) {
+  if (struct stat old{}; ::stat(from.c_str(), &old) == 0) {
+    // Only root may give a file away.
+    std::ignore = ::chown(to.c_str(), ::geteuid() == 0 ? old.st_uid : ::geteuid(), old.st_gid);
+    ::chmod(to.c_str(), (old.st_mode & ALLPERMS) | more);
+  }
+}
+
+void append_to_stream(const std::filesystem::path& from, const std::filesystem::path& to) {
+  std::ifstream in(from, std::ios::binary);
+  std::ofstream out(to, std::ios::binary | std::ios::app);
+  // Copying stops without a word at the first byte that is not taken.
+  if (in.peek() != EOF) out << in.rdbuf();
+  if (!out.flush() || in.peek() != EOF) fail_to_write(to, errno);
+}
+
 }  // namespace
+
+void keep_under_new_name(const std::filesystem::path& path, std::string_view ours) {
+  std::filesystem::path kept = path;
+  for (int number = 1; exists(symlink_status(kept)); ++number)
+    kept.replace_filename(
+        fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string()));
+  rename(path, kept);
+  fmt::print(stderr, "warning: {} was not {}, and is now {}\n", path.string(), ours, kept.string());
+}
 
 void sync_to_disk(const std::filesystem::path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
@@ -32,23 +80,24 @@ void sync_to_disk(const std::filesystem::path& path) {
 
 PendingFile::PendingFile(std::filesystem::path destination)
     : destination_(std::move(destination)),
-      temporary_(fmt::format("{}.{}.partial", destination_.string(), ::getpid())) {
-  if (!std::ofstream(temporary_)) {
+      target_(plain_file_behind(destination_)),
+      temporary_(target_
+                     ? TemporaryFile(fmt::format("{}.{}.partial", target_->string(), ::getpid()))
+                     : TemporaryFile()) {
+  if (!std::ofstream(path())) {
     if (errno == ENOSPC || errno == EDQUOT) fail_to_write(destination_, errno);
     throw InputError(fmt::format("cannot write {}: {}", destination_.string(),
                                  std::generic_category().message(errno)));
   }
-}
-
-PendingFile::~PendingFile() {
-  std::error_code ignored;
-  std::filesystem::remove(temporary_, ignored);
+  if (target_) copy_owner_and_mode(*target_, path(), S_IRUSR | S_IWUSR);
 }
 
 void PendingFile::commit(Sync sync) {
-  if (sync == Sync::kYes) sync_to_disk(temporary_);
-  std::filesystem::rename(temporary_, destination_);
-  if (sync == Sync::kYes) sync_to_disk(std::filesystem::absolute(destination_).parent_path());
+  if (!target_) return append_to_stream(path(), destination_);
+  if (sync == Sync::kYes) sync_to_disk(path());
+  copy_owner_and_mode(*target_, path(), 0);
+  std::filesystem::rename(path(), *target_);
+  if (sync == Sync::kYes) sync_to_disk(std::filesystem::absolute(*target_).parent_path());
 }
 
 bool PendingFile::is_temporary(const std::filesystem::path& path) {
@@ -57,12 +106,12 @@ bool PendingFile::is_temporary(const std::filesystem::path& path) {
 }
 
 void PendingText::write(std::string_view text) {
-  if (!(stream_ << text)) fail_to_write(destination_, errno);
+  if (!(stream_ << text)) fail_to_write(file_.destination(), errno);
 }
 
 void PendingText::commit(Sync sync) {
   stream_.close();
-  if (!stream_) fail_to_write(destination_, errno);
+  if (!stream_) fail_to_write(file_.destination(), errno);
   file_.commit(sync);
 }
 

@@ -9,6 +9,7 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -17,6 +18,14 @@ namespace lockstep {
 namespace {
 
 constexpr std::size_t kLongestQuote = 60;
+
+/// It ends between two characters.
+std::string_view start_of(std::string_view text) {
+  std::size_t end = std::min(text.size(), kLongestQuote);
+  const auto is_continuation = [&] { return end < text.size() && (text[end] & 0xC0) == 0x80; };
+  for (int back = 0; back < 3 && is_continuation(); ++back) --end;
+  return text.substr(0, end);
+}
 
 template <class Number>
 std::optional<Number> parse(std::string_view text) {
@@ -62,8 +71,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::string quote(std::string_view text) {
-  return fmt::format("{:?}{}", text.substr(0, kLongestQuote),
-                     text.size() > kLongestQuote ? "..." : "");
+  return fmt::format("{:?}{}", start_of(text), text.size() > kLongestQuote ? "..." : "");
 }
 
 std::string csv_field(std::string_view text) {
@@ -106,27 +114,26 @@ std::string bytes_text(std::size_t count) {
   return bytes >= 0x1p10 ? fmt::format("{:.1f} KiB", bytes / 0x1p10) : fmt::format("{} B", count);
 }
 
-std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
-  word = word.substr(0, kLongestQuote);
-  return *std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
-    return edit_distance(word, std::string_view(candidate).substr(0, kLongestQuote));
-  });
-}
-
-std::optional<std::string> near_word(std::string_view word,
-                                     std::span<const std::string> candidates) {
+std::string did_you_mean(std::string_view word, std::span<const std::string> candidates,
+                         std::string_view prefix) {
   const auto plain = [](std::string_view text) {
-    return boost::to_lower_copy(std::string(text.substr(0, kLongestQuote)));
+    return boost::to_lower_copy(std::string(start_of(text)));
   };
   const std::string wanted = plain(word);
-  std::optional<std::string> best;
   // Two letters that have changed places are two edits.
-  std::size_t most = wanted.size() < 4 ? 1 : std::max<std::size_t>(wanted.size() / 3, 2);
+  const std::size_t most = wanted.size() < 4 ? 1 : std::max<std::size_t>(wanted.size() / 3, 2);
+  std::multimap<std::size_t, std::string_view> near;
   for (const std::string& candidate : candidates) {
-    const std::size_t edits = edit_distance(wanted, plain(candidate));
-    if (edits < most || (edits == most && !best)) std::tie(best, most) = std::tie(candidate, edits);
+    const std::string other = plain(candidate);
+    const std::size_t edits = edit_distance(wanted, other);
+    const bool is_part =
+        wanted.size() >= 4 && (other.starts_with(wanted) || other.ends_with(wanted));
+    if ((edits <= most && edits < other.size()) || is_part) near.emplace(edits, candidate);
   }
-  return best;
+  if (near.empty()) return "";
+  const std::string shown = quote(near.begin()->second);
+  const bool is_plain = shown.size() == near.begin()->second.size() + 2;
+  return fmt::format("; did you mean {}{}?", prefix, is_plain ? near.begin()->second : shown);
 }
 
 std::string first_few(std::span<const std::string> items) {

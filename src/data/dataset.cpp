@@ -11,6 +11,7 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
 
 namespace lockstep {
@@ -54,6 +55,31 @@ Dataset::Dataset(Hdf5File file, Missing missing) : file_(std::move(file)), missi
   read_recipe();
   read_symbols();
   for (const Symbol& symbol : symbols_) symbol_index_.add(symbol.name);
+  if (has_time() && !file_.has("recipe")) check_time_unit();
+}
+
+/// Seconds, milliseconds and microseconds, read as nanoseconds, all lie within weeks of 1970's
+/// start. So may times that are made up, but those count rows or whole seconds from near that
+/// start.
+void Dataset::check_time_unit() const {
+  constexpr std::int64_t kStepsTried = 100;
+  const Range rows = std::ranges::max_element(symbols_, {}, [](const Symbol& one) {
+                       return one.rows.size();
+                     })->rows;
+  const SharedArray<std::int64_t> first =
+      read(times_, {rows.begin, std::min(rows.begin + kStepsTried, rows.end)});
+  const std::int64_t last = read(times_, {rows.end - 1, rows.end})[0];
+  const std::int64_t step = bar_length(first).value_or(0);
+  const bool is_made_up = (step == 1 || step % kSecond == 0) && first[0] <= last / 2;
+  if (is_made_up || first[0] < -100 * kDay || last > 100 * kDay || step <= 0) return;
+  const double size =
+      std::max(std::abs(static_cast<double>(first[0])), std::abs(static_cast<double>(last)));
+  refuse(fmt::format("/time runs from {} to {}; it must be in nanoseconds, and seems to be in {}",
+                     format_time(first[0]), format_time(last),
+                     size < 1e8    ? "a larger unit"
+                     : size < 1e10 ? "seconds"
+                     : size < 1e13 ? "milliseconds"
+                                   : "microseconds"));
 }
 
 Dataset Dataset::with_features(std::vector<int> columns) const {
@@ -283,9 +309,8 @@ SharedArray<float> Dataset::unchecked_features(Range rows) const {
 
 SharedArray<float> Dataset::features(Range rows) const {
   SharedArray<float> values = unchecked_features(rows);
-  // The largest float is kept for a threshold that all values lie below.
   const auto is_bad = [nan_as = missing_ == Missing::kAllowed ? 0 : HUGE_VALF](float value) {
-    return std::abs(std::isnan(value) ? nan_as : value) >= std::numeric_limits<float>::max();
+    return std::abs(std::isnan(value) ? nan_as : value) > std::numeric_limits<float>::max();
   };
   // Unlike a search, this is vectorised.
   int bad = 0;

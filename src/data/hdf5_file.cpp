@@ -4,6 +4,7 @@
 #include <hdf5.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -15,6 +16,7 @@
 
 #include "fletcher32.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
 
 namespace lockstep {
 
@@ -138,6 +140,17 @@ hid_t create_array(hid_t file, const std::string& array, hid_t type, const Dimen
   return H5Dcreate2(file, array.c_str(), type, space, links, layout, H5P_DEFAULT);
 }
 
+std::string find_missing_filter(hid_t layout) {
+  for (int i = 0; i < H5Pget_nfilters(layout); ++i) {
+    std::array<char, 64> name{};
+    const H5Z_filter_t filter =
+        H5Pget_filter2(layout, i, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
+    if (H5Zfilter_avail(filter) <= 0)
+      return name[0] != 0 ? quote(name.data()) : fmt::format("filter {}", filter);
+  }
+  return "";
+}
+
 /// File locks fail on some parallel file systems, and no file is ever changed in place.
 void skip_locks(hid_t access) { H5Pset_file_locking(access, false, true); }
 
@@ -157,6 +170,8 @@ struct Hdf5File::Array {
   std::unique_ptr<Handle> type;
   Extents extents;
   std::int64_t row_bytes = 0;
+  bool has_only_checksum = false;
+  std::string missing_filter;  ///< Its name, where this build of HDF5 cannot undo one.
   /// Where chunks hold whole rows and a checksum, as Lockstep writes them; otherwise 0.
   std::int64_t plain_chunk_rows = 0;
 };
@@ -174,9 +189,10 @@ Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::stri
   row_bytes = static_cast<std::int64_t>(H5Tget_size(*type));
   for (std::size_t i = 1; i < all.size(); ++i)
     row_bytes *= static_cast<std::int64_t>(round_up(all[i], chunk[i]));
-  const bool has_only_checksum =
-      H5Pget_nfilters(layout) == 1 && H5Pget_filter2(layout, 0, nullptr, nullptr, nullptr, 0,
-                                                     nullptr, nullptr) == H5Z_FILTER_FLETCHER32;
+  missing_filter = find_missing_filter(layout);
+  has_only_checksum = H5Pget_nfilters(layout) == 1 &&
+                      H5Pget_filter2(layout, 0, nullptr, nullptr, nullptr, 0, nullptr, nullptr) ==
+                          H5Z_FILTER_FLETCHER32;
   if (has_only_checksum && std::equal(all.begin() + 1, all.end(), chunk.begin() + 1) &&
       chunk[0] * row_bytes % 2 == 0 && chunk[0] * row_bytes <= 2 * kChunkBytes) {
     plain_chunk_rows = static_cast<std::int64_t>(chunk[0]);
@@ -246,9 +262,9 @@ bool Hdf5File::is_hdf5(const std::filesystem::path& path) {
   return H5Fis_hdf5(path.c_str()) > 0;
 }
 
-Hdf5File Hdf5File::open(const std::filesystem::path& path) {
+Hdf5File Hdf5File::open(const std::filesystem::path& path, const std::filesystem::path& shown) {
   const auto lock = enter_library();
-  const std::string name = path.string();
+  const std::string name = shown.empty() ? path : shown;
   if (!std::ifstream(path)) {
     throw InputError(fmt::format("{}: {}", name, std::generic_category().message(errno)));
   }
@@ -370,6 +386,10 @@ bool Hdf5File::holds_bytes(const std::string& array) const {
   return H5Tequal(*open_array(array)->type, H5T_NATIVE_UINT8) > 0;
 }
 
+bool Hdf5File::has_checksum(const std::string& array) const {
+  return open_array(array)->has_only_checksum;
+}
+
 std::int64_t Hdf5File::row_size(const std::string& array) const {
   const Extents all = extents(array);
   if (all.empty()) return 1;
@@ -388,8 +408,13 @@ void Hdf5File::read_rows(const std::string& array, Element element, Range rows, 
   }
   const Handle space(H5Dget_space(*opened->set));
   const Handle memory(select_rows(space, rows));
-  reading(name_,
-          array)(H5Dread(*opened->set, native_type(element), memory, space, H5P_DEFAULT, to));
+  const herr_t status = H5Dread(*opened->set, native_type(element), memory, space, H5P_DEFAULT, to);
+  if (status < 0 && !opened->missing_filter.empty())
+    throw InputError(
+        fmt::format("{}: /{} is compressed with {}, which HDF5 itself cannot unpack; write it with "
+                    "gzip or without compression",
+                    name_, array, opened->missing_filter));
+  reading(name_, array)(status);
 }
 
 std::vector<std::string> Hdf5File::read_strings(const std::string& array) const {

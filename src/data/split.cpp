@@ -115,11 +115,6 @@ Times all_times(const Dataset& data, bool counts_dates) {
   Times all;
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol)
     merge_times(all, times_of(data, symbol, counts_dates));
-  // Seconds, milliseconds or microseconds, read as nanoseconds, all fall early in 1970.
-  if (all.back() < 100 * kDay && all.back() / 2 < all.front() && all.front() > 0) {
-    throw InputError(fmt::format("{}: /time runs from {} to {}; it must be in nanoseconds",
-                                 data.name(), format_time(all.front()), format_time(all.back())));
-  }
   return all;
 }
 

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "lockstep/device/device.hpp"
+#include "lockstep/device/host.hpp"
 
 namespace lockstep {
 namespace {
@@ -60,8 +61,6 @@ class CpuDevice final : public Device {
 };
 
 }  // namespace
-
-std::size_t host_bytes() { return ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE); }
 
 std::unique_ptr<Device> make_cpu_device(int threads) {
   return std::make_unique<CpuDevice>(threads, nullptr);

@@ -1,13 +1,10 @@
 #include "lockstep/device/threads.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <map>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace lockstep {
@@ -46,15 +43,6 @@ void parallel_items(int threads, std::int64_t count,
     }
   });
   if (!errors.empty()) std::rethrow_exception(errors.begin()->second);
-}
-
-int available_threads(int ranks_on_host) {
-  int cores = static_cast<int>(std::thread::hardware_concurrency()) / ranks_on_host;
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-    cores = std::min(cores, CPU_COUNT(&allowed));
-  }
-  return std::max(cores, 1);
 }
 
 }  // namespace lockstep

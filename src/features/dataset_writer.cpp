@@ -112,20 +112,33 @@ std::vector<std::string> write_file(Hdf5File file, const Market& market, int thr
   return std::ranges::any_of(data.symbols(), has_rows) ? names : std::vector<std::string>();
 }
 
+/// Lockstep gives every array a checksum, so one that a user has added shows.
+bool is_own_dataset(const std::filesystem::path& path) try {
+  const Hdf5File file = Hdf5File::open(path);
+  return file.has("features") && file.has("symbols") && file.attribute("checksum") &&
+         file.attribute("format_version") <= kDatasetVersion &&
+         std::ranges::all_of(file.list_arrays(""),
+                             [&](const std::string& array) { return file.has_checksum(array); });
+} catch (const InputError&) {
+  return false;
+}
+
 }  // namespace
 
-std::vector<std::string> write_dataset(const std::filesystem::path& path, const Market& market,
-                                       int threads) {
-  namespace fs = std::filesystem;
-  if (fs::exists(path) &&
-      !(fs::is_regular_file(path) && (fs::is_empty(path) || Hdf5File::is_hdf5(path)))) {
-    throw InputError(path.string() + ": it exists and is no data set, so it is not replaced");
-  }
+WrittenDataset write_dataset(const std::filesystem::path& path, const Market& market, int threads) {
   PendingFile pending(path);
+  const std::filesystem::path old = pending.target().value_or("");
+  const bool is_foreign = exists(old) && !is_empty(old) && !is_own_dataset(old);
+  if (is_foreign && !Hdf5File::is_hdf5(old))
+    throw InputError(path.string() + ": it exists and is no data set, so it is not replaced");
   std::vector<std::string> unknown =
       write_file(Hdf5File::create(pending.path(), path), market, threads);
+  // It is opened now, since a pipe could not be read back.
+  WrittenDataset written{{Hdf5File::open(pending.path(), path), Missing::kAllowed},
+                         std::move(unknown)};
+  if (is_foreign) keep_under_new_name(old, "a data set as Lockstep writes them");
   pending.commit();
-  return unknown;
+  return written;
 }
 
 Dataset make_dataset(const std::string& name, const Market& market, int threads) {

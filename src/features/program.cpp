@@ -25,12 +25,6 @@ const Operator* find_operator(std::string_view name) {
   return nullptr;
 }
 
-std::string suggestion(std::string_view word, std::span<const std::string> names,
-                       const char* sign = "") {
-  const std::optional<std::string> near = near_word(word, names);
-  return near ? fmt::format("; did you mean {}{}?", sign, *near) : "";
-}
-
 std::string unknown_operator(const std::string& name) {
   if (boost::iequals(name, "TResample"))
     return "TResample gives the bars of a period a value from that period's end, which is their "
@@ -39,7 +33,7 @@ std::string unknown_operator(const std::string& name) {
   for (const std::span<const Operator> table : {row_operators(), window_operators()}) {
     for (const Operator& one : table) names.emplace_back(one.name);
   }
-  return fmt::format("there is no operator {}{}", quote(name), suggestion(name, names));
+  return fmt::format("there is no operator {}{}", quote(name), did_you_mean(name, names));
 }
 
 /// As "Corr(x, y, bars)".
@@ -120,7 +114,7 @@ class Program::Compiler {
     const auto found = std::ranges::find(names, field_name(token.text));
     if (found == names.end())
       source_->refuse(token.offset,
-                      "there is no such built-in feature" + suggestion(token.text, names));
+                      "there is no such built-in feature" + did_you_mean(token.text, names));
     return program_.intern({.kind = Node::kBuiltin,
                             .number = static_cast<int>(found - names.begin()),
                             .reach = {-kBuiltinReach, 0}});
@@ -363,7 +357,7 @@ void Program::check_columns(std::span<const std::string> columns) const {
       mention.source->refuse(mention.offset,
                              "there is no such column, and a feature can use only those above it");
     for (const auto& [key, feature] : named_) known.push_back(feature.name);
-    const std::string near = suggestion(name, known, "$");
+    const std::string near = did_you_mean(name, known, "$");
     mention.source->refuse(mention.offset,
                            fmt::format("there is no column or feature ${}{}", name,
                                        near.empty() ? "; there are " + first_few(known) : near));

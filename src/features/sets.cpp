@@ -20,10 +20,9 @@ namespace {
 Source read_source(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file || std::filesystem::is_directory(path)) {
-    const auto near = near_word(path, std::array<std::string, 2>{"builtin", "alpha158"});
     throw InputError(fmt::format(
         "--features: {} is not builtin, alpha158, a file that can be read, or name = expression{}",
-        quote(path), near ? fmt::format("; did you mean {}?", *near) : ""));
+        quote(path), did_you_mean(path, std::array<std::string, 2>{"builtin", "alpha158"})));
   }
   std::string text(kMaxSourceBytes + 1, ' ');
   text.resize(file.read(text.data(), std::ssize(text)).gcount());
@@ -68,10 +67,9 @@ void mark_features(std::vector<bool>& kept, bool value, const char* flag, const 
       const std::vector<int> found = matches_of(word, names);
       for (const int column : found) kept[column] = value;
       if (!found.empty() || flag == nullptr || word.empty() || is_word(word, "none")) continue;
-      const std::optional<std::string> near = near_word(word, names);
-      throw InputError(fmt::format(
-          "{}: no feature matches {}; {}", flag, quote(word),
-          near ? fmt::format("did you mean {}?", *near) : "`lockstep inspect` lists them"));
+      const std::string near = did_you_mean(word, names);
+      throw InputError(fmt::format("{}: no feature matches {}{}", flag, quote(word),
+                                   !near.empty() ? near : "; `lockstep inspect` lists them"));
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
@@ -76,56 +77,83 @@ void add_terms(const RawMarket& market, const RawSeries& raw, Series& series) {
   }
 }
 
+bool are_alike(const RawSeries& raw, const RawBar& a, const RawBar& b,
+               std::span<const KeptColumn> kept) {
+  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    if (kept[i].is_needed && !same(kept_of(raw, a, i), kept_of(raw, b, i))) return false;
+  }
+  const std::size_t extras = raw.extras.size() / raw.bars.size();
+  return a.bar == b.bar && a.adjusted_close == b.adjusted_close &&
+         std::ranges::equal(costs_of(raw, a), costs_of(raw, b), same) &&
+         std::ranges::equal(extras_of(raw, a, extras), extras_of(raw, b, extras), same);
+}
+
 void drop_duplicates(const RawMarket& market, const std::string& symbol, RawSeries& raw,
-                     std::size_t extras, std::span<const KeptColumn> kept, Repairs& repairs) {
+                     const ImportSettings& settings, Repairs& repairs) {
   std::ranges::sort(raw.bars, {},
                     [](const RawBar& row) { return std::pair(row.bar.time, row.order); });
-  const auto twins = std::ranges::unique(raw.bars, [&](const RawBar& a, const RawBar& b) {
-    if (a.bar.time != b.bar.time) return false;
-    const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
-    bool has_same_columns = true;
-    for (std::size_t i = 0; i < kept.size(); ++i)
-      has_same_columns =
-          has_same_columns && (!kept[i].is_needed || same(kept_of(raw, a, i), kept_of(raw, b, i)));
-    if (has_same_columns && a.bar == b.bar && a.adjusted_close == b.adjusted_close &&
-        std::ranges::equal(costs_of(raw, a), costs_of(raw, b), same) &&
-        std::ranges::equal(extras_of(raw, a, extras), extras_of(raw, b, extras), same))
-      return true;
-    throw InputError(fmt::format(
-        "{} and {}: two different bars of {} at {}; {}", market.place_of(a), market.place_of(b),
-        quote(symbol), format_time(a.bar.time),
-        a.file != b.file ? "files of different symbols need different names"
-                         : "--columns symbol=TITLE or clock=TITLE names a column that tells "
-                           "them apart, and --timezone reads an hour that local clocks repeat"));
-  });
-  repairs.duplicates += std::ssize(twins);
-  raw.bars.erase(twins.begin(), twins.end());
+  std::optional<std::array<RawBar, 2>> clash;
+  std::int64_t clashes = 0;
+  auto kept = raw.bars.begin();
+  for (auto next = kept + 1; next != raw.bars.end(); ++next) {
+    if (next->bar.time != kept->bar.time) {
+      *++kept = *next;
+    } else if (are_alike(raw, *kept, *next, settings.kept)) {
+      ++repairs.duplicates;
+    } else {
+      if (clashes++ == 0) clash = {*kept, *next};
+      if (settings.duplicates == "last") *kept = *next;
+    }
+  }
+  raw.bars.erase(kept + 1, raw.bars.end());
+  repairs.revised += clashes;
+  if (!clash || !settings.duplicates.empty()) return;
+  // Where most times clash, the rows are of several symbols or times, and none must be dropped.
+  const auto& [a, b] = *clash;
+  const char* way_on = 2 * (clashes - 1) < std::ssize(raw.bars)
+                           ? "--duplicates first or --duplicates last keeps one, and --timezone "
+                             "reads an hour that local clocks repeat"
+                       : a.file != b.file ? "files of different symbols need different names"
+                                          : "--columns symbol=TITLE, time=TITLE or clock=TITLE "
+                                            "names a column that tells them apart";
+  throw InputError(fmt::format("{} and {}: two different bars of {} at {}; {}", market.place_of(a),
+                               market.place_of(b), quote(symbol), format_time(a.bar.time), way_on));
 }
 
 /// An open or close outside its bar's range could be traded for a profit that nobody could have
 /// had.
 void check_ranges(const RawMarket& market, const std::string& symbol,
                   const std::deque<RawBar>& bars, Repairs& repairs) {
-  std::int64_t opens = 0;
+  std::int64_t carried = 0;
+  std::int64_t closes = 0;
   std::int64_t faults = 0;
   const RawBar* first = nullptr;
-  for (const RawBar& raw : bars) {
+  for (double close_before = 0; const RawBar& raw : bars) {
     const Bar& bar = raw.bar;
     const auto is_outside = [&](double price) {
       return price < bar.low * (1 - kRounding) || price > bar.high * (1 + kRounding);
     };
+    const bool is_carried =
+        std::exchange(close_before, bar.close) == bar.open && !is_outside(bar.close);
     if (!is_outside(bar.open) && !is_outside(bar.close)) continue;
-    if (faults++ == 0) first = &raw;
-    opens += is_outside(bar.open) ? 1 : 0;
+    if (!is_carried && faults++ == 0) first = &raw;
+    carried += is_carried ? 1 : 0;
+    closes += is_outside(bar.open) ? 0 : 1;
   }
-  repairs.widened += faults;
-  if (100 * faults <= std::ssize(bars)) return;
-  throw InputError(fmt::format(
-      "{}: the open or close lies outside the range from low to high, as in {} of the {} bars of "
-      "{}; {}. --closes-only trades on the closes alone",
-      market.place_of(*first), faults, bars.size(), quote(symbol),
-      2 * opens < faults ? "probably the closes are adjusted and the other prices are not"
-                         : "probably the columns are in another order, which --columns gives"));
+  repairs.widened += faults + carried;
+  if (100 * carried > std::ssize(bars)) repairs.carried_opens += carried;
+  // A fault or two in a short symbol says nothing of a long file.
+  if (100 * faults <= (faults > 2 ? std::ssize(bars) : market.bars)) return;
+  throw InputError(
+      fmt::format("{}: the open or close lies outside the range from low to high, as in {} of the "
+                  "{} bars of {}; {}",
+                  market.place_of(*first), faults, bars.size(), quote(symbol),
+                  !market.dialects[first->file].has_titled_prices
+                      ? fmt::format("probably the columns are in another order; {}", kNameThem)
+                  : 2 * closes > faults ? "probably the closes are adjusted and the other prices "
+                                          "are not. --closes-only trades on the closes alone"
+                                        : "--closes-only trades on the closes alone"));
 }
 
 Bar adjusted_and_widened(const RawBar& raw) {
@@ -143,15 +171,15 @@ Bar adjusted_and_widened(const RawBar& raw) {
 }  // namespace
 
 Series clean_series(const RawMarket& market, const std::string& symbol, RawSeries raw,
-                    std::span<const KeptColumn> kept, Repairs& repairs) {
+                    const ImportSettings& settings, Repairs& repairs) {
   const std::size_t extras = raw.extras.size() / raw.bars.size();
   unfold_repeated_hours(raw.bars);
-  drop_duplicates(market, symbol, raw, extras, kept, repairs);
+  drop_duplicates(market, symbol, raw, settings, repairs);
   check_ranges(market, symbol, raw.bars, repairs);
   Series series{.symbol = symbol,
                 .source_closes = {{raw.bars.front().bar.close, raw.bars.back().bar.close}}};
   add_terms(market, raw, series);
-  add_columns(raw, kept, series);
+  add_columns(raw, settings.kept, series);
   series.bars.reserve(raw.bars.size());
   // A blank takes the value before it, which shows nothing of the future.
   std::vector<float> latest(extras);

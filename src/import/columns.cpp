@@ -8,7 +8,7 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/features/parser.hpp"
-#include "lockstep/import/time_survey.hpp"
+#include "lockstep/import/time_columns.hpp"
 #include "lockstep/import/titles.hpp"
 
 namespace lockstep {
@@ -22,12 +22,15 @@ class Matcher {
     columns_.symbol = symbol;
   }
 
-  Columns match(const ImportSettings& settings) {
+  /// All symbols share the columns of times, so these are those of the `first`, if there is one.
+  Columns match(const ImportSettings& settings, const Columns* first) {
     if (settings.columns.find('=') != std::string::npos) take_named(settings.columns);
-    take_times(settings.time_format);
+    take(kSymbol);
+    if (first == nullptr) take_times(settings.time_format);
+    if (first != nullptr) std::copy_n(first->of.begin(), kClock + 1, columns_.of.begin());
     take(kClose);
     if (!settings.no_adjust || !columns_.has(kClose)) take(kAdjusted);
-    for (const Role role : {kSymbol, kVolume}) take(role);
+    take(kVolume);
     // Vendors give these in units of their own, so they count only where --columns names them.
     if (!settings.columns.empty() && settings.columns.find('=') == std::string::npos) {
       for (const Role role : {kSpread, kFunding}) take(role);
@@ -39,11 +42,12 @@ class Matcher {
     if (!columns_.has(kClose)) std::swap(columns_.of[kClose], columns_.of[kAdjusted]);
     if (settings.no_adjust) columns_.of[kAdjusted] = Columns::kAbsent;
     if (!columns_.has(kClose) && header_.titles.size() == 2 && is_free(1)) columns_.of[kClose] = 1;
-    require(kTime, "");
-    require(kClose, "");
-    if (columns_.has(kOpen) || columns_.has(kHigh) || columns_.has(kLow)) {
-      for (const Role role : {kOpen, kHigh, kLow}) require(role, ", or pass --closes-only");
-    }
+    if (!ties_.empty())
+      throw InputError(fmt::format("{}; {} takes the first, and other numbers another", first_tie_,
+                                   columns_flag(settings.columns, ties_)));
+    if (!columns_.has(kTime))
+      throw InputError(fmt::format("no column holds the time, among {}; {}",
+                                   list_titles(header_.titles), kNameThem));
     for (const std::string& title : split_list(settings.extra))
       columns_.extras.push_back(named(title, "--extra"));
     for (const KeptColumn& kept : settings.kept) columns_.kept.push_back(titled(kept));
@@ -52,8 +56,7 @@ class Matcher {
 
  private:
   [[nodiscard]] bool is_own(int column) const {
-    return header_.symbols.empty() || column == 0 || cell(header_.symbols, column).empty() ||
-           header_.symbols[column] == columns_.symbol;
+    return cell(header_.symbols, column).empty() || header_.symbols[column] == columns_.symbol;
   }
   [[nodiscard]] bool is_free(int column) const {
     return is_own(column) && std::ranges::count(columns_.of, column) == 0;
@@ -67,8 +70,8 @@ class Matcher {
     if (const auto number = parse_integer(title);
         number >= 1 && number <= std::ssize(header_.titles))
       return static_cast<int>(number.value_or(0) - 1);
-    throw InputError(fmt::format("{}: no column is titled {}; did you mean {}?", flag, quote(title),
-                                 quote(nearest_word(title, header_.titles))));
+    throw InputError(fmt::format("{}: no column is titled {}{}", flag, quote(title),
+                                 did_you_mean(title, header_.titles)));
   }
 
   [[nodiscard]] int titled(const KeptColumn& kept) const {
@@ -121,55 +124,71 @@ class Matcher {
         });
       });
     } else if (found.size() > 1 && found[0].first == found[1].first) {
-      throw InputError(
-          fmt::format("columns {} ({}) and {} ({}) could both be the {}; choose as --columns {}={}",
-                      found[0].second + 1, quote(header_.titles[found[0].second]),
-                      found[1].second + 1, quote(header_.titles[found[1].second]), kRoleNames[role],
-                      kRoleNames[role], found[0].second + 1));
+      ties_.emplace_back(role, found[0].second);
+      if (first_tie_.empty())
+        first_tie_ =
+            fmt::format("columns {} ({}) and {} ({}) could both be the {}", found[0].second + 1,
+                        quote(header_.titles[found[0].second]), found[1].second + 1,
+                        quote(header_.titles[found[1].second]), kRoleNames[role]);
     }
     if (!found.empty()) columns_.of[role] = found[0].second;
   }
 
   void take_times(const std::string& format) {
-    TimeSurvey any(format);
+    TimeColumns top(rows_, format, columns_.of[kSymbol]);
+    int& time = columns_.of[kTime];
+    const bool is_named = columns_.has(kTime);
     auto times = fitting(kTime);
     // pandas gives its index no title, and yfinance gives it the title of a row.
-    if (!columns_.has(kTime) && !header_.titles.empty() && is_free(0) &&
-        any.fits(cell(rows_[0], 0)))
-      times.emplace_back(kNoFit, 0);
-    std::ranges::stable_partition(
-        times, [&](const auto& one) { return any.fits(cell(rows_[0], one.second)); });
+    for (int column = 0; column < std::ssize(header_.titles) && !is_named; ++column) {
+      if ((column == 0 || header_.titles[column].empty()) && is_free(column) &&
+          top.holds_times(column))
+        times.emplace_back(kNoFit, column);
+    }
+    std::ranges::stable_partition(times,
+                                  [&](const auto& one) { return top.holds_times(one.second); });
     std::ranges::stable_partition(times, [&](const auto& one) {
       return title_fit(header_.titles[one.second], kClock) >= kLooseFit ||
-             !holds_clocks(rows_, one.second);
+             !top.holds_clocks(one.second);
     });
-    if (!times.empty()) columns_.of[kTime] = times[0].second;
+    if (!times.empty()) time = times[0].second;
     for (const auto& [fit, column] : fitting(kClock)) {
-      if (!columns_.has(kClock) && holds_clocks(rows_, column)) columns_.of[kClock] = column;
+      if (!columns_.has(kClock) && top.holds_clocks(column) && top.wants_clock(time))
+        columns_.of[kClock] = column;
     }
-  }
-
-  void require(Role role, const char* otherwise) const {
-    if (columns_.has(role)) return;
-    throw InputError(fmt::format("no column holds the {}, among {}; {}{}", kRoleNames[role],
-                                 quote(boost::join(header_.titles, ",")), kNameThem, otherwise));
+    if (is_named || !columns_.has(kTime) || columns_.has(kClock)) return;
+    for (int column = 0; column < std::min<int>(std::ssize(header_.titles), kFieldsTried);
+         ++column) {
+      if (is_free(column) && top.is_refined_by(time, column)) return void(time = column);
+    }
   }
 
   const Header& header_;
   std::span<const Fields> rows_;
   Columns columns_;
+  /// Roles that two columns fit equally, each with the first of them.
+  std::vector<std::pair<Role, int>> ties_;
+  std::string first_tie_;
 };
 
 }  // namespace
 
-bool holds_clocks(std::span<const Fields> rows, int column) {
-  TimeReader reader("ymd");
-  return std::ranges::all_of(rows.first(std::min<std::size_t>(rows.size(), 1)),
-                             [&](const Fields& row) {
-                               const std::string_view text = cell(row, column);
-                               return (is_digits(text) && text.size() <= 6) ||
-                                      (!is_digits(text) && reader.read_clock(text));
-                             });
+std::string columns_flag(const std::string& given, std::span<const std::pair<Role, int>> more) {
+  std::vector<std::string> pairs = split_list(given.find('=') != std::string::npos ? given : "");
+  for (const auto& [role, column] : more)
+    pairs.push_back(fmt::format("{}={}", kRoleNames.at(role), column + 1));
+  const std::string list = boost::join(pairs, ",");
+  const bool is_plain = boost::all(list, boost::is_alnum() || boost::is_any_of("=,_-."));
+  return is_plain ? "--columns " + list
+                  : fmt::format("--columns '{}'", boost::replace_all_copy(list, "'", "'\\''"));
+}
+
+std::string list_titles(std::span<const std::string> titles) {
+  std::vector<std::string> quoted(titles.size());
+  std::ranges::transform(titles, quoted.begin(), quote);
+  const std::string list = first_few(quoted);
+  return list +
+         (list.find("\\x") != std::string::npos ? " (which is not UTF-8; see --encoding)" : "");
 }
 
 int count_titles(const Fields& line) {
@@ -186,14 +205,16 @@ int count_titles(const Fields& line) {
 
 std::vector<Columns> find_columns(const Header& header, std::span<const Fields> rows,
                                   const ImportSettings& settings) {
-  Fields symbols(header.symbols.begin() + (header.symbols.empty() ? 0 : 1), header.symbols.end());
+  Fields symbols = header.symbols;
   std::ranges::sort(symbols);
   symbols.erase(std::ranges::unique(symbols).begin(), symbols.end());
   std::erase(symbols, "");
   if (symbols.empty()) symbols.emplace_back();
   std::vector<Columns> all;
-  for (const std::string& symbol : symbols)
-    all.push_back(Matcher(header, rows, symbol).match(settings));
+  for (const std::string& symbol : symbols) {
+    all.push_back(
+        Matcher(header, rows, symbol).match(settings, all.empty() ? nullptr : all.data()));
+  }
   return all;
 }
 

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <map>
 
-#include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/import/numbers.hpp"
@@ -15,22 +14,34 @@
 namespace lockstep {
 namespace {
 
-/// Its first field is then a symbol, whatever else that looks like.
-bool begins_with_symbol(const Fields& fields, const Columns& columns, TimeSurvey& any_time) {
-  return columns.of[kSymbol] == 0 && any_time.fits(cell(fields, columns.of[kTime]));
-}
+enum class LineKind { kRow, kComment, kNote, kHole };
 
-/// A note is a spreadsheet's row of totals. Or else its time does not begin with a digit, and it
-/// has no price, or no digit in its time.
-bool is_note(const Fields& fields, const Columns& columns, TimeSurvey& any_time) {
+/// Of a line in a file of bars.
+LineKind kind_of(const Fields& fields, bool has_hash, const Dialect& dialect,
+                 TimeSurvey& any_time) {
+  const Columns& columns = dialect.columns[0];
   const auto at = [&](Role role) { return cell(fields, columns.of[role]); };
-  if (fields[0] == "Total" || fields[0] == "Sum" || fields[0] == "Average")
-    return !begins_with_symbol(fields, columns, any_time);
+  // With a symbol and a time it is a bar, whatever its first field looks like.
+  if (has_hash || fields[0] == "Total" || fields[0] == "Sum" || fields[0] == "Average") {
+    if (!at(kSymbol).empty() && any_time.fits(at(kTime))) return LineKind::kRow;
+    return has_hash ? LineKind::kComment : LineKind::kNote;
+  }
+  if (is_blank(at(kTime)))
+    return std::ranges::any_of(fields, looks_like_number) || std::ranges::all_of(fields, is_blank)
+               ? LineKind::kHole
+               : LineKind::kNote;
   const std::size_t digit = at(kTime).find_first_of("0123456789");
-  if (digit == 0 || at(kTime).starts_with('-')) return false;
-  if (at(kTime).empty()) return std::ranges::none_of(fields, looks_like_number);
-  return digit == std::string_view::npos ||
-         (!looks_like_number(at(kClose)) && !any_time.fits(at(kTime)));
+  if (digit != 0 && !at(kTime).starts_with('-') &&
+      (digit == std::string_view::npos ||
+       (!looks_like_number(at(kClose)) && !any_time.fits(at(kTime)))))
+    return LineKind::kNote;
+  if (fields.size() >= dialect.titles.size())
+    return columns.has(kClock) && is_blank(at(kClock)) ? LineKind::kHole : LineKind::kRow;
+  // A short row with numbers is refused, since any of its fields may be the one that is lacking.
+  const bool has_time_alone =
+      any_time.fits(at(kTime)) &&
+      std::none_of(fields.begin() + columns.of[kTime] + 1, fields.end(), looks_like_number);
+  return has_time_alone ? LineKind::kHole : LineKind::kRow;
 }
 
 void check_width(std::int64_t line, const Fields& fields, std::size_t columns,
@@ -50,69 +61,102 @@ void check_width(std::int64_t line, const Fields& fields, std::size_t columns,
 
 }  // namespace
 
+void SkippedLines::check_holes(std::int64_t rows) const {
+  if (holes > 3 ? 10 * holes > rows : holes >= rows && holes > 0)
+    refuse_line(first_hole, fmt::format("it lacks its time, its symbol or all else, as {} of the "
+                                        "{} rows do; fill those in, or take them out",
+                                        holes, holes + rows));
+}
+
 double Dialect::number(const std::string& text, std::string_view what) const {
+  if (is_blank(text)) return NAN;
   if (const auto value = parse_number(text, decimal)) return *value;
   if (!looks_like_number(text))
     throw InputError(fmt::format("the {} is {}, not a finite number", what, quote(text)));
-  throw InputError(fmt::format(
-      "the {} {} does not have a decimal {}, as the file is taken to; see --decimal-comma", what,
-      quote(text), decimal == '.' ? "point" : "comma"));
+  throw InputError(
+      fmt::format("the {} {} does not have a decimal {}, as the file is taken to; write all its "
+                  "numbers in one way, which --decimal-point or --decimal-comma can name",
+                  what, quote(text), decimal == '.' ? "point" : "comma"));
 }
 
 double Dialect::value(const std::string& text, const std::string& title) const {
   const std::string_view size = std::string_view(text).substr(text.starts_with('-') ? 1 : 0);
-  if (is_blank(text) || is_word(size, "nan") || is_word(size, "inf") || is_word(size, "infinity"))
-    return NAN;
+  if (is_blank(text) || is_word(size, "inf") || is_word(size, "infinity")) return NAN;
   if (is_word(text, "true") || is_word(text, "false")) return text.size() == 4 ? 1 : 0;
   const std::optional<double> plain = parse_number(text, decimal);
   return plain ? *plain : number(text, "column " + quote(title));
 }
 
 bool is_no_time(const std::string& text) {
-  return is_blank(text) || is_word(text, "nat") || is_word(text, "nan") ||
-         text.starts_with("9999-") || text == "99991231" || text.ends_with("/9999") ||
-         text.ends_with(".9999");
+  return is_blank(text) || text.starts_with("9999-") || text == "99991231" ||
+         text.ends_with("/9999") || text.ends_with(".9999");
 }
 
-std::string Dialect::clock_in(const Fields& fields) const {
-  if (!columns[0].has(kClock)) return "";
-  const std::string& text = fields[columns[0].of[kClock]];
-  // A dash is no time, so a row that lacks one is refused.
+std::string Dialect::clock_of(const std::string& text) const {
+  // A dash is no time, so a row that lacks one is not read as midnight.
   if (text.empty()) return "-";
   return is_digits(text) ? fmt::format("{:0>{}}", text, std::max<std::size_t>(clock_digits, 1))
                          : text;
 }
 
-std::int64_t Dialect::each_row(const TextFile& file,
+std::string Dialect::clock_in(const Fields& fields) const {
+  return columns[0].has(kClock) ? clock_of(fields[columns[0].of[kClock]]) : "";
+}
+
+SkippedLines Dialect::each_row(const TextFile& file,
                                const std::function<bool(std::int64_t, const Fields&)>& use) const {
   Lines lines(file);
   Fields fields;
-  TimeSurvey any_time("");
-  std::int64_t notes = 0;
-  std::pair<std::int64_t, std::string> stray;
+  TimeSurvey any_time(time_format);
+  SkippedLines skipped;
+  std::optional<Line> stray;  // The first note since the last header.
   while (const auto text = lines.next()) {
     if (lines.number() < first_line) continue;
+    const bool has_hash = text->starts_with('#');
     const bool is_whole = split_line(*text, separator, fields);
-    if (text->starts_with('#') &&
-        !(is_whole && (is_row ? is_row(fields) : begins_with_symbol(fields, columns[0], any_time))))
-      continue;
-    if (!is_whole) refuse_line(lines.number(), "a quote is never closed");
-    if (is_row ? !is_row(fields) : is_note(fields, columns[0], any_time)) {
-      // Files that were joined end to end repeat all that stands above their bars.
-      const bool is_header = fields.size() >= titles.size() &&
-                             std::equal(titles.begin(), titles.end(), fields.begin());
-      if (notes++ == 0) stray = {lines.number(), std::string(*text)};
-      if (is_header) notes = 0;
-      continue;
-    }
-    if (notes > 0)
-      refuse_line(stray.first, fmt::format("{} stands among the {}, and is none",
-                                           quote(stray.second), is_row ? "rows" : "bars"));
+    if (!is_whole && !has_hash) refuse_line(lines.number(), "a quote is never closed");
+    LineKind kind = has_hash ? LineKind::kComment : LineKind::kNote;
+    if (is_whole && !is_row) kind = kind_of(fields, has_hash, *this, any_time);
+    if (is_whole && is_row && is_row(fields)) kind = LineKind::kRow;
+    if (kind == LineKind::kHole) skipped.add_hole(lines.number());
+    if (kind == LineKind::kComment || kind == LineKind::kNote) ++skipped.notes;
+    if (kind == LineKind::kNote && !stray) stray = {lines.number(), std::string(*text)};
+    // Files that were joined end to end repeat all that stands above their bars.
+    if (kind == LineKind::kNote && fields.size() >= header.size() && !header.empty() &&
+        std::equal(header.begin(), header.end(), fields.begin()))
+      stray.reset();
+    if (kind != LineKind::kRow) continue;
+    if (stray)
+      refuse_line(
+          stray->number,
+          fmt::format("{} stands among the {}, and is none; a # before it makes it a comment",
+                      quote(stray->text), is_row ? "rows" : "bars"));
     check_width(lines.number(), fields, titles.size(), optional_fields);
     if (fields.size() < titles.size()) fields.resize(titles.size());
     if (!use(lines.number(), fields)) break;
   }
-  return notes;
+  return skipped;
+}
+
+std::vector<int> Dialect::unused_columns() const {
+  std::vector<bool> is_used(titles.size());
+  for (const Columns& own : columns) {
+    for (const std::span<const int> some :
+         {std::span<const int>(own.of), {own.extras}, {own.kept}}) {
+      for (const int column : some) {
+        if (column != Columns::kAbsent) is_used[column] = true;
+      }
+    }
+  }
+  std::vector<int> unused;
+  for (int column = 0; column < std::ssize(titles); ++column) {
+    if (!is_used[column]) unused.push_back(column);
+  }
+  return unused;
+}
+
+std::string Dialect::name_of(int column) const {
+  return cell(header, column).empty() ? fmt::to_string(column + 1) : quote(header[column]);
 }
 
 std::string Dialect::describe() const {
@@ -127,18 +171,19 @@ std::string Dialect::describe() const {
   for (int role = 0; role < kRoles; ++role) {
     const int column = columns[0].of[role];
     if (column == Columns::kAbsent) continue;
-    roles.push_back(fmt::format("{} {}", kRoleNames.at(role),
-                                has_header ? quote(titles[column]) : fmt::to_string(column + 1)));
+    roles.push_back(fmt::format("{} {}", kRoleNames.at(role), name_of(column)));
   }
-  return fmt::format("columns   {}\nformat    {}{}, decimal {}; times: {}\n",
-                     fmt::join(roles, ", "), separators.at(separator),
-                     has_header ? "" : ", no header", decimal == '.' ? "point" : "comma",
-                     formats.contains(time_format) ? formats.at(time_format) : time_format);
+  std::vector<std::string> unused;
+  for (const int column : unused_columns()) unused.push_back(name_of(column));
+  return fmt::format(
+      "columns   {}\n{}format    {}{}, decimal {}; times: {}\n", fmt::join(roles, ", "),
+      unused.empty() ? "" : fmt::format("unused    columns {}\n", fmt::join(unused, ", ")),
+      separators.at(separator), has_header ? "" : ", no header", decimal == '.' ? "point" : "comma",
+      formats.contains(time_format) ? formats.at(time_format) : time_format);
 }
 
-void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect, int column) {
-  const std::string& text = fields[column];
-  const std::string clock = dialect.clock_in(fields);
+void refuse_time(std::int64_t line, const std::string& text, const std::string& clock,
+                 const Dialect& dialect) {
   const std::string shown = quote(clock.empty() ? text : fmt::format("{} {}", text, clock));
   if (looks_like_number(text) && text.find_first_of("eE") != std::string::npos) {
     refuse_line(line,
@@ -147,11 +192,12 @@ void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect
                             shown));
   }
   const bool is_first = line == dialect.first_line;
-  refuse_line(
-      line,
-      fmt::format("the time {} {}; --time-format takes a pattern such as '%d/%m/%Y %H:%M'", shown,
-                  is_first ? "is in no known format, or outside 1850 to 2135"
-                           : "is not written as those above it are, or does not exist"));
+  refuse_line(line,
+              fmt::format("the time {} {}; --time-format takes a pattern, in which %Y, %m, %d, %H, "
+                          "%M and %S stand for the parts",
+                          shown,
+                          is_first ? "is in no known format, or outside 1850 to 2135"
+                                   : "is not written as those above it are, or does not exist"));
 }
 
 }  // namespace lockstep

@@ -64,7 +64,7 @@ void FeaturePlan::open_joins(const ImportSettings& settings) {
     if (std::ranges::count(joins_, name, &JoinedFile::name) > 0)
       throw InputError(fmt::format(
           "--join: two files go by {}; --join NAME=FILE gives one another name", quote(name)));
-    joins_.emplace_back(name, path, settings.formats());
+    joins_.emplace_back(name, path, settings);
   }
   const std::vector<std::string> wanted = compile(recipe_).columns();
   for (const auto& [name, lag] : recipe_.joins) {

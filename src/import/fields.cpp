@@ -38,6 +38,15 @@ std::size_t filled_width(const Fields& row) {
                                            [](const std::string& field) { return !field.empty(); });
 }
 
+void drop_empty_columns(Fields& titles, std::span<const Fields> rows) {
+  // In a single row, a value there may have been pushed over by a separator inside another.
+  while (!titles.empty() && titles.back().empty() &&
+         2 * std::ranges::count_if(
+                 rows, [&](const Fields& row) { return filled_width(row) >= titles.size(); }) <=
+             std::ssize(rows))
+    titles.pop_back();
+}
+
 bool split_line(std::string_view line, char separator, Fields& fields) {
   // Strings keep their room from line to line.
   for (std::size_t count = 1;; ++count, line.remove_prefix(1)) {

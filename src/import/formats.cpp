@@ -68,12 +68,36 @@ class DecimalSurvey {
   std::int64_t doubt_line_ = 0;
 };
 
+/// That of a file's times, where they have no offsets and no flag names one. `text` and `clock`
+/// are the first.
+std::string own_zone(const Dialect& dialect, const std::string& text, const std::string& clock) {
+  const std::optional<Stamp> stamp = TimeReader(dialect.time_format).read(text, clock);
+  if (!stamp || stamp->is_utc) return "";
+  const char* way_on =
+      "pass --timezone ZONE, with a name of the form Area/City, or an offset from UTC";
+  if (dialect.time_format.find("%Z") != std::string::npos)
+    throw InputError(fmt::format("the zone of {} could be several; {}", quote(text), way_on));
+  for (const Role role : {kClock, kTime}) {
+    const std::string title(cell(dialect.has_titled_prices ? dialect.titles : dialect.header,
+                                 dialect.columns[0].of[role]));
+    const std::optional<std::string> zone = zone_in_title(title);
+    if (zone && !zone->empty()) return *zone;
+    // A bare date is the same in any zone.
+    if (zone && (!clock.empty() || !stamp->is_midnight() || text.find(':') != std::string::npos ||
+                 text.size() > 10))
+      throw InputError(fmt::format("the title {} seems to name a zone, and it could be several; {}",
+                                   quote(title), way_on));
+  }
+  return "";
+}
+
 }  // namespace
 
 void check_formats(const FormatSettings& settings) {
   if (settings.decimal_comma && settings.decimal_point)
     throw InputError("--decimal-comma and --decimal-point contradict each other");
   std::ignore = Zone(settings.timezone);
+  if (!settings.encoding.empty()) check_encoding(settings.encoding);
   if (!settings.time_format.empty()) std::ignore = TimeReader(settings.time_format);
 }
 
@@ -81,18 +105,19 @@ void choose_formats(const TextFile& file, const FormatSettings& settings, Dialec
   TimeSurvey times(settings.time_format);
   DecimalSurvey decimals(dialect);
   if (settings.decimal_comma) decimals.mark = ',';
-  if (settings.decimal_point || file.is_converted()) decimals.mark = '.';
+  if (settings.decimal_point || file.is_typed()) decimals.mark = '.';
   const Columns& columns = dialect.columns[0];
   std::int64_t stamps = 0;
+  std::array<std::string, 2> first;  // A time and its clock.
   dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
     const bool is_compact = columns.has(kClock) && is_digits(fields[columns.of[kClock]]);
     if (is_compact)
       dialect.clock_digits = std::max(dialect.clock_digits, fields[columns.of[kClock]].size());
     for (const int column : {columns.of[kTime], dialect.second_time}) {
       if (column == Columns::kAbsent || (dialect.is_row && is_no_time(fields[column]))) continue;
-      ++stamps;
+      if (stamps++ == 0) first = {fields[column], is_compact ? "00:00" : dialect.clock_in(fields)};
       if (!times.add(fields[column], is_compact ? "" : dialect.clock_in(fields)))
-        refuse_time(line, fields, dialect, column);
+        refuse_time(line, fields[column], dialect.clock_in(fields), dialect);
     }
     decimals.add(line, fields);
     return (columns.has(kTime) && !times.is_decided()) || decimals.mark == 0 ||
@@ -105,6 +130,8 @@ void choose_formats(const TextFile& file, const FormatSettings& settings, Dialec
   dialect.time_format = settings.time_format;
   if (settings.time_format.empty()) dialect.time_format = stamps > 0 ? times.format() : "ymd";
   dialect.decimal = decimals.verdict();
+  dialect.zone = settings.timezone.empty() && stamps > 0 ? own_zone(dialect, first[0], first[1])
+                                                         : settings.timezone;
 }
 
 }  // namespace lockstep

@@ -8,7 +8,7 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/import/numbers.hpp"
-#include "lockstep/import/time_survey.hpp"
+#include "lockstep/import/time_columns.hpp"
 
 namespace lockstep {
 namespace {
@@ -46,8 +46,13 @@ Fields usual_titles(std::span<const Fields> rows, const std::string& time_format
   const bool is_unlike_prices =
       cell(first, at).starts_with('0') ||
       std::abs(std::log(parse_real(cell(first, at)).value_or(0) / next)) > 0.5;
-  const bool is_compact = is_digits(cell(first, at)) && numbers_from(at) > 4 && is_unlike_prices;
-  if ((is_compact || !looks_like_number(cell(first, at))) && holds_clocks(rows, at))
+  TimeColumns top(rows, time_format, titles[0] == "symbol" ? 0 : Columns::kAbsent);
+  // Or a volume, which unlike a clock changes from one daily bar to the next.
+  const bool acts_as_clock =
+      top.repeats(at - 1) || TimeColumns(rows, time_format).repeats(at) || rows.size() < 3;
+  const bool is_compact = is_digits(cell(first, at)) && numbers_from(at) > 4 && is_unlike_prices &&
+                          acts_as_clock && top.wants_clock(at - 1);
+  if ((is_compact || !looks_like_number(cell(first, at))) && top.holds_clocks(at))
     titles.emplace_back("time");
   const std::int64_t numbers = numbers_from(static_cast<int>(titles.size()));
   if (numbers != 1 && numbers < 4)

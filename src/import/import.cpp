@@ -17,6 +17,7 @@
 #include "lockstep/import/symbol_files.hpp"
 #include "lockstep/import/titles.hpp"
 #include "lockstep/import/warnings.hpp"
+#include "lockstep/import/zone.hpp"
 
 namespace lockstep {
 namespace {
@@ -25,6 +26,10 @@ namespace fs = std::filesystem;
 
 constexpr std::array kExtensions{".csv",     ".tsv", ".txt",     ".gz",
                                  ".parquet", ".pq",  ".feather", ".arrow"};
+
+bool is_dataset(const fs::path& path) {
+  return fs::is_regular_file(path) && Hdf5File::is_hdf5(path) && !Frame::is_frame(path);
+}
 
 std::vector<fs::path> files_in(const fs::path& folder, std::vector<std::string>& warnings) {
   std::vector<fs::path> files;
@@ -65,6 +70,14 @@ bool has_closes_only(const RawMarket& raw) {
 
 void check_flags(const RawMarket& raw, const ImportSettings& settings,
                  std::vector<std::string>& warnings) {
+  std::ranges::copy(raw.warnings, std::back_inserter(warnings));
+  if (const std::string title(cell(raw.dialects[0].header, raw.dialects[0].columns[0].of[kTime]));
+      !settings.timezone.empty() && raw.has_wall_clocks) {
+    if (const std::string named = zone_in_title(title).value_or("");
+        !named.empty() && !boost::iequals(named, settings.timezone))
+      warnings.push_back(
+          fmt::format("--timezone takes the place of the zone in the title {}", quote(title)));
+  }
   // A list of all the columns may name a vendor's spread only because it is there.
   if (!raw.spread_fault.empty() && settings.columns.find('=') != std::string::npos)
     throw InputError(raw.spread_fault);
@@ -83,6 +96,37 @@ void check_flags(const RawMarket& raw, const ImportSettings& settings,
     warnings.emplace_back("--no-adjust has no effect, as there is no adjusted close");
 }
 
+std::string list_repairs(const RawMarket& raw, const Repairs& repairs,
+                         const ImportSettings& settings) {
+  std::string text = fmt::format(
+      "dropped   rows without a price: {}; exact duplicates: {}; titles, notes and comments: {}\n",
+      raw.lacking_price, repairs.duplicates, raw.notes);
+  const auto add = [&](std::int64_t count, std::string_view what) {
+    if (count > 0) text += fmt::format("{}: {}\n", what, count);
+  };
+  add(raw.lacking_key, "          rows without a time or a symbol, or with nothing else");
+  add(repairs.revised, fmt::format("          different bars of one time, of which the {} is kept",
+                                   settings.duplicates));
+  add(repairs.widened, "widened   bars whose open or close lay outside their range");
+  add(raw.lacking_volume, "filled    blank or negative volumes, with 0");
+  add(repairs.filled_extras, "filled    blank extras, with the value before or else 0");
+  return text;
+}
+
+void warn_of_repairs(const RawMarket& raw, const Repairs& repairs,
+                     std::vector<std::string>& warnings) {
+  if (20 * raw.lacking_range > raw.bars)
+    warnings.push_back(fmt::format(
+        "{} rows have a close but lack another price, and are dropped; --closes-only keeps them",
+        raw.lacking_range));
+  if (repairs.carried_opens > 0)
+    warnings.push_back(
+        fmt::format("{} opens lie outside their bar's range, and are the close before; such stale "
+                    "opens flatter a "
+                    "reversal, since orders fill at a price that has gone",
+                    repairs.carried_opens));
+}
+
 std::string give_account(const RawMarket& raw, const Market& market, const Repairs& repairs,
                          const ImportSettings& settings) {
   std::string text;
@@ -95,9 +139,11 @@ std::string give_account(const RawMarket& raw, const Market& market, const Repai
   if (raw.files.size() > described.size())
     text += fmt::format("          and {} more files alike\n", raw.files.size() - described.size());
   if (raw.has_wall_clocks) {
-    text += fmt::format(
-        "zone      times without one are taken as {}\n",
-        settings.timezone.empty() ? "UTC; --timezone names another" : settings.timezone);
+    std::set<std::string> zones;
+    for (const Dialect& dialect : raw.dialects)
+      zones.insert(dialect.zone.empty() ? "UTC" : dialect.zone);
+    text += fmt::format("zone      times without one are taken as {}{}\n", fmt::join(zones, " or "),
+                        settings.timezone.empty() ? "; --timezone names another" : "");
   }
   if (std::ranges::any_of(
           raw.dialects, [](const Dialect& dialect) { return dialect.columns[0].has(kAdjusted); })) {
@@ -114,23 +160,14 @@ std::string give_account(const RawMarket& raw, const Market& market, const Repai
         "bar       {}{}\n", format_duration(static_cast<double>(*lengths.begin())),
         lengths.size() > 1 ? " to " + format_duration(static_cast<double>(*lengths.rbegin())) : "");
   }
-  text += fmt::format(
-      "dropped   rows without a price: {}; exact duplicates: {}; notes below the bars: {}\n",
-      raw.lacking_price, repairs.duplicates, raw.notes);
-  if (repairs.widened > 0)
-    text += fmt::format("widened   bars whose open or close lay outside their range: {}\n",
-                        repairs.widened);
-  if (repairs.filled_extras > 0)
-    text += fmt::format("filled    blank extras, with the value before or else 0: {}\n",
-                        repairs.filled_extras);
-  return text;
+  return text + list_repairs(raw, repairs, settings);
 }
 
 RawMarket read_files(std::span<const fs::path> paths, const ImportSettings& settings,
                      const FeaturePlan& plan, std::vector<std::string>& warnings) {
   RawMarket raw;
   for (const fs::path& path : paths) {
-    if (fs::is_regular_file(path) && Hdf5File::is_hdf5(path))
+    if (is_dataset(path))
       throw InputError(path.string() +
                        ": a data set is imported alone, and not beside other files");
     for (const fs::path& file :
@@ -138,8 +175,10 @@ RawMarket read_files(std::span<const fs::path> paths, const ImportSettings& sett
       raw.read(file, settings, [&](const Fields& titles) { plan.check_titles(titles); });
   }
   if (!raw.by_symbol.empty()) return raw;
-  throw InputError(paths[0].string() +
-                   ": every row lacks a price; see --columns, --closes-only and --no-adjust");
+  throw InputError(
+      fmt::format("{}: every row lacks a price, or has 0 for one; {}", paths[0].string(),
+                  raw.lacking_range > 0 ? "--closes-only reads the closes, which are there"
+                                        : "see --columns and --no-adjust"));
 }
 
 /// Of those that any symbol has. The others' are NaN.
@@ -167,7 +206,10 @@ std::map<std::string, std::string> ImportSettings::reading_flags() const {
                                            {"decimal-comma", text_of(decimal_comma)},
                                            {"decimal-point", text_of(decimal_point)},
                                            {"no-adjust", text_of(no_adjust)},
-                                           {"closes-only", text_of(closes_only)}};
+                                           {"closes-only", text_of(closes_only)},
+                                           {"wide", text_of(wide)},
+                                           {"encoding", encoding},
+                                           {"duplicates", duplicates}};
   std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });
   return flags;
 }
@@ -188,8 +230,7 @@ void finish_import(const FeaturePlan& plan, const ImportSettings& settings, Impo
 Imported import_bars(std::span<const fs::path> paths, const ImportSettings& given) {
   // A wrong flag is not the fault of the first file.
   check_formats(given.formats());
-  if (paths.size() == 1 && fs::is_regular_file(paths[0]) && Hdf5File::is_hdf5(paths[0]))
-    return import_dataset(paths[0], given);
+  if (paths.size() == 1 && is_dataset(paths[0])) return import_dataset(paths[0], given);
   const FeaturePlan plan(given);
   ImportSettings settings = given;
   settings.extra = plan.own_extras();
@@ -205,8 +246,9 @@ Imported import_bars(std::span<const fs::path> paths, const ImportSettings& give
   }
   Repairs repairs;
   for (auto& [symbol, series] : raw.by_symbol)
-    market.series.push_back(clean_series(raw, symbol, std::move(series), settings.kept, repairs));
+    market.series.push_back(clean_series(raw, symbol, std::move(series), settings, repairs));
   name_columns(market, settings.kept);
+  warn_of_repairs(raw, repairs, imported.warnings);
   imported.account = give_account(raw, market, repairs, settings);
   finish_import(plan, settings, imported);
   return imported;

@@ -38,21 +38,25 @@ struct JoinedFile::Rows {
   std::vector<std::string> unknown;
   std::vector<double> values;
   std::size_t width = 0;
+  std::int64_t revised = 0;  ///< Rows that --duplicates has dropped.
 
   /// In order of time, and without rows that repeat another.
-  void sort(const std::filesystem::path& path) {
+  void sort(const std::filesystem::path& path, const std::string& duplicates) {
     const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
     const auto values_of = [&](const Row& row) {
       return std::span(values).subspan(row.first_value, width);
     };
     for (auto& [symbol, rows] : by_symbol) {
+      if (duplicates == "last") std::ranges::reverse(rows);
       std::ranges::stable_sort(rows, {}, &Row::time);
       const auto twins = std::ranges::unique(rows, [&](const Row& a, const Row& b) {
         if (a.time != b.time || std::ranges::equal(values_of(a), values_of(b), same))
           return a.time == b.time;
+        if (!duplicates.empty()) return ++revised > 0;
         throw InputError(
             fmt::format("{}, lines {} and {}: two different rows for {}; a column titled symbol "
-                        "tells symbols apart",
+                        "tells symbols apart, and where one revises the other, --duplicates keeps "
+                        "the first or the last",
                         path.string(), a.line, b.line, format_time(a.time)));
       });
       rows.erase(twins.begin(), twins.end());
@@ -118,10 +122,11 @@ struct JoinedFile::Rows {
   }
 };
 
-JoinedFile::JoinedFile(std::string name, std::filesystem::path path, FormatSettings formats)
+JoinedFile::JoinedFile(std::string name, std::filesystem::path path, const ImportSettings& settings)
     : name_(std::move(name)),
       path_(std::move(path)),
-      formats_(std::move(formats)),
+      formats_(settings.formats()),
+      duplicates_(settings.duplicates),
       titles_(open_beside_bars(path_, key_columns(), SymbolIndex(), formats_)->other_titles()) {
   if (titles_.empty())
     throw InputError(path_.string() +
@@ -140,14 +145,14 @@ std::vector<std::size_t> JoinedFile::numeric_columns(const SymbolIndex& symbols)
   table->each_row([&] {
     std::erase_if(numeric, [&](std::size_t i) {
       const std::string& text = table->text(kKeyColumns + i);
-      return !is_blank(text) && !is_word(text, "nan") && !looks_like_number(text);
+      return !is_blank(text) && !looks_like_number(text);
     });
   });
   return numeric;
 }
 
-JoinedFile::Rows JoinedFile::read(std::span<const std::size_t> chosen,
-                                  const SymbolIndex& symbols) const {
+JoinedFile::Rows JoinedFile::read(std::span<const std::size_t> chosen, const SymbolIndex& symbols,
+                                  std::vector<std::string>& warnings) const {
   std::vector<TableColumn> asked = key_columns();
   for (const std::size_t i : chosen) {
     if (std::ranges::count(columns_, columns_[i]) > 1)
@@ -159,11 +164,10 @@ JoinedFile::Rows JoinedFile::read(std::span<const std::size_t> chosen,
   Rows rows{.width = chosen.size()};
   std::map<std::string, int> others;
   table->each_row([&] {
-    const std::optional<TableTime> time = table->time(0);
-    if (!time) throw InputError("the time is blank");
+    const TableTime time = table->time(0).value_or(TableTime());
     std::optional<int> symbol = table->has(1) ? symbols.find(table->text(1)) : Rows::kEverySymbol;
     if (!symbol) symbol = others.try_emplace(table->text(1), -2 - std::ssize(others)).first->second;
-    rows.by_symbol[*symbol].push_back({time->time, table->line(), rows.values.size()});
+    rows.by_symbol[*symbol].push_back({time.time, table->line(), rows.values.size()});
     for (std::size_t i = 0; i < chosen.size(); ++i)
       rows.values.push_back(table->value(kKeyColumns + i));
   });
@@ -173,8 +177,22 @@ JoinedFile::Rows JoinedFile::read(std::span<const std::size_t> chosen,
     others.clear();
   }
   for (const auto& [name, number] : others) rows.unknown.push_back(quote(name));
-  rows.sort(path_);
+  rows.sort(path_, duplicates_);
+  table->tell_of_unused(warnings, titles_);
   return rows;
+}
+
+std::string JoinedFile::list_unused(std::span<const std::size_t> chosen,
+                                    std::int64_t revised) const {
+  std::vector<std::string> unused;
+  for (std::size_t i = 0; i < titles_.size(); ++i) {
+    if (std::ranges::count(chosen, i) == 0) unused.push_back(titles_[i]);
+  }
+  return (unused.empty() ? "" : fmt::format("unused    columns {}\n", list_titles(unused))) +
+         (revised == 0
+              ? ""
+              : fmt::format("dropped   different rows of one time, of which the {} is kept: {}\n",
+                            duplicates_, revised));
 }
 
 std::string JoinedFile::add_to(Market& market, std::span<const std::string> wanted,
@@ -190,7 +208,7 @@ std::string JoinedFile::add_to(Market& market, std::span<const std::string> want
   if (!is_used) chosen = numeric_columns(symbols);
   if (chosen.empty())
     throw InputError(path_.string() + ": none of its columns holds numbers alone");
-  const Rows rows = read(chosen, symbols);
+  const Rows rows = read(chosen, symbols, warnings);
   rows.warn_of_holes(path_, market, lag.value_or(0), warnings);
   const char* reason = lag ? "" : ", which is its median gap";
   if (!lag) lag = rows.median_gap();
@@ -220,9 +238,10 @@ std::string JoinedFile::add_to(Market& market, std::span<const std::string> want
   return fmt::format(
       "joined    {}, by time{}: {}; {} of their {} values are missing\n"
       "          a bar sees the last value that is at least {} old{}; any delay in publishing is "
-      "yours to add, by --join-lag\n",
+      "yours to add, by --join-lag\n{}",
       path_.string(), rows.by_symbol.contains(Rows::kEverySymbol) ? "" : " and symbol",
-      first_few(names), counts[0], counts[1], format_duration(static_cast<double>(*lag)), reason);
+      first_few(names), counts[0], counts[1], format_duration(static_cast<double>(*lag)), reason,
+      list_unused(chosen, rows.revised));
 }
 
 }  // namespace lockstep

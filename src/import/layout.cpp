@@ -1,20 +1,25 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <regex>
+#include <utility>
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/import/dialect.hpp"
 #include "lockstep/import/headerless.hpp"
 #include "lockstep/import/numbers.hpp"
+#include "lockstep/import/time_columns.hpp"
 #include "lockstep/import/time_survey.hpp"
 #include "lockstep/import/titles.hpp"
 
 namespace lockstep {
 namespace {
 
-/// Times and titles are looked for among a line's first fields.
-constexpr std::size_t kFieldsTried = 40;
+/// As "Date" does above a column for each symbol, whose names may be numbers.
+bool begins_with_date_title(const Fields& line) {
+  return filled_width(line) > 2 && line[0].size() > 3 && title_fit(line[0], kTime) < kLooseFit;
+}
 
 /// The top of a file, as one separator would part it.
 struct Reading {
@@ -31,18 +36,22 @@ struct Reading {
       if (!split_line(top[i].text, separator, rows[i])) rows[i].clear();
       if (rows[i].size() > kMaxColumns)
         refuse_line(top[i].number, fmt::format("more than the limit of {} columns", kMaxColumns));
-      const auto first = std::span(rows[i]).first(std::min(rows[i].size(), kFieldsTried));
+      const auto first =
+          std::span(rows[i]).first(std::min<std::size_t>(rows[i].size(), kFieldsTried));
       const auto time =
           std::ranges::find_if(first, [&](const std::string& field) { return any.fits(field); });
-      has_bar.push_back(time != first.end() &&
+      const bool is_dated =
+          begins_with_date_title(rows[i]) && (time == first.end() || is_digits(*time));
+      has_bar.push_back(time != first.end() && !is_dated &&
                         std::ranges::any_of(first, [&](const std::string& field) {
                           return &field != &*time &&
                                  (looks_like_number(field) || (header >= 0 && is_blank(field)));
                         }));
       // The header has the most titles, and of equals the first, unless a title above it is
       // narrower.
-      const int titles =
-          has_bar[i] || std::ranges::count(has_bar, true) > 2 ? 0 : count_titles(rows[i]);
+      const int titles = has_bar[i] || std::ranges::count(has_bar, true) > 2
+                             ? 0
+                             : std::max(count_titles(rows[i]), is_dated ? 2 : 0);
       const bool is_wider = header >= 0 && titles == header_titles &&
                             filled_width(rows[i]) > filled_width(rows[header]);
       if (titles > header_titles || is_wider)
@@ -92,6 +101,59 @@ Reading best_reading(std::span<const Line> top, const std::string& time_format) 
   return best;
 }
 
+/// pandas flattens a header of two rows to titles such as ('Close', 'AAPL'), or the other way
+/// round.
+void split_pairs(Header& header) {
+  static const std::regex pair(R"(\(['"](.*)['"], ['"](.*)['"]\))");
+  Header split{header.titles, Fields(header.titles.size())};
+  for (std::size_t i = 0; i < header.titles.size(); ++i) {
+    std::smatch parts;
+    if (header.titles[i].size() <= 2 * kMaxSymbolBytes &&
+        std::regex_match(header.titles[i], parts, pair))
+      std::tie(split.titles[i], split.symbols[i]) = std::pair(parts.str(1), parts.str(2));
+  }
+  if (filled_width(split.symbols) == 0) return;
+  const auto prices_in = [](const Fields& row) {
+    return std::ranges::count_if(row, [](const std::string& title) {
+      return title.size() > 4 && title_fit(title, kClose) < kNoFit;
+    });
+  };
+  const bool is_turned = prices_in(split.symbols) > prices_in(split.titles);
+  for (std::size_t i = 0; i < split.titles.size() && is_turned; ++i) {
+    if (!split.symbols[i].empty()) std::swap(split.titles[i], split.symbols[i]);
+  }
+  header = std::move(split);
+}
+
+/// The title of each column of numbers is a symbol, and those are its closes.
+Header wide_header(Fields titles, std::span<const Fields> rows, const ImportSettings& settings) {
+  if (titles.empty() || !settings.columns.empty() || !settings.symbol.empty())
+    throw InputError(
+        "--wide takes the symbols from the header, so it needs one, and neither --columns nor "
+        "--symbol");
+  TimeColumns top(rows, settings.time_format);
+  Header header{titles, Fields(titles.size())};
+  // A symbol may look like a title, and a close like a time.
+  const auto is_time = [&](int column) {
+    return top.holds_times(column) &&
+           (column == 0 || titles[column].empty() || title_fit(titles[column], kTime) < kNoFit);
+  };
+  int time = 0;
+  while (time < std::ssize(titles) && !is_time(time)) ++time;
+  for (int i = 0; i < std::ssize(titles); ++i) {
+    const bool is_clock =
+        i == time + 1 && title_fit(titles[i], kClock) < kNoFit && top.holds_clocks(i);
+    const auto has_number = [&](const Fields& row) { return looks_like_number(cell(row, i)); };
+    const bool is_text = !is_blank(cell(rows[0], i)) && std::ranges::none_of(rows, has_number);
+    header.titles[i] = i == time                      ? "date"
+                       : is_clock                     ? "clock"
+                       : is_text || titles[i].empty() ? "-"
+                                                      : "close";
+    if (header.titles[i] == "close") header.symbols[i] = titles[i];
+  }
+  return header;
+}
+
 Header header_of(const Reading& reading, int first) {
   Header header;
   if (reading.header >= 0) header.titles = reading.rows[reading.header];
@@ -99,6 +161,8 @@ Header header_of(const Reading& reading, int first) {
     if (reading.header >= 0 && i < first && reading.names_symbols(i))
       header.symbols = reading.rows[i];
   }
+  if (!header.symbols.empty()) header.symbols[0].clear();
+  if (header.symbols.empty()) split_pairs(header);
   // A column that was added later has no symbol above it, whatever stands there.
   Fields traded;
   for (std::size_t i = 0; i < std::min(header.symbols.size(), header.titles.size()); ++i) {
@@ -137,17 +201,34 @@ Dialect find_layout(const TextFile& file, const ImportSettings& settings) {
   }
   const auto rows = std::span(reading.rows).subspan(first);
   Header header = header_of(reading, first);
-  if (!settings.columns.empty() && settings.columns.find('=') == std::string::npos) {
+  const bool has_header = reading.header >= 0;
+  const bool is_listed =
+      !settings.columns.empty() && settings.columns.find('=') == std::string::npos;
+  if (settings.wide) {
+    header = wide_header(header.titles, rows, settings);
+  } else if (is_listed) {
     header = {split_list(settings.columns)};
     header.titles.resize(std::max(header.titles.size(), rows[0].size()), "-");
-  } else if (reading.header < 0) {
+  } else if (!has_header) {
     header.titles = settings.columns.empty() ? usual_titles(rows, settings.time_format)
                                              : Fields(rows[0].size());
   }
-  if (reading.header >= 0) header.titles.resize(filled_width(header.titles));
-  return {reading.separator,   top[first].number,
-          reading.header >= 0, top[first].text.find('"') != std::string::npos,
-          header.titles,       find_columns(header, rows, settings)};
+  if (has_header) drop_empty_columns(header.titles, rows);
+  const int above =
+      first - (has_header ? 1 : 0) - (header.symbols.empty() ? 0 : first - reading.header - 1);
+  return {.separator = reading.separator,
+          .first_line = top[first].number,
+          .has_header = has_header,
+          .is_quoted = top[first].text.find('"') != std::string::npos,
+          .titles = header.titles,
+          .columns = find_columns(header, rows, settings),
+          .time_format = settings.time_format,
+          .header = has_header ? Fields(reading.rows[reading.header].begin(),
+                                        reading.rows[reading.header].begin() +
+                                            filled_width(reading.rows[reading.header]))
+                               : Fields(),
+          .has_titled_prices = has_header && !is_listed,
+          .lines_above = above};
 }
 
 }  // namespace lockstep

@@ -8,6 +8,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/import/column_checks.hpp"
 #include "lockstep/import/formats.hpp"
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/time_reader.hpp"
@@ -18,7 +19,17 @@ namespace {
 
 constexpr double kLargestAmount = 1e30;
 
+/// A line's fields, with the methods of a Frame.
+struct TextRow {
+  const Fields& fields;
+
+  [[nodiscard]] const std::string& text(int column) const { return fields[column]; }
+  static std::optional<double> number(int /*column*/) { return std::nullopt; }
+  static std::optional<Stamp> stamp(int /*column*/) { return std::nullopt; }
+};
+
 /// Turns the rows of one file into bars.
+template <class Row>
 class RowReader {
  public:
   RowReader(RawMarket& market, const ImportSettings& settings)
@@ -26,77 +37,129 @@ class RowReader {
         dialect_(market.dialects.back()),
         settings_(settings),
         times_(dialect_.time_format),
-        zone_(settings.timezone),
+        zone_(dialect_.zone),
         own_symbol_(symbol_of(market.files.back())) {}
 
-  void read(std::int64_t line, const Fields& fields) {
+  void read(std::int64_t line, const Row& row) {
+    row_ = &row;
     const Columns& first = dialect_.columns[0];
-    const auto stamp = times_.read(fields[first.of[kTime]], dialect_.clock_in(fields));
-    if (!stamp) refuse_time(line, fields, dialect_, first.of[kTime]);
+    const std::optional<Stamp> stamp = read_stamp(line);
+    if (!stamp ||
+        (first.has(kSymbol) && settings_.symbol.empty() && row.text(first.of[kSymbol]).empty()))
+      return keyless.add_hole(line);
+    ++rows;
     market_.has_wall_clocks |= !stamp->is_utc;
     try {
       const ZonedTime time = stamp->is_utc ? ZonedTime{stamp->time} : zone_.to_utc(stamp->time);
-      for (const Columns& columns : dialect_.columns) add(fields, columns, time, line);
+      for (const Columns& columns : dialect_.columns) add(columns, time, line);
     } catch (const InputError& error) {
       refuse_line(line, error.what());
     }
   }
 
+  SkippedLines keyless;
+  std::int64_t rows = 0;
+
  private:
-  void add(const Fields& fields, const Columns& columns, const ZonedTime& time, std::int64_t line) {
-    const auto text = [&](Role role) -> const std::string& {
-      return fields[columns.of[columns.has(role) ? role : kClose]];
-    };
-    if (std::ranges::any_of(std::array{kOpen, kHigh, kLow, kClose, kAdjusted},
-                            [&](Role role) { return is_blank(text(role)); })) {
-      ++market_.lacking_price;
-      return;
-    }
-    const auto price = [&](Role role) {
-      const double value =
-          dialect_.number(text(role), columns.has(role) ? kRoleNames[role] : "close");
-      if (const auto fault = price_fault({0, value, value, value, value}))
-        throw InputError(std::string(*fault));
-      return value;
-    };
-    const double volume = columns.has(kVolume) && !is_blank(text(kVolume))
-                              ? dialect_.number(text(kVolume), "volume")
-                              : 0;
-    if (volume < 0 || volume > kLargestAmount) throw InputError("the volume is outside 0 to 1e30");
-    RawSeries& series =
-        series_of(columns.has(kSymbol) ? text(kSymbol) : columns.symbol, columns.has(kSymbol));
-    series.bars.push_back(
-        {{time.time, price(kOpen), price(kHigh), price(kLow), price(kClose), volume},
-         price(kAdjusted),
-         static_cast<std::uint32_t>(market_.files.size() - 1),
-         static_cast<std::uint32_t>(line),
-         static_cast<std::uint32_t>(series.bars.size()),
-         time.repeat_seconds});
-    for (const int column : columns.extras)
-      series.extras.push_back(extra(fields[column], dialect_.titles[column]));
-    if (columns.has(kSpread) || columns.has(kFunding)) add_costs(fields, columns, series);
-    add_kept(fields, columns, series);
+  /// Nothing for a blank.
+  std::optional<Stamp> read_stamp(std::int64_t line) {
+    const Columns& first = dialect_.columns[0];
+    if (const auto typed = row_->stamp(first.of[kTime]); typed && !first.has(kClock)) return typed;
+    const std::string& text = row_->text(first.of[kTime]);
+    const std::string clock =
+        first.has(kClock) ? dialect_.clock_of(row_->text(first.of[kClock])) : "";
+    const std::optional<Stamp> stamp = times_.read(text, clock);
+    if (!stamp && !is_blank(text) && clock != "-") refuse_time(line, text, clock, dialect_);
+    return stamp;
   }
 
-  void add_kept(const Fields& fields, const Columns& columns, RawSeries& series) const {
+  [[noreturn]] void refuse(int column, std::string_view cause) const {
+    throw InputError(fmt::format("{}: the column {} has {}", cause, dialect_.name_of(column),
+                                 quote(row_->text(column))));
+  }
+
+  /// NaN for a blank, or a column that the file lacks.
+  [[nodiscard]] double number(const Columns& columns, Role role) const {
+    if (!columns.has(role)) return NAN;
+    const int column = columns.of[role];
+    const std::optional<double> typed = row_->number(column);
+    if (typed && !std::isinf(*typed)) return *typed;
+    try {
+      return dialect_.number(row_->text(column), kRoleNames[role]);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{} (column {})", error.what(), dialect_.name_of(column)));
+    }
+  }
+
+  /// For features.
+  [[nodiscard]] double value(int column) const {
+    if (const std::optional<double> typed = row_->number(column))
+      return std::isinf(*typed) ? NAN : *typed;
+    return dialect_.value(row_->text(column), dialect_.titles[column]);
+  }
+
+  /// Vendors write 0 for a price that they lack, so that is NaN too.
+  [[nodiscard]] double price(const Columns& columns, Role role) const {
+    const double value = number(columns, role);
+    if (std::isnan(value) || value == 0) return NAN;
+    if (value < 0 && role == kAdjusted)
+      refuse(columns.of[role], "an adjusted close is negative, and --no-adjust leaves those out");
+    if (const auto fault = price_fault({0, value, value, value, value}))
+      refuse(columns.of[role], *fault);
+    return value;
+  }
+
+  void add(const Columns& columns, const ZonedTime& time, std::int64_t line) {
+    const double close = price(columns, kClose);
+    const auto or_close = [&](Role role) {
+      return columns.has(role) ? price(columns, role) : close;
+    };
+    RawBar raw{{time.time, or_close(kOpen), or_close(kHigh), or_close(kLow), close},
+               or_close(kAdjusted),
+               static_cast<std::uint32_t>(market_.files.size() - 1),
+               static_cast<std::uint32_t>(line),
+               0,
+               time.repeat_seconds};
+    if (std::isnan(raw.bar.open + raw.bar.high + raw.bar.low + close + raw.adjusted_close)) {
+      ++market_.lacking_price;
+      market_.lacking_range += std::isnan(close + raw.adjusted_close) ? 0 : 1;
+      return;
+    }
+    const double volume = number(columns, kVolume);
+    if (volume > kLargestAmount) refuse(columns.of[kVolume], "a volume is past 1e30");
+    raw.bar.volume = volume > 0 ? volume : 0;
+    market_.lacking_volume += columns.has(kVolume) && !(volume >= 0) ? 1 : 0;
+    RawSeries& series = columns.has(kSymbol) ? series_of(row_->text(columns.of[kSymbol]))
+                                             : series_of(columns.symbol);
+    raw.order = static_cast<std::uint32_t>(series.bars.size());
+    series.bars.push_back(raw);
+    ++market_.bars;
+    for (const int column : columns.extras) {
+      const double extra = value(column);
+      if (std::abs(extra) > kLargestAmount) refuse(column, "an extra is past 1e30");
+      series.extras.push_back(static_cast<float>(extra));
+    }
+    if (columns.has(kSpread) || columns.has(kFunding)) add_costs(columns, series);
+    add_kept(columns, series);
+  }
+
+  void add_kept(const Columns& columns, RawSeries& series) const {
     series.kept.resize(columns.kept.size());
     for (std::size_t i = 0; i < columns.kept.size(); ++i) {
       const int column = columns.kept[i];
       if (column == Columns::kAbsent) continue;
       series.kept[i].resize(series.bars.size(), NAN);
-      series.kept[i].back() = settings_.kept[i].is_needed
-                                  ? dialect_.value(fields[column], dialect_.titles[column])
-                                  : parse_number(fields[column], dialect_.decimal).value_or(NAN);
+      series.kept[i].back() =
+          settings_.kept[i].is_needed || row_->number(column)
+              ? value(column)
+              : parse_number(row_->text(column), dialect_.decimal).value_or(NAN);
     }
   }
 
-  void add_costs(const Fields& fields, const Columns& columns, RawSeries& series) {
-    const auto value = [&](Role role) -> double {
-      const std::string text(cell(fields, columns.of[role]));
-      return is_blank(text) || is_word(text, "nan") ? NAN : dialect_.number(text, kRoleNames[role]);
-    };
+  void add_costs(const Columns& columns, RawSeries& series) {
     series.costs.resize(series.bars.size(), {NAN, NAN});
-    const auto [spread, funding] = series.costs.back() = {value(kSpread), value(kFunding)};
+    const auto [spread, funding] =
+        series.costs.back() = {number(columns, kSpread), number(columns, kFunding)};
     if (std::abs(funding) > kHighestFunding)
       throw InputError(
           fmt::format("the funding is {}; it must be a yearly rate, such as 0.1 for 10%", funding));
@@ -107,18 +170,7 @@ class RowReader {
     }
   }
 
-  [[nodiscard]] float extra(const std::string& text, const std::string& title) const {
-    if (is_blank(text) || is_word(text, "nan")) return NAN;
-    if (is_word(text, "true") || is_word(text, "false")) return text.size() == 4 ? 1 : 0;
-    const double value = dialect_.number(text, "column " + quote(title));
-    if (std::abs(value) > kLargestAmount)
-      throw InputError(fmt::format("the column {} is past 1e30", quote(title)));
-    return static_cast<float>(value);
-  }
-
-  RawSeries& series_of(const std::string& in_file, bool is_required) {
-    if (is_required && in_file.empty() && settings_.symbol.empty())
-      throw InputError("the symbol is empty; --symbol gives all rows one");
+  RawSeries& series_of(const std::string& in_file) {
     const std::string& given = settings_.symbol.empty() ? in_file : settings_.symbol;
     const std::string& symbol = given.empty() ? own_symbol_ : given;
     if (symbol.size() > kMaxSymbolBytes)
@@ -136,7 +188,30 @@ class RowReader {
   TimeReader times_;
   Zone zone_;
   std::string own_symbol_;
+  const Row* row_ = nullptr;
 };
+
+/// Of the market's latest file.
+SkippedLines read_rows(const TextFile& file, RawMarket& market, const ImportSettings& settings) {
+  const Dialect& dialect = market.dialects.back();
+  if (file.is_frame()) {
+    Frame frame(file.path());
+    RowReader<Frame> reader(market, settings);
+    for (std::int64_t line = dialect.first_line; frame.go_to(line); ++line)
+      reader.read(line, frame);
+    reader.keyless.check_holes(reader.rows);
+    return reader.keyless;
+  }
+  RowReader<TextRow> reader(market, settings);
+  SkippedLines skipped = dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
+    reader.read(line, {fields});
+    return true;
+  });
+  if (skipped.holes == 0) skipped.first_hole = reader.keyless.first_hole;
+  skipped.holes += reader.keyless.holes;
+  skipped.check_holes(reader.rows);
+  return skipped;
+}
 
 }  // namespace
 
@@ -155,15 +230,22 @@ void RawMarket::read(const std::filesystem::path& path, const ImportSettings& se
                      const std::function<void(const Fields&)>& check_titles) {
   files.push_back(path);
   try {
-    const TextFile file(path);
+    const TextFile file(path, settings.encoding);
     Dialect& dialect = dialects.emplace_back(find_layout(file, settings));
     check_titles(dialect.titles);
     choose_formats(file, settings.formats(), dialect);
-    RowReader reader(*this, settings);
-    notes += dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
-      reader.read(line, fields);
-      return true;
-    });
+    check_columns(file, dialect, settings);
+    if (std::ranges::find(dialects, dialect.titles, &Dialect::titles) + 1 == dialects.end()) {
+      for (const std::string& doubt : doubt_unused_columns(file, dialect, settings))
+        warnings.push_back(fmt::format("{}: {}", path.string(), doubt));
+    }
+    const SkippedLines skipped = read_rows(file, *this, settings);
+    notes += dialect.lines_above + skipped.notes;
+    if (skipped.holes > 0 && lacking_key == 0)
+      warnings.push_back(fmt::format(
+          "{}, line {}: it lacks its time, its symbol or all else, and such rows are dropped",
+          path.string(), skipped.first_hole));
+    lacking_key += skipped.holes;
   } catch (const InputError& error) {
     blame_file(path, error);
   }

@@ -69,7 +69,8 @@ Imported import_dataset(const std::filesystem::path& path, ImportSettings settin
   Imported imported{.account = fmt::format("read      {}, a data set\n", data.name())};
   const bool reads_tables = !settings.joins.empty() || !settings.universe.empty();
   for (const auto& [flag, value] : settings.reading_flags()) {
-    const bool is_format = flag.starts_with("time") || flag.starts_with("decimal");
+    const bool is_format = flag.starts_with("time") || flag.starts_with("decimal") ||
+                           flag == "encoding" || flag == "duplicates";
     if (flag != "extra" && !(is_format && reads_tables))
       imported.warnings.push_back(
           fmt::format("--{} has no effect, as a data set's bars have been read already", flag));

@@ -63,7 +63,7 @@ bool read_truth(const std::string& text) {
     return std::ranges::any_of(words, [&](const char* word) { return boost::iequals(text, word); });
   };
   if (is_among({"false", "f", "no", "n", "0", "0.0", "0,0"})) return false;
-  if (is_blank(text) || is_among({"true", "t", "yes", "y", "1", "1.0", "1,0", "nan"})) return true;
+  if (is_blank(text) || is_among({"true", "t", "yes", "y", "1", "1.0", "1,0"})) return true;
   throw InputError(fmt::format("shortable must be true or false, not {}", quote(text)));
 }
 
@@ -119,12 +119,6 @@ std::unique_ptr<Table> open_universe(const fs::path& path, const SymbolIndex& sy
   return open_beside_bars(path, columns, symbols, formats);
 }
 
-void tell_of_other_columns(const fs::path& path, const Table& table, Warnings& warnings) {
-  if (const std::vector<std::string> others = table.other_titles(); !others.empty())
-    warnings.push_back(fmt::format("{}: these columns are not used: {}", path.string(),
-                                   quote(fmt::to_string(fmt::join(others, ",")))));
-}
-
 }  // namespace
 
 std::string add_universe(const fs::path& path, const FormatSettings& formats, Market& market,
@@ -161,7 +155,7 @@ std::string add_universe(const fs::path& path, const FormatSettings& formats, Ma
   });
   unknown.tell(path, warnings);
   repeated.tell(path, warnings);
-  tell_of_other_columns(path, *table, warnings);
+  table->tell_of_unused(warnings);
   std::array<std::int64_t, 3> counts{};  // Eligible bars, all bars, and symbols that have some.
   for (const Series& series : market.series) {
     const std::int64_t own = std::ranges::count(series.eligible, std::byte{1});
@@ -200,14 +194,15 @@ SymbolTables::Costs read_costs(const fs::path& path, const Dataset& data,
         within(4, "borrow_rate", 0, 10), read_truth(table.text(5))};
   });
   unknown.tell(path, warnings);
-  tell_of_other_columns(path, table, warnings);
+  table.tell_of_unused(warnings);
   return costs;
 }
 
-SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data, Warnings& warnings) {
+SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data,
+                                 const FormatSettings& formats, Warnings& warnings) {
   Table table(path,
               {kSymbolColumn, {{"group", "sector", "gicssector", "industry"}, TableColumn::kWords}},
-              data.symbol_index(), {});
+              data.symbol_index(), {.encoding = formats.encoding});
   SymbolTables::Groups groups;
   SkippedRows unknown;
   each_symbol(table, data, &unknown, [&](int symbol) {
@@ -215,6 +210,7 @@ SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data, Warn
       groups[data.symbols()[symbol].name] = boost::to_lower_copy(table.text(1));
   });
   unknown.tell(path, warnings);
+  table.tell_of_unused(warnings);
   if (groups.size() < data.symbols().size()) {
     const auto first = std::ranges::find_if(
         data.symbols(), [&](const Symbol& one) { return !groups.contains(one.name); });
@@ -236,7 +232,7 @@ SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data, Warn
 }
 
 std::vector<double> read_holdings(const fs::path& path, const Dataset& data,
-                                  const FormatSettings& formats) {
+                                  const FormatSettings& formats, Warnings& warnings) {
   Table table(path, {kSymbolColumn, {{"shares", "quantity", "qty", "position", "units"}}},
               data.symbol_index(), formats);
   if (!table.has(0))
@@ -249,11 +245,12 @@ std::vector<double> read_holdings(const fs::path& path, const Dataset& data,
     if (!held) throw InputError(fmt::format("the shares of {} are blank", quote(table.text(0))));
     shares[symbol] = *held;
   });
+  table.tell_of_unused(warnings);
   return shares;
 }
 
 SignalFile read_signals(const fs::path& path, const Dataset& data, const FormatSettings& formats,
-                        double most) {
+                        double most, Warnings& warnings) {
   Table table(path,
               {{{"time"}, TableColumn::kTimes},
                {{"symbol"}, TableColumn::kSymbols, data.symbols().size() > 1},
@@ -269,22 +266,21 @@ SignalFile read_signals(const fs::path& path, const Dataset& data, const FormatS
     const std::optional<int> symbol = table.has(1) ? data.symbol_index().find(table.text(1)) : 0;
     if (!symbol) throw InputError(unknown_symbol(table.text(1)));
     const auto& [name, rows] = data.symbols()[*symbol];
-    const std::optional<TableTime> time = table.time(0);
+    const TableTime time = table.time(0).value_or(TableTime());
     const std::optional<double> signal = table.number(2);
-    if (!time) throw InputError("the time is blank");
     std::optional<SymbolTimes>& own = times[*symbol];
     const auto bar =
-        (own ? *own : own.emplace(data.times(rows), data.calendar().is_daily())).find(*time);
+        (own ? *own : own.emplace(data.times(rows), data.calendar().is_daily())).find(time);
     // A full grid of times and symbols is blank where there are no bars.
     if (!bar && !signal) return;
     if (!bar)
       throw InputError(
           fmt::format("{} has no bar at {}; see --timezone and --time-format if it should",
-                      quote(name), format_time(time->time)));
+                      quote(name), format_time(time.time)));
     const std::int64_t row = rows.begin + *bar;
     if (is_given[row])
       throw InputError(fmt::format("a duplicate row: {} already has one for {}", quote(name),
-                                   format_time(time->time)));
+                                   format_time(time.time)));
     is_given[row] = true;
     if (!signal) return;
     if (std::abs(*signal) > most)
@@ -301,6 +297,7 @@ SignalFile read_signals(const fs::path& path, const Dataset& data, const FormatS
   });
   if (std::ranges::all_of(file.signals, [](double signal) { return std::isnan(signal); }))
     throw InputError(path.string() + ": it has no signals");
+  table.tell_of_unused(warnings, std::array{std::string("outcome")});
   return file;
 }
 

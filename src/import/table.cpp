@@ -9,7 +9,7 @@
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/import/formats.hpp"
 #include "lockstep/import/numbers.hpp"
-#include "lockstep/import/time_survey.hpp"
+#include "lockstep/import/time_columns.hpp"
 #include "lockstep/import/titles.hpp"
 
 namespace lockstep {
@@ -25,8 +25,6 @@ int fit_of(const std::string& title, const TableColumn& column) {
   const auto found = std::ranges::find(column.titles, plain_title(title));
   return found != column.titles.end() ? static_cast<int>(found - column.titles.begin()) : kNoFit;
 }
-
-bool is_no_number(const std::string& text) { return is_blank(text) || is_word(text, "nan"); }
 
 std::vector<Fields> split_all(std::span<const Line> lines, char separator) {
   std::vector<Fields> rows(lines.size());
@@ -45,11 +43,12 @@ Table::Table(const std::filesystem::path& path, std::vector<TableColumn> columns
     : path_(path), columns_(std::move(columns)), symbols_(symbols), zone_(formats.timezone) {
   check_formats(formats);
   try {
-    file_.emplace(path);
+    file_.emplace(path, formats.encoding);
     find_layout(formats);
     dialect_.is_row = [this](const Fields& fields) { return is_row(fields); };
     choose_formats(*file_, formats, dialect_);
     times_ = TimeReader(dialect_.time_format);
+    zone_ = Zone(dialect_.zone);
   } catch (const InputError& error) {
     blame_file(path, error);
   }
@@ -66,8 +65,8 @@ bool Table::match_titles(const Fields& titles, std::span<const Fields> below,
     for (int place = 0; place < std::ssize(titles); ++place) {
       int fit = is_free(place) ? fit_of(titles[place], columns_[i]) : kNoFit;
       // pandas gives its index no title, and a column of clocks belongs to one of dates.
-      if (is_time && place == 0 && titles[0].empty() && !below.empty() &&
-          TimeSurvey(formats.time_format).fits(cell(below[0], 0)))
+      if (is_time && titles[place].empty() &&
+          TimeColumns(below, formats.time_format).holds_times(place))
         fit = kLooseFit;
       if (is_time && fit < kLooseFit && !below.empty() && cell(below[0], place).find(':') < 3)
         fit = kLooseFit;
@@ -87,9 +86,8 @@ bool Table::match_titles(const Fields& titles, std::span<const Fields> below,
           .base() -
       columns_.begin() - 1;
   std::vector<int> free;
-  for (int place = titles.size() > 2 && titles[0].empty() ? 1 : 0; place < std::ssize(titles);
-       ++place) {
-    if (is_free(place)) free.push_back(place);
+  for (int place = 0; place < std::ssize(titles); ++place) {
+    if (is_free(place) && (titles.size() == 2 || !titles[place].empty())) free.push_back(place);
   }
   if (is_lacking(last) && last > 0 && free.size() == 1 &&
       columns_[last].kind != TableColumn::kTimes)
@@ -129,7 +127,8 @@ void Table::find_layout(const FormatSettings& formats) {
     for (std::size_t i = 0; i < top.size() * readings.size(); ++i) {
       const std::size_t at = i / readings.size();
       const std::span rows = std::span(readings.at(i % readings.size())).subspan(at);
-      Fields titles(rows[0].begin(), rows[0].begin() + filled_width(rows[0]));
+      Fields titles = rows[0];
+      drop_empty_columns(titles, has_header ? rows.subspan(1) : rows.first(1));
       if (has_header ? titles.size() < 2 || fits_in_order(rows[0], formats) ||
                            !match_titles(titles, rows.subspan(1), formats)
                      : !fits_in_order(rows[0], formats))
@@ -150,7 +149,9 @@ void Table::find_layout(const FormatSettings& formats) {
                   top[first].text.find('"') != std::string::npos,
                   titles,
                   {Columns()}};
-      return describe_columns(rows.subspan(has_header ? 1 : 0));
+      dialect_.lines_above = static_cast<std::int64_t>(at);
+      if (has_header) dialect_.header = titles;
+      return describe_columns(rows.subspan(has_header ? 1 : 0), formats);
     }
   }
   std::vector<std::string> needed;
@@ -160,7 +161,7 @@ void Table::find_layout(const FormatSettings& formats) {
 }
 
 /// In the terms of a file of bars, so that the same code finds its formats.
-void Table::describe_columns(std::span<const Fields> rows) {
+void Table::describe_columns(std::span<const Fields> rows, const FormatSettings& formats) {
   Columns& roles = dialect_.columns[0];
   int last_required = 0;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -174,11 +175,12 @@ void Table::describe_columns(std::span<const Fields> rows) {
       last_required = std::max(last_required, places_[i]);
   }
   dialect_.optional_fields = dialect_.titles.size() - 1 - last_required;
+  TimeColumns top(rows, formats.time_format, roles.of[kSymbol]);
   for (int place = 0; place < std::ssize(dialect_.titles) && columns_[0].titles[0] == "time";
        ++place) {
     if (std::ranges::count(places_, place) == 0 &&
-        title_fit(dialect_.titles[place], kClock) < kNoFit && !rows.empty() &&
-        holds_clocks(rows, place))
+        title_fit(dialect_.titles[place], kClock) < kNoFit && top.holds_clocks(place) &&
+        top.wants_clock(roles.of[kTime]))
       roles.of[kClock] = place;
   }
 }
@@ -206,19 +208,48 @@ std::vector<std::string> Table::other_titles() const {
   return others;
 }
 
+void Table::tell_of_unused(std::vector<std::string>& warnings,
+                           std::span<const std::string> expected) const {
+  std::vector<std::string> others = other_titles();
+  std::erase_if(others,
+                [&](const std::string& title) { return std::ranges::count(expected, title) > 0; });
+  if (!others.empty())
+    warnings.push_back(
+        fmt::format("{}: these columns are not used: {}", path_.string(), list_titles(others)));
+  if (skipped_.holes > 0)
+    warnings.push_back(fmt::format(
+        "{}, line {}: it lacks its time or its symbol, and such rows are not used: {} in all",
+        path_.string(), skipped_.first_hole, skipped_.holes));
+  if (const std::int64_t notes = dialect_.lines_above + skipped_.notes; notes > 0)
+    warnings.push_back(fmt::format("{}: lines that are taken for titles, notes or comments: {}",
+                                   path_.string(), notes));
+}
+
 void Table::each_row(const std::function<void()>& use) {
   if (!file_) return;
+  skipped_ = {};
+  std::int64_t rows = 0;
+  const Columns& roles = dialect_.columns[0];
   try {
-    dialect_.each_row(*file_, [&](std::int64_t line, const Fields& fields) {
-      std::tie(line_, fields_) = std::pair(line, &fields);
-      try {
-        use();
-      } catch (const InputError& error) {
-        if (std::string_view(error.what()).starts_with("line ")) throw;
-        refuse_line(line, error.what());
-      }
-      return true;
-    });
+    const SkippedLines notes =
+        dialect_.each_row(*file_, [&](std::int64_t line, const Fields& fields) {
+          std::tie(line_, fields_) = std::pair(line, &fields);
+          if ((roles.has(kSymbol) && fields[roles.of[kSymbol]].empty()) ||
+              (columns_[0].titles[0] == "time" && is_no_time(text(0)))) {
+            skipped_.add_hole(line);
+            return true;
+          }
+          ++rows;
+          try {
+            use();
+          } catch (const InputError& error) {
+            if (std::string_view(error.what()).starts_with("line ")) throw;
+            refuse_line(line, error.what());
+          }
+          return true;
+        });
+    skipped_.notes = notes.notes;
+    skipped_.check_holes(rows);
   } catch (const InputError& error) {
     blame_file(path_, error);
   }
@@ -230,14 +261,14 @@ const std::string& Table::text(std::size_t column) const {
 }
 
 std::optional<double> Table::number(std::size_t column) const {
-  if (is_no_number(text(column))) return std::nullopt;
+  if (is_blank(text(column))) return std::nullopt;
   return dialect_.number(text(column), columns_[column].titles[0]);
 }
 
 std::optional<TableTime> Table::time(std::size_t column) {
   if (is_no_time(text(column))) return std::nullopt;
   const std::optional<Stamp> stamp = times_.read(text(column), dialect_.clock_in(*fields_));
-  if (!stamp) refuse_time(line_, *fields_, dialect_, places_[column]);
+  if (!stamp) refuse_time(line_, text(column), dialect_.clock_in(*fields_), dialect_);
   return TableTime{stamp->is_utc ? stamp->time : zone_.to_utc(stamp->time).time,
                    stamp->time % kDay == 0 ? std::optional(day_of(stamp->time)) : std::nullopt};
 }
@@ -246,7 +277,9 @@ std::unique_ptr<Table> open_beside_bars(const std::filesystem::path& path,
                                         const std::vector<TableColumn>& columns,
                                         const SymbolIndex& symbols, const FormatSettings& formats) {
   try {
-    return std::make_unique<Table>(path, columns, symbols, FormatSettings{"", formats.timezone});
+    return std::make_unique<Table>(
+        path, columns, symbols,
+        FormatSettings{.timezone = formats.timezone, .encoding = formats.encoding});
   } catch (const InputError&) {
     if (formats.time_format.empty() && !formats.decimal_comma && !formats.decimal_point) throw;
     return std::make_unique<Table>(path, columns, symbols, formats);

@@ -1,6 +1,7 @@
 #include "lockstep/import/text_file.hpp"
 
 #include <fmt/format.h>
+#include <iconv.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <utility>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
 #include "lockstep/import/settings.hpp"
 
 namespace lockstep {
@@ -32,13 +34,35 @@ bool succeeds(std::array<std::string, 3> words) {
          ::waitpid(child, &status, 0) == child && status == 0;
 }
 
+std::shared_ptr<void> converter_from(const std::string& encoding) {
+  iconv_t converter = ::iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    throw InputError(
+        fmt::format("--encoding {} is not known; `iconv --list` has the names", quote(encoding)));
+  return {converter, ::iconv_close};
+}
+
+/// Appends a file's next bytes, unpacked. False at its end.
+bool read_more(gzFile file, std::string& buffer) {
+  const std::size_t kept = buffer.size();
+  buffer.resize(kept + kReadBytes);
+  const int count = gzread(file, &buffer[kept], kReadBytes);
+  int status = Z_OK;
+  gzerror(file, &status);
+  if (count < 0 || status != Z_OK) throw InputError("the gzip data is cut off or damaged");
+  buffer.resize(kept + count);
+  return count > 0;
+}
+
 }  // namespace
+
+void check_encoding(const std::string& encoding) { converter_from(encoding); }
 
 void refuse_line(std::int64_t line, const std::string& cause) {
   throw InputError(fmt::format("line {}: {}", line, cause));
 }
 
-TextFile::TextFile(const fs::path& path) : path_(path) {
+TextFile::TextFile(const fs::path& path, const std::string& encoding) : path_(path) {
   if (fs::exists(path) && !fs::is_regular_file(path))
     throw InputError("it is read twice, so it must be a file and not a pipe");
   std::ifstream stream(path, std::ios::binary);
@@ -49,11 +73,30 @@ TextFile::TextFile(const fs::path& path) : path_(path) {
     throw InputError("a zip archive or a workbook; unpack it, or save it as CSV");
   if (magic.starts_with("PAR1")) convert("parquet");
   if (magic == "ARROW1") convert("feather");
+  is_frame_ = magic.starts_with("\x89HDF") && Frame::is_frame(path);
+  is_typed_ = is_frame_ || converted_;
+  if (!is_typed_ && !encoding.empty()) recode(encoding);
 }
 
-TextFile::~TextFile() {
-  std::error_code ignored;
-  if (is_converted_) fs::remove(path_, ignored);
+void TextFile::recode(const std::string& encoding) {
+  const std::shared_ptr<void> converter = converter_from(encoding);
+  const std::shared_ptr<gzFile_s> in(gzopen(path_.c_str(), "rb"), gzclose);
+  std::ofstream out(converted_.emplace().path(), std::ios::binary);
+  std::string from;
+  std::string to(std::size_t{8} * kReadBytes, ' ');
+  // What is left of a block is a character that the next block completes.
+  for (bool is_valid = true; is_valid && read_more(in.get(), from);) {
+    std::array ends{from.data(), to.data()};
+    std::array left{from.size(), to.size()};
+    is_valid = ::iconv(converter.get(), ends.data(), left.data(), &ends[1], &left[1]) != SIZE_MAX ||
+               errno == EINVAL;
+    out.write(to.data(), ends[1] - to.data());
+    from.erase(0, from.size() - left[0]);
+  }
+  if (!from.empty())
+    throw InputError(fmt::format("it is cut off, or not in the --encoding {}", quote(encoding)));
+  if (!out.flush())
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path().string());
 }
 
 void TextFile::convert(const char* format) {
@@ -64,36 +107,28 @@ void TextFile::convert(const char* format) {
         "pandas.read_{}(sys.argv[1]).to_csv('bars.csv')\" FILE",
         format));
   }
-  std::string temporary = fs::temp_directory_path() / "lockstep-XXXXXX";
-  const int descriptor = ::mkstemp(temporary.data());
-  if (descriptor < 0)
-    throw std::system_error(errno, std::generic_category(), "cannot write " + temporary);
-  ::close(descriptor);
-  if (!succeeds({converter, path_, temporary})) {
-    std::string cause;
-    std::getline(std::ifstream(temporary), cause);
-    fs::remove(temporary);
-    throw InputError(fmt::format("cannot be read as {}: {}", format, cause));
-  }
-  path_ = temporary;
-  is_converted_ = true;
+  if (succeeds({converter, path_, converted_.emplace().path()})) return;
+  std::string cause;
+  std::getline(std::ifstream(path()), cause);
+  throw InputError(fmt::format("cannot be read as {}: {}", format, cause));
 }
 
-Lines::Lines(const TextFile& file) : file_(gzopen(file.path().c_str(), "rb"), gzclose) {}
+Lines::Lines(const TextFile& file) {
+  if (file.is_frame()) frame_.emplace(file.path());
+  if (!file.is_frame()) file_.reset(gzopen(file.path().c_str(), "rb"), gzclose);
+}
 
 bool Lines::fill() {
   buffer_.erase(0, std::exchange(start_, 0));
-  const std::size_t kept = buffer_.size();
-  buffer_.resize(kept + kReadBytes);
-  const int count = gzread(file_.get(), &buffer_[kept], kReadBytes);
-  int status = Z_OK;
-  gzerror(file_.get(), &status);
-  if (count < 0 || status != Z_OK) throw InputError("the gzip data is cut off or damaged");
-  buffer_.resize(kept + count);
-  return count > 0;
+  return read_more(file_.get(), buffer_);
 }
 
 std::optional<std::string_view> Lines::next() {
+  if (frame_) {
+    const bool has_titles = ++number_ < Frame::kFirstRowsLine;
+    if (!has_titles && !frame_->go_to(number_)) return std::nullopt;
+    return buffer_ = frame_->line_text(has_titles);
+  }
   while (true) {
     const std::string_view rest = std::string_view(buffer_).substr(start_);
     const std::size_t length =
@@ -110,7 +145,7 @@ std::optional<std::string_view> Lines::next() {
     if (rest[length] == 0)
       refuse_line(
           number_ + 1,
-          "it has zero bytes, as UTF-16 and binary files do; save the file as CSV in UTF-8");
+          "it has zero bytes, as UTF-16 and binary files do; --encoding utf-16 reads the first");
     start_ += length + 1;
     const bool ends_pair = std::exchange(after_return_, rest[length] == '\r') && rest[0] == '\n';
     number_ += ends_pair ? 0 : 1;

@@ -93,6 +93,11 @@ auto remembered(Map& map, std::string_view text, Parse parse) {
 
 }  // namespace
 
+bool is_in_known_years(std::int64_t time) {
+  const double year = 1970 + static_cast<double>(time) / kYear;
+  return year >= kFirstYear && year < kLastYear + 1;
+}
+
 std::optional<std::string> epoch_unit(double size) {
   for (const char* unit : kEpochUnits) {
     if (size >= 1e8 && size < 5e9) return unit;
@@ -136,10 +141,12 @@ std::optional<Stamp> TimeReader::read(std::string_view text, std::string_view cl
     stamp = format_.find('y') != kNowhere ? read_calendar(text) : read_count(text);
   }
   // A time that is complete leaves the clock nothing to add.
-  if (!stamp || clock.empty() || stamp->time % kDay != 0 || stamp->is_utc) return stamp;
+  if (!stamp || clock.empty() || !stamp->is_midnight()) return stamp;
   const std::optional<Stamp> time_of_day = read_clock(clock);
   if (!time_of_day) return std::nullopt;
-  return Stamp{stamp->time + time_of_day->time, time_of_day->is_utc};
+  if (!time_of_day->is_utc)
+    return Stamp{stamp->time + time_of_day->time, stamp->is_utc, stamp->offset};
+  return Stamp{stamp->time + stamp->offset + time_of_day->time, true, time_of_day->offset};
 }
 
 std::optional<Stamp> TimeReader::read_count(std::string_view text) const {
@@ -181,9 +188,11 @@ std::optional<Stamp> TimeReader::read_pattern(const std::string& text) {
     return std::nullopt;
   const auto midnight = midnight_of(fields.ymd, format_.find("%y") == kNowhere);
   if (!midnight || !fields.tod.in_conventional_range()) return std::nullopt;
-  const bool is_utc = offset != std::chrono::minutes::min();
-  return Stamp{*midnight + (fields.tod.to_duration() - (is_utc ? offset : Nanoseconds(0))).count(),
-               is_utc};
+  const std::optional<Nanoseconds> shift = offset != std::chrono::minutes::min() ? offset
+                                           : zone.empty() ? std::optional<Nanoseconds>()
+                                                          : parse_offset(zone);
+  const std::int64_t ahead = shift.value_or(Nanoseconds()).count();
+  return Stamp{*midnight + fields.tod.to_duration().count() - ahead, shift.has_value(), ahead};
 }
 
 std::optional<Stamp> TimeReader::read_calendar(std::string_view text) {
@@ -194,7 +203,7 @@ std::optional<Stamp> TimeReader::read_calendar(std::string_view text) {
       remembered(dates_, date, [&] { return read_date(date); });
   const std::optional<Stamp> clock = start < text.size() ? read_clock(text.substr(start)) : Stamp{};
   if (!midnight || !clock) return std::nullopt;
-  return Stamp{*midnight + clock->time, clock->is_utc};
+  return Stamp{*midnight + clock->time, clock->is_utc, clock->offset};
 }
 
 std::optional<std::int64_t> TimeReader::read_date(std::string_view text) {
@@ -260,7 +269,7 @@ std::optional<Stamp> TimeReader::parse_clock(std::string text) {
   for (const char* pattern :
        {"%H:%M:%S", "%H:%M", "%H", "%H%M", "%H%M%S", "%I:%M:%S%p", "%I:%M%p", "%I%p"}) {
     if (const auto time = parse_time_of_day(text, pattern))
-      return Stamp{(*time - *offset).count(), is_utc};
+      return Stamp{(*time - *offset).count(), is_utc, offset->count()};
   }
   return std::nullopt;
 }

@@ -19,13 +19,16 @@ TimeSurvey::TimeSurvey(const std::string& given) {
     candidates_.push_back({TimeReader(format)});
 }
 
-bool TimeSurvey::fits(std::string_view text) {
-  return std::ranges::any_of(candidates_, [&](Candidate& candidate) {
+std::vector<Stamp> TimeSurvey::readings(std::string_view text) {
+  std::vector<Stamp> all;
+  for (Candidate& candidate : candidates_) {
     // Any small number is a count of nanoseconds, and hardly ever a time.
     const bool is_unit = candidate.reader.format().ends_with('s') && !is_decided();
-    return candidate.reader.read(text) &&
-           (!is_unit || epoch_unit(std::abs(parse_real(text).value_or(0))));
-  });
+    const std::optional<Stamp> stamp = candidate.reader.read(text);
+    if (stamp && (!is_unit || epoch_unit(std::abs(parse_real(text).value_or(0)))))
+      all.push_back(*stamp);
+  }
+  return all;
 }
 
 bool TimeSurvey::add(std::string_view text, std::string_view clock) {

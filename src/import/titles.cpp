@@ -40,25 +40,41 @@ const Words& usual_names(Role role) {
        "t",
        "dt",
        "indexlevel",
-       "closetime"},
-      {"clock", "time", "timestamp", "hora", "zeit", "uhrzeit", "heure", "ora", "hour"},
+       "closetime",
+       "日期",
+       "交易日期",
+       "日付",
+       "날짜",
+       "时间"},
+      {"clock", "time", "timestamp", "hora", "zeit", "uhrzeit", "heure", "ora", "hour", "时间",
+       "時刻"},
       {"symbol", "ticker", "tic", "sym", "instrument", "pair", "tscode", "code", "asset", "stock",
-       "name"},
+       "name", "代码", "股票代码"},
       {"open", "o", "opening", "abertura", "apertura", "eröffn", "eröffnung", "erster", "ouv",
-       "ouverture"},
-      {"high", "h", "hi", "max", "máxima", "máximo", "hoch", "plushaut", "massimo"},
-      {"low", "l", "lo", "min", "mínima", "mínimo", "tief", "plusbas", "minimo"},
-      {"close", "closelast", "c", "closing", "fechamento", "cierre", "schluss", "schlusskurs",
-       "clôture", "chiusura", "last", "último", "ultimo", "zuletzt", "dernier", "price", "settle"},
-      {"adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted"},
-      {"volume", "vol", "v", "volumen", "realvolume", "tickvol", "tickvolume", "volumefrom"},
+       "ouverture", "开盘", "开盘价", "始値", "시가"},
+      {"high", "h", "hi", "max", "máxima", "máximo", "hoch", "plushaut", "massimo", "最高",
+       "最高价", "高値", "고가"},
+      {"low", "l", "lo", "min", "mínima", "mínimo", "tief", "plusbas", "minimo", "最低", "最低价",
+       "安値", "저가"},
+      {"close",       "closelast", "c",        "closing", "fechamento", "cierre", "schluss",
+       "schlusskurs", "clôture",   "chiusura", "last",    "último",     "ultimo", "zuletzt",
+       "dernier",     "price",     "settle",   "收盘",    "收盘价",     "終値",   "종가"},
+      {"adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted", "adjcp"},
+      {"volume", "vol", "v", "volumen", "realvolume", "tickvol", "tickvolume", "volumefrom",
+       "sharestraded", "成交量", "出来高", "거래량"},
       {"spread"},
       {"funding"},
   }};
   return names.at(role);
 }
 
-/// Runs of letters, parted also where a capital follows a small letter.
+bool has_any(const Words& words, const Words& wanted) {
+  return std::ranges::find_first_of(words, wanted) != words.end();
+}
+
+}  // namespace
+
+// They are parted also where a capital follows a small letter.
 Words words_of(const std::string& title) {
   Words words{""};
   unsigned char before = 0;
@@ -78,12 +94,6 @@ Words words_of(const std::string& title) {
     std::erase_if(words, [](const std::string& word) { return word == "price" || word == "px"; });
   return words;
 }
-
-bool has_any(const Words& words, const Words& wanted) {
-  return std::ranges::find_first_of(words, wanted) != words.end();
-}
-
-}  // namespace
 
 std::string plain_title(const std::string& title) { return boost::join(words_of(title), ""); }
 

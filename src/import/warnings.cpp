@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "lockstep/core/text.hpp"
@@ -20,6 +21,7 @@ using Finding = std::optional<std::string>;
 
 constexpr std::size_t kVolumeWindow = 200;
 constexpr double kVolumeFactor = 50;
+constexpr std::size_t kSymbolsCompared = 100;
 
 template <class T>
 T nth_largest(std::vector<T> values, std::size_t n) {
@@ -27,17 +29,81 @@ T nth_largest(std::vector<T> values, std::size_t n) {
   return values[n];
 }
 
-Finding find_split(const Series& series) {
-  for (std::size_t i = 1; i < series.bars.size(); ++i) {
-    const double ratio = series.bars[i].open / series.bars[i - 1].close;
-    const double factor = std::max(ratio, 1 / ratio);
-    if (factor < 1.85 && std::abs(factor - 1.5) > 0.04) continue;
-    return fmt::format(
-        "the price jumps from {:.6g} to {:.6g} at {}, which looks like a split that was not "
-        "adjusted for",
-        series.bars[i - 1].close, series.bars[i].open, format_time(series.bars[i].time));
+double size_of_move(double from, double to) { return std::abs(std::log(to / from)); }
+
+/// How far the other symbols typically move into their bars of this time.
+double move_of_others(const Market& market, const Series& own, std::int64_t time) {
+  std::vector<double> moves;
+  for (std::size_t i = 0; i < market.series.size();
+       i += market.series.size() / kSymbolsCompared + 1) {
+    const std::vector<Bar>& bars = market.series[i].bars;
+    const auto bar = std::ranges::lower_bound(bars, time, {}, &Bar::time);
+    if (&market.series[i] != &own && bar != bars.begin() && bar != bars.end() && bar->time == time)
+      moves.push_back(size_of_move(bar[-1].close, bar->close));
+  }
+  return moves.size() < 3 ? 0 : nth_largest(moves, moves.size() / 2);
+}
+
+/// The largest move, but for the jump itself, in a bar and the few after it; or a large one by the
+/// measure of the following weeks.
+double unrest_from(std::span<const Bar> bars, double jump_inside) {
+  const std::size_t count = std::min<std::size_t>(bars.size(), 20);
+  double largest = size_of_move(bars[0].low, bars[0].high) - jump_inside;
+  double sum = 0;
+  for (std::size_t i = 1; i < count; ++i) {
+    const double move = size_of_move(bars[i - 1].close, bars[i].close);
+    if (i < 4) largest = std::max({largest, move, size_of_move(bars[i].low, bars[i].high)});
+    sum += move;
+  }
+  return std::max(largest, 3 * sum / static_cast<double>(count));
+}
+
+/// A split is a jump amid calm, between two bars or inside one. A real crash is followed by wide
+/// bars, or is shared by the other symbols.
+Finding find_split(const Market& market, const Series& series) {
+  const std::span bars(series.bars);
+  for (std::size_t i = 0; i < bars.size(); ++i) {
+    for (const bool is_inside : {false, true}) {
+      const double from = is_inside || i == 0 ? bars[i].open : bars[i - 1].close;
+      const double to = is_inside ? bars[i].close : bars[i].open;
+      const double factor = std::max(from / to, to / from);
+      if (factor < 1.85 && std::abs(factor - 1.5) > 0.04) continue;
+      const double jump = std::log(factor);
+      // A wrong open is no split.
+      if (i > 0 && size_of_move(bars[i - 1].close, bars[i].close) < jump / 2) continue;
+      const double unrest = std::max(unrest_from(bars.subspan(i), is_inside ? jump : 0),
+                                     2 * move_of_others(market, series, bars[i].time));
+      if (unrest > 0.3 * jump) continue;
+      return fmt::format(
+          "the price jumps from {:.6g} to {:.6g} {} {}, which looks like a split that was not "
+          "adjusted for",
+          from, to, is_inside ? "inside the bar of" : "at", format_time(bars[i].time));
+    }
   }
   return std::nullopt;
+}
+
+/// A live quote that was appended to whole bars lies off their grid of times.
+Finding find_stray_end(const Series& series) {
+  constexpr std::size_t kBarsCompared = 400;
+  if (series.bars.size() < 10) return std::nullopt;
+  const auto before = std::span(series.bars)
+                          .first(series.bars.size() - 1)
+                          .last(std::min(kBarsCompared, series.bars.size() - 1));
+  std::vector<std::int64_t> times(before.size());
+  std::ranges::transform(before, times.begin(), &Bar::time);
+  const std::int64_t length = std::min(bar_length(times).value_or(kDay), kDay);
+  const std::int64_t last = series.bars.back().time;
+  std::set<std::int64_t> offsets;
+  for (const std::int64_t time : times) offsets.insert((last - time) % length);
+  // Summer time moves the grid by an hour.
+  if (offsets.size() > 4 || offsets.contains(0) || offsets.contains(kHour) ||
+      offsets.contains(kDay - kHour))
+    return std::nullopt;
+  return fmt::format(
+      "the last bar, at {}, is stamped unlike the others, as a live quote is; take it out if it is "
+      "no whole bar",
+      format_time(last));
 }
 
 /// A gap is long beside the bars, and beside the longest pause of an ordinary week.
@@ -111,8 +177,8 @@ Finding find_twins(const Market& market) {
 
 std::vector<std::string> find_warnings(const Market& market, std::int64_t warmup) {
   const std::vector<std::function<Finding(const Series&)>> checks{
-      find_split, find_gap, find_volume_change,
-      [&](const Series& series) { return find_only_warm_up(series, warmup); }};
+      [&](const Series& series) { return find_split(market, series); }, find_stray_end, find_gap,
+      find_volume_change, [&](const Series& series) { return find_only_warm_up(series, warmup); }};
   std::vector<std::string> warnings;
   for (const auto& check : checks) {
     int others = -1;

@@ -4,6 +4,7 @@
 
 #include "lockstep/core/text.hpp"
 #include "lockstep/device/for_each.hpp"
+#include "lockstep/device/host.hpp"
 
 namespace lockstep {
 namespace {

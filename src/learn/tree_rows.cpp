@@ -229,10 +229,19 @@ Range TreeRows::add_window(const LearnerInputs& inputs, std::span<const SymbolRo
 
 void TreeRows::count_outputs(const LearnerInputs& inputs) {
   const BoostingSettings& settings = inputs.settings.boosting;
-  std::vector<double> highest{std::max(settings.num_class - 1.0, 1.0)};
-  for (const double label : targets_.labels) highest[0] = std::max(highest[0], label);
-  inputs.backend.world.maximum(highest);
-  targets_.outputs = settings.label != "column" ? 3 : static_cast<int>(highest[0]) + 1;
+  const World& world = inputs.backend.world;
+  std::vector<double> highest{settings.label != "column" ? 2
+                                                         : std::max(settings.num_class - 1.0, 1.0)};
+  // Over the whole data set, since a class may first come in a test.
+  const Range own = shard(settings.label == "column" && settings.num_class == 0 ? data_.rows() : 0,
+                          world.size(), world.rank());
+  for (std::int64_t first = own.begin; first < own.end; first += kLabelsAtOnce) {
+    for (const float label : data_.labels({first, std::min(first + kLabelsAtOnce, own.end)})) {
+      if (is_whole_below(label, kMaxClasses)) highest[0] = std::max<double>(highest[0], label);
+    }
+  }
+  world.maximum(highest);
+  targets_.outputs = static_cast<int>(highest[0]) + 1;
 }
 
 SharedArray<float> TreeRows::read(Range rows) {

@@ -35,6 +35,17 @@ void set_seen_bars_apart(const Ledger& ledger, Json& summary, int threads) {
   summary["verdict"] = verdict_on(unseen, benchmark_of(ledger), summary);
 }
 
+/// The same rows give the same summary, whatever their files are called and however they are read.
+SettingValues without_files(SettingValues settings) {
+  ImportSettings reading;
+  for (const SettingGroup& group : setting_table(reading)) {
+    for (const Setting& setting : group.settings) settings.erase(setting.name);
+  }
+  for (const char* name : {"data", "bars", "signals", "costs", "groups", "output", "json"})
+    settings.erase(name);
+  return settings;
+}
+
 }  // namespace
 
 void Backtest::check_output(const BacktestSettings& settings) {
@@ -83,7 +94,7 @@ Json Backtest::finish(const SettingValues& settings) {
   summary["closes_only"] = data_.prices() == Prices::kCloses;
   summary.update(score_ledger(ledger_, data_, leaks_, contents_.first_seed, threads_));
   set_seen_bars_apart(ledger_, summary, threads_);
-  summary["settings"] = settings;
+  summary["settings"] = without_files(settings);
   if (!files_) return summary;
   write_text_file(output_ / RunFolder::kBacktest, json_text(summary, 2) + "\n");
   for (const char* stale : files_->commit()) fs::remove(output_ / stale);

@@ -6,6 +6,7 @@
 
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/config/unused.hpp"
+#include "lockstep/device/host.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "lockstep/report/backtest.hpp"
@@ -91,7 +92,7 @@ Json backtest_run(const RunFolder& run, const SettingValues& given) {
   BacktestSettings settings = settings_over(newest, given);
   Backtest::check_output(settings);
   Dataset data = model.open(settings.data, settings.bars, settings.formats);
-  const int threads = available_threads(1);
+  const int threads = available_threads();
   LeakCheck leaks = leaks_in(data, model, settings, threads);
   Backtest::prepare(settings, data, threads);
   const bool is_agent = find_algorithm(newest.algo).is_agent;

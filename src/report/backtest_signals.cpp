@@ -4,7 +4,7 @@
 
 #include "lockstep/config/unused.hpp"
 #include "lockstep/data/timestamp.hpp"
-#include "lockstep/device/threads.hpp"
+#include "lockstep/device/host.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "lockstep/import/symbol_files.hpp"
 #include "lockstep/report/backtest.hpp"
@@ -50,7 +50,12 @@ SignalFile signals_of(const BacktestSettings& settings, const Dataset& data, Lea
   const double most = portfolio.kind == "weights"   ? kLargestWeight
                       : portfolio.has_one_account() ? HUGE_VAL
                                                     : 1;
-  if (settings.signal.empty()) return read_signals(settings.signals, data, settings.formats, most);
+  if (settings.signal.empty()) {
+    Warnings warnings;
+    SignalFile file = read_signals(settings.signals, data, settings.formats, most, warnings);
+    warn(warnings);
+    return file;
+  }
   const DataExpression expression(data, {"--signal", settings.signal}, Program::Future::kRefused);
   if (!portfolio.has_one_account()) expression.check_separate_accounts();
   SignalFile file{expression.values<double>(threads)};
@@ -180,7 +185,7 @@ Json backtest_signals(const SettingValues& given) {
   if (!data.has_time())
     throw InputError(data.name() +
                      ": signals are matched to bars by their times, and there is no /time");
-  const int threads = available_threads(1);
+  const int threads = available_threads();
   Backtest::prepare(settings, data, threads);
   warn(unused_in_backtest(settings, given, false, data));
   const PortfolioSettings& portfolio = settings.market.portfolio;

@@ -8,9 +8,11 @@
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/host.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/eval/selection.hpp"
 #include "lockstep/report/verdict.hpp"
+#include "lockstep/store/archive.hpp"
 
 namespace lockstep {
 namespace {
@@ -131,7 +133,7 @@ Json compare(std::span<const std::string> paths, const CompareSettings& settings
         fmt::format("--trials counts the {} runs that are given too, so it cannot be {}",
                     paths.size(), trials));
   if (std::filesystem::is_regular_file(settings.output)) check_page(settings.output);
-  const int threads = available_threads(1);
+  const int threads = available_threads();
   const std::vector<RunReturns> runs = read_runs(paths, threads);
   std::vector<ReturnMoments> moments;
   std::vector<std::vector<double>> returns;
@@ -159,7 +161,9 @@ Json compare(std::span<const std::string> paths, const CompareSettings& settings
                   {"overfitting_probability",
                    can_cut ? Json(overfitting_probability(returns, threads)) : Json()}};
   comparison["verdict"] = judge_best(comparison, runs[best], described[best]);
-  if (!settings.output.empty()) write_text_file(settings.output, comparison_page(comparison, runs));
+  if (settings.output.empty()) return comparison;
+  check_replaceable(settings.output);
+  write_text_file(settings.output, comparison_page(comparison, runs));
   return comparison;
 }
 

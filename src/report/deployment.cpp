@@ -5,7 +5,7 @@
 #include "lockstep/config/unused.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
-#include "lockstep/device/threads.hpp"
+#include "lockstep/device/host.hpp"
 
 namespace lockstep {
 namespace {
@@ -42,7 +42,7 @@ Deployment::Deployment(const RunFolder& run, const PredictSettings& settings)
     : model(run.model()),
       trained(model.settings_in(fold())),
       data(model.select(model.open(settings.data, settings.bars, settings.formats), fold())),
-      threads(available_threads(1)),
+      threads(available_threads()),
       terms(make_terms(trained.market, data, 1)) {
   terms.goes_on = true;
   if (!trained.market.benchmark.empty())

@@ -4,6 +4,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/host.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "lockstep/report/summary.hpp"
@@ -93,7 +94,7 @@ FeatureRanges measure_features(const Dataset& data) {
   const std::int64_t step = divide_up(data.rows() * data.feature_count(), kMostValues);
   FeatureRanges all(data.feature_count());
   std::mutex mutex;
-  parallel_blocks(available_threads(1), divide_up(std::ssize(blocks), step), [&](int, Range own) {
+  parallel_blocks(available_threads(), divide_up(std::ssize(blocks), step), [&](int, Range own) {
     FeatureRanges some(data.feature_count());
     for (std::int64_t i = own.begin; i < own.end; ++i)
       some.add(data.unchecked_features(blocks[i * step].rows));

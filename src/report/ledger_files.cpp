@@ -37,16 +37,6 @@ bool is_users_own(const std::filesystem::path& folder, std::string_view name) {
   return start != ours && exists(folder / name);
 }
 
-void move_users_own(const std::filesystem::path& folder, std::string_view name) {
-  if (!is_users_own(folder, name)) return;
-  std::filesystem::path kept = folder / name;
-  for (int number = 1; exists(kept); ++number)
-    kept = (folder / name).replace_extension(fmt::format(".{}.csv", number));
-  rename(folder / name, kept);
-  fmt::print(stderr, "warning: {} was not a run's own file, and is now {}\n",
-             (folder / name).string(), kept.string());
-}
-
 template <class Format, class... Values>
 void append(std::string& out, const Format& format, const Values&... values) {
   fmt::memory_buffer text;
@@ -221,7 +211,7 @@ void LedgerFiles::on_block(int fold, std::optional<Range> seen, const AccountsBl
 std::vector<const char*> LedgerFiles::commit() {
   std::vector<const char*> left = found_in(folder_);
   const auto commit_as = [&](auto& file, std::string_view name) {
-    move_users_own(folder_, name);
+    if (is_users_own(folder_, name)) keep_under_new_name(folder_ / name, "a run's own file");
     file.commit();
     std::erase(left, name);
   };

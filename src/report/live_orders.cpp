@@ -29,11 +29,13 @@ using Orders = std::map<std::pair<int, OrderType>, double>;
 
 Holdings value_holdings(const Deployment& deployment, const PredictSettings& settings) {
   const Dataset& data = deployment.data;
+  Warnings warnings;
   Holdings held{settings.holdings.empty()
                     ? std::vector<double>(data.symbols().size())
-                    : read_holdings(settings.holdings, data, settings.formats),
+                    : read_holdings(settings.holdings, data, settings.formats, warnings),
                 {},
                 settings.cash.value_or(0)};
+  warn(warnings);
   std::vector<std::string> stuck;
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
     const auto& [name, rows] = data.symbols()[symbol];

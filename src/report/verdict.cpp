@@ -42,9 +42,10 @@ class Judge {
           figure("bars"));
     if (is_against_cash_)
       return fmt::format("{}: against cash, {}.{}", luck_text(), sharpe_text(), surrogates_text());
-    return fmt::format("{}{}, and {}: {}, and that of holding is {:.2f}.{}", long_text(),
+    return fmt::format("{}{}, and {}: {}, and that of holding is {:.2f}.{}{}", long_text(),
                        luck_text(), holding_text(), sharpe_text(),
-                       pair_.at("buy_and_hold").at("sharpe").get<double>(), surrogates_text());
+                       pair_.at("buy_and_hold").at("sharpe").get<double>(), missing_alpha_text(),
+                       surrogates_text());
   }
 
  private:
@@ -66,13 +67,24 @@ class Judge {
                        figure("sharpe"), figure("sharpe_low"), figure("sharpe_high"));
   }
 
+  [[nodiscard]] std::string alpha_text() const {
+    return fmt::format(
+        "its alpha over holding is {:+.1f}% a year (95% interval {:+.1f}% to {:+.1f}%)",
+        100 * figure("alpha"), 100 * figure("alpha_low"), 100 * figure("alpha_high"));
+  }
+
   [[nodiscard]] std::string long_text() const {
     if (figure("long_share") < kNearlyAlways) return "";
     return fmt::format(
-        "The model is long in {:.0f}% of the bars, so it mostly holds the market: its alpha over "
-        "holding is {:+.1f}% a year (95% interval {:+.1f}% to {:+.1f}%). ",
-        100 * figure("long_share"), 100 * figure("alpha"), 100 * figure("alpha_low"),
-        100 * figure("alpha_high"));
+        "The model is long in {:.0f}% of the bars, so it mostly holds the market: {}. ",
+        100 * figure("long_share"), alpha_text());
+  }
+
+  /// Says why a Sharpe ratio that is clearly above 0 is not enough.
+  [[nodiscard]] std::string missing_alpha_text() const {
+    if (figure("long_share") >= kNearlyAlways || figure("sharpe_low") <= 0 || passes_bootstrap())
+      return "";
+    return fmt::format(" The market's own move may explain it: {}.", alpha_text());
   }
 
   [[nodiscard]] const char* luck_text() const {

@@ -67,10 +67,9 @@ Snapshot read_archive(const std::filesystem::path& path, const std::string& pref
 }
 
 void check_replaceable(const std::filesystem::path& path) {
-  if (exists(path) && (!is_regular_file(path) || Hdf5File::is_hdf5(path))) {
+  if (is_directory(path) || (is_regular_file(path) && Hdf5File::is_hdf5(path)))
     throw InputError(path.string() +
-                     ": it is a data set, a model or no plain file, so it is not replaced");
-  }
+                     ": it is a data set, a model or a folder, so it is not replaced");
 }
 
 Snapshot broadcast(const World& world, Snapshot arrays) {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "lockstep/config/config_line.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/store/tensorboard.hpp"
 
@@ -67,7 +68,7 @@ SettingValues MemberFolder::configuration() const {
     return settings;
   while (std::getline(stream, line)) {
     if (const std::size_t at = line.find(" = "); at != std::string::npos && !line.starts_with('#'))
-      settings[line.substr(0, at)] = line.substr(at + 3);
+      settings[line.substr(0, at)] = unquoted(line.substr(at + 3));
   }
   return settings;
 }
@@ -98,7 +99,7 @@ void MemberFolder::write_configuration(const SettingValues& settings, Sync sync)
   std::string text =
       fmt::format("{}, format {}.\n", MemberFolder::kConfigurationTitle, kRunVersion);
   for (const auto& [name, value] : settings) {
-    if (!value.empty()) text += fmt::format("{} = {}\n", name, value);
+    if (!value.empty()) text += config_line(name, value);
   }
   write_text_file(root_ / kConfiguration, text, sync);
 }

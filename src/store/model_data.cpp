@@ -7,7 +7,7 @@
 #include "lockstep/config/algorithms.hpp"
 #include "lockstep/config/unused.hpp"
 #include "lockstep/data/timestamp.hpp"
-#include "lockstep/device/threads.hpp"
+#include "lockstep/device/host.hpp"
 #include "lockstep/features/dataset_writer.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "lockstep/import/import.hpp"
@@ -60,9 +60,10 @@ Recipe recipe_of(const StoredModel& model) {
 ImportSettings reading_for(const StoredModel& model, const BarFiles& bars,
                            const FormatSettings& formats, std::string& reused) {
   ImportSettings settings = bars.reading;
-  std::tie(settings.time_format, settings.timezone, settings.decimal_comma,
-           settings.decimal_point) =
-      std::tie(formats.time_format, formats.timezone, formats.decimal_comma, formats.decimal_point);
+  std::tie(settings.time_format, settings.timezone, settings.decimal_comma, settings.decimal_point,
+           settings.encoding) =
+      std::tie(formats.time_format, formats.timezone, formats.decimal_comma, formats.decimal_point,
+               formats.encoding);
   const Recipe& recipe = settings.recipe.emplace(recipe_of(model));
   SettingValues flags = recipe.flags;
   for (const auto& [name, value] : settings.reading_flags()) flags.erase(name);
@@ -95,7 +96,7 @@ Dataset import_for(const StoredModel& model, const BarFiles& bars, const FormatS
   if (settings.universe.empty() && !model.universe.empty())
     apply_universe(model.universe, imported);
   warn(imported.warnings);
-  return make_dataset(bars.paths[0], imported.market, available_threads(1));
+  return make_dataset(bars.paths[0], imported.market, available_threads());
 }
 
 /// Of features that have one name in both.

@@ -32,8 +32,8 @@ FloatJson tree_json(const Forest& forest, std::size_t index, float shift) {
     tree["split_type"].push_back(node.categories > 0 ? 1 : 0);
     tree["default_left"].push_back(node.missing_goes_left);
     tree["base_weights"].push_back(value);
-    tree["loss_changes"].push_back(node.gain);
-    tree["sum_hessian"].push_back(node.weight);
+    tree["loss_changes"].push_back(saturated(node.gain));
+    tree["sum_hessian"].push_back(saturated(node.weight));
     if (node.categories == 0) continue;
     tree["categories_nodes"].push_back(i);
     tree["categories_segments"].push_back(tree["categories"].size());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <boost/sort/pdqsort/pdqsort.hpp>
+#include <limits>
 #include <numeric>
 #include <set>
 
@@ -45,6 +46,7 @@ class Survey {
         threads_(threads),
         sampled_(sampled_rows(source)),
         missing(source.columns),
+        largest(source.columns),
         categories(categorical.size()) {
     sample.reserve(sampled_.size() * source.columns);
     for (std::int64_t first = 0; first < source.count; first += source.rows_at_once()) {
@@ -64,13 +66,16 @@ class Survey {
   void count_missing(std::span<const float> values) {
     const std::size_t columns = source_.columns;
     parallel_blocks(threads_, std::ssize(values) / source_.columns, [&](int, Range rows) {
-      std::vector<int> own(columns);
+      std::vector<int> own(2 * columns);
       for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-        for (std::size_t column = 0; column < columns; ++column)
-          own[column] += std::isnan(values[row * columns + column]) ? 1 : 0;
+        for (std::size_t column = 0; column < columns; ++column) {
+          const float value = values[row * columns + column];
+          own[column] += std::isnan(value) ? 1 : 0;
+          own[columns + column] += value == std::numeric_limits<float>::max() ? 1 : 0;
+        }
       }
-      for (std::size_t column = 0; column < columns; ++column) {
-        if (own[column] > 0) atomic_add(missing[column], own[column]);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        if (own[i] > 0) atomic_add((i < columns ? missing : largest)[i % columns], own[i]);
       }
     });
   }
@@ -91,6 +96,7 @@ class Survey {
 
  public:
   std::vector<std::int64_t> missing;
+  std::vector<std::int64_t> largest;  ///< Values that are the largest float.
   std::vector<std::set<float>> categories;
   std::vector<float> sample;
 };
@@ -156,6 +162,7 @@ Cuts find_cuts(const Backend& backend, const RowSource& source, std::span<const 
   const World& world = backend.world;
   Survey survey(source, categorical, backend.device->threads());
   world.sum(survey.missing);
+  world.sum(survey.largest);
   const std::vector<float> sampled = sample_edges(backend, survey, max_bins);
   Cuts cuts;
   for (int index = 0; index < source.columns; ++index) {
@@ -163,7 +170,8 @@ Cuts find_cuts(const Backend& backend, const RowSource& source, std::span<const 
     Column column{.first_edge = static_cast<int>(cuts.edges.size()),
                   .bits_before = index > 0 ? cuts.bits_per_row() : 0,
                   .has_missing = survey.missing[index] > 0,
-                  .is_categorical = listed != categorical.end()};
+                  .is_categorical = listed != categorical.end(),
+                  .has_largest_float = survey.largest[index] > 0};
     std::vector<float> edges(&sampled[std::size_t{kMaxBins} * index],
                              &sampled[std::size_t{kMaxBins} * index] + kMaxBins);
     std::erase_if(edges, [](float edge) { return std::isnan(edge); });

@@ -103,7 +103,7 @@ std::vector<float> Forest::predict(std::span<const float> rows, int threads) con
 
 std::vector<double> Forest::importance() const {
   std::vector<double> gains(columns());
-  for (const TreeNode& node : nodes) gains[node.column] += node.gain;
+  for (const TreeNode& node : nodes) gains[node.column] += saturated(node.gain);
   const double total = std::accumulate(gains.begin(), gains.end(), 0.0);
   for (double& gain : gains) gain = ratio(gain, total);
   return gains;

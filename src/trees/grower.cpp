@@ -56,7 +56,7 @@ void describe(const NodeSplit& split, const Cuts& cuts, TreeNode& node,
   const Column& column = cuts.columns[split.column];
   const auto edges = std::span(cuts.edges).subspan(column.first_edge, column.bins);
   node.column = split.column;
-  node.gain = static_cast<float>(split.gain);
+  node.gain = saturated(split.gain);
   node.missing_goes_left = split.missing_goes_left;
   if (!column.is_categorical) {
     node.threshold = split.position + 1 < column.bins ? edges[split.position + 1]
@@ -70,6 +70,16 @@ void describe(const NodeSplit& split, const Cuts& cuts, TreeNode& node,
   node.categories = static_cast<int>(categories.size()) - node.first_category;
 }
 
+/// No threshold lies above the largest float. So where a column holds that, a split of all its
+/// values from the missing ones is turned round: the values go right of the lowest float.
+bool turn_if_needed(const NodeSplit& split, const Cuts& cuts, TreeNode& node) {
+  const Column& column = cuts.columns[split.column];
+  if (!column.has_largest_float || split.position + 1 < column.bins) return false;
+  node.threshold = std::numeric_limits<float>::lowest();
+  node.missing_goes_left = 1;
+  return true;
+}
+
 /// Appends the tree breadth first, and returns its values by heap number.
 std::vector<float> append_tree(const Level& leaves, const SplitRule& rule, double rate,
                                const Cuts& cuts, Forest& forest) {
@@ -80,11 +90,12 @@ std::vector<float> append_tree(const Level& leaves, const SplitRule& rule, doubl
     const int number = queue[next];
     values[number] = static_cast<float>(rate * rule.value(leaves.total(number)));
     TreeNode node{.value = values[number],
-                  .weight = static_cast<float>(rule.weight_of(leaves.total(number)))};
+                  .weight = saturated(rule.weight_of(leaves.total(number)))};
     if (number < leaves.nodes() && leaves.splits[number].gain > 0) {
       describe(leaves.splits[number], cuts, node, forest.categories);
       node.left = static_cast<int>(queue.size());
-      queue.insert(queue.end(), {2 * number, 2 * number + 1});
+      const int turned = turn_if_needed(leaves.splits[number], cuts, node) ? 1 : 0;
+      queue.insert(queue.end(), {2 * number + turned, 2 * number + 1 - turned});
     }
     forest.nodes.push_back(node);
   }
@@ -127,6 +138,9 @@ void Grower::grow(std::span<const QuantisedGradient> gradients, GradientScale sc
   SplitRule rule{scale, settings_.lambda, settings_.alpha, settings_.gamma};
   rule.min_child_weight = settings_.min_child_weight.value_or(
       std::min(kChildShare * rule.weight_of(level.root), kMostChildWeight));
+  // A gain is in the square of the labels' unit, which may be a small one.
+  const double largest_gradient = std::min(std::ldexp(scale.gradient, kGradientBits), 1.0);
+  if (forest.loss == Loss::kSquaredError) rule.least_gain *= largest_gradient * largest_gradient;
   splits_.clear();
   for (; level.depth < settings_.depth; ++level.depth)
     split(level, rule, build_histograms(level, gradients.data()));

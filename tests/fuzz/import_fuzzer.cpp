@@ -34,7 +34,9 @@ void import_bytes(std::string_view bytes) {
       {.extra = "2,volume", .timezone = "Europe/Berlin"},
       {.columns = "date,time,close"},
       {.columns = "close=2", .closes_only = true},
-      {.time_format = "%d/%m/%y %H:%M:%S%z", .decimal_comma = true}};
+      {.time_format = "%d/%m/%y %H:%M:%S%z", .decimal_comma = true},
+      {.wide = true},
+      {.encoding = "cp1252", .duplicates = "last"}};
   std::ofstream(path, std::ios::binary) << bytes;
   try {
     std::ranges::for_each(import_bars({&path, 1}, flags[bytes.size() % flags.size()]).market.series,

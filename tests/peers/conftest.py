@@ -16,7 +16,12 @@ import pytest
 # The benchmarks' markets serve the tests too.
 sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
+# The build holds the Python package.
+PACKAGE = str(Path(os.environ["LOCKSTEP"]).with_name("python"))
+sys.path.append(PACKAGE)
+
 os.environ.update(
+    PYTHONPATH=PACKAGE,
     NCCL_SOCKET_IFNAME="lo",
     OMP_WAIT_POLICY="passive",
     OMPI_ALLOW_RUN_AS_ROOT="1",

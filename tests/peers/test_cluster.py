@@ -1,9 +1,11 @@
 """A real SLURM on loopback, and two hosts that are network namespaces. Both need root."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -44,11 +46,17 @@ def slurm(lockstep, monkeypatch):
         "SelectType": "select/cons_tres",
         "SlurmdParameters": "config_overrides",
         "SchedulerParameters": "sched_interval=1,batch_sched_delay=0",
-        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2",
+        "NodeName": f"{host} NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:fake:4",
+        "GresTypes": "gpu",
         "PartitionName": "all Nodes=ALL Default=YES",
     }
     (folder / "slurm.conf").write_text(
         "".join(f"{key}={value}\n" for key, value in settings.items())
+    )
+    for number in range(4):
+        (folder / f"gpu{number}").touch()
+    (folder / "gres.conf").write_text(
+        f"Name=gpu Type=fake File={folder}/gpu[0-3] Flags=nvidia_gpu_env\n"
     )
     monkeypatch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
     monkeypatch.chdir(folder)
@@ -122,6 +130,47 @@ def test_an_array_trains_each_seed_and_a_cancelled_job_stays_so(lockstep, slurm,
         != lockstep.fingerprint("runs/seed-2")
         == lockstep.fingerprint("plain")
     )
+
+
+def test_tasks_that_mpi_has_not_joined_are_named(lockstep, slurm):
+    def start(plugin, words):
+        return shell(f"srun --mpi={plugin} --ntasks=2 {lockstep.program} {words}", check=False)
+
+    doctor = "doctor --device cpu --max-size 1K"
+    lone = start("none", doctor)
+    assert lone.returncode == 1 and "--mpi=pmix" in lone.stdout
+    warned = start("none", "features builtin")
+    assert warned.returncode == 0 and "--mpi=pmix" in warned.stderr
+    joined = start("pmix", doctor)
+    assert joined.returncode == 0 and "--mpi=pmix" not in joined.stdout + joined.stderr
+
+
+@pytest.mark.parametrize(
+    "gpus", ["--gres=gpu:2", "--gpus-per-node=fake:2", "--gpus-per-node=2 --gpus-per-task=1"]
+)
+def test_each_rank_sees_all_the_gpus_however_they_are_asked_for(lockstep, slurm, monkeypatch, gpus):
+    program = lockstep.folder / "program"
+    program.write_text('#!/bin/sh\necho "sees $SLURM_GPUS_ON_NODE ${CUDA_VISIBLE_DEVICES-}"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("LOCKSTEP", str(program))
+    shell(
+        f"sbatch --output=log --cpus-per-task=1 --ntasks-per-node=2 {gpus} {LAUNCH}/one-node.sbatch train"
+    )
+    slurm.await_condition(lambda: not shell("squeue --noheader").stdout)
+    assert re.findall(r"sees (\d)", (lockstep.folder / "log").read_text()) == ["2", "2"]
+
+
+def test_python_starts_its_ranks_by_srun_inside_an_allocation(lockstep, slurm):
+    (lockstep.folder / "study.py").write_text(
+        "import lockstep\n"
+        "run = lockstep.train(lockstep.synth(bars=2000), algo='gbdt', device='cpu', ranks=2)\n"
+        "print(run.summary['job']['ranks'])\n"
+    )
+    job = shell(
+        f"sbatch --parsable --ntasks=2 --output=log --wrap '{sys.executable} study.py'"
+    ).stdout.strip()
+    slurm.await_condition(lambda: not shell("squeue --noheader").stdout)
+    assert (lockstep.folder / "log").read_text().split()[-1] == "2", job
 
 
 @pytest.fixture

@@ -149,3 +149,25 @@ def test_a_table_of_bytes_is_read_as_its_floats_are(lockstep):
         lockstep.must(f"train --algo gbdt --data data.h5 --out {kind} --iterations 5")
         fingerprints.add(lockstep.fingerprint(kind))
     assert len(fingerprints) == 1
+
+
+@pytest.mark.parametrize(
+    ("unit", "name"), [("s", "seconds"), ("ms", "milliseconds"), ("us", "microseconds")]
+)
+@pytest.mark.parametrize("start", ["1962-01-02", "1970-01-01", "1985-01-01"])
+def test_times_in_another_unit_are_refused_however_long_they_span(lockstep, unit, name, start):
+    times = pd.bdate_range(start, periods=12_000).as_unit(unit).asi8
+    lockstep.write(
+        {"features": np.zeros((len(times), 1)), "ohlcv": np.ones((len(times), 5)), "time": times}
+    )
+    assert f"seems to be in {name}" in lockstep.refusal(
+        "train --algo gbdt --data data.h5 --out run"
+    )
+
+
+def test_a_compression_that_hdf5_lacks_is_named(lockstep):
+    with h5py.File(lockstep.folder / "data.h5", "w") as file:
+        file.create_dataset("features", data=np.zeros((999, 3)), compression="lzf")
+        file["labels"] = np.zeros(999)
+    message = lockstep.refusal("train --algo gbdt --data data.h5 --out run")
+    assert '"lzf"' in message and "gzip" in message and "plugin" not in message

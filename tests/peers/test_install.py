@@ -69,7 +69,7 @@ def test_it_imports_and_trains_through_its_own_scripts(prefix, lockstep):
 
 
 @pytest.mark.parametrize(
-    "example", sorted((SOURCE / "examples").iterdir()), ids=lambda path: path.name
+    "example", sorted((SOURCE / "examples").glob("*.ini")), ids=lambda path: path.name
 )
 def test_an_example_is_a_valid_configuration(lockstep, example):
     lockstep.must("synth -o bars.h5 --bars 5000")

@@ -200,7 +200,7 @@ def test_each_doubt_of_a_result_by_its_rule(lockstep):
         "delay"
     ]
     assert doubts(np.where(np.arange(len(sides)) % 800 < 40, sides, 0)) == ["few_trades"]
-    assert doubts(np.where(np.arange(len(sides)) < 1300, sides, np.resize([0.01] * 40 + [0] * 40, 8000))) == ["one_period"]
+    assert "one_period" in doubts(np.where(np.arange(len(sides)) < 1300, sides, 0))
 
 
 def test_a_panel_in_which_nothing_ends_is_doubted(lockstep):

@@ -4,6 +4,7 @@ import json
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from sklearn import datasets, metrics
@@ -156,7 +157,7 @@ def test_early_stopping_keeps_the_best_round(lockstep):
         (SQUARED, "labels", 17, np.inf, "/labels row 17 is infinite"),
         (LOGISTIC, "labels", 2999, -1, "/labels row 2999 is -1; logistic labels lie from 0 to 1"),
         (SOFTMAX, "labels", 5, 1.5, "/labels row 5 is 1.5; softmax labels are whole numbers"),
-        (SOFTMAX, "labels", 2900, 4, "/labels row 2900 is 4"),
+        (SOFTMAX, "labels", 2900, 1.5, "/labels row 2900 is 1.5"),
         (SQUARED, "weights", 2000, -2, "/weights row 2000 is -2"),
         (SQUARED, "weights", slice(None), 0, "all the training rows have a weight of 0"),
         (SQUARED, "features", (8, 1), -1, "row 8, column 1 is -1; a category is a whole number"),
@@ -186,3 +187,45 @@ def test_bitcoins_volatility_is_predicted_as_well_as_by_xgboost(lockstep, real_b
     )
     print(f"btcusd_1h: {test['rmse']:.5f} against {theirs:.5f}; a constant has {y[cut:].std():.5f}")
     assert test["rmse"] < min(1.01 * theirs, y[cut:].std())
+
+
+def extreme_fit(lockstep, features, labels):
+    """The test's RMSE. XGBoost must load the export, and agree with `predict`."""
+    lockstep.write({"features": np.float32(features), "labels": np.float32(labels)})
+    lockstep.must("train --algo gbdt --data data.h5 --out run --overwrite")
+    lockstep.must("export run -o model.json")
+    lockstep.must("predict run --data data.h5 -o rows.csv")
+    assert "null" not in (lockstep.folder / "model.json").read_text().replace('"null"', "")
+    theirs = xgboost.Booster(model_file=lockstep.folder / "model.json").inplace_predict(
+        np.float32(features)
+    )
+    ours = pd.read_csv(lockstep.folder / "rows.csv").iloc[:, -1]
+    np.testing.assert_allclose(theirs, ours, atol=1e-5 * np.std(labels))
+    return lockstep.inspect("run")["test"]["rmse"]
+
+
+@pytest.mark.parametrize("unit", [2.0**-40, 2.0**-20, 2.0**66])
+def test_the_unit_of_the_labels_does_not_matter(lockstep, unit):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(2000, 3))
+    labels = features[:, 0] + rng.normal(0, 0.1, 2000)
+    right = extreme_fit(lockstep, features, labels)
+    assert extreme_fit(lockstep, features, labels * unit) / unit == pytest.approx(right, rel=0.02)
+
+
+def test_the_largest_float_is_told_from_a_missing_value(lockstep):
+    largest = np.finfo("f4").max
+    features = np.random.default_rng(0).choice([-largest, 0, largest, np.nan], (2000, 1))
+    labels = np.where(np.isnan(features[:, 0]), 10, np.sign(features[:, 0]))
+    assert extreme_fit(lockstep, features, labels) < 0.05
+
+
+@pytest.mark.parametrize("command", ["train", "walk-forward"])
+def test_a_class_that_first_comes_in_a_test(lockstep, command):
+    features = np.random.default_rng(0).normal(size=(1000, 2))
+    lockstep.write({"features": features, "labels": np.r_[features[:-5, 0] > 0, [4] * 5]})
+    for run, flags in [("found", ""), ("given", "--num-class 5")]:
+        lockstep.must(
+            f"{command} --algo gbdt --objective multi:softprob --data data.h5 --out {run} {flags}"
+        )
+    assert lockstep.fingerprint("found") == lockstep.fingerprint("given")

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "lockstep/data/hdf5_file.hpp"
+#include "lockstep/device/host.hpp"
 #include "support/markets.hpp"
 #include "support/paths.hpp"
 #include "support/program.hpp"

@@ -45,4 +45,7 @@ struct Command {
 
 std::span<const Command> commands();
 
+/// To standard output. Throws where that cannot be written.
+void print_result(std::string_view text);
+
 }  // namespace lockstep

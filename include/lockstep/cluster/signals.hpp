@@ -1,11 +1,18 @@
+// The ways in which a process is ended from outside, or ends without unwinding.
 #pragma once
+
+#include <string>
 
 namespace lockstep {
 
-/// From now on SIGUSR1, SIGTERM and SIGINT ask for a stop. A second SIGINT ends the process.
-void catch_stop_signals();
+/// Signals that end the process first remove its unfinished files.
+void clean_up_on_signals();
 
-/// On this rank.
+/// SIGUSR1, SIGTERM and SIGINT then only ask for a stop. A second SIGINT ends the process.
+void catch_stop_signals();
 bool is_stop_requested();
+
+/// Prints the cause and fails at once, since unwinding would wait for a missing rank again.
+[[noreturn]] void end_process(const std::string& cause);
 
 }  // namespace lockstep

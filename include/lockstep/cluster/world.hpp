@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +37,10 @@ class World {
   /// This rank's place among those on its host, and their number, in the whole job.
   [[nodiscard]] int local_rank() const { return local_rank_; }
   [[nodiscard]] int local_size() const { return local_size_; }
+  /// The cores that those may run on, between them.
+  [[nodiscard]] int local_cores() const { return local_cores_; }
+  /// Says so where SLURM has started more tasks than have joined.
+  [[nodiscard]] std::optional<std::string> launch_fault() const;
   [[nodiscard]] static std::string host();
   [[nodiscard]] static std::string mpi_version();
 
@@ -105,6 +111,7 @@ class World {
   int size_ = 1;
   int local_rank_ = 0;
   int local_size_ = 1;
+  int local_cores_ = std::numeric_limits<int>::max();
 };
 
 }  // namespace lockstep

@@ -35,12 +35,10 @@ std::optional<Bytes> parse_bytes(std::string_view text);
 /// As "1.5 GiB".
 std::string bytes_text(std::size_t bytes);
 
-/// The candidate that the fewest edits turn `word` into.
-std::string nearest_word(std::string_view word, std::span<const std::string> candidates);
-
-/// The same, whatever its letter case, but only if it is so near that it may have been meant.
-std::optional<std::string> near_word(std::string_view word,
-                                     std::span<const std::string> candidates);
+/// For the end of a message: "; did you mean X?", where a candidate is so near to `word` that it
+/// may have been meant, whatever its letter case. Otherwise it is empty. `prefix` goes before X.
+std::string did_you_mean(std::string_view word, std::span<const std::string> candidates,
+                         std::string_view prefix = "");
 
 /// For a message: the first of a list, and how many more there are.
 std::string first_few(std::span<const std::string> items);

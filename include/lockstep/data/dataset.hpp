@@ -175,6 +175,7 @@ class Dataset {
   void find_arrays();
   void read_recipe();
   void read_symbols();
+  void check_time_unit() const;
   [[nodiscard]] SharedArray<double> targets(Range rows) const;
   [[noreturn]] void refuse(const std::string& cause) const;
 

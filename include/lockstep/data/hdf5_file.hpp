@@ -22,8 +22,8 @@ using Extents = std::vector<std::int64_t>;
 /// Any thread may read it.
 class Hdf5File {
  public:
-  static Hdf5File open(const std::filesystem::path& path);
   /// Errors speak of `shown`, the name that the user knows.
+  static Hdf5File open(const std::filesystem::path& path, const std::filesystem::path& shown = {});
   static Hdf5File create(const std::filesystem::path& path, const std::filesystem::path& shown);
   /// One that lies in memory, and ends with its last copy.
   static Hdf5File in_memory(const std::string& shown);
@@ -42,6 +42,7 @@ class Hdf5File {
   [[nodiscard]] Extents extents(const std::string& array) const;
   [[nodiscard]] bool holds_integers(const std::string& array) const;
   [[nodiscard]] bool holds_bytes(const std::string& array) const;
+  [[nodiscard]] bool has_checksum(const std::string& array) const;
 
   /// Whole rows, converted to T.
   template <class T>

@@ -100,9 +100,6 @@ class Device {
   std::shared_ptr<Account> account_;
 };
 
-/// The physical memory of this host.
-std::size_t host_bytes();
-
 std::unique_ptr<Device> make_cpu_device(int threads);
 
 }  // namespace lockstep

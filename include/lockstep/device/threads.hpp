@@ -15,7 +15,4 @@ void parallel_blocks(int threads, std::int64_t count, const std::function<void(i
 /// several exceptions, that of the first item is thrown again here.
 void parallel_items(int threads, std::int64_t count, const std::function<void(std::int64_t)>& body);
 
-/// The cores that this process may run on, and at most its share of the host's.
-int available_threads(int ranks_on_host);
-
 }  // namespace lockstep

@@ -43,12 +43,20 @@ struct Columns {
   [[nodiscard]] bool has(Role role) const { return of[role] != kAbsent; }
 };
 
+/// No example is given, since one that is copied would misread another order.
 inline constexpr const char* kNameThem =
-    "name the columns in order, as --columns time,open,high,low,close,volume, or some as --columns "
-    "close=TITLE";
+    "name the columns by --columns ROLE=TITLE,... or list there every column's role in order, with "
+    "- for none; "
+    "the roles are time, symbol, open, high, low, close, adjusted and volume";
 
-/// Whether the first row has a time of day there.
-bool holds_clocks(std::span<const Fields> rows, int column);
+/// The flag that adds these ROLE=NUMBER pairs to those that are given, ready to type.
+std::string columns_flag(const std::string& given, std::span<const std::pair<Role, int>> more);
+
+/// For a message.
+std::string list_titles(std::span<const std::string> titles);
+
+/// Times and titles are looked for among a line's first fields.
+inline constexpr int kFieldsTried = 40;
 
 /// How many kinds of column a line has titles for.
 int count_titles(const Fields& line);
@@ -59,7 +67,8 @@ struct Header {
   Fields symbols;  ///< Of each column, where symbols stand side by side.
 };
 
-/// One for each symbol of the header. `rows` are the first few.
+/// One for each symbol of the header. `rows` are the first few. Prices may be left absent, which
+/// `check_columns` refuses.
 std::vector<Columns> find_columns(const Header& header, std::span<const Fields> rows,
                                   const ImportSettings& settings);
 

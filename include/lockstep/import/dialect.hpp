@@ -6,6 +6,19 @@
 
 namespace lockstep {
 
+/// The lines below a header that are not read.
+struct SkippedLines {
+  std::int64_t notes = 0;  ///< Below the rows, or comments among them.
+  std::int64_t holes = 0;  ///< Rows that lack a time or a symbol, or have nothing else.
+  std::int64_t first_hole = 0;
+
+  void add_hole(std::int64_t line) {
+    if (holes++ == 0) first_hole = line;
+  }
+  /// Refuses more holes than a few beside so many rows, since they then mean something.
+  void check_holes(std::int64_t rows) const;
+};
+
 /// How one file is written.
 struct Dialect {
   char separator = ',';
@@ -17,25 +30,33 @@ struct Dialect {
   std::string time_format;
   std::size_t clock_digits = 0;  ///< Of the longest time of day, where those are digits alone.
   char decimal = '.';
+  Fields header = {};              ///< As the file has it, where `titles` may be others.
+  std::string zone = {};           ///< Of times that name none; empty for UTC.
+  bool has_titled_prices = false;  ///< Otherwise only their order says which is which.
+  std::int64_t lines_above = 0;    ///< Before the first row, and no part of the header.
   // These are for a table of other things than bars.
   std::function<bool(const Fields&)> is_row = {};  ///< Any other line is a note or a comment.
   int second_time = Columns::kAbsent;
   std::size_t optional_fields = 0;  ///< That a row may leave off its end.
 
-  /// Refuses a text that is none. `what` names it.
+  /// NaN for a blank. It refuses any other text that is no number, which `what` names.
   [[nodiscard]] double number(const std::string& text, std::string_view what) const;
 
   /// Of a column for expressions. True and false are 1 and 0, and a blank or an infinity is NaN.
   [[nodiscard]] double value(const std::string& text, const std::string& title) const;
 
   /// The time of day in a column of its own, with the leading zeros that a spreadsheet drops.
+  [[nodiscard]] std::string clock_of(const std::string& text) const;
   [[nodiscard]] std::string clock_in(const Fields& fields) const;
 
-  /// Calls `use(line, fields)` for each row of bars, for as long as it returns true. Notes below
-  /// them, and the header where it repeats, are passed over; it returns the number of notes.
-  std::int64_t each_row(const TextFile& file,
+  /// Calls `use(line, fields)` for each row, for as long as it returns true.
+  SkippedLines each_row(const TextFile& file,
                         const std::function<bool(std::int64_t, const Fields&)>& use) const;
 
+  /// The columns that nothing reads.
+  [[nodiscard]] std::vector<int> unused_columns() const;
+  /// Its title in quotes, or else its number.
+  [[nodiscard]] std::string name_of(int column) const;
   /// For the summary.
   [[nodiscard]] std::string describe() const;
 };
@@ -44,8 +65,8 @@ struct Dialect {
 Dialect find_layout(const TextFile& file, const ImportSettings& settings);
 
 /// Says why a time cannot be read, and what would help.
-[[noreturn]] void refuse_time(std::int64_t line, const Fields& fields, const Dialect& dialect,
-                              int column);
+[[noreturn]] void refuse_time(std::int64_t line, const std::string& text, const std::string& clock,
+                              const Dialect& dialect);
 
 /// Blank, or a date that stands for never.
 bool is_no_time(const std::string& text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ using Fields = std::vector<std::string>;
 
 /// Without the empty fields at its end.
 std::size_t filled_width(const Fields& row);
+
+/// Takes those off a header's end that have neither a title nor values.
+void drop_empty_columns(Fields& titles, std::span<const Fields> rows);
 
 /// Empty outside the row.
 inline std::string_view cell(const Fields& row, int column) {

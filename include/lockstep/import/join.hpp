@@ -15,7 +15,7 @@ namespace lockstep {
 class JoinedFile {
  public:
   /// Reads its header. Its columns go by `name`, an underscore and their titles.
-  JoinedFile(std::string name, std::filesystem::path path, FormatSettings formats);
+  JoinedFile(std::string name, std::filesystem::path path, const ImportSettings& settings);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
@@ -31,11 +31,16 @@ class JoinedFile {
 
   /// By their places among `columns`.
   [[nodiscard]] std::vector<std::size_t> numeric_columns(const SymbolIndex& symbols) const;
-  [[nodiscard]] Rows read(std::span<const std::size_t> chosen, const SymbolIndex& symbols) const;
+  [[nodiscard]] Rows read(std::span<const std::size_t> chosen, const SymbolIndex& symbols,
+                          std::vector<std::string>& warnings) const;
+  /// For the account.
+  [[nodiscard]] std::string list_unused(std::span<const std::size_t> chosen,
+                                        std::int64_t revised) const;
 
   std::string name_;
   std::filesystem::path path_;
   FormatSettings formats_;
+  std::string duplicates_;
   std::vector<std::string> titles_;
   std::vector<std::string> columns_;
 };

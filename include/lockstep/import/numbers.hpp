@@ -12,7 +12,7 @@ std::optional<double> parse_number(std::string_view text, char decimal);
 /// With either mark.
 bool looks_like_number(std::string_view text);
 
-/// Empty, or a vendor's word for no value. NaN is none: it is the trace of a failed calculation.
+/// Empty, or what a vendor, a program or a spreadsheet writes for no value.
 bool is_blank(std::string_view text);
 
 }  // namespace lockstep

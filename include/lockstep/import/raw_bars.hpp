@@ -36,7 +36,12 @@ struct RawMarket {
   std::map<std::string, RawSeries> by_symbol;
   std::vector<Dialect> dialects;  ///< By file.
   std::int64_t lacking_price = 0;
+  std::int64_t lacking_range = 0;   ///< Those of them that have a close.
+  std::int64_t lacking_key = 0;     ///< Rows without a time or a symbol.
+  std::int64_t lacking_volume = 0;  ///< Bars whose volume is blank or negative.
   std::int64_t notes = 0;
+  std::int64_t bars = 0;
+  std::vector<std::string> warnings;
   bool has_wall_clocks = false;
   /// Why the spreads cannot be fractions of the price, if that is so.
   std::string spread_fault;

@@ -20,6 +20,7 @@ struct FormatSettings {
   std::string timezone;
   bool decimal_comma = false;
   bool decimal_point = false;
+  std::string encoding = {};  ///< Empty for UTF-8.
 };
 
 /// A column of the bars' files that is kept for expressions.
@@ -44,6 +45,9 @@ struct ImportSettings {
   std::vector<std::string> joins = {};
   std::vector<std::string> join_lags = {};
   std::string trust_features = {};
+  std::string encoding = {};
+  std::string duplicates = {};
+  bool wide = false;
   // These two are no flags.
   std::optional<Recipe> recipe = {};  ///< A model's, in place of the features.
   std::vector<KeptColumn> kept = {};
@@ -52,7 +56,7 @@ struct ImportSettings {
   [[nodiscard]] std::map<std::string, std::string> reading_flags() const;
 
   [[nodiscard]] FormatSettings formats() const {
-    return {time_format, timezone, decimal_comma, decimal_point};
+    return {time_format, timezone, decimal_comma, decimal_point, encoding};
   }
 };
 

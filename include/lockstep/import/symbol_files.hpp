@@ -20,11 +20,11 @@ std::string add_universe(const std::filesystem::path& path, const FormatSettings
 SymbolTables::Costs read_costs(const std::filesystem::path& path, const Dataset& data,
                                const FormatSettings& formats, Warnings& warnings);
 SymbolTables::Groups read_groups(const std::filesystem::path& path, const Dataset& data,
-                                 Warnings& warnings);
+                                 const FormatSettings& formats, Warnings& warnings);
 
 /// The shares of each of the data set's symbols.
 std::vector<double> read_holdings(const std::filesystem::path& path, const Dataset& data,
-                                  const FormatSettings& formats);
+                                  const FormatSettings& formats, Warnings& warnings);
 
 /// By row of the data set.
 struct SignalFile {
@@ -35,6 +35,6 @@ struct SignalFile {
 
 /// A signal larger in size than `most` is refused.
 SignalFile read_signals(const std::filesystem::path& path, const Dataset& data,
-                        const FormatSettings& formats, double most);
+                        const FormatSettings& formats, double most, Warnings& warnings);
 
 }  // namespace lockstep

@@ -40,7 +40,12 @@ class Table {
   /// The titles of the file's columns that are not asked for.
   [[nodiscard]] std::vector<std::string> other_titles() const;
 
-  /// An InputError of `use` gets the file's name and the line in front.
+  /// Adds warnings of those, but for the ones `expected`, and of the lines that were not read.
+  void tell_of_unused(std::vector<std::string>& warnings,
+                      std::span<const std::string> expected = {}) const;
+
+  /// Rows without their time or symbol are passed over. An InputError of `use` gets the file's name
+  /// and the line in front.
   void each_row(const std::function<void()>& use);
   // Of the row in hand. A column that the file lacks is blank.
   [[nodiscard]] std::int64_t line() const { return line_; }
@@ -57,7 +62,7 @@ class Table {
   [[nodiscard]] bool match_titles(const Fields& titles, std::span<const Fields> below,
                                   const FormatSettings& formats);
   [[nodiscard]] bool fits_in_order(const Fields& row, const FormatSettings& formats) const;
-  void describe_columns(std::span<const Fields> rows);
+  void describe_columns(std::span<const Fields> rows, const FormatSettings& formats);
   [[nodiscard]] bool is_row(const Fields& fields) const;
 
   std::filesystem::path path_;
@@ -68,6 +73,7 @@ class Table {
   std::vector<int> places_;  ///< Of each column in the file.
   Zone zone_;
   TimeReader times_{"ymd"};
+  SkippedLines skipped_;
   std::int64_t line_ = 0;
   const Fields* fields_ = nullptr;
 };

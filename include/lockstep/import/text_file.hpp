@@ -9,30 +9,39 @@
 #include <vector>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/temporary_file.hpp"
 #include "lockstep/import/fields.hpp"
+#include "lockstep/import/frame.hpp"
 
 struct gzFile_s;
 
 namespace lockstep {
 
-/// A user's file as text that can be read more than once. Parquet and Feather become a temporary
-/// CSV file. Errors do not name the file: the caller does.
+/// A user's file as text that can be read more than once. Parquet, Feather and text in another
+/// encoding become a temporary file. Errors do not name the file: the caller does.
 class TextFile {
  public:
-  explicit TextFile(const std::filesystem::path& path);
-  TextFile(const TextFile&) = delete;
-  TextFile& operator=(const TextFile&) = delete;
-  ~TextFile();
+  TextFile(const std::filesystem::path& path, const std::string& encoding);
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  [[nodiscard]] bool is_converted() const { return is_converted_; }
+  [[nodiscard]] const std::filesystem::path& path() const {
+    return converted_ ? converted_->path() : path_;
+  }
+  /// Its columns have types, so its numbers have decimal points.
+  [[nodiscard]] bool is_typed() const { return is_typed_; }
+  [[nodiscard]] bool is_frame() const { return is_frame_; }
 
  private:
   void convert(const char* format);
+  void recode(const std::string& encoding);
 
   std::filesystem::path path_;
-  bool is_converted_ = false;
+  std::optional<TemporaryFile> converted_;
+  bool is_typed_ = false;
+  bool is_frame_ = false;
 };
+
+/// Refuses a name that iconv does not know.
+void check_encoding(const std::string& encoding);
 
 /// The lines of a text file, gzipped or not, without the blank ones.
 class Lines {
@@ -48,6 +57,7 @@ class Lines {
   bool fill();
 
   std::shared_ptr<gzFile_s> file_;
+  std::optional<Frame> frame_;
   std::string buffer_;
   std::size_t start_ = 0;
   std::int64_t number_ = 0;

@@ -8,13 +8,22 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "lockstep/data/timestamp.hpp"
+
 namespace lockstep {
 
 /// A time as a file gives it, in nanoseconds from 1970.
 struct Stamp {
   std::int64_t time = 0;
   bool is_utc = false;  ///< Otherwise it is a wall clock's, in a zone that the file does not name.
+  std::int64_t offset = 0;  ///< Of the zone that it was written in.
+
+  /// As it was written.
+  [[nodiscard]] bool is_midnight() const { return (time + offset) % kDay == 0; }
 };
+
+/// From 1850 to 2135.
+bool is_in_known_years(std::int64_t time);
 
 /// Reads times in one format:
 ///   ymd, dmy, mdy     a date in that order, perhaps with a month's name, a time and a zone

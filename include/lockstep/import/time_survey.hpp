@@ -16,8 +16,9 @@ class TimeSurvey {
 
   /// False, and nothing changes, where the text fits none of the formats that are left.
   bool add(std::string_view text, std::string_view clock = {});
-  /// Whether it would fit one of them.
-  bool fits(std::string_view text);
+  /// As each of those would read it.
+  std::vector<Stamp> readings(std::string_view text);
+  bool fits(std::string_view text) { return !readings(text).empty(); }
 
   [[nodiscard]] bool is_decided() const { return candidates_.size() == 1; }
   /// Throws where two formats fit all the values, and read them differently.

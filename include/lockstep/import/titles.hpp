@@ -8,7 +8,9 @@
 
 namespace lockstep {
 
-/// Without letter case, punctuation, and words such as "price" that say nothing.
+/// Its runs of letters, in small letters, and without words such as "price" that say nothing.
+std::vector<std::string> words_of(const std::string& title);
+/// Those, joined.
 std::string plain_title(const std::string& title);
 
 /// How well a title fits a role: lower is better, and kNoFit is none.

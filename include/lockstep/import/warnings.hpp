@@ -7,9 +7,8 @@
 
 namespace lockstep {
 
-/// What looks wrong and may be right: splits, long gaps, volume that changes its unit, too few
-/// bars, symbols spelt almost alike, and extra columns that give the future away. There is one line
-/// for each kind.
+/// What looks wrong and may be right: splits, a stray last bar, long gaps, volume that changes its
+/// unit, too few bars, and symbols spelt almost alike. There is one line for each kind.
 std::vector<std::string> find_warnings(const Market& market, std::int64_t warmup);
 
 }  // namespace lockstep

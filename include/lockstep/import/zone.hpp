@@ -1,11 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
-
-namespace date {
-class time_zone;
-}
 
 namespace lockstep {
 
@@ -21,11 +19,17 @@ class Zone {
   explicit Zone(const std::string& name);
 
   /// Throws for a time that the clocks skip.
-  [[nodiscard]] ZonedTime to_utc(std::int64_t wall_clock) const;
+  [[nodiscard]] ZonedTime to_utc(std::int64_t wall_clock);
 
  private:
-  const date::time_zone* named_ = nullptr;
+  class Clocks;
+
+  std::shared_ptr<Clocks> named_;
   std::int64_t shift_ = 0;
 };
+
+/// The zone that a column's title names, as `Zone` takes it. It is empty where the title names one
+/// that could be several, as EST and IST can.
+std::optional<std::string> zone_in_title(const std::string& title);
 
 }  // namespace lockstep

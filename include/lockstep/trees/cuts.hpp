@@ -39,6 +39,7 @@ struct Column {
   std::int32_t bits_before = 0;
   bool has_missing = false;
   bool is_categorical = false;
+  bool has_largest_float = false;
 
   [[nodiscard]] constexpr int codes() const { return bins + (has_missing ? 1 : 0); }
 

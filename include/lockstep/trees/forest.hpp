@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,11 @@ struct TreeNode {
   float gain = 0;
   float weight = 0;  ///< The sum of the hessians.
 };
+
+/// For a node's gain and weight, which exports need finite.
+inline float saturated(double value) {
+  return static_cast<float>(std::min<double>(value, std::numeric_limits<float>::max()));
+}
 
 /// Boosted trees. Tree t adds to output t % outputs.
 struct Forest {

@@ -17,6 +17,7 @@ struct SplitRule {
   double alpha = 0;
   double gamma = 0;
   double min_child_weight = 0;
+  double least_gain = 1e-6;  ///< Any less is taken for rounding.
 
   [[nodiscard]] LOCKSTEP_HD double weight_of(const GradientSum& sum) const {
     return static_cast<double>(sum.hessian) * scale.hessian;
@@ -46,7 +47,7 @@ struct SplitRule {
     };
     if (!allows(left) || !allows(right)) return 0;
     const double gain = score(left) + score(right) - total_score;
-    return gain > 1e-6 && gain >= gamma ? gain : 0;
+    return gain > least_gain && gain >= gamma ? gain : 0;
   }
 };
 

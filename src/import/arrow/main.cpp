@@ -1,5 +1,7 @@
 // lockstep-arrow FILE CSV: writes a Parquet or Feather file as CSV, for `lockstep import` to read.
 // After a failure, the second file holds the cause.
+#include <arrow/array.h>
+#include <arrow/compute/cast.h>
 #include <arrow/csv/writer.h>
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
@@ -10,18 +12,31 @@
 
 namespace {
 
-/// Lists and records have no form in CSV, and are no prices.
+/// As a type that the CSV writer takes. Lists, records and bytes that are no text hold no prices,
+/// and leave a blank column.
+arrow::Result<std::shared_ptr<arrow::Array>> writable(std::shared_ptr<arrow::Array> column) {
+  ARROW_RETURN_NOT_OK(column->ValidateFull());
+  if (const auto* coded = dynamic_cast<const arrow::DictionaryArray*>(column.get())) {
+    ARROW_ASSIGN_OR_RAISE(const auto words, writable(coded->dictionary()));
+    return arrow::DictionaryArray::FromArrays(coded->indices(), words);
+  }
+  if (arrow::is_primitive(column->type_id()) || arrow::is_decimal(column->type_id())) return column;
+  const auto text = arrow::compute::Cast(*column, arrow::utf8());
+  return text.ok() ? text : arrow::MakeArrayOfNull(arrow::utf8(), column->length());
+}
+
 arrow::Status append(const arrow::RecordBatch& batch, arrow::io::FileOutputStream& out) {
-  std::vector<int> flat;
-  for (int column = 0; column < batch.num_columns(); ++column) {
-    if (batch.schema()->field(column)->type()->num_fields() == 0) flat.push_back(column);
+  arrow::FieldVector fields;
+  arrow::ArrayVector columns;
+  for (int i = 0; i < batch.num_columns(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(columns.emplace_back(), writable(batch.column(i)));
+    fields.push_back(arrow::field(batch.column_name(i), columns.back()->type()));
   }
   auto options = arrow::csv::WriteOptions::Defaults();
   ARROW_ASSIGN_OR_RAISE(const std::int64_t written, out.Tell());
   options.include_header = written == 0;
-  ARROW_ASSIGN_OR_RAISE(const auto columns, batch.SelectColumns(flat));
-  ARROW_RETURN_NOT_OK(columns->ValidateFull());
-  return arrow::csv::WriteCSV(*columns, options, &out);
+  return arrow::csv::WriteCSV(
+      *arrow::RecordBatch::Make(arrow::schema(fields), batch.num_rows(), columns), options, &out);
 }
 
 arrow::Status convert(const std::string& from, const std::string& to) {

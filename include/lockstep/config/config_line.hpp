@@ -1,0 +1,21 @@
+// One line of a configuration file: `key = value`, and perhaps a comment after #.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "lockstep/config/setting.hpp"
+
+namespace lockstep {
+
+/// With its line end. A value that would not be read back as it is goes in double quotes.
+std::string config_line(const std::string& name, const std::string& value);
+/// A value without its quotes, where it is all in quotes.
+std::string unquoted(const std::string& value);
+
+/// The setting and its value. A comment, a section's title and an empty line have none.
+std::optional<std::pair<const Setting*, std::string>> read_config_line(std::string line,
+                                                                       const SettingTable& table);
+
+}  // namespace lockstep

@@ -1,0 +1,160 @@
+"""Runs the executable. No shell sees its words."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import IO
+
+from ._errors import Error, InputError, Interrupted, LockstepWarning
+
+PACKAGE = Path(__file__).parent
+ERRORS = {2: InputError, 75: Interrupted}
+# A notebook may itself have been started as a rank, which its commands are not.
+OF_A_RANK = ("OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_NUM_TASKS")
+# Open MPI's, which let it start the ranks that are asked for, also in a container.
+MPI_DEFAULTS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+END_OF_BAR = "\033[K"
+
+
+@cache
+def executable() -> Path:
+    """It is installed with the scripts, above the package."""
+    for folder in PACKAGE.parents:
+        if (folder / "bin/lockstep").is_file():
+            return folder / "bin/lockstep"
+    raise Error("the package lacks its executable; install it again, with pip")
+
+
+def launcher(ranks: int) -> list[str]:
+    if not isinstance(ranks, int) or ranks < 1:
+        raise InputError(f"ranks must be a whole number from 1, not {ranks!r}")
+    if ranks == 1:
+        return []
+    if "SLURM_JOB_ID" in os.environ:
+        plugin = os.environ.get("SLURM_MPI_TYPE", "pmix")
+        # Each rank must see the GPUs of its neighbours, or NCCL cannot reach them.
+        gpus = ["--gpu-bind=none"] if os.environ.get("SLURM_GPUS_ON_NODE", "0") != "0" else []
+        step = [f"--ntasks={ranks}", "--overlap", "--kill-on-bad-exit"]
+        return ["srun", f"--mpi={plugin}", *step, *gpus]
+    mpirun = shutil.which("mpirun", path=executable().parent) or shutil.which("mpirun")
+    if not mpirun:
+        raise Error("ranks needs mpirun: install openmpi-bin, or conda-forge's openmpi")
+    return [mpirun, "--bind-to", "none", "-np", str(ranks)]
+
+
+def is_watched() -> bool:
+    """Whether a person sees standard error, in a terminal or a notebook."""
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
+def warn(text: str) -> None:
+    """The warning points at the caller's own line."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and Path(frame.f_code.co_filename).parent == PACKAGE:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, LockstepWarning, stacklevel=level)
+
+
+def lines_of(stream: IO[bytes]) -> Iterator[str]:
+    """Each drawing of a progress bar counts as a line, and keeps its ending."""
+    rest = b""
+    while chunk := os.read(stream.fileno(), 1 << 16):
+        *lines, rest = re.split(rb"[\r\n]|(?<=\033\[K)", rest + chunk)
+        yield from (line.decode(errors="replace") for line in lines if line)
+    if rest:
+        yield rest.decode(errors="replace")
+
+
+def follow(stream: IO[bytes], shows: bool, explain: Callable[[str], str]) -> str:
+    """Passes on warnings and progress, and returns the last words: those of an error, if any."""
+    said: list[str] = []
+    has_failed = has_bar = False
+    for line in lines_of(stream):
+        is_bar = line.endswith(END_OF_BAR)
+        if has_bar and not is_bar:
+            print(file=sys.stderr)
+        has_bar = is_bar
+        if is_bar:
+            print(f"\r{line.removesuffix(END_OF_BAR):<99}", end="", file=sys.stderr, flush=True)
+        elif line.startswith("warning: "):
+            warn(explain(line.removeprefix("warning: ")))
+        elif line.startswith("lockstep: ") and not has_failed:
+            said, has_failed = [line.removeprefix("lockstep: ")], True
+        else:
+            said.append(line)
+            if shows and not has_failed:
+                print(line, file=sys.stderr)
+    if has_bar:
+        print(file=sys.stderr)
+    text = "\n".join(said)
+    # A launcher adds its own account of an exit.
+    return explain(re.split(r"\n(?:-{20}|srun: )", text)[0] if has_failed else text)
+
+
+def stop(process: subprocess.Popen[bytes], trains: bool, has_group: bool) -> None:
+    """A run gets the time to reach a checkpoint, unless Ctrl-C comes again."""
+    try:
+        process.send_signal(signal.SIGUSR1 if trains else signal.SIGTERM)
+        process.communicate()
+    finally:
+        # Launchers take their ranks with them on this signal, and a run that got it once ends.
+        for signals in (signal.SIGINT, signal.SIGINT, signal.SIGKILL):
+            with contextlib.suppress(subprocess.TimeoutExpired, ProcessLookupError):
+                if process.poll() is None:
+                    (os.killpg if has_group else os.kill)(process.pid, signals)
+                    process.wait(1.5)
+        process.wait()
+
+
+def run(
+    words: Sequence[str],
+    ranks: int = 1,
+    shows_progress: bool = False,
+    explain: Callable[[str], str] = str,
+) -> str:
+    """Returns what it prints. `explain` puts a message into the caller's terms."""
+    command = [*launcher(ranks), str(executable()), *words]
+    if any("\0" in word for word in words):
+        raise InputError("a setting or a path holds a zero byte")
+    environment = {**MPI_DEFAULTS, **{k: v for k, v in os.environ.items() if k not in OF_A_RANK}}
+    # On Ctrl-C a launcher would kill its ranks at once, so it gets a process group of its own.
+    with (
+        tempfile.TemporaryFile() as output,
+        subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            env=environment,
+            start_new_session=ranks > 1,
+        ) as process,
+    ):
+        assert process.stderr
+        try:
+            message = follow(process.stderr, shows_progress, explain)
+            status = process.wait()
+        except BaseException:
+            stop(process, words[0] in ("train", "walk-forward"), ranks > 1)
+            raise
+        output.seek(0)
+        printed = explain(output.read().decode(errors="replace"))
+    if status != 0:
+        ending = f"\nlockstep ended by signal {-status}" if status < 0 else ""
+        raise ERRORS.get(status, Error)(
+            f"{message}\n{printed if status == 1 else ''}{ending}".strip()
+        )
+    return printed

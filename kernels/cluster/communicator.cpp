@@ -48,6 +48,7 @@ void Communicator::watch(const std::stop_token& stop, int rank) const {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the library is open by now
 Communicator::~Communicator() {
   watcher_ = {};
   const Waiting waiting(Waiting::kGpu);

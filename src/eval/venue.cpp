@@ -37,8 +37,8 @@ Terms make_terms(const MarketSettings& market, const Dataset& data, std::size_t 
           market.delisting_loss, static_cast<double>(accounts)};
 }
 
-Venue::Venue(const Dataset& panel, const Window& bars, const MarketSettings& settings)
-    : data(panel), window(bars), market(settings), terms(make_terms(market, data, 0)) {
+Venue::Venue(const Dataset& panel, const Window& bars, MarketSettings settings)
+    : data(panel), window(bars), market(std::move(settings)), terms(make_terms(market, data, 0)) {
   for (const SymbolRows& part : bars.parts()) {
     const bool can_trade = is_ever_eligible(data, {part.rows.begin, part.rows.end - 1});
     if (!can_trade && !(has_one_account() && is_ever_eligible(data, part.rows))) continue;
@@ -56,10 +56,9 @@ Venue::Venue(const Dataset& panel, const Window& bars, const MarketSettings& set
   }
 }
 
-Venue::Venue(const Dataset& panel, const std::vector<SymbolRows>& rows,
-             const MarketSettings& settings)
+Venue::Venue(const Dataset& panel, const std::vector<SymbolRows>& rows, MarketSettings settings)
     : data(panel),
-      market(settings),
+      market(std::move(settings)),
       parts(rows),
       is_funded(rows.size(), true),
       terms(make_terms(market, data, rows.size())) {

@@ -103,7 +103,7 @@ class ValueSample {
                              numeric.begin() + std::min<std::ptrdiff_t>(std::ssize(numeric), 6));
     std::map<std::pair<double, double>, PriceOrder> by_misfit;
     for (bool goes_on = columns.size() >= 4; goes_on;
-         goes_on = std::next_permutation(columns.begin(), columns.end())) {
+         goes_on = std::ranges::next_permutation(columns).found) {
       const PriceOrder order{columns[0], columns[1], columns[2], columns[3]};
       if (!is_in_range(order) || !opens_follow_closes(order[0], order[3])) continue;
       const double range =

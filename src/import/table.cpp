@@ -43,7 +43,7 @@ Table::Table(const std::filesystem::path& path, std::vector<TableColumn> columns
     : path_(path), columns_(std::move(columns)), symbols_(symbols), zone_(formats.timezone) {
   check_formats(formats);
   try {
-    file_.emplace(path, formats.encoding);
+    file_ = std::make_unique<TextFile>(path, formats.encoding);
     find_layout(formats);
     dialect_.is_row = [this](const Fields& fields) { return is_row(fields); };
     choose_formats(*file_, formats, dialect_);
@@ -226,7 +226,6 @@ void Table::tell_of_unused(std::vector<std::string>& warnings,
 }
 
 void Table::each_row(const std::function<void()>& use) {
-  if (!file_) return;
   skipped_ = {};
   std::int64_t rows = 0;
   const Columns& roles = dialect_.columns[0];

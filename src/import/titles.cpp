@@ -1,4 +1,5 @@
 #include "lockstep/import/titles.hpp"
+#include "lockstep/core/text.hpp"
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
@@ -12,59 +13,29 @@ constexpr std::size_t kLongestTitle = 60;
 
 /// The best first.
 const Words& usual_names(Role role) {
-  static const std::array<Words, kRoles> names{{
-      {"timestamputc",
-       "datetimeutc",
-       "timeutc",
-       "dateutc",
-       "unix",
-       "unixtimestamp",
-       "unixtime",
-       "epoch",
-       "timestamp",
-       "datetime",
-       "opentime",
-       "starttime",
-       "gmttime",
-       "tsevent",
-       "windowstart",
-       "date",
-       "tradedate",
-       "dtyyyymmdd",
-       "data",
-       "datum",
-       "fecha",
-       "time",
-       "localtime",
-       "ts",
-       "t",
-       "dt",
-       "indexlevel",
-       "closetime",
-       "日期",
-       "交易日期",
-       "日付",
-       "날짜",
-       "时间"},
-      {"clock", "time", "timestamp", "hora", "zeit", "uhrzeit", "heure", "ora", "hour", "时间",
-       "時刻"},
-      {"symbol", "ticker", "tic", "sym", "instrument", "pair", "tscode", "code", "asset", "stock",
-       "name", "代码", "股票代码"},
-      {"open", "o", "opening", "abertura", "apertura", "eröffn", "eröffnung", "erster", "ouv",
-       "ouverture", "开盘", "开盘价", "始値", "시가"},
-      {"high", "h", "hi", "max", "máxima", "máximo", "hoch", "plushaut", "massimo", "最高",
-       "最高价", "高値", "고가"},
-      {"low", "l", "lo", "min", "mínima", "mínimo", "tief", "plusbas", "minimo", "最低", "最低价",
-       "安値", "저가"},
-      {"close",       "closelast", "c",        "closing", "fechamento", "cierre", "schluss",
-       "schlusskurs", "clôture",   "chiusura", "last",    "último",     "ultimo", "zuletzt",
-       "dernier",     "price",     "settle",   "收盘",    "收盘价",     "終値",   "종가"},
-      {"adjclose", "adjustedclose", "closeadj", "closeadjusted", "adjusted", "adjcp"},
-      {"volume", "vol", "v", "volumen", "realvolume", "tickvol", "tickvolume", "volumefrom",
-       "sharestraded", "成交量", "出来高", "거래량"},
-      {"spread"},
-      {"funding"},
-  }};
+  static const std::array<Words, kRoles> names{
+      split_list(
+          "timestamputc datetimeutc timeutc dateutc unix unixtimestamp unixtime epoch timestamp "
+          "datetime opentime starttime gmttime tsevent windowstart date tradedate dtyyyymmdd data "
+          "datum fecha time localtime ts t dt indexlevel closetime 日期 交易日期 日付 날짜 时间",
+          ' '),
+      split_list("clock time timestamp hora zeit uhrzeit heure ora hour 时间 時刻", ' '),
+      split_list("symbol ticker tic sym instrument pair tscode code asset stock name 代码 股票代码",
+                 ' '),
+      split_list("open o opening abertura apertura eröffn eröffnung erster ouv ouverture 开盘 "
+                 "开盘价 始値 시가",
+                 ' '),
+      split_list("high h hi max máxima máximo hoch plushaut massimo 最高 最高价 高値 고가", ' '),
+      split_list("low l lo min mínima mínimo tief plusbas minimo 最低 最低价 安値 저가", ' '),
+      split_list("close closelast c closing fechamento cierre schluss schlusskurs clôture chiusura "
+                 "last último ultimo zuletzt dernier price settle 收盘 收盘价 終値 종가",
+                 ' '),
+      split_list("adjclose adjustedclose closeadj closeadjusted adjusted adjcp", ' '),
+      split_list("volume vol v volumen realvolume tickvol tickvolume volumefrom sharestraded "
+                 "成交量 出来高 거래량",
+                 ' '),
+      split_list("spread", ' '),
+      split_list("funding", ' ')};
   return names.at(role);
 }
 

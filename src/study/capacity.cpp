@@ -43,6 +43,17 @@ int wanted_at_once(const Backend& backend, const TrainSettings& settings,
   return kAgentSlots * (fill > 1 ? kFillsInAGroup * fill : 1);
 }
 
+/// For so many test bars in all.
+std::size_t scoring_bytes(const Dataset& data, const TrainSettings& settings, std::size_t tests,
+                          std::size_t folds) {
+  std::size_t bytes = tests * (80 + 8 * settings.seeds);
+  if (settings.trades()) bytes += kBlockBytesOfABar * std::min(tests, kMostBlockBars);
+  // Signals, outcomes and their timeline.
+  if (settings.trades() && !find_algorithm(settings.algo).is_agent) bytes += 48 * tests / folds;
+  return bytes +
+         (!data.is_loaded() && needs_prices_loaded(settings, data) ? data.price_bytes() : 0);
+}
+
 }  // namespace
 
 bool needs_prices_loaded(const TrainSettings& settings, const Dataset& data) {
@@ -70,14 +81,7 @@ HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const
   const std::size_t ranks = team.size();
   // The figures are bytes for each bar: of moves, times, results, labels and the bootstrap's sums.
   HostNeeds needs;
-  if (team.is_root()) needs.scoring = tests * (80 + 8 * settings.seeds);
-  if (team.is_root() && settings.trades())
-    needs.scoring += kBlockBytesOfABar * std::min(tests, kMostBlockBars);
-  // Signals, outcomes and their timeline.
-  if (team.is_root() && settings.trades() && !find_algorithm(settings.algo).is_agent)
-    needs.scoring += 48 * tests / splits.size();
-  if (team.is_root() && !data.is_loaded() && needs_prices_loaded(settings, data))
-    needs.scoring += data.price_bytes();
+  if (team.is_root()) needs.scoring = scoring_bytes(data, settings, tests, splits.size());
   // Each thread has a block of rows in hand, twice.
   const std::size_t in_hand =
       2 * row * std::min<std::size_t>(training / ranks, threads * rows_in_a_block(data));

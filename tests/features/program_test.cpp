@@ -45,10 +45,9 @@ TEST(Expression, HasPythonsOrderOfOperations) {
 }
 
 TEST(Expression, MayBePastedAsPeopleKeepThem) {
-  for (const char* text :
-       {"x = Mean($close,5)/$close", "\n# note\nx=mean( $CLOSE , 5 )/$Close # a",
-        "x: Mean($close,\n  5)\n  / $close", "\"x\": \"Mean($close, 5)/$close\",",
-        "x\u00A0=\u00A0Mean($close, 10 \u2212 5)/$close;"}) {
+  for (const char* text : {"x = Mean($close,5)/$close", "\n# note\nx=mean( $CLOSE , 5 )/$Close # a",
+                           "x: Mean($close,\n  5)\n  / $close", R"("x": "Mean($close, 5)/$close",)",
+                           "x\u00A0=\u00A0Mean($close, 10 \u2212 5)/$close;"}) {
     const Program program = program_of(std::string("plain = Mean($close, 5) / $close\n") + text);
     EXPECT_EQ(program.features()[1].node, program.features()[0].node) << text;
   }

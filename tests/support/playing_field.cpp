@@ -10,11 +10,10 @@ std::filesystem::path written(const std::filesystem::path& path) {
 
 }  // namespace
 
-PlayingField::PlayingField(Backend opened, const MarketSettings& market_settings,
-                           LearnSettings learn)
+PlayingField::PlayingField(Backend opened, MarketSettings market_settings, LearnSettings learn)
     : backend(std::move(opened)),
       data(written(scratch / "data.h5")),
-      rules(market_settings),
+      rules(std::move(market_settings)),
       settings(std::move(learn)) {
   market.normalisation().apply(normalised);
 }

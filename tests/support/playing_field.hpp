@@ -10,7 +10,7 @@ namespace lockstep::inline support {
 struct PlayingField {
   static constexpr int kFeatures = 51;
 
-  PlayingField(Backend opened, const MarketSettings& market_settings, LearnSettings learn);
+  PlayingField(Backend opened, MarketSettings market_settings, LearnSettings learn);
 
   /// What the networks see of a state.
   [[nodiscard]] std::vector<double> input_of(const Observation& state) const;

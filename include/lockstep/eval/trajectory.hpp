@@ -153,7 +153,7 @@ class Trajectory {
   [[nodiscard]] const Account<double>& account() const { return account_; }
   [[nodiscard]] bool has_ended() const { return bars_left_ == 0; }
   /// A market order that a bar had no room for waits, until another takes its place.
-  [[nodiscard]] const Order& standing(const Order& order) const {
+  [[nodiscard]] Order standing(const Order& order) const {
     return order.thirds == 0 ? waiting_ : order;
   }
 

@@ -16,9 +16,9 @@ Terms make_terms(const MarketSettings& market, const Dataset& data, std::size_t 
 
 /// Bars to trade, and the terms.
 struct Venue {
-  Venue(const Dataset& panel, const Window& bars, const MarketSettings& settings);
+  Venue(const Dataset& panel, const Window& bars, MarketSettings settings);
   /// Of just these rows, whether or not they can be traded. It has no window.
-  Venue(const Dataset& panel, const std::vector<SymbolRows>& rows, const MarketSettings& settings);
+  Venue(const Dataset& panel, const std::vector<SymbolRows>& rows, MarketSettings settings);
 
   const Dataset& data;
   Window window;

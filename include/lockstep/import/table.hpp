@@ -68,7 +68,7 @@ class Table {
   std::filesystem::path path_;
   std::vector<TableColumn> columns_;
   const SymbolIndex& symbols_;
-  std::optional<TextFile> file_;
+  std::unique_ptr<TextFile> file_;
   Dialect dialect_;
   std::vector<int> places_;  ///< Of each column in the file.
   Zone zone_;

@@ -72,6 +72,8 @@ bool is_whole_sample_scaling(const Eigen::ArrayXd& prices, const Eigen::ArrayXd&
   const double deviation = std::sqrt((all - all.mean()).square().mean());
   const auto is_one = [&](double value) { return std::abs(value - 1) < 1e-3 * deviation; };
   if (std::abs(all.mean()) < 0.02 && std::abs(deviation - 1) < 0.02) return true;
+  if (is_one(all.maxCoeff()) && is_one(all.minCoeff() + 1)) return true;
+  // The first close is known from the start.
   return !is_one(all[0]) &&
          (is_one(all.maxCoeff()) || is_one(all.mean()) || is_one(all[all.size() - 1]));
 }

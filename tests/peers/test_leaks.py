@@ -43,6 +43,17 @@ def test_every_planted_leak_is_named_with_its_horizon(lockstep, kind):
     assert not run["verdict"]["skill"] and "next_return" in run["verdict"]["sentence"]
 
 
+def test_scaling_by_the_range_is_named_where_the_first_close_is_the_highest(lockstep):
+    close = no_edge("plain", 1, 2000)["close"]
+    close[0] = 1.01 * close.max()
+    bars = no_edge("plain", 1, 2000)[["time"]].assign(
+        close=close,
+        by_range=(close - close.min()) / (close.max() - close.min()),
+        by_first=close / close[0],
+    )
+    assert set(imported(lockstep, bars, "--extra by_range,by_first")) == {"by_range"}
+
+
 def test_leaks_in_a_short_panel_with_blanks_and_adjusted_closes(lockstep):
     bars = stocks(30, 120, 2)
     closes = bars.groupby("symbol")["close"]

@@ -11,6 +11,8 @@ namespace {
 
 constexpr double kMostShareOfReversal = 0.2;
 constexpr double kMostShareContrarian = 0.4;
+constexpr double kLeastShareLate = 0.25;
+constexpr std::int64_t kRowsTriedForReversal = 1 << 18;
 constexpr int kFewestRoundTrips = 30;
 constexpr int kPeriods = 10;
 constexpr std::size_t kSymbolsOfAPanel = 10;
@@ -36,16 +38,53 @@ void doubt_leaks(Json& doubts, const Json& summary) {
                         others.empty() ? "" : "; likewise " + first_few(others)));
 }
 
-void doubt_prices(Json& doubts, const Json& test, const Ledger& ledger) {
+/// By two standard errors.
+bool is_clearly_positive(const RunningMean& values) {
+  return values.mean_over_deviation() * std::sqrt(values.count) > 2;
+}
+
+/// Whether a close tends to give back some of the change before it, among the data's first rows.
+bool closes_reverse(const Dataset& data) {
+  RunningMean given_back;
+  for (const SymbolRows& part : rows_at(data.parts(), {0, kRowsTriedForReversal})) {
+    const std::vector<Bar> bars = data.bars(part.rows);
+    for (std::size_t i = 2; i < bars.size(); ++i) {
+      const double before = bars[i - 2].close - bars[i - 1].close;
+      if (before != 0)
+        given_back.add(std::copysign(1.0, before) * std::log(bars[i].close / bars[i - 1].close));
+    }
+  }
+  return is_clearly_positive(given_back);
+}
+
+/// A model may tell a bid from an ask by more than the last change, such as by the bar's range.
+/// Whatever it goes by, a bounce is over after one bar.
+void doubt_fleeting_gain(Json& doubts, const Json& summary, const Ledger& ledger,
+                         const Dataset& data) {
+  const double sharpe = summary.at("test").at("sharpe");
+  const bool has_stale_fills = ledger.contrarian.squares > 0;
+  if (!has_stale_fills || sharpe <= 0 || !has(summary, "one_bar_late")) return;
+  const double late = summary.at("one_bar_late").at("sharpe");
+  if (late >= kLeastShareLate * sharpe || !closes_reverse(data)) return;
+  add_doubt(
+      doubts, "stale_prices", 1 - std::max(late, 0.0) / sharpe,
+      fmt::format("Orders fill at the close that decided them, or at an open copied from it. "
+                  "These closes tend to reverse, and one bar late the Sharpe ratio is {:.2f}: "
+                  "a bounce between bid and ask gives that, and cannot be traded.",
+                  late));
+}
+
+void doubt_prices(Json& doubts, const Json& summary, const Ledger& ledger, const Dataset& data) {
+  const Json& test = summary.at("test");
   const RunningMean& reversal = ledger.reversal;
   const double gain = test.at("alpha").get<double>() * reversal.count / ledger.bars_per_year() +
                       test.at("costs").get<double>();
   const double share = ratio(reversal.sum, gain);
   // Any busy model meets some reversal by chance, so it must be clear, or be what the model seeks.
-  const bool is_clear = reversal.mean_over_deviation() * std::sqrt(reversal.count) > 2;
   const bool is_sought = ledger.contrarian.mean() * ledger.bars_per_year() >
                          kMostShareContrarian * test.at("turnover").get<double>();
-  if (share <= kMostShareOfReversal || !(is_clear || is_sought)) return;
+  if (share <= kMostShareOfReversal || !(is_clearly_positive(reversal) || is_sought))
+    return doubt_fleeting_gain(doubts, summary, ledger, data);
   add_doubt(
       doubts, "stale_prices", share,
       fmt::format("Orders fill at the close that decided them, or at an open copied from it, and "
@@ -119,7 +158,7 @@ Json summarise_leaks(const LeakCheck& check) {
 Json find_doubts(const Json& summary, const Ledger& ledger, const Dataset& data) {
   Json doubts = Json::array();
   doubt_leaks(doubts, summary);
-  doubt_prices(doubts, summary.at("test"), ledger);
+  doubt_prices(doubts, summary, ledger, data);
   doubt_terms(doubts, summary);
   doubt_breadth(doubts, summary.at("test"), ledger.whole.growths);
   doubt_survivors(doubts, data);

@@ -138,8 +138,17 @@ def test_surrogates_that_cannot_be_are_refused(lockstep):
     assert "fewer than 19" in lockstep.run(f"train {TREES} --surrogates 2 --out run").stderr
 
 
-@pytest.mark.parametrize("importing", ["", "--closes-only"])
-@pytest.mark.parametrize(("seed", "spread"), [(0, 0.001), (4, 0.001), (1, 0.004)])
+@pytest.mark.parametrize(
+    ("importing", "seed", "spread"),
+    [
+        *(
+            (way, *case)
+            for way in ("", "--closes-only")
+            for case in ((0, 1e-3), (4, 1e-3), (1, 4e-3))
+        ),
+        ("", 32, 1e-3),  # Its trades meet little reversal; the model reads each bar's range.
+    ],
+)
 def test_a_bounce_is_not_skill(lockstep, importing, seed, spread):
     bouncing(seed, 20_000, spread).to_csv(lockstep.folder / "bars.csv", index=False)
     lockstep.must(f"import bars.csv -o data.h5 {importing}")

@@ -5,7 +5,7 @@ lockstep_module(device PUBLIC lockstep_core PRIVATE Boost::headers OpenMP::OpenM
 lockstep_module(cluster PUBLIC lockstep_device PRIVATE MPI::MPI_CXX)
 lockstep_module(data PUBLIC lockstep_cluster PRIVATE Boost::headers HDF5::HDF5 date::date-tz)
 lockstep_module(features PUBLIC lockstep_data PRIVATE Boost::headers Eigen3::Eigen)
-lockstep_module(import PUBLIC lockstep_features PRIVATE Boost::headers ZLIB::ZLIB date::date-tz)
+lockstep_module(import PUBLIC lockstep_features PRIVATE Boost::headers Iconv::Iconv ZLIB::ZLIB date::date-tz)
 lockstep_module(market PUBLIC lockstep_features)
 lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
 lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)

@@ -10,6 +10,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/hash.hpp"
+#include "lockstep/core/portable.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
@@ -22,6 +23,15 @@ constexpr std::int64_t kMaxFeatures = 100'000;
 constexpr std::int64_t kBlockBytes = 4 << 20;
 constexpr int kRawClose = 2;
 constexpr int kRawNextClose = 3;
+
+/// Unlike a search, this is vectorised.
+LOCKSTEP_VECTORISED bool has_infinity(std::span<const float> values, float nan_as) {
+  int found = 0;
+  for (const float value : values)
+    found |=
+        std::abs(std::isnan(value) ? nan_as : value) > std::numeric_limits<float>::max() ? 1 : 0;
+  return found != 0;
+}
 
 Bar flat_bar(double price) { return {0, price, price, price, price, 0}; }
 
@@ -309,13 +319,9 @@ SharedArray<float> Dataset::unchecked_features(Range rows) const {
 
 SharedArray<float> Dataset::features(Range rows) const {
   SharedArray<float> values = unchecked_features(rows);
-  const auto is_bad = [nan_as = missing_ == Missing::kAllowed ? 0 : HUGE_VALF](float value) {
-    return std::abs(std::isnan(value) ? nan_as : value) > std::numeric_limits<float>::max();
-  };
-  // Unlike a search, this is vectorised.
-  int bad = 0;
-  for (const float value : values) bad |= is_bad(value) ? 1 : 0;
-  if (bad == 0) return values;
+  const float nan_as = missing_ == Missing::kAllowed ? 0 : HUGE_VALF;
+  if (!has_infinity(values, nan_as)) return values;
+  const auto is_bad = [&](float value) { return std::isinf(std::isnan(value) ? nan_as : value); };
   const auto index = std::ranges::find_if(values, is_bad) - values.begin();
   refuse(fmt::format("/features row {}, column {} is {}", rows.begin + index / feature_count_,
                      column_of(static_cast<int>(index % feature_count_)),

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <hdf5.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -163,6 +164,9 @@ struct Hdf5File::Array {
   /// False where anything is amiss, which the library then explains.
   bool read_chunks(Range rows, std::byte* to) const;
   [[nodiscard]] const std::byte* read_chunk(std::int64_t first_row) const;
+  /// Likewise for an array that lies in one piece.
+  bool read_contiguous(Range rows, std::byte* to) const;
+  void find_contiguous();
 
   static inline std::int64_t opened = 0;
   std::int64_t serial = ++opened;
@@ -174,6 +178,9 @@ struct Hdf5File::Array {
   std::string missing_filter;  ///< Its name, where this build of HDF5 cannot undo one.
   /// Where chunks hold whole rows and a checksum, as Lockstep writes them; otherwise 0.
   std::int64_t plain_chunk_rows = 0;
+  /// Where it lies in one piece in a file on disk, as h5py writes by default; otherwise -1.
+  int descriptor = -1;
+  std::int64_t first_byte = 0;
 };
 
 Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::string& name) {
@@ -183,7 +190,11 @@ Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::stri
   const Dimensions all = dimensions_of(Handle(H5Dget_space(*set)));
   extents.assign(all.begin(), all.end());
   const Handle layout(H5Dget_create_plist(*set));
-  if (all.empty() || H5Pget_layout(layout) != H5D_CHUNKED) return;
+  if (all.empty()) return;
+  if (H5Pget_layout(layout) != H5D_CHUNKED) {
+    find_contiguous();
+    return;
+  }
   Dimensions chunk(all.size());
   H5Pget_chunk(layout, static_cast<int>(chunk.size()), chunk.data());
   row_bytes = static_cast<std::int64_t>(H5Tget_size(*type));
@@ -198,13 +209,34 @@ Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::stri
     plain_chunk_rows = static_cast<std::int64_t>(chunk[0]);
     return;
   }
-  // Reads go down the rows, so the cache must hold all the chunks that a row lies in. Without that,
-  // each small read would unpack them again.
+  // Reads go down the rows, so the cache must hold all the chunks that a row lies in, and those
+  // that several threads are in. Without that, each small read would unpack them again.
   constexpr std::size_t kSlots = 10'007;
   const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
-  H5Pset_chunk_cache(access, kSlots, std::max<std::size_t>(2 * chunk[0] * row_bytes, 4 << 20), 0);
+  H5Pset_chunk_cache(access, kSlots, std::max<std::size_t>(2 * chunk[0] * row_bytes, 32 << 20), 0);
   set.reset();
   set = std::make_unique<Handle>(ok(H5Dopen2(file, name.c_str(), access)));
+}
+
+void Hdf5File::Array::find_contiguous() {
+  // A link may have led to another file.
+  const Handle file(H5Iget_file_id(*set));
+  const Handle access(H5Fget_access_plist(file));
+  const haddr_t address = H5Dget_offset(*set);
+  void* handle = nullptr;
+  if (address == HADDR_UNDEF || H5Dget_storage_size(*set) == 0 ||
+      H5Pget_driver(access) != H5FD_SEC2 || H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0)
+    return;
+  descriptor = *static_cast<const int*>(handle);
+  first_byte = static_cast<std::int64_t>(address);
+  row_bytes = std::accumulate(extents.begin() + 1, extents.end(),
+                              static_cast<std::int64_t>(H5Tget_size(*type)), std::multiplies());
+}
+
+bool Hdf5File::Array::read_contiguous(Range rows, std::byte* to) const {
+  const std::int64_t size = rows.size() * row_bytes;
+  return rows.begin >= 0 && rows.end <= extents[0] &&
+         ::pread(descriptor, to, size, first_byte + rows.begin * row_bytes) == size;
 }
 
 const std::byte* Hdf5File::Array::read_chunk(std::int64_t first_row) const {
@@ -400,10 +432,14 @@ void Hdf5File::read_rows(const std::string& array, Element element, Range rows, 
   if (rows.empty()) return;
   auto lock = enter_library();
   const std::shared_ptr<const Array> opened = open_array(array);
-  if (opened->plain_chunk_rows > 0 && rows.size() * opened->row_bytes >= kLeastDirectBytes &&
+  const bool is_chunked =
+      opened->plain_chunk_rows > 0 && rows.size() * opened->row_bytes >= kLeastDirectBytes;
+  if ((is_chunked || opened->descriptor >= 0) &&
       H5Tequal(*opened->type, native_type(element)) > 0) {
     lock.unlock();
-    if (opened->read_chunks(rows, static_cast<std::byte*>(to))) return;
+    auto* bytes = static_cast<std::byte*>(to);
+    if (is_chunked ? opened->read_chunks(rows, bytes) : opened->read_contiguous(rows, bytes))
+      return;
     lock.lock();
   }
   const Handle space(H5Dget_space(*opened->set));

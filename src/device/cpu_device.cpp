@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <memory>
 #include <new>
 
 #include "lockstep/device/device.hpp"
@@ -12,6 +13,7 @@ namespace lockstep {
 namespace {
 
 constexpr std::align_val_t kCacheLine{64};
+constexpr std::size_t kHugePage = 2 << 20;
 
 /// A CPU works on pages where they lie. Of a mapped file, the system reads the next one ahead.
 class InPlaceFeed final : public PageFeed {
@@ -56,7 +58,13 @@ class CpuDevice final : public Device {
 
  private:
   [[nodiscard]] std::size_t physically_free() const override { return host_bytes(); }
-  void* acquire(std::size_t bytes) override { return ::operator new(bytes, kCacheLine); }
+  void* acquire(std::size_t bytes) override {
+    void* memory = ::operator new(bytes, kCacheLine);
+    // Trees and replays read their rows out of order, which in small pages costs a miss for each.
+    if (void* first = memory; std::align(kHugePage, kHugePage, first, bytes) != nullptr)
+      ::madvise(first, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+    return memory;
+  }
   void discard(void* memory) noexcept override { ::operator delete(memory, kCacheLine); }
 };
 

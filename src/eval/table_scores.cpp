@@ -43,13 +43,13 @@ std::vector<float> predict_rows(const Dataset& data, Range rows, const Forest& f
   for (int column = 0; column < forest.columns(); ++column) {
     if (forest.is_categorical[column] != 0) categorical.push_back(column);
   }
-  const int at_once = RowSource{forest.columns()}.rows_at_once();
-  std::vector<float> predictions;
-  for (std::int64_t first = rows.begin; first < rows.end; first += at_once) {
-    const Range part{first, std::min(first + at_once, rows.end)};
-    std::ranges::copy(forest.predict(read_tree_features(data, part, categorical), threads),
-                      std::back_inserter(predictions));
-  }
+  const std::int64_t at_once = rows_in_a_piece(forest.columns());
+  std::vector<float> predictions(rows.size() * forest.outputs());
+  parallel_items(threads, divide_up(rows.size(), at_once), [&](std::int64_t i) {
+    const Range part{rows.begin + i * at_once, std::min(rows.begin + (i + 1) * at_once, rows.end)};
+    std::ranges::copy(forest.predict(read_tree_features(data, part, categorical), 1),
+                      &predictions[i * at_once * forest.outputs()]);
+  });
   return predictions;
 }
 

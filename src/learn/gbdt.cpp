@@ -45,8 +45,8 @@ class Gbdt final : public Learner {
     return fmt::format("label: {}; {}", label_, booster_.matrix().bins().storage());
   }
   [[nodiscard]] Metrics timings() const override {
-    const double reading =
-        data_->rows.reading_seconds() + booster_.matrix().bins().upload_seconds();
+    const double reading = data_->rows.reading_seconds() + data_->cuts.reading_seconds +
+                           booster_.matrix().bins().reading_seconds();
     return {{"reading_seconds", reading}, {"binning_seconds", start_up_seconds_ - reading}};
   }
   [[nodiscard]] std::int64_t steps_per_iteration() const override {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
 #include <numeric>
 
 #include "lockstep/core/hash.hpp"
@@ -178,7 +177,7 @@ TreeRows::TreeRows(const LearnerInputs& inputs)
   }
   source_.columns = data_.feature_count();
   source_.count = static_cast<int>(targets_.labels.size());
-  source_.read = [this](Range rows) { return read(rows); };
+  source_.read = [this](Range rows, RowSource::Pass pass) { return read(rows, pass); };
   if (targets_.loss == Loss::kSoftmax) count_outputs(inputs);
   reading_seconds_ = reading.seconds();
 }
@@ -244,24 +243,11 @@ void TreeRows::count_outputs(const LearnerInputs& inputs) {
   targets_.outputs = static_cast<int>(highest[0]) + 1;
 }
 
-SharedArray<float> TreeRows::read(Range rows) {
-  const Stopwatch reading;
-  const bool is_new = rows.begin == digested_;
-  SharedArray<float> all =
-      SharedArray<float>::make(rows.size() * source_.columns, [&](std::span<float> to) {
-        parallel_blocks(threads_, rows.size(), [&](int, Range own) {
-          std::atomic_ref(digest_) += read_into({rows.begin + own.begin, rows.begin + own.end},
-                                                to.subspan(own.begin * source_.columns), is_new);
-        });
-      });
-  if (is_new) digested_ = rows.end;
-  reading_seconds_ += reading.seconds();
-  return all;
-}
-
-std::uint64_t TreeRows::read_into(Range rows, std::span<float> to, bool digests) const {
+SharedArray<float> TreeRows::read(Range rows, RowSource::Pass pass) {
   const std::size_t columns = source_.columns;
-  std::uint64_t sum = 0;
+  SharedArray<float> whole;  // Where the rows lie together in the file.
+  std::vector<float> gathered;
+  std::uint64_t digest = 0;
   for (std::int64_t row = rows.begin; row < rows.end;) {
     // Where many rows are left out, no read is longer than all that are wanted.
     std::int64_t position = position_of(row);
@@ -269,20 +255,28 @@ std::uint64_t TreeRows::read_into(Range rows, std::span<float> to, bool digests)
                                       position + std::max<std::int64_t>(rows.size(), kRowUnit));
     for (const SymbolRows& part : rows_at(parts_, {position, end})) {
       const SharedArray<float> values = read_tree_features(data_, part.rows, categorical_);
+      const bool is_whole = row == rows.begin && part.rows.size() == rows.size() &&
+                            position_of(rows.end - 1) + 1 == position + rows.size();
+      if (is_whole) whole = values;
       for (; row < rows.end && position_of(row) < position + part.rows.size(); ++row) {
         const std::int64_t offset = position_of(row) - position;
         const std::span own = values.subspan(offset * columns, columns);
-        std::ranges::copy(own, &to[(row - rows.begin) * columns]);
-        if (!digests) continue;
-        const std::array target{targets_.labels[row],
-                                targets_.is_weighted ? targets_.weights[row] : 1};
-        sum += hash_bytes(std::as_bytes(own),
-                          hash_bytes(std::as_bytes(std::span(target)), part.rows.begin + offset));
+        if (!is_whole) gathered.insert(gathered.end(), own.begin(), own.end());
+        if (pass == RowSource::Pass::kSurvey)
+          digest += digest_of(row, part.rows.begin + offset, own);
       }
       position += part.rows.size();
     }
   }
-  return sum;
+  digest_ += digest;
+  return whole.empty() ? std::move(gathered) : whole;
+}
+
+std::uint64_t TreeRows::digest_of(std::int64_t row, std::int64_t row_in_file,
+                                  std::span<const float> values) const {
+  const std::array target{targets_.labels[row], targets_.is_weighted ? targets_.weights[row] : 1};
+  return hash_bytes(std::as_bytes(values),
+                    hash_bytes(std::as_bytes(std::span(target)), row_in_file));
 }
 
 }  // namespace lockstep

@@ -94,13 +94,20 @@ void Bins::build_dense(const RowSource& source, const Cuts& cuts, int slots) {
 void Bins::pack(const RowSource& source, const Page& page, Buffer<std::byte>& bytes,
                 const Buffer<float>& edges, const Buffer<float>& values) {
   const std::int64_t at_once = values.size() / source.columns;
+  const std::shared_ptr<std::byte> stage = device_.pin(values.span().size_bytes());
+  const std::size_t row_bytes = sizeof(float) * source.columns;
   for (std::int64_t first = 0; first < page.rows; first += at_once) {
     const Range rows{first, std::min<std::int64_t>(first + at_once, page.rows)};
-    const SharedArray<float> read =
-        source.read({page.first_row + rows.begin, page.first_row + rows.end});
-    const Stopwatch upload;
-    device_.copy(std::as_writable_bytes(values.span()), std::as_bytes(read));
-    upload_seconds_ += upload.seconds();
+    const Range wanted{page.first_row + rows.begin, page.first_row + rows.end};
+    const Stopwatch reading;
+    std::ignore = source.each_piece(device_.threads(), wanted, RowSource::Pass::kBinning,
+                                    [&](int, Range piece, std::span<const float> read) {
+                                      std::ranges::copy(
+                                          std::as_bytes(read),
+                                          stage.get() + (piece.begin - wanted.begin) * row_bytes);
+                                    });
+    device_.copy(std::as_writable_bytes(values.span()), {stage.get(), rows.size() * row_bytes});
+    reading_seconds_ += reading.seconds();
     for_each(device_, divide_up(static_cast<int>(rows.size()), kRowUnit) * source.columns,
              PackCodes{page, reinterpret_cast<std::uint64_t*>(bytes.data()), edges.data(),
                        values.data(), source.columns, rows});
@@ -133,8 +140,11 @@ void Bins::build_sparse(const RowSource& source, const Cuts& cuts) {
     page = {};
   };
   for (int row = 0; row < source.count;) {
-    const SharedArray<float> values =
-        source.read({row, std::min<std::int64_t>(row + source.rows_at_once(), source.count)});
+    const Stopwatch reading;
+    const SharedArray<float> values = source.read(
+        {row, std::min<std::int64_t>(row + rows_in_a_piece(source.columns), source.count)},
+        RowSource::Pass::kBinning);
+    reading_seconds_ += reading.seconds();
     for (std::size_t at = 0; at < values.size(); at += source.columns) {
       page.add(values.subspan(at, source.columns), cuts);
       if (++row == source.count || page.bytes() + longest_row > page_limit) close_page(row);

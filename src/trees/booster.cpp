@@ -16,17 +16,31 @@ double weight_at(const Targets& targets, std::size_t row) {
   return targets.is_weighted ? targets.weights[row] : 1;
 }
 
+/// In training, and in validation.
+std::vector<double> sum_weights(const Backend& backend, const RowSource& source,
+                                const Targets& targets) {
+  const auto terms = [&](std::size_t row) {
+    return [&, row](std::size_t part) {
+      return std::cmp_less(row, source.training.size()) == (part == 0) ? weight_at(targets, row)
+                                                                       : 0;
+    };
+  };
+  return exact_sums(backend.world, source.count, 2, terms, backend.device->threads());
+}
+
 /// The constant with the least loss in training.
-std::vector<float> fit_intercepts(const World& world, const Targets& targets, std::size_t rows,
+std::vector<float> fit_intercepts(const Backend& backend, const Targets& targets, std::size_t rows,
                                   double total_weight) {
+  const auto terms = [&](std::size_t row) {
+    return [&, row](std::size_t output) {
+      const double label = targets.labels[row];
+      const bool is_class = label == static_cast<double>(output);
+      return weight_at(targets, row) * (targets.loss == Loss::kSoftmax ? is_class : label);
+    };
+  };
   std::vector<float> intercepts;
-  for (const double sum : exact_sums(world, rows, targets.outputs, [&](std::size_t row) {
-         return [&, row](std::size_t output) {
-           const double label = targets.labels[row];
-           const bool is_class = label == static_cast<double>(output);
-           return weight_at(targets, row) * (targets.loss == Loss::kSoftmax ? is_class : label);
-         };
-       })) {
+  for (const double sum :
+       exact_sums(backend.world, rows, targets.outputs, terms, backend.device->threads())) {
     double intercept = sum / total_weight;
     const double share = std::clamp(intercept, kLeastShare, 1 - kLeastShare);
     if (targets.loss != Loss::kSquaredError)
@@ -51,14 +65,7 @@ Booster::Booster(const Backend& backend, const RowSource& source, const Cuts& cu
     : backend_(backend),
       forest_{targets.loss},
       all_rows_(static_cast<std::int64_t>(backend.world.sum(source.count))),
-      total_weights_(exact_sums(backend.world, source.count, 2,
-                                [&](std::size_t row) {
-                                  return [&, row](std::size_t part) {
-                                    return std::cmp_less(row, source.training.size()) == (part == 0)
-                                               ? weight_at(targets, row)
-                                               : 0;
-                                  };
-                                })),
+      total_weights_(sum_weights(backend, source, targets)),
       labels_(*backend.device, targets.labels, "rows"),
       weights_(*backend.device, targets.weights, "rows"),
       margins_(*backend.device, std::size_t{1} * targets.outputs * source.count, "rows"),
@@ -71,13 +78,12 @@ Booster::Booster(const Backend& backend, const RowSource& source, const Cuts& cu
       grower_(backend, source, cuts, settings, seed, bins) {
   if (total_weights_[0] == 0)
     throw InputError("/weights: all the training rows have a weight of 0");
-  forest_.intercepts = fit_intercepts(backend.world, targets, rows_.training, total_weights_[0]);
+  forest_.intercepts = fit_intercepts(backend, targets, rows_.training, total_weights_[0]);
   for (const Column& column : cuts.columns)
     forest_.is_categorical.push_back(column.is_categorical ? 1 : 0);
-  std::vector<float> margins;
-  for (const float intercept : forest_.intercepts)
-    margins.insert(margins.end(), source.count, intercept);
-  margins_.upload(margins);
+  for (int output = 0; output < rows_.outputs; ++output)
+    for_each(*backend.device, rows_.count,
+             SetMargins{margins_of(output).data(), forest_.intercepts[output]});
   differentiate();
 }
 

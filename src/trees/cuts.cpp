@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <boost/core/noinit_adaptor.hpp>
 #include <limits>
 #include <numeric>
 #include <set>
@@ -15,97 +15,124 @@
 namespace lockstep {
 namespace {
 
-constexpr int kValuesAtOnce = 1 << 22;
-constexpr std::int64_t kMostSampled = 1 << 18;
-constexpr std::int64_t kLeastSampled = 1 << 12;
-constexpr std::int64_t kMostSampledValues = 1 << 26;
+constexpr std::int64_t kColumnsAtOnce = 8;
 constexpr std::size_t kMaxCategories = kMaxBins - 1;
 
 /// One row from each of many equal strata, counted from this rank's first. A small table is taken
 /// whole.
-std::vector<int> sampled_rows(const RowSource& source) {
+std::vector<int> sampled_rows(const RowSource& source, int threads) {
   const std::int64_t strata = source.rows_sampled();
-  std::vector<int> rows;
-  for (int i = 0; i < strata; ++i) {
-    const Range stratum{source.all_training * i / strata, source.all_training * (i + 1) / strata};
-    const std::int64_t row =
-        stratum.begin +
-        uniform_below(random_words(0, Purpose::kCutSample, i, 0)[0], stratum.size());
-    if (row >= source.training.begin && row < source.training.end)
-      rows.push_back(row - source.training.begin);
-  }
+  std::vector<int> rows(strata);
+  parallel_blocks(threads, strata, [&](int, Range own) {
+    for (std::int64_t i = own.begin; i < own.end; ++i) {
+      const Range stratum{source.all_training * i / strata, source.all_training * (i + 1) / strata};
+      const std::int64_t offset =
+          uniform_below(random_words(0, Purpose::kCutSample, i, 0)[0], stratum.size());
+      rows[i] = static_cast<int>(stratum.begin + offset - source.training.begin);
+    }
+  });
+  std::erase_if(rows, [&](int row) { return row < 0 || row >= source.training.size(); });
   return rows;
 }
 
-/// What one pass over a rank's rows finds.
-class Survey {
- public:
-  Survey(const RowSource& source, std::span<const int> categorical, int threads)
-      : source_(source),
-        categorical_(categorical),
-        threads_(threads),
-        sampled_(sampled_rows(source)),
-        missing(source.columns),
-        largest(source.columns),
-        categories(categorical.size()) {
-    sample.reserve(sampled_.size() * source.columns);
-    for (std::int64_t first = 0; first < source.count; first += source.rows_at_once()) {
-      const Range rows{first, std::min<std::int64_t>(first + source.rows_at_once(), source.count)};
-      const SharedArray<float> values = source.read(rows);
-      count_missing(values);
-      collect_categories(values);
-      for (auto row = std::ranges::lower_bound(sampled_, first);
-           row != sampled_.end() && *row < rows.end; ++row) {
-        const auto begin = values.begin() + (*row - first) * source.columns;
-        sample.insert(sample.end(), begin, begin + source.columns);
-      }
-    }
-  }
+/// Its memory is first touched by the threads that fill it.
+using Sample = std::vector<float, boost::noinit_adaptor<std::allocator<float>>>;
 
- private:
-  void count_missing(std::span<const float> values) {
-    const std::size_t columns = source_.columns;
-    parallel_blocks(threads_, std::ssize(values) / source_.columns, [&](int, Range rows) {
-      std::vector<int> own(2 * columns);
-      for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-        for (std::size_t column = 0; column < columns; ++column) {
-          const float value = values[row * columns + column];
-          own[column] += std::isnan(value) ? 1 : 0;
-          own[columns + column] += value == std::numeric_limits<float>::max() ? 1 : 0;
-        }
-      }
-      for (std::size_t i = 0; i < own.size(); ++i) {
-        if (own[i] > 0) atomic_add((i < columns ? missing : largest)[i % columns], own[i]);
-      }
-    });
-  }
+/// What each column holds, among some rows.
+struct Census {
+  Census(std::size_t columns, std::size_t categorical)
+      : missing(columns), largest(columns), categories(categorical) {}
 
-  void collect_categories(std::span<const float> values) {
-    for (std::size_t i = 0; i < categorical_.size(); ++i) {
-      for (std::size_t at = categorical_[i];
-           at < values.size() && categories[i].size() <= kMaxCategories; at += source_.columns) {
-        if (!std::isnan(values[at])) categories[i].insert(values[at] + 0.F);
-      }
-    }
-  }
-
-  const RowSource& source_;
-  std::span<const int> categorical_;
-  int threads_;
-  std::vector<int> sampled_;
-
- public:
   std::vector<std::int64_t> missing;
   std::vector<std::int64_t> largest;  ///< Values that are the largest float.
   std::vector<std::set<float>> categories;
-  std::vector<float> sample;
 };
 
-/// Each bin takes an equal share of the values that are left, so ties waste no bins.
-std::vector<float> quantile_edges(std::vector<float> values, int bins) {
-  boost::sort::pdqsort(values.begin(), values.end());
+LOCKSTEP_VECTORISED bool has_rare_values(std::span<const float> values) {
+  int found = 0;
+  for (const float value : values) found |= value < std::numeric_limits<float>::max() ? 0 : 1;
+  return found != 0;
+}
+
+LOCKSTEP_VECTORISED void count_rare_values(std::span<const float> values, Census& census) {
+  const std::size_t columns = census.missing.size();
+  std::int64_t* missing = census.missing.data();
+  std::int64_t* largest = census.largest.data();
+  for (; !values.empty(); values = values.subspan(columns)) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      missing[column] += std::isnan(values[column]) ? 1 : 0;
+      largest[column] += values[column] == std::numeric_limits<float>::max() ? 1 : 0;
+    }
+  }
+}
+
+void collect_categories(std::span<const float> values, std::span<const int> categorical,
+                        Census& census) {
+  for (std::size_t i = 0; i < categorical.size(); ++i) {
+    std::set<float>& found = census.categories[i];
+    for (std::size_t at = categorical[i]; at < values.size() && found.size() <= kMaxCategories;
+         at += census.missing.size()) {
+      if (!std::isnan(values[at])) found.insert(values[at] + 0.F);
+    }
+  }
+}
+
+/// What one pass over a rank's rows finds.
+struct Survey : Census {
+  Survey(const RowSource& source, std::span<const int> categorical, int threads)
+      : Census(source.columns, categorical.size()) {
+    const std::vector<int> sampled = sampled_rows(source, threads);
+    const std::size_t columns = source.columns;
+    sample.resize(sampled.size() * columns);
+    std::vector<Census> by_thread(threads, *this);
+    const auto look = [&](int thread, Range rows, std::span<const float> values) {
+      if (has_rare_values(values)) count_rare_values(values, by_thread[thread]);
+      collect_categories(values, categorical, by_thread[thread]);
+      for (auto row = std::ranges::lower_bound(sampled, rows.begin);
+           row != sampled.end() && *row < rows.end; ++row)
+        std::copy_n(&values[(*row - rows.begin) * columns], columns,
+                    &sample[(row - sampled.begin()) * columns]);
+    };
+    reading_seconds = source.each_piece(threads, {0, source.count}, RowSource::Pass::kSurvey, look);
+    for (Census& own : by_thread) {
+      std::ranges::transform(missing, own.missing, missing.begin(), std::plus());
+      std::ranges::transform(largest, own.largest, largest.begin(), std::plus());
+      for (std::size_t i = 0; i < categories.size(); ++i) categories[i].merge(own.categories[i]);
+    }
+  }
+
+  Sample sample;
+  double reading_seconds = 0;
+};
+
+/// A radix sort, which on a sample is four times as quick as one that compares. None is NaN.
+void sort_floats(std::vector<float>& values, std::vector<float>& spare) {
+  constexpr int kDigitBits = 11;
+  const auto digit = [](float value, int pass) {
+    const auto bits = std::bit_cast<std::int32_t>(value);
+    const auto in_order = static_cast<std::uint32_t>(bits ^ (bits >> 31 | INT32_MIN));
+    return in_order >> pass * kDigitBits & ((1U << kDigitBits) - 1);
+  };
+  std::array<std::array<std::uint32_t, 1 << kDigitBits>, 3> next{};
+  for (const float value : values) {
+    for (int pass = 0; pass < 3; ++pass) ++next[pass][digit(value, pass)];
+  }
+  spare.resize(values.size());
+  for (int pass = 0; pass < 3; ++pass) {
+    if (std::ranges::max(next[pass]) == values.size()) continue;
+    std::exclusive_scan(next[pass].begin(), next[pass].end(), next[pass].begin(), 0U);
+    for (const float value : values) spare[next[pass][digit(value, pass)]++] = value;
+    values.swap(spare);
+  }
+}
+
+/// Each bin takes an equal share of the values that are left, so ties waste no bins. They are
+/// sorted.
+std::vector<float> quantile_edges(std::span<const float> values, int bins) {
   std::vector<float> edges;
-  std::ranges::unique_copy(values, std::back_inserter(edges));
+  for (auto next = values.begin(); next != values.end() && std::ssize(edges) <= bins;
+       next = std::upper_bound(next, values.end(), *next))
+    edges.push_back(*next);
   if (std::ssize(edges) <= bins) return edges;
   edges.clear();
   for (auto next = values.begin(); next != values.end(); --bins) {
@@ -131,31 +158,34 @@ std::vector<float> all_categories(const World& world, const std::set<float>& own
 /// The root finds the edges, which are then the same everywhere. Columns have kMaxBins places each.
 std::vector<float> sample_edges(const Backend& backend, Survey& survey, int max_bins) {
   const std::size_t columns = survey.missing.size();
-  const std::vector<float> sample = backend.world.gather(std::move(survey.sample));
+  const Sample sample = backend.world.gather(std::move(survey.sample));
   std::vector<float> edges(columns * kMaxBins, NAN);
-  parallel_items(backend.device->threads(), std::ssize(survey.missing), [&](std::int64_t column) {
-    std::vector<float> values;
-    values.reserve(sample.size() / columns);
-    for (std::size_t at = column; at < sample.size(); at += columns) {
-      if (!std::isnan(sample[at])) values.push_back(sample[at] + 0.F);
+  parallel_blocks(backend.device->threads(), std::ssize(survey.missing), [&](int, Range own) {
+    // A few columns at once, since they share their cache lines.
+    std::array<std::vector<float>, kColumnsAtOnce> taken;
+    std::vector<float> spare;
+    for (std::int64_t first = own.begin; first < own.end; first += kColumnsAtOnce) {
+      const std::span some = std::span(taken).first(std::min(kColumnsAtOnce, own.end - first));
+      for (std::vector<float>& values : some) values.resize(sample.size() / columns);
+      for (std::size_t row = 0; row < some[0].size(); ++row) {
+        for (std::size_t i = 0; i < some.size(); ++i)
+          some[i][row] = sample[row * columns + first + i] + 0.F;
+      }
+      for (std::int64_t column = first; std::vector<float>& values : some) {
+        const bool has_missing = survey.missing[column] > 0;
+        if (has_missing) std::erase_if(values, [](float value) { return std::isnan(value); });
+        sort_floats(values, spare);
+        std::ranges::copy(
+            quantile_edges(values, std::min(max_bins, kMaxBins - (has_missing ? 1 : 0))),
+            &edges[column++ * kMaxBins]);
+      }
     }
-    const int bins = std::min(max_bins, kMaxBins - (survey.missing[column] > 0 ? 1 : 0));
-    std::ranges::copy(quantile_edges(std::move(values), bins), &edges[column * kMaxBins]);
   });
   backend.world.broadcast(edges);
   return edges;
 }
 
 }  // namespace
-
-int RowSource::rows_at_once() const {
-  return round_up(divide_up(kValuesAtOnce, columns), kRowUnit);
-}
-
-std::int64_t RowSource::rows_sampled() const {
-  return std::min(all_training,
-                  std::clamp(kMostSampledValues / columns, kLeastSampled, kMostSampled));
-}
 
 Cuts find_cuts(const Backend& backend, const RowSource& source, std::span<const int> categorical,
                int max_bins) {
@@ -164,7 +194,7 @@ Cuts find_cuts(const Backend& backend, const RowSource& source, std::span<const 
   world.sum(survey.missing);
   world.sum(survey.largest);
   const std::vector<float> sampled = sample_edges(backend, survey, max_bins);
-  Cuts cuts;
+  Cuts cuts{.reading_seconds = survey.reading_seconds};
   for (int index = 0; index < source.columns; ++index) {
     const auto listed = std::ranges::find(categorical, index);
     Column column{.first_edge = static_cast<int>(cuts.edges.size()),

@@ -11,10 +11,21 @@ namespace {
 /// Rows go through one tree together while it is in the cache.
 constexpr std::int64_t kRowsTogether = 128;
 
-float leaf_value(const Forest& forest, const TreeNode* root, const float* row) {
-  const TreeNode* node = root;
-  while (node->left != 0) node = root + forest.child_of(*node, row[node->column]);
-  return node->value;
+/// Takes rows from a tree's root to their leaves, a level at a time, so that no row's step waits
+/// for the one before it.
+void find_leaves(const Forest& forest, const TreeNode* root, const float* rows,
+                 std::span<std::int32_t> places) {
+  const std::size_t columns = forest.columns();
+  std::ranges::fill(places, 0);
+  for (std::int32_t inner = root->left; inner != 0;) {
+    inner = 0;
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const TreeNode& node = root[places[i]];
+      // A child comes after its parent, and a leaf's is 0 or 1.
+      places[i] = std::max(places[i], forest.child_of(node, rows[i * columns + node.column]));
+      inner |= root[places[i]].left;
+    }
+  }
 }
 
 void to_probabilities(Loss loss, std::span<float> margins) {
@@ -85,15 +96,17 @@ std::vector<float> Forest::predict(std::span<const float> rows, int threads) con
     return std::span(results).subspan(row * outputs(), outputs());
   };
   parallel_blocks(threads, count, [&](int, Range own) {
+    std::array<std::int32_t, kRowsTogether> leaves{};
     for (std::int64_t first = own.begin; first < own.end; first += kRowsTogether) {
       const std::int64_t end = std::min(first + kRowsTogether, own.end);
       for (std::int64_t row = first; row < end; ++row)
         std::ranges::copy(intercepts, result(row).begin());
       for (std::size_t tree = 0; tree < roots.size(); ++tree) {
         const std::size_t output = tree % outputs();
-        for (std::int64_t row = first; row < end; ++row) {
-          result(row)[output] += leaf_value(*this, &nodes[roots[tree]], &rows[row * columns()]);
-        }
+        const TreeNode* root = &nodes[roots[tree]];
+        find_leaves(*this, root, &rows[first * columns()], std::span(leaves).first(end - first));
+        for (std::int64_t row = first; row < end; ++row)
+          result(row)[output] += root[leaves[row - first]].value;
       }
       for (std::int64_t row = first; row < end; ++row) to_probabilities(loss, result(row));
     }

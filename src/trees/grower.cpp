@@ -149,8 +149,7 @@ void Grower::grow(std::span<const QuantisedGradient> gradients, GradientScale sc
   values_.upload(append_tree({level.depth, splits.data(), level.root}, rule,
                              settings_.learning_rate, cuts_, forest));
   matrix_.each_page(false, [&](const Page& page) {
-    for_each(device_, page.rows,
-             AddLeaves{{page, level, places_.data()}, values_.data(), margins.data()});
+    add_leaves(device_, {{page, level, places_.data()}, values_.data(), margins.data()});
   });
 }
 

@@ -73,6 +73,17 @@ void move_rows(const Routing& routing, Range rows) {
 
 }  // namespace
 
+void add_leaves(Device& device, const AddLeaves& leaves) {
+  const Routing& routing = leaves.routing;
+  if (device.is_gpu()) return for_each(device, routing.page.rows, leaves);
+  parallel_blocks(device.threads(), routing.page.rows, [&](int, Range rows) {
+    move_rows(routing, rows);
+    for (std::int64_t row = routing.page.first_row + rows.begin;
+         row < routing.page.first_row + rows.end; ++row)
+      leaves.margins[row] += leaves.values[routing.places[row] & ~kIdle];
+  });
+}
+
 void route_and_list(Device& device, const Routing& routing, const RowLists& lists) {
   if constexpr (kCudaBuilt) {
     if (device.is_gpu()) return gpu_route_and_list(device, routing, lists);

@@ -151,6 +151,28 @@ def test_a_table_of_bytes_is_read_as_its_floats_are(lockstep):
     assert len(fingerprints) == 1
 
 
+def test_a_table_is_read_alike_however_it_is_stored(lockstep):
+    features = np.random.default_rng(0).normal(size=(30_000, 7)).astype("f4")
+    with h5py.File(lockstep.folder / "other.h5", "w") as other:
+        other["padding"], other["table"] = np.ones(999), features
+    ways = {
+        "chunked": ({}, {"chunks": (900, 3), "compression": "gzip"}),
+        "contiguous": ({}, {}),
+        "after_a_user_block": ({"userblock_size": 1024}, {}),
+        "big_endian": ({}, {"dtype": ">f4"}),
+        "linked": ({}, None),
+    }
+    for name, (of_file, of_array) in ways.items():
+        with h5py.File(lockstep.folder / "data.h5", "w", **of_file) as file:
+            file["labels"] = features[:, 2] * features[:, 3]
+            if of_array is None:
+                file["features"] = h5py.ExternalLink("other.h5", "table")
+            else:
+                file.create_dataset("features", data=features, **of_array)
+        lockstep.must(f"train --algo gbdt --data data.h5 --out {name} --iterations 5 --threads 3")
+    assert len(set(map(lockstep.fingerprint, ways))) == 1
+
+
 @pytest.mark.parametrize(
     ("unit", "name"), [("s", "seconds"), ("ms", "milliseconds"), ("us", "microseconds")]
 )

@@ -8,7 +8,7 @@
 namespace lockstep::inline support {
 
 RowSource MadeTable::source() const {
-  return {columns, rows(), {0, rows()}, rows(), [this](Range part) {
+  return {columns, rows(), {0, rows()}, rows(), [this](Range part, RowSource::Pass) {
             return std::vector(values.begin() + part.begin * columns,
                                values.begin() + part.end * columns);
           }};

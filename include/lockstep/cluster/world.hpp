@@ -83,15 +83,15 @@ class World {
   }
 
   /// The ranks' vectors end to end on the root, and nothing elsewhere.
-  template <class T>
-  [[nodiscard]] std::vector<T> gather(std::vector<T> mine) const {
+  template <class Vector>
+  [[nodiscard]] Vector gather(Vector mine) const {
     const std::vector<std::int64_t> sizes = all_sizes(mine.size());
     for (int rank = 1; rank < size_; ++rank) {
       const std::size_t begin = is_root() ? mine.size() : 0;
       if (is_root()) mine.resize(begin + sizes[rank]);
       send_to_root(std::as_writable_bytes(std::span(mine).subspan(begin)), rank);
     }
-    return is_root() ? std::move(mine) : std::vector<T>();
+    return is_root() ? std::move(mine) : Vector();
   }
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "lockstep/learn/learner.hpp"
 #include "lockstep/trees/booster.hpp"
 
@@ -28,17 +30,18 @@ class TreeRows {
   [[nodiscard]] const RowSource& source() const { return source_; }
   [[nodiscard]] const Targets& targets() const { return targets_; }
   [[nodiscard]] std::span<const int> categorical() const { return categorical_; }
-  /// Of this rank's rows, once they have all been read.
+  /// Of this rank's rows, once they have been surveyed.
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
+  /// Of the labels.
   [[nodiscard]] double reading_seconds() const { return reading_seconds_; }
 
  private:
   Range add_window(const LearnerInputs& inputs, std::span<const SymbolRows> all,
                    std::int64_t& count);
   void count_outputs(const LearnerInputs& inputs);
-  SharedArray<float> read(Range rows);
-  /// Returns the rows' digest.
-  std::uint64_t read_into(Range rows, std::span<float> to, bool digests) const;
+  [[nodiscard]] SharedArray<float> read(Range rows, RowSource::Pass pass);
+  [[nodiscard]] std::uint64_t digest_of(std::int64_t row, std::int64_t row_in_file,
+                                        std::span<const float> values) const;
   [[nodiscard]] std::int64_t position_of(std::int64_t row) const {
     return kept_.empty() ? row : kept_[row];
   }
@@ -51,8 +54,7 @@ class TreeRows {
   std::vector<std::int32_t> kept_;
   RowSource source_;
   Targets targets_;
-  std::uint64_t digest_ = 0;
-  std::int64_t digested_ = 0;
+  std::atomic<std::uint64_t> digest_ = 0;
   double reading_seconds_ = 0;
 };
 

@@ -20,8 +20,8 @@ class Bins {
 
   /// As "dense bins in 12 pages from a cache file".
   [[nodiscard]] std::string storage() const;
-  /// The time that it took to bring raw rows to the device.
-  [[nodiscard]] double upload_seconds() const { return upload_seconds_; }
+  /// The time that it took to read raw rows, and bring them to the device.
+  [[nodiscard]] double reading_seconds() const { return reading_seconds_; }
 
  private:
   friend class BinMatrix;
@@ -38,7 +38,7 @@ class Bins {
   std::vector<Page> pages_;
   std::vector<Buffer<std::byte>> resident_;
   PageStore store_;
-  double upload_seconds_ = 0;
+  double reading_seconds_ = 0;
 };
 
 /// The bins of members that learn from the same rows. The first to ask makes them.

@@ -2,35 +2,14 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "lockstep/cluster/backend.hpp"
-#include "lockstep/core/shard.hpp"
-#include "lockstep/core/shared_array.hpp"
+#include "lockstep/trees/row_source.hpp"
 #include "lockstep/trees/settings.hpp"
 
 namespace lockstep {
-
-/// The rows whose codes fill whole words at any width.
-inline constexpr int kRowUnit = 64;
-
-/// A rank's rows: its share of the training rows, and after them its share of the validation rows,
-/// which trees are applied to and never learn from.
-struct RowSource {
-  int columns = 0;
-  int count = 0;
-  Range training;  ///< Its share, among the training rows of all ranks.
-  std::int64_t all_training = 0;
-  /// Row by row. Values are finite or NaN, and categories are whole numbers.
-  std::function<SharedArray<float>(Range rows)> read;
-
-  /// How many rows to read at a time.
-  [[nodiscard]] int rows_at_once() const;
-  /// How many, over all ranks, the cuts are found from.
-  [[nodiscard]] std::int64_t rows_sampled() const;
-};
 
 struct Column {
   std::int32_t first_edge = 0;
@@ -64,7 +43,8 @@ struct Column {
 struct Cuts {
   std::vector<Column> columns;
   std::vector<float> edges;
-  double density = 1;  ///< The share of values, on all ranks, that are not missing.
+  double density = 1;          ///< The share of values, on all ranks, that are not missing.
+  double reading_seconds = 0;  ///< Of the time that it took to find them.
 
   [[nodiscard]] int bits_per_row() const {
     return columns.back().bits_before + columns.back().bits;

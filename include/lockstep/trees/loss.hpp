@@ -57,6 +57,13 @@ struct LabelledRows {
   }
 };
 
+struct SetMargins {
+  float* margins = nullptr;
+  float value = 0;
+
+  LOCKSTEP_HD void operator()(int row) const { margins[row] = value; }
+};
+
 /// The largest gradient and hessian in training, and loss in training and in validation, as the
 /// bits of doubles. Without their signs these are in the numbers' order, with NaN on top.
 struct FindLargest {

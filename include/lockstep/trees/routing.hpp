@@ -59,4 +59,7 @@ struct AddLeaves {
   }
 };
 
+/// For all the page's rows.
+void add_leaves(Device& device, const AddLeaves& leaves);
+
 }  // namespace lockstep

@@ -1,0 +1,41 @@
+// The rows that trees learn from, as they come from a file: a piece at a time, in several threads.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "lockstep/core/shard.hpp"
+#include "lockstep/core/shared_array.hpp"
+
+namespace lockstep {
+
+/// The rows whose codes fill whole words at any width.
+inline constexpr int kRowUnit = 64;
+
+/// How many rows one thread reads at a time, so that they stay in its cache while it uses them.
+int rows_in_a_piece(int columns);
+
+/// A rank's rows: its share of the training rows, and after them its share of the validation rows,
+/// which trees are applied to and never learn from.
+struct RowSource {
+  /// Each row is read once to find the cuts, and once more to bin it.
+  enum class Pass { kSurvey, kBinning };
+  using UsePiece = std::function<void(int thread, Range rows, std::span<const float> values)>;
+
+  int columns = 0;
+  int count = 0;
+  Range training;  ///< Its share, among the training rows of all ranks.
+  std::int64_t all_training = 0;
+  /// Row by row, for any thread. Values are finite or NaN, and categories are whole numbers.
+  std::function<SharedArray<float>(Range rows, Pass pass)> read;
+
+  /// How many rows all threads share out at a time.
+  [[nodiscard]] int rows_at_once() const;
+  /// How many, over all ranks, the cuts are found from.
+  [[nodiscard]] std::int64_t rows_sampled() const;
+  /// Returns the seconds that went on reading, and not on `use`: the threads' mean.
+  [[nodiscard]] double each_piece(int threads, Range rows, Pass pass, const UsePiece& use) const;
+};
+
+}  // namespace lockstep

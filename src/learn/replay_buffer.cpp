@@ -47,16 +47,15 @@ void check_room(const Backend& backend, int transitions, std::size_t bytes) {
 
 ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings,
                            const TrainingMarket& market)
-    : device_(*backend.device),
-      lanes_(market.lane_share()),
-      exponent_(static_cast<float>(settings.dqn.priority)) {
+    : device_(*backend.device), lanes_(market.lane_share()) {
   const DqnSettings& dqn = settings.dqn;
   const RolloutContext& context = market.context();
   const int length = ring_length(settings);
   const Batch batch{static_cast<int>(lanes_.own.size()), dqn.batch / lanes_.all};
-  PriorityTree tree = PriorityTree::over(context.arena.environments_per_lane * length);
+  PriorityTree tree = PriorityTree::over(context.arena.environments_per_lane * length,
+                                         static_cast<float>(dqn.priority));
   const std::size_t slots = std::size_t{1} * context.count() * length;
-  const std::size_t groups = exponent_ > 0 ? batch.lanes * tree.starts[tree.levels] : 0;
+  const std::size_t groups = std::size_t{1} * batch.lanes * tree.starts[tree.levels];
   const std::size_t samples = std::size_t{1} * dqn.updates * batch.lanes * batch.rows;
   check_room(
       backend, dqn.replay,
@@ -66,8 +65,9 @@ ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings
   groups_ = Buffer<PriorityTree::Group>(device_, groups, "priorities");
   samples_ = Buffer<NStepSample>(device_, samples, "batches");
   tree.groups = groups_.data();
+  tree.replay = {entries_.span(), errors_.span(), length, context.steps, context.schedule};
   draw_ = {.arena = context.arena,
-           .replay = {entries_.span(), errors_.span(), length, context.steps, context.schedule},
+
            .tree = tree,
            .samples = samples_.span(),
            .batch = batch,
@@ -77,11 +77,8 @@ ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings
 
 void ReplayBuffer::draw() {
   const PriorityTree& tree = draw_.tree;
-  const int slots_per_lane = static_cast<int>(entries_.size()) / draw_.batch.lanes;
-  for (int level = 0; exponent_ > 0 && level < tree.levels; ++level) {
-    for_each(device_, draw_.batch.lanes * tree.width(level),
-             SumPriorities{draw_.replay, tree, slots_per_lane, exponent_, level});
-  }
+  for (int level = 0; level + 1 < tree.levels; ++level)
+    for_each(device_, draw_.batch.lanes * tree.width(level), SumPriorities{tree, level});
   for_each(device_, static_cast<int>(samples_.size()), draw_);
 }
 

@@ -16,7 +16,7 @@ class ReplayBuffer {
   /// Refuses a replay that is too small or does not fit.
   ReplayBuffer(const Backend& backend, const LearnSettings& settings, const TrainingMarket& market);
 
-  [[nodiscard]] const Replay& on_device() const { return draw_.replay; }
+  [[nodiscard]] const Replay& on_device() const { return draw_.tree.replay; }
 
   /// Draws all the batches of an iteration, by the priorities as they now stand.
   void draw();
@@ -28,7 +28,6 @@ class ReplayBuffer {
  private:
   Device& device_;
   LaneShare lanes_;
-  float exponent_;
   Buffer<ReplayEntry> entries_;
   Buffer<float> errors_;
   Buffer<PriorityTree::Group> groups_;

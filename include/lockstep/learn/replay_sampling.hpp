@@ -9,29 +9,58 @@
 
 namespace lockstep {
 
-/// Each lane's priorities as a tree of integers. A node is a group of kFan running sums: over slots
-/// at level 0, and above that over the groups below. The top level has one group.
+/// Each lane's priorities as a tree of integers. Level 0 is its slots, whose priorities are worked
+/// out from their errors when they are needed. A node above is the sum of a group of kFan below,
+/// and the top level has one group.
 struct PriorityTree {
-  static constexpr int kFan = 16;
-  static constexpr int kMaxLevels = 8;
-  using Group = std::array<std::uint64_t, kFan>;
+  static constexpr int kFan = 8;
+  static constexpr int kMaxLevels = 11;
+  /// A step with no error is still drawn now and then.
+  static constexpr float kLeastError = 0.01F;
+  struct alignas(16) Group : std::array<std::uint64_t, kFan> {};
 
-  Group* groups = nullptr;  ///< By [lane][level][group]; null for uniform sampling.
-  int levels = 0;
+  Replay replay;
+  int slots_per_lane = 0;
+  float exponent = 0;       ///< 0 for uniform sampling.
+  Group* groups = nullptr;  ///< By [lane][level][group], from level 1 on. Padding stays 0.
+  int levels = 1;
   std::array<int, kMaxLevels + 1> starts{};  ///< Of each level in a lane, and last its size.
 
-  static PriorityTree over(int slots_per_lane) {
-    PriorityTree tree;
-    for (int width = slots_per_lane; tree.levels == 0 || width > 1; ++tree.levels) {
-      width = divide_up(width, kFan);
-      tree.starts[tree.levels + 1] = tree.starts[tree.levels] + width;
-    }
+  static PriorityTree over(int slots_per_lane, float exponent) {
+    PriorityTree tree{.slots_per_lane = slots_per_lane, .exponent = exponent};
+    for (; exponent > 0 && tree.width(tree.levels - 1) > 1; ++tree.levels)
+      tree.starts[tree.levels + 1] =
+          tree.starts[tree.levels] + divide_up(tree.width(tree.levels - 1), kFan);
     return tree;
   }
 
-  [[nodiscard]] constexpr int width(int level) const { return starts[level + 1] - starts[level]; }
-  [[nodiscard]] constexpr Group& at(int lane, int level, int group) const {
+  /// In groups.
+  [[nodiscard]] constexpr int width(int level) const {
+    return level == 0 ? divide_up(slots_per_lane, kFan) : starts[level + 1] - starts[level];
+  }
+  [[nodiscard]] constexpr Group& stored(int lane, int level, int group) const {
     return groups[lane * starts[levels] + starts[level] + group];
+  }
+
+  [[nodiscard]] LOCKSTEP_HD Group read(int lane, int level, int group) const {
+    if (level > 0) return stored(lane, level, group);
+    const int filled = replay.filled();
+    Group priorities{};
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kFan; ++i) {
+      const int slot = std::min(group * kFan + i, slots_per_lane - 1);
+      const std::uint32_t own = priority(replay.errors[lane * slots_per_lane + slot]);
+      const bool is_filled = filled == replay.length || slot % replay.length < filled;
+      priorities[i] = slot == group * kFan + i && is_filled ? own : 0;
+    }
+    return priorities;
+  }
+
+  [[nodiscard]] LOCKSTEP_HD static std::uint64_t sum_of(const Group& group) {
+    std::uint64_t sum = 0;
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < kFan; ++i) sum += group[i];
+    return sum;
   }
 
   struct Choice {
@@ -40,54 +69,24 @@ struct PriorityTree {
   };
 
   [[nodiscard]] LOCKSTEP_HD Choice choose(int lane, const RandomWords& words) const {
-    const std::uint64_t total = at(lane, levels - 1, 0).back();
+    const std::uint64_t total = sum_of(read(lane, levels - 1, 0));
     std::uint64_t rest = uniform_below(words, total);
-    std::uint64_t priority = 0;
+    std::uint64_t chosen = 0;
     int index = 0;
     for (int level = levels - 1; level >= 0; --level) {
-      const Group& sums = at(lane, level, index);
+      const Group group = read(lane, level, index);
       int child = 0;
+      chosen = group[0];
       LOCKSTEP_UNROLL
-      for (int half = kFan / 2; half > 0; half /= 2)
-        child += sums[child + half - 1] <= rest ? half : 0;
-      const std::uint64_t before = child > 0 ? sums[child - 1] : 0;
-      priority = sums[child] - before;
-      rest -= before;
+      for (int i = 1; i < kFan; ++i) {
+        if (chosen > rest) break;
+        rest -= chosen;
+        chosen = group[i];
+        child = i;
+      }
       index = index * kFan + child;
     }
-    return {index, static_cast<float>(priority) / static_cast<float>(total)};
-  }
-};
-
-/// Fills one group of one level, from the level below.
-struct SumPriorities {
-  /// A step with no error is still drawn now and then.
-  static constexpr float kLeastError = 0.01F;
-
-  Replay replay;
-  PriorityTree tree;
-  int slots_per_lane = 0;
-  float exponent = 0;
-  int level = 0;
-
-  LOCKSTEP_HD void operator()(int index) const {
-    const int lane = index / tree.width(level);
-    const int group = index % tree.width(level);
-    const int filled = replay.filled();
-    PriorityTree::Group sums;
-    std::uint64_t sum = 0;
-    LOCKSTEP_UNROLL
-    for (int i = 0; i < PriorityTree::kFan; ++i) {
-      const int child = group * PriorityTree::kFan + i;
-      if (level > 0) {
-        sum += child < tree.width(level - 1) ? tree.at(lane, level - 1, child).back() : 0;
-      } else if (child < slots_per_lane &&
-                 (filled == replay.length || child % replay.length < filled)) {
-        sum += priority(replay.errors[lane * slots_per_lane + child]);
-      }
-      sums[i] = sum;
-    }
-    tree.at(lane, level, group) = sums;
+    return {index, static_cast<float>(chosen) / static_cast<float>(total)};
   }
 
  private:
@@ -98,10 +97,22 @@ struct SumPriorities {
   }
 };
 
+/// Sums one group of one level into the level above.
+struct SumPriorities {
+  PriorityTree tree;
+  int level = 0;
+
+  LOCKSTEP_HD void operator()(int index) const {
+    const int lane = index / tree.width(level);
+    const int group = index % tree.width(level);
+    tree.stored(lane, level + 1, group / PriorityTree::kFan)[group % PriorityTree::kFan] =
+        PriorityTree::sum_of(tree.read(lane, level, group));
+  }
+};
+
 /// Draws one row of one of the iteration's batches. Samples lie by [update][lane][row].
 struct DrawSamples {
   Arena arena;
-  Replay replay;
   PriorityTree tree;
   std::span<NStepSample> samples;
   Batch batch;
@@ -109,6 +120,7 @@ struct DrawSamples {
   float gamma = 0;
 
   LOCKSTEP_HD void operator()(int index) const {
+    const Replay& replay = tree.replay;
     const int width = arena.environments_per_lane;
     const int lane = index / batch.rows % batch.lanes;
     const int row = index / (batch.rows * batch.lanes) * batch.rows + index % batch.rows;
@@ -116,7 +128,7 @@ struct DrawSamples {
                                          std::uint64_t(replay.schedule->iteration) << 32 | row);
     int slot = 0;
     float weight = 1;
-    if (tree.groups == nullptr) {
+    if (tree.exponent == 0) {
       slot = static_cast<int>(uniform_below(words[0], width) * replay.length +
                               uniform_below(words[1], replay.filled()));
     } else {

@@ -1,6 +1,6 @@
 """Times Lockstep and its peers, one after the other on one device, and prints the table.
 
-The peers need jax, optax, xgboost and h5py, and on a GPU cupy.
+The peers need jax, optax, xgboost and h5py, with cupy on a GPU and lightgbm on a CPU.
 """
 
 import importlib
@@ -23,13 +23,15 @@ class Timing:
     """Steps a second for an agent, and seconds for trees."""
 
     figures: list[float] = field(default_factory=list)
+    from_file: list[float] = field(default_factory=list)  # For trees, on to the saved model.
     rmse: float | None = None
     gpu_mebibytes: int = 0
     peer: str = ""
 
-    def text(self, unit: float) -> str:
-        least, most = min(self.figures) / unit, max(self.figures) / unit
-        return f"{statistics.median(self.figures) / unit:.3g} ({least:.3g} to {most:.3g})"
+
+def with_range(figures: list[float], unit: float = 1) -> str:
+    least, most = min(figures) / unit, max(figures) / unit
+    return f"{statistics.median(figures) / unit:.3g} ({least:.3g} to {most:.3g})"
 
 
 @contextmanager
@@ -59,40 +61,61 @@ def time_peer(script: str, device: str, *words: object) -> Timing:
 
 
 def time_lockstep(lockstep: Lockstep, device: str, flags: str, repeats: int) -> Timing:
+    words = f"train --out run --overwrite --progress none {flags} --device {device}"
     with watched(device) as timing:
-        runs = [lockstep.train("run", f"{flags} --device {device}") for _ in range(repeats)]
-    for run in runs:
-        job = run["job"]
-        if run["algo"] == "gbdt":
-            timing.figures.append(job["binning_seconds"] + job["learning_seconds"])
-            timing.rmse = run["test"]["rmse"]
-        else:
-            timing.figures.append(job["steps_per_second"])
+        for _ in range(repeats):
+            seconds, _ = lockstep.measure(words)
+            run = lockstep.summary("run")
+            job = run["job"]
+            if run["algo"] == "gbdt":
+                timing.figures.append(job["binning_seconds"] + job["learning_seconds"])
+                timing.from_file.append(seconds)
+                timing.rmse = run["test"]["rmse"]
+            else:
+                timing.figures.append(job["steps_per_second"])
     return timing
 
 
-def compare(lockstep: Lockstep, device: str, name: str, repeats: int) -> None:
-    work = WORKLOADS[device][name]
-    if isinstance(work, Trees):
-        arrays = importlib.import_module("cupy" if device == "cuda" else "numpy")
-        data = work.write(lockstep.folder, arrays)
-        peer = time_peer("peer_xgboost.py", device, name, repeats, data)
-        flags, unit, scale = f"--data {data}", "s", 1.0
-    else:
-        peer = time_peer("peer_jax.py", device, name, repeats)
-        iterations = 100 if device == "cuda" else 10
-        flags = f"--data {work.write(lockstep.folder)} --iterations {iterations}"
-        unit, scale = "M steps/s", 1e6
-    own = time_lockstep(lockstep, device, f"{work.flags()} {flags}", repeats)
-    ratio = statistics.median(own.figures) / statistics.median(peer.figures)
+def memory_of(own: Timing, peer: Timing) -> str:
+    return f"{own.gpu_mebibytes:,}, {peer.gpu_mebibytes:,}" if own.gpu_mebibytes else ""
+
+
+def compare_agents(lockstep: Lockstep, device: str, name: str, work: Agent, repeats: int) -> None:
+    peer = time_peer("peer_jax.py", device, name, repeats)
+    iterations = 100 if device == "cuda" else 10
+    flags = f"{work.flags()} --data {work.write(lockstep.folder)} --iterations {iterations}"
+    own = time_lockstep(lockstep, device, flags, repeats)
     print_row(
         f"`{name}`",
-        f"{own.text(scale)} {unit}",
-        f"{peer.peer}: {peer.text(scale)}",
-        f"{ratio if isinstance(work, Agent) else 1 / ratio:.1f}",
-        f"{own.rmse:.5f}, {peer.rmse:.5f}" if own.rmse else "",
-        f"{own.gpu_mebibytes:,}, {peer.gpu_mebibytes:,}" if device == "cuda" else "",
+        f"{with_range(own.figures, 1e6)} M steps/s",
+        f"{peer.peer}: {with_range(peer.figures, 1e6)}",
+        f"{statistics.median(own.figures) / statistics.median(peer.figures):.2f}",
+        "",
+        memory_of(own, peer),
     )
+
+
+def compare_trees(lockstep: Lockstep, device: str, name: str, work: Trees, repeats: int) -> None:
+    data = work.write(
+        lockstep.folder, importlib.import_module("cupy" if device == "cuda" else "numpy")
+    )
+    libraries = ["xgboost"] if device == "cuda" else ["xgboost", "lightgbm"]
+    peers = [time_peer("peer_trees.py", device, name, repeats, data, one) for one in libraries]
+    own = time_lockstep(lockstep, device, f"{work.flags()} --data {data}", repeats)
+    data.unlink()
+    for peer in peers:
+        for title, ours, theirs in (
+            (f"`{name}`", own.figures, peer.figures),
+            ("from the file", own.from_file, peer.from_file),
+        ):
+            print_row(
+                title,
+                f"{with_range(ours)} s",
+                f"{peer.peer}: {with_range(theirs)}",
+                f"{statistics.median(theirs) / statistics.median(ours):.2f}",
+                f"{own.rmse:.5f}, {peer.rmse:.5f}",
+                memory_of(own, peer),
+            )
 
 
 def main() -> None:
@@ -109,7 +132,10 @@ def main() -> None:
     )
     with opened(args) as lockstep:
         for name in args.workloads or known:
-            compare(lockstep, args.device, name, args.repeats)
+            if isinstance(work := known[name], Trees):
+                compare_trees(lockstep, args.device, name, work, args.repeats)
+            else:
+                compare_agents(lockstep, args.device, name, work, args.repeats)
 
 
 if __name__ == "__main__":

@@ -163,10 +163,12 @@ WORKLOADS: dict[str, dict[str, Agent | Trees]] = {
         "dqn-prioritised": replace(DQN_WIDE, priority=0.6),
         "ppo-20-features": replace(PPO_WIDE, features=20),
         "ppo-100-features": replace(PPO_WIDE, features=100),
+        "ppo-158-features": replace(PPO_WIDE, features=158),
         "ppo-hidden-64": replace(PPO_WIDE, hidden=64),
         "ppo-hidden-256": replace(PPO_WIDE, hidden=256),
         "gbdt-bars": GBDT_BARS,
         "gbdt-wide": GBDT_WIDE,
+        "gbdt-continuous": Trees(2_000_000, 500, trees=200, depth=6),
     },
     "cpu": {
         "ppo-small": PPO_SMALL,

@@ -97,15 +97,27 @@ std::size_t CudaDevice::driver_bytes() const {
 
 void CudaDevice::copy(std::span<std::byte> to, std::span<const std::byte> from) {
   if (from.empty()) return;
-  cudaPointerAttributes target{};
-  if (from.size() > kStageBytes && gpu_->pinned.keeps_blocks())
-    check(cudaPointerGetAttributes(&target, to.data()), "locating memory");
-  if (target.type == cudaMemoryTypeDevice) return upload_staged(to, from);
+  const auto kind_of = [](const void* memory) {
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, memory), "locating memory");
+    return attributes.type;
+  };
+  if (from.size() > kStageBytes && gpu_->pinned.keeps_blocks() &&
+      kind_of(to.data()) == cudaMemoryTypeDevice &&
+      kind_of(from.data()) == cudaMemoryTypeUnregistered)
+    return upload_staged(to, from);
   // A copy to or from pageable memory may itself wait for the work before it.
   const Waiting waiting(Waiting::kGpu);
   check(cudaMemcpyAsync(to.data(), from.data(), from.size(), cudaMemcpyDefault, stream()),
         "copying to or from the GPU");
   check(cudaStreamSynchronize(stream()), "waiting for the GPU");
+}
+
+// The driver has taken its own copy of pageable memory when the call returns.
+void CudaDevice::send(std::span<std::byte> to, std::span<const std::byte> from) {
+  const Waiting waiting(Waiting::kGpu);
+  check(cudaMemcpyAsync(to.data(), from.data(), from.size(), cudaMemcpyHostToDevice, stream()),
+        "copying to the GPU");
 }
 
 /// The driver has one path for pageable memory, and a long copy on it would hold up other

@@ -77,6 +77,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] std::size_t driver_bytes() const override;
   void wait() override;
   void copy(std::span<std::byte> to, std::span<const std::byte> from) override;
+  void send(std::span<std::byte> to, std::span<const std::byte> from) override;
   void clear(std::span<std::byte> bytes) override;
   [[nodiscard]] Work record(std::vector<Work> members) override;
   void enqueue(Work work) override;

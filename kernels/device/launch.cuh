@@ -29,6 +29,15 @@ __device__ __forceinline__ void await_previous_kernel() {
 #endif
 }
 
+/// Lets the next kernel start at once, and not only after this one's wait. That one must then read
+/// nothing early that this one's predecessor writes either. The short kernels that end an update do
+/// so, since none reads their results, or a gradient's, before its wait.
+__device__ __forceinline__ void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /// The kernel must call `await_previous_kernel`. It cannot be recorded.
 template <class... Parameters>
 void launch(Device& device, void (*kernel)(Parameters...), const Grid& grid,

@@ -80,6 +80,28 @@ LOCKSTEP_DEVICE void start_at_biases(float* sums, const float* biases) {
   }
 }
 
+template <int kCount>
+LOCKSTEP_DEVICE void start_all_at_biases(float (&sums)[kCount], const float* biases) {
+  LOCKSTEP_UNROLL
+  for (int j = 0; j < kCount / 8; ++j) start_at_biases(sums + 8 * j, biases + kTile * j);
+}
+
+/// The same value, but what comes of it is worked out where it is used. The compiler would else
+/// take hundreds of addresses out of a loop, and keep them in local memory.
+template <class T>
+LOCKSTEP_DEVICE T unhoisted(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+/// Makes the compiler work a tile out here. It would else keep the floats that it comes from, in
+/// twice the registers.
+LOCKSTEP_DEVICE Fragment pinned(Fragment tile) {
+  LOCKSTEP_UNROLL
+  for (Word& word : tile.block) word = unhoisted(word);
+  return tile;
+}
+
 /// Each thread gives the address of row t % 16, columns from 8 (t / 16) on.
 LOCKSTEP_DEVICE Fragment load_shared(SharedAddress row) {
   Fragment tile;
@@ -114,12 +136,18 @@ LOCKSTEP_DEVICE void multiply_add(float* sums, const Fragment& a, const Fragment
   multiply_add_half(sums + 4, a, b.block[2], b.block[3]);
 }
 
-/// Writes one tile of a weight gradient, unless it is all padding.
+/// The thread's part of a tile of a weight gradient.
+LOCKSTEP_DEVICE Fragment* weight_partial(__nv_bfloat16* partial, const GpuLayer& layer,
+                                         int out_tile, int in_tile) {
+  return reinterpret_cast<Fragment*>(partial + layer.weight_partials) +
+         ((out_tile * layer.in_tiles + in_tile) * kWarp + thread_in_warp());
+}
+
+/// Writes one, unless it is all padding.
 LOCKSTEP_DEVICE void store_weight_partial(__nv_bfloat16* partial, const GpuLayer& layer,
                                           int out_tile, int in_tile, const float* sums) {
-  if (out_tile >= layer.out_tiles || in_tile >= layer.in_tiles) return;
-  auto* tiles = reinterpret_cast<Fragment*>(partial + layer.weight_partials);
-  tiles[(out_tile * layer.in_tiles + in_tile) * kWarp + thread_in_warp()] = narrow(sums);
+  if (out_tile < layer.out_tiles && in_tile < layer.in_tiles)
+    *weight_partial(partial, layer, out_tile, in_tile) = narrow(sums);
 }
 
 /// `sums` are of a product with ones, so all their columns are alike.

@@ -70,9 +70,7 @@ GpuNetworks::GpuNetworks(const Backend& backend, std::span<const Shape> shapes, 
       std::min(largest.lanes * partials_per_lane(largest),
                std::max(gpu.properties().multiProcessorCount, partials_per_lane(largest)));
   const std::size_t saved_rows =
-      resident == kFusedWidths
-          ? 0
-          : partials * std::min(slabs_per_lane(largest) * kSlabRows, kPartialRows);
+      resident ? 0 : partials * std::min(slabs_per_lane(largest) * kSlabRows, kPartialRows);
   state_ = std::make_shared<GpuState>(GpuState{
       .device = device,
       .resident = resident,
@@ -94,8 +92,6 @@ int GpuNetworks::members_that_fill(Batch batch) const {
   return std::max(lanes_in_wave(state_->device, batch) / batch.lanes, 1);
 }
 
-const char* GpuNetworks::path() const {
-  return state_->resident == kFusedWidths ? "fused" : "general";
-}
+const char* GpuNetworks::path() const { return state_->resident ? "fused" : "general"; }
 
 }  // namespace lockstep

@@ -2,7 +2,6 @@
 
 #include "nn/backpropagate.cuh"
 #include "nn/fused_gradient.cuh"
-#include "nn/resident_backpropagate.cuh"
 
 namespace lockstep {
 
@@ -12,11 +11,8 @@ void GpuNetworks::gradient(Batch batch, const Objective& objective, std::span<st
   const int at_once = lanes_in_wave(state_->device, batch);
   for (int first = 0; first < batch.lanes; first += at_once) {
     const Wave wave{{std::min(at_once, batch.lanes - first), batch.rows}, first};
-    if (state_->resident == kFusedWidths) {
+    if (state_->resident) {
       fused::write_partials(*state_, wave, objective);
-    } else if (state_->resident) {
-      backpropagate_resident(*state_, wave, objective);
-      multiply_saved(*state_, wave);
     } else {
       const dim3 slabs(wave.lanes * slabs_per_lane(wave), Objective::kNetworks);
       launch_member(state_->device, slab_grid(*state_, slabs),

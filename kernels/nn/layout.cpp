@@ -40,9 +40,11 @@ int accumulator_index(int row, int column, int column_tiles) {
          column % 2;
 }
 
-/// Wider resident networks keep the slabs' forward weights too, for forward tasks of two that do
-/// not fit.
-bool has_slabs(const GpuLayout& layout) { return layout.resident != kFusedWidths; }
+/// The widest resident networks keep the slabs' forward weights too, for forward tasks of two that
+/// do not fit.
+bool has_slabs(const GpuLayout& layout) {
+  return !layout.resident || !layout.resident->fits_twice();
+}
 
 GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index) {
   GpuGeometry& geometry = layout.geometry;
@@ -101,9 +103,8 @@ void add_patches(std::vector<Patch>& patches, int network, int index, const GpuL
 
 std::optional<Widths> resident_widths(const Shape& shape) {
   for (const Widths& widths : kResidentWidths) {
-    const int least_hidden = widths == kFusedWidths ? widths.hidden : widths.hidden / 2 + 1;
     if (shape.depth == 2 && padded_inputs(shape, 0) <= widths.inputs &&
-        shape.hidden >= least_hidden && shape.hidden <= widths.hidden)
+        shape.hidden <= widths.hidden)
       return widths;
   }
   return std::nullopt;

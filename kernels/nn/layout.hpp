@@ -81,7 +81,8 @@ struct Patch {
 };
 
 inline constexpr int kMostOutputs = 48;
-inline constexpr int kPanelRowBytes = 128;
+inline constexpr int kPanelColumns = 64;
+inline constexpr int kPanelRowBytes = 2 * kPanelColumns;
 
 /// What a network of two hidden layers is padded to, so as to be resident in Hopper's shared
 /// memory. Its packed weights there are matrices [out][in] in panels of 64 columns, with the
@@ -90,6 +91,7 @@ struct Widths {
   int inputs = 0;
   int hidden = 0;
 
+  [[nodiscard]] constexpr int inputs_of(int layer) const { return layer == 0 ? inputs : hidden; }
   [[nodiscard]] constexpr int outputs_of(int layer) const {
     return layer == 2 ? kMostOutputs : hidden;
   }
@@ -102,13 +104,18 @@ struct Widths {
     return weight_byte(2, 0, hidden) + 4 * (layer * hidden + out);
   }
   [[nodiscard]] constexpr int bytes() const { return bias_byte(2, kMostOutputs); }
+  /// Two such networks fit in a multiprocessor, as a paired forward task needs.
+  [[nodiscard]] constexpr bool fits_twice() const {
+    return 2 * round_up(bytes(), 1024) <= 226 << 10;
+  }
   constexpr bool operator==(const Widths&) const = default;
 };
 
-inline constexpr Widths kFusedWidths{64, 128};
-inline constexpr std::array kResidentWidths{kFusedWidths, Widths{128, 128}, Widths{128, 256}};
+/// The smallest first.
+inline constexpr std::array kResidentWidths{Widths{64, 64}, Widths{64, 128}, Widths{128, 128},
+                                            Widths{192, 128}, Widths{128, 256}};
 
-/// None where the shape is too large, or so small that padding would cost more than it gains.
+/// None where the shape is too large.
 std::optional<Widths> resident_widths(const Shape& shape);
 
 struct GpuLayout {

@@ -60,6 +60,7 @@ struct OptimiserStepKernel : ParameterKernel {
   std::byte* packed_weights;
 
   LOCKSTEP_DEVICE void operator()() const {
+    let_next_kernel_start();
     Placement own[kTiles];
     AdamW::Parameter before[kTiles];
     float gradients[kTiles];

@@ -4,6 +4,7 @@ namespace lockstep {
 namespace {
 
 constexpr int kReduceWarps = kTileValues / kWarp;
+/// Tiles that a thread loads together, once or twice over.
 constexpr int kLoadsInFlight = 8;
 constexpr int kMostPartialsForAWarp = 32;
 
@@ -21,14 +22,21 @@ LOCKSTEP_DEVICE void discard(const Fragment* first, std::int64_t stride) {
 /// first, so neither the warps' shares nor the ranks' matter.
 struct TileSums {
   std::int64_t own[8] = {};
-  __nv_bfloat162 largest = as_pair(0);
+  bool fits = true;
 
-  LOCKSTEP_DEVICE void add(const Fragment& tile) {
+  /// All tiles are checked before any is added, which also makes the compiler load them together.
+  template <int kCount>
+  LOCKSTEP_DEVICE void add(const Fragment (&tiles)[kCount]) {
+    __nv_bfloat162 largest = as_pair(0);
     LOCKSTEP_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      largest = __hmax2_nan(largest, __habs2(as_pair(tile.block[i])));
-      own[2 * i] += GradientUnits::quantise(low_half(tile.block[i]));
-      own[2 * i + 1] += GradientUnits::quantise(high_half(tile.block[i]));
+    for (int i = 0; i < 4 * kCount; ++i)
+      largest = __hmax2_nan(largest, __habs2(as_pair(tiles[i / 4].block[i % 4])));
+    fits &= GradientUnits::fits(__low2float(largest)) && GradientUnits::fits(__high2float(largest));
+    if (!fits) return;
+    LOCKSTEP_UNROLL
+    for (int i = 0; i < 4 * kCount; ++i) {
+      own[i % 4 * 2] += GradientUnits::quantise(low_half(tiles[i / 4].block[i % 4]));
+      own[i % 4 * 2 + 1] += GradientUnits::quantise(high_half(tiles[i / 4].block[i % 4]));
     }
   }
 };
@@ -45,24 +53,30 @@ struct ReduceArguments {
   bool measures;
 
   /// Of every `step`th partial from `partial` on.
+  template <int kBatches>
   LOCKSTEP_DEVICE TileSums sum_tile(int tile, int partial, int step) const {
     const std::int64_t stride = tiles * kWarp;
     const Fragment* values = partials + tile * kWarp + thread_in_warp();
     TileSums sum;
-    for (; partial + (kLoadsInFlight - 1) * step < count; partial += kLoadsInFlight * step) {
-      Fragment loaded[kLoadsInFlight];
+    constexpr int kLoads = kBatches * kLoadsInFlight;
+    for (; partial + (kLoads - 1) * step < count; partial += kLoads * step) {
+      Fragment loaded[kLoads];
       LOCKSTEP_UNROLL
-      for (int i = 0; i < kLoadsInFlight; ++i) loaded[i] = values[(partial + i * step) * stride];
-      LOCKSTEP_UNROLL
-      for (const Fragment& one : loaded) sum.add(one);
+      for (int i = 0; i < kLoads; ++i) loaded[i] = values[(partial + i * step) * stride];
+      sum.add(loaded);
       // Tiles of biases are padded with zeros that nothing writes again.
-      if (tile < weight_tiles) discard(values - thread_in_warp() + partial * stride, step * stride);
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < kLoads; i += kLoadsInFlight)
+        if (tile < weight_tiles)
+          discard(values - thread_in_warp() + (partial + i * step) * stride, step * stride);
     }
-#pragma unroll 2
-    for (; partial < count; partial += step) sum.add(Fragment(values[partial * stride]));
-    if (!GradientUnits::fits(__low2float(sum.largest)) ||
-        !GradientUnits::fits(__high2float(sum.largest)))
-      atomic_add(sums.back(), 1);
+    for (; partial < count; partial += 2 * step) {
+      const Fragment two[] = {values[partial * stride], partial + step < count
+                                                            ? values[(partial + step) * stride]
+                                                            : Fragment{}};
+      sum.add(two);
+    }
+    if (!sum.fits) atomic_add(sums.back(), 1);
     return sum;
   }
 
@@ -74,20 +88,23 @@ struct ReduceArguments {
 };
 
 /// A block sums one tile, and its warps share out the partials.
+template <int kBatches>
 struct ReduceByBlockKernel : ReduceArguments {
   static constexpr int kThreads = kTileValues;
-  static constexpr int kLeastBlocks = 0;
+  static constexpr int kLeastBlocks = 4 / kBatches;
 
   LOCKSTEP_DEVICE void operator()() const {
     __shared__ std::int64_t by_warp[kReduceWarps][8][kWarp];
     const int thread = thread_in_warp();
     const int warp = warp_in_block();
+    let_next_kernel_start();
     const std::int32_t owner = own_parameter(norm);
     await_previous_kernel();
-    const TileSums sum = sum_tile(static_cast<int>(blockIdx.x), warp, kReduceWarps);
+    const TileSums sum = sum_tile<kBatches>(static_cast<int>(blockIdx.x), warp, kReduceWarps);
     LOCKSTEP_UNROLL
     for (int i = 0; i < 8; ++i) by_warp[warp][i][thread] = sum.own[i];
     __syncthreads();
+
     std::int64_t total = 0;
     LOCKSTEP_UNROLL
     for (const auto& part : by_warp) total += part[warp][thread];
@@ -111,7 +128,7 @@ struct ReduceByWarpKernel : ReduceArguments {
     LOCKSTEP_UNROLL
     for (int i = 0; i < 8; ++i)
       owners[i] = norm.owners[tile * kTileValues + i * kWarp + thread_in_warp()];
-    const TileSums sum = sum_tile(tile, 0, 1);
+    const TileSums sum = sum_tile<1>(tile, 0, 1);
     float squares = 0;
     LOCKSTEP_UNROLL
     for (int i = 0; i < 8; ++i) squares += sum_over_warp(square_of(store(owners[i], sum.own[i])));
@@ -135,8 +152,10 @@ void reduce_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums) {
     const Grid grid{dim3(divide_up(job.tiles, ReduceByWarpKernel::kWarps)),
                     ReduceByWarpKernel::kThreads};
     launch_member(state.device, grid, ReduceByWarpKernel{job});
+  } else if (job.count >= 2 * kLoadsInFlight * kReduceWarps) {
+    launch_member(state.device, {dim3(job.tiles), kTileValues}, ReduceByBlockKernel<2>{job});
   } else {
-    launch_member(state.device, {dim3(job.tiles), kTileValues}, ReduceByBlockKernel{job});
+    launch_member(state.device, {dim3(job.tiles), kTileValues}, ReduceByBlockKernel<1>{job});
   }
 }
 

@@ -8,10 +8,10 @@ namespace lockstep {
 
 inline constexpr int kWarpgroup = 4 * kWarp;
 
-/// A barrier after which products see all but the latest groups of the block's copies.
-template <int kStillRunning>
+/// A barrier after which products see all that the block has copied or stored.
 LOCKSTEP_DEVICE void publish_copies() {
-  await_copy_groups<kStillRunning>();
+  end_copy_group();
+  await_copy_groups<0>();
   wgmma::publish();
 }
 
@@ -19,54 +19,68 @@ LOCKSTEP_DEVICE void publish_copies() {
 template <int kInputs, int kHidden>
 class ResidentWeights {
  public:
-  static constexpr int kBytes = Widths{kInputs, kHidden}.bytes();
+  /// With the counters of its two copies.
+  static constexpr int kBytes = round_up(Widths{kInputs, kHidden}.bytes() + 16, 1024);
 
   /// `shared` is a multiple of 1 KiB.
   LOCKSTEP_DEVICE explicit ResidentWeights(const std::byte* shared) : shared_(shared) {}
 
-  /// The whole block starts to copy it.
-  LOCKSTEP_DEVICE void fetch(const std::byte* source) const {
-    for (int at = 16 * static_cast<int>(threadIdx.x); at < kBytes;
-         at += 16 * static_cast<int>(blockDim.x)) {
-      copy_chunk(shared_address(shared_) + at, source + at);
-    }
+  /// Once, and before a barrier of the block.
+  LOCKSTEP_DEVICE void prepare() const {
+    copy_of(0).prepare();
+    copy_of(1).prepare();
   }
 
-  /// The warp's rows times a layer's weights, or backwards their transpose. Each tile goes to
-  /// `done(row tile, column tile, sums)`.
-  template <int kLayer, bool kBackward, int kRowTiles, int kInner, class Done>
-  LOCKSTEP_DEVICE void multiply(const Fragment (&rows)[kRowTiles][kInner], Done done) const {
+  /// The first layer comes apart from the others, with all the biases, so that work can begin
+  /// sooner.
+  LOCKSTEP_DEVICE void fetch_first(const std::byte* source) const {
+    if (threadIdx.x != 0) return;
+    copy_of(0).expect(kLaterByte + kEndByte - kBiasesByte);
+    copy_of(0).start(shared_address(shared_) + kBiasesByte, source + kBiasesByte,
+                     kEndByte - kBiasesByte);
+    copy_of(0).start(shared_address(shared_), source, kLaterByte);
+  }
+  LOCKSTEP_DEVICE void fetch_later(const std::byte* source) const {
+    if (threadIdx.x != 0) return;
+    copy_of(1).expect(kBiasesByte - kLaterByte);
+    copy_of(1).start(shared_address(shared_) + kLaterByte, source + kLaterByte,
+                     kBiasesByte - kLaterByte);
+  }
+  LOCKSTEP_DEVICE void fetch(const std::byte* source) const {
+    fetch_first(source);
+    fetch_later(source);
+  }
+  /// `turn` counts the networks that have come to this place before.
+  LOCKSTEP_DEVICE void await_layer(int layer, int turn = 0) const { copy_of(layer).await(turn); }
+
+  /// The warp's rows times a layer's weights. Each tile goes to `done(column tile, sums)`.
+  template <int kLayer, int kInner, class Done>
+  LOCKSTEP_DEVICE void multiply(const Fragment (&rows)[kInner], Done done) const {
     constexpr Widths kWidths{kInputs, kHidden};
-    constexpr int kWidth = kBackward ? kHidden : kWidths.outputs_of(kLayer);
+    constexpr int kWidth = kWidths.outputs_of(kLayer);
     constexpr int kAtOnce = std::min(kWidth, 128);
-    constexpr int kParts = kWidth / kAtOnce;
     LOCKSTEP_UNROLL
-    for (int i = 0; i < kRowTiles * kParts; ++i) {
-      const int first = i % kParts * kAtOnce;
-      const wgmma::Panels matrix{
-          shared_address(shared_) +
-              kWidths.weight_byte(kLayer, kBackward ? 0 : first, kBackward ? first : 0),
-          kWidths.outputs_of(kLayer) * kPanelRowBytes};
-      const auto* biases =
-          reinterpret_cast<const float*>(shared_ + kWidths.bias_byte(kLayer, first));
-      float sums[kAtOnce / 2] = {};
+    for (int first = 0; first < kWidth; first += kAtOnce) {
+      float sums[kAtOnce / 2];
+      start_all_at_biases(
+          sums, reinterpret_cast<const float*>(shared_ + kWidths.bias_byte(kLayer, first)));
+      wgmma::multiply<false>(sums, rows,
+                             {shared_address(shared_) + kWidths.weight_byte(kLayer, first, 0),
+                              kWidth * kPanelRowBytes});
       LOCKSTEP_UNROLL
-      for (int j = 0; j < kAtOnce / kTile && !kBackward; ++j)
-        start_at_biases(sums + 8 * j, biases + kTile * j);
-      const auto issue = [&] {
-        LOCKSTEP_UNROLL
-        for (int k = 0; k < kInner; ++k) {
-          wgmma::add_product<kBackward>(sums, rows[i / kParts][k],
-                                        kBackward ? matrix.rows(k) : matrix.columns(k));
-        }
-      };
-      wgmma::run(issue, sums);
-      LOCKSTEP_UNROLL
-      for (int j = 0; j < kAtOnce / kTile; ++j) done(i / kParts, first / kTile + j, sums + 8 * j);
+      for (int j = 0; j < kAtOnce / kTile; ++j) done(first / kTile + j, sums + 8 * j);
     }
   }
 
  private:
+  static constexpr int kLaterByte = Widths{kInputs, kHidden}.weight_byte(1, 0, 0);
+  static constexpr int kBiasesByte = Widths{kInputs, kHidden}.bias_byte(0, 0);
+  static constexpr int kEndByte = Widths{kInputs, kHidden}.bytes();
+
+  LOCKSTEP_DEVICE BulkCopy copy_of(int layer) const {
+    return BulkCopy(shared_address(shared_) + kEndByte + 8 * layer);
+  }
+
   const std::byte* shared_;
 };
 

@@ -14,6 +14,11 @@ struct Panels {
     return {base + panel * panel_bytes, panel_bytes};
   }
 
+  /// `row` is a multiple of 8.
+  LOCKSTEP_DEVICE Panels from_row(int row) const {
+    return {base + row * kPanelRowBytes, panel_bytes};
+  }
+
   /// Where 8 values of a row begin.
   LOCKSTEP_DEVICE SharedAddress chunk(int row, int index) const {
     return base + index / 8 * panel_bytes + row * kPanelRowBytes + ((index ^ row) & 7) * 16;
@@ -42,18 +47,24 @@ struct Panels {
 
   /// Describes the 16 columns from 16 k on, as the inner dimension of a product.
   LOCKSTEP_DEVICE std::uint64_t columns(int k) const {
-    return descriptor() + (k / 4 * panel_bytes + k % 4 * 32) / 16;
+    return descriptor((k / 4 * panel_bytes + k % 4 * 32) / 16);
   }
   /// Likewise for 16 rows, which the product must transpose.
   LOCKSTEP_DEVICE std::uint64_t rows(int k) const {
-    return descriptor() + k * kTile * kPanelRowBytes / 16;
+    return descriptor(k * kTile * kPanelRowBytes / 16);
+  }
+  /// Likewise, but the next panel's rows are always the 16 at its start.
+  LOCKSTEP_DEVICE std::uint64_t rows_beside_same(int k) const {
+    return descriptor(k * kTile * kPanelRowBytes / 16 * (1 - (1 << 16)));
   }
 
  private:
   /// The start, the strides between panels and between groups of 8 rows, and the swizzle mode.
-  LOCKSTEP_DEVICE std::uint64_t descriptor() const {
-    return std::uint64_t{base / 16} | std::uint64_t(panel_bytes / 16) << 16 |
-           std::uint64_t{8 * kPanelRowBytes / 16} << 32 | std::uint64_t{1} << 62;
+  /// `more` is added to the first two, which share a word.
+  LOCKSTEP_DEVICE std::uint64_t descriptor(int more) const {
+    constexpr std::uint64_t kHighWord =
+        std::uint64_t{8 * kPanelRowBytes / 16} << 32 | std::uint64_t{1} << 62;
+    return kHighWord | (base / 16 + (static_cast<unsigned>(panel_bytes) / 16 << 16) + more);
   }
 };
 
@@ -84,28 +95,44 @@ LOCKSTEP_DEVICE void add_product(float (&sums)[64], const Fragment& a, std::uint
                : LOCKSTEP_A, "l"(b), "n"(kTransposeB));
 }
 template <int kTransposeB>
+LOCKSTEP_DEVICE void add_product(float (&sums)[32], const Fragment& a, std::uint64_t b) {
+  asm volatile(LOCKSTEP_WGMMA(64) "{" LOCKSTEP_NAMES_32 "}, {%32,%33,%34,%35}, %36, 1, 1, 1, %37;"
+               : LOCKSTEP_SUMS_32
+               : LOCKSTEP_A, "l"(b), "n"(kTransposeB));
+}
+template <int kTransposeB>
 LOCKSTEP_DEVICE void add_product(float (&sums)[24], const Fragment& a, std::uint64_t b) {
   asm volatile(LOCKSTEP_WGMMA(48) "{" LOCKSTEP_NAMES_24 "}, {%24,%25,%26,%27}, %28, 1, 1, 1, %29;"
                : LOCKSTEP_SUMS_24
                : LOCKSTEP_A, "l"(b), "n"(kTransposeB));
 }
 
-/// sums += aᵀ b, over 16 rows of each.
-LOCKSTEP_DEVICE void add_outer(float (&sums)[64], std::uint64_t a, std::uint64_t b) {
-  asm volatile(LOCKSTEP_WGMMA(128) "{" LOCKSTEP_NAMES_64 "}, %64, %65, 1, 1, 1, 1, 1;"
+/// sums += a b, with both in shared memory.
+template <int kTransposeB>
+LOCKSTEP_DEVICE void add_product(float (&sums)[64], std::uint64_t a, std::uint64_t b) {
+  asm volatile(LOCKSTEP_WGMMA(128) "{" LOCKSTEP_NAMES_64 "}, %64, %65, 1, 1, 1, 0, %66;"
                : LOCKSTEP_SUMS_64
-               : "l"(a), "l"(b));
+               : "l"(a), "l"(b), "n"(kTransposeB));
 }
-LOCKSTEP_DEVICE void add_outer(float (&sums)[32], std::uint64_t a, std::uint64_t b) {
-  asm volatile(LOCKSTEP_WGMMA(64) "{" LOCKSTEP_NAMES_32 "}, %32, %33, 1, 1, 1, 1, 1;"
+template <int kTransposeB>
+LOCKSTEP_DEVICE void add_product(float (&sums)[32], std::uint64_t a, std::uint64_t b) {
+  asm volatile(LOCKSTEP_WGMMA(64) "{" LOCKSTEP_NAMES_32 "}, %32, %33, 1, 1, 1, 0, %34;"
                : LOCKSTEP_SUMS_32
-               : "l"(a), "l"(b));
+               : "l"(a), "l"(b), "n"(kTransposeB));
 }
-/// The sums of a's columns over 16 rows, given 1 KiB of ones.
-LOCKSTEP_DEVICE void add_column_sums(float (&sums)[4], std::uint64_t a, std::uint64_t ones) {
-  asm volatile(LOCKSTEP_WGMMA(8) "{%0,%1,%2,%3}, %4, %5, 1, 1, 1, 1, 0;"
-               : LOCKSTEP_SUMS_4(0)
-               : "l"(a), "l"(ones));
+template <int kTransposeB>
+LOCKSTEP_DEVICE void add_product(float (&sums)[24], std::uint64_t a, std::uint64_t b) {
+  asm volatile(LOCKSTEP_WGMMA(48) "{" LOCKSTEP_NAMES_24 "}, %24, %25, 1, 1, 1, 0, %26;"
+               : LOCKSTEP_SUMS_24
+               : "l"(a), "l"(b), "n"(kTransposeB));
+}
+
+/// sums += aᵀ b, over 16 rows of each. b has one panel, and 8 columns of the next.
+LOCKSTEP_DEVICE void add_outer(float (&sums)[36], std::uint64_t a, std::uint64_t b) {
+  asm volatile(LOCKSTEP_WGMMA(72) "{" LOCKSTEP_NAMES_32
+                                  ",%32,%33,%34,%35}, %36, %37, 1, 1, 1, 1, 1;"
+               : LOCKSTEP_SUMS_32, LOCKSTEP_SUMS_4(32)
+               : "l"(a), "l"(b));
 }
 
 /// Keeps the compiler from moving work on the sums across the start or end of a product.
@@ -116,19 +143,48 @@ LOCKSTEP_DEVICE void pin(float (&sums)[kCount]) {
 }
 
 /// Runs the asynchronous products that `issue` starts on `sums`, and waits for them.
-template <class Issue, class... Sums>
-LOCKSTEP_DEVICE void run(Issue issue, Sums&... sums) {
-  (pin(sums), ...);
+template <class Issue, int kCount>
+LOCKSTEP_DEVICE void run(Issue issue, float (&sums)[kCount]) {
+  pin(sums);
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
   issue();
   asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" ::: "memory");
-  (pin(sums), ...);
+  pin(sums);
+}
+
+/// sums += a b, over kSteps tiles of a's columns. b's rows are the sums' columns or, with
+/// kTransposeB, a's.
+template <int kSteps, bool kTransposeB, int kCount>
+LOCKSTEP_DEVICE void multiply(float (&sums)[kCount], Panels a, Panels b) {
+  const auto issue = [&] {
+    LOCKSTEP_UNROLL
+    for (int k = 0; k < kSteps; ++k)
+      add_product<kTransposeB>(sums, a.columns(k), kTransposeB ? b.rows(k) : b.columns(k));
+  };
+  run(issue, sums);
+}
+
+/// Likewise, with the warp's rows of a in registers.
+template <bool kTransposeB, int kCount, int kSteps>
+LOCKSTEP_DEVICE void multiply(float (&sums)[kCount], const Fragment (&a)[kSteps], Panels b) {
+  const auto issue = [&] {
+    LOCKSTEP_UNROLL
+    for (int k = 0; k < kSteps; ++k)
+      add_product<kTransposeB>(sums, a[k], kTransposeB ? b.rows(k) : b.columns(k));
+  };
+  run(issue, sums);
 }
 
 /// A barrier after which products see what the block's threads stored in shared memory.
 LOCKSTEP_DEVICE void publish() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   __syncthreads();
+}
+
+/// Likewise among some warps, which use one of the block's 16 barriers.
+LOCKSTEP_DEVICE void publish(int barrier, int threads) {
+  asm volatile("fence.proxy.async.shared::cta;\nbar.sync %0, %1;" ::"r"(barrier), "r"(threads)
+               : "memory");
 }
 
 }  // namespace lockstep::wgmma

@@ -83,7 +83,7 @@ class Dqn final : public Agent {
     for (int i = 0; i < dqn.updates; ++i) {
       const std::span<const NStepSample> samples = replay_.batch(i);
       networks_.forward_steps(0, static_cast<int>(samples.size()), 1,
-                              Bootstrap{{}, context(), samples, targets_.span()}, target_);
+                              Bootstrap{{}, context(), samples, targets_.span(), i > 0}, target_);
       update(rows, DqnObjective{context(), samples, targets_.span(), errors, rows,
                                 static_cast<float>(dqn.huber)});
     }

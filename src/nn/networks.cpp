@@ -41,6 +41,8 @@ std::string Networks::path() const {
 void Networks::set_parameters(const std::vector<float>& values) {
   parameters_.upload(values);
   with_side(*this, [&](auto& side) { side.load(parameters_.span()); });
+  // A paired forward task reads its partner's weights before the kernel in front of it has ended.
+  backend_.device->wait();
 }
 
 void Networks::follow(const Networks& leader, const float* share) {

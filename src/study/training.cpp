@@ -54,16 +54,18 @@ void Training::check(const RunState& stored) const {
     }
     ++i;
   }
-  if (stored.path != state_.path) {
-    throw InputError(fmt::format(
-        "--resume cannot change --device or --kernels: {} ran on the {} kernels, not the {} ones",
-        run, stored.path, state_.path));
+  // A GPU's two paths give the same bits.
+  if ((stored.path == "cpu") != (state_.path == "cpu")) {
+    throw InputError(
+        fmt::format("--resume cannot change --device: {} ran on the {} kernels, not the {} ones",
+                    run, stored.path, state_.path));
   }
 }
 
 void Training::resume(const Checkpoint& checkpoint) {
   check(checkpoint.state);
   RunState stored = checkpoint.state;
+  stored.path = std::move(state_.path);
   stored.settings = std::move(state_.settings);
   stored.study_settings = std::move(state_.study_settings);
   state_ = std::move(stored);

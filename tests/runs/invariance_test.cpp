@@ -73,14 +73,20 @@ using HopperInvariance = Invariance;
 LOCKSTEP_ON_PATHS(HopperInvariance, "fused");
 
 // Two networks of 200 do not fit in shared memory together, so DQN's forward steps take slabs.
-TEST_P(HopperInvariance, OfResidentAndPlainKernels) {
+TEST_P(HopperInvariance, OfFusedAndGeneralKernels) {
   for (const std::string algo :
        {"ppo --minibatches 2", "dqn --replay 2100 --batch 140 --updates 3"}) {
-    for (const std::string hidden : {"100", "200"}) {
+    for (const std::string hidden : {"50", "100", "200"}) {
       learner = "--overwrite --diversity 0.1 --hidden " + hidden + " --algo " + algo;
-      EXPECT_EQ(train("resident", 1), train("plain", 1, "--kernels general")) << learner;
+      EXPECT_EQ(train("fused", 1), train("general", 1, "--kernels general")) << learner;
     }
   }
+}
+
+TEST_P(HopperInvariance, OfAResumeOnTheOtherKernels) {
+  learner += " --hidden 64";
+  train("resumed", 1, "--stop-after 2 --kernels general");
+  EXPECT_EQ(train("resumed", 1, "--resume"), train("alone", 1));
 }
 
 TEST_P(Invariance, OfResultsUnderShapingWhileTheActionsAreTheSame) {

@@ -55,6 +55,14 @@ LOCKSTEP_HD int count_ones(std::uint64_t bits) {
 #endif
 }
 
+LOCKSTEP_HD int bit_width(std::uint32_t value) {
+#ifdef __CUDA_ARCH__
+  return 32 - __clz(static_cast<int>(value));
+#else
+  return static_cast<int>(std::bit_width(value));
+#endif
+}
+
 LOCKSTEP_HD void atomic_store(float& place, float value) {
 #ifdef __CUDA_ARCH__
   place = value;

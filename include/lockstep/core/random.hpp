@@ -76,8 +76,7 @@ inline double normal(std::uint32_t first, std::uint32_t second) {
 /// power of two, and is applied again until the result is in range, so no table is needed.
 LOCKSTEP_HD std::uint32_t permute(std::uint32_t index, std::uint32_t count,
                                   const RandomWords& key) {
-  int bits = 2;
-  while ((std::uint64_t{1} << bits) < count) ++bits;
+  const int bits = bit_width(std::max(count, 4U) - 1);
   const int low_bits = bits / 2;
   const int high_bits = bits - low_bits;
   const auto mix = [](std::uint32_t x, int kept) {

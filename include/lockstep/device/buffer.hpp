@@ -48,6 +48,9 @@ class Buffer {
     device_->copy(bytes_, std::as_bytes(values));
   }
 
+  /// Of one value, for the later work of this buffer's own stream.
+  void send(const T& value) { device_->send(bytes_, std::as_bytes(std::span(&value, 1))); }
+
   [[nodiscard]] std::vector<T> download() const {
     std::vector<T> values(size());
     device_->copy(std::as_writable_bytes(std::span(values)), bytes_);

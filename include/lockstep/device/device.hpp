@@ -51,6 +51,8 @@ class Device {
   virtual void wait() = 0;
   /// Copies between this device and the host, either way, and returns when that is done.
   virtual void copy(std::span<std::byte> to, std::span<const std::byte> from) = 0;
+  /// Copies a few bytes to the device, in their turn among its work, and does not wait for that.
+  virtual void send(std::span<std::byte> to, std::span<const std::byte> from) { copy(to, from); }
   virtual void clear(std::span<std::byte> bytes) = 0;
 
   /// Returns a function that does the work of all `members` again on each call. On a GPU that is

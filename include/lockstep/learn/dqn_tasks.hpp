@@ -129,6 +129,7 @@ struct Bootstrap : SingleStep {
   RolloutContext context;
   std::span<const NStepSample> samples;
   std::span<float> targets;
+  bool is_early = false;
 
   [[nodiscard]] LOCKSTEP_HD Input input(Item index) const {
     return context.input(samples[index].next);

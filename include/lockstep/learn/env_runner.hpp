@@ -1,7 +1,9 @@
 // One environment during a rollout, as every agent plays it.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "lockstep/learn/shaping.hpp"
@@ -62,8 +64,9 @@ class EnvRunner {
       : index_(index),
         first_step_(static_cast<std::uint64_t>(context.schedule->iteration) * context.steps),
         state_(context.environments[index]),
-        move_(context.arena.next_move(state_)),
-        recent_(context.shaping.recent[index]) {}
+        recent_(context.shaping.recent[index]) {
+    load_move(context);
+  }
 
   [[nodiscard]] LOCKSTEP_HD int index() const { return index_; }
 
@@ -81,7 +84,9 @@ class EnvRunner {
     // One bad tick must not overflow the sums over rewards.
     constexpr float kBound = 100;
     const Observation before = observation();
-    const Experience experience = context.arena.step(state_, move_, action);
+    Move<float> move;
+    std::memcpy(static_cast<void*>(&move), move_.data(), sizeof move);
+    const Experience experience = context.arena.step(state_, move, action);
     const StepResult result{
         std::clamp(experience.log_growth * context.reward_scale, -kBound, +kBound) +
             bonus(context.shaping, action, experience.touch),
@@ -96,7 +101,7 @@ class EnvRunner {
       state_ = context.arena.begin(index_, first_step_ + step + 1);
       recent_ = {};
     }
-    move_ = context.arena.next_move(state_);
+    load_move(context);
     return result;
   }
 
@@ -113,6 +118,14 @@ class EnvRunner {
   }
 
  private:
+  using Word [[gnu::may_alias]] = std::uint32_t;
+
+  LOCKSTEP_HD void load_move(const RolloutContext& context) {
+    const auto* move = reinterpret_cast<const Word*>(&context.arena.next_move(state_));
+    LOCKSTEP_UNROLL
+    for (std::size_t i = 0; i < move_.size(); ++i) move_[i] = move[i];
+  }
+
   LOCKSTEP_HD float bonus(const Shaping& shaping, int action, int touch) {
     float entropy = 0;
     if (shaping.diversity != 0) {
@@ -127,7 +140,9 @@ class EnvRunner {
   int index_ = 0;
   std::uint64_t first_step_ = 0;
   Environment state_;
-  Move<float> move_;
+  /// The coming bar, as whole words. A kernel would else take its flags apart at once, and so wait
+  /// for the load that the network's work is meant to hide.
+  std::array<std::uint32_t, sizeof(Move<float>) / sizeof(Word)> move_{};
   RecentActions recent_;
   float log_return_ = 0;
   float exposure_ = 0;

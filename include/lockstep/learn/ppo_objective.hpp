@@ -101,12 +101,20 @@ struct SumNotes {
     float entropy = 0;
     float divergence = 0;
     float clipped = 0;
-    for (int step = 0; step < steps; ++step) {
-      const PolicyNote note = notes[step * environments + environment];
-      const float change = fast_exp(std::min(note.log_ratio, 10.F)) - 1;
-      entropy += note.entropy;
-      divergence += change - note.log_ratio;
-      clipped += std::abs(change) > clip ? 1 : 0;
+    constexpr int kAhead = 16;
+    for (int first = 0; first < steps; first += kAhead) {
+      std::array<PolicyNote, kAhead> loaded;
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < kAhead; ++i)
+        loaded[i] = notes[std::min(first + i, steps - 1) * environments + environment];
+      LOCKSTEP_UNROLL
+      for (int i = 0; i < kAhead; ++i) {
+        if (first + i >= steps) break;
+        const float change = fast_exp(std::min(loaded[i].log_ratio, 10.F)) - 1;
+        entropy += loaded[i].entropy;
+        divergence += change - loaded[i].log_ratio;
+        clipped += std::abs(change) > clip ? 1 : 0;
+      }
     }
     const auto count = static_cast<float>(steps);
     tally.add(kEntropy, entropy / count);

@@ -27,7 +27,7 @@ class TrainingMarket {
   [[nodiscard]] const FeatureTable& features() const { return data_->features(); }
   [[nodiscard]] const RolloutContext& context() const { return context_; }
 
-  void set_schedule(const Schedule& schedule) { schedule_.upload({&schedule, 1}); }
+  void set_schedule(const Schedule& schedule) { schedule_.send(schedule); }
 
   /// The true results of a rollout, and apart from them its shaping terms, for each step. The tally
   /// has been summed over ranks.

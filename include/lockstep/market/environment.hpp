@@ -55,7 +55,7 @@ struct Arena {
     return {episode.position, episode.steps, {}};
   }
 
-  [[nodiscard]] LOCKSTEP_HD Move<float> next_move(const Environment& state) const {
+  [[nodiscard]] LOCKSTEP_HD const Move<float>& next_move(const Environment& state) const {
     return moves[state.position - first_position];
   }
 

@@ -43,7 +43,7 @@ class Networks {
   Networks(const Backend& backend, std::vector<Shape> shapes, const FeatureTable& table,
            Batch largest, const NetworkSettings& settings);
 
-  /// "cpu", "general" or "fused". Each path rounds in its own way.
+  /// "cpu", "general" or "fused". The last two give the same bits.
   [[nodiscard]] std::string path() const;
   /// How many members' minibatches of this size it takes to fill the device.
   [[nodiscard]] int members_that_fill(Batch batch) const {

@@ -8,7 +8,9 @@
 //   Reading read(const Cue&, const Row&)     what `advance` needs of the outputs
 //   void advance(Item&, int step, Reading)   the only one that may write to memory
 // A forward task with `kPaired` shows each input to a second network of that shape too, and its
-// `read` takes both Rows.
+// `read` takes both Rows. The kernel before it must not have written the second's weights. Where
+// it has `is_early` set, the second network runs while the update before it is still under way, so
+// `load`, `input` and `cue` must not read what that writes.
 //
 // An Objective gives the gradient of a minibatch for kNetworks networks with one input:
 //   int pick(int lane, int row)           the index of a sample

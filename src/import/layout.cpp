@@ -16,9 +16,13 @@
 namespace lockstep {
 namespace {
 
-/// As "Date" does above a column for each symbol, whose names may be numbers.
-bool begins_with_date_title(const Fields& line) {
-  return filled_width(line) > 2 && line[0].size() > 3 && title_fit(line[0], kTime) < kLooseFit;
+/// As "Date" does before or after a column for each symbol, whose names may be numbers.
+bool has_date_title_at_an_end(const Fields& line) {
+  const auto is_date = [](const std::string& field) {
+    return field.size() > 3 && title_fit(field, kTime) < kLooseFit;
+  };
+  const std::size_t width = filled_width(line);
+  return width > 2 && (is_date(line[0]) || is_date(line[width - 1]));
 }
 
 /// The top of a file, as one separator would part it.
@@ -41,7 +45,7 @@ struct Reading {
       const auto time =
           std::ranges::find_if(first, [&](const std::string& field) { return any.fits(field); });
       const bool is_dated =
-          begins_with_date_title(rows[i]) && (time == first.end() || is_digits(*time));
+          has_date_title_at_an_end(rows[i]) && (time == first.end() || is_digits(*time));
       has_bar.push_back(time != first.end() && !is_dated &&
                         std::ranges::any_of(first, [&](const std::string& field) {
                           return &field != &*time &&

@@ -105,7 +105,7 @@ struct Survey : Census {
   double reading_seconds = 0;
 };
 
-/// A radix sort, which on a sample is four times as quick as one that compares. None is NaN.
+/// A radix sort, in three passes. No value is NaN.
 void sort_floats(std::vector<float>& values, std::vector<float>& spare) {
   constexpr int kDigitBits = 11;
   const auto digit = [](float value, int pass) {

@@ -122,7 +122,7 @@ class ResidentForward {
     const int warps = threads / kWarp;
     const int per_warp =
         is_crowded(state) ? kTile : std::min(divide_up(items, units * warps), kTile);
-    const int side_by_side = std::min((227 << 10) / Weights::kBytes / sets, 2);
+    const int side_by_side = std::min(kMostBytes / Weights::kBytes / sets, 2);
     const int blocks = std::min(divide_up(items, warps * per_warp), side_by_side * units);
     return {{dim3(blocks), threads, sets * Weights::kBytes}, per_warp};
   }

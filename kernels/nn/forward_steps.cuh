@@ -54,7 +54,6 @@ LOCKSTEP_DEVICE void step_items(Forward& forward, const FeatureView& table, int 
     for (int step = 0; step < steps; ++step) {
       const Input input = task.input(item);
       forward.set_input(input);
-
       // A forward task mostly goes on to the next row.
       if (has_item && step + 1 < steps) prefetch_row(table, input.row + 1);
       const auto reading =

@@ -69,6 +69,7 @@ class ResidentBlock : BlockRows<Objective> {
       if (panel % Plan::kParts == part()) this->gather(inputs(), panel);
     }
     copies().prepare();
+    wgmma::publish();
     await_previous_kernel();
     copies().fetch(this->packed_weights(first_network));
     const auto sample = this->sample();

@@ -12,8 +12,6 @@ namespace lockstep::fused {
 inline constexpr int kGroupRows = 64;
 inline constexpr int kShortRows = kPartialRows / 2;
 inline constexpr int kOnesBytes = kTile * kPanelRowBytes;
-/// A block's shared memory, less 1 KiB for a member's arguments.
-inline constexpr int kMostBytes = 226 << 10;
 
 /// A thread's sums of one product over a panel's width.
 using PanelSums = float[kPanelColumns / 2];

@@ -80,6 +80,8 @@ struct Patch {
   int in_tile = 0;
 };
 
+/// A block's shared memory on Hopper, less 1 KiB for a member's arguments.
+inline constexpr int kMostBytes = 226 << 10;
 inline constexpr int kMostOutputs = 48;
 inline constexpr int kPanelColumns = 64;
 inline constexpr int kPanelRowBytes = 2 * kPanelColumns;
@@ -106,7 +108,7 @@ struct Widths {
   [[nodiscard]] constexpr int bytes() const { return bias_byte(2, kMostOutputs); }
   /// Two such networks fit in a multiprocessor, as a paired forward task needs.
   [[nodiscard]] constexpr bool fits_twice() const {
-    return 2 * round_up(bytes(), 1024) <= 226 << 10;
+    return 2 * round_up(bytes(), 1024) <= kMostBytes;
   }
   constexpr bool operator==(const Widths&) const = default;
 };

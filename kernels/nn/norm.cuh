@@ -39,16 +39,10 @@ LOCKSTEP_DEVICE float square_of(std::int64_t sum) {
   return __fmul_rn(value, value);
 }
 
-/// For one thread of each tile.
-LOCKSTEP_DEVICE void store_squares(const Norm& norm, unsigned tile, float total) {
-  norm.squares[tile] = total;
-  if (tile == 0) *norm.step = norm.counts->steps + 1;
-}
-
 /// Given the sum over all ranks for that parameter, or 0.
 LOCKSTEP_DEVICE void measure(const Norm& norm, std::int64_t sum) {
   const float total = sum_over_block(square_of(sum));
-  if (threadIdx.x == 0) store_squares(norm, blockIdx.x, total);
+  if (threadIdx.x == 0) norm.squares[blockIdx.x] = total;
 }
 
 }  // namespace lockstep

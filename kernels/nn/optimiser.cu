@@ -70,22 +70,25 @@ struct OptimiserStepKernel : ParameterKernel {
         own[i] = placements[tile * kTileValues + threadIdx.x];
       before[i] = step.read(max(own[i].parameter, 0));
     }
+    const float rate = *step.learning_rate;
     await_previous_kernel();
+    // All loads go out together, since each that followed the barrier would hold up the next
+    // update.
     const std::int64_t number = *norm.step;
     LOCKSTEP_UNROLL
     for (int i = 0; i < kTiles; ++i) gradients[i] = step.gradient(max(own[i].parameter, 0));
-    float squares = 0;
-    for (auto tile = static_cast<int>(threadIdx.x); tile < tiles; tile += kTileValues)
+    float squares = static_cast<int>(threadIdx.x) < tiles ? norm.squares[threadIdx.x] : 0;
+    if (blockIdx.x == 0 && threadIdx.x == 0) step.count_step(number);
+    for (auto tile = static_cast<int>(threadIdx.x) + kTileValues; tile < tiles; tile += kTileValues)
       squares += norm.squares[tile];
-    const AdamW::Factors factors =
-        step.factors(number, sum_over_block(squares) / (step.batch_rows * step.batch_rows));
+    const AdamW::Factors factors = step.factors(number, rate);
+    const float clip = step.clip(sum_over_block(squares) / (step.batch_rows * step.batch_rows));
     LOCKSTEP_UNROLL
     for (int i = 0; i < kTiles; ++i) {
       if (own[i].parameter >= 0)
         place(packed_weights, own[i],
-              step.apply(own[i].parameter, before[i], gradients[i], factors));
+              step.apply(own[i].parameter, before[i], gradients[i] * clip, factors));
     }
-    if (blockIdx.x == 0 && threadIdx.x == 0) step.count_step();
   }
 };
 

@@ -52,6 +52,13 @@ struct ReduceArguments {
   bool adds;
   bool measures;
 
+  /// Also numbers the coming step. The one before it had ended when the gradient began.
+  LOCKSTEP_DEVICE void await_gradient() const {
+    const std::int64_t steps = norm.counts->steps;
+    await_previous_kernel();
+    if (blockIdx.x == 0 && threadIdx.x == 0) *norm.step = steps + 1;
+  }
+
   /// Of every `step`th partial from `partial` on.
   template <int kBatches>
   LOCKSTEP_DEVICE TileSums sum_tile(int tile, int partial, int step) const {
@@ -99,7 +106,7 @@ struct ReduceByBlockKernel : ReduceArguments {
     const int warp = warp_in_block();
     let_next_kernel_start();
     const std::int32_t owner = own_parameter(norm);
-    await_previous_kernel();
+    await_gradient();
     const TileSums sum = sum_tile<kBatches>(static_cast<int>(blockIdx.x), warp, kReduceWarps);
     LOCKSTEP_UNROLL
     for (int i = 0; i < 8; ++i) by_warp[warp][i][thread] = sum.own[i];
@@ -122,7 +129,7 @@ struct ReduceByWarpKernel : ReduceArguments {
 
   LOCKSTEP_DEVICE void operator()() const {
     const int tile = static_cast<int>(blockIdx.x) * kWarps + warp_in_block();
-    await_previous_kernel();
+    await_gradient();
     if (tile >= tiles) return;
     int owners[8];
     LOCKSTEP_UNROLL
@@ -132,7 +139,7 @@ struct ReduceByWarpKernel : ReduceArguments {
     float squares = 0;
     LOCKSTEP_UNROLL
     for (int i = 0; i < 8; ++i) squares += sum_over_warp(square_of(store(owners[i], sum.own[i])));
-    if (measures && thread_in_warp() == 0) store_squares(norm, tile, squares);
+    if (measures && thread_in_warp() == 0) norm.squares[tile] = squares;
   }
 };
 

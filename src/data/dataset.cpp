@@ -24,12 +24,15 @@ constexpr std::int64_t kBlockBytes = 4 << 20;
 constexpr int kRawClose = 2;
 constexpr int kRawNextClose = 3;
 
+/// NaN counts as `nan_as`.
+bool is_infinite(float value, float nan_as) {
+  return std::abs(std::isnan(value) ? nan_as : value) > std::numeric_limits<float>::max();
+}
+
 /// Unlike a search, this is vectorised.
 LOCKSTEP_VECTORISED bool has_infinity(std::span<const float> values, float nan_as) {
   int found = 0;
-  for (const float value : values)
-    found |=
-        std::abs(std::isnan(value) ? nan_as : value) > std::numeric_limits<float>::max() ? 1 : 0;
+  for (const float value : values) found |= is_infinite(value, nan_as) ? 1 : 0;
   return found != 0;
 }
 
@@ -321,7 +324,7 @@ SharedArray<float> Dataset::features(Range rows) const {
   SharedArray<float> values = unchecked_features(rows);
   const float nan_as = missing_ == Missing::kAllowed ? 0 : HUGE_VALF;
   if (!has_infinity(values, nan_as)) return values;
-  const auto is_bad = [&](float value) { return std::isinf(std::isnan(value) ? nan_as : value); };
+  const auto is_bad = [&](float value) { return is_infinite(value, nan_as); };
   const auto index = std::ranges::find_if(values, is_bad) - values.begin();
   refuse(fmt::format("/features row {}, column {} is {}", rows.begin + index / feature_count_,
                      column_of(static_cast<int>(index % feature_count_)),

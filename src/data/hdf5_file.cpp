@@ -2,20 +2,17 @@
 
 #include <fmt/format.h>
 #include <hdf5.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <functional>
-#include <mutex>
 #include <numeric>
 #include <system_error>
 #include <utility>
 
-#include "fletcher32.hpp"
+#include "hdf5_array.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 
@@ -23,76 +20,8 @@ namespace lockstep {
 
 namespace {
 
-/// Many builds of HDF5 are not thread-safe. Errors come back as exceptions, so it must not print
-/// them, in any thread, and not at exit either.
-std::unique_lock<std::recursive_mutex> enter_library() {
-  static std::recursive_mutex mutex;
-  std::unique_lock lock(mutex);
-  [[maybe_unused]] static const herr_t once = H5dont_atexit();
-  [[maybe_unused]] thread_local const herr_t silenced = H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  return lock;
-}
-
-}  // namespace
-
-class Hdf5File::Handle {
- public:
-  explicit Handle(hid_t id) : id_(id) {}
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() {
-    const auto lock = enter_library();
-    H5Idec_ref(id_);
-  }
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
-
-namespace {
-
-using Handle = Hdf5File::Handle;
-using Dimensions = std::vector<hsize_t>;
-
-constexpr std::size_t kChunkBytes = 256 << 10;
 /// Smaller reads do better with the library's cache of chunks.
 constexpr std::int64_t kLeastDirectBytes = 32 << 10;
-constexpr std::size_t kMostOpenArrays = 16;
-
-/// The innermost entry of HDF5's error stack is the one that names the cause.
-std::string last_cause() {
-  std::string cause;
-  const auto take_first = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
-    if (depth == 0) *static_cast<std::string*>(text) = error->desc;
-    return 0;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_first, &cause);
-  std::erase(cause, '\n');
-  // A failed system call comes wrapped in a page of details.
-  constexpr std::string_view kSystem = "error message = '";
-  if (const std::size_t at = cause.find(kSystem); at != std::string::npos) {
-    cause = cause.substr(at + kSystem.size(),
-                         cause.find('\'', at + kSystem.size()) - at - kSystem.size());
-  }
-  return cause;
-}
-
-/// Passes HDF5's results through, and throws on a negative one.
-template <class Error>
-struct Checked {
-  std::string operation;
-
-  template <class Result>
-  Result operator()(Result result) const {
-    if (result < 0) throw Error(fmt::format("{}: {}", operation, last_cause()));
-    return result;
-  }
-};
-
-Checked<InputError> reading(const std::string& file, const std::string& array) {
-  return {fmt::format("{}: cannot read /{}", file, array)};
-}
 
 Checked<std::runtime_error> writing(const std::string& file) { return {"cannot write " + file}; }
 
@@ -101,12 +30,6 @@ hid_t native_type(Hdf5File::Element element) {
   if (element == kByte) return H5T_NATIVE_UINT8;
   if (element == kInt64) return H5T_NATIVE_INT64;
   return element == kFloat ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
-}
-
-Dimensions dimensions_of(hid_t space) {
-  Dimensions dimensions(std::max(0, H5Sget_simple_extent_ndims(space)));
-  H5Sget_simple_extent_dims(space, dimensions.data(), nullptr);
-  return dimensions;
 }
 
 hid_t make_space(const Dimensions& dimensions) {
@@ -141,141 +64,10 @@ hid_t create_array(hid_t file, const std::string& array, hid_t type, const Dimen
   return H5Dcreate2(file, array.c_str(), type, space, links, layout, H5P_DEFAULT);
 }
 
-std::string find_missing_filter(hid_t layout) {
-  for (int i = 0; i < H5Pget_nfilters(layout); ++i) {
-    std::array<char, 64> name{};
-    const H5Z_filter_t filter =
-        H5Pget_filter2(layout, i, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
-    if (H5Zfilter_avail(filter) <= 0)
-      return name[0] != 0 ? quote(name.data()) : fmt::format("filter {}", filter);
-  }
-  return "";
-}
-
 /// File locks fail on some parallel file systems, and no file is ever changed in place.
 void skip_locks(hid_t access) { H5Pset_file_locking(access, false, true); }
 
 }  // namespace
-
-struct Hdf5File::Array {
-  Array(hid_t file, const std::string& file_name, const std::string& name);
-
-  /// Reads the chunks as they are stored, so that threads can check and copy them side by side.
-  /// False where anything is amiss, which the library then explains.
-  bool read_chunks(Range rows, std::byte* to) const;
-  [[nodiscard]] const std::byte* read_chunk(std::int64_t first_row) const;
-  /// Likewise for an array that lies in one piece.
-  bool read_contiguous(Range rows, std::byte* to) const;
-  void find_contiguous();
-
-  static inline std::int64_t opened = 0;
-  std::int64_t serial = ++opened;
-  std::unique_ptr<Handle> set;
-  std::unique_ptr<Handle> type;
-  Extents extents;
-  std::int64_t row_bytes = 0;
-  bool has_only_checksum = false;
-  std::string missing_filter;  ///< Its name, where this build of HDF5 cannot undo one.
-  /// Where chunks hold whole rows and a checksum, as Lockstep writes them; otherwise 0.
-  std::int64_t plain_chunk_rows = 0;
-  /// Where it lies in one piece in a file on disk, as h5py writes by default; otherwise -1.
-  int descriptor = -1;
-  std::int64_t first_byte = 0;
-};
-
-Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::string& name) {
-  const auto ok = reading(file_name, name);
-  set = std::make_unique<Handle>(ok(H5Dopen2(file, name.c_str(), H5P_DEFAULT)));
-  type = std::make_unique<Handle>(H5Dget_type(*set));
-  const Dimensions all = dimensions_of(Handle(H5Dget_space(*set)));
-  extents.assign(all.begin(), all.end());
-  const Handle layout(H5Dget_create_plist(*set));
-  if (all.empty()) return;
-  if (H5Pget_layout(layout) != H5D_CHUNKED) {
-    find_contiguous();
-    return;
-  }
-  Dimensions chunk(all.size());
-  H5Pget_chunk(layout, static_cast<int>(chunk.size()), chunk.data());
-  row_bytes = static_cast<std::int64_t>(H5Tget_size(*type));
-  for (std::size_t i = 1; i < all.size(); ++i)
-    row_bytes *= static_cast<std::int64_t>(round_up(all[i], chunk[i]));
-  missing_filter = find_missing_filter(layout);
-  has_only_checksum = H5Pget_nfilters(layout) == 1 &&
-                      H5Pget_filter2(layout, 0, nullptr, nullptr, nullptr, 0, nullptr, nullptr) ==
-                          H5Z_FILTER_FLETCHER32;
-  if (has_only_checksum && std::equal(all.begin() + 1, all.end(), chunk.begin() + 1) &&
-      chunk[0] * row_bytes % 2 == 0 && chunk[0] * row_bytes <= 2 * kChunkBytes) {
-    plain_chunk_rows = static_cast<std::int64_t>(chunk[0]);
-    return;
-  }
-  // Reads go down the rows, so the cache must hold all the chunks that a row lies in, and those
-  // that several threads are in. Without that, each small read would unpack them again.
-  constexpr std::size_t kSlots = 10'007;
-  const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
-  H5Pset_chunk_cache(access, kSlots, std::max<std::size_t>(2 * chunk[0] * row_bytes, 32 << 20), 0);
-  set.reset();
-  set = std::make_unique<Handle>(ok(H5Dopen2(file, name.c_str(), access)));
-}
-
-void Hdf5File::Array::find_contiguous() {
-  // A link may have led to another file.
-  const Handle file(H5Iget_file_id(*set));
-  const Handle access(H5Fget_access_plist(file));
-  const haddr_t address = H5Dget_offset(*set);
-  void* handle = nullptr;
-  if (address == HADDR_UNDEF || H5Dget_storage_size(*set) == 0 ||
-      H5Pget_driver(access) != H5FD_SEC2 || H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) < 0)
-    return;
-  descriptor = *static_cast<const int*>(handle);
-  first_byte = static_cast<std::int64_t>(address);
-  row_bytes = std::accumulate(extents.begin() + 1, extents.end(),
-                              static_cast<std::int64_t>(H5Tget_size(*type)), std::multiplies());
-}
-
-bool Hdf5File::Array::read_contiguous(Range rows, std::byte* to) const {
-  const std::int64_t size = rows.size() * row_bytes;
-  return rows.begin >= 0 && rows.end <= extents[0] &&
-         ::pread(descriptor, to, size, first_byte + rows.begin * row_bytes) == size;
-}
-
-const std::byte* Hdf5File::Array::read_chunk(std::int64_t first_row) const {
-  // An array's next read often begins in the chunk that this one ends in.
-  struct Kept {
-    std::pair<std::int64_t, std::int64_t> place;
-    std::vector<std::byte> bytes;
-  };
-  thread_local std::array<Kept, kMostOpenArrays> by_array;
-  auto& [latest, chunk] = by_array.at(serial % kMostOpenArrays);
-  if (latest == std::pair(serial, first_row)) return chunk.data();
-  latest = {};
-  chunk.resize(plain_chunk_rows * row_bytes + sizeof(std::uint32_t));
-  Dimensions offset(extents.size());
-  offset[0] = first_row;
-  {
-    const auto lock = enter_library();
-    hsize_t size = 0;
-    std::uint32_t skipped_filters = 0;
-    if (H5Dget_chunk_storage_size(*set, offset.data(), &size) < 0 || size != chunk.size() ||
-        H5Dread_chunk(*set, H5P_DEFAULT, offset.data(), &skipped_filters, chunk.data()) < 0)
-      return nullptr;
-  }
-  if (!has_right_fletcher32(chunk)) return nullptr;
-  latest = {serial, first_row};
-  return chunk.data();
-}
-
-bool Hdf5File::Array::read_chunks(Range rows, std::byte* to) const {
-  for (std::int64_t first = rows.begin / plain_chunk_rows * plain_chunk_rows; first < rows.end;
-       first += plain_chunk_rows) {
-    const std::byte* chunk = read_chunk(first);
-    if (chunk == nullptr) return false;
-    const Range part{std::max(first, rows.begin), std::min(first + plain_chunk_rows, rows.end)};
-    std::copy_n(chunk + (part.begin - first) * row_bytes, part.size() * row_bytes,
-                to + (part.begin - rows.begin) * row_bytes);
-  }
-  return true;
-}
 
 Hdf5File::Hdf5File(std::shared_ptr<Handle> file, std::string name)
     : file_(std::move(file)), name_(std::move(name)) {}
@@ -423,9 +215,7 @@ bool Hdf5File::has_checksum(const std::string& array) const {
 }
 
 std::int64_t Hdf5File::row_size(const std::string& array) const {
-  const Extents all = extents(array);
-  if (all.empty()) return 1;
-  return std::accumulate(all.begin() + 1, all.end(), std::int64_t{1}, std::multiplies());
+  return open_array(array)->row_size();
 }
 
 void Hdf5File::read_rows(const std::string& array, Element element, Range rows, void* to) const {

@@ -35,10 +35,11 @@ Schedule Agent::schedule_at(int iteration, double progress) const {
   return {iteration, scheduled(network.learning_rate, network.final_learning_rate, progress)};
 }
 
-Tally Agent::await_iteration() {
-  networks_.check_faults();
-  if (curiosity_) curiosity_->model().check_faults();
-  return tally_.take();
+Device::Work Agent::recordable_work() {
+  return [this] {
+    enqueue_iteration();
+    tally_.send({networks_.counts(), curiosity_ ? curiosity_->model().counts() : nullptr});
+  };
 }
 
 std::function<Snapshot()> Agent::keep_model() const {

@@ -38,7 +38,7 @@ class Dqn final : public Agent {
   }
 
   Metrics end_iteration() override {
-    const Tally rollout = await_iteration();
+    const Tally rollout = tally_.take();
     Metrics metrics = market_.play_metrics(rollout);
     metrics.insert(metrics.end(), {{"q_value", rollout.mean(kQValue, settings_.agent.envs)},
                                    {"td_error", rollout.mean(kTdError, settings_.agent.envs)},

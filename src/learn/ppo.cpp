@@ -36,8 +36,7 @@ class Ppo final : public Agent {
       : Agent(inputs, data, {kActions, 1}, longest_minibatch(inputs.settings), kPpoSlots),
         transitions_(device_, blank_rollout(), "rollout"),
         notes_(device_, std::size_t{1} * context().count() * context().steps, "rollout"),
-        advantage_scale_(device_, 1),
-        note_tally_(inputs.backend, kNoteSlots) {}
+        advantage_scale_(device_, 1) {}
 
   void begin_iteration(int iteration, double progress) override {
     Schedule schedule = schedule_at(iteration, progress);
@@ -46,14 +45,13 @@ class Ppo final : public Agent {
   }
 
   Metrics end_iteration() override {
-    const Tally rollout = await_iteration();
-    const Tally notes = note_tally_.take();
+    const Tally tally = tally_.take();
     const int envs = settings_.agent.envs;
-    Metrics metrics = market_.play_metrics(rollout);
-    metrics.insert(metrics.end(), {{"value_loss", rollout.mean(kSquaredAdvantage, envs)},
-                                   {"entropy", notes.mean(kEntropy, envs)},
-                                   {"kl_divergence", notes.mean(kDivergence, envs)},
-                                   {"clip_fraction", notes.mean(kClipped, envs)}});
+    Metrics metrics = market_.play_metrics(tally);
+    metrics.insert(metrics.end(), {{"value_loss", tally.mean(kSquaredAdvantage, envs)},
+                                   {"entropy", tally.mean(kEntropy, envs)},
+                                   {"kl_divergence", tally.mean(kDivergence, envs)},
+                                   {"clip_fraction", tally.mean(kClipped, envs)}});
     return metrics;
   }
 
@@ -82,7 +80,7 @@ class Ppo final : public Agent {
         device_, context().count(),
         EstimateAdvantages{rollout(), context().steps, static_cast<float>(settings_.agent.gamma),
                            static_cast<float>(settings_.ppo.gae_lambda), tally});
-    tally_.sum_over_ranks();
+    tally_.sum_over_ranks(0, kEntropy);
     for_each(device_, 1, ScaleAdvantages{tally, settings_.agent.envs, advantage_scale_.data()});
   }
 
@@ -101,16 +99,15 @@ class Ppo final : public Agent {
         update(static_cast<int>(rows.size()), objective);
       }
     }
-    for_each(device_, context().count(),
-             SumNotes{notes_.span(), context().count(), context().steps, objective.clip,
-                      note_tally_.on_device()});
-    note_tally_.sum_over_ranks();
+    const SumNotes sum_notes{notes_.span(), context().count(), context().steps, objective.clip,
+                             tally_.on_device()};
+    for_each(device_, sum_notes.count(), sum_notes);
+    tally_.sum_over_ranks(kEntropy);
   }
 
   Buffer<Transition> transitions_;
   Buffer<PolicyNote> notes_;
   Buffer<AdvantageScale> advantage_scale_;
-  TallyBuffer note_tally_;
 };
 
 }  // namespace

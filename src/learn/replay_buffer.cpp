@@ -67,7 +67,6 @@ ReplayBuffer::ReplayBuffer(const Backend& backend, const LearnSettings& settings
   tree.groups = groups_.data();
   tree.replay = {entries_.span(), errors_.span(), length, context.steps, context.schedule};
   draw_ = {.arena = context.arena,
-
            .tree = tree,
            .samples = samples_.span(),
            .batch = batch,

@@ -9,6 +9,21 @@ namespace {
 /// The gradient's norm is summed in blocks of this size, whatever the number of threads.
 constexpr int kNormBlock = 1024;
 
+LOCKSTEP_VECTORISED float sum_squares(const AdamW step, int begin, int end) {
+  std::array<float, Matrix::kLine> sums{};
+  for (int first = begin; first < end; first += Matrix::kLine) {
+    for (int i = 0; i < std::min(Matrix::kLine, end - first); ++i)
+      sums[i] += step.gradient(first + i) * step.gradient(first + i);
+  }
+  return std::accumulate(sums.begin(), sums.end(), 0.F);
+}
+
+LOCKSTEP_VECTORISED void apply(const AdamW step, const AdamW::Factors factors, float clip,
+                               Range own) {
+  for (auto i = static_cast<int>(own.begin); i < static_cast<int>(own.end); ++i)
+    step.apply(i, step.read(i), step.gradient(i) * clip, factors);
+}
+
 }  // namespace
 
 CpuNetworks::CpuNetworks(int threads, std::span<const Shape> shapes, FeatureView table)
@@ -43,22 +58,14 @@ void CpuNetworks::collect(std::span<std::int64_t> sums) {
 void CpuNetworks::optimiser_step(const AdamW& step) {
   std::vector<float> squares(divide_up(step.count, kNormBlock));
   parallel_blocks(threads_, std::ssize(squares), [&](int, Range own) {
-    for (auto block = static_cast<int>(own.begin); block < own.end; ++block) {
-      float sum = 0;
-      for (int i = block * kNormBlock; i < std::min((block + 1) * kNormBlock, step.count); ++i) {
-        sum += step.gradient(i) * step.gradient(i);
-      }
-      squares[block] = sum;
-    }
+    for (auto block = static_cast<int>(own.begin); block < own.end; ++block)
+      squares[block] =
+          sum_squares(step, block * kNormBlock, std::min((block + 1) * kNormBlock, step.count));
   });
-  step.count_step();
-  const AdamW::Factors factors =
-      step.factors(step.counts->steps, std::accumulate(squares.begin(), squares.end(), 0.F));
-  parallel_blocks(threads_, step.count, [step, factors](int, Range own) {
-    for (auto i = static_cast<int>(own.begin); i < own.end; ++i) {
-      step.apply(i, step.read(i), step.gradient(i), factors);
-    }
-  });
+  step.count_step(step.counts->steps + 1);
+  const AdamW::Factors factors = step.factors(step.counts->steps, *step.learning_rate);
+  const float clip = step.clip(std::accumulate(squares.begin(), squares.end(), 0.F));
+  parallel_blocks(threads_, step.count, [&](int, Range own) { apply(step, factors, clip, own); });
   load({step.parameters, static_cast<std::size_t>(step.count)});
 }
 

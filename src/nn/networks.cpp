@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "lockstep/core/error.hpp"
 #include "lockstep/device/for_each.hpp"
 
 namespace lockstep {
@@ -63,11 +62,6 @@ void Networks::optimiser_step(int batch_rows, const float* learning_rate) {
                    .weight_decay = static_cast<float>(settings_.weight_decay),
                    .max_norm = static_cast<float>(settings_.max_gradient_norm)};
   with_side(*this, [&](auto& side) { side.optimiser_step(step); });
-}
-
-void Networks::check_faults() const {
-  if (counts_.download()[0].faults == 0) return;
-  throw Diverged("a gradient was NaN or overflowed; try a lower --learning-rate");
 }
 
 Snapshot Networks::save() const {

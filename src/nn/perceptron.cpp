@@ -1,4 +1,5 @@
 #include "lockstep/nn/perceptron.hpp"
+#include "lockstep/core/shard.hpp"
 
 #include <algorithm>
 
@@ -43,7 +44,8 @@ void Pass::set_input(int row, const float* features, const float* extras) {
 }
 
 std::span<float> Pass::output(int row) {
-  return {values_.back().row(row), static_cast<std::size_t>(shape_.outputs)};
+  return {values_.back().row(row),
+          static_cast<std::size_t>(round_up(shape_.outputs, Matrix::kLine))};
 }
 
 void Pass::forward(const Perceptron& network, int rows) {

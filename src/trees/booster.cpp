@@ -118,7 +118,8 @@ void Booster::differentiate() {
                    fmt::format(" (rank {} on {})", rank, world.all_gather(World::host())[rank]));
   }
   // Whole rows never overflow the histograms' 32-bit sums, which is a little faster.
-  scale_ = {unit_for(largest[0]), has_unit_hessians_ ? 1 : unit_for(largest[1])};
+  scale_ = {unit_for(largest[0]), has_unit_hessians_ ? 1 : unit_for(largest[1]),
+            has_unit_hessians_};
   Quantise quantise{rows_, {1 / scale_.gradient, 1 / scale_.hessian}, {}, gradients_.data()};
   for (const int part : {0, 1}) {
     quantise.inverse_loss_scales.at(part) =

@@ -143,7 +143,7 @@ void Grower::grow(std::span<const QuantisedGradient> gradients, GradientScale sc
   if (forest.loss == Loss::kSquaredError) rule.least_gain *= largest_gradient * largest_gradient;
   splits_.clear();
   for (; level.depth < settings_.depth; ++level.depth)
-    split(level, rule, build_histograms(level, gradients.data()));
+    split(level, rule, build_histograms(level, gradients.data(), scale));
 
   std::vector<NodeSplit> splits = splits_.download();
   values_.upload(append_tree({level.depth, splits.data(), level.root}, rule,
@@ -190,8 +190,8 @@ GradientSum Grower::start(int tree, const QuantisedGradient* gradients) {
   return {sums[0], sums[1]};
 }
 
-const GradientSum* Grower::build_histograms(const Level& level,
-                                            const QuantisedGradient* gradients) {
+const GradientSum* Grower::build_histograms(const Level& level, const QuantisedGradient* gradients,
+                                            GradientScale scale) {
   // The last level, which is the widest, falls to the larger buffer.
   const auto of_depth = [&](int depth) {
     return levels_.at((settings_.depth - 1 - depth) % 2).data();
@@ -206,10 +206,11 @@ const GradientSum* Grower::build_histograms(const Level& level,
   matrix_.each_page(true, [&](const Page& page) {
     route_and_list(device_, {page, level, places_.data()}, listed);
     if (page.first_row >= training_.size()) return;
-    add_histograms(device_,
-                   {page, listed, lists, gradients + page.first_row, layout_.tiles(),
-                    tile_offsets_.data(), column_offsets_.data(), layout_.size(), built.data()},
-                   layout_, shared_bytes);
+    add_histograms(
+        device_,
+        {page, listed, lists, gradients + page.first_row, layout_.tiles(), tile_offsets_.data(),
+         column_offsets_.data(), layout_.size(), built.data(), scale.has_unit_hessians},
+        layout_, shared_bytes);
   });
   backend_.sum(as_integers(built));
   if (level.depth > 0) {

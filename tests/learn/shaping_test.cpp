@@ -81,6 +81,7 @@ TEST_P(ShapingTerms, AreAddedToTheRewardAndTalliedApart) {
       expected["diversity_bonus"] += diversity;
     }
   }
+  tally.send();
   const Metrics metrics = field.market.play_metrics(tally.take());
   const std::map<std::string, double> logged(metrics.begin(), metrics.end());
   for (const auto& [name, sum] : expected) {
@@ -100,6 +101,7 @@ TEST_P(ShapingTerms, CuriosityIsTheErrorOfAModelThatLearns) {
     curiosity.reward_and_learn(tally.on_device());
     field.backend.device->copy(std::as_writable_bytes(std::span(traces)),
                                std::as_bytes(field.market.context().shaping.traces));
+    tally.send();
     return tally.take().mean(kCuriosityBonus, kEnvironments);
   };
   // A fresh model predicts 0. The sketch has 51 unit variances over 4, and the account adds little.

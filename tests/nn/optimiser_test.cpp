@@ -46,7 +46,7 @@ TEST_P(Optimiser, ANanInOneRowIsReported) {
   Trainer trainer(open_path(), problem, network_settings());
   trainer.gradient();
   trainer.optimiser_step(20);
-  EXPECT_THROW(trainer.networks.check_faults(), std::runtime_error);
+  EXPECT_GT(trainer.networks.save().get<OptimiserCounts>("counts").at(0).faults, 0);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #ifdef __CUDACC__
 #define LOCKSTEP_HD __host__ __device__ __forceinline__
@@ -20,8 +21,9 @@
 #endif
 
 // Such a function picks AVX-512 or AVX2 when it runs.
-#if defined(__x86_64__) && !defined(__clang__)
-#define LOCKSTEP_VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__CUDACC__)
+#define LOCKSTEP_VECTORISED \
+  [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]]
 #else
 #define LOCKSTEP_VECTORISED
 #endif
@@ -33,8 +35,18 @@ LOCKSTEP_HD float fast_exp(float x) {
 #ifdef __CUDA_ARCH__
   return __expf(x);
 #else
-  // The floor keeps subnormal numbers, which are slow on many CPUs, out of the gradients.
-  return std::exp(std::max(x, -50.F));
+  // Unlike a call of the library, this vectorises. It is 2^n times a series in what is left of x,
+  // good to two units in the last place. The floor keeps subnormal numbers, which are slow on many
+  // CPUs, out of the gradients.
+  constexpr float kRounder = 0x1.8p23F;
+  x = std::clamp(x, -50.F, 88.F);
+  const float rounded = x * std::numbers::log2e_v<float> + kRounder;
+  const float n = rounded - kRounder;
+  const float rest = x - n * 0.693359375F + n * 2.12194440e-4F;
+  float series = 1.F / 5040;
+  for (const float factorial : {720.F, 120.F, 24.F, 6.F, 2.F, 1.F, 1.F})
+    series = series * rest + 1 / factorial;
+  return series * std::bit_cast<float>((std::bit_cast<std::uint32_t>(rounded) + 127) << 23);
 #endif
 }
 

@@ -21,9 +21,7 @@ class Agent : public Learner {
     return streams_bars_ ? "the bars stream from pinned host memory" : "";
   }
   [[nodiscard]] int members_that_fill() const final { return members_that_fill_; }
-  [[nodiscard]] Device::Work recordable_work() final {
-    return [this] { enqueue_iteration(); };
-  }
+  [[nodiscard]] Device::Work recordable_work() final;
   [[nodiscard]] std::function<Snapshot()> keep_model() const final;
   [[nodiscard]] Snapshot save() const override;
   void restore(const Snapshot& saved) override;
@@ -54,10 +52,8 @@ class Agent : public Learner {
     networks_.optimiser_step(settings_.agent.lanes * rows, &context().schedule->learning_rate);
   }
 
-  /// Gives the device the work of one iteration.
+  /// Gives the device the work of one iteration. `tally_.take()` waits for that.
   virtual void enqueue_iteration() = 0;
-  /// Waits for that, and returns the rollout's tally on the host.
-  Tally await_iteration();
 
   Device& device_;
   LearnSettings settings_;

@@ -34,6 +34,7 @@ struct PpoObjective {
     float log_probability = 0;
     float advantage = 0;
     float target = 0;
+    float exploration = 0;  ///< Here, so that no load holds up the loss.
   };
 
   [[nodiscard]] LOCKSTEP_HD int pick(int lane, int row) const {
@@ -50,8 +51,12 @@ struct PpoObjective {
 
   [[nodiscard]] LOCKSTEP_HD Sample sample(int index) const {
     const Transition row = rollout.transitions[index];
-    return {index, row.action, row.log_probability,
-            (row.advantage - advantages->mean) * advantages->scale, row.value + row.advantage};
+    return {index,
+            row.action,
+            row.log_probability,
+            (row.advantage - advantages->mean) * advantages->scale,
+            row.value + row.advantage,
+            context.schedule->exploration};
   }
 
   template <class Row>
@@ -76,9 +81,8 @@ struct PpoObjective {
     const float ratio = fast_exp(log_ratio);
     const bool clipped = sample.advantage >= 0 ? ratio > 1 + clip : ratio < 1 - clip;
     const float push = clipped ? 0 : ratio * sample.advantage;
-    const float exploration = context.schedule->exploration;
     logits.set(kActions, [&](int action, float logit) {
-      const float flatten = exploration * (logit - policy.top - mean_logit);
+      const float flatten = sample.exploration * (logit - policy.top - mean_logit);
       return policy.weight(logit) * share * (push + flatten) - (action == sample.action ? push : 0);
     });
     if (logits.leader() && !notes.empty()) {
@@ -87,39 +91,36 @@ struct PpoObjective {
   }
 };
 
-enum NoteSlot : int { kEntropy, kDivergence, kClipped, kNoteSlots };
-
-/// Tallies one environment's notes.
+/// Tallies the notes of a stretch of one environment's steps. Indices go by [stretch][environment].
 struct SumNotes {
+  static constexpr int kStretch = 16;
+
   std::span<const PolicyNote> notes;
   int environments = 0;
   int steps = 0;
   float clip = 0;
   Tally tally;
 
-  LOCKSTEP_HD void operator()(int environment) const {
+  [[nodiscard]] constexpr int count() const { return divide_up(steps, kStretch) * environments; }
+
+  LOCKSTEP_HD void operator()(int index) const {
     float entropy = 0;
     float divergence = 0;
     float clipped = 0;
-    constexpr int kAhead = 16;
-    for (int first = 0; first < steps; first += kAhead) {
-      std::array<PolicyNote, kAhead> loaded;
-      LOCKSTEP_UNROLL
-      for (int i = 0; i < kAhead; ++i)
-        loaded[i] = notes[std::min(first + i, steps - 1) * environments + environment];
-      LOCKSTEP_UNROLL
-      for (int i = 0; i < kAhead; ++i) {
-        if (first + i >= steps) break;
-        const float change = fast_exp(std::min(loaded[i].log_ratio, 10.F)) - 1;
-        entropy += loaded[i].entropy;
-        divergence += change - loaded[i].log_ratio;
-        clipped += std::abs(change) > clip ? 1 : 0;
-      }
+    const int first = index / environments * kStretch;
+    LOCKSTEP_UNROLL
+    for (int step = first; step < first + kStretch; ++step) {
+      const PolicyNote note =
+          step < steps ? notes[step * environments + index % environments] : PolicyNote{};
+      const float change = fast_exp(std::min(note.log_ratio, 10.F)) - 1;
+      entropy += note.entropy;
+      divergence += change - note.log_ratio;
+      clipped += std::abs(change) > clip ? 1 : 0;
     }
-    const auto count = static_cast<float>(steps);
-    tally.add(kEntropy, entropy / count);
-    tally.add(kDivergence, divergence / count);
-    tally.add(kClipped, clipped / count);
+    const auto all = static_cast<float>(steps);
+    tally.add(kEntropy, entropy / all);
+    tally.add(kDivergence, divergence / all);
+    tally.add(kClipped, clipped / all);
   }
 };
 

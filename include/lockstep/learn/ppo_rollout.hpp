@@ -12,7 +12,15 @@ namespace lockstep {
 
 enum PpoNetwork : int { kActor, kCritic };
 
-enum PpoSlot : int { kAdvantage = kPlaySlots, kSquaredAdvantage, kPpoSlots };
+/// Those from kEntropy on are of the updates, and not of the rollout.
+enum PpoSlot : int {
+  kAdvantage = kPlaySlots,
+  kSquaredAdvantage,
+  kEntropy,
+  kDivergence,
+  kClipped,
+  kPpoSlots
+};
 
 static_assert(2 * kMaxRolloutSteps < 1 << 15, "rows, the spare ones too, are numbered in 16 bits");
 

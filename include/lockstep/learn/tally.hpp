@@ -10,8 +10,8 @@ namespace lockstep {
 using TallyUnits = FixedPoint<24, 20>;
 inline constexpr int kMaxEnvironments = TallyUnits::kMaxTerms;
 
-/// Sums with one term for each environment, in device memory. The last counts terms that were NaN
-/// or too large.
+/// Sums with one term for each environment, whole or in parts, in device memory. The last counts
+/// terms that were NaN or too large.
 struct Tally {
   std::span<std::int64_t> sums;
 

@@ -34,7 +34,6 @@ struct AdamW {
 
   /// What is the same for each parameter in a step.
   struct Factors {
-    float clip;
     float mean_step;
     float variance_scale;
     float kept;
@@ -54,25 +53,28 @@ struct AdamW {
     return {parameters[i], means[i], variances[i]};
   }
 
-  /// Once a step.
-  LOCKSTEP_HD void count_step() const {
-    ++counts->steps;
+  /// Once a step. Steps count from 1.
+  LOCKSTEP_HD void count_step(std::int64_t step) const {
+    counts->steps = step;
+    if (sums[count] == 0) return;
     counts->faults += sums[count];
     sums[count] = 0;
   }
 
-  [[nodiscard]] LOCKSTEP_HD Factors factors(std::int64_t step, float squared_norm) const {
+  [[nodiscard]] LOCKSTEP_HD Factors factors(std::int64_t step, float rate) const {
     const auto steps = static_cast<float>(step);
-    const float norm = std::sqrt(squared_norm);
-    return {norm > max_norm ? max_norm / norm : 1,
-            *learning_rate / -std::expm1(steps * std::log(kBeta1)),
-            1 / -std::expm1(steps * std::log(kBeta2)), 1 - *learning_rate * weight_decay};
+    return {rate / -std::expm1(steps * std::log(kBeta1)), 1 / -std::expm1(steps * std::log(kBeta2)),
+            1 - rate * weight_decay};
   }
 
-  /// Returns the parameter's new value.
-  LOCKSTEP_HD float apply(int i, const Parameter& before, float slope,
-                          const Factors& factors) const {
-    const float g = slope * factors.clip;
+  /// What the gradient is multiplied by.
+  [[nodiscard]] LOCKSTEP_HD float clip(float squared_norm) const {
+    const float norm = std::sqrt(squared_norm);
+    return norm > max_norm ? max_norm / norm : 1;
+  }
+
+  /// Given its clipped gradient `g`, returns the parameter's new value.
+  LOCKSTEP_HD float apply(int i, const Parameter& before, float g, const Factors& factors) const {
     const float mean = kBeta1 * before.mean + (1 - kBeta1) * g;
     const float variance = kBeta2 * before.variance + (1 - kBeta2) * g * g;
     const float change =

@@ -41,10 +41,13 @@ class CpuNetworks {
     // Networks take turns, since one may cost more than another.
     constexpr int kNetworks = Objective::kNetworks;
     parallel_blocks(threads_, std::int64_t{tiles} * kNetworks, [&](int thread, Range jobs) {
+      Tile<Objective> rows;
       for (auto job = static_cast<int>(jobs.begin); job < jobs.end; ++job) {
-        const int tile = job / kNetworks;
-        const Range rows = shard(batch.rows, tiles_per_lane, tile % tiles_per_lane);
-        add_tile(workers_[thread], job % kNetworks, tile / tiles_per_lane, rows, objective);
+        if (const int tile = job / kNetworks; job == jobs.begin || job % kNetworks == 0) {
+          look_up(objective, tile / tiles_per_lane,
+                  shard(batch.rows, tiles_per_lane, tile % tiles_per_lane), rows);
+        }
+        add_tile(workers_[thread], job % kNetworks, rows, objective);
       }
     });
     collect(sums);
@@ -56,6 +59,14 @@ class CpuNetworks {
   struct Worker {
     std::vector<Pass> passes;        ///< By network.
     std::vector<std::int64_t> sums;  ///< As AdamW's.
+  };
+
+  /// Some rows of a batch, as all its networks see them.
+  template <class Objective>
+  struct Tile {
+    int rows = 0;
+    std::array<Input, kTileRows> inputs;
+    std::array<typename Objective::Sample, kTileRows> samples;
   };
 
   void set_input(Pass& pass, int row, const Input& input) const {
@@ -93,21 +104,41 @@ class CpuNetworks {
     }
   }
 
+  /// Each loop is short, so that the processor waits for many rows at once.
   template <class Objective>
-  void add_tile(Worker& worker, int network, int lane, Range own,
+  void look_up(const Objective& objective, int lane, Range own, Tile<Objective>& tile) const {
+    constexpr int kCacheLine = 64;
+    tile.rows = static_cast<int>(own.size());
+    std::array<int, kTileRows> picked{};
+    for (int row = 0; row < tile.rows; ++row)
+      picked[row] = objective.pick(lane, static_cast<int>(own.begin) + row);
+    for (int row = 0; row < tile.rows; ++row) {
+      tile.inputs[row] = objective.input(picked[row]);
+      tile.samples[row] = objective.sample(picked[row]);
+    }
+    for (const Input& input : std::span(tile.inputs).first(tile.rows)) {
+      for (int byte = 0; byte < table_.row_bytes; byte += kCacheLine)
+        __builtin_prefetch(table_.row(input.row) + byte);
+    }
+  }
+
+  template <class Objective>
+  LOCKSTEP_VECTORISED static void differentiate(int network, const Tile<Objective>& tile,
+                                                const Objective& objective, Pass& pass) {
+    for (int row = 0; row < tile.rows; ++row) {
+      HostRow outputs(pass.output(row));
+      objective.differentiate(network, tile.samples[row], outputs);
+    }
+  }
+
+  template <class Objective>
+  void add_tile(Worker& worker, int network, const Tile<Objective>& tile,
                 const Objective& objective) const {
     Pass& pass = worker.passes[network];
-    const auto rows = static_cast<int>(own.size());
-    std::array<int, kTileRows> picked{};
-    for (int row = 0; row < rows; ++row) {
-      picked[row] = objective.pick(lane, static_cast<int>(own.begin) + row);
-    }
-    for (int row = 0; row < rows; ++row) set_input(pass, row, objective.input(picked[row]));
+    const int rows = tile.rows;
+    for (int row = 0; row < rows; ++row) set_input(pass, row, tile.inputs[row]);
     pass.forward(networks_[network], rows);
-    for (int row = 0; row < rows; ++row) {
-      HostRow outputs(pass.output(row));
-      objective.differentiate(network, objective.sample(picked[row]), outputs);
-    }
+    differentiate(network, tile, objective, pass);
     if (!pass.backward(networks_[network], rows,
                        std::span(worker.sums).subspan(offsets_[network]))) {
       ++worker.sums.back();

@@ -84,8 +84,8 @@ class Networks {
   /// One step along the mean gradient of `batch_rows` rows. The rate is read in device memory.
   void optimiser_step(int batch_rows, const float* learning_rate);
 
-  /// Throws, on all ranks alike, if any gradient so far was NaN or too large.
-  void check_faults() const;
+  /// In device memory, and the same on all ranks.
+  [[nodiscard]] const OptimiserCounts* counts() const { return counts_.data(); }
 
   [[nodiscard]] Snapshot save() const;
   void restore(const Snapshot& saved);

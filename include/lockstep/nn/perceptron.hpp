@@ -37,6 +37,7 @@ class Pass {
 
   void set_input(int row, const float* features, const float* extras);
   void forward(const Perceptron& network, int rows);
+  /// Padded to whole lines, as a HostRow takes it.
   [[nodiscard]] std::span<float> output(int row);
 
   /// With d loss / d outputs in place of the outputs, adds the gradient of the rows' total loss to

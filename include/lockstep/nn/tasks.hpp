@@ -24,10 +24,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "lockstep/core/fixed_point.hpp"
+#include "lockstep/core/shard.hpp"
+#include "lockstep/nn/matrix.hpp"
 
 namespace lockstep {
 
@@ -62,6 +66,7 @@ inline constexpr int kMaxLanes = 4096;
 inline constexpr int kMaxBatchRows = 1 << 21;
 
 /// A Row on the CPU. Each method covers the first `count` columns, and calls `f(column, value)`.
+/// The values are padded to whole lines, which go through `f` side by side.
 class HostRow {
  public:
   explicit HostRow(std::span<float> values) : values_(values) {}
@@ -69,7 +74,11 @@ class HostRow {
   [[nodiscard]] static bool leader() { return true; }
   [[nodiscard]] float at(int column) const { return values_[column]; }
 
-  [[nodiscard]] float max(int count) const { return values_[argmax(count)]; }
+  [[nodiscard]] float max(int count) const {
+    return combine(
+        count, -INFINITY, [](int, float value) { return value; },
+        [](float a, float b) { return std::max(a, b); });
+  }
 
   /// The first of equals.
   [[nodiscard]] int argmax(int count) const {
@@ -78,9 +87,7 @@ class HostRow {
 
   template <class F>
   [[nodiscard]] float sum(int count, F f) const {
-    float total = 0;
-    for (int column = 0; column < count; ++column) total += f(column, values_[column]);
-    return total;
+    return combine(count, 0, f, std::plus());
   }
 
   /// The column at which a running sum of `f`, in an order of the row's choosing, passes `level`.
@@ -96,11 +103,37 @@ class HostRow {
   /// Later columns become 0.
   template <class F>
   void set(int count, F f) {
-    for (int column = 0; column < count; ++column) values_[column] = f(column, values_[column]);
-    std::ranges::fill(values_.subspan(count), 0.F);
+    for (int first = 0; first < count; first += kLine) {
+      Line line;
+      for (int i = 0; i < kLine; ++i) {
+        const float value = f(first + i, values_[first + i]);
+        line[i] = first + i < count ? value : 0;
+      }
+      std::ranges::copy(line, &values_[first]);
+    }
+    std::ranges::fill(values_.subspan(round_up(count, kLine)), 0.F);
   }
 
  private:
+  static constexpr int kLine = Matrix::kLine;
+  using Line = std::array<float, kLine>;
+
+  /// Down the lines, and then by halves across them.
+  template <class F, class Join>
+  [[nodiscard]] float combine(int count, float none, F f, Join join) const {
+    Line line;
+    line.fill(none);
+    for (int first = 0; first < count; first += kLine) {
+      for (int i = 0; i < kLine; ++i) {
+        const float term = f(first + i, values_[first + i]);
+        line[i] = join(line[i], first + i < count ? term : none);
+      }
+    }
+    for (int i = 0; i < kLine / 2; ++i) line[i] = join(line[i], line[i + kLine / 2]);
+    for (int i = 0; i < kLine / 4; ++i) line[i] = join(line[i], line[i + kLine / 4]);
+    return join(join(line[0], line[2]), join(line[1], line[3]));
+  }
+
   std::span<float> values_;
 };
 

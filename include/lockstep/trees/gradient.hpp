@@ -31,6 +31,7 @@ struct alignas(16) GradientSum {
 struct GradientScale {
   double gradient = 1;
   double hessian = 1;
+  bool has_unit_hessians = false;  ///< Each row's is the integer 1.
 };
 
 }  // namespace lockstep

@@ -50,7 +50,8 @@ class Grower {
  private:
   void choose_columns(int tree);
   GradientSum start(int tree, const QuantisedGradient* gradients);
-  const GradientSum* build_histograms(const Level& level, const QuantisedGradient* gradients);
+  const GradientSum* build_histograms(const Level& level, const QuantisedGradient* gradients,
+                                      GradientScale scale);
   void split(const Level& level, const SplitRule& rule, const GradientSum* histograms);
 
   const Backend& backend_;

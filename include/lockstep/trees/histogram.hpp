@@ -21,6 +21,7 @@ struct HistogramJob {
   const int* column_offsets = nullptr;
   int size = 0;
   GradientSum* histograms = nullptr;
+  bool has_unit_hessians = false;
 
   /// Where an entry of a sparse page has its bin, or a negative number.
   [[nodiscard]] constexpr int bin_of(std::uint32_t entry, int bin_stride) const {

@@ -18,14 +18,16 @@ struct ForEachKernel {
 
   __device__ __forceinline__ void operator()() const {
     await_previous_kernel();
-    const int index = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
+    const int index = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
     if (index < count) operation(index);
   }
 };
 
 template <class Operation>
 void gpu_for_each(Device& device, int count, const Operation& operation) {
-  Grid grid{dim3(divide_up(count, kForEachThreads)), kForEachThreads};
+  // Few items are spread over all multiprocessors, since each may be a long loop through memory.
+  const int threads = std::clamp(divide_up(count, cuda(device).units()), 1, kForEachThreads);
+  Grid grid{dim3(divide_up(count, threads)), threads};
   if (count > kManyItems) grid.carveout = kMostCache;
   launch_member(device, grid, ForEachKernel<Operation>{count, operation});
 }

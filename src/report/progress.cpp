@@ -61,20 +61,21 @@ std::string Progress::pace(const StudyProgress& progress) const {
 
 void Progress::report(const StudyProgress& progress, const std::string& lines) {
   if (silent_ || progress.done <= shown_) return;
-  std::string figures;
+  std::string training;
+  std::string validation;
   std::istringstream stream(progress.members == 1 ? lines : "");
   for (std::string text; std::getline(stream, text);) {
     const Json line = Json::parse(text);
-    figures = "  training " + headline(std::next(line.find("steps")));
+    training = "  training " + headline(std::next(line.find("steps")));
     if (has(line, "validation"))
-      figures += validation_ = "  validation " + headline(line.at("validation").begin());
+      validation = validation_ = "  validation " + headline(line.at("validation").begin());
   }
   const bool is_last = progress.done >= progress.all;
   const std::int64_t before = std::exchange(shown_, progress.done);
   if (!as_bar_) {
     const std::int64_t every = divide_up(progress.all, kLines);
     if (is_last || progress.done / every > before / every)
-      fmt::print(stderr, "iteration {}{}\n", pace(progress), figures);
+      fmt::print(stderr, "iteration {}{}{}\n", pace(progress), training, validation);
     return;
   }
   if (!is_last && since_drawn_ && since_drawn_->seconds() < kRedrawSeconds) return;

@@ -12,6 +12,8 @@ namespace {
 
 /// Between a study's reports, which also tell a rank to stop.
 constexpr double kReportSeconds = 0.2;
+/// Waking a writer after each of the shortest iterations would leave the GPU idle.
+constexpr double kLoneReportSeconds = 0.01;
 constexpr std::chrono::milliseconds kAskAgainAfter{5};
 
 /// Calls `body` for each index on a thread of its own, the first on this one. Unlike those of
@@ -262,7 +264,8 @@ void Worker::train(std::size_t slot, Group group, const Handout& handout, std::s
     }
     // Where another rank of the team has been signalled, the root hears of it here.
     if (stops && !stops_ && link_ != nullptr) link_->stop(Link::Stop::kSignal);
-    const bool is_due = !plan_.is_study() || since_report.seconds() > kReportSeconds;
+    const bool is_due =
+        since_report.seconds() > (plan_.is_study() ? kReportSeconds : kLoneReportSeconds);
     if (post(group, !is_due)) stops_ = true;
     if (is_due) since_report = {};
     timings.add_rate(static_cast<double>(steps) / turn.seconds());

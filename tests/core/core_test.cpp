@@ -13,6 +13,17 @@
 namespace lockstep {
 namespace {
 
+TEST(FastExp, IsWithinTwoUnitsInTheLastPlace) {
+  for (int i = -50'000; i <= 88'000; ++i) {
+    const float x = static_cast<float>(i) / 1000;
+    ASSERT_NEAR(fast_exp(x) / std::exp(double{x}), 1, 2 * std::numeric_limits<float>::epsilon())
+        << x;
+  }
+  EXPECT_EQ(fast_exp(0), 1);
+  EXPECT_EQ(fast_exp(-INFINITY), fast_exp(-50));
+  EXPECT_TRUE(std::isnan(fast_exp(NAN)));
+}
+
 TEST(Random, MatchesPhiloxsPublishedAnswer) {
   EXPECT_THAT(random_words(0, Purpose{0}, 0, 0),
               testing::ElementsAre(0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8));

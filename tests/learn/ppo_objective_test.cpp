@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <numbers>
+
+#include "lockstep/learn/tally_buffer.hpp"
 #include "support/paths.hpp"
 #include "support/ppo_problem.hpp"
 
@@ -16,6 +19,29 @@ TEST(PpoGradient, AgreesWithFiniteDifferences) {
         problem.shapes, widened(problem.parameters), Trainer(open_cpu(), problem).gradient(),
         [&](const std::vector<double>& at) { return problem.loss(at); });
     EXPECT_LT(error, 1e-4) << shape.hidden;
+  }
+}
+
+class PpoNotes : public OnEachPath {};
+LOCKSTEP_ON_PATHS(PpoNotes, "cpu", "general");
+
+// The first of three environments doubles its action's probability at each of 37 steps.
+TEST_P(PpoNotes, AreMeansOverAllSteps) {
+  const Backend backend = open_path();
+  std::vector<PolicyNote> notes;
+  for (int step = 0; step < 37; ++step)
+    notes.insert(notes.end(),
+                 {{std::numbers::ln2_v<float>, 1}, {0, 2}, {0, static_cast<float>(step)}});
+  const Buffer on_device(*backend.device, notes);
+  TallyBuffer tally(backend, kPpoSlots);
+  const SumNotes sum{on_device.span(), 3, 37, 0.2F, tally.on_device()};
+  for (int iteration = 0; iteration < 2; ++iteration) {
+    for_each(*backend.device, sum.count(), sum);
+    tally.send();
+    const Tally sums = tally.take();
+    EXPECT_NEAR(sums.mean(kEntropy, 3), (1 + 2 + 18) / 3.0, 1e-5);
+    EXPECT_NEAR(sums.mean(kDivergence, 3), (1 - std::numbers::ln2) / 3, 1e-5);
+    EXPECT_NEAR(sums.mean(kClipped, 3), 1 / 3.0, 1e-5);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "lockstep/learn/tally_buffer.hpp"
 #include "support/paths.hpp"
 #include "support/ppo_problem.hpp"
 
@@ -46,7 +47,9 @@ TEST_P(Optimiser, ANanInOneRowIsReported) {
   Trainer trainer(open_path(), problem, network_settings());
   trainer.gradient();
   trainer.optimiser_step(20);
-  EXPECT_GT(trainer.networks.save().get<OptimiserCounts>("counts").at(0).faults, 0);
+  TallyBuffer tally(trainer.backend(), 0);
+  tally.send({nullptr, trainer.networks.counts()});
+  EXPECT_THROW(std::ignore = tally.take(), Diverged);
 }
 
 }  // namespace

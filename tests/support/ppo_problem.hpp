@@ -104,6 +104,8 @@ class Trainer {
   std::vector<double> gradient() { return gradient_values(gradient({0, shape_.batch.lanes})); }
   void optimiser_step(int rows) { networks.optimiser_step(rows, &schedule_.data()->learning_rate); }
 
+  [[nodiscard]] const Backend& backend() const { return backend_; }
+
  private:
   Backend backend_;
   Case shape_;

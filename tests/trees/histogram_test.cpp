@@ -17,8 +17,10 @@ class Histograms {
  public:
   static constexpr int kLists = 4;  // The third is empty.
 
-  Histograms(Backend backend, const MadeTable& table, const std::vector<int>& columns)
+  Histograms(Backend backend, const MadeTable& table, const std::vector<int>& columns,
+             bool has_unit_hessians = false)
       : table_(table),
+        has_unit_hessians_(has_unit_hessians),
         backend_(std::move(backend)),
         cuts_(find_cuts(backend_, table.source(), std::vector{0, 1}, kMaxBins)),
         layout_(cuts_, columns, 4, backend_.device->is_gpu()),
@@ -30,7 +32,8 @@ class Histograms {
     Dice dice(2);
     for (int row = 0; row < table.rows(); ++row) {
       const int size = row % 10 == 0 ? 2'000'000'000 : 1 << kGradientBits;
-      gradients_.push_back({dice.below(size) - size / 4 * 3, dice.below(size)});
+      gradients_.push_back(
+          {dice.below(size) - size / 4 * 3, has_unit_hessians ? 1 : dice.below(size)});
       lists_.at(std::array{0, 0, 0, 1, 3, 3, kLists}.at(dice.below(7))).push_back(row);
     }
   }
@@ -59,7 +62,8 @@ class Histograms {
                       tile_offsets.data(),
                       column_offsets.data(),
                       layout_.size(),
-                      sums.data()},
+                      sums.data(),
+                      has_unit_hessians_},
                      layout_, shared_kibibytes << 10);
     });
     return sums.download();
@@ -88,6 +92,7 @@ class Histograms {
 
  private:
   const MadeTable& table_;
+  bool has_unit_hessians_;
   Backend backend_;
   Cuts cuts_;
   HistogramLayout layout_;
@@ -131,6 +136,19 @@ LOCKSTEP_ON_PATHS(Histogram, "cpu", "general");
 TEST_P(Histogram, OfDenseRowsEqualsAPlainLoops) { expect_plain_sums(0.1, "dense bins in memory"); }
 TEST_P(Histogram, OfSparseRowsEqualsAPlainLoops) {
   expect_plain_sums(0.85, "sparse bins in memory");
+}
+
+// The first list is longer than a packed count can hold, and the first column has few bins.
+TEST_P(Histogram, OfUnitHessiansEqualsAPlainLoops) {
+  const MadeTable table = mixed_table(170'000, 11, 0);
+  std::vector<int> columns(11);
+  std::iota(columns.begin(), columns.end(), 0);
+  Histograms histograms(open_path(), table, columns, true);
+  const std::vector<GradientSum> sums = histograms.build(64);
+  for (int i = 0; i < Histograms::kLists * 11; ++i) {
+    for (int bin = 0; const GradientSum& sum : histograms.plain_loop(i / 11, i % 11))
+      ASSERT_EQ(sums[histograms.index_of(i / 11, i % 11, bin++)], sum) << i;
+  }
 }
 
 TEST_P(Histogram, OfACategoryEqualsThatOfItsOneHotColumn) {

@@ -135,12 +135,21 @@ struct Bootstrap : SingleStep {
     return context.input(samples[index].next);
   }
 
-  template <class Row>
-  [[nodiscard]] LOCKSTEP_HD static float read(int /*cue*/, const Row& online, const Row& target) {
-    return q_value(target, online.argmax(kActions));
+  struct Cue {
+    float reward = 0;
+    float discount = 0;
+  };
+
+  [[nodiscard]] LOCKSTEP_HD Cue cue(Item index, int /*turn*/) const {
+    return {samples[index].reward, samples[index].discount};
   }
-  LOCKSTEP_HD void advance(Item index, int /*turn*/, float value) const {
-    targets[index] = samples[index].reward + samples[index].discount * value;
+
+  template <class Row>
+  [[nodiscard]] LOCKSTEP_HD static float read(Cue cue, const Row& online, const Row& target) {
+    return cue.reward + cue.discount * q_value(target, online.argmax(kActions));
+  }
+  LOCKSTEP_HD void advance(Item index, int /*turn*/, float target) const {
+    targets[index] = target;
   }
 };
 

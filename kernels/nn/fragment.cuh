@@ -94,14 +94,6 @@ LOCKSTEP_DEVICE T unhoisted(T value) {
   return value;
 }
 
-/// Makes the compiler work a tile out here. It would else keep the floats that it comes from, in
-/// twice the registers.
-LOCKSTEP_DEVICE Fragment pinned(Fragment tile) {
-  LOCKSTEP_UNROLL
-  for (Word& word : tile.block) word = unhoisted(word);
-  return tile;
-}
-
 /// Each thread gives the address of row t % 16, columns from 8 (t / 16) on.
 LOCKSTEP_DEVICE Fragment load_shared(SharedAddress row) {
   Fragment tile;

@@ -172,7 +172,7 @@ class BlockRows {
   LOCKSTEP_DEVICE void find_deltas(wgmma::Panels values, const float (&sums)[8 * kTiles],
                                    Fragment (&deltas)[kTiles]) const {
     LOCKSTEP_UNROLL
-    for (int j = 0; j < kTiles; ++j) deltas[j] = pinned(narrow(sums + 8 * j));
+    for (int j = 0; j < kTiles; ++j) deltas[j] = narrow(sums + 8 * j);
     const int tile = row_tile();
     LOCKSTEP_UNROLL
     for (int j = 0; j < kTiles; ++j)

@@ -127,7 +127,7 @@ struct EstimateAdvantages {
 
   LOCKSTEP_HD void operator()(int environment) const {
     // The recurrence is serial but its loads are not, so they are made several rows at a time.
-    constexpr int kAhead = 16;
+    constexpr int kAhead = 32;
     float advantage = 0;
     float later_value = 0;
     float sum = 0;

@@ -7,6 +7,7 @@ policy's log return over five markets.
 
 import itertools
 import json
+import os
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,11 +15,14 @@ from program import Lockstep, make_parser, opened
 
 KINDS = {"weak": "--edge 0.37", "switching": "--edge 0.68 --kind switching"}
 MARKETS = range(1, 6)
+SHAPING = ["--barrier-bonus 0.1", "--diversity 0.05", "--curiosity 0.05"]
 ROWS = [
     "--algo ppo",
     "--algo ppo --weight-decay 0 --clip 0.2",
+    *(f"--algo ppo {term}" for term in SHAPING),
     "--algo dqn",
     "--algo dqn --weight-decay 0",
+    *(f"--algo dqn {term}" for term in SHAPING),
     "--algo gbdt",
     "--algo gbdt --depth 6 --eta 0.3 --min-child-weight 1 --subsample 1 --colsample-bytree 1",
 ]
@@ -44,6 +48,8 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="runs side by side")
     parser.add_argument("rows", nargs="*", default=ROWS)
     args = parser.parse_args()
+    # Runs side by side must not spin while they wait for a core.
+    os.environ["OMP_WAIT_POLICY"] = "passive"
     with opened(args) as lockstep, ThreadPoolExecutor(args.jobs) as pool:
         cases = list(itertools.product(KINDS, MARKETS))
         list(pool.map(lambda case: make_markets(lockstep, *case), cases))

@@ -11,7 +11,7 @@ import pytest
 VERSIONS = sorted(
     path for path in (Path(__file__).parents[1] / "released").iterdir() if path.is_dir()
 )
-pytestmark = pytest.mark.parametrize("algo", ["ppo", "dqn", "gbdt"])
+each_learner = pytest.mark.parametrize("algo", ["ppo", "dqn", "gbdt"])
 
 
 @pytest.fixture(params=VERSIONS, ids=lambda path: path.name, autouse=True)
@@ -31,6 +31,7 @@ def metrics_of(lockstep, run):
     return pd.json_normalize([json.loads(line) for line in lines])
 
 
+@each_learner
 def test_a_finished_run_opens(lockstep, algo):
     run = f"{algo}-finished"
     then = lockstep.inspect(run)
@@ -44,6 +45,7 @@ def test_a_finished_run_opens(lockstep, algo):
     assert lockstep.fingerprint(run) == then["fingerprint"]
 
 
+@each_learner
 def test_a_stopped_run_resumes_on_two_ranks(lockstep, algo):
     run = f"{algo}-halfway"
     assert (
@@ -58,6 +60,7 @@ def test_a_stopped_run_resumes_on_two_ranks(lockstep, algo):
         assert lockstep.fingerprint(run) == lockstep.fingerprint("gbdt-finished")
 
 
+@each_learner
 def test_other_data_or_stray_files_cost_a_stored_run_nothing(lockstep, algo):
     run = f"{algo}-halfway"
     (lockstep.folder / run / "members").mkdir(exist_ok=True)
@@ -79,3 +82,27 @@ def test_other_data_or_stray_files_cost_a_stored_run_nothing(lockstep, algo):
     assert lockstep.contents(f"{algo}-finished") == before
     lockstep.must(f"train --resume --out {run} --at-once 2")
     assert_predicts_as_then(lockstep, run, algo)
+
+
+@pytest.mark.parametrize("run", ["portfolio-finished", "portfolio-halfway"])
+@pytest.mark.parametrize(
+    "released",
+    [path for path in VERSIONS if (path / "panel.h5").exists()],
+    ids=lambda path: path.name,
+    indirect=True,
+)
+def test_a_portfolio_study_keeps_its_recipe_costs_and_surrogates(lockstep, run):
+    then = lockstep.inspect("portfolio-finished")
+    again = json.loads(lockstep.must(f"backtest {run} --data panel.h5 --window test --json"))
+    assert again["test"]["total_return"] == pytest.approx(then["test"]["total_return"])
+    lockstep.must(f"train --resume --out {run}", ranks=2)
+    now = lockstep.inspect(run)
+    assert now["fingerprint"] == then["fingerprint"]
+    assert now["test"]["total_return"] == pytest.approx(then["test"]["total_return"])
+    assert now["luck"]["sharpes"] == pytest.approx(then["luck"]["sharpes"])
+    lockstep.must(
+        f"predict {run} --bars panel.h5 --last --holdings holdings.csv --cash 10000 -o now.csv"
+    )
+    pd.testing.assert_frame_equal(
+        *(pd.read_csv(lockstep.folder / name) for name in ("now.csv", "orders.csv"))
+    )

@@ -42,6 +42,7 @@ LOCKSTEP_HD float fast_exp(float x) {
   x = std::clamp(x, -50.F, 88.F);
   const float rounded = x * std::numbers::log2e_v<float> + kRounder;
   const float n = rounded - kRounder;
+  // NOLINTNEXTLINE(modernize-use-std-numbers): ln 2 in two parts, the first so short as to be exact
   const float rest = x - n * 0.693359375F + n * 2.12194440e-4F;
   float series = 1.F / 5040;
   for (const float factorial : {720.F, 120.F, 24.F, 6.F, 2.F, 1.F, 1.F})

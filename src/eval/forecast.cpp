@@ -31,10 +31,10 @@ double correlation(std::span<const double> x, std::span<const double> y) {
 /// The rows of one time that have a signal.
 class Section {
  public:
-  Section(const Forecast& forecast, std::span<const double> signals, std::int64_t place)
-      : forecast_(forecast) {
-    for (const Timeline::Row row : forecast.sections().timeline().at(place)) {
-      if (std::isnan(signals[row.position]) || !forecast.decides(place, row)) continue;
+  Section(const ForwardReturns& returns, std::span<const double> signals, std::int64_t place)
+      : returns_(returns) {
+    for (const Timeline::Row row : returns.sections().timeline().at(place)) {
+      if (std::isnan(signals[row.position]) || !returns.decides(place, row)) continue;
       rows_.push_back(row);
       signals_.push_back(signals[row.position]);
     }
@@ -46,7 +46,7 @@ class Section {
     paired_.clear();
     outcomes_.clear();
     for (std::size_t i = 0; i < rows_.size(); ++i) {
-      const double outcome = forecast_.outcome(rows_[i], horizon);
+      const double outcome = returns_.outcome(rows_[i], horizon);
       if (std::isnan(outcome)) continue;
       paired_.push_back(signals_[i]);
       outcomes_.push_back(outcome);
@@ -69,7 +69,7 @@ class Section {
   }
 
  private:
-  const Forecast& forecast_;
+  const ForwardReturns& returns_;
   std::vector<Timeline::Row> rows_;
   std::vector<double> signals_;
   std::vector<double> ranks_;
@@ -78,12 +78,12 @@ class Section {
   std::vector<double> outcomes_;
 };
 
-void add_time(Information& sums, const Forecast& forecast, std::span<const double> signals,
+void add_time(Information& sums, const ForwardReturns& returns, std::span<const double> signals,
               std::int64_t place, bool in_detail) {
-  const Timeline& timeline = forecast.sections().timeline();
+  const Timeline& timeline = returns.sections().timeline();
   if (timeline.at(place).size() < 2) return;
-  Section section(forecast, signals, place);
-  const double rank_ic = section.pair_at(forecast.horizon());
+  Section section(returns, signals, place);
+  const double rank_ic = section.pair_at(returns.horizon());
   sums.rank_ic.add(rank_ic);
   sums.ic.add(section.ic());
   if (!in_detail) return;
@@ -92,12 +92,12 @@ void add_time(Information& sums, const Forecast& forecast, std::span<const doubl
     sums.rank_ics.push_back({static_cast<double>(timeline.times()[place]), rank_ic});
   }
   for (std::size_t i = 0; const int horizon : Information::kHorizons)
-    sums.by_horizon.at(i++).add(horizon == forecast.horizon() ? rank_ic : section.pair_at(horizon));
+    sums.by_horizon.at(i++).add(horizon == returns.horizon() ? rank_ic : section.pair_at(horizon));
 }
 
 }  // namespace
 
-Forecast::Forecast(const CrossSections& sections, Horizon horizon, int threads)
+ForwardReturns::ForwardReturns(const CrossSections& sections, Horizon horizon, int threads)
     : sections_(sections), horizon_(horizon.bars), prices_(sections.venue().parts.size()) {
   const Venue& venue = sections.venue();
   const int reach = std::max(horizon.bars, Information::kHorizons.back());
@@ -113,7 +113,7 @@ Forecast::Forecast(const CrossSections& sections, Horizon horizon, int threads)
   });
 }
 
-bool Forecast::decides(std::int64_t place, Timeline::Row row) const {
+bool ForwardReturns::decides(std::int64_t place, Timeline::Row row) const {
   const Venue& venue = sections_.venue();
   return sections_.is_eligible(row) &&
          (venue.has_one_account() ? place + 1 < sections_.timeline().size()
@@ -141,14 +141,14 @@ void Information::add(const Information& later) {
   std::ranges::copy(later.rank_ics, std::back_inserter(rank_ics));
 }
 
-Information measure_information(const Forecast& forecast, std::span<const double> signals,
+Information measure_information(const ForwardReturns& returns, std::span<const double> signals,
                                 bool in_detail, int threads) {
-  const std::int64_t times = forecast.sections().timeline().size();
+  const std::int64_t times = returns.sections().timeline().size();
   std::vector<Information> parts(divide_up(times, kTimesInATask));
   parallel_items(threads, std::ssize(parts), [&](std::int64_t task) {
     const std::int64_t first = task * kTimesInATask;
     for (std::int64_t place = first; place < std::min(first + kTimesInATask, times); ++place)
-      add_time(parts[task], forecast, signals, place, in_detail);
+      add_time(parts[task], returns, signals, place, in_detail);
   });
   Information all;
   for (const Information& part : parts) all.add(part);

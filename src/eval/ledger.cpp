@@ -65,18 +65,18 @@ void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
 
 void Ledger::add_forecast(const Test& test, const CrossSections& sections,
                           const SharedArray<double>& truth, LedgerListener* listener, int threads) {
-  const Forecast forecast(sections, test.horizon, threads);
+  const ForwardReturns returns(sections, test.horizon, threads);
   const SharedArray<double> signals = mean_signals(test.members);
   if (listener != nullptr)
-    listener->on_forecast(static_cast<int>(folds.size()) - 1, forecast, signals);
+    listener->on_forecast(static_cast<int>(folds.size()) - 1, returns, signals);
   if (test.venue.data.symbols().size() == 1) return;
   Information& own = folds.back().information =
-      measure_information(forecast, signals, true, threads);
+      measure_information(returns, signals, true, threads);
   (information ? *information : information.emplace()).add(own);
   own.rank_ics = {};
   if (!truth.empty()) {
     (true_information ? *true_information : true_information.emplace())
-        .add(measure_information(forecast, truth, false, threads));
+        .add(measure_information(returns, truth, false, threads));
   }
 }
 

@@ -21,8 +21,8 @@ std::vector<Validated> trade_portfolios(const Venue& venue, const SharedArray<do
       for (const BarResult& bar : block.results[0]) running[i].add(bar);
     });
   }
-  const Forecast forecast(sections, ways[0].horizon(), threads);
-  const double rank_ic = measure_information(forecast, signals, false, threads).rank_ic.mean();
+  const ForwardReturns returns(sections, ways[0].horizon(), threads);
+  const double rank_ic = measure_information(returns, signals, false, threads).rank_ic.mean();
   std::vector<Validated> results;
   for (std::size_t i = 0; i < ways.size(); ++i) {
     ValidationScore score = score_of(running[i].result(venue.window.bars_per_year));

@@ -103,31 +103,32 @@ void LedgerFiles::stamp(std::string& out, std::int64_t time) const {
 }
 
 /// A row has its bar's own stamp, so that the file joins the user's bars.
-void LedgerFiles::add_predictions(std::string& out, const Forecast& forecast,
+void LedgerFiles::add_predictions(std::string& out, const ForwardReturns& returns,
                                   std::span<const double> signals, std::int64_t place) const {
-  const CrossSections& sections = forecast.sections();
+  const CrossSections& sections = returns.sections();
   const bool is_staggered = data_.calendar().is_staggered();
   std::string time = time_field(sections.timeline().times()[place]);
   for (const Timeline::Row row : sections.timeline().at(place)) {
-    if (!forecast.decides(place, row)) continue;
+    if (!returns.decides(place, row)) continue;
     if (const std::int64_t index = sections.index_of(row); is_staggered)
       time = time_field(data_.times({index, index + 1})[0]);
     append(out, FMT_COMPILE("{},{},{},{},"), time,
            symbols_[sections.venue().parts[row.part].symbol].field, fold_, signals[row.position]);
-    if (const double outcome = forecast.outcome(row, forecast.horizon()); !std::isnan(outcome))
+    if (const double outcome = returns.outcome(row, returns.horizon()); !std::isnan(outcome))
       append(out, FMT_COMPILE("{}"), outcome);
     out += '\n';
   }
 }
 
-void LedgerFiles::on_forecast(int fold, const Forecast& forecast, std::span<const double> signals) {
+void LedgerFiles::on_forecast(int fold, const ForwardReturns& returns,
+                              std::span<const double> signals) {
   fold_ = fold + 1;
-  const Timeline& timeline = forecast.sections().timeline();
+  const Timeline& timeline = returns.sections().timeline();
   for (Range places; predictions_ && places.end < timeline.size(); places.begin = places.end) {
     for (std::size_t rows = 0; rows < kRowsInABatch && places.end < timeline.size();)
       rows += timeline.at(places.end++).size();
     predictions_->write(places.size(), [&](std::string& out, std::size_t i) {
-      add_predictions(out, forecast, signals, places.begin + static_cast<std::int64_t>(i));
+      add_predictions(out, returns, signals, places.begin + static_cast<std::int64_t>(i));
     });
   }
 }

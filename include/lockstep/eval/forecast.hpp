@@ -14,11 +14,11 @@ struct Horizon {
   bool from_close = false;  ///< From the deciding close, and not from the next open.
 };
 
-/// One window's signals and outcomes.
-class Forecast {
+/// The outcomes that one window's signals are scored against.
+class ForwardReturns {
  public:
   /// It refers to the sections. Outcomes may reach past the window.
-  Forecast(const CrossSections& sections, Horizon horizon, int threads);
+  ForwardReturns(const CrossSections& sections, Horizon horizon, int threads);
 
   [[nodiscard]] const CrossSections& sections() const { return sections_; }
   [[nodiscard]] int horizon() const { return horizon_; }
@@ -67,7 +67,7 @@ struct Information {
 };
 
 /// `signals` are by position, with NaN for none.
-Information measure_information(const Forecast& forecast, std::span<const double> signals,
+Information measure_information(const ForwardReturns& returns, std::span<const double> signals,
                                 bool in_detail, int threads);
 
 }  // namespace lockstep

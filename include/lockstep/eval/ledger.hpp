@@ -52,7 +52,8 @@ class LedgerListener {
   /// Whether to work out the outcomes for it, where nothing else needs them.
   [[nodiscard]] virtual bool wants_forecasts() const = 0;
   /// Before the fold's blocks, where its members have signals. These are their mean.
-  virtual void on_forecast(int fold, const Forecast& forecast, std::span<const double> signals) = 0;
+  virtual void on_forecast(int fold, const ForwardReturns& returns,
+                           std::span<const double> signals) = 0;
   virtual void on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) = 0;
 };
 

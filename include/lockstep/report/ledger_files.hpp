@@ -26,7 +26,8 @@ class LedgerFiles final : public LedgerListener {
   static std::vector<const char*> found_in(const std::filesystem::path& folder);
 
   [[nodiscard]] bool wants_forecasts() const override { return predictions_ != nullptr; }
-  void on_forecast(int fold, const Forecast& forecast, std::span<const double> signals) override;
+  void on_forecast(int fold, const ForwardReturns& returns,
+                   std::span<const double> signals) override;
   void on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) override;
   /// Returns those of `found_in` that an earlier job left, and that it did not replace.
   std::vector<const char*> commit();
@@ -43,8 +44,8 @@ class LedgerFiles final : public LedgerListener {
   void add_whole(std::optional<Range> seen, const AccountsBlock& block);
   void add_symbols(const AccountsBlock& block);
   void add_trades(const AccountsBlock& block);
-  void add_predictions(std::string& out, const Forecast& forecast, std::span<const double> signals,
-                       std::int64_t place) const;
+  void add_predictions(std::string& out, const ForwardReturns& returns,
+                       std::span<const double> signals, std::int64_t place) const;
   [[nodiscard]] std::string time_field(std::int64_t time) const;
   void stamp(std::string& out, std::int64_t time) const;
 

@@ -9,6 +9,8 @@ target_link_libraries(lockstep_tests PRIVATE lockstep_cli GTest::gmock GTest::gt
 target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the assertions would take longer than running them.
 target_compile_options(lockstep_tests PRIVATE -O0)
+# As in the modules, files are compiled a few at a time, so their helpers need distinct names.
+set_target_properties(lockstep_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 # The tests find the program beside them.
 add_dependencies(lockstep_tests lockstep)
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
@@ -21,11 +23,21 @@ add_test(NAME modules.see_no_later_one COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 
 set_tests_properties(modules.see_no_later_one PROPERTIES
   PASS_REGULAR_EXPRESSION "learn/learner.hpp(: No such file|' file not found)")
 
+# Two classes of one name would link without a word, so all the headers are compiled together once.
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/lockstep/*/*.hpp)
+list(TRANSFORM headers REPLACE "^.*/include/(lockstep/.*)$" "#include \"\\1\"\n")
+string(JOIN "" includes ${headers})
+set(all_headers ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
+file(CONFIGURE OUTPUT ${all_headers} CONTENT "${includes}")
+target_sources(lockstep_tests PRIVATE ${all_headers})
+set_source_files_properties(${all_headers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Tests against other programs that read and write Lockstep's files.
 set(LOCKSTEP_PYTHON python3 CACHE STRING "A Python with the packages in tests/peers/requirements.txt")
 file(GLOB peer_tests CONFIGURE_DEPENDS peers/test_*.py)
 foreach(file IN LISTS peer_tests)
   cmake_path(GET file STEM name)
   add_test(NAME peers.${name} COMMAND ${LOCKSTEP_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file})
-  set_tests_properties(peers.${name} PROPERTIES ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep>)
+  # These are the long ones. They start first, so that no core waits at the end.
+  set_tests_properties(peers.${name} PROPERTIES ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep> COST 100)
 endforeach()

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kRows = 4000;
 constexpr int kRegimes = 3;
-constexpr double kGamma = 0.7;
+constexpr double kDiscount = 0.7;
 /// The feature shows the regime, which settles the next return. Regime 0 goes on to 1 or to 2 by
 /// chance, 1 goes to 0, and 2 to 1.
 constexpr std::array kReturns{0.01, -0.002, -0.02};
@@ -64,7 +64,7 @@ struct Solution {
     const Order order = order_of(action);
     const double held = exposure + (order.target - exposure) * order.thirds / 3;
     const double next = regime == 0 ? (values[1] + values[2]) / 2 : values.at(regime - 1);
-    return scale * std::log1p(held * kReturns.at(regime)) + kGamma * next;
+    return scale * std::log1p(held * kReturns.at(regime)) + kDiscount * next;
   }
 
   double scale = 0;
@@ -80,7 +80,7 @@ TEST_P(DqnLearner, AgreesWithValueIteration) {
   const Solution solution(write_regimes(scratch / "data.h5"));
   const Backend backend = open_path();
   LearnSettings settings{
-      .agent = {.lanes = 2, .envs = 32, .steps = 50, .gamma = kGamma},
+      .agent = {.lanes = 2, .envs = 32, .steps = 50, .gamma = kDiscount},
       .network = network_settings(),
       .dqn = {.replay = 32'000, .batch = 256, .updates = 50, .final_epsilon = 1, .priority = 0.6}};
   settings.network.learning_rate = 3e-3;

@@ -17,6 +17,6 @@ function(lockstep_module module)
   add_library(lockstep_${module} STATIC ${sources})
   target_link_libraries(lockstep_${module} ${ARGN})
   lockstep_show(${module} ${PROJECT_SOURCE_DIR}/include/lockstep/${module} lockstep/${module})
-  # Most of a file's time goes on its headers, so files are compiled a few at a time.
-  set_target_properties(lockstep_${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+  # Most of a file's time goes on its headers, so files are compiled in batches.
+  set_target_properties(lockstep_${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 endfunction()

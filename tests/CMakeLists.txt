@@ -9,8 +9,8 @@ target_link_libraries(lockstep_tests PRIVATE lockstep_cli GTest::gmock GTest::gt
 target_compile_definitions(lockstep_tests PRIVATE LOCKSTEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the assertions would take longer than running them.
 target_compile_options(lockstep_tests PRIVATE -O0)
-# As in the modules, files are compiled a few at a time, so their helpers need distinct names.
-set_target_properties(lockstep_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+# As in the modules, files are compiled in batches, so their helpers need distinct names.
+set_target_properties(lockstep_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
 # The tests find the program beside them.
 add_dependencies(lockstep_tests lockstep)
 gtest_discover_tests(lockstep_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)

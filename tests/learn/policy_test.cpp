@@ -12,12 +12,12 @@
 namespace lockstep {
 namespace {
 
-struct Trace {
+struct Traded {
   std::vector<OrderCode> orders;
   std::vector<double> growths;
 };
 
-Trace trade_with_a_random_policy(const Series& series) {
+Traded trade_with_a_random_policy(const Series& series) {
   const Scratch scratch;
   write_dataset(scratch / "data.h5", {{series}, {}}, 1);
   const MarketSettings market{.barrier_exits = true, .barrier_volatility = 2};
@@ -28,12 +28,12 @@ Trace trade_with_a_random_policy(const Series& series) {
   networks.set_parameters(random_parameters(networks.shapes(), dice));
   const Normalisation normalisation{std::vector<float>(51, 0), std::vector<float>(51, 30)};
   const Terms terms{make_rules<double>(market, false), 50};
-  Trace trace{std::vector<OrderCode>(tape.size() - 1)};
-  std::vector<BarResult> results(trace.orders.size());
-  Leg leg{{terms, tape.size() - 1}, &tape, trace.orders.data(), results.data()};
+  Traded traded{std::vector<OrderCode>(tape.size() - 1)};
+  std::vector<BarResult> results(traded.orders.size());
+  Leg leg{{terms, tape.size() - 1}, &tape, traded.orders.data(), results.data()};
   greedy_strategy(policy_model(networks, normalisation), market.spread)({&leg, 1});
-  for (const BarResult& bar : results) trace.growths.push_back(bar.growth);
-  return trace;
+  for (const BarResult& bar : results) traded.growths.push_back(bar.growth);
+  return traded;
 }
 
 TEST(Policy, LaterBarsChangeNoEarlierActionOrEquity) {
@@ -41,12 +41,12 @@ TEST(Policy, LaterBarsChangeNoEarlierActionOrEquity) {
   const Series series = random_series("A", 300, 1);
   Series changed = random_series("A", 300, 2);
   std::copy_n(series.bars.begin(), kLastSame + 1, changed.bars.begin());
-  Trace before = trade_with_a_random_policy(series);
-  Trace after = trade_with_a_random_policy(changed);
+  Traded before = trade_with_a_random_policy(series);
+  Traded after = trade_with_a_random_policy(changed);
   ASSERT_NE(before.orders, after.orders);
-  for (Trace* trace : {&before, &after}) {
-    trace->orders.resize(kLastSame - 64 + 1);
-    trace->growths.resize(kLastSame - 64);
+  for (Traded* traded : {&before, &after}) {
+    traded->orders.resize(kLastSame - 64 + 1);
+    traded->growths.resize(kLastSame - 64);
   }
   EXPECT_GT(std::set(before.orders.begin(), before.orders.end()).size(), 3);
   EXPECT_EQ(before.orders, after.orders);

@@ -13,6 +13,7 @@ dependencies:
   - howardhinnant_date
   - libarrow
   - libboost-devel
+  - libonnx
   - libparquet
   - libprotobuf
   - nlohmann_json

@@ -11,6 +11,7 @@ study    the seconds of PPO's walk forward with 99 surrogates; FILES: hourly BTC
 import argparse
 import json
 import shlex
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,8 +20,11 @@ from typing import TypeVar
 import h5py
 import numpy as np
 import pandas as pd
-from luck_cases import KINDS, bouncing, leaks, no_edge
 from program import Lockstep, Summary, make_parser, opened, print_row, print_titles
+
+# The markets are those that the tests try a few of.
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from luck_cases import KINDS, bouncing, leaks, no_edge  # noqa: E402
 
 FREE = "--fee 0 --spread 0 --borrow-rate 0 --permutation-rows 0"
 LEVELS = (0.05, 0.1, 0.25, 0.5)

@@ -36,6 +36,10 @@ if(NOT Protobuf_FOUND)
   find_package(Protobuf MODULE)
 endif()
 lockstep_need(Protobuf_FOUND libprotobuf-dev libprotobuf)
+if(Protobuf_FOUND)
+  find_package(ONNX CONFIG QUIET)
+endif()
+lockstep_need(ONNX_FOUND libonnx-dev libonnx)
 
 if(debian_packages)
   message(FATAL_ERROR "Lockstep needs libraries that were not found. Install them by one of:\n"

@@ -9,14 +9,18 @@ lockstep_module(import PUBLIC lockstep_features PRIVATE Boost::headers Iconv::Ic
 lockstep_module(market PUBLIC lockstep_features)
 lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
 lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)
-lockstep_module(learn PUBLIC lockstep_market lockstep_nn lockstep_trees)
-lockstep_module(eval PUBLIC lockstep_learn PRIVATE Boost::headers)
-lockstep_module(config PUBLIC lockstep_eval lockstep_import nlohmann_json::nlohmann_json
+lockstep_module(model PUBLIC lockstep_market lockstep_nn lockstep_trees
+  PRIVATE nlohmann_json::nlohmann_json onnx_proto)
+lockstep_module(portfolio PUBLIC lockstep_market PRIVATE Boost::headers)
+lockstep_module(learn PUBLIC lockstep_model)
+lockstep_module(eval PUBLIC lockstep_model lockstep_portfolio PRIVATE Boost::headers)
+lockstep_module(config PUBLIC lockstep_learn lockstep_eval lockstep_import nlohmann_json::nlohmann_json
   PRIVATE Boost::headers)
 lockstep_module(store PUBLIC lockstep_config PRIVATE Boost::headers protobuf::libprotobuf)
 lockstep_module(study PUBLIC lockstep_store)
 lockstep_module(report PUBLIC lockstep_study)
-lockstep_module(cli PUBLIC lockstep_report PRIVATE Boost::program_options)
+lockstep_module(app PUBLIC lockstep_report)
+lockstep_module(cli PUBLIC lockstep_app PRIVATE Boost::program_options)
 
 file(READ features/alpha158.txt ALPHA158)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS features/alpha158.txt)

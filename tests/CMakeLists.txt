@@ -32,12 +32,11 @@ file(CONFIGURE OUTPUT ${all_headers} CONTENT "${includes}")
 target_sources(lockstep_tests PRIVATE ${all_headers})
 set_source_files_properties(${all_headers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Tests against other programs that read and write Lockstep's files.
-set(LOCKSTEP_PYTHON python3 CACHE STRING "A Python with the packages in tests/peers/requirements.txt")
-file(GLOB peer_tests CONFIGURE_DEPENDS peers/test_*.py)
-foreach(file IN LISTS peer_tests)
-  cmake_path(GET file STEM name)
-  add_test(NAME peers.${name} COMMAND ${LOCKSTEP_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file})
+# Tests in Python run the executable, and hold it against other programs.
+set(LOCKSTEP_PYTHON python3 CACHE STRING "A Python with the packages in tests/requirements.txt")
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(file IN LISTS python_tests)
+  add_test(NAME ${file} COMMAND ${LOCKSTEP_PYTHON} -m pytest -q -rfEs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   # These are the long ones. They start first, so that no core waits at the end.
-  set_tests_properties(peers.${name} PROPERTIES ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep> COST 100)
+  set_tests_properties(${file} PROPERTIES ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep> COST 100)
 endforeach()

@@ -1,56 +1,25 @@
 """From Python's values to one call of the executable."""
 
-import datetime
 import os
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard
 
 from . import _process
 from ._keywords import Setting, find_settings
-
-PathLike: TypeAlias = str | os.PathLike[str]
-# A DataFrame of pandas or Polars, a Series, or anything else with Arrow's interface.
-Frame: TypeAlias = Any
+from ._values import Frame, is_path, operand, text_of
 
 # In these tables, an index with no name holds the symbols.
 BY_SYMBOL = ("universe", "costs", "groups", "holdings")
-
-
-def is_path(value: object) -> TypeGuard[PathLike]:
-    return isinstance(value, str | os.PathLike)
-
-
-def is_frame(value: object) -> bool:
-    return any(hasattr(type(value), name) for name in ("__arrow_c_stream__", "iloc", "collect"))
 
 
 def new_path(kind: str, suffix: str = "") -> Path:
     """For what the caller has given no place."""
     os.makedirs("runs", exist_ok=True)
     return Path("runs", f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}{suffix}")
-
-
-def operand(path: PathLike) -> str:
-    text = os.fspath(path)
-    return f"./{text}" if text.startswith("-") else text
-
-
-def text_of(value: object) -> str:
-    """A float keeps its bits, and several values have commas between them."""
-    if is_path(value):
-        return os.fspath(value)
-    if isinstance(value, datetime.timedelta):
-        return f"{value.total_seconds()}s"
-    if isinstance(value, datetime.date):
-        return value.isoformat()
-    if isinstance(value, Mapping):
-        return ",".join(f"{key}={text_of(item)}" for key, item in value.items())
-    return ",".join(map(text_of, value)) if isinstance(value, Iterable) else str(value)
 
 
 class Call:

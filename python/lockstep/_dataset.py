@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from . import _process
-from ._call import Frame, PathLike, operand
 from ._errors import InputError
 from ._style import Style
+from ._values import Frame, PathLike, operand
 
 BAR_COLUMNS = ("open", "high", "low", "close", "volume")
 CLOSE_IN_TARGETS = 2

@@ -14,8 +14,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ._call import Frame, is_frame
 from ._errors import InputError
+from ._values import Frame, is_frame
 
 ROWS_AT_ONCE = 1 << 18
 MISSING_INTEGER = -(1 << 63)

@@ -1,4 +1,4 @@
-"""The folders that training, `backtest` and `compare` write."""
+"""What `backtest` and `compare` give."""
 
 from __future__ import annotations
 
@@ -7,17 +7,11 @@ import json
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from . import _process
-from ._call import Frame, PathLike
 from ._errors import InputError
 from ._style import Style
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-    from . import _settings
+from ._values import Frame, PathLike
 
 
 def framed(page: Path) -> str | None:
@@ -90,49 +84,6 @@ class Backtest:
         return replace(self._style, library=library or self._style.library).read_csv(path)
 
 
-class Run(Backtest):
-    """Trained models, and their test. It stands for its folder wherever a path is wanted."""
-
-    __module__ = "lockstep"
-
-    @cached_property
-    def summary(self) -> dict[str, Any]:
-        """Every figure, and the verdict; of an unfinished run, how far it is."""
-        return dict(json.loads(_process.run(["inspect", str(self.path), "--json"])))
-
-    @cached_property
-    def metrics(self) -> Frame:
-        """The learning curves: a row for each iteration of each model."""
-        import pyarrow.json
-
-        return self._style.frame(pyarrow.json.read_json(self.path / "metrics.jsonl").flatten())
-
-    def predict(self, data: Frame = None, **settings: Unpack[_settings.Predict]) -> Frame:
-        """As `lockstep.predict`."""
-        from ._commands import predict
-
-        return predict(self, data, **settings)
-
-    def orders(self, data: Frame = None, **settings: Unpack[_settings.Predict]) -> Frame:
-        """The orders of a rebalance at the newest bar, from `holdings` and `cash`."""
-        if settings.get("holdings") is None and settings.get("cash") is None:
-            raise InputError("orders need the cash, or the holdings, or both")
-        settings["last"] = True
-        return self.predict(data, **settings)
-
-    def backtest(self, data: Frame = None, **settings: Unpack[_settings.Backtest]) -> Backtest:
-        """As `lockstep.backtest`."""
-        from ._commands import backtest
-
-        return backtest(data, self, **settings)
-
-    def export(self, output: PathLike, **settings: Unpack[_settings.Export]) -> Path:
-        """As `lockstep.export`."""
-        from ._commands import export
-
-        return export(self, output, **settings)
-
-
 class Comparison(dict[str, Any]):
     """The JSON of `lockstep compare`. A notebook shows its page."""
 
@@ -141,13 +92,3 @@ class Comparison(dict[str, Any]):
 
     def _repr_html_(self) -> str | None:
         return self.page
-
-
-def open_run(path: PathLike, library: str = "pandas") -> Run:
-    """A run that is there already. Its frames are of `library`: pandas, polars or arrow."""
-    run = Run(path, Style(library))
-    if (run.path / "backtest.json").exists():
-        run.summary = Backtest(path, Style()).summary
-    elif not run.summary or not run.path.is_dir():
-        raise InputError(f"{path}: not a run; open_dataset opens a data set")
-    return run

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._call import Frame
+from ._values import Frame
 
 # The executable's other numbers are real, even where a file has only whole ones.
 COUNTS = re.compile(r"(time|row|fold|seed|trial|trades|action|class)(_\d+)?")

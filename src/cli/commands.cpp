@@ -3,25 +3,13 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <map>
 
-#include <array>
-#include <nlohmann/json.hpp>
-#include <system_error>
-
+#include "lockstep/app/commands.hpp"
 #include "lockstep/cli/manual.hpp"
 #include "lockstep/core/error.hpp"
-#include "lockstep/device/host.hpp"
-#include "lockstep/features/dataset_writer.hpp"
-#include "lockstep/features/leaks.hpp"
-#include "lockstep/features/recipes.hpp"
-#include "lockstep/features/rescaling.hpp"
-#include "lockstep/import/import.hpp"
-#include "lockstep/report/compare.hpp"
-#include "lockstep/report/deploy.hpp"
+#include "lockstep/data/hdf5_file.hpp"
 #include "lockstep/report/diagnosis.hpp"
-#include "lockstep/report/inspect.hpp"
-#include "lockstep/report/summary.hpp"
-#include "lockstep/report/train.hpp"
 
 namespace lockstep {
 namespace {
@@ -41,11 +29,6 @@ void print(const Call& call, const std::string& text) {
     writes_to_standard_output(call) ? fmt::print(stderr, "{}", text) : print_result(text);
 }
 
-void print_summary(const Call& call, const Json& summary, bool as_json = false) {
-  if (call.world.is_root())
-    print(call, as_json ? json_text(summary, 2) + "\n" : summary_text(summary));
-}
-
 RunFolder run_of(const Call& call) { return RunFolder(call.arguments.operands[0]); }
 
 /// Under a launcher, one rank does the work.
@@ -56,50 +39,18 @@ bool writes_market(const Call& call) {
 
 void run_import(const Call& call) {
   if (!writes_market(call)) return;
-  const std::vector<std::filesystem::path> paths(call.arguments.operands.begin(),
-                                                 call.arguments.operands.end());
-  auto [market, account, warnings] = import_bars(paths, call.settings.import);
-  print(call, account);
-  const int threads = available_threads();
-  if (const auto levels = find_price_levels(market, threads); !levels.empty()) {
-    warnings.push_back(
-        fmt::format("these features change when a symbol's prices are rescaled: {}; adjusted "
-                    "prices carry later splits and dividends in "
-                    "their level, so divide by $close, or pass --no-adjust",
-                    first_few(levels)));
-  }
-  const auto [data, unknown] = write_dataset(call.settings.output, market, threads);
-  if (!unknown.empty())
-    warnings.push_back("these features are missing in every bar after the warm-up: " +
-                       first_few(unknown));
-  print_summary(call, summarise_dataset(data));
-  warn(warnings);
-  warn(check_for_leaks(data, {}, threads).warnings());
+  import_dataset(call.arguments.operands, call.settings.import, call.settings.output,
+                 [&](const std::string& text) { print(call, text); });
 }
 
 void run_synth(const Call& call) {
-  if (!writes_market(call)) return;
-  const Market market = synthesise(call.settings.synth);
-  print_summary(call, summarise_dataset(
-                          write_dataset(call.settings.output, market, available_threads()).data));
+  if (writes_market(call)) print(call, synth_dataset(call.settings.synth, call.settings.output));
 }
 
-void run_features(const Call& call) {
-  const std::string& name = call.arguments.operands[0];
-  const std::optional<std::string> set = named_set(name);
-  if (set) return print(call, *set);
-  if (!std::filesystem::exists(name))
-    throw InputError(fmt::format("{} is not builtin, alpha158, or a data set", quote(name)));
-  const Dataset data(name);
-  for (const auto& [feature, expression] : recipe_for(data.recipe(), data.feature_names()).features)
-    print(call, fmt::format("{} = {}\n", feature, expression));
-}
+void run_features(const Call& call) { print(call, list_features(call.arguments.operands[0])); }
 
 void run_training(const Call& call, const SettingValues& defaults) {
-  print_summary(call, train(call.world, call.arguments.values, call.arguments.chosen, defaults));
-  const std::filesystem::path out = call.settings.train.out;
-  if (!call.settings.train.dry_run)
-    print(call, fmt::format("Report: {}\n", (out / RunFolder::kReport).string()));
+  print(call, train(call.world, call.arguments.values, call.arguments.chosen, defaults));
 }
 
 void run_backtest(const Call& call) {
@@ -112,15 +63,11 @@ void run_backtest(const Call& call) {
         "EXPRESSION in place of RUN");
   if (!call.world.is_root()) return;
   const SettingValues& given = call.arguments.values;
-  print_summary(call, has_run ? backtest_run(run_of(call), given) : backtest_signals(given),
-                settings.json);
+  print(call, has_run ? backtest_run(run_of(call), given) : backtest_signals(given));
 }
 
 void run_compare(const Call& call) {
-  if (!call.world.is_root()) return;
-  const CompareSettings& settings = call.settings.compare;
-  const Json comparison = compare(call.arguments.operands, settings);
-  print(call, settings.json ? json_text(comparison, 2) + "\n" : comparison_text(comparison));
+  if (call.world.is_root()) print(call, compare(call.arguments.operands, call.settings.compare));
 }
 
 void run_predict(const Call& call) {
@@ -133,8 +80,7 @@ void run_export(const Call& call) {
 }
 
 void run_inspect(const Call& call) {
-  if (call.world.is_root())
-    print_summary(call, inspect(call.arguments.operands[0]), call.settings.json);
+  if (call.world.is_root()) print(call, inspect(call.arguments.operands[0], call.settings.json));
 }
 
 void run_doctor(const Call& call) {

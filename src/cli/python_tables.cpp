@@ -20,7 +20,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict
 
-from ._call import Frame, PathLike
+from ._values import Frame, PathLike
 
 Value: TypeAlias = str | float | os.PathLike[str] | datetime.date | datetime.timedelta
 Text: TypeAlias = Value | Iterable[Value] | Mapping[str, Value]

@@ -1,7 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "lockstep/cli/manual.hpp"
-#include "lockstep/config/algorithms.hpp"
+#include "lockstep/learn/algorithms.hpp"
 #include "sections.hpp"
 
 namespace lockstep {
@@ -23,7 +23,7 @@ std::string tables_of(const SettingTable& table) {
   return page;
 }
 
-std::string defaults_row(const char* where, const SettingValues& values) {
+std::string defaults_row(const std::string& where, const SettingValues& values) {
   std::vector<std::string> pairs;
   for (const auto& [name, value] : values) {
     if (name != "portfolio") pairs.push_back(fmt::format("`{} = {}`", name, value));
@@ -32,13 +32,21 @@ std::string defaults_row(const char* where, const SettingValues& values) {
 }
 
 std::string other_defaults() {
-  return "\n### Other defaults\n\n| for | |\n|---|---|\n" +
-         defaults_row("`walk-forward`", walk_forward_defaults()) +
-         defaults_row("`dqn`", find_algorithm("dqn").defaults({})) +
-         defaults_row("`gbdt` on bars", find_algorithm("gbdt").defaults({})) +
-         defaults_row("`gbdt` with one account",
-                      find_algorithm("gbdt").defaults({{"portfolio", "top"}})) +
-         defaults_row("`gbdt` on a table", find_algorithm("gbdt").defaults({{"label", "column"}}));
+  std::string table = "\n### Other defaults\n\n| for | |\n|---|---|\n" +
+                      defaults_row("`walk-forward`", walk_forward_defaults());
+  for (const Algorithm& algorithm : algorithms()) {
+    const auto add_row = [&](const char* where, const SettingValues& given,
+                             const DataTraits& data) {
+      const SettingValues defaults = learner_defaults(algorithm, given, data);
+      if (!defaults.empty())
+        table += defaults_row(fmt::format("`{}` {}", algorithm.name, where), defaults);
+    };
+    add_row("on bars", {}, {});
+    if (!algorithm.gives_predictions()) continue;
+    add_row("with one account", {{"portfolio", "top"}}, {});
+    add_row("on a table", {}, {.has_prices = false});
+  }
+  return table;
 }
 
 }  // namespace

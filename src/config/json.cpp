@@ -3,14 +3,37 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/core/text.hpp"
-#include "lockstep/eval/decisions.hpp"
 
 namespace lockstep {
 
+namespace {
+
+constexpr std::array kCounts{
+    "trades",     "round_trips", "unfilled", "bars",    "bars_in_all",
+    "rebalances", "rows",        "ranks",    "at_once", "symbols_with_own_costs"};
+
+constexpr std::array kRuleLists{std::pair("thresholds", &SignalRule::threshold),
+                                std::pair("exit_thresholds", &SignalRule::exit_threshold),
+                                std::pair("full_signals", &SignalRule::full_signal)};
+
+}  // namespace
+
 Json to_json(const Metrics& metrics) {
   Json object = Json::object();
-  for (const auto& [name, value] : metrics) object[name] = value;
+  for (const auto& [name, value] : metrics) {
+    const bool is_count = name.ends_with("_bytes") || std::ranges::count(kCounts, name) > 0;
+    object[name] = is_count ? Json(std::llround(value)) : Json(value);
+  }
   return object;
+}
+
+Metrics metrics_from(const Json& object) {
+  Metrics metrics;
+  for (const auto& [name, value] : object.items()) {
+    if (value.is_number() || value.is_null())
+      metrics.emplace_back(name, value.is_null() ? NAN : value.get<double>());
+  }
+  return metrics;
 }
 
 Json to_json(const ValidationScore& score) {
@@ -23,12 +46,12 @@ ValidationScore score_from(const Json& json) { return {json.at("score"), json.at
 
 Json portfolio_json(const PortfolioSettings& portfolio) {
   const auto or_null = [](const auto& value) { return value ? Json(*value) : Json(); };
-  Json json{{"kind", portfolio.kind}};
-  if (!portfolio.has_one_account()) return json;
+  Json json{{"kind", portfolio.name}};
+  if (!portfolio.kind().sets_weights()) return json;
   const std::optional<std::int64_t> every = parse_integer(portfolio.rebalance);
   json.update({{"rebalance", every ? Json(*every) : Json(portfolio.rebalance)},
                {"max_weight", or_null(portfolio.max_weight)}});
-  if (portfolio.kind == "weights") return json;
+  if (portfolio.kind().signals != SignalUse::kRank) return json;
   json.update({{"top", portfolio.top},
                {"max_replace", or_null(portfolio.max_replace)},
                {"weighting", portfolio.weighting},
@@ -36,15 +59,33 @@ Json portfolio_json(const PortfolioSettings& portfolio) {
   return json;
 }
 
-Json thresholds_json(std::span<const Snapshot> models) {
-  Json json;
-  for (const Snapshot& model : models) {
-    const SignalRule rule = SignalRule::of(model);
-    json["thresholds"].push_back(rule.threshold);
-    json["exit_thresholds"].push_back(rule.exit_threshold);
-    json["full_signals"].push_back(rule.full_signal);
+// It reads the settings that a summary's sentences name.
+PortfolioSettings portfolio_from(const Json& json) {
+  PortfolioSettings portfolio{json.at("kind")};
+  portfolio.top = json.value("top", portfolio.top);
+  portfolio.weighting = json.value("weighting", portfolio.weighting);
+  if (has(json, "rebalance")) {
+    const Json& every = json.at("rebalance");
+    portfolio.rebalance = every.is_string() ? every.get<std::string>() : every.dump();
+  }
+  return portfolio;
+}
+
+Json thresholds_json(std::span<const SignalRule> rules) {
+  Json json = Json::object();
+  for (const SignalRule& rule : rules) {
+    for (const auto& [key, field] : kRuleLists) json[key].push_back(rule.*field);
   }
   return json;
+}
+
+std::vector<SignalRule> thresholds_from(const Json& json) {
+  std::vector<SignalRule> rules(json.value("thresholds", Json::array()).size());
+  for (const auto& [key, field] : kRuleLists) {
+    for (std::size_t i = 0; i < rules.size() && has(json, key); ++i)
+      rules[i].*field = json.at(key).at(i);
+  }
+  return rules;
 }
 
 bool has(const Json& object, const char* key) {

@@ -1,22 +1,23 @@
 // Every setting, once. Flags, configuration keys, help, a run's stored configuration and
 // docs/settings.md all come from here; the defaults are those of the fields.
-#include "lockstep/config/algorithms.hpp"
+#include "learner_settings.hpp"
 #include "lockstep/config/settings.hpp"
 #include "lockstep/eval/decisions.hpp"
-#include "lockstep/learn/env_runner.hpp"
-#include "lockstep/nn/shape.hpp"
 
 namespace lockstep {
 namespace {
 
 using enum Setting::Scope;
 
-constexpr Setting::Bounds kCount{1, 1e9};
-constexpr Setting::Bounds kShare{0, 1};
 constexpr Setting::Bounds kCost{0, 0.1};
-constexpr Setting::Bounds kWeight{0, 1000};
 
-// Those that several commands have.
+std::vector<std::string> portfolio_names() {
+  std::vector<std::string> names;
+  for (const PortfolioKind& kind : kPortfolioKinds) names.emplace_back(kind.name);
+  return names;
+}
+
+// The settings that several commands have.
 Setting data_setting(std::string& path) { return {"data", &path, "the data set", {}, kAdjustable}; }
 /// A double holds every whole number up to its bound.
 Setting seed_setting(std::int64_t& seed, std::vector<std::string> aliases) {
@@ -78,14 +79,14 @@ SettingGroup hardware_settings(TrainSettings& s) {
     timeout_setting(s.backend),
     {"max-gpu-memory", &s.backend.max_gpu_memory, "what each rank may allocate on its GPU, such as 2G; 0 for all", {}, kCommand},
     {"max-host-memory", &s.backend.max_host_memory, "what each rank may keep in host memory; 0 for its share", {}, kCommand},
-    {"cache-dir", &s.backend.cache_dir, "where bins go past that limit; by default the temporary folder", {}, kCommand},
+    {"cache-dir", &s.backend.cache_dir, "where bins go that do not fit in --max-host-memory; by default the temporary folder", {}, kCommand},
     {"kernels", &s.learn.network.kernels, "general turns off the kernels for Hopper", {}, kAdjustable, {"auto", "general"}}}};
 }
 
 SettingGroup window_settings(SplitSettings& s, std::string& test_from) {
   return {"Windows", {
     {"validation-fraction", &s.validation_fraction, "share of the bars that chooses the model", {0, 0.9}},
-    {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores it; 0 for no test", {0, 0.99}},
+    {"test-fraction", &s.test_fraction, "share of the bars, at the end, that scores the model out of sample; 0 for no test", {0, 0.99}},
     {"test-from", &test_from, "the first time of the tests, as 2022-03-01, in place of --test-fraction"},
     {"count-dates", &s.counts_dates, "daily bars of one date count as one bar; --count-dates=false counts each stamp"},
     year_setting(s.bars_per_year)}};
@@ -108,15 +109,15 @@ SettingGroup study_settings(TrainSettings& s) {
 
 SettingGroup feature_settings(TrainSettings& s) {
   return {"Features", {
-    {"use-features", &s.features.use, "only these: names, patterns such as MA*, or sets, with commas between, or in a sweep +"},
-    {"drop-features", &s.features.drop, "all but these, likewise"},
+    {"use-features", &s.features.use, "features to learn from: names, patterns such as MA*, or sets, with commas between, or in a sweep +"},
+    {"drop-features", &s.features.drop, "features to leave out: names, patterns such as MA*, or sets"},
     trust_setting(s.trust_features),
     {"permutation-rows", &s.permutation_rows, "test bars on which each feature is shuffled, for its importance; by default 16384, and for agents fewer the more features there are; 0 for none", {0, 1e7}, kAdjustable}}};
 }
 
 SettingGroup market_settings(MarketSettings& s) {
   return {"Market", {
-    {"portfolio", &s.portfolio.kind, "an account for each symbol, or one for all", {}, kRun, {"separate", "top", "long-short", "weights"}},
+    {"portfolio", &s.portfolio.name, "an account for each symbol, or one for all", {}, kRun, portfolio_names()},
     {"benchmark", &s.benchmark, "a symbol to compare with in place of buy-and-hold; it is not traded"},
     {"fee", &s.fee, "maker and taker fee, as a fraction of the traded value", kCost},
     {"maker-fee", &s.maker_fee, "the fee on resting orders, where it differs; below 0 it is a rebate", {-0.1, 0.1}},
@@ -126,13 +127,13 @@ SettingGroup market_settings(MarketSettings& s) {
     {"stop-slippage", &s.stop_slippage, "how much worse than its level a stop fills", kCost},
     {"costs", &s.costs, "a file of symbol, and any of fee, maker_fee, spread, borrow_rate and shortable", {}, kAdjustable},
     {"capital", &s.capital, "the money that each window starts with, so that volume limits the fills", {1e-6, 1e18}},
-    {"max-participation", &s.max_participation, "the share of a bar's volume that fills may then take", {1e-9, 1}},
+    {"max-participation", &s.max_participation, "the share of a bar's volume that fills may take under --capital", {1e-9, 1}},
     {"delisting-loss", &s.delisting_loss, "the share of a long position that is lost when its symbol's bars end", kShare},
     {"min-trade", &s.min_trade, "gaps to the target under this share of a full position are not traded", kShare},
     {"long-only", &s.long_only, "negative targets become 0"},
     {"barrier-exits", &s.barrier_exits, "the triple barrier closes positions"},
     {"barrier", &s.barrier, "distance of both barriers from the entry price", {1e-5, 0.99}},
-    {"barrier-volatility", &s.barrier_volatility, "that distance as a multiple of recent volatility instead", {0.01, 1000}},
+    {"barrier-volatility", &s.barrier_volatility, "distance of both barriers as a multiple of recent volatility, in place of --barrier", {0.01, 1000}},
     {"holding-limit", &s.holding_limit, "the third barrier, in bars", kCount},
     {"episode-length", &s.episode_length, "bars in a training episode", kCount}}};
 }
@@ -145,7 +146,7 @@ SettingGroup portfolio_settings(PortfolioSettings& s) {
     {"weighting", &s.weighting, "how a side is divided", {}, kRun, {"equal", "rank", "inverse-volatility"}},
     {"max-weight", &s.max_weight, "the largest weight of one symbol; what that cuts off stays in cash", {1e-9, 100}},
     {"groups", &s.groups, "a file of symbol and group; each group's mean is taken off its predictions", {}, kAdjustable}},
-    {"gbdt"}};
+    algorithm_names(Output::kPredictions)};
 }
 
 template <class Formats>
@@ -162,98 +163,6 @@ SettingGroup file_settings(const char* title, FormatSettings& s, bool has_times)
   std::vector<Setting> all = format_settings(s);
   if (!has_times) all.erase(all.begin(), all.begin() + 2);
   return {title, all};
-}
-
-SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
-  return {"Agents", {
-    {"lanes", &s.lanes, "parts that the work is cut into; the most ranks a run can use", {1, kMaxLanes}},
-    {"envs", &s.envs, "environments; a multiple of the lanes", {1, kMaxEnvironments}},
-    {"steps", &s.steps, "steps of each environment in an iteration", {1, kMaxRolloutSteps}},
-    {"gamma", &s.gamma, "discount for each step", kShare},
-    {"reward-scale", &s.reward_scale, "reward for gaining one standard deviation of a bar's return", {1e-3, 10}},
-    {"validation-stretch", &s.validation_stretch, "validation is traded in stretches of this many bars, side by side, each starting flat; 0 for one", {0, 1e9}},
-    {"hidden", &network.hidden, "width of the hidden layers", {1, 512}},
-    {"depth", &network.depth, "number of hidden layers", {1, kMaxDepth}},
-    {"learning-rate", &network.learning_rate, "AdamW's rate at the start", kShare},
-    {"final-learning-rate", &network.final_learning_rate, "the rate at the end, as a share of that", kShare},
-    {"weight-decay", &network.weight_decay, "AdamW's decay, which keeps a network from memorising bars", kWeight},
-    {"max-gradient-norm", &network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}}},
-    {"ppo", "dqn"}};
-}
-
-SettingGroup shaping_settings(ShapingSettings& s) {
-  return {"Shaping", {
-    {"barrier-bonus", &s.barrier, "reward for a position that meets its profit target first, and penalty for its stop", {0, 10}},
-    {"diversity", &s.diversity, "weight of the entropy of an environment's last 16 actions", {0, 10}},
-    {"curiosity", &s.curiosity, "weight of a forward model's error on the next state", {0, 10}}},
-    {"ppo", "dqn"}};
-}
-
-SettingGroup ppo_settings(PpoSettings& s) {
-  return {"PPO", {
-    {"epochs", &s.epochs, "passes over each rollout", {1, 64}},
-    {"minibatches", &s.minibatches, "updates in each pass", {1, 1024}},
-    {"gae-lambda", &s.gae_lambda, "how far advantages look ahead", kShare},
-    {"clip", &s.clip, "how far a probability may move from the rollout's", kShare},
-    {"entropy", &s.entropy, "weight of the entropy bonus at the start", {0, 10}},
-    {"final-entropy", &s.final_entropy, "that weight at the end, as a share of it", kShare},
-    {"value-weight", &s.value_weight, "weight of the critic's squared error", {0, 10}}},
-    {"ppo"}};
-}
-
-SettingGroup dqn_settings(DqnSettings& s) {
-  return {"DQN", {
-    {"replay", &s.replay, "transitions to remember, over all lanes", {1, 2e9}},
-    {"batch", &s.batch, "transitions in an update; a multiple of the lanes", {1, kMaxBatchRows}},
-    {"updates", &s.updates, "updates in an iteration", {1, 4096}},
-    {"n-step", &s.n_step, "rewards in a target, before it bootstraps", {1, 64}},
-    {"epsilon", &s.epsilon, "share of random actions at the start", kShare},
-    {"final-epsilon", &s.final_epsilon, "that share at the end, as a share of it", kShare},
-    {"epsilon-decay", &s.epsilon_decay, "share of the run over which it falls", {1e-6, 1}},
-    {"target-rate", &s.target_rate, "how far the target network moves to the online one; 1 copies it", {1e-6, 1}},
-    {"target-every", &s.target_every, "iterations between those moves", kCount},
-    {"huber", &s.huber, "the TD error past which the loss is linear", {1e-6, 1000}},
-    {"priority", &s.priority, "exponent of the TD error in a transition's chance to be drawn; 0 for uniform", kShare},
-    {"importance", &s.importance, "exponent of the importance weights at the start; it rises to 1", kShare}},
-    {"dqn"}};
-}
-
-SettingGroup tree_settings(TreeSettings& s) {
-  constexpr Setting::Bounds kPenalty{0, 1e12};
-  constexpr Setting::Bounds kSample{1e-6, 1};
-  return {"Trees", {
-    {"learning-rate", &s.learning_rate, "share of each tree's step that is taken", kShare, kRun, {}, {"eta"}},
-    {"depth", &s.depth, "levels of splits in a tree", {1, kMaxTreeDepth}, kRun, {}, {"max-depth"}},
-    {"lambda", &s.lambda, "L2 penalty on leaf values", kPenalty, kRun, {}, {"reg-lambda"}},
-    {"alpha", &s.alpha, "L1 penalty on leaf values", kPenalty, kRun, {}, {"reg-alpha"}},
-    {"gamma", &s.gamma, "least gain of a split", kPenalty, kRun, {}, {"min-split-loss"}},
-    {"min-child-weight", &s.min_child_weight, "least sum of hessians in a leaf; by default a twelfth of the root's, up to 5000", kPenalty},
-    {"subsample", &s.subsample, "share of the rows that a tree learns from", kSample},
-    {"colsample-bytree", &s.colsample_bytree, "share of the columns that a tree may split on", kSample},
-    {"colsample-bylevel", &s.colsample_bylevel, "share of those that a level may split on", kSample},
-    {"max-bin", &s.max_bin, "bins for a column's values", {2, kMaxBins}},
-    {"max-cat-to-onehot", &s.max_cat_to_onehot, "columns with fewer categories split one against the rest, and others by partition", {1, 1e9}},
-    {"split-search", &s.split_search, "whether each rank searches all of a level's nodes, or its share", {}, kCommand, {"auto", "replicated", "sharded"}},
-    {"shared-memory", &s.shared_memory, "KiB of a GPU block's shared memory for histograms; 0 sums in global memory, and -1 takes all", {-1, 1024}, kCommand}},
-    {"gbdt"}};
-}
-
-SettingGroup boosting_settings(BoostingSettings& s, int& early_stopping_rounds) {
-  return {"Labels and trading with trees", {
-    {"label", &s.label, "what to predict; by default a label expression where there is one, else the return, for one account its rank, and without prices the column /labels", {}, kRun, {"return", "barrier", "rank", "excess", "expression", "column"}},
-    {"label-expression", &s.label_expression, "what to predict, as an expression that may look ahead; it takes the place of the data set's"},
-    {"horizon", &s.horizon, "bars over which the return is taken; 0 for those between rebalances", {0, 1e5}},
-    {"no-trading", &s.no_trading, "with --label column, only score the predictions, as where there are no prices"},
-    {"objective", &s.objective, "the loss", {}, kRun, {"reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic"}},
-    {"num-class", &s.num_class, "classes for softmax; 0 for as many as the labels show", {0, kMaxClasses}},
-    {"categorical", &s.categorical, "columns that hold categories, by name or number from 0, with commas between"},
-    {"early-stopping-rounds", &early_stopping_rounds, "stop after this many rounds without a better validation loss; 0 for never", {0, 1e9}},
-    {"threshold", &s.threshold, "size of prediction that changes the position, for returns in basis points; by default chosen on validation", {0, kNeverTrades}},
-    {"exit-threshold", &s.exit_threshold, "size of prediction under which the position is closed; auto chooses it on validation", {0, kNeverTrades}, kRun, {"off", "auto"}},
-    {"sizing", &s.sizing, "whether a separate account's position is full, or in proportion to the prediction", {}, kRun, {"sign", "linear"}},
-    {"choose-by", &s.choose_by, "what validation judges the models of one account by", {}, kRun, {"rank-ic", "return"}},
-    {"smoothing", &s.smoothing, "share of the last signal that is kept in the next", {0, 0.9999}}},
-    {"gbdt"}};
 }
 
 SettingGroup synth_settings(SynthSettings& s) {
@@ -285,7 +194,7 @@ SettingTable import_settings(ImportSettings& s) {
     {"features", &s.features, "builtin, which is the default, alpha158, none, a file of lines name = expression, or one such line; it may be repeated"},
     {"extra", &s.extra, "columns to add as features, with commas between"},
     trust_setting(s.trust_features),
-    {"label-expression", &s.label_expression, "what trees are to predict, as an expression that may look ahead"}}}};
+    {"label-expression", &s.label_expression, "what a forecaster is to predict, as an expression that may look ahead"}}}};
 }
 
 SettingGroup bar_file_settings(BarFiles& s) {
@@ -317,8 +226,8 @@ SettingGroup predict_settings(PredictSettings& s) {
     {"position", &s.position, "the exposure held now, as a multiple of equity; by default what the model's own trading leaves", {-5, 5}},
     {"scores", &s.scores, "add an agent's probability or Q-value of each action"},
     {"holdings", &s.holdings, "a file of symbol and shares; write the orders of a rebalance now"},
-    {"cash", &s.cash, "the money beside those holdings", {-1e18, 1e18}},
-    {"lot", &s.lot, "round those orders to a multiple of this many shares", {1e-12, 1e12}}}};
+    {"cash", &s.cash, "the money beside the --holdings", {-1e18, 1e18}},
+    {"lot", &s.lot, "round the orders to a multiple of this many shares", {1e-12, 1e12}}}};
 }
 
 SettingGroup doctor_settings(DoctorSettings& s) {
@@ -346,20 +255,16 @@ Setting format_setting(std::string& format) {
 }
 
 SettingTable setting_table(TrainSettings& settings) {
-  return {run_settings(settings),
-          hardware_settings(settings),
-          window_settings(settings.split, settings.test_from),
-          study_settings(settings),
-          feature_settings(settings),
-          market_settings(settings.market),
-          file_settings("The file of costs", settings.formats, false),
-          portfolio_settings(settings.market.portfolio),
-          agent_settings(settings.learn.agent, settings.learn.network),
-          shaping_settings(settings.learn.shaping),
-          ppo_settings(settings.learn.ppo),
-          dqn_settings(settings.learn.dqn),
-          tree_settings(settings.learn.trees),
-          boosting_settings(settings.learn.boosting, settings.early_stopping_rounds)};
+  SettingTable table{run_settings(settings),
+                     hardware_settings(settings),
+                     window_settings(settings.split, settings.test_from),
+                     study_settings(settings),
+                     feature_settings(settings),
+                     market_settings(settings.market),
+                     file_settings("The file of costs", settings.formats, false),
+                     portfolio_settings(settings.market.portfolio)};
+  std::ranges::move(learner_settings(settings), std::back_inserter(table));
+  return table;
 }
 
 SettingTable setting_table(ImportSettings& settings) { return import_settings(settings); }

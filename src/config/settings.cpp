@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "lockstep/config/algorithms.hpp"
+#include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/core/error.hpp"
-#include "lockstep/import/symbol_files.hpp"
 #include "lockstep/import/time_reader.hpp"
+#include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
 
@@ -15,10 +15,33 @@ SettingTable own_table(TrainSettings& settings) {
   return table_for(setting_table(settings), settings.algo);
 }
 
-TrainSettings defaults_for(const SettingValues& values) {
+TrainSettings with_algo_of(const SettingValues& values) {
   TrainSettings settings;
   if (values.contains("algo")) assign(setting_table(settings), "algo", values.at("algo"));
-  assign_all(own_table(settings), find_algorithm(settings.algo).defaults(values));
+  return settings;
+}
+
+std::string value_in(const SettingValues& values, const std::string& name) {
+  return values.contains(name) ? values.at(name) : "";
+}
+
+/// The --portfolio that is given, or else the first that a sweep tries. It is empty where there is
+/// neither.
+std::string portfolio_in(const SettingValues& values) {
+  for (const auto& [name, tried] : parse_sweeps(value_in(values, "sweep"))) {
+    if (name == "portfolio" && !values.contains(name)) return tried.at(0);
+  }
+  return value_in(values, "portfolio");
+}
+
+TrainSettings defaults_for(const SettingValues& given, const ReadTraits& read_traits) {
+  TrainSettings settings = with_algo_of(given);
+  const Algorithm& algorithm = settings.algorithm();
+  const bool looks =
+      algorithm.gives_predictions() && !given.contains("label") && given.contains("data");
+  assign_all(
+      own_table(settings),
+      learner_defaults(algorithm, given, looks ? read_traits(given.at("data")) : DataTraits()));
   return settings;
 }
 
@@ -26,19 +49,36 @@ void check_settings(const TrainSettings& settings) {
   if (settings.split.retrain_every == 1) throw InputError("--retrain-every must be 2 or more");
   if (settings.resume && settings.overwrite)
     throw InputError("--resume and --overwrite contradict each other");
-  check_portfolio_suits(settings.algo, settings.market.portfolio.kind);
+  check_portfolio_suits(settings.algorithm(), settings.market.portfolio);
 }
 
 }  // namespace
 
-void check_portfolio_suits(const std::string& algo, const std::string& kind) {
-  if (kind != "separate" && find_algorithm(algo).is_agent) {
+SettingValues learner_defaults(const Algorithm& algorithm, const SettingValues& given,
+                               const DataTraits& data) {
+  if (!algorithm.gives_predictions()) return algorithm.on_bars;
+  const bool is_table = !data.has_prices || boost::iequals(value_in(given, "label"), "column");
+  SettingValues defaults = is_table ? algorithm.on_tables : algorithm.on_bars;
+  defaults.insert({{"label", "return"}, {"validate-every", "1"}});
+  if (const std::string portfolio = portfolio_in(given);
+      !portfolio.empty() && !boost::iequals(portfolio, PortfolioSettings().name)) {
+    defaults["label"] = "rank";
+    defaults.insert({{"portfolio", portfolio}, {"horizon", "0"}});
+  }
+  if (data.has_label_expression || !value_in(given, "label-expression").empty())
+    defaults["label"] = "expression";
+  if (is_table) defaults["label"] = "column";
+  return defaults;
+}
+
+void check_portfolio_suits(const Algorithm& algorithm, const PortfolioSettings& portfolio) {
+  if (portfolio.kind().sets_weights() && algorithm.output == Output::kOrders) {
     throw InputError(fmt::format(
         "--portfolio {} needs a prediction to rank each symbol by, and {} gives none: it learns to "
-        "place orders for one symbol's own account. Use --algo gbdt, or --portfolio separate",
-        kind, algo));
+        "place orders for one symbol's own account. Use --algo {}, or --portfolio separate",
+        portfolio.name, algorithm.name, fmt::join(algorithm_names(Output::kPredictions), ", ")));
   }
-  if (kind == "weights")
+  if (portfolio.kind().signals == SignalUse::kWeight)
     throw InputError(
         "--portfolio weights takes its weights from a file, so it is for `backtest --signals` "
         "alone");
@@ -61,29 +101,16 @@ std::vector<std::pair<std::string, std::vector<std::string>>> parse_sweeps(
   return all;
 }
 
-void read_symbol_tables(MarketSettings& market, const Dataset& data, const FormatSettings& formats,
-                        std::vector<std::string> groups, std::vector<std::string>& warnings) {
-  SymbolTables tables = *market.tables;
-  if (!market.costs.empty() && tables.costs.empty())
-    tables.costs = read_costs(market.costs, data, formats, warnings);
-  groups.push_back(market.portfolio.groups);
-  for (const std::string& file : groups) {
-    if (!file.empty() && !tables.groups.contains(file))
-      tables.groups[file] = read_groups(file, data, formats, warnings);
-  }
-  market.tables = std::make_shared<SymbolTables>(std::move(tables));
-}
-
 SettingValues walk_forward_defaults() {
   return {{"folds", "5"}, {"test-fraction", "0.5"}, {"validation-fraction", "0.1"}};
 }
 
 TrainSettings settings_of(const SettingValues& stored) {
-  TrainSettings settings = defaults_for(stored);
+  TrainSettings settings = with_algo_of(stored);
   // Runs that do not store these go on as they began.
   settings.learn.agent.validation_stretch = 0;
   settings.split.counts_dates = false;
-  settings.learn.boosting.no_trading = settings.learn.boosting.label == "column";
+  settings.signal.no_trading = value_in(stored, "label") == "column";
   assign_all(own_table(settings), stored);
   settings.market.bars_per_year = settings.split.bars_per_year;
   return settings;
@@ -105,8 +132,9 @@ SplitSettings split_settings(const TrainSettings& settings, const Dataset& data)
   return split;
 }
 
-TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given) {
-  TrainSettings settings = stored.empty() ? defaults_for(given) : settings_of(stored);
+TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given,
+                               const ReadTraits& read_traits) {
+  TrainSettings settings = stored.empty() ? defaults_for(given, read_traits) : settings_of(stored);
   const SettingTable table = own_table(settings);
   for (const auto& [name, text] : given) {
     if (settings_named(table, name).empty()) continue;
@@ -132,10 +160,10 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
         fmt::format("--resume may raise --surrogates, but not lower it: the run has {}", before));
   check_settings(settings);
   settings.market.bars_per_year = settings.split.bars_per_year;
-  if (stored.empty() && settings.trades() && settings.learn.boosting.label == "column") {
-    const Dataset data(settings.data);
-    settings.learn.boosting.no_trading =
-        data.prices() == Prices::kNone || (!data.has_time() && !settings.split.bars_per_year);
+  if (stored.empty() && settings.trades() && settings.learn.label.is_column()) {
+    const DataTraits data = read_traits(settings.data);
+    settings.signal.no_trading =
+        !data.has_prices || (!data.has_time && !settings.split.bars_per_year);
   }
   return settings;
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "lockstep/config/algorithms.hpp"
+#include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
 namespace {
@@ -49,9 +49,11 @@ bool has_volume(const Dataset& data) {
 
 // clang-format off
 /// `learns_barriers` says that labels or rewards depend on them.
-IdleList idle_in_market(const MarketSettings& market, bool is_agent, bool learns_barriers, const Dataset& data) {
+IdleList idle_in_market(const MarketSettings& market, Output output, bool learns_barriers, const Dataset& data) {
   const PortfolioSettings& portfolio = market.portfolio;
-  const bool is_one = portfolio.has_one_account();
+  const PortfolioKind& kind = portfolio.kind();
+  const bool is_one = kind.sets_weights();
+  const bool places_orders = output == Output::kOrders;
   const bool exits = market.barrier_exits && !is_one;
   const auto all_have = [&](std::optional<double> SymbolCosts::* cost) {
     return std::ranges::all_of(data.symbols(), [&](const Symbol& symbol) {
@@ -67,35 +69,35 @@ IdleList idle_in_market(const MarketSettings& market, bool is_agent, bool learns
     {all_have(&SymbolCosts::borrow_rate), kListed, {"borrow-rate"}},
     {!is_one, "--portfolio is separate", {"top", "rebalance", "max-replace", "weighting", "max-weight", "groups", "choose-by"}},
     {is_one, "it is for separate accounts", {"threshold", "exit-threshold", "sizing", "barrier-exits"}},
-    {portfolio.kind == "weights", "the signals are the weights", {"top", "max-replace", "weighting", "groups"}},
-    {portfolio.kind == "top", "--portfolio top is never short", {"borrow-rate", "long-only"}},
+    {kind.signals == SignalUse::kWeight, "the signals are the weights", {"top", "max-replace", "weighting", "groups"}},
+    {kind.signals == SignalUse::kRank && !kind.is_neutral, "--portfolio top is never short", {"borrow-rate", "long-only"}},
     {market.long_only, "--long-only is never short", {"borrow-rate"}},
     {!exits, "no stop closes a position without --barrier-exits", {"stop-slippage"}},
     {!exits && !learns_barriers, "nothing uses the barriers; see --barrier-exits", {"barrier", "barrier-volatility", "holding-limit"}},
     {market.barrier_volatility.has_value(), "--barrier-volatility takes its place", {"barrier"}},
-    {(!is_agent && !exits) || data.prices() == Prices::kCloses, "no resting orders are placed", {"maker-fee"}},
-    {!is_agent, "only agents have episodes", {"episode-length"}},
+    {(!places_orders && !exits) || data.prices() == Prices::kCloses, "no resting orders are placed", {"maker-fee"}},
+    {!places_orders, "only agents have episodes", {"episode-length"}},
     {!market.capital, "--capital is not given", {"max-participation"}},
     {market.capital && !has_volume(data), "the data has no volume", {"capital", "max-participation"}},
     {data.symbols().size() == 1 || !data.has_time(), "no symbol ends before the data does", {"delisting-loss"}}};
 }
 
 IdleList idle_in_training(TrainSettings s, const Dataset& data) {
-  const BoostingSettings& boosting = s.learn.boosting;
-  const bool is_column = boosting.label == "column";
+  const LabelSettings& label = s.learn.label;
+  const bool is_column = label.is_column();
   const bool is_cpu = s.backend.device == "cpu";
   const bool is_lone = s.seeds == 1 && s.sweep.empty() && s.surrogates == 0 && !s.refit && !s.split.walks_forward();
   IdleList list{
     {!s.trades(), "nothing is traded; that needs prices, /time or --bars-per-year, and no --no-trading",
      {"horizon", "threshold", "exit-threshold", "sizing", "smoothing", "choose-by", "bars-per-year"}},
-    {boosting.label != "expression", "--label is not expression", {"label-expression"}},
+    {label.kind != "expression", "--label is not expression", {"label-expression"}},
     {s.split.test_fraction == 0 && s.test_from.empty(), "there is no test", {"permutation-rows"}},
     {data.prices() == Prices::kNone, "without prices no feature is tested", {"trust-features"}},
     {!is_column, "it is for --label column", {"no-trading", "num-class"}},
     {is_column, "the loss on /labels chooses the model", {"choose-by"}},
     {s.sweep.empty(), "there is no --sweep to choose from", {"choose-by"}},
-    {!boosting.objective.starts_with("multi"), "the objective has no classes", {"num-class"}},
-    {boosting.categorical.empty(), "no column is --categorical", {"max-cat-to-onehot"}},
+    {!s.learn.trees.objective.starts_with("multi"), "the objective has no classes", {"num-class"}},
+    {s.learn.trees.categorical.empty(), "no column is --categorical", {"max-cat-to-onehot"}},
     {!s.split.walks_forward(), "there are no folds", {"window", "purge"}},
     {s.split.validation_fraction == 0, "there is no validation", {"validate-every", "early-stopping-rounds"}},
     {s.learn.ppo.entropy == 0, "--entropy is 0", {"final-entropy"}},
@@ -111,10 +113,9 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
     for (const Setting& setting : group.settings) list[0].names.push_back(setting.name);
   }
   if (!s.trades()) return list;
-  const bool learns_barriers = boosting.label == "barrier" || s.learn.shaping.barrier != 0;
-  std::ranges::copy(
-      idle_in_market(s.market, find_algorithm(s.algo).is_agent, learns_barriers, data),
-      std::back_inserter(list));
+  const bool learns_barriers = label.kind == "barrier" || s.learn.shaping.barrier != 0;
+  std::ranges::copy(idle_in_market(s.market, s.algorithm().output, learns_barriers, data),
+                    std::back_inserter(list));
   return list;
 }
 
@@ -149,13 +150,14 @@ std::vector<std::string> unused_in_training(const TrainSettings& settings, Names
 }
 
 std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
-                                            const SettingValues& given, bool is_agent,
+                                            const SettingValues& given, Output output,
                                             const Dataset& data) {
-  IdleList list = idle_in_market(settings.market, is_agent, false, data);
+  IdleList list = idle_in_market(settings.market, output, false, data);
   const bool has_signals = !settings.signals.empty() || !settings.signal.empty();
   const bool has_file = !settings.signals.empty() || !settings.bars.paths.empty();
   const bool has_outcomes =
-      !is_agent && (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
+      output == Output::kPredictions &&
+      (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
   list.insert(
       list.end(),
       {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
@@ -182,12 +184,12 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
   }
   const bool has_bars = !settings.bars.paths.empty();
   return sentences_for(
-      {{!find_algorithm(trained.algo).is_agent, "trees have no actions", {"scores"}},
+      {{trained.algorithm().output != Output::kOrders, "a forecaster has no actions", {"scores"}},
        {settings.places_orders(),
         "the orders come of --holdings and --cash",
         {"scores", "position"}},
-       {!trained.trades(), "these trees do not trade", {"position"}},
-       {trained.market.portfolio.has_one_account(),
+       {!trained.trades(), "this model does not trade", {"position"}},
+       {trained.market.portfolio.kind().sets_weights(),
         "one account has many positions; see --holdings",
         {"position"}},
        {!settings.places_orders(), "there are no --holdings or --cash", {"lot"}},
@@ -197,10 +199,6 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
         "there is no file of --holdings",
         {"decimal-comma", "decimal-point", "encoding"}}},
       given);
-}
-
-void warn(std::span<const std::string> warnings) {
-  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
 }
 
 }  // namespace lockstep

@@ -101,7 +101,7 @@ std::vector<Range> checked_cut(const Dataset& data, std::int64_t count, SplitSet
 /// How a window's times become rows.
 struct RowRules {
   std::int64_t warmup = 0;
-  bool has_one_account = false;
+  Clock clock = Clock::kBySymbol;
   bool tests_lead_in = false;
   bool counts_dates = true;
 };
@@ -123,7 +123,7 @@ Range tradable_rows(const Symbol& symbol, Range offsets, const RowRules& rules, 
   if (offsets.empty()) return {};
   const Range rows{symbol.rows.begin + std::max(offsets.begin - (leads_in ? 1 : 0), rules.warmup),
                    symbol.rows.begin + offsets.end};
-  return rows.size() >= (rules.has_one_account ? 1 : 2) ? rows : Range{};
+  return rows.size() >= (rules.clock == Clock::kShared ? 1 : 2) ? rows : Range{};
 }
 
 Range places_in(std::span<const std::int64_t> times, Range period) {
@@ -137,7 +137,8 @@ std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps,
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].size() < 2) continue;
     const Range period{stamps[parts[i].begin], stamps[parts[i].end - 1] + 1};
-    const bool begins_earlier = rules.tests_lead_in && rules.has_one_account && i % kParts == kTest;
+    const bool begins_earlier =
+        rules.tests_lead_in && rules.clock == Clock::kShared && i % kParts == kTest;
     windows[i] = {{},
                   bars_in_a_year(stamps, {parts[i].begin - (begins_earlier ? 1 : 0), parts[i].end}),
                   period};
@@ -147,9 +148,9 @@ std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps,
     for (std::size_t i = 0; i < windows.size(); ++i) {
       const bool leads_in = rules.tests_lead_in && i % kParts == kTest;
       Range period = windows[i].period;
-      if (leads_in && rules.has_one_account) period.begin = stamps[parts[i].begin - 1];
+      if (leads_in && rules.clock == Clock::kShared) period.begin = stamps[parts[i].begin - 1];
       windows[i].rows.push_back(tradable_rows(data.symbols()[symbol], places_in(times, period),
-                                              rules, leads_in && !rules.has_one_account));
+                                              rules, leads_in && rules.clock == Clock::kBySymbol));
     }
   }
   return windows;
@@ -197,8 +198,8 @@ void share(const World& world, const Dataset& data, std::vector<Window>& windows
 
 std::vector<Window> cut_windows(const Dataset& data, const SplitSettings& settings,
                                 MinimumBars minimum) {
-  const RowRules rules{data.warmup(), minimum.has_one_account,
-                       settings.walks_forward() && minimum.trades, settings.counts_dates};
+  const RowRules rules{data.warmup(), minimum.clock, settings.walks_forward() && minimum.trades,
+                       settings.counts_dates};
   std::optional<std::int64_t> first_test = settings.test_start;
   if (data.has_time()) {
     const Times stamps = all_times(data, settings.counts_dates);
@@ -279,8 +280,8 @@ double bars_per_year_of(const Dataset& data) {
 }
 
 Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year,
-                 std::int64_t warmup, bool has_one_account) {
-  const RowRules rules{warmup, has_one_account};
+                 std::int64_t warmup, Clock clock) {
+  const RowRules rules{warmup, clock};
   Window window;
   if (data.has_time()) {
     const Times stamps = distinct_times(data);

@@ -11,20 +11,21 @@ namespace lockstep {
 Timeline::Timeline(std::span<const SharedArray<std::int64_t>> times) {
   for (const SharedArray<std::int64_t>& own : times) merge_times(times_, own);
   const auto each_row = [&](auto use) {
-    Row row;
-    for (; row.part < std::ssize(times); ++row.part) {
-      for (auto place = times_.begin(); const std::int64_t time : times[row.part]) {
+    Entry entry;
+    for (; entry.symbol_index < std::ssize(times); ++entry.symbol_index) {
+      for (auto place = times_.begin(); const std::int64_t time : times[entry.symbol_index]) {
         if (*place != time) place = std::lower_bound(place, times_.end(), time);
-        use(place++ - times_.begin(), row);
-        ++row.position;
+        use(place++ - times_.begin(), entry);
+        ++entry.row;
       }
     }
   };
   starts_.resize(times_.size() + 2);
-  each_row([&](std::int64_t place, Row) { ++starts_[place + 2]; });
+  each_row([&](std::int64_t time_index, Entry) { ++starts_[time_index + 2]; });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  rows_.resize(starts_.back());
-  each_row([&](std::int64_t place, Row row) { rows_[starts_[place + 1]++] = row; });
+  entries_.resize(starts_.back());
+  each_row(
+      [&](std::int64_t time_index, Entry entry) { entries_[starts_[time_index + 1]++] = entry; });
 }
 
 std::vector<double> average_ranks(std::span<const double> values) {

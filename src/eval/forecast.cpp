@@ -31,12 +31,12 @@ double correlation(std::span<const double> x, std::span<const double> y) {
 /// The rows of one time that have a signal.
 class Section {
  public:
-  Section(const ForwardReturns& returns, std::span<const double> signals, std::int64_t place)
+  Section(const ForwardReturns& returns, std::span<const double> signals, std::int64_t time_index)
       : returns_(returns) {
-    for (const Timeline::Row row : returns.sections().timeline().at(place)) {
-      if (std::isnan(signals[row.position]) || !returns.decides(place, row)) continue;
-      rows_.push_back(row);
-      signals_.push_back(signals[row.position]);
+    for (const Timeline::Entry entry : returns.sections().timeline().at(time_index)) {
+      if (std::isnan(signals[entry.row]) || !returns.decides(time_index, entry)) continue;
+      rows_.push_back(entry);
+      signals_.push_back(signals[entry.row]);
     }
     ranks_ = average_ranks(signals_);
   }
@@ -70,7 +70,7 @@ class Section {
 
  private:
   const ForwardReturns& returns_;
-  std::vector<Timeline::Row> rows_;
+  std::vector<Timeline::Entry> rows_;
   std::vector<double> signals_;
   std::vector<double> ranks_;
   std::vector<double> paired_;
@@ -79,17 +79,17 @@ class Section {
 };
 
 void add_time(Information& sums, const ForwardReturns& returns, std::span<const double> signals,
-              std::int64_t place, bool in_detail) {
+              std::int64_t time_index, bool in_detail) {
   const Timeline& timeline = returns.sections().timeline();
-  if (timeline.at(place).size() < 2) return;
-  Section section(returns, signals, place);
+  if (timeline.at(time_index).size() < 2) return;
+  Section section(returns, signals, time_index);
   const double rank_ic = section.pair_at(returns.horizon());
   sums.rank_ic.add(rank_ic);
   sums.ic.add(section.ic());
   if (!in_detail) return;
   if (!std::isnan(rank_ic)) {
     section.add_quantiles(sums.by_quantile);
-    sums.rank_ics.push_back({static_cast<double>(timeline.times()[place]), rank_ic});
+    sums.rank_ics.push_back({static_cast<double>(timeline.times()[time_index]), rank_ic});
   }
   for (std::size_t i = 0; const int horizon : Information::kHorizons)
     sums.by_horizon.at(i++).add(horizon == returns.horizon() ? rank_ic : section.pair_at(horizon));
@@ -98,26 +98,28 @@ void add_time(Information& sums, const ForwardReturns& returns, std::span<const 
 }  // namespace
 
 ForwardReturns::ForwardReturns(const CrossSections& sections, Horizon horizon, int threads)
-    : sections_(sections), horizon_(horizon.bars), prices_(sections.venue().parts.size()) {
-  const Venue& venue = sections.venue();
+    : sections_(sections), horizon_(horizon.bars), prices_(sections.market_data().parts.size()) {
+  const MarketData& market_data = sections.market_data();
   const int reach = std::max(horizon.bars, Information::kHorizons.back());
   parallel_items(threads, std::ssize(prices_), [&](std::int64_t part) {
-    const auto [symbol, own] = venue.parts[part];
-    const Range rows{own.begin, std::min(own.end + reach, venue.data.symbols()[symbol].rows.end)};
+    const auto [symbol, own] = market_data.parts[part];
+    const Range rows{own.begin,
+                     std::min(own.end + reach, market_data.data.symbols()[symbol].rows.end)};
     if (!horizon.from_close) {
-      prices_[part] = entry_prices(venue.data, {symbol, rows});
+      prices_[part] = entry_prices(market_data.data, {symbol, rows});
       return;
     }
     prices_[part].resize(rows.size());
-    std::ranges::transform(venue.data.bars(rows), prices_[part].begin(), &Bar::close);
+    std::ranges::transform(market_data.data.bars(rows), prices_[part].begin(), &Bar::close);
   });
 }
 
-bool ForwardReturns::decides(std::int64_t place, Timeline::Row row) const {
-  const Venue& venue = sections_.venue();
-  return sections_.is_eligible(row) &&
-         (venue.has_one_account() ? place + 1 < sections_.timeline().size()
-                                  : row.position + 1 < venue.starts[row.part + 1]);
+bool ForwardReturns::decides(std::int64_t time_index, Timeline::Entry entry) const {
+  const MarketData& market_data = sections_.market_data();
+  return sections_.is_eligible(entry) &&
+         (market_data.clock() == Clock::kShared
+              ? time_index + 1 < sections_.timeline().size()
+              : entry.row + 1 < market_data.starts[entry.symbol_index + 1]);
 }
 
 void RunningMean::add(double value) {
@@ -147,8 +149,9 @@ Information measure_information(const ForwardReturns& returns, std::span<const d
   std::vector<Information> parts(divide_up(times, kTimesInATask));
   parallel_items(threads, std::ssize(parts), [&](std::int64_t task) {
     const std::int64_t first = task * kTimesInATask;
-    for (std::int64_t place = first; place < std::min(first + kTimesInATask, times); ++place)
-      add_time(parts[task], returns, signals, place, in_detail);
+    for (std::int64_t time_index = first; time_index < std::min(first + kTimesInATask, times);
+         ++time_index)
+      add_time(parts[task], returns, signals, time_index, in_detail);
   });
   Information all;
   for (const Information& part : parts) all.add(part);

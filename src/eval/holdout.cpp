@@ -23,28 +23,28 @@ ValidationScore score_of(const Measures& measures) {
            {"trades_per_step", static_cast<double>(measures.trades) / bars}}};
 }
 
-Holdout::Holdout(const World& world, Venue venue, int stretch, int threads)
-    : world_(world), venue_(std::move(venue)) {
-  std::vector<SymbolRows> deciding = venue_.parts;
+Holdout::Holdout(const World& world, MarketData market_data, int stretch, int threads)
+    : world_(world), market_data_(std::move(market_data)) {
+  std::vector<SymbolRows> deciding = market_data_.parts;
   for (SymbolRows& part : deciding) --part.rows.end;
   const std::vector<RowBlock> all = cut_into_blocks(deciding, stretch > 0 ? stretch : kMaxRows);
   const Range own = shard(std::ssize(all), world.size(), world.rank());
   tapes_.resize(own.size());
   parallel_items(threads, own.size(), [&](std::int64_t i) {
     const RowBlock& block = all[own.begin + i];
-    tapes_[i] = read_tape(venue_.data, {block.symbol, {block.rows.begin, block.rows.end + 1}},
-                          venue_.market);
+    tapes_[i] = read_tape(market_data_.data, {block.symbol, {block.rows.begin, block.rows.end + 1}},
+                          market_data_.settings);
   });
   for (const Tape& tape : tapes_) starts_.push_back(starts_.back() + tape.size() - 1);
-  if (world.is_root() && venue_.parts.size() > 1) align_symbols();
+  if (world.is_root() && market_data_.parts.size() > 1) align_symbols();
 }
 
 void Holdout::align_symbols() {
-  const SharedArray<std::int64_t> all = venue_.result_times();
+  const SharedArray<std::int64_t> all = market_data_.result_times();
   times_ = static_cast<std::int32_t>(all.size());
-  for (const SymbolRows& part : venue_.parts) {
+  for (const SymbolRows& part : market_data_.parts) {
     auto next = all.begin();
-    for (const std::int64_t time : venue_.times(part, {part.rows.begin + 1, part.rows.end})) {
+    for (const std::int64_t time : market_data_.times(part, {part.rows.begin + 1, part.rows.end})) {
       next = std::find(next, all.end(), time);
       places_.push_back(static_cast<std::int32_t>(next - all.begin()));
     }
@@ -59,7 +59,7 @@ Holdout::Results Holdout::trade(const Strategy& strategy, int threads) const {
     std::vector<Leg> legs;
     for (std::int64_t i = own.begin; i < own.end; ++i) {
       legs.push_back(
-          {{venue_.terms, tapes_[i].size() - 1}, &tapes_[i], nullptr, &results[starts_[i]]});
+          {{market_data_.terms, tapes_[i].size() - 1}, &tapes_[i], nullptr, &results[starts_[i]]});
       if (legs.size() < kLegsSideBySide && i + 1 < own.end) continue;
       strategy(legs);
       legs.clear();
@@ -74,25 +74,25 @@ Measures Holdout::score(Results own) const {
   if (places_.empty()) {
     for (const BarResult& bar : results) running.add(bar);
   } else {
-    Pool pool = venue_.pool(1);
+    AccountSum sum(market_data_.is_funded, 1);
     std::vector<Range> left;  // Of each part's results.
-    for (const SymbolRows& part : venue_.parts) {
+    for (const SymbolRows& part : market_data_.parts) {
       const std::int64_t first = left.empty() ? 0 : left.back().end;
       left.push_back({first, first + part.rows.size() - 1});
     }
     std::vector<double> held(left.size());
-    for (std::int32_t place = 0; place < times_; ++place) {
+    for (std::int32_t time_index = 0; time_index < times_; ++time_index) {
       for (std::size_t part = 0; part < left.size(); ++part) {
-        const bool has_bar = !left[part].empty() && places_[left[part].begin] == place;
+        const bool has_bar = !left[part].empty() && places_[left[part].begin] == time_index;
         const BarResult bar =
             has_bar ? results[left[part].begin++] : BarResult{.exposure = held[part]};
         held[part] = left[part].empty() ? 0 : bar.exposure;
-        pool.add(part, bar);
+        sum.add(part, bar);
       }
-      running.add(pool.close());
+      running.add(sum.close());
     }
   }
-  std::vector measures{running.result(venue_.window.bars_per_year)};
+  std::vector measures{running.result(market_data_.window.bars_per_year)};
   world_.broadcast(measures);
   return measures[0];
 }

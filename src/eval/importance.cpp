@@ -7,7 +7,7 @@
 
 #include "lockstep/core/random.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/learn/tree_rows.hpp"
+#include "lockstep/model/rows.hpp"
 
 namespace lockstep {
 namespace {
@@ -58,77 +58,32 @@ class Sample {
   RandomWords key_ = random_words(0, Purpose::kImportance, 0, 0);
 };
 
-/// One row's margins, and how they change with each feature that it takes from another row. Only a
-/// split on its own way through a tree can change anything, so this costs a few predictions.
-class Margins {
- public:
-  explicit Margins(const Forest& forest)
-      : forest_(forest),
-        changes_(std::int64_t{forest.columns()} * forest.outputs()),
-        is_changed_(forest.columns()) {}
-
-  /// Returns the loss, and adds each feature's rise in it to `rises`.
-  double add(const float* own, const float* other, float label, float weight,
-             std::span<double> rises) {
-    std::vector<float> margins = forest_.intercepts;
-    for (std::size_t tree = 0; tree < forest_.roots.size(); ++tree)
-      margins[tree % margins.size()] +=
-          walk(&forest_.nodes[forest_.roots[tree]], tree % margins.size(), own, other);
-    const auto loss_of = [&](const float* values) {
-      const LabelledRows row{forest_.loss, forest_.outputs(), 1, 0, &label, &weight, values};
-      return row.differentiate(0, [](int, double, double) {});
-    };
-    const double loss = loss_of(margins.data());
-    for (const int column : changed_) {
-      const std::span changes =
-          std::span(changes_).subspan(column * margins.size(), margins.size());
-      std::ranges::transform(changes, margins, changes.begin(), std::plus());
-      rises[column] += loss_of(changes.data()) - loss;
-      std::ranges::fill(changes, 0);
-      is_changed_[column] = false;
-    }
-    changed_.clear();
-    return loss;
+/// Returns one row's loss, and adds to `rises` how much it grows when each feature is swapped.
+double add_rises(const Predictor& model, std::span<const float> own, std::span<const float> other,
+                 float label, float weight, std::span<double> rises) {
+  const std::vector<float> margins = model.margins(own);
+  const auto loss_of = [&](const float* values) {
+    const LossRows row{model.loss(), model.outputs(), 1, 0, &label, &weight, values};
+    return row.differentiate(0, [](int, double, double) {});
+  };
+  const double loss = loss_of(margins.data());
+  std::vector<float> effects = model.swap_effects(own, other);
+  for (std::size_t feature = 0; feature < rises.size(); ++feature) {
+    const std::span changes = std::span(effects).subspan(feature * margins.size(), margins.size());
+    if (std::ranges::all_of(changes, [](float change) { return change == 0; })) continue;
+    std::ranges::transform(changes, margins, changes.begin(), std::plus());
+    rises[feature] += loss_of(changes.data()) - loss;
   }
-
- private:
-  float walk(const TreeNode* root, std::size_t output, const float* own, const float* other) {
-    turns_.clear();
-    const TreeNode* node = root;
-    while (node->left != 0) {
-      const int column = node->column;
-      const TreeNode* turned = root + forest_.child_of(*node, other[column]);
-      node = root + forest_.child_of(*node, own[column]);
-      if (turned == node || std::ranges::count(turns_, column, &Turn::first) > 0) continue;
-      while (turned->left != 0)
-        turned = root + forest_.child_of(*turned,
-                                         (turned->column == column ? other : own)[turned->column]);
-      turns_.emplace_back(column, turned->value);
-    }
-    for (const auto& [column, value] : turns_) {
-      if (!is_changed_[column]) changed_.push_back(column);
-      is_changed_[column] = true;
-      changes_[column * forest_.intercepts.size() + output] += value - node->value;
-    }
-    return node->value;
-  }
-
-  /// A feature, and the leaf that its other value leads to.
-  using Turn = std::pair<int, float>;
-
-  const Forest& forest_;
-  std::vector<float> changes_;  ///< By [column][output].
-  std::vector<bool> is_changed_;
-  std::vector<int> changed_;
-  std::vector<Turn> turns_;
-};
+  return loss;
+}
 
 /// The log return of a stretch with each of these features shuffled. One past the last is none.
-void trade_shuffled(const Venue& venue, const Strategy& strategy, const Sample& sample,
+void trade_shuffled(const MarketData& market_data, const Strategy& strategy, const Sample& sample,
                     std::size_t block, Range features, std::span<double> returns) {
-  const int width = venue.data.feature_count();
-  const Tape whole{
-      sample.blocks[block], {}, read_moves(venue.data, sample.blocks[block], venue.market)};
+  const int width = market_data.data.feature_count();
+  const Tape whole{sample.blocks[block],
+                   {},
+                   read_moves(market_data.data, sample.blocks[block], market_data.settings)};
   std::vector<Tape> tapes(features.size(), whole);
   std::vector results(features.size(), std::vector<BarResult>(whole.size() - 1));
   std::vector<Leg> legs;
@@ -138,7 +93,7 @@ void trade_shuffled(const Venue& venue, const Strategy& strategy, const Sample& 
          ++row)
       values[row * width + feature] = sample.other(block, row)[feature];
     tapes[i].features = std::move(values);
-    legs.push_back({{venue.terms, whole.size() - 1}, &tapes[i], nullptr, results[i].data()});
+    legs.push_back({{market_data.terms, whole.size() - 1}, &tapes[i], nullptr, results[i].data()});
   }
   strategy(legs);
   for (std::int64_t i = 0; i < features.size(); ++i) {
@@ -149,14 +104,14 @@ void trade_shuffled(const Venue& venue, const Strategy& strategy, const Sample& 
 
 }  // namespace
 
-void Importance::add_trees(const Dataset& data, const Window& test, const Forest& forest,
-                           const TradingSettings& settings, std::int64_t rows, int threads) {
-  const std::vector<SymbolRows> parts = test.parts(label_reach(settings.boosting, settings.market));
+void Importance::add_predictions(const Dataset& data, const Window& test, const Predictor& model,
+                                 const TradingSettings& settings, std::int64_t rows, int threads) {
+  const std::vector<SymbolRows> parts = test.parts(label_reach(settings.label, settings.market));
   const std::vector<float> labels =
-      tree_targets(data, parts, settings.market, settings.boosting, threads);
+      make_targets(data, parts, settings.market, settings.label, {model.loss()}, threads);
   const auto is_known = [&](float label) {
-    return forest.loss == Loss::kSoftmax ? label < static_cast<float>(forest.outputs())
-                                         : !std::isnan(label);
+    return model.loss() == Loss::kSoftmax ? label < static_cast<float>(model.outputs())
+                                          : !std::isnan(label);
   };
   const auto has_labels = [&](const RowBlock& block) {
     return std::ranges::any_of(std::span(labels).subspan(block.position, block.rows.size()),
@@ -169,46 +124,47 @@ void Importance::add_trees(const Dataset& data, const Window& test, const Forest
     const RowBlock& block = sample.blocks[i];
     const SharedArray<float> weights = data.weights(block.rows);
     Stretch& stretch = stretches[first + i];
-    Margins margins(forest);
-    std::vector<double> rises(forest.columns());
+    std::vector<double> rises(model.features());
     for (std::int64_t row = 0; row < block.rows.size(); ++row) {
       if (const float label = labels[block.position + row]; is_known(label))
-        stretch.size += margins.add(sample.own(i, row), sample.other(i, row), label,
-                                    weights.empty() ? 1 : weights[row], rises);
+        stretch.size += add_rises(model, {sample.own(i, row), rises.size()},
+                                  {sample.other(i, row), rises.size()}, label,
+                                  weights.empty() ? 1 : weights[row], rises);
     }
-    for (int feature = 0; feature < forest.columns(); ++feature)
+    for (int feature = 0; feature < model.features(); ++feature)
       stretch.losses.emplace_back(data.column_of(feature), rises[feature]);
   });
 }
 
-void Importance::add_agents(const Venue& venue, int seeds,
+void Importance::add_orders(const MarketData& market_data, int seeds,
                             const std::function<Snapshot(int)>& model_of, std::int64_t rows,
                             int threads) {
-  std::vector<SymbolRows> deciding = venue.parts;
+  std::vector<SymbolRows> deciding = market_data.parts;
   for (SymbolRows& part : deciding) --part.rows.end;
   const auto can_trade = [&](const RowBlock& block) {
-    return is_ever_eligible(venue.data, block.rows);
+    return is_ever_eligible(market_data.data, block.rows);
   };
-  const Sample sample(venue.data, deciding, rows, 1, can_trade, threads);
+  const Sample sample(market_data.data, deciding, rows, 1, can_trade, threads);
   const std::int64_t count = std::ssize(sample.blocks);
   std::vector<Strategy> strategies(std::min<std::int64_t>(seeds, count));
   parallel_items(threads, std::ssize(strategies), [&](std::int64_t seed) {
-    strategies[seed] = greedy_strategy(model_of(static_cast<int>(seed)), venue.market.spread);
+    strategies[seed] =
+        greedy_strategy(model_of(static_cast<int>(seed)), market_data.settings.spread);
   });
-  const std::int64_t ways = venue.data.feature_count() + 1;
+  const std::int64_t ways = market_data.data.feature_count() + 1;
   const auto groups = divide_up<std::int64_t>(ways, kLegsSideBySide);
   std::vector returns(count, std::vector<double>(ways));
   parallel_items(threads, count * groups, [&](std::int64_t task) {
     const std::int64_t i = task / groups;
-    trade_shuffled(venue, strategies[i % seeds], sample, i,
+    trade_shuffled(market_data, strategies[i % seeds], sample, i,
                    shard(ways, static_cast<int>(groups), static_cast<int>(task % groups)),
                    returns[i]);
   });
   for (std::int64_t i = 0; i < count; ++i) {
     Stretch& stretch = stretches.emplace_back(Stretch{
-        static_cast<double>(sample.blocks[i].rows.size() - 1) / venue.window.bars_per_year});
+        static_cast<double>(sample.blocks[i].rows.size() - 1) / market_data.window.bars_per_year});
     for (int feature = 0; feature < ways - 1; ++feature)
-      stretch.losses.emplace_back(venue.data.column_of(feature),
+      stretch.losses.emplace_back(market_data.data.column_of(feature),
                                   returns[i].back() - returns[i][feature]);
   }
 }

@@ -4,6 +4,7 @@
 
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/eval/accounting.hpp"
 
 namespace lockstep {
 namespace {
@@ -30,24 +31,20 @@ void EquityCurves::add(std::int64_t time, double growth) {
 
 void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
                       const Heartbeat& heartbeat) {
-  const Venue& venue = test.venue;
+  const MarketData& market_data = test.market_data;
   const int number = static_cast<int>(folds.size());
-  Fold& fold = folds.emplace_back(
-      Fold{0, 0, venue.window.bars_per_year, venue.market.portfolio.kind, test.horizon});
-  const bool has_forecast =
-      !test.is_brief && !test.members[0].signals.empty() &&
-      (venue.data.symbols().size() > 1 || (listener != nullptr && listener->wants_forecasts()));
-  std::optional<CrossSections> sections;
-  if (has_forecast || venue.has_one_account()) sections.emplace(venue);
-  Accounts accounts(venue, test.members, sections ? &*sections : nullptr, threads);
-  if (sections && has_forecast) add_forecast(test, *sections, accounts.truth(), listener, threads);
-  if (!venue.has_one_account()) {
-    sections.reset();
-    count_orders(test);
-  }
+  Fold& fold =
+      folds.emplace_back(Fold{0, 0, market_data.window.bars_per_year,
+                              market_data.settings.portfolio.kind().is_neutral, test.horizon});
+  const std::unique_ptr<Accounts> accounts =
+      accounting_of(market_data.settings).open(market_data, test.members, threads);
+  if (!test.is_brief && !test.members[0].signals.empty() &&
+      (market_data.data.symbols().size() > 1 ||
+       (listener != nullptr && listener->wants_forecasts())))
+    add_forecast(test, *accounts, listener, threads);
   by_member.resize(test.members.size() > 1 ? test.members.size() : 0);
   member_curves.resize(std::min(by_member.size(), kMostMemberCurves));
-  while (const std::optional<AccountsBlock> block = accounts.advance()) {
+  while (const std::optional<AccountsBlock> block = accounts->advance()) {
     heartbeat();
     add_symbols(*block, threads);
     add_whole(test, *block, threads);
@@ -56,20 +53,21 @@ void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
     last_time = block->times.back();
     if (listener != nullptr) listener->on_block(number, test.seen, *block);
   }
-  for (std::size_t part = 0; part < venue.parts.size() && portfolio; ++part) {
-    const PortfolioAccount::Contribution& own = accounts.portfolio()->contribution(part);
-    PortfolioAccount::Contribution& sum = portfolio->contributions[venue.parts[part].symbol];
-    sum = {sum.returns + own.returns, sum.fills + own.fills, sum.bars_held + own.bars_held};
-  }
+  accounts->add_to(totals);
 }
 
-void Ledger::add_forecast(const Test& test, const CrossSections& sections,
-                          const SharedArray<double>& truth, LedgerListener* listener, int threads) {
-  const ForwardReturns returns(sections, test.horizon, threads);
+void Ledger::add_forecast(const Test& test, const Accounts& accounts, LedgerListener* listener,
+                          int threads) {
+  std::optional<CrossSections> own_sections;
+  const ForwardReturns returns(accounts.sections() != nullptr
+                                   ? *accounts.sections()
+                                   : own_sections.emplace(test.market_data),
+                               test.horizon, threads);
+  const SharedArray<double>& truth = accounts.truth();
   const SharedArray<double> signals = mean_signals(test.members);
   if (listener != nullptr)
     listener->on_forecast(static_cast<int>(folds.size()) - 1, returns, signals);
-  if (test.venue.data.symbols().size() == 1) return;
+  if (test.market_data.data.symbols().size() == 1) return;
   Information& own = folds.back().information =
       measure_information(returns, signals, true, threads);
   (information ? *information : information.emplace()).add(own);
@@ -77,15 +75,6 @@ void Ledger::add_forecast(const Test& test, const CrossSections& sections,
   if (!truth.empty()) {
     (true_information ? *true_information : true_information.emplace())
         .add(measure_information(returns, truth, false, threads));
-  }
-}
-
-void Ledger::count_orders(const Test& test) {
-  for (const Decisions& member : test.members) {
-    for (std::size_t part = 0; part < test.venue.parts.size(); ++part) {
-      for (std::int64_t i = test.venue.starts[part]; i + 1 < test.venue.starts[part + 1]; ++i)
-        ++orders.at(action_of(member.order(i)));
-    }
   }
 }
 
@@ -108,8 +97,8 @@ void Ledger::add_months(const Calendar& calendar, const AccountsBlock& block) {
   for (std::size_t i = 0; i < block.times.size(); ++i) {
     if (i == 0 || calendar.is_daily() || day_of(block.times[i]) != day_of(block.times[i - 1]))
       logs = &by_month[month_of(calendar.date_of(block.times[i]))];
-    for (const int variant : {kModel, kBuyAndHold})
-      logs->at(variant) += log_growth(block.whole.at(variant)[i].growth);
+    for (const int scenario : {kModel, kBuyAndHold})
+      logs->at(scenario) += log_growth(block.whole.at(scenario)[i].growth);
   }
 }
 
@@ -159,11 +148,12 @@ void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads
     contrarian.add(own[i].contrarian);
     exposure.add({static_cast<double>(block.times[i]), own[i].exposure});
   });
-  if (test.venue.data.has_time())
-    tasks.emplace_back([&] { add_months(test.venue.data.calendar(), block); });
+  if (test.market_data.data.has_time())
+    tasks.emplace_back([&] { add_months(test.market_data.data.calendar(), block); });
   if (!block.sides.empty()) tasks.emplace_back([&] { add_sides(block); });
-  for (int variant = kZeroCosts; variant < kVariants; ++variant)
-    tasks.emplace_back([&, variant] { measure(variants.at(variant), block.whole.at(variant)); });
+  for (int scenario = kZeroCosts; scenario < kScenarios; ++scenario)
+    tasks.emplace_back(
+        [&, scenario] { measure(scenarios.at(scenario), block.whole.at(scenario)); });
   for (std::int64_t member = 0; member < std::ssize(by_member); ++member) {
     tasks.emplace_back([&, member] {
       const std::vector<BarResult>& results = block.by_member[member];
@@ -175,9 +165,7 @@ void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads
   parallel_items(threads, std::ssize(tasks), [&](std::int64_t i) { tasks[i](); });
 }
 
-bool Ledger::is_against_cash() const {
-  return std::ranges::count(folds, "long-short", &Fold::portfolio) == std::ssize(folds);
-}
+bool Ledger::is_against_cash() const { return std::ranges::all_of(folds, &Fold::is_neutral); }
 
 double Ledger::bars_per_year() const {
   if (folds.size() == 1) return folds[0].bars_per_year;

@@ -7,7 +7,7 @@ namespace lockstep {
 PortfolioAccount::PortfolioAccount(const CrossSections& sections, const Terms& terms)
     : sections_(sections),
       terms_(terms),
-      exposures_(sections.venue().parts.size()),
+      exposures_(sections.market_data().parts.size()),
       orders_(exposures_.size()),
       latest_(exposures_.size()),
       contributions_(exposures_.size()) {
@@ -19,99 +19,103 @@ void PortfolioAccount::hold(std::vector<double> exposures) {
   cash_ = 1 - std::accumulate(exposures_.begin(), exposures_.end(), 0.0);
 }
 
-void PortfolioAccount::drop_order(std::size_t part) {
-  result_.unfilled += std::exchange(orders_[part], {}).is_new ? 1 : 0;
+void PortfolioAccount::drop_order(std::size_t symbol_index) {
+  result_.unfilled += std::exchange(orders_[symbol_index], {}).is_new ? 1 : 0;
 }
 
-void PortfolioAccount::rebalance(std::int64_t place, std::span<const Weight> weights) {
-  for (std::size_t part = 0; part < orders_.size(); ++part) drop_order(part);
-  const bool is_staggered = sections_.venue().data.calendar().is_staggered();
-  const std::int64_t time = sections_.timeline().times()[place];
+void PortfolioAccount::rebalance(std::int64_t time_index, std::span<const Weight> weights) {
+  for (std::size_t symbol_index = 0; symbol_index < orders_.size(); ++symbol_index)
+    drop_order(symbol_index);
+  const bool is_staggered = sections_.market_data().data.calendar().is_staggered();
+  const std::int64_t time = sections_.timeline().times()[time_index];
   auto next = weights.begin();
-  for (const Timeline::Row row : sections_.timeline().at(place)) {
-    while (next != weights.end() && next->part < row.part) ++next;
-    const double target = next != weights.end() && next->part == row.part ? next->weight : 0;
-    const double gap = target - exposures_[row.part];
+  for (const Timeline::Entry entry : sections_.timeline().at(time_index)) {
+    while (next != weights.end() && next->symbol_index < entry.symbol_index) ++next;
+    const double target =
+        next != weights.end() && next->symbol_index == entry.symbol_index ? next->weight : 0;
+    const double gap = target - exposures_[entry.symbol_index];
     if (gap == 0 || std::abs(gap) < terms_.rules.min_trade * std::abs(target)) continue;
-    orders_[row.part] = {gap, true, is_staggered && sections_.opens_too_early(row, time)};
+    orders_[entry.symbol_index] = {gap, true,
+                                   is_staggered && sections_.opens_too_early(entry, time)};
   }
 }
 
-void PortfolioAccount::gain(std::size_t part, double side, double amount) {
+void PortfolioAccount::gain(std::size_t symbol_index, double side, double amount) {
   sides_.returns.at(side < 0 ? 1 : 0) += amount;
-  contributions_[part].returns += amount;
+  contributions_[symbol_index].returns += amount;
 }
 
 /// The position must be valued at `close_before`.
-void PortfolioAccount::book(std::size_t part, const Fill<double>& fill, double quote,
+void PortfolioAccount::book(std::size_t symbol_index, const Fill<double>& fill, double quote,
                             double close_before) {
-  const double before = exposures_[part];
-  const double after = exposures_[part] += fill.shares;
+  const double before = exposures_[symbol_index];
+  const double after = exposures_[symbol_index] += fill.shares;
   const double costs = fill.shares * (fill.price - quote) + fill.fee;
   cash_ -= fill.shares * fill.price + fill.fee;
   result_.costs += costs;
   result_.turnover += std::abs(fill.shares * fill.price);
   result_.round_trips += before != 0 && before * after <= 0 ? 1 : 0;
   ++result_.fills;
-  ++contributions_[part].fills;
-  gain(part, after != 0 ? after : before, -costs);
+  ++contributions_[symbol_index].fills;
+  gain(symbol_index, after != 0 ? after : before, -costs);
   if (deals_ == nullptr) return;
   deals_->push_back({time_,
-                     sections_.venue().parts[part].symbol,
+                     sections_.market_data().parts[symbol_index].symbol,
                      0,
                      {fill.kind, fill.shares * fill.price, fill.price * close_before, fill.fee}});
 }
 
-void PortfolioAccount::trade_part(std::size_t part, const Move<double>& move, double close_before) {
-  WaitingOrder& order = orders_[part];
-  const double before = exposures_[part];
+void PortfolioAccount::trade_part(std::size_t symbol_index, const Move<double>& move,
+                                  double close_before) {
+  WaitingOrder& order = orders_[symbol_index];
+  const double before = exposures_[symbol_index];
   const double quote = order.fills_at_close ? move.close : move.open;
   if (const double shares = std::clamp(order.value, -move.capacity, move.capacity); shares != 0) {
-    book(part, taking(terms_.rules, move.costs, FillKind::kOrder, shares, quote), quote,
+    book(symbol_index, taking(terms_.rules, move.costs, FillKind::kOrder, shares, quote), quote,
          close_before);
     order.value -= shares;
   }
   result_.unfilled += order.is_new && order.value != 0 ? 1 : 0;
-  const double after = exposures_[part];
+  const double after = exposures_[symbol_index];
   const double charges = carry(move, before, order.fills_at_close ? before : after);
   cash_ -= charges;
   result_.costs += charges;
-  gain(part, before, before * (quote - 1));
-  gain(part, after != 0 ? after : before, after * (move.close - quote) - charges);
+  gain(symbol_index, before, before * (quote - 1));
+  gain(symbol_index, after != 0 ? after : before, after * (move.close - quote) - charges);
   // A fill at the close leaves nothing too early about the open after it.
   order = {order.value * move.close};
-  exposures_[part] *= move.close;
-  latest_[part] = {move.costs, close_before * move.close};
-  contributions_[part].bars_held += after != 0 ? 1 : 0;
+  exposures_[symbol_index] *= move.close;
+  latest_[symbol_index] = {move.costs, close_before * move.close};
+  contributions_[symbol_index].bars_held += after != 0 ? 1 : 0;
 }
 
-void PortfolioAccount::close_part(std::size_t part, bool delists) {
-  drop_order(part);
-  const double held = exposures_[part];
+void PortfolioAccount::close_part(std::size_t symbol_index, bool delists) {
+  drop_order(symbol_index);
+  const double held = exposures_[symbol_index];
   if (held == 0) return;
   const Move<double> closing = closing_move<double>(
-      {.costs = latest_[part].costs, .delists = delists}, held, terms_.delisting_loss);
-  gain(part, held, held * (closing.close - 1));
-  book(part, taking(terms_.rules, closing.costs, FillKind::kCloseOut, -held, closing.close),
-       closing.close, latest_[part].close);
+      {.costs = latest_[symbol_index].costs, .delists = delists}, held, terms_.delisting_loss);
+  gain(symbol_index, held, held * (closing.close - 1));
+  book(symbol_index, taking(terms_.rules, closing.costs, FillKind::kCloseOut, -held, closing.close),
+       closing.close, latest_[symbol_index].close);
 }
 
-BarResult PortfolioAccount::trade(const Simulation& simulation, int place,
+BarResult PortfolioAccount::trade(const Simulation& simulation, int time_index,
                                   std::vector<Deal>* deals) {
   sides_ = {};
   if (has_ended_) return {};
-  std::tie(time_, deals_) = std::tie(simulation.times()[place], deals);
+  std::tie(time_, deals_) = std::tie(simulation.times()[time_index], deals);
   double net = 0;
-  for (std::size_t part = 0; part < exposures_.size(); ++part) {
-    if (exposures_[part] == 0 && orders_[part].value == 0) continue;
-    if (const auto& [move, close_before, stale] = simulation.bars(place)[part]; move) {
-      const double before = exposures_[part];
-      trade_part(part, terms_.applied_to(*move, equity_), close_before);
-      stale.count(exposures_[part] / move->close - before, result_);
-      if (move->delists) close_part(part, true);
+  for (std::size_t symbol_index = 0; symbol_index < exposures_.size(); ++symbol_index) {
+    if (exposures_[symbol_index] == 0 && orders_[symbol_index].value == 0) continue;
+    if (const auto& [move, close_before, stale] = simulation.bars(time_index)[symbol_index]; move) {
+      const double before = exposures_[symbol_index];
+      trade_part(symbol_index, terms_.applied_to(*move, equity_), close_before);
+      stale.count(exposures_[symbol_index] / move->close - before, result_);
+      if (move->delists) close_part(symbol_index, true);
     }
-    net += exposures_[part];
-    sides_.gross_exposure += std::abs(exposures_[part]);
+    net += exposures_[symbol_index];
+    sides_.gross_exposure += std::abs(exposures_[symbol_index]);
   }
   double growth = std::max(cash_ + net, 0.0);
   result_.exposure = ratio(net, growth);
@@ -119,13 +123,14 @@ BarResult PortfolioAccount::trade(const Simulation& simulation, int place,
   const bool is_last = time_ == sections_.timeline().times().back();
   has_ended_ = growth == 0 || (!terms_.goes_on && (is_last || equity_ * growth <= terms_.ruin));
   if (has_ended_) {
-    for (std::size_t part = 0; part < exposures_.size(); ++part) close_part(part, false);
+    for (std::size_t symbol_index = 0; symbol_index < exposures_.size(); ++symbol_index)
+      close_part(symbol_index, false);
     growth = std::max(cash_, 0.0);
   } else if (growth != 1) {
     cash_ /= growth;
-    for (std::size_t part = 0; part < exposures_.size(); ++part) {
-      exposures_[part] /= growth;
-      orders_[part].value /= growth;
+    for (std::size_t symbol_index = 0; symbol_index < exposures_.size(); ++symbol_index) {
+      exposures_[symbol_index] /= growth;
+      orders_[symbol_index].value /= growth;
     }
   }
   equity_ *= result_.growth = growth;
@@ -137,7 +142,7 @@ Portfolio::Portfolio(const CrossSections& sections, SharedArray<double> signals,
                      std::span<const Follower> followers)
     : sections_(sections),
       rebalancer_(sections, std::move(signals), market),
-      schedule_(market.portfolio.rebalance, sections.venue().data.calendar()),
+      schedule_(market.portfolio.rebalance, sections.market_data().data.calendar()),
       keeps_detail_(keeps_detail) {
   accounts_.emplace_back(sections, terms);
   for (const Follower& follower : followers) {
@@ -146,19 +151,19 @@ Portfolio::Portfolio(const CrossSections& sections, SharedArray<double> signals,
   }
 }
 
-void Portfolio::decide(std::int64_t place, Block& block) {
-  const std::int64_t time = sections_.timeline().times()[place];
+void Portfolio::decide(std::int64_t time_index, Block& block) {
+  const std::int64_t time = sections_.timeline().times()[time_index];
   std::optional<std::vector<Weight>> weights;
-  if (!account().has_ended() && rebalancer_.has_signals(place) && schedule_.is_due(time))
-    weights = rebalancer_.weights(place, account().exposures());
+  if (!account().has_ended() && rebalancer_.has_signals(time_index) && schedule_.is_due(time))
+    weights = rebalancer_.weights(time_index, account().exposures());
   for (std::size_t i = 0; i < accounts_.size(); ++i) {
     const std::optional<std::vector<Weight>>& taken = delays_[i] > 0 ? earlier_ : weights;
-    if (taken) accounts_[i].rebalance(place, *taken);
+    if (taken) accounts_[i].rebalance(time_index, *taken);
   }
   if (weights && keeps_detail_) {
     block.rebalances.push_back(time);
-    for (const auto& [part, weight] : *weights)
-      block.targets.push_back({time, sections_.venue().parts[part].symbol, weight});
+    for (const auto& [symbol_index, weight] : *weights)
+      block.targets.push_back({time, sections_.market_data().parts[symbol_index].symbol, weight});
   }
   earlier_ = std::move(weights);
 }
@@ -167,13 +172,13 @@ void Portfolio::decide(std::int64_t place, Block& block) {
 Portfolio::Block Portfolio::advance(const Simulation& simulation) {
   Block block{std::vector<std::vector<BarResult>>(accounts_.size())};
   if (simulation.first_place() == 0) decide(0, block);
-  for (int place = 0; place < std::ssize(simulation.times()); ++place) {
+  for (int time_index = 0; time_index < std::ssize(simulation.times()); ++time_index) {
     for (std::size_t i = 0; i < accounts_.size(); ++i) {
-      block.results[i].push_back(
-          accounts_[i].trade(simulation, place, i == 0 && keeps_detail_ ? &block.deals : nullptr));
+      block.results[i].push_back(accounts_[i].trade(
+          simulation, time_index, i == 0 && keeps_detail_ ? &block.deals : nullptr));
     }
     if (keeps_detail_) block.sides.push_back(account().sides());
-    decide(simulation.first_place() + place + 1, block);
+    decide(simulation.first_place() + time_index + 1, block);
   }
   return block;
 }

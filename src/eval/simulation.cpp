@@ -30,20 +30,20 @@ Book buy_and_hold(Terms terms) {
           }};
 }
 
-Simulation::Simulation(const Venue& venue, std::vector<Book> books, int threads)
-    : venue_(venue),
+Simulation::Simulation(const MarketData& market_data, std::vector<Book> books, int threads)
+    : market_data_(market_data),
       books_(std::move(books)),
       threads_(threads),
-      times_(venue.result_times()),
-      block_times_(std::min(
-          std::ssize(times_),
-          std::clamp(kResultsInABlock /
-                         (std::max<std::int64_t>(std::ssize(books_), 1) * std::ssize(venue.parts)),
-                     kFewestTimes, kMostTimes))),
-      cursors_(venue.parts.size()),
+      times_(market_data.result_times()),
+      block_times_(
+          std::min(std::ssize(times_),
+                   std::clamp(kResultsInABlock / (std::max<std::int64_t>(std::ssize(books_), 1) *
+                                                  std::ssize(market_data.parts)),
+                              kFewestTimes, kMostTimes))),
+      cursors_(market_data.parts.size()),
       results_(books_.size() * cursors_.size() * block_times_),
-      by_time_(venue.has_one_account() ? cursors_.size() * block_times_ : 0) {
-  for (const SymbolRows& part : venue.parts) {
+      by_time_(market_data.clock() == Clock::kShared ? cursors_.size() * block_times_ : 0) {
+  for (const SymbolRows& part : market_data.parts) {
     for (const Book& book : books_) tracks_.push_back({{book.terms, part.rows.size() - 1}});
   }
 }
@@ -76,34 +76,34 @@ StaleBar Simulation::Cursor::staleness_of(const Move<double>& move) {
 
 void Simulation::move_cursor(std::size_t part) {
   Cursor& cursor = cursors_[part];
-  const SymbolRows& source = venue_.parts[part];
+  const SymbolRows& source = market_data_.parts[part];
   const std::int64_t all = source.rows.size() - 1;
   const std::int64_t first = cursor.bars.end;
   if (cursor.read.end < std::min(first + block_.size(), all)) {
     cursor.read = {
         first, std::min(first + block_times_ + kBarsReadAhead / (std::ssize(cursors_) + 8), all)};
     const Range rows{source.rows.begin + first, source.rows.begin + cursor.read.end + 1};
-    cursor.moves = read_moves(venue_.data, {source.symbol, rows}, venue_.market);
-    cursor.times = venue_.times(source, {rows.begin + 1, rows.end});
+    cursor.moves = read_moves(market_data_.data, {source.symbol, rows}, market_data_.settings);
+    cursor.times = market_data_.times(source, {rows.begin + 1, rows.end});
     cursor.closes.assign(rows.size(), 0);
-    if (venue_.has_one_account() || std::ranges::any_of(books_, &Book::keeps_trades))
-      std::ranges::transform(venue_.data.bars(rows), cursor.closes.begin(), &Bar::close);
+    if (!by_time_.empty() || std::ranges::any_of(books_, &Book::keeps_trades))
+      std::ranges::transform(market_data_.data.bars(rows), cursor.closes.begin(), &Bar::close);
   }
   cursor.bars = {first, first};
   cursor.at_place.assign(block_.size(), kNoBar);
   cursor.stale.resize(block_.size());
-  for (int place = 0; place < block_.size() && cursor.bars.end < all; ++place) {
+  for (int time_index = 0; time_index < block_.size() && cursor.bars.end < all; ++time_index) {
     const auto at = static_cast<std::int32_t>(cursor.bars.end - cursor.read.begin);
-    if (cursor.times[at] != times_[block_.begin + place]) continue;
-    cursor.at_place[place] = at;
-    cursor.stale[place] = cursor.staleness_of(cursor.moves[at]);
+    if (cursor.times[at] != times_[block_.begin + time_index]) continue;
+    cursor.at_place[time_index] = at;
+    cursor.stale[time_index] = cursor.staleness_of(cursor.moves[at]);
     ++cursor.bars.end;
   }
-  for (int place = 0; place < block_.size() && !by_time_.empty(); ++place) {
-    const std::int32_t at = cursor.at_place[place];
-    by_time_[place * cursors_.size() + part] =
+  for (int time_index = 0; time_index < block_.size() && !by_time_.empty(); ++time_index) {
+    const std::int32_t at = cursor.at_place[time_index];
+    by_time_[time_index * cursors_.size() + part] =
         at == kNoBar ? PartBar()
-                     : PartBar{cursor.moves[at], cursor.closes[at], cursor.stale[place]};
+                     : PartBar{cursor.moves[at], cursor.closes[at], cursor.stale[time_index]};
   }
 }
 
@@ -113,51 +113,52 @@ void Simulation::trade(std::size_t book, std::size_t part) {
   Track track = std::move(tracks_[track_of(book, part)]);
   BarResult* results = &results_[track_of(book, part) * block_times_];
   track.deals.clear();
-  for (std::int64_t place = 0; place < block_.size(); ++place) {
-    const std::int32_t at = cursor.at_place[place];
+  for (std::int64_t time_index = 0; time_index < block_.size(); ++time_index) {
+    const std::int32_t at = cursor.at_place[time_index];
     if (at == kNoBar) {
-      results[place] = {.exposure = track.exposure};
+      results[time_index] = {.exposure = track.exposure};
       continue;
     }
     const std::int64_t bar = cursor.read.begin + at;
     const Order order =
-        books_[book].order(venue_.starts[part] + bar, bar, track.trajectory.account());
+        books_[book].order(market_data_.starts[part] + bar, bar, track.trajectory.account());
     double ordered = 0;
-    results[place] = track.trajectory.step(cursor.moves[at], order, [&](Trade trade) {
+    results[time_index] = track.trajectory.step(cursor.moves[at], order, [&](Trade trade) {
       ordered += trade.kind == FillKind::kOrder ? trade.value : 0;
       if (!books_[book].keeps_trades) return;
       trade.price *= cursor.closes[at];
       track.deals.push_back(
-          {cursor.times[at], venue_.parts[part].symbol, static_cast<int>(book), trade});
+          {cursor.times[at], market_data_.parts[part].symbol, static_cast<int>(book), trade});
     });
-    cursor.stale[place].count(ordered, results[place]);
-    track.exposure = track.trajectory.has_ended() ? 0 : results[place].exposure;
+    cursor.stale[time_index].count(ordered, results[time_index]);
+    track.exposure = track.trajectory.has_ended() ? 0 : results[time_index].exposure;
   }
   tracks_[track_of(book, part)] = std::move(track);
 }
 
 Simulation::Group Simulation::whole(Range books) const {
-  return {books, {0, std::ssize(cursors_)}, venue_.pool(books.size())};
+  return {books, {0, std::ssize(cursors_)}, AccountSum(market_data_.is_funded, books.size())};
 }
 
 Simulation::Group Simulation::one_part(Range books, std::int64_t part) {
-  return {books, {part, part + 1}, Pool(std::vector<double>(books.size(), 1))};
+  return {books, {part, part + 1}, AccountSum(std::vector<double>(books.size(), 1))};
 }
 
-BarResult Simulation::result(Group& group, int place) const {
+BarResult Simulation::result(Group& group, int time_index) const {
   std::size_t account = 0;
   for (std::int64_t part = group.parts.begin; part < group.parts.end; ++part) {
     for (std::int64_t book = group.books.begin; book < group.books.end; ++book)
-      group.pool.add(account++, results_[track_of(book, part) * block_times_ + place]);
+      group.sum.add(account++, results_[track_of(book, part) * block_times_ + time_index]);
   }
-  return group.pool.close();
+  return group.sum.close();
 }
 
 std::vector<BarResult> Simulation::results(Group& group) const {
   // A copy, since its neighbours in memory are other threads'.
   Group own = std::move(group);
   std::vector<BarResult> all(block_.size());
-  for (int place = 0; place < block_.size(); ++place) all[place] = result(own, place);
+  for (int time_index = 0; time_index < block_.size(); ++time_index)
+    all[time_index] = result(own, time_index);
   group = std::move(own);
   return all;
 }

@@ -1,7 +1,7 @@
 #include "lockstep/eval/strategy.hpp"
 
 #include "lockstep/device/threads.hpp"
-#include "lockstep/learn/policy.hpp"
+#include "lockstep/model/policy.hpp"
 
 namespace lockstep {
 namespace {
@@ -9,16 +9,16 @@ namespace {
 /// Shorter reads from a file would cost more than their rows.
 constexpr std::int64_t kLeastRowsRead = 512;
 
-void decide_side_by_side(const Venue& venue, std::span<const SymbolRows> parts, OrderCode* orders,
-                         const Strategy& strategy) {
+void decide_side_by_side(const MarketData& market_data, std::span<const SymbolRows> parts,
+                         OrderCode* orders, const Strategy& strategy) {
   const std::int64_t block =
-      std::max(rows_in_a_block(venue.data) / std::ssize(parts), kLeastRowsRead);
+      std::max(rows_in_a_block(market_data.data) / std::ssize(parts), kLeastRowsRead);
   std::vector<Tape> tapes(parts.size());
   std::vector<Leg> legs;
   for (const SymbolRows& part : parts) {
     Tape& tape = tapes[legs.size()];
     tape.source = {part.symbol, {0, part.rows.begin + 1}};
-    legs.push_back({{venue.terms, part.rows.size() - 1}, &tape, orders});
+    legs.push_back({{market_data.terms, part.rows.size() - 1}, &tape, orders});
     orders += part.rows.size();
   }
   while (!legs.empty()) {
@@ -26,7 +26,7 @@ void decide_side_by_side(const Venue& venue, std::span<const SymbolRows> parts, 
       const std::size_t i = leg.tape - tapes.data();
       const std::int64_t first = tapes[i].source.rows.end - 1;
       const Range rows{first, std::min(first + block + 1, parts[i].rows.end)};
-      tapes[i] = read_tape(venue.data, {parts[i].symbol, rows}, venue.market);
+      tapes[i] = read_tape(market_data.data, {parts[i].symbol, rows}, market_data.settings);
     }
     strategy(legs);
     for (Leg& leg : legs) leg.orders += leg.bars();
@@ -59,15 +59,17 @@ Strategy greedy_strategy(const Snapshot& model, double spread) {
   };
 }
 
-std::vector<OrderCode> place_orders(const Venue& venue, const Strategy& strategy, int threads) {
-  const std::span parts(venue.parts);
-  std::vector<OrderCode> orders(venue.starts.back(), kActions);
+std::vector<OrderCode> place_orders(const MarketData& market_data, const Strategy& strategy,
+                                    int threads) {
+  const std::span parts(market_data.parts);
+  std::vector<OrderCode> orders(market_data.starts.back(), kActions);
   const std::int64_t together =
       std::clamp<std::int64_t>(std::ssize(parts) / threads, 1, kLegsSideBySide);
   parallel_items(threads, divide_up(std::ssize(parts), together), [&](std::int64_t batch) {
     const std::int64_t first = batch * together;
-    decide_side_by_side(venue, parts.subspan(first, std::min(together, std::ssize(parts) - first)),
-                        &orders[venue.starts[first]], strategy);
+    decide_side_by_side(market_data,
+                        parts.subspan(first, std::min(together, std::ssize(parts) - first)),
+                        &orders[market_data.starts[first]], strategy);
   });
   return orders;
 }

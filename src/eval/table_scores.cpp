@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "lockstep/learn/tree_rows.hpp"
-
 namespace lockstep {
 namespace {
 
@@ -36,22 +34,6 @@ std::optional<double> area_under_curve(std::span<const float> chances,
 }
 
 }  // namespace
-
-std::vector<float> predict_rows(const Dataset& data, Range rows, const Forest& forest,
-                                int threads) {
-  std::vector<int> categorical;
-  for (int column = 0; column < forest.columns(); ++column) {
-    if (forest.is_categorical[column] != 0) categorical.push_back(column);
-  }
-  const std::int64_t at_once = rows_in_a_piece(forest.columns());
-  std::vector<float> predictions(rows.size() * forest.outputs());
-  parallel_items(threads, divide_up(rows.size(), at_once), [&](std::int64_t i) {
-    const Range part{rows.begin + i * at_once, std::min(rows.begin + (i + 1) * at_once, rows.end)};
-    std::ranges::copy(forest.predict(read_tree_features(data, part, categorical), 1),
-                      &predictions[i * at_once * forest.outputs()]);
-  });
-  return predictions;
-}
 
 void Answers::append(const Answers& later) {
   loss = later.loss;
@@ -94,25 +76,25 @@ Metrics Answers::scores() const {
   return scores;
 }
 
-void check_table(const Dataset& data, const Window& window, const Snapshot& model) {
-  const Forest forest = Forest::from(model);
+void check_table(const Dataset& data, const Window& window, const Predictor& model) {
   for (const SymbolRows& part : window.parts()) {
-    read_tree_labels(data, part.rows, forest.loss, forest.outputs());
-    if (std::ranges::count(forest.is_categorical, 1) > 0) predict_rows(data, part.rows, forest, 1);
+    read_column_labels(data, part.rows, model.loss(), model.outputs());
+    if (!model.categorical_columns().empty()) predict_rows(data, part.rows, model, 1);
     if (data.has_weights()) std::ignore = data.weights(part.rows);
   }
 }
 
-Answers answer_table(const Dataset& data, const Window& window, const Forest& forest, int threads) {
-  Answers answers{forest.loss};
+Answers answer_table(const Dataset& data, const Window& window, const Predictor& model,
+                     int threads) {
+  Answers answers{model.loss()};
   for (const auto& [symbol, rows] : window.parts()) {
-    const std::vector<float> predictions = predict_rows(data, rows, forest, threads);
-    const SharedArray<float> labels = read_tree_labels(data, rows, forest.loss, forest.outputs());
+    const std::vector<float> predictions = predict_rows(data, rows, model, threads);
+    const SharedArray<float> labels = read_column_labels(data, rows, model.loss(), model.outputs());
     const SharedArray<float> weights = data.weights(rows);
     const SharedArray<std::byte> eligible = data.eligible(rows);
     for (std::size_t row = 0; row < labels.size(); ++row) {
       if (std::isnan(labels[row]) || (!eligible.empty() && eligible[row] == std::byte{0})) continue;
-      std::copy_n(&predictions[row * forest.outputs()], forest.outputs(),
+      std::copy_n(&predictions[row * model.outputs()], model.outputs(),
                   std::back_inserter(answers.predictions));
       answers.labels.push_back(labels[row]);
       if (!weights.empty()) answers.weights.push_back(weights[row]);

@@ -19,10 +19,11 @@ struct SignalSizes {
   double largest = 0;  ///< That of the part where it is largest.
 };
 
-SignalSizes sizes_of(const Venue& venue, std::span<const double> signals) {
+SignalSizes sizes_of(const MarketData& market_data, std::span<const double> signals) {
   SignalSizes sizes;
-  for (std::size_t part = 0; part < venue.parts.size(); ++part) {
-    const std::span own = signals.subspan(venue.starts[part], venue.parts[part].rows.size());
+  for (std::size_t part = 0; part < market_data.parts.size(); ++part) {
+    const std::span own =
+        signals.subspan(market_data.starts[part], market_data.parts[part].rows.size());
     const double squares = std::inner_product(own.begin(), own.end(), own.begin(), 0.0);
     sizes.largest = std::max(sizes.largest, std::sqrt(squares / static_cast<double>(own.size())));
     sizes.whole += squares;
@@ -40,13 +41,13 @@ std::vector<SignalRule> steps_of(SignalRule rule, double SignalRule::* field, do
   return rules;
 }
 
-std::vector<Measures> trade_each(const Venue& venue, const SharedArray<double>& signals,
+std::vector<Measures> trade_each(const MarketData& market_data, const SharedArray<double>& signals,
                                  std::span<const SignalRule> rules, int threads) {
   std::vector<Decisions> decisions;
   for (const SignalRule& rule : rules) decisions.push_back({{}, signals, rule});
   std::vector<Book> books;
-  for (const Decisions& one : decisions) books.push_back(following(one, venue.terms));
-  Simulation simulation(venue, std::move(books), threads);
+  for (const Decisions& one : decisions) books.push_back(following(one, market_data.terms));
+  Simulation simulation(market_data, std::move(books), threads);
   std::vector<Simulation::Group> groups;
   for (std::int64_t i = 0; i < std::ssize(rules); ++i)
     groups.push_back(simulation.whole({i, i + 1}));
@@ -60,7 +61,7 @@ std::vector<Measures> trade_each(const Venue& venue, const SharedArray<double>& 
   }
   std::vector<Measures> measures;
   for (const RunningMeasures& one : running)
-    measures.push_back(one.result(venue.window.bars_per_year));
+    measures.push_back(one.result(market_data.window.bars_per_year));
   return measures;
 }
 
@@ -94,20 +95,20 @@ Book following(const Decisions& decisions, const Terms& terms, int delay) {
           }};
 }
 
-SignalRule given_rule(const BoostingSettings& settings) {
+SignalRule given_rule(const SignalSettings& settings) {
   return {settings.smoothing, settings.threshold.value_or(0),
           parse_real(settings.exit_threshold).value_or(0)};
 }
 
-BestRule choose_rule(const Venue& venue, const SharedArray<double>& signals,
-                     const BoostingSettings& settings, bool is_hindsight, int threads) {
-  const SignalSizes sizes = sizes_of(venue, signals);
+BestRule choose_rule(const MarketData& market_data, const SharedArray<double>& signals,
+                     const SignalSettings& settings, bool is_hindsight, int threads) {
+  const SignalSizes sizes = sizes_of(market_data, signals);
   const bool is_linear = settings.sizing == "linear";
   const bool chooses_exit = settings.exit_threshold == "auto";
   SignalRule rule = given_rule(settings);
   if (is_linear) rule.full_signal = 2 * sizes.whole;
   const auto best_among = [&](const std::vector<SignalRule>& rules, bool must_gain) {
-    const std::vector<Measures> tried = trade_each(venue, signals, rules, threads);
+    const std::vector<Measures> tried = trade_each(market_data, signals, rules, threads);
     const auto best = best_of(tried, is_hindsight ? 0 : kThresholdNeighbours, must_gain);
     return best ? std::optional(BestRule{rules[*best], tried[*best]}) : std::nullopt;
   };
@@ -124,8 +125,8 @@ BestRule choose_rule(const Venue& venue, const SharedArray<double>& signals,
   if (best) return *best;
   rule.threshold = kNeverTrades;
   RunningMeasures idle;
-  for (std::size_t left = venue.result_times().size(); left > 0; --left) idle.add({});
-  return {rule, idle.result(venue.window.bars_per_year)};
+  for (std::size_t left = market_data.result_times().size(); left > 0; --left) idle.add({});
+  return {rule, idle.result(market_data.window.bars_per_year)};
 }
 
 }  // namespace lockstep

@@ -354,15 +354,16 @@ void Evaluator::work_across(std::span<const int> group, const Timeline& timeline
       std::vector<double> values;
       std::vector<double> results;
       for (std::int64_t place = places.begin; place < places.end; ++place) {
-        const std::span<const Timeline::Row> rows = timeline.at(place);
+        const std::span<const Timeline::Entry> rows = timeline.at(place);
         values.clear();
         for (const auto [part, row] : rows)
           values.push_back(eligible.empty() || eligible[row] != std::byte{0} ? own[row] : NAN);
-        const auto named = std::ranges::find(rows, other.value_or(-1), &Timeline::Row::part);
-        results.assign(rows.size(), named != rows.end() ? own[named->position] : NAN);
+        const auto named =
+            std::ranges::find(rows, other.value_or(-1), &Timeline::Entry::symbol_index);
+        results.assign(rows.size(), named != rows.end() ? own[named->row] : NAN);
         if (!other) node.kernel({{values.data()}, results.data(), std::ssize(rows)});
         for (std::size_t k = 0; k < rows.size(); ++k)
-          own[rows[k].position] = finite_or_nan<double>(results[k]);
+          own[rows[k].row] = finite_or_nan<double>(results[k]);
       }
     });
     across_.add(group[i], std::move(series[i]));

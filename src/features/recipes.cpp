@@ -106,13 +106,15 @@ std::vector<int> DataExpression::stored_features() const {
   return used;
 }
 
-void DataExpression::check_separate_accounts() const {
+void DataExpression::check_clock(Clock clock) const {
+  if (clock == Clock::kShared) return;
   check_alone(data_, program_.nodes()[node_], "the expression");
   if (const std::vector<int> used = stored_features(); !used.empty())
-    lockstep::check_separate_accounts(data_.with_features(used));
+    lockstep::check_clock(data_.with_features(used), clock);
 }
 
-void check_separate_accounts(const Dataset& data) {
+void check_clock(const Dataset& data, Clock clock) {
+  if (clock == Clock::kShared) return;
   const std::optional<Recipe>& recipe = data.recipe();
   if (!recipe || !recipe->has_expressions() || data.symbols().size() < 2) return;
   const Program program = compile(*recipe);

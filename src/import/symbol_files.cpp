@@ -231,6 +231,18 @@ SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data,
   return groups;
 }
 
+SymbolTables add_symbol_files(SymbolTables tables, const std::string& costs,
+                              std::span<const std::string> groups, const Dataset& data,
+                              const FormatSettings& formats, Warnings& warnings) {
+  if (!costs.empty() && tables.costs.empty())
+    tables.costs = read_costs(costs, data, formats, warnings);
+  for (const std::string& file : groups) {
+    if (!file.empty() && !tables.groups.contains(file))
+      tables.groups[file] = read_groups(file, data, formats, warnings);
+  }
+  return tables;
+}
+
 std::vector<double> read_holdings(const fs::path& path, const Dataset& data,
                                   const FormatSettings& formats, Warnings& warnings) {
   Table table(path, {kSymbolColumn, {{"shares", "quantity", "qty", "position", "units"}}},

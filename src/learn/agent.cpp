@@ -1,6 +1,8 @@
 #include "lockstep/learn/agent.hpp"
 
-#include "lockstep/learn/policy.hpp"
+#include <fmt/format.h>
+
+#include "lockstep/model/policy.hpp"
 
 namespace lockstep {
 namespace {
@@ -15,6 +17,26 @@ std::vector<Shape> shapes_of(const LearnerInputs& inputs, const std::vector<int>
 }
 
 }  // namespace
+
+Demands agent_demands(const LearnSettings& settings, const std::string& shape) {
+  const AgentSettings& agent = settings.agent;
+  return {.lanes = agent.lanes,
+          .shares_launches = true,
+          .can_stream = true,
+          .data = fmt::to_string(agent.lanes),
+          .shape = fmt::format("{} {} {} {} {} {} {}", agent.lanes, agent.envs, agent.steps,
+                               settings.network.hidden, settings.network.depth,
+                               settings.shaping.curiosity != 0, shape)};
+}
+
+// Each bar has a move and a time, and in validation two copies of its result.
+MemoryNeeds agent_memory(const LearnSettings& /*settings*/, const Workload& work) {
+  constexpr std::size_t kResultBytes = 64;
+  const std::size_t bars = work.training * (work.read_bytes + sizeof(Move<float>) + 4) +
+                           work.validation * (work.read_bytes + sizeof(Move<double>) + 8);
+  return {bars / work.ranks + work.in_hand_bytes, 2 * work.validation * kResultBytes,
+          work.training * (work.row_bytes() + sizeof(Move<float>)) / work.ranks};
+}
 
 Agent::Agent(const LearnerInputs& inputs, const SharedData& data, const std::vector<int>& outputs,
              int batch_rows, int tally_slots)

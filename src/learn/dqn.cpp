@@ -96,10 +96,25 @@ class Dqn final : public Agent {
   float epsilon_ = 0;
 };
 
+Demands dqn_demands(const LearnSettings& settings) {
+  const DqnSettings& dqn = settings.dqn;
+  return agent_demands(
+      settings, fmt::format("{} {} {}", dqn.batch, dqn.updates, dqn.priority > 0 ? dqn.replay : 0));
+}
+
+MemoryNeeds dqn_memory(const LearnSettings& settings, const Workload& work) {
+  MemoryNeeds needs = agent_memory(settings, work);
+  const std::size_t replay = kReplayBytes * settings.dqn.replay;
+  if (work.is_root) needs.member += kReplayCopies * replay;
+  needs.least_on_device += replay / work.ranks;
+  return needs;
+}
+
 }  // namespace
 
-std::unique_ptr<Learner> make_dqn(const LearnerInputs& inputs, const SharedData& data) {
-  return std::make_unique<Dqn>(inputs, data);
+Algorithm dqn_algorithm() {
+  return {"dqn",       Output::kOrders, make_data<EpisodeData>, make_learner<Dqn>,
+          dqn_demands, dqn_memory,      {{"weight-decay", "5"}}};
 }
 
 }  // namespace lockstep

@@ -1,16 +1,25 @@
 #include <fmt/format.h>
 
 #include "lockstep/core/stopwatch.hpp"
-#include "lockstep/learn/tree_rows.hpp"
+#include "lockstep/learn/labelled_rows.hpp"
 
 namespace lockstep {
 namespace {
+
+Loss loss_named(const std::string& objective) {
+  if (objective.ends_with("logistic")) return Loss::kLogistic;
+  return objective.find("soft") != std::string::npos ? Loss::kSoftmax : Loss::kSquaredError;
+}
+
+RowRequest tree_rows(const TreeSettings& trees) {
+  return {loss_named(trees.objective), trees.num_class, trees.categorical};
+}
 
 /// The labels, cuts and bins of a window.
 class TreeData final : public TrainingData {
  public:
   explicit TreeData(const LearnerInputs& inputs)
-      : rows(inputs),
+      : rows(inputs, tree_rows(inputs.settings.trees)),
         cuts(find_cuts(inputs.backend, rows.source(), rows.categorical(),
                        inputs.settings.trees.max_bin)),
         digest_(inputs.backend.world.sum(rows.digest())) {
@@ -21,10 +30,10 @@ class TreeData final : public TrainingData {
   [[nodiscard]] std::uint64_t digest() const override { return digest_; }
 
   Stopwatch age;
-  TreeRows rows;
+  LabelledRows rows;
   Cuts cuts;
   mutable SharedBins bins;
-  double seconds = 0;  ///< That it took to make.
+  double seconds = 0;  ///< The time that it took to make.
 
  private:
   std::uint64_t digest_;
@@ -34,7 +43,7 @@ class Gbdt final : public Learner {
  public:
   Gbdt(const LearnerInputs& inputs, const SharedData& data)
       : data_(std::static_pointer_cast<const TreeData>(data)),
-        label_(inputs.settings.boosting.label),
+        label_(inputs.settings.label.kind),
         booster_(inputs.backend, data_->rows.source(), data_->cuts, data_->rows.targets(),
                  inputs.settings.trees, inputs.settings.seed, &data_->bins),
         start_up_seconds_(data_->seconds + start_up_.seconds()) {}
@@ -84,14 +93,37 @@ class Gbdt final : public Learner {
   double start_up_seconds_;
 };
 
-}  // namespace
-
-SharedData prepare_for_trees(const LearnerInputs& inputs) {
-  return std::make_shared<TreeData>(inputs);
+Demands gbdt_demands(const LearnSettings& settings) {
+  const TreeSettings& trees = settings.trees;
+  return {.grows_with_rows = true,
+          .data = fmt::format("{} {} {} {}", trees.max_bin, trees.objective, trees.num_class,
+                              trees.categorical)};
 }
 
-std::unique_ptr<Learner> make_gbdt(const LearnerInputs& inputs, const SharedData& data) {
-  return std::make_unique<Gbdt>(inputs, data);
+// The cuts are found from a sample, and a checkpoint holds copies of each row's margin.
+MemoryNeeds gbdt_memory(const LearnSettings& settings, const Workload& work) {
+  const std::size_t rows = work.training + work.validation;
+  const RowSource source{.columns = work.features,
+                         .all_training = static_cast<std::int64_t>(work.training)};
+  return {labelled_rows_memory(settings, work).fold + source.rows_sampled() * work.row_bytes(),
+          12 * rows, rows * 32 / work.ranks};
+}
+
+}  // namespace
+
+// Bars are mostly noise, and get shallow, slow trees. A plain table gets XGBoost's defaults.
+Algorithm gbdt_algorithm() {
+  return {"gbdt",
+          Output::kPredictions,
+          make_data<TreeData>,
+          make_learner<Gbdt>,
+          gbdt_demands,
+          gbdt_memory,
+          {{"iterations", "500"},
+           {"subsample", "0.8"},
+           {"colsample-bytree", "0.5"},
+           {"early-stopping-rounds", "50"}},
+          {{"depth", "6"}, {"learning-rate", "0.3"}, {"min-child-weight", "1"}}};
 }
 
 }  // namespace lockstep

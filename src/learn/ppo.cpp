@@ -110,10 +110,16 @@ class Ppo final : public Agent {
   Buffer<AdvantageScale> advantage_scale_;
 };
 
+Demands ppo_demands(const LearnSettings& settings) {
+  return agent_demands(settings,
+                       fmt::format("{} {}", settings.ppo.epochs, settings.ppo.minibatches));
+}
+
 }  // namespace
 
-std::unique_ptr<Learner> make_ppo(const LearnerInputs& inputs, const SharedData& data) {
-  return std::make_unique<Ppo>(inputs, data);
+Algorithm ppo_algorithm() {
+  return {"ppo",       Output::kOrders, make_data<EpisodeData>, make_learner<Ppo>,
+          ppo_demands, agent_memory};
 }
 
 }  // namespace lockstep

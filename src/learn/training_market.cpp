@@ -30,7 +30,7 @@ TrainingMarket::TrainingMarket(const LearnerInputs& inputs, const SharedData& da
     : backend_(inputs.backend),
       settings_(inputs.settings.agent),
       lanes_{backend_.world, settings_.lanes},
-      data_(std::static_pointer_cast<const MarketData>(data)) {
+      data_(std::static_pointer_cast<const EpisodeData>(data)) {
   check_rollout(settings_);
   Device& device = *backend_.device;
   const int per_lane = settings_.envs / settings_.lanes;

@@ -4,8 +4,54 @@
 
 #include "lockstep/data/timeline.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/market/tape.hpp"
 
 namespace lockstep {
+namespace {
+
+constexpr std::int64_t kLabelsAtOnce = 1 << 15;
+
+SharedArray<float> own_labels(const Dataset& data, const SymbolRows& part,
+                              const MarketSettings& market, const LabelSettings& label) {
+  if (label.is_stored()) return data.labels(part.rows);
+  std::vector<float> labels(part.rows.size());
+  const int reach = label_reach(label, market);
+  const auto moves =
+      read_moves(data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, market);
+  const auto value = label.kind == "barrier" ? barrier_outcome : forward_return;
+  for (std::size_t row = 0; row < labels.size(); ++row)
+    labels[row] = static_cast<float>(value(std::span(moves).subspan(row, reach)));
+  return labels;
+}
+
+}  // namespace
+
+int label_reach(const LabelSettings& label, const MarketSettings& market) {
+  if (label.is_stored()) return label.stored_reach;
+  if (label.kind == "barrier") return market.holding_limit;
+  return label.horizon + (label.is_relative() ? 1 : 0);
+}
+
+std::vector<float> make_labels(const Dataset& data, std::span<const SymbolRows> parts,
+                               const MarketSettings& market, const LabelSettings& label,
+                               int threads) {
+  if (label.is_relative()) {
+    const Relative relative = label.kind == "rank" ? Relative::kRank : Relative::kExcess;
+    const std::vector<double> all = compare_returns(data, parts, label.horizon, relative, threads);
+    return {all.begin(), all.end()};
+  }
+  std::vector<float> labels(count_rows(parts));
+  const std::vector<RowBlock> blocks = cut_into_blocks(parts, kLabelsAtOnce);
+  parallel_items(threads, std::ssize(blocks), [&](std::int64_t i) {
+    std::ranges::copy(own_labels(data, blocks[i], market, label), &labels[blocks[i].position]);
+    for (std::int64_t at = blocks[i].position;
+         const std::byte is_in : data.eligible(blocks[i].rows)) {
+      if (is_in == std::byte{0}) labels[at] = NAN;
+      ++at;
+    }
+  });
+  return labels;
+}
 
 double forward_return(std::span<const Move<double>> ahead) {
   double price = 1;
@@ -49,26 +95,26 @@ std::vector<double> compare_returns(const Dataset& data, std::span<const SymbolR
         entry_prices(data, {part.symbol, {part.rows.begin, part.rows.end + horizon}});
     const SharedArray<std::byte> eligible = data.eligible(part.rows);
     for (std::int64_t row = 0; row < part.rows.size(); ++row) {
-      const bool is_out = !eligible.empty() && eligible[row] == std::byte{0};
-      labels[part.position + row] = is_out ? NAN : prices[row + horizon] / prices[row] - 1;
+      const bool is_outside = !eligible.empty() && eligible[row] == std::byte{0};
+      labels[part.position + row] = is_outside ? NAN : prices[row + horizon] / prices[row] - 1;
     }
     times[i] = data.aligned_times(part);
   });
   const Timeline timeline(times);
   parallel_blocks(threads, timeline.size(), [&](int, Range places) {
     std::vector<double> returns;
-    for (std::int64_t place = places.begin; place < places.end; ++place) {
+    for (std::int64_t time_index = places.begin; time_index < places.end; ++time_index) {
       returns.clear();
-      for (const Timeline::Row row : timeline.at(place)) {
-        if (!std::isnan(labels[row.position])) returns.push_back(labels[row.position]);
+      for (const Timeline::Entry entry : timeline.at(time_index)) {
+        if (!std::isnan(labels[entry.row])) returns.push_back(labels[entry.row]);
       }
       const auto count = static_cast<double>(returns.size());
       const double mean = std::accumulate(returns.begin(), returns.end(), 0.0) / count;
       if (relative == Relative::kRank) returns = average_ranks(returns);
-      for (auto next = returns.begin(); const Timeline::Row row : timeline.at(place)) {
-        if (std::isnan(labels[row.position])) continue;
-        labels[row.position] = relative == Relative::kRank ? (*next - 0.5) / count - 0.5
-                                                           : (*next - mean) * kBasisPoints;
+      for (auto next = returns.begin(); const Timeline::Entry entry : timeline.at(time_index)) {
+        if (std::isnan(labels[entry.row])) continue;
+        labels[entry.row] = relative == Relative::kRank ? (*next - 0.5) / count - 0.5
+                                                        : (*next - mean) * kBasisPoints;
         ++next;
       }
     }

@@ -64,22 +64,22 @@ LedgerFiles::LedgerFiles(const std::filesystem::path& folder, const Dataset& dat
       data_(data),
       first_seed_(contents.first_seed),
       threads_(threads),
-      equity_(folder / RunFolder::kEquity,
-              fmt::format(
-                  "time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}{}\n",
-                  kBarColumns,
-                  contents.has_one_account ? ",long_return,short_return,gross_exposure" : "",
-                  contents.marks_seen ? ",trained_on" : ""),
-              threads),
+      equity_(
+          folder / RunFolder::kEquity,
+          fmt::format(
+              "time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}{}\n",
+              kBarColumns, contents.has_weights ? ",long_return,short_return,gross_exposure" : "",
+              contents.marks_seen ? ",trained_on" : ""),
+          threads),
       trades_(folder / RunFolder::kTrades, "time,fold,symbol,seed,kind,value,price,fee\n",
               threads) {
   for (const Symbol& symbol : data.symbols()) symbols_.push_back({csv_field(symbol.name)});
   if (contents.has_predictions)
     predictions_ =
         std::make_unique<CsvWriter>(folder / RunFolder::kPredictions, kPredictionColumns, threads);
-  if (contents.has_one_account)
+  if (contents.has_weights)
     weights_ = std::make_unique<CsvWriter>(folder / RunFolder::kWeights, kWeightColumns, threads);
-  if (symbols_.size() == 1 || contents.has_one_account) return;
+  if (symbols_.size() == 1 || contents.has_weights) return;
   by_symbol_ = std::make_unique<PendingText>(folder / RunFolder::kEquityBySymbol);
   by_symbol_->write(fmt::format("symbol,time,fold,{}\n", kBarColumns));
   spool_ = std::make_unique<Spool>(folder / RunFolder::kEquityBySymbol);
@@ -104,17 +104,18 @@ void LedgerFiles::stamp(std::string& out, std::int64_t time) const {
 
 /// A row has its bar's own stamp, so that the file joins the user's bars.
 void LedgerFiles::add_predictions(std::string& out, const ForwardReturns& returns,
-                                  std::span<const double> signals, std::int64_t place) const {
+                                  std::span<const double> signals, std::int64_t time_index) const {
   const CrossSections& sections = returns.sections();
   const bool is_staggered = data_.calendar().is_staggered();
-  std::string time = time_field(sections.timeline().times()[place]);
-  for (const Timeline::Row row : sections.timeline().at(place)) {
-    if (!returns.decides(place, row)) continue;
-    if (const std::int64_t index = sections.index_of(row); is_staggered)
+  std::string time = time_field(sections.timeline().times()[time_index]);
+  for (const Timeline::Entry entry : sections.timeline().at(time_index)) {
+    if (!returns.decides(time_index, entry)) continue;
+    if (const std::int64_t index = sections.index_of(entry); is_staggered)
       time = time_field(data_.times({index, index + 1})[0]);
     append(out, FMT_COMPILE("{},{},{},{},"), time,
-           symbols_[sections.venue().parts[row.part].symbol].field, fold_, signals[row.position]);
-    if (const double outcome = returns.outcome(row, returns.horizon()); !std::isnan(outcome))
+           symbols_[sections.market_data().parts[entry.symbol_index].symbol].field, fold_,
+           signals[entry.row]);
+    if (const double outcome = returns.outcome(entry, returns.horizon()); !std::isnan(outcome))
       append(out, FMT_COMPILE("{}"), outcome);
     out += '\n';
   }

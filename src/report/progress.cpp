@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "lockstep/market/labels.hpp"
 
@@ -22,9 +20,8 @@ std::string rate_text(double per_second) {
 }
 
 /// The first figure, which training and validation have in common.
-std::string headline(const Json::const_iterator& figure) {
-  const std::string& name = figure.key();
-  const double value = figure->is_number() ? figure->get<double>() : NAN;
+std::string headline(const Metrics& figures) {
+  const auto& [name, value] = figures.at(0);
   return name == "reward" ? fmt::format("{:+.2f} bp/bar", kBasisPoints * value)
                           : fmt::format("{} {:.5g}", name, value);
 }
@@ -59,16 +56,14 @@ std::string Progress::pace(const StudyProgress& progress) const {
                     static_cast<double>(std::max<std::int64_t>(progress.all - progress.done, 0))));
 }
 
-void Progress::report(const StudyProgress& progress, const std::string& lines) {
+void Progress::report(const StudyProgress& progress, std::span<const LoggedIteration> logged) {
   if (silent_ || progress.done <= shown_) return;
   std::string training;
   std::string validation;
-  std::istringstream stream(progress.members == 1 ? lines : "");
-  for (std::string text; std::getline(stream, text);) {
-    const Json line = Json::parse(text);
-    training = "  training " + headline(std::next(line.find("steps")));
-    if (has(line, "validation"))
-      validation = validation_ = "  validation " + headline(line.at("validation").begin());
+  for (const LoggedIteration& line : logged) {
+    training = "  training " + headline(line.training);
+    if (!line.validation.empty())
+      validation = validation_ = "  validation " + headline(line.validation);
   }
   const bool is_last = progress.done >= progress.all;
   const std::int64_t before = std::exchange(shown_, progress.done);

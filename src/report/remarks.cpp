@@ -1,9 +1,5 @@
 // The sentences under a summary's tables.
 #include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
-
-#include "lockstep/core/text.hpp"
 #include "lockstep/market/labels.hpp"
 #include "lockstep/report/score_tables.hpp"
 
@@ -12,17 +8,15 @@ namespace {
 
 using Remarks = std::vector<std::string>;
 
-std::string divergence_text(const Json& members) {
-  const Json& first = members.at(0);
+std::string divergence_text(std::span<const TrainingSummary::Divergence> members) {
   return fmt::format(
       "Models that diverged, whose trials were not chosen: {}. The first is seed {} of fold {}, "
       "with {}.",
-      members.size(), first.at("seed").dump(), first.at("fold").dump(),
-      settings_text(first.at("settings")));
+      members.size(), members[0].seed, members[0].fold, settings_text(members[0].settings));
 }
 
-std::string costs_text(const Json& costs) {
-  const auto points = [&](const char* key) { return kBasisPoints * costs.at(key).get<double>(); };
+std::string costs_text(const Metrics& costs) {
+  const auto points = [&](const char* key) { return kBasisPoints * metric(costs, key); };
   return fmt::format(
       "Costs: fees {:g} bp (maker {:g}), spread {:g} bp, impact {:g} bp, stop slippage {:g} bp, "
       "borrowing {:g}% a year.",
@@ -30,132 +24,129 @@ std::string costs_text(const Json& costs) {
       points("stop_slippage"), points("borrow_rate") / 100);
 }
 
-bool has_one_account(const Json& summary) {
-  return has(summary, "portfolio") && summary.at("portfolio").at("kind") != "separate";
+/// The portfolio that was traded, or null where no account held weights.
+const PortfolioSettings* weights_of(const Summary& summary) {
+  const std::optional<PortfolioSettings>& portfolio = summary.market.portfolio;
+  return portfolio && portfolio->kind().sets_weights() ? &*portfolio : nullptr;
 }
 
-std::string portfolio_text(const Json& portfolio) {
-  const Json& every = portfolio.at("rebalance");
-  const std::string when = every.is_string() ? "each " + every.get<std::string>()
-                           : every == 1      ? "at every bar"
-                                             : fmt::format("every {} bars", every.dump());
-  if (portfolio.at("kind") == "weights")
+std::string portfolio_text(const PortfolioSettings& portfolio) {
+  const std::string& every = portfolio.rebalance;
+  const std::string when = !parse_integer(every) ? "each " + every
+                           : every == "1"        ? "at every bar"
+                                                 : fmt::format("every {} bars", every);
+  if (portfolio.kind().signals == SignalUse::kWeight)
     return fmt::format("One account takes the signals as its weights, {}.", when);
-  const double top = portfolio.at("top");
+  const double top = portfolio.top;
   const std::string count = top < 1 ? fmt::format("{:g}%", 100 * top) : fmt::format("{:g}", top);
   return fmt::format(
       "One account is long the highest {} of the symbols{}, with {} weights, and rebalances {}.",
-      count, portfolio.at("kind") == "top" ? "" : " and short as many of the lowest",
-      portfolio.at("weighting").get<std::string>(), when);
+      count, portfolio.kind().is_neutral ? " and short as many of the lowest" : "",
+      portfolio.weighting, when);
 }
 
-void add_result(Remarks& remarks, const Json& summary) {
-  const Json& test = summary.at("test");
-  const auto figure = [&](const char* key) { return test.at(key).get<double>(); };
-  if (has(test, "rank_ic")) {
+void add_result(Remarks& remarks, const Summary& summary, const Verdict& verdict) {
+  const Metrics& test = summary.evaluation.result.test;
+  const auto figure = [&](const char* key) { return metric(test, key); };
+  if (has_metric(test, "rank_ic")) {
     remarks.push_back(fmt::format("Rank IC {:.4f} (ICIR {:.2f}), IC {:.4f} (ICIR {:.2f}).",
                                   figure("rank_ic"), figure("rank_icir"), figure("ic"),
                                   figure("icir")));
   }
-  if (has_one_account(summary)) {
+  if (weights_of(summary) != nullptr) {
     remarks.push_back(
         fmt::format("Excess return over {}: {:+.1f}% a year, with an information ratio of {:.2f}.",
-                    summary.at("verdict").at("against") == "cash" ? "cash" : "buy-and-hold",
+                    verdict.against == Benchmark::kCash ? "cash" : "buy-and-hold",
                     100 * figure("excess_return"), figure("information_ratio")));
   }
-  if (test.value("unfilled", 0) > 0) {
+  if (figure("unfilled") > 0) {
     remarks.push_back(
-        fmt::format("{} orders found no bar, or too little volume, to fill in at once. Each waited "
-                    "until a later one replaced it.",
-                    test.at("unfilled").dump()));
+        fmt::format("{:.0f} orders found no bar, or too little volume, to fill in at once. Each "
+                    "waited until a later one replaced it.",
+                    figure("unfilled")));
   }
 }
 
-void add_trust(Remarks& remarks, const Json& summary) {
+void add_trust(Remarks& remarks, const LeakCheck& check) {
+  if (check.trusted.empty()) return;
   std::vector<std::string> names;
-  for (const Json& name : summary.value("trusted_features", Json::array()))
-    names.push_back(quote(name.get<std::string>()));
-  if (names.empty()) return;
+  for (const std::string& name : check.trusted) names.push_back(quote(name));
   remarks.push_back(fmt::format(
       "By --trust-features, the verdict takes on trust that these see no later bars: {}.",
       first_few(names)));
-  for (const Json& leak : summary.at("leaks")) {
-    if (!leak.at("trusted")) continue;
-    remarks.push_back(fmt::format("That overrules a finding on {}: {}.",
-                                  quote(leak.at("feature").get<std::string>()),
-                                  leak.at("evidence").get<std::string>()));
-    break;
+  if (const auto leak = std::ranges::find_if(check.leaks, &Leak::is_trusted);
+      leak != check.leaks.end())
+    remarks.push_back(
+        fmt::format("That overrules a finding on {}: {}.", quote(leak->feature), leak->evidence));
+}
+
+void add_study(Remarks& remarks, const Summary& summary, const TrainingSummary& training) {
+  if (training.trials > 0) {
+    remarks.push_back(
+        fmt::format("Folds: {}. Trials in each, compared on validation alone: {}. Seeds, {}: {}.",
+                    training.folds, training.trials,
+                    weights_of(summary) != nullptr ? "whose mean prediction is traded"
+                                                   : "which start with equal money",
+                    training.seeds));
+  }
+  if (training.refit.value_or(false))
+    remarks.emplace_back(
+        "The models that were tested were refitted on training and validation together.");
+  if (!training.diverged.empty()) remarks.push_back(divergence_text(training.diverged));
+  for (const auto& [name, spread] : summary.evaluation.seed_spread()) {
+    if (name != "sharpe") continue;
+    remarks.push_back(fmt::format(
+        "The seeds' Sharpe ratios run from {:.2f} to {:.2f}, with a deviation of {:.2f}.",
+        metric(spread, "least"), metric(spread, "most"), metric(spread, "deviation")));
   }
 }
 
-void add_terms(Remarks& remarks, const Json& summary) {
-  const Json& costs = summary.at("costs");
-  if (has_one_account(summary))
-    remarks.push_back((summary.value("trials", 1) > 1 && summary.value("folds", 1) > 1
-                           ? "In the last fold: "
-                           : "") +
-                      portfolio_text(summary.at("portfolio")));
-  if (has(summary, "benchmark"))
-    remarks.push_back(fmt::format("Buy-and-hold is of {} alone.",
-                                  quote(summary.at("benchmark").get<std::string>())));
+void add_terms(Remarks& remarks, const Summary& summary) {
+  const Metrics& costs = summary.market.costs;
+  if (const PortfolioSettings* portfolio = weights_of(summary))
+    remarks.push_back((summary.trials() > 1 && summary.folds() > 1 ? "In the last fold: " : "") +
+                      portfolio_text(*portfolio));
+  if (const std::string& symbol = summary.market.benchmark; !symbol.empty())
+    remarks.push_back(fmt::format("Buy-and-hold is of {} alone.", quote(symbol)));
   remarks.push_back(costs_text(costs));
-  if (costs.value("symbols_with_own_costs", 0) > 0)
-    remarks.push_back(fmt::format("Symbols with costs of their own: {}.",
-                                  costs.at("symbols_with_own_costs").dump()));
-  if (has(costs, "capital")) {
-    remarks.push_back(fmt::format(
-        "Each window starts with {:.12g}, and takes at most {:g}% of a bar's volume.",
-        costs.at("capital").get<double>(), 100 * costs.at("max_participation").get<double>()));
+  if (const double count = metric(costs, "symbols_with_own_costs"); count > 0)
+    remarks.push_back(fmt::format("Symbols with costs of their own: {:.0f}.", count));
+  if (has_metric(costs, "capital")) {
+    remarks.push_back(
+        fmt::format("Each window starts with {:.12g}, and takes at most {:g}% of a bar's volume.",
+                    metric(costs, "capital"), 100 * metric(costs, "max_participation")));
   }
 }
 
 }  // namespace
 
-std::vector<std::string> doubt_sentences(const Json& summary) {
+std::vector<std::string> doubt_sentences(const Evaluation& evaluation) {
   std::vector<std::string> sentences;
-  for (const Json& doubt : summary.value("doubts", Json::array())) {
-    const std::string sentence = doubt.at("sentence");
-    if (summary.at("verdict").at("sentence").get<std::string>().find(sentence) == std::string::npos)
-      sentences.push_back(sentence);
+  for (const Doubt& doubt : evaluation.doubts) {
+    if (evaluation.verdict &&
+        evaluation.verdict->sentence.find(doubt.sentence) == std::string::npos)
+      sentences.push_back(doubt.sentence);
   }
   return sentences;
 }
 
-std::vector<std::string> remarks_on(const Json& summary) {
+std::vector<std::string> remarks_on(const Summary& summary) {
+  const Evaluation& evaluation = summary.evaluation;
   Remarks remarks;
-  if (has(summary, "verdict")) add_result(remarks, summary);
-  add_trust(remarks, summary);
-  if (summary.at("algo") == "signals")
+  if (evaluation.verdict) add_result(remarks, summary, *evaluation.verdict);
+  add_trust(remarks, evaluation.leaks);
+  if (summary.algo == "signals")
     remarks.emplace_back(
         "The verdict takes on trust that each signal was made without sight of later bars.");
-  if (has(summary, "trials")) {
+  if (summary.training) add_study(remarks, summary, *summary.training);
+  if (!evaluation.trained_on.empty()) {
     remarks.push_back(
-        fmt::format("Folds: {}. Trials in each, compared on validation alone: {}. Seeds, {}: {}.",
-                    summary.at("folds").dump(), summary.at("trials").dump(),
-                    has_one_account(summary) ? "whose mean prediction is traded"
-                                             : "which start with equal money",
-                    summary.at("seeds").dump()));
+        fmt::format("{:.0f} of these bars lie in the period that the model was trained or chosen "
+                    "on. Its result there proves nothing.",
+                    metric(evaluation.trained_on, "bars")));
   }
-  if (summary.value("refit", false))
-    remarks.emplace_back(
-        "The models that were tested were refitted on training and validation together.");
-  if (has(summary, "diverged")) remarks.push_back(divergence_text(summary.at("diverged")));
-  if (has(summary, "seed_spread") && has(summary.at("seed_spread"), "sharpe")) {
-    const auto figure = [&](const char* key) {
-      return summary.at("seed_spread").at("sharpe").at(key).get<double>();
-    };
-    remarks.push_back(fmt::format(
-        "The seeds' Sharpe ratios run from {:.2f} to {:.2f}, with a deviation of {:.2f}.",
-        figure("least"), figure("most"), figure("deviation")));
-  }
-  if (has(summary, "trained_on")) {
-    remarks.push_back(
-        fmt::format("{} of these bars lie in the period that the model was trained or chosen on. "
-                    "Its result there proves nothing.",
-                    summary.at("trained_on").at("bars").dump()));
-  }
-  if (has(summary, "costs")) add_terms(remarks, summary);
-  if (summary.value("closes_only", false)) {
+  if (!summary.market.costs.empty()) add_terms(remarks, summary);
+  if (summary.closes_only) {
     remarks.emplace_back(
         "The data has closes only, so orders fill at the close that they were decided on. That "
         "flatters short-term reversal.");

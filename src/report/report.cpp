@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include <nlohmann/json.hpp>
-
+#include <numeric>
 #include "lockstep/core/pending_file.hpp"
+#include "lockstep/learn/algorithms.hpp"
 #include "lockstep/market/labels.hpp"
 #include "lockstep/report/ledger_charts.hpp"
 
@@ -15,25 +15,24 @@ constexpr std::size_t kFeaturesShown = 20;
 
 std::string learning_chart(const ReportSource& source) {
   if (source.metrics.empty()) return "";
-  const Json& first = source.metrics[0].at(0);
-  const std::string key = std::next(first.find("steps")).key();
+  const std::string key = source.metrics[0].at(0).training.at(0).first;
   const double unit = key == "reward" ? kBasisPoints : 1;
-  const bool is_many = source.summary.value("folds", 1) * source.summary.value("seeds", 1) > 1;
+  const bool is_many = source.summary.folds() * source.summary.seeds() > 1;
   Chart chart{key == "reward"
                   ? "Log return, in basis points a bar, by iteration; training includes exploration"
                   : key + ", by round",
               {},
               [](double iteration) { return fmt::format("{:.0f}", iteration); },
               [](double value) { return fmt::format("{:.5g}", value); }};
-  for (const std::vector<Json>& lines : source.metrics) {
+  for (const std::vector<LoggedIteration>& lines : source.metrics) {
     const bool is_first = chart.curves.empty();
     Curve training{is_first ? "training" : "", is_many ? "held thin" : "held"};
     Curve validation{is_first ? "validation" : "", is_many ? "own thin" : "own"};
-    for (const Json& line : lines) {
-      const double iteration = line.at("iteration");
-      training.points.push_back({iteration, unit * line.value(key, 0.0)});
-      if (has(line, "validation"))
-        validation.points.push_back({iteration, unit * line.at("validation").value(key, 0.0)});
+    for (const LoggedIteration& line : lines) {
+      const double iteration = line.iteration;
+      training.points.push_back({iteration, unit * metric(line.training, key, 0)});
+      if (!line.validation.empty())
+        validation.points.push_back({iteration, unit * metric(line.validation, key, 0)});
     }
     chart.curves.insert(chart.curves.end(), {training, validation});
   }
@@ -41,10 +40,10 @@ std::string learning_chart(const ReportSource& source) {
 }
 
 /// A histogram of the surrogates' Sharpe ratios, and a line at the real one.
-std::string luck_chart(const Json& summary) {
-  if (!has(summary, "luck") || summary.at("luck").at("sharpes").empty()) return "";
-  const std::vector<double> sharpes = summary.at("luck").at("sharpes");
-  const double real = summary.at("test").at("sharpe");
+std::string luck_chart(const Evaluation& evaluation) {
+  if (!evaluation.luck || evaluation.luck->sharpes.empty()) return "";
+  const std::vector<double>& sharpes = evaluation.luck->sharpes;
+  const double real = metric(evaluation.result.test, "sharpe");
   const double low = std::min(std::ranges::min(sharpes), real) - 0.1;
   const double high = std::max(std::ranges::max(sharpes), real) + 0.1;
   std::vector<double> counts(sharpes.size() < 100 ? 30 : 60);
@@ -65,15 +64,14 @@ std::string luck_chart(const Json& summary) {
        200});
 }
 
-std::string action_mix(const Json& orders) {
-  const std::vector<double> counts = orders.at("by_action");
-  double total = orders.at("none");
-  for (const double count : counts) total += count;
+std::string action_mix(std::span<const std::int64_t> counts) {
+  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
   const auto by_factor = [&](int stride, const std::vector<std::string>& names) {
     NamedValues shares(names.size());
     for (int action = 0; action < kActions; ++action) {
       const std::size_t value = action / stride % names.size();
-      shares[value] = {names[value], shares[value].second + counts[action] / total};
+      shares[value] = {names[value],
+                       shares[value].second + static_cast<double>(counts[action]) / total};
     }
     return html_bars(shares);
   };
@@ -82,49 +80,61 @@ std::string action_mix(const Json& orders) {
          by_factor(1, {"a third of the gap", "two thirds", "all of it"});
 }
 
-std::string importance(const Json& features) {
+std::string gain_bars(std::span<const FeatureScore> features) {
   NamedValues shares;
-  for (std::size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i)
-    shares.emplace_back(features[i].at("name"), features[i].at("gain"));
+  for (const FeatureScore& feature : features.first(std::min(features.size(), kFeaturesShown)))
+    shares.emplace_back(feature.name, feature.value);
   return shares.empty() ? "<p>The trees have no splits.</p>" : html_bars(shares);
 }
 
-std::string permutations(const Json& features, bool is_trees) {
+std::string permutation_bars(std::span<const FeatureScore> features, Output output) {
   NamedValues values;
-  for (std::size_t i = 0; i < std::min(features.size(), kFeaturesShown); ++i) {
-    const Json& error = features[i].at("standard_error");
-    const bool is_clear =
-        error.is_number() && features[i].at("importance") > 2 * error.get<double>();
-    values.emplace_back(features[i].at("name").get<std::string>() + (is_clear ? " *" : ""),
-                        features[i].at("importance"));
-  }
-  return html_signed_bars(is_trees ? "Rise in the loss" : "Fall in the yearly log return", values,
-                          [](double value) { return fmt::format("{:+.3g}%", 100 * value); }) +
+  for (const auto& [column, name, value, error] :
+       features.first(std::min(features.size(), kFeaturesShown)))
+    values.emplace_back(name + (value > 2 * error ? " *" : ""), value);
+  return html_signed_bars(
+             output == Output::kPredictions ? "Rise in the loss" : "Fall in the yearly log return",
+             values, [](double value) { return fmt::format("{:+.3g}%", 100 * value); }) +
          "<p>A star marks more than two standard errors. Features that are alike stand in for each "
          "other.</p>";
 }
 
-std::string opening(const Json& summary) {
-  if (has(summary, "verdict")) return summary.at("verdict").at("sentence");
-  if (!has(summary, "closes_only")) return "The study has stopped early, and has no result yet.";
-  if (has(summary, "test"))
-    return "These trees were scored on the held-out rows of a plain table, and made no trades.";
+std::string feature_sections(const Summary& summary) {
+  std::string sections;
+  if (const auto& gains = summary.models.gains) {
+    sections = html_section(summary.folds() > 1 ? "Features, by their share of the last fold's gain"
+                                                : "Features, by their share of the gain",
+                            gain_bars(*gains));
+  } else if (!summary.evaluation.orders.empty()) {
+    sections = html_section("Actions", action_mix(summary.evaluation.orders));
+  }
+  if (summary.permutation_importance.empty()) return sections;
+  return sections + html_section("Features, by what shuffling each costs on unseen bars",
+                                 permutation_bars(summary.permutation_importance,
+                                                  find_algorithm(summary.algo).output));
+}
+
+std::string opening(const Summary& summary) {
+  if (summary.evaluation.verdict) return summary.evaluation.verdict->sentence;
+  if (!summary.is_scored) return "The study has stopped early, and has no result yet.";
+  if (!summary.evaluation.result.test.empty())
+    return "The model was scored on the held-out rows of a plain table, and made no trades.";
   return "This run has no test window, so nothing here tells its result from luck.";
 }
 
 }  // namespace
 
 void write_report(const std::filesystem::path& path, const ReportSource& source) {
-  const Json& summary = source.summary;
+  const Summary& summary = source.summary;
   std::string page = html_opening(fmt::format("Lockstep: {} on {}", source.settings.at("algo"),
                                               source.settings.at("data")),
                                   opening(summary)) +
-                     html_list(doubt_sentences(summary));
+                     html_list(doubt_sentences(summary.evaluation));
   if (const TextTable overall = overall_table(summary, true); !overall.empty())
     page += html_table(overall);
   page += fmt::format("<p>{}</p>\n", escape(fmt::to_string(fmt::join(remarks_on(summary), " ")))) +
           equity_charts(source);
-  page += html_section("Luck", luck_chart(summary)) +
+  page += html_section("Luck", luck_chart(summary.evaluation)) +
           html_section("Returns by month", month_table(summary)) +
           html_section("Predictions", prediction_charts(source)) +
           html_section("The portfolio", portfolio_charts(source)) +
@@ -133,28 +143,15 @@ void write_report(const std::filesystem::path& path, const ReportSource& source)
           html_section("Trials", trial_table(summary)) +
           html_section("Seeds", seed_table(summary, true));
   page += html_section("Symbols", symbol_table(summary)) +
-          html_section("Learning", learning_chart(source));
-  if (has(summary, "importance")) {
-    page += html_section(summary.value("folds", 1) > 1
-                             ? "Features, by their share of the last fold's gain"
-                             : "Features, by their share of the gain",
-                         importance(summary.at("importance")));
-  } else if (has(summary, "orders")) {
-    page += html_section("Actions", action_mix(summary.at("orders")));
-  }
-  if (has(summary, "permutation_importance"))
-    page += html_section(
-        "Features, by what shuffling each costs on unseen bars",
-        permutations(summary.at("permutation_importance"), has(summary, "importance")));
+          html_section("Learning", learning_chart(source)) + feature_sections(summary);
   std::string settings;
   for (const auto& [name, value] : source.settings)
     settings += value.empty() ? "" : fmt::format("{} = {}\n", name, value);
+  const std::optional<TrainingSummary>& training = summary.training;
   const std::string fingerprint =
-      has(summary, "fingerprint")
-          ? fmt::format("<p>Fingerprint <code>{}</code>, {} kernels, Lockstep {}.</p>",
-                        summary.value("fingerprint", ""), summary.value("kernels", ""),
-                        summary.value("lockstep_version", ""))
-          : "";
+      training ? fmt::format("<p>Fingerprint <code>{}</code>, {} kernels, Lockstep {}.</p>",
+                             training->fingerprint, training->kernels, training->version)
+               : "";
   write_text_file(path,
                   page +
                       html_section("Configuration",

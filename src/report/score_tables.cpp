@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <nlohmann/json.hpp>
-
 namespace lockstep {
 namespace {
 
@@ -57,24 +55,22 @@ std::string shown(double value, Style style) {
   }
 }
 
-/// A row for each item of a list that has two or more.
-template <class Label>
-TextTable list_table(const Json& summary, const char* key, const std::string& title, bool is_wide,
-                     Label label) {
-  std::vector<std::pair<std::string, Json>> rows;
-  if (!has(summary, key) || summary.at(key).size() < 2 || !has(summary.at(key)[0], "test"))
-    return {};
-  for (const Json& item : summary.at(key)) rows.emplace_back(label(item), item.at("test"));
+using LabelledResults = std::vector<std::pair<std::string, TestResult>>;
+
+/// A row for each of two or more results, with the return of buy-and-hold where they have it.
+TextTable results_table(const std::string& title, const LabelledResults& results, bool is_wide) {
+  if (results.size() < 2 || results[0].second.test.empty()) return {};
+  std::vector<std::pair<std::string, Metrics>> rows;
+  for (const auto& [label, result] : results) rows.emplace_back(label, result.test);
   TextTable table = measures_table(title, rows, is_wide);
-  for (std::size_t i = 0; i < table.size() && has(summary.at(key)[0], "buy_and_hold"); ++i) {
-    table[i].push_back(i == 0 ? "holding"
-                              : shown(summary.at(key)[i - 1].at("buy_and_hold").at("total_return"),
-                                      Style::kReturn));
-  }
+  if (results[0].second.buy_and_hold.empty()) return table;
+  table[0].emplace_back("holding");
+  for (std::size_t i = 0; const auto& [label, result] : results)
+    table[++i].push_back(shown(metric(result.buy_and_hold, "total_return"), Style::kReturn));
   return table;
 }
 
-/// Of a table that is in order.
+/// The first and last rows of a long table that is in order.
 TextTable ends_of(TextTable table) {
   if (table.size() <= 2 * kSymbolsAtAnEnd + 2) return table;
   Row gap(table[0].size());
@@ -87,17 +83,16 @@ TextTable ends_of(TextTable table) {
 }  // namespace
 
 TextTable measures_table(const std::string& title,
-                         const std::vector<std::pair<std::string, Json>>& rows, bool is_wide) {
+                         const std::vector<std::pair<std::string, Metrics>>& rows, bool is_wide) {
   if (rows.empty()) return {};
   TextTable table{{title}};
   for (const auto& [label, measures] : rows) table.push_back({label});
   for (const Figure& figure : kFigures) {
-    if (!has(rows[0].second, figure.key) || !(is_wide || figure.is_narrow)) continue;
+    if (!has_metric(rows[0].second, figure.key) || !(is_wide || figure.is_narrow)) continue;
     table[0].emplace_back(figure.title);
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      table[i + 1].push_back(has(rows[i].second, figure.key)
-                                 ? shown(rows[i].second.at(figure.key), figure.style)
-                                 : "");
+      const double value = metric(rows[i].second, figure.key);
+      table[i + 1].push_back(std::isnan(value) ? "" : shown(value, figure.style));
     }
   }
   return table;
@@ -119,104 +114,102 @@ std::string table_text(const TextTable& table) {
   return out;
 }
 
-std::string settings_text(const Json& settings) {
+std::string settings_text(const SettingValues& settings) {
   Row pairs;
-  for (const auto& [name, value] : settings.items())
-    pairs.push_back(fmt::format("{}={}", name, value.get<std::string>()));
+  for (const auto& [name, value] : settings) pairs.push_back(fmt::format("{}={}", name, value));
   return fmt::to_string(fmt::join(pairs, " "));
 }
 
-TextTable overall_table(const Json& summary, bool is_wide) {
-  const bool trades = has(summary, "costs");
-  std::vector<std::pair<std::string, Json>> rows;
-  for (const auto& [key, label] : {std::pair("test", trades ? "model" : "test"),
-                                   {"buy_and_hold", "buy-and-hold"},
-                                   {"zero_costs", "at zero costs"},
-                                   {"double_costs", "at double costs"},
-                                   {"one_bar_late", "one bar late"},
-                                   {"market_orders", "market orders only"},
-                                   {"reference", "reference policy"},
-                                   {"unseen", "model, unseen bars"},
-                                   {"trained_on", "model, bars it was trained on"}}) {
-    if (has(summary, key)) rows.emplace_back(label, summary.at(key));
-  }
-  if (!trades && has(summary, "validation"))
-    rows.emplace_back("validation", summary.at("validation"));
+TextTable overall_table(const Summary& summary, bool is_wide) {
+  const Evaluation& all = summary.evaluation;
+  const bool trades = !summary.market.costs.empty();
+  std::vector<std::pair<std::string, Metrics>> rows{
+      {trades ? "model" : "test", all.result.test},
+      {"buy-and-hold", all.result.buy_and_hold},
+      {"at zero costs", all.scenarios[kZeroCosts]},
+      {"at double costs", all.scenarios[kDoubleCosts]},
+      {"one bar late", all.scenarios[kOneBarLate]},
+      {"market orders only", all.scenarios[kMarketOrders]},
+      {"reference policy", all.scenarios[kReference]},
+      {"model, unseen bars", all.unseen},
+      {"model, bars it was trained on", all.trained_on}};
+  if (!trades) rows.emplace_back("validation", summary.validation);
+  std::erase_if(rows, [](const auto& row) { return row.second.empty(); });
   return measures_table("", rows, is_wide);
 }
 
-TextTable fold_table(const Json& summary, bool is_wide) {
-  return list_table(summary, "by_fold", "fold", is_wide, [](const Json& fold) {
-    std::string number = fmt::format("{:<2} ", fold.at("fold").dump());
-    if (!has(fold, "test_period")) return number;
-    const std::string first = fold.at("test_period").at("first_time");
-    const std::string last = fold.at("test_period").at("last_time");
-    return number + first.substr(0, last.starts_with(first.substr(0, 10)) ? 16 : 10);
-  });
-}
-
-TextTable seed_table(const Json& summary, bool is_wide) {
-  return list_table(summary, "by_seed", "seed", is_wide,
-                    [](const Json& seed) { return seed.at("seed").dump(); });
-}
-
-TextTable symbol_table(const Json& summary) {
-  const auto name = [](const Json& one) { return one.at("symbol").get<std::string>(); };
-  if (!has(summary, "by_symbol") || summary.at("by_symbol").size() <= kMostSymbols)
-    return list_table(summary, "by_symbol", "symbol", true, name);
-  Json sorted{{"by_symbol", summary.at("by_symbol")}};
-  std::ranges::stable_sort(
-      sorted["by_symbol"].get_ref<Json::array_t&>(), std::greater(),
-      [](const Json& one) { return one.at("test").at("log_return").get<double>(); });
-  return ends_of(list_table(sorted, "by_symbol", "symbol", true, name));
-}
-
-TextTable contributor_table(const Json& summary) {
-  if (!has(summary, "contributions") || summary.at("contributions").empty()) return {};
-  TextTable table{{"symbol", "sum of its returns, on the whole equity", "bars held", "trades"}};
-  for (const Json& one : summary.at("contributions")) {
-    table.push_back({one.at("symbol"),
-                     fmt::format("{:+.2f}%", 100 * one.at("contribution").get<double>()),
-                     one.at("bars_held").dump(), one.at("trades").dump()});
+TextTable fold_table(const Summary& summary, bool is_wide) {
+  LabelledResults results;
+  for (const FoldSummary& fold : summary.by_fold) {
+    const auto& [first, last] = fold.test_period;
+    results.emplace_back(
+        fmt::format("{:<2} {}", fold.fold,
+                    first.substr(0, last.starts_with(first.substr(0, 10)) ? 16 : 10)),
+        fold.result);
   }
+  return results_table("fold", results, is_wide);
+}
+
+TextTable seed_table(const Summary& summary, bool is_wide) {
+  LabelledResults results;
+  for (const auto& [seed, test] : summary.evaluation.by_seed)
+    results.emplace_back(fmt::to_string(seed), TestResult{test});
+  return results_table("seed", results, is_wide);
+}
+
+TextTable symbol_table(const Summary& summary) {
+  LabelledResults results;
+  for (const auto& [symbol, result] : summary.evaluation.by_symbol)
+    results.emplace_back(symbol, result);
+  if (results.size() <= kMostSymbols) return results_table("symbol", results, true);
+  std::ranges::stable_sort(results, std::greater(),
+                           [](const auto& one) { return metric(one.second.test, "log_return"); });
+  return ends_of(results_table("symbol", results, true));
+}
+
+TextTable contributor_table(const Summary& summary) {
+  if (summary.evaluation.contributions.empty()) return {};
+  TextTable table{{"symbol", "sum of its returns, on the whole equity", "bars held", "trades"}};
+  for (const auto& [symbol, sums] : summary.evaluation.contributions)
+    table.push_back({symbol, fmt::format("{:+.2f}%", 100 * sums.returns),
+                     fmt::to_string(sums.bars_held), fmt::to_string(sums.fills)});
   return ends_of(std::move(table));
 }
 
-TextTable month_table(const Json& summary) {
-  if (!has(summary, "by_year") || summary.at("by_year").empty()) return {};
+TextTable month_table(const Summary& summary) {
+  const Evaluation& all = summary.evaluation;
+  if (all.by_year.empty()) return {};
   TextTable table{{"year", "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
                    "Nov", "Dec", "in all", "holding"}};
-  auto month = summary.at("by_month").begin();
-  for (const Json& year : summary.at("by_year")) {
+  auto month = all.by_month.begin();
+  for (const Evaluation::CalendarReturn& year : all.by_year) {
     Row& row = table.emplace_back(13);
-    row[0] = year.at("year").dump();
-    for (; month != summary.at("by_month").end(); ++month) {
-      const std::string name = month->at("month");
-      if (!name.starts_with(row[0])) break;
-      row.at(std::stoi(name.substr(row[0].size() + 1))) =
-          shown(month->at("return"), Style::kReturn);
-    }
-    for (const char* key : {"return", "buy_and_hold"})
-      row.push_back(shown(year.at(key), Style::kReturn));
+    row[0] = fmt::to_string(year.year);
+    for (; month != all.by_month.end() && month->year == year.year; ++month)
+      row.at(month->month) = shown(month->own, Style::kReturn);
+    for (const double gain : {year.own, year.buy_and_hold})
+      row.push_back(shown(gain, Style::kReturn));
   }
   return table;
 }
 
-TextTable trial_table(const Json& summary) {
-  if (!has(summary, "by_fold") || summary.value("trials", 1) < 2) return {};
-  const Json& first = summary.at("by_fold")[0].at("validation");
-  const bool is_loss = first.contains("rmse") || first.contains("log_loss");
-  const std::string key = is_loss ? (first.contains("rmse") ? "rmse" : "log_loss")
-                                  : summary.value("chosen_by", "log_return");
+TextTable trial_table(const Summary& summary) {
+  if (summary.by_fold.empty() || summary.trials() < 2) return {};
+  std::string key = summary.chosen_by.empty() ? "log_return" : summary.chosen_by;
+  bool is_loss = false;
+  for (const char* loss : {"log_loss", "rmse"}) {
+    if (has_metric(summary.by_fold[0].validation, loss))
+      std::tie(key, is_loss) = std::pair(loss, true);
+  }
   TextTable table{{"chosen settings", "fold", "validation " + key, "worst trial"}};
-  for (const Json& fold : summary.at("by_fold")) {
+  for (const FoldSummary& fold : summary.by_fold) {
     std::vector<double> all;
-    for (const Json& trial : fold.at("trials")) {
-      if (has(trial, "validation")) all.push_back(trial.at("validation").at(key));
+    for (const FoldSummary::Trial& trial : fold.trials) {
+      if (!trial.validation.empty()) all.push_back(metric(trial.validation, key));
     }
     table.push_back(
-        {settings_text(fold.at("settings")), fold.at("fold").dump(),
-         fmt::format("{:.4g}", fold.at("validation").at(key).get<double>()),
+        {settings_text(fold.settings), fmt::to_string(fold.fold),
+         fmt::format("{:.4g}", metric(fold.validation, key)),
          fmt::format("{:.4g}", is_loss ? std::ranges::max(all) : std::ranges::min(all))});
   }
   return table;

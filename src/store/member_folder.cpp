@@ -83,14 +83,21 @@ std::optional<MemberResult> MemberFolder::result() const {
   }
 }
 
-std::vector<Json> MemberFolder::metrics() const {
-  std::vector<Json> lines;
-  std::ifstream stream(root_ / kMetrics);
-  for (std::string text; std::getline(stream, text);) {
-    if (Json line = Json::parse(text, nullptr, false); line.contains("iteration"))
-      lines.push_back(std::move(line));
+std::vector<LoggedIteration> read_logged_iterations(std::istream&& lines) {
+  std::vector<LoggedIteration> all;
+  for (std::string text; std::getline(lines, text);) {
+    Json line = Json::parse(text, nullptr, false);
+    if (!line.contains("iteration")) continue;
+    const int iteration = line.at("iteration");
+    for (const char* key : {"iteration", "steps"}) line.erase(key);
+    all.push_back(
+        {iteration, metrics_from(line), metrics_from(line.value("validation", Json::object()))});
   }
-  return lines;
+  return all;
+}
+
+std::vector<LoggedIteration> MemberFolder::metrics() const {
+  return read_logged_iterations(std::ifstream(root_ / kMetrics));
 }
 
 void MemberFolder::tidy() const { make_tidy_folder(root_); }

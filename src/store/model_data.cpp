@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
-#include "lockstep/config/algorithms.hpp"
 #include "lockstep/config/unused.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/host.hpp"
 #include "lockstep/features/dataset_writer.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "lockstep/import/import.hpp"
+#include "lockstep/learn/algorithms.hpp"
 #include "lockstep/store/stored_model.hpp"
 
 namespace lockstep {
@@ -151,8 +151,9 @@ Dataset StoredModel::open(const std::string& path, const BarFiles& bars,
   if (path.empty() == bars.paths.empty())
     throw InputError(path.empty() ? "--data is required, or else --bars"
                                   : "--data and --bars contradict each other");
-  Dataset data = path.empty() ? import_for(*this, bars, formats)
-                              : Dataset(path, find_algorithm(settings.at("algo")).missing());
+  Dataset data =
+      path.empty() ? import_for(*this, bars, formats)
+                   : Dataset(path, missing_values_for(find_algorithm(settings.at("algo")).output));
   check_same_recipe(recipe_of(*this), data);
   if (const auto own = static_cast<double>(data.calendar().bar_length());
       own * bar_length > 0 && std::max(own / bar_length, bar_length / own) > 1.5) {

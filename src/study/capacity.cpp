@@ -5,10 +5,8 @@
 
 #include <algorithm>
 
-#include "lockstep/config/algorithms.hpp"
 #include "lockstep/eval/simulation.hpp"
-#include "lockstep/learn/replay_buffer.hpp"
-#include "lockstep/trees/cuts.hpp"
+#include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
 namespace {
@@ -24,12 +22,13 @@ constexpr std::size_t kHostBytesOfAMember = std::size_t{16} << 20;
 /// Beside those of the folds in training: the latest that was made, and the one being scored.
 constexpr std::size_t kSurrogatesHeld = 2;
 
-/// While one group of agents waits for the host, or plays on a few multiprocessors, others learn.
-constexpr int kAgentSlots = 3;
+/// Slots for members that share their launches. While one group waits for the host, or plays on a
+/// few multiprocessors, others learn.
+constexpr int kSharingSlots = 3;
 /// A launch of several rounds of blocks loses less to its last, uneven round.
 constexpr int kFillsInAGroup = 3;
-/// A small tree is many short launches, and more threads than this only wait for the driver.
-constexpr int kTreeSlots = 8;
+/// Slots for members that each make many short launches. More threads only wait for the driver.
+constexpr int kLoneSlots = 8;
 
 /// How many a rank would train at once, given the memory.
 int wanted_at_once(const Backend& backend, const TrainSettings& settings,
@@ -38,9 +37,9 @@ int wanted_at_once(const Backend& backend, const TrainSettings& settings,
   const Device& device = *backend.device;
   if (backend.world.size() > 1) return 1;
   if (!device.is_gpu()) return device.threads();
-  if (!find_algorithm(settings.algo).is_agent) return std::min(kTreeSlots, device.threads());
+  if (!settings.demands().shares_launches) return std::min(kLoneSlots, device.threads());
   const int fill = footprint.members_that_fill;
-  return kAgentSlots * (fill > 1 ? kFillsInAGroup * fill : 1);
+  return kSharingSlots * (fill > 1 ? kFillsInAGroup * fill : 1);
 }
 
 /// For so many test bars in all.
@@ -49,7 +48,7 @@ std::size_t scoring_bytes(const Dataset& data, const TrainSettings& settings, st
   std::size_t bytes = tests * (80 + 8 * settings.seeds);
   if (settings.trades()) bytes += kBlockBytesOfABar * std::min(tests, kMostBlockBars);
   // Signals, outcomes and their timeline.
-  if (settings.trades() && !find_algorithm(settings.algo).is_agent) bytes += 48 * tests / folds;
+  if (settings.trades() && settings.algorithm().gives_predictions()) bytes += 48 * tests / folds;
   return bytes +
          (!data.is_loaded() && needs_prices_loaded(settings, data) ? data.price_bytes() : 0);
 }
@@ -58,7 +57,7 @@ std::size_t scoring_bytes(const Dataset& data, const TrainSettings& settings, st
 
 bool needs_prices_loaded(const TrainSettings& settings, const Dataset& data) {
   return settings.trades() &&
-         (settings.market.portfolio.has_one_account() ||
+         (settings.market.portfolio.kind().clock == Clock::kShared ||
           (has_many_symbols(data) && settings.backend.max_host_memory.count == 0));
 }
 
@@ -76,35 +75,20 @@ HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const
     validation = std::max<std::size_t>(validation, split.validation.bars());
     tests += split.test.bars();
   }
-  const std::size_t row = sizeof(float) * data.feature_count();
-  const std::size_t read = data.is_loaded() ? 0 : row;
-  const std::size_t ranks = team.size();
-  // The figures are bytes for each bar: of moves, times, results, labels and the bootstrap's sums.
-  HostNeeds needs;
-  if (team.is_root()) needs.scoring = scoring_bytes(data, settings, tests, splits.size());
+  Workload work{training, validation, data.feature_count(), static_cast<std::size_t>(team.size()),
+                team.is_root()};
+  work.read_bytes = data.is_loaded() ? 0 : work.row_bytes();
   // Each thread has a block of rows in hand, twice.
-  const std::size_t in_hand =
-      2 * row * std::min<std::size_t>(training / ranks, threads * rows_in_a_block(data));
-  if (find_algorithm(settings.algo).is_agent) {
-    needs.fold = (training * (read + sizeof(Move<float>) + 4) +
-                  validation * (read + sizeof(Move<double>) + 8)) /
-                     ranks +
-                 in_hand;
-    needs.member = 2 * validation * sizeof(BarResult);
-    const std::size_t replay =
-        settings.algo == "dqn" ? kReplayBytes * settings.learn.dqn.replay : 0;
-    if (team.is_root()) needs.member += kReplayCopies * replay;
-    needs.least_on_device = (training * (row + sizeof(Move<float>)) + replay) / ranks;
-  } else {
-    const std::size_t rows = training + validation;
-    const RowSource source{.columns = data.feature_count(),
-                           .all_training = static_cast<std::int64_t>(training)};
-    needs.fold = rows * 8 / ranks + source.rows_sampled() * row +
-                 2 * row * std::min<std::size_t>(source.rows_at_once(), rows / ranks);
-    needs.member = 12 * rows + (settings.market.portfolio.has_one_account() ? 40 : 12) * validation;
-    if (settings.learn.boosting.is_relative()) needs.fold += 28 * training;
-    needs.least_on_device = rows * 32 / ranks;
-  }
+  work.in_hand_bytes =
+      2 * work.row_bytes() *
+      std::min<std::size_t>(training / work.ranks, threads * rows_in_a_block(data));
+  HostNeeds needs{settings.algorithm().memory(settings.learn, work)};
+  if (team.is_root()) needs.scoring = scoring_bytes(data, settings, tests, splits.size());
+  // Trading predictions on validation takes their signals, and on a shared clock also outcomes and
+  // a timeline.
+  if (settings.algorithm().gives_predictions())
+    needs.member +=
+        (settings.market.portfolio.kind().clock == Clock::kShared ? 40 : 12) * validation;
   if (plan.has_surrogates()) {
     needs.fold += data.bytes() / plan.folds();
     needs.scoring += kSurrogatesHeld * data.bytes();
@@ -130,7 +114,7 @@ void keep_to_host_limit(Backend& backend, const Dataset& data, const TrainSettin
   if (limit == 0 || all <= kAllowance) return;
   const bool is_gpu = backend.device->is_gpu();
   const bool may_stream =
-      settings.backend.max_gpu_memory.count > 0 && find_algorithm(settings.algo).is_agent;
+      settings.backend.max_gpu_memory.count > 0 && settings.demands().can_stream;
   const std::size_t least = all + (!is_gpu || may_stream ? needs.least_on_device : 0);
   if (least > limit) {
     throw OutOfRoom(
@@ -175,11 +159,11 @@ Capacity plan_capacity(const Backend& backend, const Dataset& data, const StudyP
 
   Capacity capacity{.folds_kept = at_once + 1, .prefetches = least[0] < 0};
   at_once = std::max(at_once, 1);
-  const bool shares_launches = device.is_gpu() && find_algorithm(settings.algo).is_agent;
+  const bool shares_launches = device.is_gpu() && settings.demands().shares_launches;
   // Ranks that share a model must take its collectives in one order, and so have one thread.
   if (backend.world.size() == 1)
     capacity.slots = shares_launches
-                         ? std::min(divide_up(at_once, footprint.members_that_fill), kAgentSlots)
+                         ? std::min(divide_up(at_once, footprint.members_that_fill), kSharingSlots)
                          : at_once;
   capacity.group = divide_up(at_once, capacity.slots);
   if (capacity.at_once() > at_once && at_once < members) --capacity.group;

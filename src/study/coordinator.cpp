@@ -77,7 +77,7 @@ void Coordinator::abandon() {
   join_threads();
 }
 
-Handout Coordinator::probe() const {
+Assignment Coordinator::probe() const {
   const auto begun = std::ranges::find_if(records(), [](const Dealer::Record& record) {
     return record.result.iteration > 0 && !record.result.has_diverged();
   });
@@ -129,24 +129,24 @@ void Coordinator::stop(Stop cause) {
   changed_.notify_all();
 }
 
-Handout Coordinator::take() {
-  Handout ready;
+Assignment Coordinator::take() {
+  Assignment ready;
   guarded([&] {
     stop_if_signalled();
     std::unique_lock lock(mutex_);
-    Handout handout = stop_ ? Handout() : dealer_.deal();
+    Assignment assignment = stop_ ? Assignment() : dealer_.deal();
     std::vector<int> reached;
-    for (const MemberSpec& spec : handout.members)
+    for (const MemberSpec& spec : assignment.members)
       reached.push_back(records()[plan_.index_of(spec.member)].result.iteration);
     const bool only_checks = dealer_.is_checking();
     lock.unlock();
     for (std::size_t i = 0; i < reached.size(); ++i) {
-      const MemberSpec& spec = handout.members[i];
+      const MemberSpec& spec = assignment.members[i];
       const MemberFolder folder = plan_.folder_of(spec.member);
       // The probe has a lone model's already.
       const bool reads = reached[i] > 0 && plan_.is_study();
-      handout.checkpoints.push_back(reads ? read_archive(folder.checkpoint(reached[i]))
-                                          : Snapshot());
+      assignment.checkpoints.push_back(reads ? read_archive(folder.checkpoint(reached[i]))
+                                             : Snapshot());
       if (only_checks) continue;
       writers_.add(plan_.index_of(spec.member), 0, [this, spec, folder, iteration = reached[i]] {
         guarded([&] {
@@ -160,7 +160,7 @@ Handout Coordinator::take() {
         });
       });
     }
-    ready = std::move(handout);
+    ready = std::move(assignment);
   });
   return ready;
 }
@@ -229,7 +229,7 @@ FoldOutcome Coordinator::outcome_of(int stage) {
     throw diverged(choice.trials.at(0).divergence,
                    plan_.trial_count() > 1 ? "every trial" : "a model");
   FoldOutcome outcome{first.surrogate, first.fold, std::move(choice.trials), *choice.chosen,
-                      choice.way};
+                      choice.variant};
   for (const Dealer::Record& record : dealer_.records_of(stage))
     outcome.results.push_back(record.result);
   for (int seed = 0; seed < plan_.seeds(); ++seed) {
@@ -243,7 +243,7 @@ FoldOutcome Coordinator::outcome_of(int stage) {
     // A refit has no validation, and keeps the threshold that was chosen there.
     kept.rule =
         records()[plan_.index_of({first.fold, outcome.chosen, seed, false, first.surrogate})]
-            .result.validated.at(choice.way)
+            .result.validated.at(choice.variant)
             .rule;
     kept.decisions.rule = kept.rule.value_or(SignalRule());
   }

@@ -6,12 +6,12 @@
 namespace lockstep {
 namespace {
 
-TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds, int way) {
+TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds, int variant) {
   ValidationScore mean;
   const auto count = static_cast<double>(seeds.size());
   for (const Dealer::Record& seed : seeds) {
     if (seed.result.has_diverged()) return {std::nullopt, seed.result.divergence};
-    const std::optional<ValidationScore> own = seed.result.validated.at(way).score;
+    const std::optional<ValidationScore> own = seed.result.validated.at(variant).score;
     if (!own) return {};
     const auto& [score, metrics] = *own;
     mean.score += score / count;
@@ -22,7 +22,8 @@ TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds, int way) {
   return {mean};
 }
 
-/// A model's score is the same in all its ways, unless that is its return. The return decides then.
+/// A model's score is the same in all its variants, unless that is its return. The return decides
+/// then.
 std::pair<double, double> merit_of(const TrialChoice::Trial& trial) {
   if (!trial.score) return {};
   const Metrics& metrics = trial.score->metrics;
@@ -55,7 +56,7 @@ void Dealer::set_takers(int takers, int most) {
 }
 
 bool Dealer::has_ended(const Record& record) const {
-  if (record.is_out || record.must_be_seen) return false;
+  if (record.is_dealt || record.must_be_seen) return false;
   return record.result.has_ended() || (!plan_.is_study() && record.result.is_scored);
 }
 
@@ -71,11 +72,11 @@ std::optional<TrialChoice> Dealer::choice(int stage) const {
   TrialChoice choice;
   std::pair<double, double> best;
   for (int number = 0; number < plan_.trial_count(); ++number) {
-    for (int way = 0; way < plan_.way_count(); ++way) {
+    for (int variant = 0; variant < plan_.variant_count(); ++variant) {
       const TrialChoice::Trial& trial =
-          choice.trials.emplace_back(mean_over(records.subspan(number * seeds, seeds), way));
+          choice.trials.emplace_back(mean_over(records.subspan(number * seeds, seeds), variant));
       if (!trial.divergence.empty() || (choice.chosen && merit_of(trial) <= best)) continue;
-      std::tie(choice.chosen, choice.way, best) = std::tuple(number, way, merit_of(trial));
+      std::tie(choice.chosen, choice.variant, best) = std::tuple(number, variant, merit_of(trial));
     }
   }
   return choice;
@@ -111,37 +112,37 @@ void Dealer::fill_queue() {
         is_checking() ? 0 : static_cast<int>(std::clamp<std::int64_t>(left, 0, record.iterations));
     const bool is_over = result.is_finished || result.has_diverged();
     left -= is_over ? result.iteration : record.iterations;
-    if (record.is_out || record.member.trial == Member::kUnchosen) continue;
+    if (record.is_dealt || record.member.trial == Member::kUnchosen) continue;
     if (!record.must_be_seen && (result.has_ended() || (!is_over && last <= result.iteration)))
       continue;
     const bool sweeps_length = plan_.trials()[record.member.trial].contains("iterations");
     queue_.push_back({record.member, record.iterations, last,
                       sweeps_length ? plan_.iterations_of(record.member) : schedule_length_});
-    record.is_out = true;
+    record.is_dealt = true;
     ++out_;
   }
 }
 
-Handout Dealer::deal() {
-  Handout handout;
+Assignment Dealer::deal() {
+  Assignment assignment;
   // The groups are of one size, and each taker gets as many, so that they all end together.
   if (groups_left_ == 0)
     groups_left_ = std::min(round_up(divide_up(waiting(), most_), takers_), waiting());
   const std::size_t size =
       queue_.empty() ? 0 : std::min(divide_up(waiting(), groups_left_--), most_);
   const int shape = queue_.empty() ? 0 : plan_.shape_of(queue_.front().member.trial);
-  for (auto next = queue_.begin(); next != queue_.end() && handout.members.size() < size;) {
+  for (auto next = queue_.begin(); next != queue_.end() && assignment.members.size() < size;) {
     const bool fits = plan_.shape_of(next->member.trial) == shape;
-    if (fits) handout.members.push_back(*next);
+    if (fits) assignment.members.push_back(*next);
     next = fits ? queue_.erase(next) : next + 1;
   }
-  handout.outlook = look_past(handout.members);
-  return handout;
+  assignment.outlook = look_past(assignment.members);
+  return assignment;
 }
 
-Handout::Outlook Dealer::look_past(std::span<const MemberSpec> dealt) const {
+Assignment::Outlook Dealer::look_past(std::span<const MemberSpec> dealt) const {
   const TrainSettings& settings = plan_.settings();
-  Handout::Outlook outlook{
+  Assignment::Outlook outlook{
       out_ > 0 && plan_.is_study() && (settings.refit || settings.stop_after > 0 || is_checking()),
       queue_.empty() ? plan_.stages() : plan_.stage_of(queue_.front().member)};
   const auto data_of = [&](const MemberSpec& spec) {
@@ -159,7 +160,7 @@ Handout::Outlook Dealer::look_past(std::span<const MemberSpec> dealt) const {
 void Dealer::take_back(const Member& member, MemberResult result) {
   Record& record = records_[plan_.index_of(member)];
   record.result = std::move(result);
-  record.is_out = false;
+  record.is_dealt = false;
   --out_;
   const bool ends_check =
       std::exchange(record.must_be_seen, false) && is_checking() && --unchecked_ == 0;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lockstep/config/algorithms.hpp"
+#include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
 
@@ -21,7 +21,7 @@ FoldCache::Key FoldCache::key_of(const Member& member) const {
 
 FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
   const TrainSettings settings = plan_.settings_for(member);
-  const Algorithm& algorithm = find_algorithm(settings.algo);
+  const Algorithm& algorithm = settings.algorithm();
   const World& world = backend_.world;
   const int threads = backend_.device->threads();
   const Split& split = splits_[member.fold];
@@ -32,11 +32,11 @@ FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
   fold->test = split.test;
   fold->bars = bars;
   if (settings.trades()) {
-    const Venue validation(fold->data, fold->validation, settings.market);
+    const MarketData validation(fold->data, fold->validation, settings.market);
     fold->digests[2] =
-        Venue(*fold->market, split.test, plan_.settings().market).digest(world, threads);
+        MarketData(*fold->market, split.test, plan_.settings().market).digest(world, threads);
     fold->digests[1] = validation.digest(world, threads);
-    if (algorithm.is_agent && !member.is_refit)
+    if (algorithm.output == Output::kOrders && !member.is_refit)
       fold->holdout.emplace(world, validation, settings.learn.agent.validation_stretch, threads);
   }
   fold->prepared =

@@ -62,7 +62,7 @@ std::vector<MemberReport> unpack_reports(const Snapshot& message) {
 
 }  // namespace
 
-Snapshot Handout::pack() const {
+Snapshot Assignment::pack() const {
   Snapshot message;
   message.put("members", members);
   message.put("outlook", std::array{outlook});
@@ -71,11 +71,12 @@ Snapshot Handout::pack() const {
   return message;
 }
 
-Handout Handout::unpack(const Snapshot& message) {
-  Handout handout{message.get<MemberSpec>("members"), {}, single<Outlook>(message, "outlook")};
-  for (std::size_t i = 0; i < handout.members.size(); ++i)
-    handout.checkpoints.push_back(message.folder(std::to_string(i)));
-  return handout;
+Assignment Assignment::unpack(const Snapshot& message) {
+  Assignment assignment{
+      message.get<MemberSpec>("members"), {}, single<Outlook>(message, "outlook")};
+  for (std::size_t i = 0; i < assignment.members.size(); ++i)
+    assignment.checkpoints.push_back(message.folder(std::to_string(i)));
+  return assignment;
 }
 
 Snapshot RemoteLink::ask_and_wait(const Snapshot& request) {
@@ -85,7 +86,7 @@ Snapshot RemoteLink::ask_and_wait(const Snapshot& request) {
   });
 }
 
-Handout RemoteLink::take() { return Handout::unpack(ask_and_wait(request(Call::kTake))); }
+Assignment RemoteLink::take() { return Assignment::unpack(ask_and_wait(request(Call::kTake))); }
 
 bool RemoteLink::post(std::vector<MemberReport> reports) {
   Snapshot message = request(Call::kPost);
@@ -120,9 +121,9 @@ bool LinkServer::answer(const Mailbox::Request& request) {
   Snapshot reply;
   switch (const auto call = single<Call>(request.content, "call")) {
     case Call::kTake: {
-      const Handout handout = link_.take();
-      if (handout.members.empty() && handout.outlook.may_get_more) return false;
-      reply = handout.pack();
+      const Assignment assignment = link_.take();
+      if (assignment.members.empty() && assignment.outlook.may_get_more) return false;
+      reply = assignment.pack();
       break;
     }
     case Call::kPost:

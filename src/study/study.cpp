@@ -5,8 +5,8 @@
 #include <future>
 #include <set>
 
-#include "lockstep/config/algorithms.hpp"
 #include "lockstep/config/unused.hpp"
+#include "lockstep/learn/algorithms.hpp"
 #include "lockstep/study/agreement.hpp"
 
 namespace lockstep {
@@ -17,7 +17,7 @@ constexpr std::size_t kLoadedShare = 4;
 
 Dataset open_data(const World& world, StudyPlan& plan) {
   const TrainSettings& settings = plan.settings();
-  Dataset data(settings.data, find_algorithm(settings.algo).missing());
+  Dataset data(settings.data, missing_values_for(settings.algorithm().output));
   check_ranks_agree(world, settings, data);
   std::vector<std::string> warnings;
   plan.bind(data, host_threads(world, settings.backend), warnings);
@@ -37,10 +37,10 @@ World choose_team(const World& world, const Dataset& data, const StudyPlan& plan
   const bool suits = plan.size() >= world.size() && is_small(world, data, settings) &&
                      (gpu_limit == 0 || data.bytes() <= gpu_limit);
   bool lacks_lanes = false;
-  for (int trial = 0;
-       trial < plan.trial_count() && plan.size() > 1 && find_algorithm(settings.algo).is_agent;
-       ++trial)
-    lacks_lanes = lacks_lanes || plan.settings_for({0, trial}).learn.agent.lanes < world.size();
+  for (int trial = 0; trial < plan.trial_count() && plan.size() > 1; ++trial) {
+    const int lanes = plan.settings_for({0, trial}).demands().lanes;
+    lacks_lanes = lacks_lanes || (lanes > 0 && lanes < world.size());
+  }
   const bool deals =
       world.sum(suits ? 0 : 1) == 0 || lacks_lanes || settings.distribute == "members";
   return deals ? world.split(world.rank()) : world;
@@ -162,14 +162,14 @@ void Study::probe_others(const Member& probed) {
 
 void Study::prepare() {
   Manifest manifest = plan_.has_surrogates() ? stored_.value_or(Manifest()) : make_manifest();
-  Handout first;
+  Assignment first;
   if (world_.is_root()) {
     coordinator_ = std::make_unique<Coordinator>(plan_, std::move(manifest), stored_.has_value(),
                                                  stored_ && !stored_->data_hash.empty(),
                                                  backend_.device->threads());
     first = coordinator_->probe();
   }
-  first = Handout::unpack(broadcast(world_, first.pack()));
+  first = Assignment::unpack(broadcast(world_, first.pack()));
   const auto waiting = static_cast<int>(world_.sum(coordinator_ ? coordinator_->waiting() : 0));
   sample_ = worker_->probe(first.members.at(0), first.checkpoints.at(0));
   if (waiting > 0 && plan_.size() > 1) probe_others(first.members[0].member);

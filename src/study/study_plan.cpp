@@ -4,9 +4,12 @@
 
 #include <set>
 
-#include "lockstep/config/algorithms.hpp"
-#include "lockstep/eval/rebalancer.hpp"
 #include "lockstep/features/recipes.hpp"
+#include "lockstep/import/symbol_files.hpp"
+#include "lockstep/learn/algorithms.hpp"
+#include "lockstep/market/labels.hpp"
+#include "lockstep/portfolio/rebalancer.hpp"
+#include "lockstep/portfolio/schedule.hpp"
 
 namespace lockstep {
 namespace {
@@ -14,7 +17,7 @@ namespace {
 constexpr std::size_t kMaxMembers = 10'000;
 constexpr std::int64_t kMaxSurrogateMembers = 200'000;
 
-/// Those that decide only how a forest's predictions are traded. `threshold` and `smoothing` are
+/// The settings that decide only how predictions are traded. `threshold` and `smoothing` are
 /// not among them, since stored studies have a member for each of their values.
 constexpr std::array kTradingSettings{"portfolio",      "top",        "rebalance", "max-replace",
                                       "weighting",      "max-weight", "groups",    "sizing",
@@ -27,11 +30,11 @@ bool can_sweep(const TrainSettings& settings, const SettingTable& table, const S
       setting.name == "label-expression")
     return false;
   if (std::ranges::count(kTradingSettings, setting.name) > 0)
-    return !find_algorithm(settings.algo).is_agent;
+    return settings.algorithm().gives_predictions();
   if (setting.name.starts_with("barrier") && setting.name != "barrier-bonus")
     return !setting.is_switch() && !settings.market.barrier_exits;
   if (setting.name == "holding-limit") return !settings.market.barrier_exits;
-  if (settings.learn.boosting.label == "column" &&
+  if (settings.learn.label.is_column() &&
       (setting.name == "label" || setting.name == "objective" || setting.name == "num-class"))
     return false;
   return setting.scope == Setting::Scope::kRun &&
@@ -49,23 +52,15 @@ int number_in(std::map<Key, int>& known, const Key& key) {
 
 /// All that a sweep can vary and that `Algorithm::prepare` or a window's tapes depend on.
 auto data_key(const TrainSettings& settings) {
-  const BoostingSettings& boosting = settings.learn.boosting;
   return std::tuple(settings.market.barrier, settings.market.barrier_volatility,
-                    settings.market.holding_limit, settings.learn.agent.lanes,
-                    settings.learn.trees.max_bin, boosting.label, boosting.horizon,
-                    boosting.objective, boosting.num_class, boosting.categorical,
-                    settings.features.use, settings.features.drop);
+                    settings.market.holding_limit, settings.learn.label.kind,
+                    settings.learn.label.horizon, settings.demands().data, settings.features.use,
+                    settings.features.drop);
 }
 
-/// What decides an agent's kernels and their grids. Should it miss something, the device finds that
-/// out, and only speed is lost.
-auto shape_key(const TrainSettings& trial) {
-  const LearnSettings& settings = trial.learn;
-  const auto& [agent, network, ppo, dqn] =
-      std::tie(settings.agent, settings.network, settings.ppo, settings.dqn);
-  return std::tuple(agent.lanes, agent.envs, agent.steps, network.hidden, network.depth, ppo.epochs,
-                    ppo.minibatches, dqn.batch, dqn.updates, dqn.priority > 0 ? dqn.replay : 0,
-                    settings.shaping.curiosity != 0, trial.features.use, trial.features.drop);
+/// What decides a member's kernels and their grids.
+auto shape_key(const TrainSettings& settings) {
+  return std::tuple(settings.demands().shape, settings.features.use, settings.features.drop);
 }
 
 }  // namespace
@@ -73,12 +68,12 @@ auto shape_key(const TrainSettings& trial) {
 StudyPlan::StudyPlan(TrainSettings settings) : settings_(std::move(settings)) {
   for (const auto& [key, values] : parse_sweeps(settings_.sweep)) add_sweep(key, values);
   set_folds(settings_.split.retrain_every > 0 ? 1 : std::max(settings_.split.folds, 1));
-  const BoostingSettings& boosting = settings_.learn.boosting;
+  const SignalSettings& signal = settings_.signal;
   const bool chooses_rule =
-      settings_.trades() && (boosting.label != "column" || boosting.sizing == "linear" ||
-                             boosting.exit_threshold == "auto");
+      settings_.trades() && (!settings_.learn.label.is_column() || signal.sizing == "linear" ||
+                             signal.exit_threshold == "auto");
   if (settings_.split.validation_fraction == 0 &&
-      (chooses_rule || trials_.size() * ways_.size() > 1 || settings_.refit)) {
+      (chooses_rule || trials_.size() * variants_.size() > 1 || settings_.refit)) {
     throw InputError(
         fmt::format("--validation-fraction must be above 0 to choose {}",
                     settings_.refit ? "what to --refit" : "a trading model, or a trial"));
@@ -93,19 +88,19 @@ void StudyPlan::check_features(Dataset& data, int threads) {
     if (!checked.insert(data_of(trial)).second) continue;
     const TrainSettings own = settings_for({0, trial});
     const Dataset chosen = own.features.apply(data);
-    if (own.trades() && !own.market.portfolio.has_one_account()) check_separate_accounts(chosen);
-    learns_expression = learns_expression || own.learn.boosting.label == "expression";
+    if (own.trades()) check_clock(chosen, own.market.portfolio.kind().clock);
+    learns_expression = learns_expression || own.learn.label.kind == "expression";
   }
-  BoostingSettings& boosting = settings_.learn.boosting;
-  if (learns_expression && !boosting.label_expression.empty()) {
-    label_expression_ = boosting.label_expression;
-    const DataExpression label(data, {"--label-expression", boosting.label_expression},
-                               Program::Future::kAllowed);
-    data.set_labels(label.values<float>(threads), label.ahead());
+  LabelSettings& label = settings_.learn.label;
+  if (learns_expression && !label.expression.empty()) {
+    label_expression_ = label.expression;
+    const DataExpression values(data, {"--label-expression", label.expression},
+                                Program::Future::kAllowed);
+    data.set_labels(values.values<float>(threads), values.ahead());
   }
   if (learns_expression && !data.has_labels())
     throw InputError("--label expression needs a --label-expression, here or at import");
-  boosting.stored_reach = static_cast<int>(data.label_reach());
+  label.stored_reach = static_cast<int>(data.label_reach());
 }
 
 Dataset StudyPlan::with_used_features(const Dataset& data) const {
@@ -138,7 +133,7 @@ void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warni
   if (!settings_.trades()) return;
   check_year_is_known(data, settings_.split.bars_per_year);
   std::vector<std::string> groups;
-  for (int i = 0; i < trial_count() + way_count(); ++i) {
+  for (int i = 0; i < trial_count() + variant_count(); ++i) {
     const TrainSettings own =
         i < trial_count() ? settings_for({0, i}) : settings_for({}, i - trial_count());
     check_portfolio(own.market, data);
@@ -147,7 +142,10 @@ void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warni
       bars_per_year_ =
           settings_.split.bars_per_year ? *settings_.split.bars_per_year : bars_per_year_of(data);
   }
-  read_symbol_tables(settings_.market, data, settings_.formats, groups, warnings);
+  MarketSettings& market = settings_.market;
+  groups.push_back(market.portfolio.groups);
+  market.tables = std::make_shared<SymbolTables>(
+      add_symbol_files(*market.tables, market.costs, groups, data, settings_.formats, warnings));
   sort_trials();
 }
 
@@ -182,12 +180,12 @@ StudyPlan StudyPlan::on_surrogates(Range surrogates, int stop_after) const {
   return plan;
 }
 
-bool StudyPlan::is_way(const std::string& name) const {
+bool StudyPlan::is_variant(const std::string& name) const {
   if (std::ranges::count(kTradingSettings, name) == 0) return false;
   if (name != "rebalance") return true;
   // Unless the horizon is given, the labels reach from one rebalance to the next.
-  const BoostingSettings& boosting = settings_.learn.boosting;
-  bool has_horizon = boosting.horizon > 0 || boosting.is_stored();
+  const LabelSettings& label = settings_.learn.label;
+  bool has_horizon = label.horizon > 0 || label.is_stored();
   for (const auto& [key, values] : parse_sweeps(settings_.sweep)) {
     if (key == "horizon") has_horizon = std::ranges::count(values, 0.0, parse_real) == 0;
   }
@@ -200,28 +198,26 @@ void StudyPlan::add_sweep(const std::string& key, const std::vector<std::string>
   const Setting& setting = find_setting(table, key);
   if (swept_values(0, 0).contains(setting.name))
     throw InputError(fmt::format("--sweep has {} twice", setting.name));
-  const auto is_column = [](const TrainSettings& one) {
-    return one.learn.boosting.label == "column";
-  };
-  const std::size_t before = trials_.size() * ways_.size();
+  const std::size_t before = trials_.size() * variants_.size();
   if (before * values.size() > kMaxMembers)
     throw InputError(fmt::format("--sweep gives more than the limit of {} trials", kMaxMembers));
-  std::vector<SettingValues>& known = is_way(setting.name) ? ways_ : trials_;
+  std::vector<SettingValues>& known = is_variant(setting.name) ? variants_ : trials_;
   std::vector<SettingValues> crossed;
   for (const SettingValues& trial : known) {
     for (const std::string& value : values) {
       setting.assign(value);
-      check_portfolio_suits(tried.algo, tried.market.portfolio.kind);
-      if (tried.market.portfolio.has_one_account() != settings_.market.portfolio.has_one_account())
+      check_portfolio_suits(tried.algorithm(), tried.market.portfolio);
+      if (tried.market.portfolio.kind().clock != settings_.market.portfolio.kind().clock)
         throw InputError(
             "--sweep cannot set separate accounts beside one account, since their labels and "
             "windows differ");
-      if (!can_sweep(settings_, table, setting) || is_column(tried) != is_column(settings_) ||
+      if (!can_sweep(settings_, table, setting) ||
+          tried.learn.label.is_column() != settings_.learn.label.is_column() ||
           setting.name == "no-trading") {
-        throw InputError(
-            fmt::format("--sweep cannot vary {}: only the learner's settings can differ between "
-                        "trials, and for trees the way that they trade; --seeds varies the seed",
-                        setting.name));
+        throw InputError(fmt::format(
+            "--sweep cannot vary {}: only the learner's settings can differ between "
+            "trials, and for a forecaster the way that it trades; --seeds varies the seed",
+            setting.name));
       }
       crossed.emplace_back(trial)[setting.name] = setting.text();
     }
@@ -229,9 +225,9 @@ void StudyPlan::add_sweep(const std::string& key, const std::vector<std::string>
   known = std::move(crossed);
 }
 
-SettingValues StudyPlan::swept_values(int trial, int way) const {
+SettingValues StudyPlan::swept_values(int trial, int variant) const {
   SettingValues values = trials_.at(trial);
-  values.insert(ways_.at(way).begin(), ways_.at(way).end());
+  values.insert(variants_.at(variant).begin(), variants_.at(variant).end());
   return values;
 }
 
@@ -253,16 +249,12 @@ MemberFolder StudyPlan::folder_of(const Member& member) const {
   return is_study() ? run.member(member) : run.lone_member();
 }
 
-TrainSettings StudyPlan::settings_for(const Member& member, int way) const {
+TrainSettings StudyPlan::settings_for(const Member& member, int variant) const {
   TrainSettings settings = settings_;
-  if (const SettingValues swept = swept_values(member.trial, way); !swept.empty())
+  if (const SettingValues swept = swept_values(member.trial, variant); !swept.empty())
     assign_all(table_for(setting_table(settings), settings.algo), swept);
-  if (int& horizon = settings.learn.boosting.horizon; horizon == 0) {
-    const PortfolioSettings& portfolio = settings.market.portfolio;
-    horizon = portfolio.has_one_account()
-                  ? bars_between_rebalances(portfolio.rebalance, bars_per_year_)
-                  : 1;
-  }
+  if (int& horizon = settings.learn.label.horizon; horizon == 0)
+    horizon = default_horizon(settings.market.portfolio, bars_per_year_);
   settings.learn.seed += member.seed;
   settings.seeds = 1;
   settings.sweep.clear();
@@ -279,18 +271,19 @@ int StudyPlan::iterations_of(const Member& member) const {
 MinimumBars StudyPlan::minimum() const {
   MinimumBars most{
       .trades = settings_.trades(),
-      .has_one_account = settings_.trades() && settings_.market.portfolio.has_one_account()};
-  for (int trial = 0; trial < std::ssize(trials_); ++trial) {
+      .clock = settings_.trades() ? settings_.market.portfolio.kind().clock : Clock::kBySymbol};
+  for (int trial = 0; trial < trial_count(); ++trial) {
     const TrainSettings settings = settings_for({0, trial});
-    // An agent needs an episode start for each lane, and episodes take up to half of the bars.
-    const std::int64_t reach = label_reach(settings.learn.boosting, settings.market);
-    const bool is_agent = find_algorithm(settings.algo).is_agent;
-    const std::int64_t lanes = settings.learn.agent.lanes;
-    most.training =
-        std::max(most.training,
-                 is_agent ? lanes + std::min<std::int64_t>(lanes, settings.market.episode_length)
-                          : reach + 1);
-    most.validation = std::max(most.validation, is_agent ? 0 : reach + 1);
+    if (settings.algorithm().gives_predictions()) {
+      const std::int64_t rows = label_reach(settings.learn.label, settings.market) + 1;
+      most.training = std::max(most.training, rows);
+      most.validation = std::max(most.validation, rows);
+      continue;
+    }
+    // Each lane needs the start of an episode, and episodes take up to half of the bars.
+    const std::int64_t lanes = settings.demands().lanes;
+    most.training = std::max(most.training,
+                             lanes + std::min<std::int64_t>(lanes, settings.market.episode_length));
   }
   return most;
 }

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "lockstep/config/algorithms.hpp"
 #include "lockstep/eval/table_scores.hpp"
+#include "lockstep/learn/algorithms.hpp"
 #include "lockstep/store/tensorboard.hpp"
 #include "lockstep/study/coordinator.hpp"
 
@@ -28,12 +28,11 @@ Training::Training(const Backend& backend, const StudyPlan& plan, const MemberSp
       settings_(plan.settings_for(spec.member)),
       fold_(std::move(fold)) {
   settings_.iterations = spec.iterations;
-  learner_ = find_algorithm(settings_.algo)
-                 .make({backend, data_, fold_->training, settings_.market, settings_.learn,
-                        fold_->validation, fold_->bars},
-                       fold_->prepared);
-  if (settings_.learn.boosting.label == "column" && world_.is_root() && spec.member.seed == 0)
-    check_table(data_, fold_->test, learner_->model());
+  learner_ = settings_.algorithm().make({backend, data_, fold_->training, settings_.market,
+                                         settings_.learn, fold_->validation, fold_->bars},
+                                        fold_->prepared);
+  if (settings_.learn.label.is_column() && world_.is_root() && spec.member.seed == 0)
+    check_table(data_, fold_->test, *load_predictor(learner_->model()));
   state_ = {.settings = stored_values(settings_),
             .study_settings = stored_values(plan.settings()),
             .path = learner_->path(),
@@ -235,38 +234,36 @@ void Training::close(bool hurried, int threads) {
 
 void Training::score(MemberResult& result, int threads) const {
   result.is_scored = true;
-  result.validated.resize(plan_.way_count());
+  result.validated.resize(plan_.variant_count());
   std::optional<ValidationScore> own;
   if (fold_->validation.bars() > 0) {
     PendingValidation latest = state_.chosen.empty() ? validate() : PendingValidation();
     own = state_.chosen.empty() ? await(latest) : state_.chosen_score;
   }
-  for (Validated& way : result.validated) way.score = own;
-  if (!settings_.trades() || find_algorithm(settings_.algo).is_agent || spec_.member.is_refit ||
+  for (Validated& variant : result.validated) variant.score = own;
+  if (!settings_.trades() || !settings_.algorithm().gives_predictions() || spec_.member.is_refit ||
       !world_.is_root())
     return;
-  std::vector<TradingSettings> ways;
-  for (int way = 0; way < plan_.way_count(); ++way) {
-    const TrainSettings settings = plan_.settings_for(spec_.member, way);
-    ways.push_back({settings.market, settings.learn.boosting});
-  }
+  std::vector<TradingSettings> variants;
+  for (int variant = 0; variant < plan_.variant_count(); ++variant)
+    variants.push_back(plan_.settings_for(spec_.member, variant).trading());
   result.validated =
-      validate_forest(data_, fold_->validation, Forest::from(state_.model_to_score()),
-                      own.value_or(ValidationScore()), ways, threads);
+      validate_predictions(data_, fold_->validation, *load_predictor(state_.model_to_score()),
+                           own.value_or(ValidationScore()), variants, threads);
 }
 
 // A model that is sure to be tested decides here, so that this work too is spread over the ranks.
 void Training::decide_test(const MemberResult& result, MemberReport& report, int threads) const {
-  // Only the root knows the rule of a refit, and which way is chosen.
+  // Only the root knows the rule of a refit, and which variant is chosen.
   const bool is_sure = plan_.settings().refit
-                           ? spec_.member.is_refit && find_algorithm(settings_.algo).is_agent
-                           : plan_.trial_count() * plan_.way_count() == 1;
+                           ? spec_.member.is_refit && !settings_.algorithm().gives_predictions()
+                           : plan_.trial_count() * plan_.variant_count() == 1;
   if (!is_sure || !settings_.trades() || plan_.size() == 1) return;
   Snapshot model = state_.model_to_score();
   if (const std::optional<SignalRule>& rule = result.validated[0].rule) rule->add_to(model);
   try {
-    report.decisions = decide(Venue(data_, fold_->test, plan_.settings().market), model, threads,
-                              stop_if_signalled);
+    report.decisions = decide(MarketData(data_, fold_->test, plan_.settings().market), model,
+                              threads, stop_if_signalled);
   } catch (const Interrupted&) {
     return;
   }

@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "lockstep/cluster/signals.hpp"
-#include "lockstep/config/algorithms.hpp"
 #include "lockstep/core/waiting.hpp"
+#include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
 namespace {
@@ -81,16 +81,18 @@ bool Worker::make(const Backend& backend, std::span<const MemberSpec> specs, Res
     for (const MemberSpec& spec : specs) folds.push_back(folds_.get(spec.member, bars));
     fits = std::ranges::count(folds, nullptr) == 0;
     // Where another rank failed to load, this is where this one hears of it.
-    if (!fits && !find_algorithm(plan_.settings().algo).is_agent) team_.barrier();
+    if (!fits && !plan_.settings().demands().can_stream) team_.barrier();
     share_out(team_.size() > 1 ? 1 : backend.device->threads(), fits ? specs.size() : 0,
               [&](std::size_t i) {
                 group[i] = std::make_unique<Training>(backend, plan_, specs[i], folds[i]);
               });
   } catch (const OutOfRoom&) {
-    // Trees run out of room between collectives, where the other ranks cannot hear of it and go on.
-    const bool is_agent = find_algorithm(plan_.settings().algo).is_agent;
+    // A learner that cannot stream may run out of room between collectives, where the other ranks
+    // cannot hear of it and go on.
+
     const bool has_company = capacity_.at_once() > 1 || capacity_.folds_kept > 1;
-    const bool can_stream = is_agent && backend.device->is_gpu() && bars == Residence::kDevice;
+    const bool can_stream = plan_.settings().demands().can_stream && backend.device->is_gpu() &&
+                            bars == Residence::kDevice;
     if (!(can_stream || (has_company && team_.size() == 1 && !is_alone_))) throw;
     fits = false;
   }
@@ -99,8 +101,8 @@ bool Worker::make(const Backend& backend, std::span<const MemberSpec> specs, Res
   return false;
 }
 
-/// With the memory to itself. Where an agent still does not fit on some rank's GPU, all try again
-/// with the bars on the host.
+/// Makes a member with the memory to itself. Where it still does not fit on some rank's GPU, all
+/// try again with the bars on the host.
 Worker::Group Worker::make_alone(const Backend& backend, const MemberSpec& spec) {
   Group group;
   is_alone_ = true;
@@ -137,8 +139,7 @@ Worker::Sample Worker::probe(const MemberSpec& spec, const Snapshot& checkpoint)
                         static_cast<double>(splits_[spec.member.fold].training.bars());
   const std::size_t fold_bytes = device.usage().bytes;
   sample.footprint.fold_bytes = static_cast<std::size_t>(growth * static_cast<double>(fold_bytes));
-  // A tree's buffers have a place for each row.
-  const double member_growth = find_algorithm(plan_.settings().algo).is_agent ? 1 : growth;
+  const double member_growth = plan_.settings().demands().grows_with_rows ? growth : 1;
   sample.footprint.member_bytes = static_cast<std::size_t>(
       member_growth * static_cast<double>(sample.usage.bytes - fold_bytes));
   timings_[0].waiting_seconds += waiting.seconds();
@@ -169,39 +170,40 @@ void Worker::run(Link* link, const Capacity& capacity) {
   folds_.clear();
 }
 
-Handout Worker::take() {
+Assignment Worker::take() {
   const Waiting polling(Waiting::kNothing);
-  Handout handout;
+  Assignment assignment;
   while (link_ != nullptr) {
     if (is_stop_requested()) link_->stop(Link::Stop::kSignal);
-    handout = link_->take();
-    if (!handout.members.empty() || !handout.outlook.may_get_more) break;
+    assignment = link_->take();
+    if (!assignment.members.empty() || !assignment.outlook.may_get_more) break;
     std::this_thread::sleep_for(kAskAgainAfter);
   }
-  return team_.size() > 1 ? Handout::unpack(broadcast(team_, handout.pack())) : handout;
+  return team_.size() > 1 ? Assignment::unpack(broadcast(team_, assignment.pack())) : assignment;
 }
 
 void Worker::run_slot(std::size_t slot) {
-  for (Handout handout; !(handout = take()).members.empty();) {
-    if (!lone_.empty()) return train(slot, std::move(lone_), handout, 0);
+  for (Assignment assignment; !(assignment = take()).members.empty();) {
+    if (!lone_.empty()) return train(slot, std::move(lone_), assignment, 0);
     const Backend& backend = slots_[slot];
     const Stopwatch waiting;
     std::shared_lock beside_others(memory_);
     Group group;
-    const bool fits = make(backend, handout.members, Residence::kDevice, group);
+    const bool fits = make(backend, assignment.members, Residence::kDevice, group);
     timings_[slot].waiting_seconds += waiting.seconds();
     if (fits) {
-      folds_.forget_before(
-          std::min(handout.outlook.oldest_stage, plan_.stage_of(handout.members.front().member)));
-      if (capacity_.prefetches && handout.outlook.has_next) folds_.prefetch(handout.outlook.next);
-      train(slot, std::move(group), handout, 0);
+      folds_.forget_before(std::min(assignment.outlook.oldest_stage,
+                                    plan_.stage_of(assignment.members.front().member)));
+      if (capacity_.prefetches && assignment.outlook.has_next)
+        folds_.prefetch(assignment.outlook.next);
+      train(slot, std::move(group), assignment, 0);
       continue;
     }
     beside_others.unlock();
     const std::scoped_lock alone(memory_);
-    for (std::size_t i = 0; i < handout.members.size() && team_.sum(stops_ ? 1 : 0) == 0; ++i) {
+    for (std::size_t i = 0; i < assignment.members.size() && team_.sum(stops_ ? 1 : 0) == 0; ++i) {
       folds_.clear();
-      train(slot, make_alone(backend, handout.members[i]), handout, i);
+      train(slot, make_alone(backend, assignment.members[i]), assignment, i);
     }
   }
 }
@@ -234,15 +236,15 @@ bool Worker::close_finished(Group& group, bool stops, int threads) {
   return true;
 }
 
-/// The group's members are the handout's, from `first` on.
-void Worker::train(std::size_t slot, Group group, const Handout& handout, std::size_t first) {
+/// The group's members are the assignment's, from `first` on.
+void Worker::train(std::size_t slot, Group group, const Assignment& assignment, std::size_t first) {
   const Backend& backend = slots_.empty() ? backend_ : slots_[slot];
   Timings& timings = timings_[slot];
   const int threads = backend.device->threads();
   for (std::size_t i = 0; i < group.size(); ++i) {
-    if (const Snapshot& stored = handout.checkpoints[first + i]; !stored.empty())
+    if (const Snapshot& stored = assignment.checkpoints[first + i]; !stored.empty())
       group[i]->resume(Checkpoint::from(stored));
-    group[i]->set_limits(handout.members[first + i].last,
+    group[i]->set_limits(assignment.members[first + i].last,
                          std::max(threads / capacity_.at_once(), 2));
   }
   const Stopwatch loop;

@@ -28,15 +28,6 @@ void find_leaves(const Forest& forest, const TreeNode* root, const float* rows,
   }
 }
 
-void to_probabilities(Loss loss, std::span<float> margins) {
-  if (loss == Loss::kLogistic) margins[0] = static_cast<float>(logistic(margins[0]));
-  if (loss != Loss::kSoftmax) return;
-  const double top = std::ranges::max(margins);
-  double total = 0;
-  for (const float margin : margins) total += exact_exp(margin - top);
-  for (float& margin : margins) margin = static_cast<float>(exact_exp(margin - top) / total);
-}
-
 }  // namespace
 
 Forest Forest::from(const Snapshot& model) {
@@ -89,28 +80,22 @@ std::span<const TreeNode> Forest::tree(std::size_t index) const {
   return std::span(nodes).first(end).subspan(roots[index]);
 }
 
-std::vector<float> Forest::predict(std::span<const float> rows, int threads) const {
+std::vector<float> Forest::margins(std::span<const float> rows) const {
   const std::int64_t count = std::ssize(rows) / columns();
   std::vector<float> results(count * outputs());
-  const auto result = [&](std::int64_t row) {
-    return std::span(results).subspan(row * outputs(), outputs());
-  };
-  parallel_blocks(threads, count, [&](int, Range own) {
-    std::array<std::int32_t, kRowsTogether> leaves{};
-    for (std::int64_t first = own.begin; first < own.end; first += kRowsTogether) {
-      const std::int64_t end = std::min(first + kRowsTogether, own.end);
+  std::array<std::int32_t, kRowsTogether> leaves{};
+  for (std::int64_t first = 0; first < count; first += kRowsTogether) {
+    const std::int64_t end = std::min(first + kRowsTogether, count);
+    for (std::int64_t row = first; row < end; ++row)
+      std::ranges::copy(intercepts, &results[row * outputs()]);
+    for (std::size_t tree = 0; tree < roots.size(); ++tree) {
+      const std::size_t output = tree % outputs();
+      const TreeNode* root = &nodes[roots[tree]];
+      find_leaves(*this, root, &rows[first * columns()], std::span(leaves).first(end - first));
       for (std::int64_t row = first; row < end; ++row)
-        std::ranges::copy(intercepts, result(row).begin());
-      for (std::size_t tree = 0; tree < roots.size(); ++tree) {
-        const std::size_t output = tree % outputs();
-        const TreeNode* root = &nodes[roots[tree]];
-        find_leaves(*this, root, &rows[first * columns()], std::span(leaves).first(end - first));
-        for (std::int64_t row = first; row < end; ++row)
-          result(row)[output] += root[leaves[row - first]].value;
-      }
-      for (std::int64_t row = first; row < end; ++row) to_probabilities(loss, result(row));
+        results[row * outputs() + output] += root[leaves[row - first]].value;
     }
-  });
+  }
   return results;
 }
 

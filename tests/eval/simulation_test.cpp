@@ -49,8 +49,8 @@ TEST(Simulation, EachSymbolKeepsItsOwnMoneyInCashBeforeItsFirstBarAndAfterItsLas
                   series_of("B", {{1, 1}, {2, 0.9}, {3, 0.9 * 1.3}})}},
                 1);
   const Dataset data(scratch / "data.h5");
-  const Venue venue(data, all_rows(data), free_market());
-  Simulation simulation(venue, {buy_and_hold(venue.terms)}, 1);
+  const MarketData market_data(data, all_rows(data), free_market());
+  Simulation simulation(market_data, {buy_and_hold(market_data.terms)}, 1);
   ASSERT_TRUE(simulation.advance());
   EXPECT_THAT(std::vector(simulation.times().begin(), simulation.times().end()),
               ElementsAre(1, 2, 3, 4));
@@ -69,18 +69,18 @@ TEST(Simulation, BlocksOfTimeChangeNoResultAndAgreeWithAHoldout) {
   const Scratch scratch;
   write_dataset(scratch / "data.h5", ragged_market(), 1);
   const Dataset data(scratch / "data.h5");
-  const Venue venue(data, all_rows(data), {});
+  const MarketData market_data(data, all_rows(data), {});
   const auto log_return = [&](std::size_t books) {
-    const Book book{venue.terms, [](auto&&...) { return market_order(-0.5); }};
+    const Book book{market_data.terms, [](auto&&...) { return market_order(-0.5); }};
     RunningMeasures running;
-    Simulation simulation(venue, std::vector(books, book), 2);
+    Simulation simulation(market_data, std::vector(books, book), 2);
     for (Simulation::Group whole = simulation.whole({0, 1}); simulation.advance();) {
       for (const BarResult& bar : simulation.results(whole)) running.add(bar);
     }
     return running.result(1).log_return;
   };
   const World world;
-  const Holdout holdout(world, venue, 0, 1);
+  const Holdout holdout(world, market_data, 0, 1);
   EXPECT_EQ(log_return(1), holdout.score(holdout.trade(always(-0.5), 1)).log_return);
   EXPECT_EQ(log_return(3000), log_return(1));
 }
@@ -92,7 +92,8 @@ TEST(Holdout, EachStretchStartsFlatAndPaysToGetInAndOut) {
   write_dataset(scratch / "data.h5", {{series_of("A", closes)}}, 1);
   const Dataset data(scratch / "data.h5");
   const World world;
-  const Holdout holdout(world, Venue(data, all_rows(data), {.fee = 0.001, .spread = 0}), 10, 2);
+  const Holdout holdout(world, MarketData(data, all_rows(data), {.fee = 0.001, .spread = 0}), 10,
+                        2);
   const Measures measures = holdout.score(holdout.trade(always(1), 2));
   EXPECT_EQ(measures.bars, 25);
   EXPECT_EQ(measures.trades, 6);

@@ -3,6 +3,8 @@
 
 #include <numeric>
 
+#include "lockstep/learn/algorithms.hpp"
+#include "lockstep/learn/episode_data.hpp"
 #include "lockstep/learn/learner.hpp"
 #include "lockstep/market/order.hpp"
 #include "lockstep/nn/shape.hpp"
@@ -92,7 +94,7 @@ TEST_P(DqnLearner, AgreesWithValueIteration) {
   const Dataset data(scratch / "data.h5");
   const Window window{{{0, kRows}}, 252};
   const LearnerInputs inputs{backend, data, window, free, settings};
-  const auto learner = make_dqn(inputs, prepare_for_agents(inputs));
+  const auto learner = find_algorithm("dqn").make(inputs, make_data<EpisodeData>(inputs));
   const Device::Work iteration = backend.device->record({learner->recordable_work()});
   for (int i = 0; i < kIterations; ++i) {
     learner->begin_iteration(i, static_cast<double>(i) / kIterations);

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "lockstep/learn/tree_rows.hpp"
+#include "lockstep/learn/labelled_rows.hpp"
 #include "support/markets.hpp"
 #include "support/paths.hpp"
 #include "support/playing_field.hpp"
@@ -47,15 +47,12 @@ TEST(Labels, RanksAndExcessAreAmongTheEligibleAndBeginAtTheNextOpen) {
 TEST(Labels, RowsWhoseLabelLeavesTheirWindowArePurged) {
   const PlayingField field(open_cpu(), {.holding_limit = 30}, {.agent = {.lanes = 1}});
   const std::vector<Bar> bars = field.data.bars({0, 400});
-  const auto rows_for = [&](const BoostingSettings& boosting) {
-    return TreeRows({field.backend,
-                     field.data,
-                     {{{64, 300}}},
-                     field.rules,
-                     {.boosting = boosting},
-                     {{{300, 400}}}});
+  const auto rows_for = [&](const LabelSettings& label) {
+    return LabelledRows(
+        {field.backend, field.data, {{{64, 300}}}, field.rules, {.label = label}, {{{300, 400}}}},
+        {});
   };
-  const TreeRows rows = rows_for({"return", 5});
+  const LabelledRows rows = rows_for({"return", 5});
   ASSERT_EQ(rows.source().all_training, 231);
   ASSERT_EQ(rows.source().count, 231 + 95);
   EXPECT_NEAR(rows.targets().labels[230], 1e4 * (bars[299].close / bars[294].close - 1), 1e-3);

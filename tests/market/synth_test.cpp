@@ -15,11 +15,11 @@ TEST(Synth, TheReferencePolicyHasTheStatedEdge) {
   for (const int seed : {1, 2, 3}) {
     write_dataset(scratch / "data.h5", synthesise({.seed = seed}), 2);
     const Dataset data(scratch / "data.h5");
-    const Venue test(data, split_dataset(World(), data, {})[0].test, {});
+    const MarketData test(data, split_dataset(World(), data, {})[0].test, {});
     const Decisions idle{std::vector<OrderCode>(test.starts.back(), kActions)};
     Ledger ledger;
     ledger.add_fold({test, {&idle, 1}}, nullptr, 2);
-    const Measures reference = ledger.variants[kReference].result(ledger.bars_per_year());
+    const Measures reference = ledger.scenarios[kReference].result(ledger.bars_per_year());
     EXPECT_GT(reference.sharpe, 10);
     EXPECT_LT(reference.sharpe, 15);
     EXPECT_LT(ledger.whole.held.result(1).log_return, reference.log_return / 5);

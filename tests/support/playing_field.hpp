@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lockstep/learn/algorithms.hpp"
 #include "lockstep/learn/training_market.hpp"
 #include "support/reference_network.hpp"
 #include "support/scratch.hpp"
@@ -24,7 +25,7 @@ struct PlayingField {
   MarketSettings rules;
   LearnSettings settings;
   LearnerInputs inputs{backend, data, window, rules, settings};
-  TrainingMarket market{inputs, prepare_for_agents(inputs)};
+  TrainingMarket market{inputs, make_data<EpisodeData>(inputs)};
   Tape tape = read_tape(data, {0, window.rows[0]}, rules);
   std::vector<float> normalised{tape.features.begin(), tape.features.end()};
 };

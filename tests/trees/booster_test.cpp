@@ -24,7 +24,7 @@ class Boosting : public OnEachPath {
     for (int round = 0; round < rounds; ++round) booster.boost();
     // The margins that training keeps must be those of the forest that it leaves.
     const std::vector<float> margins = booster.save().get<float>("training/0");
-    EXPECT_EQ(booster.forest().predict(table.values, 1), margins);
+    EXPECT_EQ(booster.forest().margins(table.values), margins);
     return booster.forest();
   }
 
@@ -45,7 +45,7 @@ TEST_P(Boosting, GainsAndLeavesFollowTheFormulas) {
   const Forest forest = grow(table);
   EXPECT_EQ(forest.nodes[0].threshold, 30);
   EXPECT_EQ(forest.nodes[0].gain, 25 / 4.F + 25 / 4.F);
-  EXPECT_THAT(forest.predict(std::vector{29.9F, 30.F}, 1), ElementsAre(4 - 0.625, 4 + 0.625));
+  EXPECT_THAT(forest.margins(std::vector{29.9F, 30.F}), ElementsAre(4 - 0.625, 4 + 0.625));
   settings.gamma = 12.6;
   EXPECT_EQ(grow(table).nodes.size(), 1);
   settings.gamma = 0;
@@ -60,23 +60,22 @@ TEST_P(Boosting, TiesGoToTheLowerColumnAndThreshold) {
 
 TEST_P(Boosting, MissingValuesLearnTheirDirection) {
   const std::vector<float> values{1, 2, NAN, NAN};
-  EXPECT_THAT(grow({1, values, {0, 8, 0, 0}}).predict(values, 1), ElementsAre(0, 8, 0, 0));
-  EXPECT_THAT(grow({1, values, {8, 0, 0, 0}}).predict(values, 1), ElementsAre(8, 0, 0, 0));
+  EXPECT_THAT(grow({1, values, {0, 8, 0, 0}}).margins(values), ElementsAre(0, 8, 0, 0));
+  EXPECT_THAT(grow({1, values, {8, 0, 0, 0}}).margins(values), ElementsAre(8, 0, 0, 0));
   for (const std::vector<int>& categorical : {std::vector<int>(), std::vector{0}}) {
     settings.max_cat_to_onehot = 1;
-    EXPECT_THAT(
-        grow({1, values, {0, 0, 4, 4}}, categorical).predict(std::vector<float>{1, 2, NAN}, 1),
-        ElementsAre(0, 0, 4));
+    EXPECT_THAT(grow({1, values, {0, 0, 4, 4}}, categorical).margins(std::vector<float>{1, 2, NAN}),
+                ElementsAre(0, 0, 4));
   }
 }
 
 TEST_P(Boosting, CategoriesSplitByPartitionOrOneAgainstTheRest) {
   const MadeTable table{1, {0, 7, 30, 500}, {9, 0, 7, 0}};
   const std::vector<float> with_unknown{0, 7, 30, 500, 8};
-  EXPECT_THAT(grow(table, {0}).predict(with_unknown, 1), ElementsAre(8, 0, 8, 0, 0));
+  EXPECT_THAT(grow(table, {0}).margins(with_unknown), ElementsAre(8, 0, 8, 0, 0));
   settings.max_cat_to_onehot = 5;
   const auto rest = FloatNear(7 / 3.F, 1e-6F);
-  EXPECT_THAT(grow(table, {0}).predict(with_unknown, 1), ElementsAre(9, rest, rest, rest, rest));
+  EXPECT_THAT(grow(table, {0}).margins(with_unknown), ElementsAre(9, rest, rest, rest, rest));
 }
 
 TEST_P(Boosting, SamplingTakesItsShareOfRowsAndColumns) {

@@ -2,23 +2,30 @@
 
 #include <nlohmann/json_fwd.hpp>
 #include <string>
-
-#include "lockstep/learn/learner.hpp"
+#include "lockstep/core/metrics.hpp"
+#include "lockstep/market/settings.hpp"
+#include "lockstep/portfolio/signal_rule.hpp"
 
 namespace lockstep {
 
 using Json = nlohmann::ordered_json;
 
+/// A figure that is a count, such as "trades", is written as an integer.
 Json to_json(const Metrics& metrics);
+/// The numbers of an object. Null, which is how NaN is written, is read as NaN.
+Metrics metrics_from(const Json& object);
 Json to_json(const ValidationScore& score);
 ValidationScore score_from(const Json& json);
 
-/// Its kind, and the settings that count for that kind.
+/// A portfolio's kind, and the settings that count for that kind.
 Json portfolio_json(const PortfolioSettings& portfolio);
-/// Of trees in separate accounts, with an entry for each model in each list.
-Json thresholds_json(std::span<const Snapshot> models);
+PortfolioSettings portfolio_from(const Json& json);
 
-/// It has the key, and not as null.
+/// The rules of separate accounts, with an entry for each model in each list.
+Json thresholds_json(std::span<const SignalRule> rules);
+std::vector<SignalRule> thresholds_from(const Json& json);
+
+/// Whether the object has the key, and not as null.
 bool has(const Json& object, const char* key);
 
 /// Text that is not UTF-8, as a file's name may be, is replaced and not refused.

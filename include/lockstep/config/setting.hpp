@@ -12,9 +12,6 @@
 
 namespace lockstep {
 
-/// Settings as text, by name: what a user gave, or what a run stored.
-using SettingValues = std::map<std::string, std::string>;
-
 /// One row of a command's table of settings: a flag and a configuration key, bound to a field.
 struct Setting {
   using Field =

@@ -2,14 +2,18 @@
 
 #include <string>
 
+#include <functional>
 #include "lockstep/cluster/doctor.hpp"
 #include "lockstep/config/setting.hpp"
 #include "lockstep/data/split.hpp"
+#include "lockstep/eval/validation.hpp"
 #include "lockstep/features/sets.hpp"
 #include "lockstep/import/settings.hpp"
+#include "lockstep/learn/algorithms.hpp"
 #include "lockstep/learn/settings.hpp"
 #include "lockstep/market/settings.hpp"
 #include "lockstep/market/synth.hpp"
+#include "lockstep/portfolio/signal_rule.hpp"
 
 namespace lockstep {
 
@@ -39,14 +43,16 @@ struct TrainSettings {
   SplitSettings split;
   MarketSettings market;
   LearnSettings learn;
+  SignalSettings signal;
   FeatureChoice features;
   std::optional<int> permutation_rows;
   FormatSettings formats;
 
-  /// False for trees on a plain table.
-  [[nodiscard]] bool trades() const {
-    return learn.boosting.label != "column" || !learn.boosting.no_trading;
-  }
+  [[nodiscard]] const Algorithm& algorithm() const { return find_algorithm(algo); }
+  [[nodiscard]] Demands demands() const { return algorithm().demands(learn); }
+  [[nodiscard]] TradingSettings trading() const { return {market, learn.label, signal}; }
+  /// False for a forecaster on a plain table.
+  [[nodiscard]] bool trades() const { return !learn.label.is_column() || !signal.no_trading; }
 };
 
 /// Files of bars in place of a data set. A run's recipe makes their features.
@@ -98,7 +104,17 @@ struct ExportSettings {
   bool named_features = false;
 };
 
-/// With the groups of all learners.
+/// What the defaults depend on in a data set.
+struct DataTraits {
+  bool has_prices = true;
+  bool has_time = true;
+  bool has_label_expression = false;
+};
+
+/// Looks at the data set that has this path.
+using ReadTraits = std::function<DataTraits(const std::string& path)>;
+
+/// The table of `train`, which has the groups of all learners.
 SettingTable setting_table(TrainSettings& settings);
 SettingTable setting_table(SynthSettings& settings);
 SettingTable setting_table(ImportSettings& settings);
@@ -113,10 +129,15 @@ Setting format_setting(std::string& format);
 
 /// The defaults, with `stored` over them and `given` over that. Where there are stored values, as
 /// in a resume, a given one that would change the result is refused.
-TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given);
+TrainSettings resolve_settings(const SettingValues& stored, const SettingValues& given,
+                               const ReadTraits& read_traits);
+
+/// The defaults that differ from the fields' own, for a learner with these settings on such data.
+SettingValues learner_defaults(const Algorithm& algorithm, const SettingValues& given,
+                               const DataTraits& data);
 
 /// Refuses a kind of portfolio that a learner's models cannot trade.
-void check_portfolio_suits(const std::string& algo, const std::string& kind);
+void check_portfolio_suits(const Algorithm& algorithm, const PortfolioSettings& portfolio);
 
 /// Where `walk-forward` has other defaults than `train`.
 SettingValues walk_forward_defaults();
@@ -127,11 +148,6 @@ std::vector<std::pair<std::string, std::vector<std::string>>> parse_sweeps(
 
 /// The setting that takes this one's place, or null.
 const char* replacement_of(const TrainSettings& settings, const std::string& name);
-
-/// Reads the files of costs and groups that are not among its tables yet. `groups` are those of
-/// any other trials.
-void read_symbol_tables(MarketSettings& market, const Dataset& data, const FormatSettings& formats,
-                        std::vector<std::string> groups, std::vector<std::string>& warnings);
 
 /// The time that a flag names, or without /time the row. None for an empty text.
 std::optional<std::int64_t> time_named(const char* flag, const std::string& text,

@@ -13,15 +13,12 @@ using Names = std::set<std::string>;
 std::vector<std::string> unused_in_training(const TrainSettings& settings, Names given,
                                             const Dataset& data);
 
-/// `is_agent` is false for trees and for signals.
+/// `output` is what the model gives; a user's signals count as predictions.
 std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
-                                            const SettingValues& given, bool is_agent,
+                                            const SettingValues& given, Output output,
                                             const Dataset& data);
 
 std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
                                               const TrainSettings& trained);
-
-/// On standard error.
-void warn(std::span<const std::string> warnings);
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,12 @@
 #include <vector>
 
 namespace lockstep {
+
+/// Settings as text, by name: what a user gave, or what a run stored.
+using SettingValues = std::map<std::string, std::string>;
+
+/// Prints each as a warning, on standard error.
+void warn(std::span<const std::string> warnings);
 
 bool is_digits(std::string_view text);
 /// Whether it is this word of small ASCII letters, in any case. It is quick enough for every cell.

@@ -43,8 +43,7 @@ struct MinimumBars {
   std::int64_t validation = 2;
   /// A fold's test then begins with the decision on the bar before it, so that the tests join up.
   bool trades = true;
-  /// All symbols then decide at that one time, and a symbol with a single bar still takes part.
-  bool has_one_account = false;
+  Clock clock = Clock::kBySymbol;
 };
 
 /// Cuts by time, or each symbol by row where there are no times. Only the root reads the times.
@@ -59,7 +58,7 @@ double bars_per_year_of(const Dataset& data);
 
 /// Each symbol's rows in a period of aligned times, less the first `warmup` of the symbol.
 Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year,
-                 std::int64_t warmup, bool has_one_account);
+                 std::int64_t warmup, Clock clock);
 
 /// Makes the symbol of that name the window's benchmark, unless the name is empty. `is_scored` asks
 /// that it have bars there.

@@ -8,29 +8,30 @@
 
 namespace lockstep {
 
-/// The rows of several parts, such as symbols, regrouped by time.
+/// The rows of several symbols, regrouped by time.
 class Timeline {
  public:
-  struct Row {
-    std::int32_t part = 0;
-    std::int32_t position = 0;  ///< Where all the parts are counted end to end.
+  struct Entry {
+    std::int32_t symbol_index = 0;  ///< Counts the symbols that the timeline was given.
+    std::int32_t row = 0;           ///< Counts the rows of all those symbols, end to end.
   };
 
-  /// By part, the time of each row.
+  /// `times` holds, for each symbol, the time of each of its rows.
   explicit Timeline(std::span<const SharedArray<std::int64_t>> times);
 
-  /// Each once, in order. A place counts them.
+  /// The distinct times in order. A time index counts them.
   [[nodiscard]] std::span<const std::int64_t> times() const { return times_; }
   [[nodiscard]] std::int64_t size() const { return std::ssize(times_); }
-  /// In the order of their parts.
-  [[nodiscard]] std::span<const Row> at(std::int64_t place) const {
-    return std::span(rows_).subspan(starts_[place], starts_[place + 1] - starts_[place]);
+  /// The rows of one time, in the order of their symbols.
+  [[nodiscard]] std::span<const Entry> at(std::int64_t time_index) const {
+    return std::span(entries_).subspan(starts_[time_index],
+                                       starts_[time_index + 1] - starts_[time_index]);
   }
 
  private:
   SharedArray<std::int64_t> times_;
   std::vector<std::int32_t> starts_;
-  std::vector<Row> rows_;
+  std::vector<Entry> entries_;
 };
 
 /// The rank of each value, from 1. Ties share the mean of their ranks. None may be NaN.

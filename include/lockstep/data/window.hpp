@@ -26,10 +26,15 @@ struct RowBlock : SymbolRows {
 
 std::vector<RowBlock> cut_into_blocks(std::span<const SymbolRows> parts, std::int64_t most_rows);
 
+/// How the symbols of a window move through time.
+enum class Clock {
+  kBySymbol,  ///< Each goes from its own bar to its next, and needs two bars to trade between.
+  kShared,    ///< All decide at the same times, so one with a single bar takes part too.
+};
+
 /// A stretch of time across all symbols.
 struct Window {
-  /// By symbol, without warm-up. Unless they share one account, a symbol with fewer than two bars
-  /// to trade between has none.
+  /// By symbol, without warm-up. Unless the clock is shared, a symbol with one bar has none.
   std::vector<Range> rows;
   double bars_per_year = 0;
   /// Its times. Without /time, a row's time is its place in its symbol.

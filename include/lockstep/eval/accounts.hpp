@@ -3,6 +3,7 @@
 
 #include <array>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -13,7 +14,7 @@ namespace lockstep {
 
 /// What a result is shown beside. The four after buy-and-hold repeat the model's own orders, or
 /// for one account its weights.
-enum Variant : int {
+enum Scenario : int {
   kModel,
   kBuyAndHold,
   kZeroCosts,
@@ -21,7 +22,7 @@ enum Variant : int {
   kOneBarLate,
   kMarketOrders,
   kReference,
-  kVariants
+  kScenarios
 };
 
 /// Some consecutive times of one window, in full.
@@ -34,7 +35,7 @@ struct AccountsBlock {
 
   std::span<const std::int64_t> times;
   /// Only an agent has other orders than market orders, and only a generated market a reference.
-  std::array<std::vector<BarResult>, kVariants> whole;
+  std::array<std::vector<BarResult>, kScenarios> whole;
   std::vector<std::vector<BarResult>> by_member;  ///< Where there are several, each by itself.
   std::vector<Deal> deals;                        ///< A deal's book is its member.
   std::vector<Symbol> by_symbol;  ///< Of separate accounts, where there are several.
@@ -44,44 +45,42 @@ struct AccountsBlock {
   std::int64_t rebalances = 0;
 };
 
-/// In separate accounts, the members share each symbol's money. One account trades the mean of
-/// their signals.
+/// Sums over whole windows, of which each kind of account keeps its own.
+struct AccountTotals {
+  /// Separate accounts' orders by action, and last the bars with no order.
+  std::array<std::int64_t, kActions + 1> orders{};
+  std::map<int, PortfolioAccount::Contribution> contributions;  ///< One account's, by symbol.
+};
+
+/// Some members' decisions on their way through one window. `Accounting::open` makes it.
 class Accounts {
  public:
-  /// It refers to its arguments. One account needs the venue's `sections`.
-  Accounts(const Venue& venue, std::span<const Decisions> members, const CrossSections* sections,
-           int threads);
+  virtual ~Accounts() = default;
 
-  /// None once the window has ended.
+  /// Trades the next block of time. There is none once the window has ended.
   std::optional<AccountsBlock> advance();
-  /// Null for separate accounts.
-  [[nodiscard]] const PortfolioAccount* portfolio() const {
-    return portfolios_.empty() ? nullptr : &portfolios_[0].account();
-  }
-  /// A generated market's expected returns, by position; otherwise empty.
-  [[nodiscard]] const SharedArray<double>& truth() const { return truth_.signals; }
+  /// Adds the window's totals, once it has ended.
+  virtual void add_to(AccountTotals& totals) const = 0;
+  /// The window's rows by time, where trading needs them; otherwise null.
+  [[nodiscard]] virtual const CrossSections* sections() const { return nullptr; }
+  /// A generated market's expected returns by row, where they are traded; otherwise empty.
+  [[nodiscard]] const SharedArray<double>& truth() const { return truth_; }
+
+ protected:
+  /// `market_data` must outlive it.
+  Accounts(const MarketData& market_data, int threads);
+
+  const MarketData& market_data_;
+  int threads_;
 
  private:
-  std::vector<Book> open_books();
-  void open_groups();
-  void open_portfolios(const CrossSections& sections);
+  virtual std::optional<AccountsBlock> trade_block() = 0;
   void trade_benchmark();
-  [[nodiscard]] Range books_of(int variant) const;
-  void add_separate(AccountsBlock& block);
-  void add_portfolios(AccountsBlock& block);
   void add_benchmark(AccountsBlock& block);
 
-  const Venue& venue_;
-  std::span<const Decisions> members_;
-  int threads_;
-  Decisions truth_;
-  Simulation simulation_;
-  /// The wholes by variant, and then by member. One account has buy-and-hold's alone.
-  std::vector<Simulation::Group> wholes_;
-  std::vector<std::array<Simulation::Group, 2>> by_part_;
-  /// The model's with its variants, then any reference, and then by member.
-  std::vector<Portfolio> portfolios_;
-  std::deque<std::pair<std::int64_t, BarResult>> benchmark_;  ///< Its times that are still to come.
+  SharedArray<double> truth_;
+  /// The --benchmark symbol's results, at the times that are still to come.
+  std::deque<std::pair<std::int64_t, BarResult>> benchmark_;
   double benchmark_exposure_ = 0;
 };
 

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "lockstep/eval/cross_sections.hpp"
 #include "lockstep/eval/outline.hpp"
+#include "lockstep/portfolio/cross_sections.hpp"
 
 namespace lockstep {
 
@@ -23,11 +23,11 @@ class ForwardReturns {
   [[nodiscard]] const CrossSections& sections() const { return sections_; }
   [[nodiscard]] int horizon() const { return horizon_; }
   /// It is eligible, and an order on it could be filled inside the window.
-  [[nodiscard]] bool decides(std::int64_t place, Timeline::Row row) const;
+  [[nodiscard]] bool decides(std::int64_t time_index, Timeline::Entry entry) const;
   /// Over so many of the symbol's bars. NaN where it has too few left.
-  [[nodiscard]] double outcome(Timeline::Row row, int bars) const {
-    const std::vector<double>& prices = prices_[row.part];
-    const std::size_t first = row.position - sections_.venue().starts[row.part];
+  [[nodiscard]] double outcome(Timeline::Entry entry, int bars) const {
+    const std::vector<double>& prices = prices_[entry.symbol_index];
+    const std::size_t first = entry.row - sections_.market_data().starts[entry.symbol_index];
     return first + bars < prices.size() ? prices[first + bars] / prices[first] - 1 : NAN;
   }
 

@@ -2,13 +2,13 @@
 
 #include <vector>
 
+#include "lockstep/core/metrics.hpp"
 #include "lockstep/eval/measures.hpp"
 #include "lockstep/eval/strategy.hpp"
-#include "lockstep/learn/learner.hpp"
 
 namespace lockstep {
 
-/// By a model's trading.
+/// A model's score on validation, from what its trading gave there.
 ValidationScore score_of(const Measures& measures);
 
 /// An agent's validation window. It is traded again and again, so it stays in memory, shared out
@@ -20,7 +20,7 @@ class Holdout {
   using Results = std::vector<BarResult>;
 
   /// A `stretch` of 0 bars leaves each symbol whole.
-  Holdout(const World& world, Venue venue, int stretch, int threads);
+  Holdout(const World& world, MarketData market_data, int stretch, int threads);
 
   /// Any thread may call it.
   [[nodiscard]] Results trade(const Strategy& strategy, int threads) const;
@@ -32,7 +32,7 @@ class Holdout {
   void align_symbols();
 
   const World& world_;
-  Venue venue_;
+  MarketData market_data_;
   std::vector<Tape> tapes_;
   std::vector<std::int64_t> starts_{0};  ///< Of each tape in the results, and last their number.
   /// On the root, with several symbols: for each result of all ranks, its place in time.

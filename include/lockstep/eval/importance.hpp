@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lockstep/eval/forecast.hpp"
-#include "lockstep/eval/tree_validation.hpp"
+#include "lockstep/eval/validation.hpp"
 
 namespace lockstep {
 
@@ -13,7 +13,7 @@ namespace lockstep {
 /// values of a feature are shuffled over the whole sample.
 struct Importance {
   struct Stretch {
-    double size = 0;  ///< For trees its loss as it is, and for agents its years.
+    double size = 0;  ///< For predictions its loss with no shuffling, and for orders its years.
     std::vector<std::pair<int, double>> losses;  ///< By the data set's column.
   };
   struct Estimate {
@@ -28,11 +28,11 @@ struct Importance {
   [[nodiscard]] std::vector<Estimate> estimates() const;
 
   /// A loss is the rise in the objective. `rows` is about how many are sampled.
-  void add_trees(const Dataset& data, const Window& test, const Forest& forest,
-                 const TradingSettings& settings, std::int64_t rows, int threads);
+  void add_predictions(const Dataset& data, const Window& test, const Predictor& model,
+                       const TradingSettings& settings, std::int64_t rows, int threads);
   /// A loss is the fall in log return. The seeds take the stretches in turn, each starting flat.
-  void add_agents(const Venue& venue, int seeds, const std::function<Snapshot(int)>& model_of,
-                  std::int64_t rows, int threads);
+  void add_orders(const MarketData& market_data, int seeds,
+                  const std::function<Snapshot(int)>& model_of, std::int64_t rows, int threads);
 };
 
 }  // namespace lockstep

@@ -42,7 +42,6 @@ struct PortfolioRecord {
   /// The sum of its returns less buy-and-hold's.
   double excess = 0;
   Outline excess_curve;
-  std::map<int, PortfolioAccount::Contribution> contributions;  ///< By symbol.
 };
 
 /// Hears of a fold's bars as they go by.
@@ -67,7 +66,7 @@ class Ledger {
     std::int64_t first_time = 0;
     std::int64_t bars = 0;
     double bars_per_year = 0;
-    std::string portfolio;  ///< Its kind.
+    bool is_neutral = false;  ///< Its portfolio was as much short as long.
     Horizon horizon;
     Information information;  ///< Without its times.
   };
@@ -77,7 +76,7 @@ class Ledger {
   };
   /// One fold's models at work.
   struct Test {
-    const Venue& venue;
+    const MarketData& market_data;
     std::span<const Decisions> members;
     Horizon horizon = {};
     std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
@@ -95,7 +94,7 @@ class Ledger {
   std::vector<Fold> folds;
   std::int64_t last_time = 0;
   Comparison whole;
-  std::array<RunningMeasures, kVariants> variants;  ///< From kZeroCosts on.
+  std::array<RunningMeasures, kScenarios> scenarios;  ///< From kZeroCosts on.
   // Of the model's bars.
   RunningMean reversal;
   RunningMean contrarian;
@@ -104,8 +103,7 @@ class Ledger {
   std::vector<RunningMeasures> by_member;  ///< Where there are several.
   /// The model's log return and buy-and-hold's, by `month_of`. Empty without /time.
   std::map<int, std::array<double, 2>> by_month;
-  /// Of separate accounts: by action, and last those that stay.
-  std::array<std::int64_t, kActions + 1> orders{};
+  AccountTotals totals;
   std::optional<PortfolioRecord> portfolio;
   /// Of signals on several symbols, and of a generated market's expected returns.
   std::optional<Information> information;
@@ -116,9 +114,8 @@ class Ledger {
   Outline exposure;
 
  private:
-  void add_forecast(const Test& test, const CrossSections& sections,
-                    const SharedArray<double>& truth, LedgerListener* listener, int threads);
-  void count_orders(const Test& test);
+  void add_forecast(const Test& test, const Accounts& accounts, LedgerListener* listener,
+                    int threads);
   void add_symbols(const AccountsBlock& block, int threads);
   void add_whole(const Test& test, const AccountsBlock& block, int threads);
   void add_months(const Calendar& calendar, const AccountsBlock& block);

@@ -1,8 +1,9 @@
 // One account that holds many symbols. docs/portfolios.md has the rules.
 #pragma once
 
-#include "lockstep/eval/rebalancer.hpp"
 #include "lockstep/eval/simulation.hpp"
+#include "lockstep/portfolio/rebalancer.hpp"
+#include "lockstep/portfolio/schedule.hpp"
 
 namespace lockstep {
 
@@ -28,17 +29,17 @@ class PortfolioAccount {
   /// Takes these positions, by part, in place of some cash.
   void hold(std::vector<double> exposures);
   /// Replaces all orders, at the close of a place of the timeline.
-  void rebalance(std::int64_t place, std::span<const Weight> weights);
+  void rebalance(std::int64_t time_index, std::span<const Weight> weights);
   /// Through the next time, which is a place of the simulation's block. Fills go to `deals`, unless
   /// that is null.
-  BarResult trade(const Simulation& simulation, int place, std::vector<Deal>* deals);
+  BarResult trade(const Simulation& simulation, int time_index, std::vector<Deal>* deals);
 
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   // By part.
   [[nodiscard]] std::span<const double> exposures() const { return exposures_; }
-  [[nodiscard]] double order(std::size_t part) const { return orders_[part].value; }
-  [[nodiscard]] const Contribution& contribution(std::size_t part) const {
-    return contributions_[part];
+  [[nodiscard]] double order(std::size_t symbol_index) const { return orders_[symbol_index].value; }
+  [[nodiscard]] const Contribution& contribution(std::size_t symbol_index) const {
+    return contributions_[symbol_index];
   }
   /// Of the latest time.
   [[nodiscard]] const Sides& sides() const { return sides_; }
@@ -55,11 +56,11 @@ class PortfolioAccount {
     double close = 0;
   };
 
-  void trade_part(std::size_t part, const Move<double>& move, double close_before);
-  void close_part(std::size_t part, bool delists);
-  void book(std::size_t part, const Fill<double>& fill, double quote, double close_before);
-  void gain(std::size_t part, double side, double amount);
-  void drop_order(std::size_t part);
+  void trade_part(std::size_t symbol_index, const Move<double>& move, double close_before);
+  void close_part(std::size_t symbol_index, bool delists);
+  void book(std::size_t symbol_index, const Fill<double>& fill, double quote, double close_before);
+  void gain(std::size_t symbol_index, double side, double amount);
+  void drop_order(std::size_t symbol_index);
 
   const CrossSections& sections_;
   Terms terms_;
@@ -105,12 +106,12 @@ class Portfolio {
             const MarketSettings& market, const Terms& terms, bool keeps_detail = false,
             std::span<const Follower> followers = {});
 
-  /// For each block of a simulation of the same venue.
+  /// For each block of a simulation of the same market data.
   Block advance(const Simulation& simulation);
   [[nodiscard]] const PortfolioAccount& account() const { return accounts_[0]; }
 
  private:
-  void decide(std::int64_t place, Block& block);
+  void decide(std::int64_t time_index, Block& block);
 
   const CrossSections& sections_;
   Rebalancer rebalancer_;

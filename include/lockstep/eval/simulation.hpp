@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "lockstep/eval/measures.hpp"
-#include "lockstep/eval/venue.hpp"
+#include "lockstep/eval/trajectory.hpp"
+#include "lockstep/market/market_data.hpp"
 
 namespace lockstep {
 
@@ -41,7 +42,7 @@ class Simulation {
   struct Group {
     Range books;
     Range parts;
-    Pool pool;
+    AccountSum sum;
   };
   /// What a part does at one time.
   struct PartBar {
@@ -50,8 +51,8 @@ class Simulation {
     StaleBar stale = {};
   };
 
-  /// It refers to the venue.
-  Simulation(const Venue& venue, std::vector<Book> books, int threads);
+  /// It refers to the market data.
+  Simulation(const MarketData& market_data, std::vector<Book> books, int threads);
 
   /// Trades the next block. False where there is none.
   bool advance();
@@ -62,17 +63,17 @@ class Simulation {
   }
   /// Of its first time, among all that have a result.
   [[nodiscard]] std::int64_t first_place() const { return block_.begin; }
-  [[nodiscard]] bool has_bar(std::size_t part, int place) const {
-    return cursors_[part].at_place[place] != kNoBar;
+  [[nodiscard]] bool has_bar(std::size_t part, int time_index) const {
+    return cursors_[part].at_place[time_index] != kNoBar;
   }
   /// By part. Only for one account, which goes through all the parts of a time.
-  [[nodiscard]] std::span<const PartBar> bars(int place) const {
-    return std::span(by_time_).subspan(place * cursors_.size(), cursors_.size());
+  [[nodiscard]] std::span<const PartBar> bars(int time_index) const {
+    return std::span(by_time_).subspan(time_index * cursors_.size(), cursors_.size());
   }
   /// The books share each part's money equally.
   [[nodiscard]] Group whole(Range books) const;
   [[nodiscard]] static Group one_part(Range books, std::int64_t part);
-  [[nodiscard]] BarResult result(Group& group, int place) const;
+  [[nodiscard]] BarResult result(Group& group, int time_index) const;
   /// By place.
   [[nodiscard]] std::vector<BarResult> results(Group& group) const;
   /// By time, then symbol, then book.
@@ -108,7 +109,7 @@ class Simulation {
     return part * books_.size() + book;
   }
 
-  const Venue& venue_;
+  const MarketData& market_data_;
   std::vector<Book> books_;
   int threads_;
   SharedArray<std::int64_t> times_;

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "lockstep/core/snapshot.hpp"
-#include "lockstep/eval/venue.hpp"
+#include "lockstep/eval/trajectory.hpp"
+#include "lockstep/market/market_data.hpp"
 
 namespace lockstep {
 
@@ -39,6 +40,7 @@ using Strategy = std::function<void(std::span<Leg> legs)>;
 Strategy greedy_strategy(const Snapshot& model, double spread);
 
 /// The orders of one trajectory for each part, by position. It reads the bars a block at a time.
-std::vector<OrderCode> place_orders(const Venue& venue, const Strategy& strategy, int threads);
+std::vector<OrderCode> place_orders(const MarketData& market_data, const Strategy& strategy,
+                                    int threads);
 
 }  // namespace lockstep

@@ -1,12 +1,9 @@
 #pragma once
 
-#include "lockstep/learn/learner.hpp"
-#include "lockstep/trees/forest.hpp"
+#include "lockstep/core/metrics.hpp"
+#include "lockstep/model/rows.hpp"
 
 namespace lockstep {
-
-/// By [row][output], for any number of rows.
-std::vector<float> predict_rows(const Dataset& data, Range rows, const Forest& forest, int threads);
 
 /// Predictions beside what they should have been.
 struct Answers {
@@ -20,10 +17,11 @@ struct Answers {
   [[nodiscard]] Metrics scores() const;
 };
 
-/// Of the rows that have a label, and are in the universe.
-Answers answer_table(const Dataset& data, const Window& window, const Forest& forest, int threads);
+/// A model's answers for the window's rows that have a label and are in the universe.
+Answers answer_table(const Dataset& data, const Window& window, const Predictor& model,
+                     int threads);
 
 /// Throws as scoring this window would, for its labels, weights and categories.
-void check_table(const Dataset& data, const Window& window, const Snapshot& model);
+void check_table(const Dataset& data, const Window& window, const Predictor& model);
 
 }  // namespace lockstep

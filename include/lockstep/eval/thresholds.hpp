@@ -4,7 +4,6 @@
 
 #include "lockstep/eval/decisions.hpp"
 #include "lockstep/eval/simulation.hpp"
-#include "lockstep/learn/settings.hpp"
 
 namespace lockstep {
 
@@ -18,10 +17,10 @@ struct BestRule {
 
 /// What the settings leave open is chosen by its return here, with those of its neighbours counted
 /// in unless `is_hindsight`. Where no threshold gains, the rule never trades.
-BestRule choose_rule(const Venue& venue, const SharedArray<double>& signals,
-                     const BoostingSettings& settings, bool is_hindsight, int threads);
+BestRule choose_rule(const MarketData& market_data, const SharedArray<double>& signals,
+                     const SignalSettings& settings, bool is_hindsight, int threads);
 
 /// With no bars to choose on.
-SignalRule given_rule(const BoostingSettings& settings);
+SignalRule given_rule(const SignalSettings& settings);
 
 }  // namespace lockstep

@@ -7,6 +7,7 @@
 
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/market/step.hpp"
+#include "lockstep/market/terms.hpp"
 
 namespace lockstep {
 
@@ -39,10 +40,16 @@ struct StaleBar {
 
 /// Accounts that each keep their own money, taken as one. No money moves between them, so each
 /// one's share of the whole follows its equity.
-class Pool {
+class AccountSum {
  public:
   /// In proportion to the money that each starts with.
-  explicit Pool(std::vector<double> shares) : shares_(std::move(shares)) {}
+  explicit AccountSum(std::vector<double> shares) : shares_(std::move(shares)) {}
+
+  /// Gives equal money to `sharing` accounts of each symbol that is funded.
+  AccountSum(const std::vector<bool>& is_funded, std::int64_t sharing) {
+    for (const bool has_money : is_funded)
+      shares_.insert(shares_.end(), sharing, has_money ? 1 : 0);
+  }
 
   /// For one time, each account in turn, and then `close`.
   void add(std::size_t account, const BarResult& bar) {
@@ -97,40 +104,6 @@ struct Trade {
 
 struct IgnoreTrades {
   void operator()(const Trade& /*trade*/) const {}
-};
-
-/// What an account is traded under, beside what its bars say.
-struct Terms {
-  Rules<double> rules;
-  int episode_length = 0;  ///< Its trader sees the equity rebased this often, as in training.
-  double delisting_loss = 0;
-  double accounts = 1;     ///< That share the capital equally.
-  double cost_factor = 1;  ///< Of what is paid. Above 1, rebates and earnings stay as they are.
-  double ruin = kRuin;     ///< Trading ends early once the equity falls to this.
-  bool ignores_universe = false;
-  /// For live use. No window's end closes it, and it starts afresh if an episode ruins it.
-  bool goes_on = false;
-
-  /// With every cost times `factor`.
-  [[nodiscard]] Terms at_costs(double factor) const {
-    Terms scaled = *this;
-    scaled.cost_factor = factor;
-    scaled.rules.impact *= factor;
-    scaled.rules.stop_slippage *= factor;
-    return scaled;
-  }
-
-  /// A bar as an account meets it whose equity, over its start, is so many times what it counts in.
-  [[nodiscard]] Move<double> applied_to(Move<double> move, double equity) const {
-    Costs<double>& costs = move.costs;
-    for (double* cost : {&costs.taker_fee, &costs.spread, &costs.borrow}) *cost *= cost_factor;
-    if (cost_factor < 1 || costs.maker_fee > 0) costs.maker_fee *= cost_factor;
-    // Funding is a cost to one side and an income to the other.
-    costs.funding *= std::min(cost_factor, 1.0);
-    if (std::isfinite(move.capacity)) move.capacity *= accounts / equity;
-    move.is_eligible = move.is_eligible || ignores_universe;
-    return move;
-  }
 };
 
 /// One account on its way through consecutive bars of one symbol, in double precision. It starts

@@ -2,6 +2,7 @@
 // and all others are tested.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,9 @@ struct Leak {
   double correlation = 0;
   std::string evidence;  ///< It follows the feature's name in a sentence.
   bool is_trusted = false;
+
+  /// The correlation as it is reported. Its later digits depend on a CPU's caches.
+  [[nodiscard]] double rounded_correlation() const { return std::round(100 * correlation) / 100; }
 };
 
 struct LeakCheck {

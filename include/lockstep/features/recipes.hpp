@@ -28,8 +28,8 @@ class DataExpression {
   [[nodiscard]] std::vector<int> stored_features() const;
   /// It reads a column other than the bar fields.
   [[nodiscard]] bool reads_outside() const { return program_.nodes()[node_].reads_outside; }
-  /// As the function of this name does for features.
-  void check_separate_accounts() const;
+  /// Refuses an expression across symbols that this clock would let see later closes.
+  void check_clock(Clock clock) const;
 
  private:
   const Dataset& data_;
@@ -37,12 +37,13 @@ class DataExpression {
   int node_;
 };
 
-/// Likewise, for a node of any program.
+/// The values of a node of any program, by row. They are NaN where a symbol lacks a bar that is
+/// read.
 template <class T>
 std::vector<T> whole_values(const Program& program, int node, const Dataset& data, int threads);
 
 /// Where daily bars close at different hours, a feature across symbols holds closes that come after
-/// some symbols' own. One account waits for those, and separate ones do not, so they are refused.
-void check_separate_accounts(const Dataset& data);
+/// some symbols' own. A shared clock waits for those. With any other, such features are refused.
+void check_clock(const Dataset& data, Clock clock);
 
 }  // namespace lockstep

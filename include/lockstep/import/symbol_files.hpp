@@ -22,6 +22,11 @@ SymbolTables::Costs read_costs(const std::filesystem::path& path, const Dataset&
 SymbolTables::Groups read_groups(const std::filesystem::path& path, const Dataset& data,
                                  const FormatSettings& formats, Warnings& warnings);
 
+/// Returns `tables` with those of these files that it does not hold yet. An empty name is no file.
+SymbolTables add_symbol_files(SymbolTables tables, const std::string& costs,
+                              std::span<const std::string> groups, const Dataset& data,
+                              const FormatSettings& formats, Warnings& warnings);
+
 /// The shares of each of the data set's symbols.
 std::vector<double> read_holdings(const std::filesystem::path& path, const Dataset& data,
                                   const FormatSettings& formats, Warnings& warnings);

@@ -3,11 +3,16 @@
 #include <optional>
 
 #include "lockstep/device/for_each.hpp"
+#include "lockstep/learn/algorithms.hpp"
 #include "lockstep/learn/curiosity.hpp"
-#include "lockstep/learn/learner.hpp"
 #include "lockstep/learn/tally_buffer.hpp"
 
 namespace lockstep {
+
+/// An agent's demands. `shape` names the settings of its own that decide its kernels.
+Demands agent_demands(const LearnSettings& settings, const std::string& shape);
+/// The memory of an agent that keeps no replay.
+MemoryNeeds agent_memory(const LearnSettings& settings, const Workload& work);
 
 /// What PPO and DQN have in common: a market to play in, networks of which the first ranks the
 /// actions, and shaping.

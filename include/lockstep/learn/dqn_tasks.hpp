@@ -4,26 +4,11 @@
 #include <span>
 
 #include "lockstep/learn/replay.hpp"
+#include "lockstep/model/dueling.hpp"
 
 namespace lockstep {
 
-/// An advantage for each action, and then the state's value.
-inline constexpr int kDuelingOutputs = kActions + 1;
-
 enum DqnSlot : int { kQValue = kPlaySlots, kTdError, kDqnSlots };
-
-/// An output's part in an action's Q-value: the state's value, plus its advantage over the mean.
-LOCKSTEP_HD float q_share(int column, int action) {
-  if (column == kActions) return 1;
-  return (column == action ? 1.F : 0.F) - 1.F / kActions;
-}
-
-template <class Row>
-LOCKSTEP_HD float q_value(const Row& outputs, int action) {
-  return outputs.sum(kDuelingOutputs, [action](int column, float output) {
-    return output * q_share(column, action);
-  });
-}
 
 /// A ForwardTask of the online and target networks: plays each environment into the replay. A
 /// step's target needs the networks' view of its next state, so it is stored one turn later. Where

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lockstep/cluster/backend.hpp"
+#include "lockstep/core/metrics.hpp"
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/device/read_only.hpp"
@@ -16,15 +17,6 @@
 #include "lockstep/market/settings.hpp"
 
 namespace lockstep {
-
-/// Named figures of one iteration. They are the same at any rank count.
-using Metrics = std::vector<std::pair<std::string, double>>;
-
-/// How a model does on validation.
-struct ValidationScore {
-  double score = 0;  ///< Higher is better.
-  Metrics metrics;   ///< The first is like the first of an iteration's.
-};
 
 /// What the members that learn from the same rows have in common. It is made once, and never
 /// changes.
@@ -87,16 +79,5 @@ struct LearnerInputs {
 };
 
 using SharedData = std::shared_ptr<const TrainingData>;
-
-/// The bars after a row that its label for trees depends on.
-int label_reach(const BoostingSettings& settings, const MarketSettings& market);
-
-// These are collective. An agent's data ends its last collective before it takes device memory, and
-// the agent has none, so that a rank may run out of room and the others can hear of it.
-SharedData prepare_for_agents(const LearnerInputs& inputs);
-SharedData prepare_for_trees(const LearnerInputs& inputs);
-std::unique_ptr<Learner> make_ppo(const LearnerInputs& inputs, const SharedData& data);
-std::unique_ptr<Learner> make_dqn(const LearnerInputs& inputs, const SharedData& data);
-std::unique_ptr<Learner> make_gbdt(const LearnerInputs& inputs, const SharedData& data);
 
 }  // namespace lockstep

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "lockstep/learn/env_runner.hpp"
-#include "lockstep/learn/softmax.hpp"
+#include "lockstep/model/softmax.hpp"
 
 namespace lockstep {
 

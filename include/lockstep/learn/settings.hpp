@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "lockstep/market/label_settings.hpp"
 #include "lockstep/nn/settings.hpp"
 #include "lockstep/trees/settings.hpp"
 
@@ -48,27 +49,6 @@ struct ShapingSettings {
   double curiosity = 0;
 };
 
-struct BoostingSettings {
-  std::string label;  ///< return, barrier, rank, excess, expression or column.
-  int horizon = 1;    ///< 0, until the data tells, for the bars between rebalances.
-  std::string objective = "reg:squarederror";
-  int num_class = 0;
-  std::string categorical;
-  std::optional<double> threshold;
-  double smoothing = 0;
-  std::string sizing = "sign";
-  std::string exit_threshold = "off";  ///< Or auto, or a number.
-  std::string choose_by = "rank-ic";
-  bool no_trading = false;
-  std::string label_expression = {};
-  int stored_reach = 0;  ///< No flag, but the bars ahead that the data set's labels have seen.
-
-  /// The labels are the data set's own, or have been worked out for it.
-  [[nodiscard]] bool is_stored() const { return label == "column" || label == "expression"; }
-  /// The label sets a symbol beside the others of its time.
-  [[nodiscard]] bool is_relative() const { return label == "rank" || label == "excess"; }
-};
-
 struct LearnSettings {
   std::int64_t seed = 1;
   AgentSettings agent;
@@ -76,7 +56,7 @@ struct LearnSettings {
   ShapingSettings shaping;
   PpoSettings ppo;
   DqnSettings dqn;
-  BoostingSettings boosting;
+  LabelSettings label;
   TreeSettings trees;
 };
 

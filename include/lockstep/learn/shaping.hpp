@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "lockstep/learn/observation.hpp"
+#include "lockstep/model/observation.hpp"
 
 namespace lockstep {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "lockstep/learn/env_runner.hpp"
+#include "lockstep/learn/episode_data.hpp"
 #include "lockstep/learn/lane_state.hpp"
-#include "lockstep/learn/market_data.hpp"
 
 namespace lockstep {
 
@@ -42,7 +42,7 @@ class TrainingMarket {
   const Backend& backend_;
   AgentSettings settings_;
   LaneShare lanes_;
-  std::shared_ptr<const MarketData> data_;
+  std::shared_ptr<const EpisodeData> data_;
   Buffer<Environment> environments_;
   Buffer<RecentActions> recent_actions_;
   Buffer<Trace> traces_;

@@ -1,15 +1,26 @@
-// What trees learn to predict of a row. `ahead` begins with the move from that row's close.
+// Labels: what a forecaster learns to predict of a row. `ahead` begins with the move from that
+// row's close.
 #pragma once
 
 #include <span>
 
 #include <vector>
 #include "lockstep/data/dataset.hpp"
-#include "lockstep/market/step.hpp"
+#include "lockstep/market/label_settings.hpp"
+#include "lockstep/market/settings.hpp"
 
 namespace lockstep {
 
 inline constexpr double kBasisPoints = 1e4;
+
+/// The bars after a row that its label depends on.
+int label_reach(const LabelSettings& label, const MarketSettings& market);
+
+/// The label of each row of the parts, end to end, or NaN where a row has none or is outside the
+/// universe. Each part must have `label_reach` rows after it.
+std::vector<float> make_labels(const Dataset& data, std::span<const SymbolRows> parts,
+                               const MarketSettings& market, const LabelSettings& label,
+                               int threads);
 
 /// Over all of `ahead`, in basis points.
 double forward_return(std::span<const Move<double>> ahead);

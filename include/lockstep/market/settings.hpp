@@ -1,18 +1,45 @@
 // What a user says of trading. docs/trading.md and docs/portfolios.md have the rules.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "lockstep/data/symbol_tables.hpp"
+#include "lockstep/data/window.hpp"
 #include "lockstep/market/step.hpp"
 
 namespace lockstep {
 
-/// How predictions become positions. All but the kind are for one account.
+/// What an account makes of a signal.
+enum class SignalUse {
+  kExposure,  ///< It sets the position of the symbol's own account.
+  kRank,      ///< It ranks the symbol among those of its time.
+  kWeight,    ///< It is the symbol's weight in the portfolio.
+};
+
+/// One value of --portfolio.
+struct PortfolioKind {
+  std::string_view name;
+  Clock clock = Clock::kShared;
+  SignalUse signals = SignalUse::kRank;
+  bool is_neutral = false;  ///< It is as much short as long, so cash is its benchmark.
+
+  [[nodiscard]] bool sets_weights() const { return signals != SignalUse::kExposure; }
+};
+
+inline constexpr std::array kPortfolioKinds{
+    PortfolioKind{"separate", Clock::kBySymbol, SignalUse::kExposure},
+    PortfolioKind{"top"},
+    PortfolioKind{.name = "long-short", .is_neutral = true},
+    PortfolioKind{"weights", Clock::kShared, SignalUse::kWeight},
+};
+
+/// How predictions become positions. All but the name are for the kinds that set weights.
 struct PortfolioSettings {
-  std::string kind = "separate";  ///< Or top, long-short or weights.
+  std::string name = "separate";
   double top = 0.1;
   std::string rebalance = "1";  ///< A count of times, week or month.
   std::optional<int> max_replace;
@@ -20,7 +47,9 @@ struct PortfolioSettings {
   std::optional<double> max_weight;
   std::string groups;
 
-  [[nodiscard]] bool has_one_account() const { return kind != "separate"; }
+  [[nodiscard]] const PortfolioKind& kind() const {
+    return *std::ranges::find(kPortfolioKinds, name, &PortfolioKind::name);
+  }
 };
 
 /// Costs are fractions of the traded value.

@@ -14,7 +14,7 @@ class LedgerFiles final : public LedgerListener {
  public:
   struct Contents {
     std::int64_t first_seed = 0;
-    bool has_one_account = false;
+    bool has_weights = false;
     bool has_predictions = false;
     bool marks_seen = false;  ///< A column marks the bars that were trained on.
   };
@@ -45,7 +45,7 @@ class LedgerFiles final : public LedgerListener {
   void add_symbols(const AccountsBlock& block);
   void add_trades(const AccountsBlock& block);
   void add_predictions(std::string& out, const ForwardReturns& returns,
-                       std::span<const double> signals, std::int64_t place) const;
+                       std::span<const double> signals, std::int64_t time_index) const;
   [[nodiscard]] std::string time_field(std::int64_t time) const;
   void stamp(std::string& out, std::int64_t time) const;
 

@@ -19,8 +19,8 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  /// A lone model's `lines` of metrics are shown too.
-  void report(const StudyProgress& progress, const std::string& lines);
+  /// `logged` are a lone model's newest iterations, whose figures are shown too.
+  void report(const StudyProgress& progress, std::span<const LoggedIteration> logged = {});
 
  private:
   [[nodiscard]] std::string pace(const StudyProgress& progress) const;

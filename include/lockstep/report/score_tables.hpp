@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lockstep/store/run_folder.hpp"
+#include "lockstep/store/summary.hpp"
 
 namespace lockstep {
 
@@ -13,29 +14,29 @@ namespace lockstep {
 using TextTable = std::vector<std::vector<std::string>>;
 
 /// `is_wide` adds the measures that a terminal has no room for.
-TextTable overall_table(const Json& summary, bool is_wide);
-TextTable fold_table(const Json& summary, bool is_wide);
-TextTable seed_table(const Json& summary, bool is_wide);
+TextTable overall_table(const Summary& summary, bool is_wide);
+TextTable fold_table(const Summary& summary, bool is_wide);
+TextTable seed_table(const Summary& summary, bool is_wide);
 /// Of many symbols, the best and the worst.
-TextTable symbol_table(const Json& summary);
+TextTable symbol_table(const Summary& summary);
 /// The largest gains and losses of one account.
-TextTable contributor_table(const Json& summary);
+TextTable contributor_table(const Summary& summary);
 /// A row for each year.
-TextTable month_table(const Json& summary);
-TextTable trial_table(const Json& summary);
+TextTable month_table(const Summary& summary);
+TextTable trial_table(const Summary& summary);
 
 /// A row for each label and its measures. The first row's measures choose the columns.
 TextTable measures_table(const std::string& title,
-                         const std::vector<std::pair<std::string, Json>>& rows, bool is_wide);
+                         const std::vector<std::pair<std::string, Metrics>>& rows, bool is_wide);
 /// For a terminal.
 std::string table_text(const TextTable& table);
 
 /// As key=value.
-std::string settings_text(const Json& settings);
+std::string settings_text(const SettingValues& settings);
 
-/// Those of the doubts that the verdict's own sentence has not told.
-std::vector<std::string> doubt_sentences(const Json& summary);
+/// The sentences of the doubts that the verdict's own sentence has not told.
+std::vector<std::string> doubt_sentences(const Evaluation& evaluation);
 /// Sentences on how the result came about, and on what flatters it.
-std::vector<std::string> remarks_on(const Json& summary);
+std::vector<std::string> remarks_on(const Summary& summary);
 
 }  // namespace lockstep

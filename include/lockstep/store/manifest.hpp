@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lockstep/config/json.hpp"
-#include "lockstep/eval/tree_validation.hpp"
+#include "lockstep/eval/validation.hpp"
 #include "lockstep/store/checkpoint.hpp"
 
 namespace lockstep {
@@ -64,8 +64,8 @@ struct MemberResult {
   std::string fingerprint;
   std::string path;                  ///< Its kernels.
   int chosen_iteration = 0;          ///< Of the model to score.
-  bool is_scored = false;            ///< The next has been worked out.
-  std::vector<Validated> validated;  ///< For each of the study's ways to trade.
+  bool is_scored = false;            ///< True once `validated` has been worked out.
+  std::vector<Validated> validated;  ///< For each of the study's variants of trading.
   std::string divergence;            ///< What went wrong in the iteration after `iteration`.
 
   /// Not yet scored.

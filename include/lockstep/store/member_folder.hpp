@@ -4,9 +4,20 @@
 #include <optional>
 #include <vector>
 
+#include <istream>
 #include "lockstep/store/manifest.hpp"
 
 namespace lockstep {
+
+/// One line of metrics.jsonl.
+struct LoggedIteration {
+  int iteration = 0;
+  Metrics training;
+  Metrics validation;  ///< Empty in an iteration that was not validated.
+};
+
+/// Reads lines of metrics.jsonl, and passes over any that is damaged.
+std::vector<LoggedIteration> read_logged_iterations(std::istream&& lines);
 
 /// The files of one model's training: its settings, metrics, checkpoints and result. Only the root
 /// uses them.
@@ -24,7 +35,7 @@ class MemberFolder {
   [[nodiscard]] SettingValues configuration() const;
   /// None where it is absent or damaged, since it can be worked out again.
   [[nodiscard]] std::optional<MemberResult> result() const;
-  [[nodiscard]] std::vector<Json> metrics() const;
+  [[nodiscard]] std::vector<LoggedIteration> metrics() const;
 
   /// Creates the folder, and clears it of what a killed job was writing.
   void tidy() const;

@@ -64,7 +64,4 @@ class RunFolder {
   std::filesystem::path root_;
 };
 
-/// Writes a run's model for other programs, and returns a line that says what the file is.
-std::string export_model(const RunFolder& run, const ExportSettings& settings);
-
 }  // namespace lockstep

@@ -5,13 +5,9 @@
 
 namespace lockstep {
 
-/// Host memory that grows with the data, apart from a device's own buffers, for the largest fold.
-struct HostNeeds {
-  std::size_t fold = 0;     ///< To load a fold, and to keep it.
-  std::size_t member = 0;   ///< To validate and to checkpoint one member.
-  std::size_t scoring = 0;  ///< On the root.
-  std::size_t least_on_device =
-      0;  ///< That a CPU cannot do without, or that a GPU may leave on the host.
+/// Bytes of host memory that grow with the data, for the largest fold.
+struct HostNeeds : MemoryNeeds {
+  std::size_t scoring = 0;  ///< To score the tests, on the root.
 };
 
 /// Trading goes through all symbols side by side, and from a file would read each in many pieces.

@@ -25,9 +25,9 @@ struct FoldOutcome {
 
   int surrogate = 0;
   int fold = 0;
-  std::vector<TrialChoice::Trial> trials;  ///< Each in each of its ways.
+  std::vector<TrialChoice::Trial> trials;  ///< Each in each of its variants.
   int chosen = 0;
-  int way = 0;
+  int variant = 0;
   std::vector<Kept> kept;
   std::vector<MemberResult> results = {};  ///< Of all its members, in the manifest's order.
 };
@@ -68,7 +68,7 @@ class Coordinator final : public Link {
               int threads);
 
   /// A member to try first, with its checkpoint, if any member has one.
-  [[nodiscard]] Handout probe() const;
+  [[nodiscard]] Assignment probe() const;
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] int waiting() const { return dealer_.waiting(); }
   [[nodiscard]] const std::vector<Dealer::Record>& records() const { return dealer_.records(); }
@@ -78,7 +78,7 @@ class Coordinator final : public Link {
   void open(StudyListener& listener, int takers, int most);
 
   // These do not throw: an error stops the study, and comes out of `close`.
-  Handout take() override;
+  Assignment take() override;
   bool post(std::vector<MemberReport> reports) override;
   void stop(Stop cause) override;
 

@@ -17,9 +17,9 @@ struct TrialChoice {
     std::string divergence;  ///< Of the first seed that diverged. It is then not chosen.
   };
 
-  std::vector<Trial> trials;  ///< Each in each of its ways.
+  std::vector<Trial> trials;  ///< Each in each of its variants.
   std::optional<int> chosen;  ///< Its number in the plan. None where all diverged.
-  int way = 0;
+  int variant = 0;
 };
 
 /// Knows where each member stands, and which to train next. It touches no file, and one thread at a
@@ -30,7 +30,8 @@ class Dealer {
     Member member;
     int iterations = 0;  ///< The most that it trains for.
     MemberResult result;
-    bool is_out = false;  ///< It waits, or trains.
+    bool is_dealt =
+        false;  ///< True from when this member is queued for a rank until its result is back.
     bool must_be_seen =
         false;  ///< It is dealt once, if only to check its checkpoint against the data.
   };
@@ -43,7 +44,7 @@ class Dealer {
   /// `takers` threads, over all ranks, each train up to `most` members together.
   void set_takers(int takers, int most);
   /// Without checkpoints.
-  Handout deal();
+  Assignment deal();
   /// Once its files are written.
   void take_back(const Member& member, MemberResult result);
 
@@ -60,7 +61,7 @@ class Dealer {
   [[nodiscard]] bool has_ended(const Record& record) const;
   void choose_refits(int stage);
   void fill_queue();
-  [[nodiscard]] Handout::Outlook look_past(std::span<const MemberSpec> dealt) const;
+  [[nodiscard]] Assignment::Outlook look_past(std::span<const MemberSpec> dealt) const;
 
   const StudyPlan& plan_;
   int schedule_length_;

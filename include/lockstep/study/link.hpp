@@ -21,7 +21,7 @@ struct MemberSpec {
 };
 
 /// Members to train together.
-struct Handout {
+struct Assignment {
   struct Outlook {
     bool may_get_more = false;  ///< With no members now: results that are still out may bring some.
     int oldest_stage = 0;       ///< No member of an earlier stage waits.
@@ -34,7 +34,7 @@ struct Handout {
   Outlook outlook;
 
   [[nodiscard]] Snapshot pack() const;
-  static Handout unpack(const Snapshot& message);
+  static Assignment unpack(const Snapshot& message);
 };
 
 /// What a member has done since its last report.
@@ -59,7 +59,7 @@ class Link {
   enum class Stop { kSignal, kFailure };
 
   virtual ~Link() = default;
-  virtual Handout take() = 0;
+  virtual Assignment take() = 0;
   /// It waits while the root is behind with its writing. Returns whether the study is to stop.
   virtual bool post(std::vector<MemberReport> reports) = 0;
   /// Has every member stop at a checkpoint.
@@ -71,7 +71,7 @@ class RemoteLink final : public Link {
  public:
   explicit RemoteLink(Mailbox& mailbox) : mailbox_(mailbox) {}
 
-  Handout take() override;
+  Assignment take() override;
   bool post(std::vector<MemberReport> reports) override;
   void stop(Stop cause) override;
   /// The last call. It returns once the root has ended the study.

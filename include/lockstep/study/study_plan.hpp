@@ -11,7 +11,7 @@ namespace lockstep {
 
 /// The models that a command trains, in the manifest's order: in each fold, each seed of each
 /// trial, and then each seed's refit. A plain run has one. A sweep's trials that differ only in how
-/// they trade share a model, which validation tries in each of those *ways*.
+/// they trade share a model, which validation tries in each of those *variants*.
 ///
 /// Surrogates have a plan of their own, which repeats all that for each. A *stage* is one fold of
 /// one market, and stages count from 0 in the plan's order.
@@ -45,20 +45,20 @@ class StudyPlan {
   [[nodiscard]] Dataset with_used_features(const Dataset& data) const;
   /// The --label-expression, if any trial learns it.
   [[nodiscard]] const std::string& label_expression() const { return label_expression_; }
-  /// The swept values of each.
+  /// The swept values of each trial.
   [[nodiscard]] const std::vector<SettingValues>& trials() const { return trials_; }
   [[nodiscard]] int trial_count() const { return static_cast<int>(trials_.size()); }
-  [[nodiscard]] const std::vector<SettingValues>& ways() const { return ways_; }
-  [[nodiscard]] int way_count() const { return static_cast<int>(ways_.size()); }
-  /// Those of a trial and of a way together.
-  [[nodiscard]] SettingValues swept_values(int trial, int way) const;
+  [[nodiscard]] const std::vector<SettingValues>& variants() const { return variants_; }
+  [[nodiscard]] int variant_count() const { return static_cast<int>(variants_.size()); }
+  /// The swept values of a trial and of a variant together.
+  [[nodiscard]] SettingValues swept_values(int trial, int variant) const;
 
   /// A refit's trial is not chosen yet.
   [[nodiscard]] Member member(int index) const;
   [[nodiscard]] int index_of(const Member& member) const;
   [[nodiscard]] MemberFolder folder_of(const Member& member) const;
-  [[nodiscard]] TrainSettings settings_for(const Member& member, int way = 0) const;
-  /// The most that it trains for.
+  [[nodiscard]] TrainSettings settings_for(const Member& member, int variant = 0) const;
+  /// The most iterations that a member trains for.
   [[nodiscard]] int iterations_of(const Member& member) const;
   [[nodiscard]] MinimumBars minimum() const;
 
@@ -69,7 +69,7 @@ class StudyPlan {
 
  private:
   void add_sweep(const std::string& key, const std::vector<std::string>& values);
-  [[nodiscard]] bool is_way(const std::string& name) const;
+  [[nodiscard]] bool is_variant(const std::string& name) const;
   void check_features(Dataset& data, int threads);
   void check_surrogates(const Dataset& data) const;
   void sort_trials();
@@ -79,7 +79,7 @@ class StudyPlan {
   Range markets_{0, 1};  ///< As members number their surrogates.
   std::string label_expression_;
   std::vector<SettingValues> trials_{{}};
-  std::vector<SettingValues> ways_{{}};
+  std::vector<SettingValues> variants_{{}};
   double bars_per_year_ = 0;     ///< Where a horizon depends on it.
   std::vector<int> iterations_;  ///< By trial, as are the next two.
   std::vector<int> data_kinds_;

@@ -19,7 +19,7 @@ class Training {
 
   /// Refuses a checkpoint of other data or other kernels.
   void check(const RunState& stored) const;
-  /// Goes on from one.
+  /// Resumes training from a checkpoint.
   void resume(const Checkpoint& checkpoint);
   /// How far it may go, and how many of its validations may run beside it.
   void set_limits(int last, int most_pending);
@@ -47,7 +47,7 @@ class Training {
   /// A score on its way. It may be worked out beside the training.
   struct PendingValidation {
     std::function<Snapshot()> model;
-    std::optional<ValidationScore> loss;  ///< Of trees.
+    std::optional<ValidationScore> loss;  ///< Of a forecaster.
     std::future<Trading> trading;
   };
   /// An iteration that is done, and waits for its validation before it is logged.

@@ -43,13 +43,13 @@ class Worker {
  private:
   using Group = std::vector<std::unique_ptr<Training>>;
 
-  Handout take();
+  Assignment take();
   void run_slot(std::size_t slot);
   /// False where a rank has no room for them.
   bool make(const Backend& backend, std::span<const MemberSpec> specs, Residence bars,
             Group& group);
   Group make_alone(const Backend& backend, const MemberSpec& spec);
-  void train(std::size_t slot, Group group, const Handout& handout, std::size_t first);
+  void train(std::size_t slot, Group group, const Assignment& assignment, std::size_t first);
   bool post(Group& group, bool only_checkpoints);
   bool close_finished(Group& group, bool stops, int threads);
 

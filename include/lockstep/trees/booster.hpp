@@ -47,7 +47,7 @@ class Booster {
   Buffer<float> margins_;
   Buffer<QuantisedGradient> gradients_;
   Buffer<std::int64_t> reduced_;
-  LabelledRows rows_;
+  LossRows rows_;
   bool has_unit_hessians_;
   GradientScale scale_;
   std::array<double, 2> losses_{};

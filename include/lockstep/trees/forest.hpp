@@ -62,8 +62,8 @@ struct Forest {
     return node.left + static_cast<int>(right);
   }
 
-  /// By [row][output]: values, or with the other losses probabilities.
-  [[nodiscard]] std::vector<float> predict(std::span<const float> rows, int threads) const;
+  /// By [row][output]: the intercept plus the value of each tree's leaf.
+  [[nodiscard]] std::vector<float> margins(std::span<const float> rows) const;
   /// Each column's share of the gain of all splits.
   [[nodiscard]] std::vector<double> importance() const;
 };

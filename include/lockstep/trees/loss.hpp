@@ -15,7 +15,7 @@ namespace lockstep {
 enum class Loss : std::int32_t { kSquaredError, kLogistic, kSoftmax };
 
 /// A rank's rows, in device memory: first those for training, then those for validation.
-struct LabelledRows {
+struct LossRows {
   Loss loss = Loss::kSquaredError;
   int outputs = 1;  ///< With softmax, the classes.
   int count = 0;
@@ -69,7 +69,7 @@ struct SetMargins {
 struct FindLargest {
   static constexpr Reduction kReduction = Reduction::kMaximum;
 
-  LabelledRows rows;
+  LossRows rows;
 
   LOCKSTEP_HD std::array<std::int64_t, 4> operator()(int row) const {
     std::int64_t gradient = 0;
@@ -94,7 +94,7 @@ struct FindLargest {
 struct Quantise {
   static constexpr Reduction kReduction = Reduction::kSum;
 
-  LabelledRows rows;
+  LossRows rows;
   GradientScale inverse_scale;
   std::array<double, 2> inverse_loss_scales{};
   QuantisedGradient* gradients = nullptr;  ///< By [output][training row].

@@ -11,6 +11,9 @@ inline constexpr int kMaxClasses = 1000;
 inline constexpr int kMaxTreeDepth = 14;
 
 struct TreeSettings {
+  std::string objective = "reg:squarederror";
+  int num_class = 0;
+  std::string categorical = {};
   int max_bin = kMaxBins;
   int depth = 3;
   double learning_rate = 0.05;

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "lockstep/config/settings.hpp"
+#include "lockstep/eval/ledger.hpp"
+#include "lockstep/features/leaks.hpp"
+#include "lockstep/report/ledger_files.hpp"
+
+namespace lockstep {
+
+/// Trades some windows, one after another, and writes what -o asks for.
+class Backtest {
+ public:
+  /// Refuses an output folder that it must not write in. Call it before any long work.
+  static void check_output(const BacktestSettings& settings);
+  /// From --from to --to.
+  static Range period_of(const BacktestSettings& settings, const Dataset& data);
+  /// Checks the market against the data, and reads its files and the prices that it needs.
+  static void prepare(BacktestSettings& settings, Dataset& data, int threads);
+
+  Backtest(std::filesystem::path output, const Dataset& data, LedgerFiles::Contents contents,
+           LeakCheck leaks, int threads)
+      : output_(std::move(output)),
+        data_(data),
+        contents_(contents),
+        leaks_(std::move(leaks)),
+        threads_(threads) {}
+
+  void add(const Ledger::Test& test);
+  /// Returns the summary, as text or as JSON. The report shows `settings`, which have "algo" and
+  /// "data".
+  std::string finish(const SettingValues& settings, bool as_json);
+
+ private:
+  std::filesystem::path output_;
+  const Dataset& data_;
+  LedgerFiles::Contents contents_;
+  LeakCheck leaks_;
+  int threads_;
+  Ledger ledger_;
+  std::unique_ptr<LedgerFiles> files_;
+  MarketSettings market_;  ///< Of the latest window.
+  std::optional<Range> first_seen_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lockstep/report/dataset_summary.hpp"
+#include "lockstep/store/summary.hpp"
+#include "lockstep/study/dealer.hpp"
+
+namespace lockstep {
+
+/// A run as its members stand, with no scores yet. They come in the manifest's order.
+Summary summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> members,
+                          bool is_scored);
+
+/// The features that trees split on, by their share of the gain, the largest first.
+std::vector<FeatureScore> summarise_gains(const Forest& forest, const Dataset& data);
+
+/// It reads no features.
+DatasetSummary summarise_dataset(const Dataset& data);
+
+}  // namespace lockstep

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "lockstep/eval/accounts.hpp"
+#include "lockstep/eval/live_orders.hpp"
+#include "lockstep/eval/trading_columns.hpp"
+#include "lockstep/eval/validation.hpp"
+
+namespace lockstep {
+
+/// All that differs between an account for each symbol and one account for all of them.
+struct Accounting {
+  /// Begins to trade the members' decisions. Its arguments must outlive the result.
+  std::unique_ptr<Accounts> (*open)(const MarketData&, std::span<const Decisions> members,
+                                    int threads);
+  /// Trades smoothed signals on validation in each of some variants, which share a window and a
+  /// smoothing, and chooses what their rules leave open.
+  std::vector<Validated> (*validate)(const MarketData&, const SharedArray<double>& signals,
+                                     std::span<const TradingSettings> variants, int threads);
+  /// The orders of a rebalance at the newest bar.
+  OrderValues (*orders)(const Deployment&, const Holdings&);
+  /// The columns of `predict` that say what is traded. Its arguments must outlive the result.
+  std::unique_ptr<TradingColumns> (*columns)(const Deployment&, const ColumnRequest&);
+};
+
+/// The one place that chooses between the two kinds of account.
+const Accounting& accounting_of(const MarketSettings& market);
+
+}  // namespace lockstep

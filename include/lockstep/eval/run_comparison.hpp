@@ -1,0 +1,46 @@
+// Runs side by side, and whether the best of them is luck.
+#pragma once
+
+#include "lockstep/core/text.hpp"
+#include "lockstep/eval/evaluation.hpp"
+
+namespace lockstep {
+
+/// What a finished run, or a backtest's folder, says of its out-of-sample bars.
+struct RunReturns {
+  std::string path;
+  std::string algo = {};
+  Evaluation evaluation = {};
+  SettingValues settings = {};
+  std::vector<std::int64_t> times = {};
+  std::vector<double> own = {};   ///< The return of each bar.
+  std::vector<double> held = {};  ///< Buy-and-hold's return in each bar.
+
+  [[nodiscard]] bool has_time() const { return !evaluation.period.empty(); }
+};
+
+struct RunComparison {
+  struct Run {
+    RunReturns returns;  ///< Of the shared bars alone.
+    Metrics measures;
+    /// The settings in which the runs differ. One that this run's learner lacks has no value.
+    std::map<std::string, std::optional<std::string>> settings;
+  };
+
+  std::vector<Run> runs;
+  std::size_t best = 0;
+  int trials = 0;
+  double bars_per_year = 0;
+  Period period;
+  double expected_best_sharpe = 0;  ///< Yearly, of so many trials that have no edge.
+  double deflated_sharpe = 0;
+  std::optional<double> overfitting_probability;  ///< None with one run, or too few bars.
+  bool skill = false;
+  std::string sentence;
+};
+
+/// Compares runs on the bars that all have, where daily bars of one date are the same bar. `trials`
+/// counts every run that was tried, given or not.
+RunComparison compare_returns_of(std::vector<RunReturns> runs, int trials, int threads);
+
+}  // namespace lockstep

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+
+#include "lockstep/learn/algorithms.hpp"
+#include "lockstep/model/rows.hpp"
+#include "lockstep/trees/booster.hpp"
+
+namespace lockstep {
+
+/// What a forecaster asks of its rows.
+struct RowRequest {
+  Loss loss = Loss::kSquaredError;
+  int classes = 0;               ///< For softmax; 0 for as many as the labels show.
+  std::string categorical = {};  ///< Names or numbers of columns, with commas between.
+};
+
+/// The host memory that LabelledRows takes, to which a forecaster adds its own.
+MemoryNeeds labelled_rows_memory(const LearnSettings& settings, const Workload& work);
+
+/// A rank's share of the rows that a forecaster learns from and is validated on. A row is left out
+/// if it has no label, is outside the universe, or has a label that would reach past its window.
+class LabelledRows {
+ public:
+  /// All ranks must make it together.
+  LabelledRows(const LearnerInputs& inputs, const RowRequest& request);
+  LabelledRows(const LabelledRows&) = delete;
+  LabelledRows& operator=(const LabelledRows&) = delete;
+
+  [[nodiscard]] const RowSource& source() const { return source_; }
+  [[nodiscard]] const Targets& targets() const { return targets_; }
+  [[nodiscard]] std::span<const int> categorical() const { return categorical_; }
+  /// A hash of this rank's rows, once they have been read in a survey.
+  [[nodiscard]] std::uint64_t digest() const { return digest_; }
+  /// The seconds that it took to make the labels.
+  [[nodiscard]] double reading_seconds() const { return reading_seconds_; }
+
+ private:
+  Range add_window(const LearnerInputs& inputs, std::span<const SymbolRows> all,
+                   std::int64_t& count);
+  void count_outputs(const LearnerInputs& inputs);
+  [[nodiscard]] SharedArray<float> read(Range rows, RowSource::Pass pass);
+  [[nodiscard]] std::uint64_t digest_of(std::int64_t row, std::int64_t row_in_file,
+                                        std::span<const float> values) const;
+  [[nodiscard]] std::int64_t position_of(std::int64_t row) const {
+    return kept_.empty() ? row : kept_[row];
+  }
+
+  const Dataset& data_;
+  int threads_;
+  RowRequest request_;
+  std::vector<int> categorical_;
+  std::vector<SymbolRows> parts_;
+  /// The index among the parts' rows of each row that is kept. It is empty where all are.
+  std::vector<std::int32_t> kept_;
+  RowSource source_;
+  Targets targets_;
+  std::atomic<std::uint64_t> digest_ = 0;
+  double reading_seconds_ = 0;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "lockstep/model/predictor.hpp"
+
+namespace lockstep {
+
+/// Boosted trees as a Predictor.
+class ForestPredictor final : public Predictor {
+ public:
+  explicit ForestPredictor(Forest forest) : forest_(std::move(forest)) {}
+
+  [[nodiscard]] int features() const override { return forest_.columns(); }
+  [[nodiscard]] int outputs() const override { return forest_.outputs(); }
+  [[nodiscard]] Loss loss() const override { return forest_.loss; }
+  [[nodiscard]] std::vector<int> categorical_columns() const override;
+  [[nodiscard]] const Forest* forest() const override { return &forest_; }
+  [[nodiscard]] std::vector<float> margins(std::span<const float> rows) const override {
+    return forest_.margins(rows);
+  }
+  [[nodiscard]] std::vector<float> swap_effects(std::span<const float> row,
+                                                std::span<const float> other) const override;
+
+ private:
+  Forest forest_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,29 @@
+// A trained model is a Snapshot: named arrays, as checkpoints and model.h5 hold them.
+#pragma once
+
+#include <string>
+
+#include "lockstep/core/snapshot.hpp"
+#include "lockstep/data/dataset.hpp"
+
+namespace lockstep {
+
+/// What a model gives for each row.
+enum class Output {
+  kOrders,       ///< An order for one symbol's own account, which it also sees.
+  kPredictions,  ///< A forecast, which a rule or a portfolio turns into positions.
+};
+
+/// "policy" or "forest". A model that names no kind is known by its arrays.
+std::string kind_of(const Snapshot& model);
+
+inline Output output_of(const Snapshot& model) {
+  return kind_of(model) == "policy" ? Output::kOrders : Output::kPredictions;
+}
+
+/// Whether such a model takes NaN in any feature for a missing value.
+inline Missing missing_values_for(Output output) {
+  return output == Output::kOrders ? Missing::kRefused : Missing::kAllowed;
+}
+
+}  // namespace lockstep

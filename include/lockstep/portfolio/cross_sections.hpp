@@ -1,0 +1,41 @@
+#pragma once
+
+#include "lockstep/data/timeline.hpp"
+#include "lockstep/market/market_data.hpp"
+
+namespace lockstep {
+
+/// A window's rows time by time, for work that compares symbols with each other.
+class CrossSections {
+ public:
+  using Entry = Timeline::Entry;
+
+  /// `market_data` must outlive it.
+  explicit CrossSections(const MarketData& market_data);
+
+  [[nodiscard]] const MarketData& market_data() const { return market_data_; }
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  /// The entry's row in the data set.
+  [[nodiscard]] std::int64_t index_of(Entry entry) const {
+    return market_data_.parts[entry.symbol_index].rows.begin + entry.row -
+           market_data_.starts[entry.symbol_index];
+  }
+  [[nodiscard]] bool is_eligible(Entry entry) const {
+    return eligible_.empty() || eligible_[entry.row] != std::byte{0};
+  }
+
+  /// The deviation of the symbol's last 20 returns, or of as many as it has. 0 without two.
+  [[nodiscard]] double volatility(Entry entry) const;
+  /// Whether a symbol's next open may be a price from before `time`, its date's latest close. That
+  /// is so where it closes earlier, and its opens follow on from its closes with no pause.
+  [[nodiscard]] bool opens_too_early(Entry entry, std::int64_t time) const;
+
+ private:
+  [[nodiscard]] std::vector<Bar> recent_bars(Entry entry) const;
+
+  const MarketData& market_data_;
+  Timeline timeline_;
+  std::vector<std::byte> eligible_;  ///< By row; empty without a universe.
+};
+
+}  // namespace lockstep

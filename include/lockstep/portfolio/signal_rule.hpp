@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "lockstep/core/snapshot.hpp"
+#include "lockstep/market/order.hpp"
+
+namespace lockstep {
+
+/// What a user says of turning predictions into signals, and those into positions.
+struct SignalSettings {
+  std::optional<double> threshold;
+  double smoothing = 0;
+  std::string sizing = "sign";
+  std::string exit_threshold = "off";  ///< Or auto, or a number.
+  std::string choose_by = "rank-ic";
+  bool no_trading = false;
+};
+
+/// A threshold that no prediction reaches, since those are floats.
+inline constexpr double kNeverTrades = 1e39;
+
+/// How a model's predictions become the orders of a separate account.
+struct SignalRule {
+  double smoothing = 0;
+  double threshold = 0;       ///< A larger signal sets the position, and any other leaves it.
+  double exit_threshold = 0;  ///< A smaller signal closes it.
+  double full_signal = 0;     ///< The signal that takes a full position. At 0, every signal does.
+
+  /// The rule for a signal that is itself the target exposure.
+  static SignalRule as_exposure() { return {.threshold = -1, .full_signal = 1}; }
+  /// The rule that a stored model carries.
+  static SignalRule of(const Snapshot& model);
+  static std::vector<SignalRule> of_each(std::span<const Snapshot> models);
+  void add_to(Snapshot& model) const { model.put("rule", std::array{*this}); }
+
+  /// A signal of NaN leaves the position.
+  [[nodiscard]] Order order(double signal) const {
+    if (std::abs(signal) < exit_threshold) return market_order(0);
+    if (!(std::abs(signal) > threshold)) return {};
+    return market_order(full_signal > 0 ? std::clamp(signal / full_signal, -1.0, 1.0)
+                                        : std::copysign(1.0, signal));
+  }
+};
+
+/// Smooths one symbol's signals exponentially: each keeps `smoothing` of the one before it, which
+/// for the first is `latest`.
+void smooth_signals(std::span<double> signals, double smoothing, double latest = 0);
+
+/// The rows before one that its smoothed signal depends on, to double precision.
+std::int64_t signal_reach(double smoothing);
+
+}  // namespace lockstep

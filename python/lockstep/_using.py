@@ -1,0 +1,91 @@
+"""The commands that use a trained run, or signals."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ._call import Call
+from ._dataset import Dataset
+from ._importing import give_data, import_bars, is_hdf5, output_of, style_of
+from ._keywords import with_settings
+from ._results import Backtest, Comparison, framed
+from ._style import Style
+from ._values import Frame, PathLike, is_frame, is_path, operand
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from . import _settings
+
+
+@with_settings("backtest")
+def backtest(
+    data: Frame = None,
+    run: PathLike | None = None,
+    *,
+    out: PathLike | None = None,
+    **settings: Unpack[_settings.Backtest],
+) -> Backtest:
+    """Trades a `run`, a frame of `signals` or the expression `signal`, over a data set or bars.
+
+    Signals have a row for each time and symbol, or a column for each symbol.
+    """
+    with Call("backtest", settings, "run", "out") as call:
+        signals = settings.get("signals")
+        if isinstance(data, Backtest):
+            data, run = run, data
+        if run is None and data is not None and not (is_path(data) and is_hdf5(data)):
+            data = import_bars(data, call.scratch("bars.h5"))
+        give_data(call, data)
+        if is_frame(signals) and is_path(data) and os.path.isfile(data):
+            from ._frames import as_frame, stack_symbols
+
+            symbols = Dataset(data, Style()).symbols
+            call.values["signals"] = stack_symbols(as_frame(signals, "signals"), symbols)
+        path = call.values["output"] = output_of(out, settings.get("output"), "backtest")
+        printed = call.run(*([] if run is None else [operand(run)]))
+    return Backtest(path, style_of(data, signals, settings.get("bars"), run), printed)
+
+
+@with_settings("predict")
+def predict(run: PathLike, data: Frame = None, **settings: Unpack[_settings.Predict]) -> Frame:
+    """A model's output for each row, or with `holdings` or `cash` its orders.
+
+    `data` is a data set, bars, or an array of features.
+    """
+    with Call("predict", settings, "run") as call:
+        give_data(call, data)
+        path = Path(settings.get("output") or call.scratch("predictions.csv"))
+        call.values["output"] = path
+        call.run(operand(run))
+        return style_of(data, settings.get("bars"), run).read_csv(path)
+
+
+@with_settings("compare")
+def compare(
+    *runs: PathLike | Sequence[PathLike], **settings: Unpack[_settings.Compare]
+) -> Comparison:
+    """Sets runs or backtests side by side, and says whether the best is luck."""
+    with Call("compare", settings) as call:
+        paths = [
+            path
+            for some in runs
+            for path in ([some] if isinstance(some, str | os.PathLike) else some)
+        ]
+        page = Path(settings.get("output") or call.scratch("comparison.html"))
+        call.values.update(output=page, json=True)
+        comparison = Comparison(json.loads(call.run(*map(operand, paths))))
+        comparison.page = framed(page)
+        return comparison
+
+
+@with_settings("export")
+def export(run: PathLike, output: PathLike, **settings: Unpack[_settings.Export]) -> Path:
+    """Writes a policy as ONNX, or trees as XGBoost's JSON."""
+    with Call("export", {**settings, "output": output}, "run") as call:
+        call.run(operand(run))
+    return Path(output)

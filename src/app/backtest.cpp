@@ -1,0 +1,94 @@
+#include "lockstep/app/backtest.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/pending_file.hpp"
+#include "lockstep/import/symbol_files.hpp"
+#include "lockstep/portfolio/rebalancer.hpp"
+#include "lockstep/report/report.hpp"
+#include "lockstep/report/summary_text.hpp"
+#include "lockstep/store/run_folder.hpp"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The same rows give the same summary, whatever their files are called and however they are read.
+SettingValues without_files(SettingValues settings) {
+  ImportSettings reading;
+  for (const SettingGroup& group : setting_table(reading)) {
+    for (const Setting& setting : group.settings) settings.erase(setting.name);
+  }
+  for (const char* name : {"data", "bars", "signals", "costs", "groups", "output", "json"})
+    settings.erase(name);
+  return settings;
+}
+
+}  // namespace
+
+void Backtest::check_output(const BacktestSettings& settings) {
+  const fs::path folder = settings.output;
+  if (folder.empty() || RunFolder(folder).is_vacant()) return;
+  if (!fs::exists(folder / RunFolder::kBacktest) || RunFolder(folder).holds_run())
+    throw InputError(folder.string() +
+                     ": it exists and holds no backtest, so it is not written in");
+  for (const char* name : LedgerFiles::found_in(folder)) {
+    if (std::error_code absent; fs::equivalent(settings.signals, folder / name, absent))
+      throw InputError(
+          fmt::format("{}: -o would replace this file; name another folder", settings.signals));
+  }
+}
+
+Range Backtest::period_of(const BacktestSettings& settings, const Dataset& data) {
+  return {time_named("--from", settings.from, data).value_or(kAllTimes.begin),
+          time_named("--to", settings.to, data).value_or(kAllTimes.end)};
+}
+
+void Backtest::prepare(BacktestSettings& settings, Dataset& data, int threads) {
+  MarketSettings& market = settings.market;
+  check_year_is_known(data, settings.bars_per_year);
+  check_portfolio(market, data);
+  market.bars_per_year = settings.bars_per_year;
+  std::vector<std::string> warnings;
+  market.tables = std::make_shared<SymbolTables>(
+      add_symbol_files(*market.tables, market.costs, std::array{market.portfolio.groups}, data,
+                       settings.formats, warnings));
+  warn(warnings);
+  if (market.portfolio.kind().clock == Clock::kShared || has_many_symbols(data))
+    data.load_prices(threads);
+}
+
+void Backtest::add(const Ledger::Test& test) {
+  if (!files_ && !output_.empty()) {
+    fs::create_directories(output_);
+    files_ = std::make_unique<LedgerFiles>(output_, data_, contents_, threads_);
+  }
+  if (ledger_.folds.empty()) first_seen_ = test.seen;
+  market_ = test.market_data.settings;
+  ledger_.add_fold(test, files_.get(), threads_);
+}
+
+std::string Backtest::finish(const SettingValues& settings, bool as_json) {
+  warn(leaks_.warnings());
+  Summary summary{
+      .algo = settings.at("algo"),
+      .market = MarketSummary::of(market_),
+      .is_scored = true,
+      .closes_only = data_.prices() == Prices::kCloses,
+      .evaluation = Evaluation::of(ledger_, data_, leaks_, contents_.first_seed, threads_),
+      .settings = without_files(settings)};
+  summary.evaluation.set_seen_bars_apart(ledger_, threads_);
+  const std::string json = json_text(summary.json(), 2) + "\n";
+  if (files_) {
+    write_text_file(output_ / RunFolder::kBacktest, json);
+    for (const char* stale : files_->commit()) fs::remove(output_ / stale);
+    write_report(output_ / RunFolder::kReport,
+                 {summary, settings, {}, &ledger_, data_.has_time(), first_seen_});
+  }
+  return as_json ? json : summary_text(summary);
+}
+
+}  // namespace lockstep

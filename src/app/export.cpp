@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "lockstep/app/commands.hpp"
+#include "lockstep/core/pending_file.hpp"
+#include "lockstep/model/onnx_model.hpp"
+#include "lockstep/model/predictor.hpp"
+#include "lockstep/model/xgboost_model.hpp"
+#include "lockstep/store/archive.hpp"
+
+namespace lockstep {
+namespace {
+
+/// All that turns the model's output into orders. Null where it does not trade.
+Json trading_rule(const TrainSettings& settings, std::span<const Snapshot> members) {
+  if (!settings.trades()) return nullptr;
+  const MarketSettings& market = settings.market;
+  Json rule{{"portfolio", portfolio_json(market.portfolio)},
+            {"min_trade", market.min_trade},
+            {"long_only", market.long_only},
+            {"barrier_exits", market.barrier_exits}};
+  if (market.barrier_exits) {
+    rule.update({{"barrier", market.barrier},
+                 {"holding_limit", market.holding_limit},
+                 {"barrier_volatility",
+                  market.barrier_volatility ? Json(*market.barrier_volatility) : Json()}});
+  }
+  if (settings.algorithm().output == Output::kOrders) {
+    rule.update({{"spread", market.spread}, {"episode_length", market.episode_length}});
+    return rule;
+  }
+  const LabelSettings& label = settings.learn.label;
+  rule.update({{"label", label.kind},
+               {"horizon", label.horizon},
+               {"smoothing", settings.signal.smoothing}});
+  if (market.portfolio.kind().sets_weights()) return rule;
+  rule["sizing"] = settings.signal.sizing;
+  rule.update(thresholds_json(SignalRule::of_each(members)));
+  return rule;
+}
+
+}  // namespace
+
+std::string export_model(const RunFolder& run, const ExportSettings& settings) {
+  check_replaceable(settings.output);
+  const StoredModel model = run.model();
+  const std::vector<Snapshot>& members = model.folds.back().members;
+  const TrainSettings trained = model.settings_in(model.folds.back());
+  const SharedPredictor predictor =
+      trained.algorithm().gives_predictions() ? load_predictor(members) : nullptr;
+  const Forest* forest = predictor ? predictor->forest() : nullptr;
+  const std::vector<std::string> names = model.features_of(model.folds.back());
+  const std::map<std::string, std::string> notes{
+      {"feature_names", json_text(names, -1)},
+      {"trading_rule", json_text(trading_rule(trained, members), -1)}};
+  if (settings.named_features && (forest == nullptr || names.empty()))
+    warn(std::array{
+        fmt::format("--named-features has no effect, as {}",
+                    forest == nullptr ? "it is for trees" : "the features have no names")});
+  write_text_file(
+      settings.output,
+      forest == nullptr
+          ? onnx_model(members, notes)
+          : xgboost_model(*forest, notes,
+                          settings.named_features ? names : std::vector<std::string>()));
+  return fmt::format("{}: {}\n", settings.output,
+                     forest == nullptr ? "an ONNX model" : "an XGBoost model in JSON");
+}
+
+}  // namespace lockstep

@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <iostream>
+
+#include "lockstep/app/commands.hpp"
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/pending_file.hpp"
+#include "lockstep/data/timestamp.hpp"
+#include "lockstep/eval/accounting.hpp"
+#include "lockstep/import/symbol_files.hpp"
+#include "lockstep/model/rows.hpp"
+#include "lockstep/report/prediction_csv.hpp"
+#include "lockstep/store/archive.hpp"
+
+namespace lockstep {
+namespace {
+
+/// The rows of `predict`: what the model gives for each, and then what would be traded.
+class Prediction {
+ public:
+  /// `seen` are the times that the models may have been trained on.
+  Prediction(const Deployment& deployment, const TrainSettings& trained,
+             const PredictSettings& settings, Range seen)
+      : deployment_(deployment), data_(deployment.data), only_last_(settings.last), seen_(seen) {
+    if (trained.algorithm().gives_predictions()) predictor_ = load_predictor(deployment.members);
+    const bool is_table =
+        trained.learn.label.is_column() && data_.prices() == Prices::kNone && !settings.position;
+    if (!trained.trades() || is_table) return;
+    trading_ = accounting_of(deployment.market)
+                   .columns(deployment, {settings.last, settings.position, settings.scores});
+    if (settings.last) deployment.check_newest_bars();
+  }
+
+  void write(std::ostream& out) const {
+    out << fmt::format("{}\n", fmt::join(titles(), ","));
+    for (int symbol = 0; symbol < std::ssize(data_.symbols()); ++symbol) {
+      Range rows = data_.symbols()[symbol].rows;
+      if (only_last_) rows.begin = rows.end - 1;
+      if (trading_) trading_->begin_symbol(symbol);
+      for (const RowBlock& block : deployment_.blocks_of(symbol, rows)) write_block(out, block);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::string> titles() const {
+    std::vector<std::string> all{data_.has_time() ? "time" : "row", "symbol", "seen"};
+    for (int k = 0; predictor_ && k < predictor_->outputs(); ++k)
+      all.push_back(predictor_->outputs() > 1 ? fmt::format("prediction_{}", k) : "prediction");
+    if (trading_) std::ranges::copy(trading_->titles(), std::back_inserter(all));
+    return all;
+  }
+
+  void write_block(std::ostream& out, const RowBlock& block) const {
+    const auto& [name, all] = data_.symbols()[block.symbol];
+    const bool has_time = data_.has_time();
+    // With the time before the block, so that every step of time is checked.
+    const std::int64_t earlier = block.rows.begin > all.begin ? 1 : 0;
+    const SharedArray<std::int64_t> times =
+        data_.times({block.rows.begin - earlier, block.rows.end});
+    std::vector<std::vector<Field>> rows(block.rows.size());
+    for (std::int64_t row = 0; row < block.rows.size(); ++row) {
+      const std::int64_t bar = block.rows.begin + row - all.begin;
+      const char* seen =
+          seen_.contains(has_time ? times[earlier + row] : bar) ? "trained" : "unseen";
+      rows[row].emplace_back(bar < data_.warmup() ? "warmup" : seen);
+    }
+    if (predictor_) {
+      for (std::size_t i = 0;
+           const float value : predict_rows(data_, block.rows, *predictor_, deployment_.threads))
+        rows[i++ / predictor_->outputs()].emplace_back(value);
+    }
+    if (trading_) trading_->add_block(block, rows);
+    for (std::int64_t row = 0; row < block.rows.size(); ++row)
+      write_prediction_row(
+          out,
+          has_time ? format_time(times[earlier + row]) : fmt::to_string(block.rows.begin + row),
+          name, rows[row]);
+  }
+
+  const Deployment& deployment_;
+  const Dataset& data_;
+  bool only_last_;
+  Range seen_;
+  SharedPredictor predictor_;                ///< Null for a model that gives orders.
+  std::unique_ptr<TradingColumns> trading_;  ///< Null for a plain table.
+};
+
+std::vector<LiveOrder> orders_now(const Deployment& deployment, const TrainSettings& trained,
+                                  const PredictSettings& settings) {
+  const Dataset& data = deployment.data;
+  if (!trained.trades()) throw InputError("this model learnt a plain table, and places no orders");
+  if (!settings.cash) throw InputError("--holdings needs --cash, if only 0, to tell the equity");
+  if (data.prices() == Prices::kNone)
+    throw InputError(data.name() + ": there are no prices to size orders at");
+  deployment.check_newest_bars();
+  Warnings warnings;
+  std::vector<double> shares =
+      settings.holdings.empty()
+          ? std::vector<double>(data.symbols().size())
+          : read_holdings(settings.holdings, data, settings.formats, warnings);
+  warn(warnings);
+  return live_orders(deployment, {deployment, std::move(shares), settings.cash.value_or(0)},
+                     settings.lot);
+}
+
+}  // namespace
+
+void predict(const RunFolder& run, const PredictSettings& settings) {
+  check_replaceable(settings.output);
+  const auto spare = [&](const std::string& input, const char* what) {
+    if (std::error_code absent; std::filesystem::equivalent(settings.output, input, absent))
+      throw InputError(fmt::format("{}: -o would replace {}", settings.output, what));
+  };
+  spare(settings.holdings, "the holdings");
+  spare(settings.bars.reading.universe, "the universe");
+  for (const std::string& path : settings.bars.paths) spare(path, "the bars");
+  for (const std::string& path : settings.bars.reading.joins)
+    spare(path.substr(path.find('=') + 1), "a joined file");
+  const StoredModel model = run.model();
+  const StoredModel::Fold& fold = model.folds.back();
+  const TrainSettings trained = model.settings_in(fold);
+  const Deployment deployment(
+      model.select(model.open(settings.data, settings.bars, settings.formats), fold),
+      trained.market, fold.members, fold.first_decision);
+  warn(unused_in_prediction(settings, trained));
+  const auto write = [&](std::ostream& out) {
+    if (settings.places_orders())
+      return write_orders(out, orders_now(deployment, trained, settings), settings.lot.has_value());
+    Prediction(deployment, trained, settings, model.seen_in(deployment.data, fold)).write(out);
+  };
+  if (!settings.output.empty()) return write_file(settings.output, write);
+  write(std::cout);
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+}
+
+}  // namespace lockstep

@@ -1,0 +1,281 @@
+#include "lockstep/app/study_results.hpp"
+
+#include <fmt/format.h>
+#include <fstream>
+#include <future>
+
+#include "lockstep/app/summarise.hpp"
+#include "lockstep/core/pending_file.hpp"
+#include "lockstep/device/threads.hpp"
+#include "lockstep/report/report.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr std::int64_t kPermutationRows = 1 << 14;
+/// An agent goes through its sample once for each feature.
+constexpr std::int64_t kPermutationSteps = 1 << 19;
+
+Metrics table_metrics(const Answers& answers) {
+  Metrics scores = answers.scores();
+  scores.emplace_back("rows", answers.labels.size());
+  return scores;
+}
+
+Metrics validation_of(const TrialChoice::Trial& trial) {
+  return trial.score.value_or(ValidationScore()).metrics;
+}
+
+std::optional<std::int64_t> first_decision_of(const MarketData& market_data) {
+  std::optional<std::int64_t> first;
+  for (const SymbolRows& part : market_data.parts) {
+    const std::int64_t own = market_data.times(part, {part.rows.begin, part.rows.begin + 1})[0];
+    first = std::min(first.value_or(own), own);
+  }
+  return first;
+}
+
+}  // namespace
+
+StudyResults::StudyResults(const Study& study, LeakCheck leaks)
+    : study_(study),
+      plan_(study.plan()),
+      settings_(plan_.settings()),
+      data_(study.data()),
+      threads_(study.backend().device->threads()),
+      folder_(settings_.out),
+      leaks_(std::move(leaks)),
+      model_(StoredModel::of(settings_, data_)) {
+  if (!settings_.learn.label.is_column()) return;
+  table_splits_ =
+      settings_.trades()
+          ? split_dataset(World(), data_, split_settings(settings_, data_), {.trades = false})
+          : study.splits();
+}
+
+FoldSummary StudyResults::describe(const FoldOutcome& outcome) const {
+  const Split& split = study_.splits()[outcome.fold];
+  const int variants = plan_.variant_count();
+  FoldSummary fold{outcome.fold + 1, outcome.chosen + 1,
+                   plan_.swept_values(outcome.chosen, outcome.variant),
+                   Period::of(split.training.period, data_), Period::of(split.test.period, data_)};
+  fold.validation = validation_of(outcome.trials[outcome.chosen * variants + outcome.variant]);
+  if (settings_.refit) fold.refit_period = Period::of(split.before_test.period, data_);
+  for (int i = 0; i < std::ssize(outcome.trials) && outcome.trials.size() > 1; ++i) {
+    const TrialChoice::Trial& trial = outcome.trials[i];
+    fold.trials.push_back(
+        {plan_.swept_values(i / variants, i % variants), validation_of(trial), trial.divergence});
+  }
+  return fold;
+}
+
+void StudyResults::add_model(int fold, int seed, const Snapshot& model) {
+  const std::scoped_lock lock(model_mutex_);
+  if (!model_file_)
+    model_file_ = std::make_unique<ArchiveWriter>(folder_.root() / RunFolder::kModel);
+  model_file_->add(StoredModel::arrays_of(fold, seed, model));
+}
+
+/// Returns the models if they give predictions, which are scored further. Any other is dropped as
+/// soon as it is stored.
+std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome,
+                                                     const MarketData& market_data) {
+  std::vector<Snapshot> models(settings_.algorithm().gives_predictions() ? outcome.kept.size() : 0);
+  const bool by_seed = outcome.kept.size() > market_data.parts.size();
+  parallel_items(by_seed ? threads_ : 1, std::ssize(outcome.kept), [&](std::int64_t seed) {
+    stop_if_signalled();
+    FoldOutcome::Kept& kept = outcome.kept[seed];
+    const bool is_stored = !kept.decisions.empty();
+    if (is_stored && models.empty()) return;
+    const Snapshot model = kept.read_model();
+    if (settings_.trades() && !is_stored)
+      kept.decisions = decide(market_data, model, by_seed ? 1 : threads_, stop_if_signalled);
+    if (!models.empty()) models[seed] = model;
+    if (!is_stored) add_model(outcome.fold, static_cast<int>(seed), model);
+  });
+  return models;
+}
+
+void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data, Horizon horizon,
+                         FoldSummary& fold) {
+  if (!ledger_files_) {
+    const LedgerFiles::Contents contents{settings_.learn.seed,
+                                         market_data.settings.portfolio.kind().sets_weights(),
+                                         settings_.algorithm().gives_predictions()};
+    ledger_files_ = std::make_unique<LedgerFiles>(folder_.root(), data_, contents, threads_);
+  }
+  std::vector<Decisions> members;
+  for (FoldOutcome::Kept& kept : outcome.kept) members.push_back(std::move(kept.decisions));
+  Comparison alone;
+  const bool is_whole = plan_.folds() == 1;
+  ledger_.add_fold({market_data, members, horizon, {}, is_whole ? nullptr : &alone},
+                   ledger_files_.get(), threads_, stop_if_signalled);
+  const Benchmark against =
+      ledger_.folds.back().is_neutral ? Benchmark::kCash : Benchmark::kHolding;
+  fold.result = AccountScores(is_whole ? ledger_.whole : alone, market_data.window.bars_per_year,
+                              against, threads_)
+                    .result();
+  if (ledger_.information)
+    add_metrics(fold.result.test, metrics_of(ledger_.folds.back().information));
+}
+
+void StudyResults::answer(const Dataset& data, std::span<const Snapshot> models, const Window& test,
+                          FoldSummary& fold) {
+  answers_.resize(models.size() > 1 ? models.size() + 1 : 1);
+  for (std::size_t i = 0; i < answers_.size(); ++i) {
+    stop_if_signalled();
+    const Answers answers = answer_table(
+        data, test, *load_predictor(i == 0 ? models : models.subspan(i - 1, 1)), threads_);
+    answers_[i].append(answers);
+    if (i == 0) add_metrics(fold.result.test, table_metrics(answers));
+  }
+}
+
+void StudyResults::permute(const FoldOutcome& outcome, const MarketData& market_data,
+                           const TrainSettings& chosen, const Predictor* predictor) {
+  const std::int64_t usual =
+      predictor == nullptr
+          ? std::min(kPermutationRows, kPermutationSteps / market_data.data.feature_count())
+          : kPermutationRows;
+  const auto rows =
+      divide_up<std::int64_t>(settings_.permutation_rows.value_or(usual), plan_.folds());
+  if (rows == 0 || market_data.window.bars() == 0) return;
+  if (predictor == nullptr) {
+    importance_.add_orders(
+        market_data, plan_.seeds(), [&](int seed) { return outcome.kept[seed].read_model(); }, rows,
+        threads_);
+    return;
+  }
+  // A traded test begins with a bar of the window before.
+  Window test = table_splits_.empty() ? market_data.window : table_splits_[outcome.fold].test;
+  for (Range& own : test.rows) own.begin += table_splits_.empty() && !own.empty() ? 1 : 0;
+  importance_.add_predictions(market_data.data, test, *predictor, chosen.trading(), rows, threads_);
+}
+
+void StudyResults::add_fold(FoldOutcome outcome) {
+  const Split& split = study_.splits()[outcome.fold];
+  const TrainSettings chosen = plan_.settings_for({outcome.fold, outcome.chosen}, outcome.variant);
+  const Dataset data = chosen.features.apply(data_);
+  const MarketData market_data(data, split.test, chosen.market);
+  const std::vector<Snapshot> models = store_and_decide(outcome, market_data);
+  const SharedPredictor predictor = models.empty() ? nullptr : load_predictor(models);
+  FoldSummary fold = describe(outcome);
+  if (split.test.bars() > 0 && settings_.trades())
+    trade(outcome, market_data, chosen.trading().horizon(), fold);
+  if (split.test.bars() > 0 && !table_splits_.empty())
+    answer(data, models, table_splits_[outcome.fold].test, fold);
+  permute(outcome, market_data, chosen, predictor.get());
+
+  StoredModel::Fold& stored = model_.folds.emplace_back();
+  stored.seen = {split.training.period.begin,
+                 (split.validation.bars() > 0 ? split.validation : split.training).period.end};
+  stored.settings = plan_.swept_values(outcome.chosen, outcome.variant);
+  stored.first_decision = first_decision_of(market_data).value_or(stored.seen.end);
+  if (predictor) {
+    stored.settings["horizon"] = std::to_string(chosen.learn.label.horizon);
+    if (const Forest* forest = predictor->forest())
+      fold.models.gains = summarise_gains(*forest, data);
+    if (settings_.trades() && !chosen.market.portfolio.kind().sets_weights())
+      fold.models.rules = SignalRule::of_each(models);
+  }
+  if (data.feature_count() < data_.feature_count()) fold.models.features = data.feature_names();
+  if (chosen.learn.label.is_stored()) fold.models.label_reach = data.label_reach();
+  folds_.push_back(std::move(fold));
+  if (settings_.trades()) market_ = MarketSummary::of(chosen.market);
+}
+
+void StudyResults::add_scores(Summary& summary) const {
+  summary.market = market_;
+  summary.is_scored = true;
+  summary.closes_only = settings_.trades() && data_.prices() == Prices::kCloses;
+  summary.validation = folds_.back().validation;
+  Evaluation& evaluation = summary.evaluation =
+      ledger_files_ ? Evaluation::of(ledger_, data_, leaks_, settings_.learn.seed, threads_)
+                    : Evaluation{.leaks = leaks_};
+  if (!answers_.empty()) add_metrics(evaluation.result.test, table_metrics(answers_[0]));
+  for (std::int64_t seed = 0; seed + 1 < std::ssize(answers_); ++seed) {
+    if (seed == std::ssize(evaluation.by_seed))
+      evaluation.by_seed.push_back({settings_.learn.seed + seed});
+    add_metrics(evaluation.by_seed[seed].test, table_metrics(answers_[seed + 1]));
+  }
+  if (ledger_.portfolio && table_splits_.empty())
+    summary.chosen_by = settings_.signal.choose_by == "rank-ic" ? "rank_ic" : "log_return";
+  for (const auto& [column, value, error] : importance_.estimates())
+    summary.permutation_importance.push_back({column, data_.feature_name(column), value, error});
+  summary.by_fold = folds_;
+  summary.models = folds_.back().models;
+}
+
+/// Every member's lines, each with its fold, trial and seed in front.
+void StudyResults::merge_metrics() const {
+  const std::filesystem::path path = folder_.root() / MemberFolder::kMetrics;
+  PendingText merged(path);
+  std::int64_t lost = 0;
+  for (const Dealer::Record& record : study_.coordinator().records()) {
+    if (!record.result.has_begun()) continue;
+    const Member& member = record.member;
+    const std::string front =
+        fmt::format(R"({{"fold":{},"trial":{},"seed":{},{})", member.fold + 1, member.trial + 1,
+                    settings_.learn.seed + member.seed, member.is_refit ? R"("refit":true,)" : "");
+    std::ifstream own(plan_.folder_of(member).root() / MemberFolder::kMetrics);
+    std::string line;
+    int left = record.result.iteration;
+    for (; left > 0 && std::getline(own, line); --left) {
+      if (line.starts_with('{') && line.ends_with('}'))
+        merged.stream() << front << std::string_view(line).substr(1) << '\n';
+    }
+    lost += left;
+  }
+  if (lost > 0 && study_.coordinator().progress().steps == 0 && exists(path)) return;
+  if (lost > 0)
+    fmt::print(stderr, "warning: {} lacks {} lines, which its members' own files have lost\n",
+               path.string(), lost);
+  merged.commit();
+}
+
+std::vector<std::vector<LoggedIteration>> StudyResults::learning_curves() const {
+  std::vector<Member> members;
+  for (const auto& [member, iterations, result, is_dealt, must_be_seen] :
+       study_.coordinator().records()) {
+    const bool is_chosen = !is_complete() || folds_.at(member.fold).trial == member.trial + 1;
+    if (is_chosen && !member.is_refit && result.iteration > 0 && members.size() < kMostCurves)
+      members.push_back(member);
+  }
+  std::vector<std::vector<LoggedIteration>> curves(members.size());
+  parallel_items(threads_, std::ssize(members),
+                 [&](std::int64_t i) { curves[i] = plan_.folder_of(members[i]).metrics(); });
+  std::erase_if(curves, [](const auto& curve) { return curve.empty(); });
+  return curves;
+}
+
+Summary StudyResults::write() {
+  Summary summary = summarise_members(plan_, study_.coordinator().records(), is_complete());
+  const bool has_ledger = is_complete() && ledger_files_;
+  // Files reach the disk while the scores are worked out.
+  std::future<void> merging = std::async(std::launch::async, [&] {
+    if (plan_.is_study()) merge_metrics();
+    if (!is_complete()) return;
+    model_file_->add(model_.arrays_without_members());
+    model_file_->commit();
+  });
+  auto committing = std::async(std::launch::async, [&] {
+    return has_ledger ? ledger_files_->commit() : LedgerFiles::found_in(folder_.root());
+  });
+  if (is_complete()) add_scores(summary);
+  curves_ = learning_curves();
+  merging.get();
+  // What an earlier job left must not pass for this one's.
+  std::vector<const char*> stale = committing.get();
+  using Run = RunFolder;
+  if (!is_complete()) stale.insert(stale.begin(), {Run::kSummary, Run::kReport, Run::kModel});
+  if (is_complete() || exists(folder_.root() / Run::kModel)) folder_.set_aside(stale);
+  return summary;
+}
+
+void StudyResults::write_page(const Summary& summary) const {
+  write_report(folder_.root() / RunFolder::kReport,
+               {summary, model_.settings, curves_,
+                is_complete() && ledger_files_ ? &ledger_ : nullptr, data_.has_time()});
+}
+
+}  // namespace lockstep

@@ -1,0 +1,129 @@
+// The settings that only some learners have, group by group.
+#include "learner_settings.hpp"
+
+#include "lockstep/learn/algorithms.hpp"
+#include "lockstep/learn/env_runner.hpp"
+#include "lockstep/nn/shape.hpp"
+
+namespace lockstep {
+namespace {
+
+using enum Setting::Scope;
+
+constexpr Setting::Bounds kWeight{0, 1000};
+
+// clang-format off
+SettingGroup label_settings(LabelSettings& s) {
+  return {"Labels", {
+    {"label", &s.kind, "what to predict; by default a label expression where there is one, else the return, for one account its rank, and without prices the column /labels", {}, kRun,
+     {"return", "barrier", "rank", "excess", "expression", "column"}},
+    {"label-expression", &s.expression, "what to predict, as an expression that may look ahead; it takes the place of the data set's"},
+    {"horizon", &s.horizon, "bars over which the return is taken; 0 for those between rebalances", {0, 1e5}}},
+    algorithm_names(Output::kPredictions)};
+}
+
+SettingGroup signal_settings(SignalSettings& s) {
+  return {"Trading predictions", {
+    {"no-trading", &s.no_trading, "with --label column, only score the predictions, as where there are no prices"},
+    {"threshold", &s.threshold, "size of prediction that changes the position, for returns in basis points; by default chosen on validation", {0, kNeverTrades}},
+    {"exit-threshold", &s.exit_threshold, "size of prediction under which the position is closed; auto chooses it on validation", {0, kNeverTrades}, kRun, {"off", "auto"}},
+    {"sizing", &s.sizing, "whether a separate account's position is full, or in proportion to the prediction", {}, kRun, {"sign", "linear"}},
+    {"choose-by", &s.choose_by, "what validation judges the models of one account by", {}, kRun, {"rank-ic", "return"}},
+    {"smoothing", &s.smoothing, "share of the last signal that is kept in the next", {0, 0.9999}}},
+    algorithm_names(Output::kPredictions)};
+}
+
+SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
+  return {"Agents", {
+    {"lanes", &s.lanes, "parts that the work is cut into; the most ranks a run can use", {1, kMaxLanes}},
+    {"envs", &s.envs, "environments; a multiple of the lanes", {1, kMaxEnvironments}},
+    {"steps", &s.steps, "steps of each environment in an iteration", {1, kMaxRolloutSteps}},
+    {"gamma", &s.gamma, "discount for each step", kShare},
+    {"reward-scale", &s.reward_scale, "reward for gaining one standard deviation of a bar's return", {1e-3, 10}},
+    {"validation-stretch", &s.validation_stretch, "validation is traded in stretches of this many bars, side by side, each starting flat; 0 for one", {0, 1e9}},
+    {"hidden", &network.hidden, "width of the hidden layers", {1, 512}},
+    {"depth", &network.depth, "number of hidden layers", {1, kMaxDepth}},
+    {"learning-rate", &network.learning_rate, "AdamW's rate at the start", kShare},
+    {"final-learning-rate", &network.final_learning_rate, "the learning rate at the end, as a share of the first", kShare},
+    {"weight-decay", &network.weight_decay, "AdamW's decay, which keeps a network from memorising bars", kWeight},
+    {"max-gradient-norm", &network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}}},
+    algorithm_names(Output::kOrders)};
+}
+
+SettingGroup shaping_settings(ShapingSettings& s) {
+  return {"Shaping", {
+    {"barrier-bonus", &s.barrier, "reward for a position that meets its profit target first, and penalty for its stop", {0, 10}},
+    {"diversity", &s.diversity, "weight of the entropy of an environment's last 16 actions", {0, 10}},
+    {"curiosity", &s.curiosity, "weight of a forward model's error on the next state", {0, 10}}},
+    algorithm_names(Output::kOrders)};
+}
+
+SettingGroup ppo_settings(PpoSettings& s) {
+  return {"PPO", {
+    {"epochs", &s.epochs, "passes over each rollout", {1, 64}},
+    {"minibatches", &s.minibatches, "updates in each pass", {1, 1024}},
+    {"gae-lambda", &s.gae_lambda, "how far advantages look ahead", kShare},
+    {"clip", &s.clip, "how far a probability may move from the rollout's", kShare},
+    {"entropy", &s.entropy, "weight of the entropy bonus at the start", {0, 10}},
+    {"final-entropy", &s.final_entropy, "the entropy bonus at the end, as a share of the first", kShare},
+    {"value-weight", &s.value_weight, "weight of the critic's squared error", {0, 10}}},
+    {"ppo"}};
+}
+
+SettingGroup dqn_settings(DqnSettings& s) {
+  return {"DQN", {
+    {"replay", &s.replay, "transitions to remember, over all lanes", {1, 2e9}},
+    {"batch", &s.batch, "transitions in an update; a multiple of the lanes", {1, kMaxBatchRows}},
+    {"updates", &s.updates, "updates in an iteration", {1, 4096}},
+    {"n-step", &s.n_step, "rewards in a target, before it bootstraps", {1, 64}},
+    {"epsilon", &s.epsilon, "share of random actions at the start", kShare},
+    {"final-epsilon", &s.final_epsilon, "the share of random actions at the end, over that at the start", kShare},
+    {"epsilon-decay", &s.epsilon_decay, "share of the run over which the random actions fall", {1e-6, 1}},
+    {"target-rate", &s.target_rate, "how far the target network moves to the online one; 1 copies it", {1e-6, 1}},
+    {"target-every", &s.target_every, "iterations between the moves of the target network", kCount},
+    {"huber", &s.huber, "the TD error past which the loss is linear", {1e-6, 1000}},
+    {"priority", &s.priority, "exponent of the TD error in a transition's chance to be drawn; 0 for uniform", kShare},
+    {"importance", &s.importance, "exponent of the importance weights at the start; it rises to 1", kShare}},
+    {"dqn"}};
+}
+
+SettingGroup tree_settings(TreeSettings& s, int& early_stopping_rounds) {
+  constexpr Setting::Bounds kPenalty{0, 1e12};
+  constexpr Setting::Bounds kSample{1e-6, 1};
+  return {"Trees", {
+    {"objective", &s.objective, "the loss", {}, kRun, {"reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic"}},
+    {"num-class", &s.num_class, "classes for softmax; 0 for as many as the labels show", {0, kMaxClasses}},
+    {"categorical", &s.categorical, "columns that hold categories, by name or number from 0, with commas between"},
+    {"early-stopping-rounds", &early_stopping_rounds, "stop after this many rounds without a better validation loss; 0 for never", {0, 1e9}},
+    {"learning-rate", &s.learning_rate, "share of each tree's step that is taken", kShare, kRun, {}, {"eta"}},
+    {"depth", &s.depth, "levels of splits in a tree", {1, kMaxTreeDepth}, kRun, {}, {"max-depth"}},
+    {"lambda", &s.lambda, "L2 penalty on leaf values", kPenalty, kRun, {}, {"reg-lambda"}},
+    {"alpha", &s.alpha, "L1 penalty on leaf values", kPenalty, kRun, {}, {"reg-alpha"}},
+    {"gamma", &s.gamma, "least gain of a split", kPenalty, kRun, {}, {"min-split-loss"}},
+    {"min-child-weight", &s.min_child_weight, "least sum of hessians in a leaf; by default a twelfth of the root's, up to 5000", kPenalty},
+    {"subsample", &s.subsample, "share of the rows that a tree learns from", kSample},
+    {"colsample-bytree", &s.colsample_bytree, "share of the columns that a tree may split on", kSample},
+    {"colsample-bylevel", &s.colsample_bylevel, "share of a tree's columns that a level may split on", kSample},
+    {"max-bin", &s.max_bin, "bins for a column's values", {2, kMaxBins}},
+    {"max-cat-to-onehot", &s.max_cat_to_onehot, "columns with fewer categories split one against the rest, and others by partition", {1, 1e9}},
+    {"split-search", &s.split_search, "whether each rank searches all of a level's nodes, or its share", {}, kCommand, {"auto", "replicated", "sharded"}},
+    {"shared-memory", &s.shared_memory, "KiB of a GPU block's shared memory for histograms; 0 sums in global memory, and -1 takes all", {-1, 1024}, kCommand}},
+    {"gbdt"}};
+}
+
+// clang-format on
+
+}  // namespace
+
+SettingTable learner_settings(TrainSettings& settings) {
+  LearnSettings& learn = settings.learn;
+  return {label_settings(learn.label),
+          signal_settings(settings.signal),
+          tree_settings(learn.trees, settings.early_stopping_rounds),
+          agent_settings(learn.agent, learn.network),
+          shaping_settings(learn.shaping),
+          ppo_settings(learn.ppo),
+          dqn_settings(learn.dqn)};
+}
+
+}  // namespace lockstep

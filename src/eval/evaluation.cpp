@@ -1,0 +1,136 @@
+#include "lockstep/eval/evaluation.hpp"
+
+#include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/threads.hpp"
+
+namespace lockstep {
+namespace {
+
+std::vector<Evaluation::Symbol> score_symbols(const Ledger& ledger, const Dataset& data,
+                                              int threads) {
+  std::vector<int> symbols;
+  for (const auto& [symbol, record] : ledger.by_symbol) symbols.push_back(symbol);
+  std::vector<Evaluation::Symbol> scores(symbols.size());
+  const bool by_symbol = std::ssize(symbols) >= threads;
+  parallel_items(by_symbol ? threads : 1, std::ssize(symbols), [&](std::int64_t i) {
+    const auto& [pair, span] = ledger.by_symbol.at(symbols[i]);
+    // A symbol with fewer bars than the whole, over the same time, has fewer in a year.
+    const double share = static_cast<double>(pair.own.bars()) / static_cast<double>(span.size());
+    scores[i] = {data.symbols()[symbols[i]].name,
+                 AccountScores(pair, ledger.bars_per_year() * share, Benchmark::kHolding,
+                               by_symbol ? 1 : threads)
+                     .result()};
+  });
+  return scores;
+}
+
+/// `months` is the length of a period: 1 or 12.
+std::vector<Evaluation::CalendarReturn> score_periods(const Ledger& ledger, int months) {
+  std::map<int, std::array<double, 2>> logs;
+  for (const auto& [month, own] : ledger.by_month) {
+    std::array<double, 2>& sums = logs[month / months];
+    sums = {sums[0] + own[0], sums[1] + own[1]};
+  }
+  std::vector<Evaluation::CalendarReturn> periods;
+  for (const auto& [period, sums] : logs)
+    periods.push_back({period * months / 12, months == 1 ? period % 12 + 1 : 0,
+                       finite_return(sums[0]), finite_return(sums[1])});
+  return periods;
+}
+
+void add_information(Evaluation& evaluation, const Information& information) {
+  add_metrics(evaluation.result.test, metrics_of(information));
+  for (const RunningMean& rank_ic : information.by_horizon)
+    evaluation.rank_ic_by_horizon.push_back(rank_ic.mean());
+  for (const RunningMean& outcomes : information.by_quantile)
+    evaluation.quantile_returns.push_back(outcomes.mean());
+}
+
+void add_portfolio(Evaluation& evaluation, const PortfolioRecord& record,
+                   const AccountTotals& totals, const Dataset& data) {
+  add_metrics(evaluation.result.test, {{"rebalances", record.rebalances},
+                                       {"gross_exposure", record.gross_exposure.mean()},
+                                       {"long_contribution", record.side_returns[0]},
+                                       {"short_contribution", record.side_returns[1]}});
+  for (const auto& [symbol, own] : totals.contributions) {
+    if (own.fills > 0) evaluation.contributions.push_back({data.symbols()[symbol].name, own});
+  }
+  std::ranges::stable_sort(evaluation.contributions, std::greater(),
+                           [](const Evaluation::Contribution& one) { return one.sums.returns; });
+}
+
+}  // namespace
+
+Period Period::of(Range times, const Dataset& data) {
+  if (!data.has_time() || times.empty()) return {};
+  return {format_time(times.begin), format_time(times.end - 1)};
+}
+
+Evaluation Evaluation::of(const Ledger& ledger, const Dataset& data, LeakCheck leaks,
+                          std::int64_t first_seed, int threads) {
+  const double year = ledger.bars_per_year();
+  Evaluation all;
+  all.judged = {ledger.whole, year, benchmark_of(ledger), threads};
+  all.result = all.judged.result();
+  all.period = Period::of({ledger.folds[0].first_time, ledger.last_time + 1}, data);
+  for (int scenario = kZeroCosts; scenario < kScenarios; ++scenario) {
+    const RunningMeasures& running = ledger.scenarios.at(scenario);
+    if (running.bars() > 0) all.scenarios.at(scenario) = metrics_of(running.result(year));
+  }
+  all.leaks = std::move(leaks);
+  all.doubts = find_doubts(all.judged, ledger, data, all.leaks);
+  all.verdict = verdict_on(all.judged, all.doubts);
+  if (ledger.information) add_information(all, *ledger.information);
+  if (Metrics& reference = all.scenarios[kReference]; ledger.true_information && !reference.empty())
+    add_metrics(reference, metrics_of(*ledger.true_information));
+  for (const RunningMeasures& member : ledger.by_member)
+    all.by_seed.push_back({first_seed++, metrics_of(member.result(year))});
+  all.by_year = score_periods(ledger, 12);
+  all.by_month = score_periods(ledger, 1);
+  if (ledger.portfolio) {
+    add_portfolio(all, *ledger.portfolio, ledger.totals, data);
+    return all;
+  }
+  all.by_symbol = ledger.by_symbol.empty()
+                      ? std::vector{Symbol{data.symbols()[0].name, all.judged.result()}}
+                      : score_symbols(ledger, data, threads);
+  all.orders.assign(ledger.totals.orders.begin(), ledger.totals.orders.end());
+  return all;
+}
+
+void Evaluation::set_seen_bars_apart(const Ledger& ledger, int threads) {
+  const auto& [unseen_bars, seen_bars] = ledger.by_seen;
+  if (seen_bars.own.bars() == 0) return;
+  const Benchmark against = benchmark_of(ledger);
+  trained_on = AccountScores(seen_bars, ledger.bars_per_year(), against, threads).result().test;
+  verdict = {.against = against,
+             .sentence =
+                 "All of these bars lie in the period that the model was trained on, so the result "
+                 "cannot be told from memory."};
+  if (unseen_bars.own.bars() == 0) return;
+  judged = {unseen_bars, ledger.bars_per_year(), against, threads};
+  unseen = judged.result().test;
+  verdict = verdict_on(judged, doubts);
+}
+
+std::vector<std::pair<std::string, Metrics>> Evaluation::seed_spread() const {
+  std::vector<std::pair<std::string, Metrics>> spread;
+  if (by_seed.empty()) return spread;
+  for (const auto& [name, first] : by_seed[0].test) {
+    std::vector<double> values;
+    for (const Seed& seed : by_seed) values.push_back(metric(seed.test, name));
+    const auto count = static_cast<double>(values.size());
+    double mean = 0;
+    double deviation = 0;
+    for (const double value : values) mean += value / count;
+    for (const double value : values)
+      deviation = std::hypot(deviation, (value - mean) / std::sqrt(count - 1));
+    spread.emplace_back(name, Metrics{{"mean", mean},
+                                      {"deviation", deviation},
+                                      {"least", std::ranges::min(values)},
+                                      {"most", std::ranges::max(values)}});
+  }
+  return spread;
+}
+
+}  // namespace lockstep

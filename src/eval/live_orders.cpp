@@ -1,0 +1,75 @@
+#include "lockstep/eval/live_orders.hpp"
+
+#include <fmt/format.h>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/eval/accounting.hpp"
+
+namespace lockstep {
+namespace {
+
+/// Amounts that differ by this share, from rounding alone, are the same.
+constexpr double kRounding = 1e-12;
+
+/// The limit price of an order that has one. `side` is 1 for a purchase and -1 for a sale.
+std::optional<double> limit_of(const Deployment& deployment, int symbol, OrderType type,
+                               double price, double side) {
+  if (type == OrderType::kMarket) return std::nullopt;
+  const std::int64_t end = deployment.data.symbols()[symbol].rows.end;
+  const double spread = deployment.tape_of({{symbol, {end - 1, end}}}).moves[0].costs.spread;
+  return price * (1 + side * spread * (type == OrderType::kPassive ? -0.5 : 1));
+}
+
+}  // namespace
+
+Holdings::Holdings(const Deployment& deployment, std::vector<double> held, double cash)
+    : shares(std::move(held)), equity(cash) {
+  const Dataset& data = deployment.data;
+  std::vector<std::string> stuck;
+  for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
+    const auto& [name, rows] = data.symbols()[symbol];
+    const Range last{rows.end - 1, rows.end};
+    const SharedArray<double> adjustment = data.adjustments(last);
+    prices.push_back(data.bars(last)[0].close / (adjustment.empty() ? 1 : adjustment[0]));
+    if (symbol != deployment.benchmark) equity += value(symbol);
+    if (shares[symbol] == 0) continue;
+    if (symbol == deployment.benchmark)
+      warn(std::array{fmt::format(
+          "{} is the benchmark, so its shares are neither traded nor counted", quote(name))});
+    if (symbol != deployment.benchmark && deployment.is_stale(symbol)) stuck.push_back(quote(name));
+  }
+  if (!stuck.empty())
+    warn(std::array{"holdings that have no bar now stay, and count at their last close: " +
+                    first_few(stuck)});
+  if (equity > 0) return;
+  throw InputError(
+      fmt::format("--cash and --holdings come to {}, so there is nothing to trade with", equity));
+}
+
+std::vector<LiveOrder> live_orders(const Deployment& deployment, const Holdings& held,
+                                   std::optional<double> lot) {
+  std::vector<LiveOrder> orders;
+  std::vector<std::string> too_small;
+  for (const auto& [key, value] : accounting_of(deployment.market).orders(deployment, held)) {
+    const auto [symbol, type] = key;
+    if (std::abs(value) <= kRounding * held.equity && value != -held.value(symbol)) continue;
+    const bool closes = std::abs(value + held.value(symbol)) <= kRounding * std::abs(value);
+    const double wanted = std::abs(closes ? held.shares[symbol] : value / held.prices[symbol]);
+    // Rounding down never sells more than is held, or spends more than was meant.
+    const double shares = lot ? std::floor(wanted / *lot * (1 + kRounding)) * *lot : wanted;
+    const std::string& name = deployment.data.symbols()[symbol].name;
+    const char* side = value > 0 ? "buy" : "sell";
+    if (shares == 0 && wanted > 0)
+      too_small.push_back(fmt::format("{} {:.6g} {}", side, wanted, quote(name)));
+    if (shares == 0) continue;
+    orders.push_back(
+        {name, side, shares, type,
+         limit_of(deployment, symbol, type, held.prices[symbol], std::copysign(1, value))});
+  }
+  if (!too_small.empty())
+    warn(std::array{"orders of less than one --lot are left out: " + first_few(too_small)});
+  return orders;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,166 @@
+// One account in live use: the weights that `predict` shows, and the orders that reach them.
+#include <fmt/format.h>
+
+#include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/data/split.hpp"
+#include "lockstep/data/timestamp.hpp"
+#include "lockstep/eval/one_account.hpp"
+
+namespace lockstep {
+namespace {
+
+/// The rows that a rebalance reads. A symbol that is all warm-up has its last row, so that holdings
+/// of it can be sold.
+std::vector<SymbolRows> rows_to_rank(const Deployment& deployment, bool newest_only) {
+  const std::int64_t reach = signal_reach(SignalRule::of(deployment.members[0]).smoothing);
+  std::vector<SymbolRows> parts;
+  for (int symbol = 0; symbol < std::ssize(deployment.data.symbols()); ++symbol) {
+    if (symbol == deployment.benchmark) continue;
+    Range rows = deployment.traded_rows(symbol);
+    rows.begin = std::min(newest_only ? std::max(rows.begin, rows.end - 1 - reach) : rows.begin,
+                          rows.end - 1);
+    parts.push_back({symbol, rows});
+  }
+  return parts;
+}
+
+SharedArray<double> signals_to_rank(const Deployment& deployment, const MarketData& market_data) {
+  std::vector<Decisions> members;
+  for (const Snapshot& model : deployment.members)
+    members.push_back(decide(market_data, model, deployment.threads));
+  const SharedArray<double> mean = mean_signals(members);
+  std::vector<double> signals(mean.begin(), mean.end());
+  for (std::size_t part = 0; part < market_data.parts.size(); ++part) {
+    if (deployment.traded_rows(market_data.parts[part].symbol).empty())
+      signals[market_data.starts[part]] = NAN;
+  }
+  return signals;
+}
+
+/// The weights that rebalances of one account give: at every time, or at the newest alone.
+struct TargetWeights {
+  /// `deployment` must outlive it.
+  TargetWeights(const Deployment& deployment, bool newest_only)
+      : market_data(deployment.data, rows_to_rank(deployment, newest_only), deployment.market),
+        sections(market_data),
+        rebalancer(sections, signals_to_rank(deployment, market_data), deployment.market) {}
+
+  MarketData market_data;
+  CrossSections sections;
+  Rebalancer rebalancer;
+};
+
+/// Warns where the run would not rebalance now. Its rebalances count from the first time of its
+/// last test.
+void tell_of_schedule(const Deployment& deployment) {
+  const std::string& every = deployment.market.portfolio.rebalance;
+  if (parse_integer(every) == 1) return;
+  const std::int64_t first = deployment.first_decision;
+  const SharedArray<std::int64_t> all = distinct_times(deployment.data);
+  std::span times(all.begin(), std::ranges::upper_bound(all, deployment.newest_time()));
+  if (times.front() <= first && first <= times.back()) {
+    times = {std::ranges::lower_bound(times, first), times.end()};
+  } else if (parse_integer(every)) {
+    return warn(
+        std::array{fmt::format("the run rebalances every {} bars from {}, which this data does not "
+                               "include, so whether one is due now is not known",
+                               every, format_time(first))});
+  }
+  RebalanceSchedule schedule(every, deployment.data.calendar());
+  std::int64_t latest = 0;
+  for (const std::int64_t time : times) latest = schedule.is_due(time) ? time : latest;
+  if (latest == times.back()) return;
+  warn(std::array{fmt::format(
+      "the run's own schedule (--rebalance {}) would not rebalance at {}; it last did at {}", every,
+      format_time(times.back()), format_time(latest))});
+}
+
+/// The weights of a rebalance from cash, by row of the data set, where they are not 0.
+std::map<std::int64_t, double> weights_by_row(const Deployment& deployment, bool newest_only) {
+  const TargetWeights targets(deployment, newest_only);
+  const Timeline& timeline = targets.sections.timeline();
+  const std::vector<double> none(targets.market_data.parts.size());
+  std::map<std::int64_t, double> weights;
+  for (std::int64_t time_index = newest_only ? std::max<std::int64_t>(timeline.size() - 1, 0) : 0;
+       time_index < timeline.size(); ++time_index) {
+    for (const auto& [symbol_index, weight] :
+         targets.rebalancer.weights(time_index, none).value_or(std::vector<Weight>()))
+      weights[targets.sections.index_of(*std::ranges::lower_bound(
+          timeline.at(time_index), symbol_index, {}, &Timeline::Entry::symbol_index))] = weight;
+  }
+  return weights;
+}
+
+class WeightColumns final : public TradingColumns {
+ public:
+  WeightColumns(const Deployment& deployment, bool newest_only)
+      : deployment_(deployment),
+        newest_only_(newest_only),
+        fresh_(deployment.generators()),
+        weights_(weights_by_row(deployment, newest_only)) {}
+
+  [[nodiscard]] std::vector<std::string> titles() const override { return {"signal", "weight"}; }
+
+  void begin_symbol(int symbol) override {
+    generators_ = std::vector(fresh_);
+    if (!newest_only_) return;
+    for (OrderGenerator& generator : generators_)
+      deployment_.read_up_to(symbol, deployment_.data.symbols()[symbol].rows.end - 1, generator);
+  }
+
+  void add_block(const RowBlock& block, std::span<std::vector<Field>> rows) override {
+    const Tape tape = deployment_.tape_of(block);
+    for (OrderGenerator& generator : generators_)
+      generator.read(tape, deployment_.signal_begins(block.symbol, block.rows.begin),
+                     deployment_.threads);
+    for (std::int64_t row = 0; row < block.rows.size(); ++row) {
+      double sum = 0;
+      for (OrderGenerator& generator : generators_) sum += generator.next_order(tape, row).output;
+      const auto weight = weights_.find(block.rows.begin + row);
+      rows[row].emplace_back(sum / static_cast<double>(generators_.size()));
+      rows[row].emplace_back(weight != weights_.end() ? weight->second : 0);
+    }
+  }
+
+ private:
+  const Deployment& deployment_;
+  bool newest_only_;
+  std::vector<OrderGenerator> fresh_;  ///< By seed, before any row.
+  std::vector<OrderGenerator> generators_;
+  std::map<std::int64_t, double> weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<TradingColumns> columns_of_one_account(const Deployment& deployment,
+                                                       const ColumnRequest& request) {
+  return std::make_unique<WeightColumns>(deployment, request.last);
+}
+
+OrderValues order_for_one_account(const Deployment& deployment, const Holdings& held) {
+  if (!deployment.data.has_time())
+    throw InputError(deployment.data.name() + ": one account needs /time");
+  tell_of_schedule(deployment);
+  const TargetWeights targets(deployment, true);
+  const std::vector<SymbolRows>& parts = targets.market_data.parts;
+  std::vector<double> exposures;
+  for (const SymbolRows& part : parts) exposures.push_back(held.value(part.symbol) / held.equity);
+  const std::int64_t now = targets.sections.timeline().size() - 1;
+  const std::optional<std::vector<Weight>> weights =
+      targets.rebalancer.has_signals(now) ? targets.rebalancer.weights(now, exposures)
+                                          : std::nullopt;
+  if (!weights) {
+    warn(std::array{std::string("no prediction differs from another, so there are no orders")});
+    return {};
+  }
+  PortfolioAccount account(targets.sections, deployment.terms);
+  account.hold(std::move(exposures));
+  account.rebalance(now, *weights);
+  OrderValues orders;
+  for (std::size_t part = 0; part < parts.size(); ++part)
+    orders[{parts[part].symbol, OrderType::kMarket}] = account.order(part) * held.equity;
+  return orders;
+}
+
+}  // namespace lockstep

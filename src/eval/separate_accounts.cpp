@@ -1,0 +1,139 @@
+#include "lockstep/eval/separate_accounts.hpp"
+
+#include "lockstep/device/threads.hpp"
+#include "lockstep/eval/holdout.hpp"
+#include "lockstep/eval/thresholds.hpp"
+
+namespace lockstep {
+namespace {
+
+Book at_market(Book book) {
+  book.order = [own = std::move(book.order)](std::int64_t position, std::int64_t bar,
+                                             const Account<double>& account) {
+    Order order = own(position, bar, account);
+    order.type = OrderType::kMarket;
+    return order;
+  };
+  return book;
+}
+
+class SeparateAccounts final : public Accounts {
+ public:
+  SeparateAccounts(const MarketData& market_data, std::span<const Decisions> members, int threads)
+      : Accounts(market_data, threads),
+        members_(members),
+        reference_{{},
+                   truth(),
+                   truth().empty() ? SignalRule()
+                                   : choose_rule(market_data, truth(), {}, true, threads).rule},
+        simulation_(market_data, open_books(), threads) {
+    for (int scenario = 0; scenario < kScenarios; ++scenario)
+      wholes_.push_back(simulation_.whole(books_of(scenario)));
+    for (std::int64_t member = 0; member < std::ssize(members_) && members_.size() > 1; ++member)
+      wholes_.push_back(simulation_.whole({member, member + 1}));
+    for (std::int64_t i = 0;
+         i < std::ssize(market_data.parts) && market_data.data.symbols().size() > 1; ++i) {
+      by_symbol_.push_back({Simulation::one_part(books_of(kModel), i),
+                            Simulation::one_part(books_of(kBuyAndHold), i)});
+    }
+  }
+
+  void add_to(AccountTotals& totals) const override {
+    const std::vector<std::int64_t>& starts = market_data_.starts;
+    for (const Decisions& member : members_) {
+      for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
+        for (std::int64_t row = starts[i]; row + 1 < starts[i + 1]; ++row)
+          ++totals.orders.at(action_of(member.order(row)));
+      }
+    }
+  }
+
+ private:
+  /// The books lie scenario after scenario. One that repeats the model's orders has a book for each
+  /// member.
+  [[nodiscard]] Range books_of(int scenario) const {
+    const auto count = [&](int one) -> std::int64_t {
+      if (one == kReference) return reference_.empty() ? 0 : 1;
+      if (one == kMarketOrders &&
+          (members_[0].orders.empty() || market_data_.terms.rules.closes_only))
+        return 0;
+      return one == kBuyAndHold ? 1 : std::ssize(members_);
+    };
+    std::int64_t first = 0;
+    for (int before = 0; before < scenario; ++before) first += count(before);
+    return {first, first + count(scenario)};
+  }
+
+  std::vector<Book> open_books() {
+    const Terms& terms = market_data_.terms;
+    std::vector<Book> books;
+    const auto add_members = [&](double costs, int delay) {
+      for (const Decisions& member : members_)
+        books.push_back(following(member, terms.at_costs(costs), delay));
+    };
+    add_members(1, 0);
+    for (Book& book : books) book.keeps_trades = true;
+    books.push_back(buy_and_hold(terms));
+    add_members(0, 0);
+    add_members(2, 0);
+    add_members(1, 1);
+    for (const Decisions& member : members_.first(books_of(kMarketOrders).size()))
+      books.push_back(at_market(following(member, terms)));
+    if (!reference_.empty()) books.push_back(following(reference_, terms));
+    return books;
+  }
+
+  std::optional<AccountsBlock> trade_block() override {
+    if (!simulation_.advance()) return std::nullopt;
+    AccountsBlock block{simulation_.times()};
+    block.by_member.resize(wholes_.size() - kScenarios);
+    parallel_items(threads_, std::ssize(wholes_), [&](std::int64_t i) {
+      if (wholes_[i].books.empty()) return;
+      (i < kScenarios ? block.whole.at(i) : block.by_member[i - kScenarios]) =
+          simulation_.results(wholes_[i]);
+    });
+    block.deals = simulation_.deals();
+    block.by_symbol.resize(by_symbol_.size());
+    parallel_items(threads_, std::ssize(by_symbol_), [&](std::int64_t i) {
+      AccountsBlock::Symbol own{market_data_.parts[i].symbol};
+      for (int time_index = 0; time_index < std::ssize(block.times); ++time_index) {
+        if (!simulation_.has_bar(i, time_index)) continue;
+        own.places.push_back(time_index);
+        own.results.push_back({simulation_.result(by_symbol_[i][0], time_index),
+                               simulation_.result(by_symbol_[i][1], time_index)});
+      }
+      block.by_symbol[i] = std::move(own);
+    });
+    return block;
+  }
+
+  std::span<const Decisions> members_;
+  Decisions
+      reference_;  ///< A generated market's expected returns, under the best rule in hindsight.
+  Simulation simulation_;
+  std::vector<Simulation::Group> wholes_;                    ///< By scenario, and then by member.
+  std::vector<std::array<Simulation::Group, 2>> by_symbol_;  ///< The model's, and buy-and-hold's.
+};
+
+}  // namespace
+
+std::unique_ptr<Accounts> open_separate_accounts(const MarketData& market_data,
+                                                 std::span<const Decisions> members, int threads) {
+  return std::make_unique<SeparateAccounts>(market_data, members, threads);
+}
+
+std::vector<Validated> validate_separate_accounts(const MarketData& market_data,
+                                                  const SharedArray<double>& signals,
+                                                  std::span<const TradingSettings> variants,
+                                                  int threads) {
+  std::vector<Validated> results;
+  for (const TradingSettings& variant : variants) {
+    const BestRule best =
+        choose_rule(MarketData(market_data.data, market_data.window, variant.market), signals,
+                    variant.signal, false, threads);
+    results.push_back({score_of(best.measures), best.rule});
+  }
+  return results;
+}
+
+}  // namespace lockstep

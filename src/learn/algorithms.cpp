@@ -1,0 +1,33 @@
+#include "lockstep/learn/algorithms.hpp"
+
+#include <algorithm>
+
+#include "lockstep/core/error.hpp"
+
+namespace lockstep {
+
+// Each is defined in the learner's own file.
+Algorithm ppo_algorithm();
+Algorithm dqn_algorithm();
+Algorithm gbdt_algorithm();
+
+const std::vector<Algorithm>& algorithms() {
+  static const std::vector all{ppo_algorithm(), dqn_algorithm(), gbdt_algorithm()};
+  return all;
+}
+
+const Algorithm& find_algorithm(const std::string& name) {
+  const auto found = std::ranges::find(algorithms(), name, &Algorithm::name);
+  if (found == algorithms().end()) throw InputError("--algo is required");
+  return *found;
+}
+
+std::vector<std::string> algorithm_names(std::optional<Output> output) {
+  std::vector<std::string> names;
+  for (const Algorithm& algorithm : algorithms()) {
+    if (output.value_or(algorithm.output) == algorithm.output) names.push_back(algorithm.name);
+  }
+  return names;
+}
+
+}  // namespace lockstep

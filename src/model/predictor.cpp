@@ -1,0 +1,41 @@
+#include "lockstep/model/predictor.hpp"
+
+#include <algorithm>
+
+#include "lockstep/model/forest_predictor.hpp"
+
+namespace lockstep {
+
+void margins_to_prediction(Loss loss, std::span<float> margins) {
+  if (loss == Loss::kLogistic) margins[0] = static_cast<float>(logistic(margins[0]));
+  if (loss != Loss::kSoftmax) return;
+  const double top = std::ranges::max(margins);
+  double total = 0;
+  for (const float margin : margins) total += exact_exp(margin - top);
+  for (float& margin : margins) margin = static_cast<float>(exact_exp(margin - top) / total);
+}
+
+std::vector<float> Predictor::predict(std::span<const float> rows) const {
+  std::vector<float> values = margins(rows);
+  for (std::size_t first = 0; first < values.size(); first += outputs())
+    margins_to_prediction(loss(), std::span(values).subspan(first, outputs()));
+  return values;
+}
+
+std::vector<double> Predictor::signals(std::span<const float> predictions) const {
+  const std::size_t width = outputs();
+  const Loss kind = loss();
+  std::vector<double> all(predictions.size() / width);
+  for (std::size_t row = 0; row < all.size(); ++row) {
+    double& signal = all[row] = predictions[row * width];
+    if (kind == Loss::kLogistic) signal = 2 * signal - 1;
+    if (kind == Loss::kSoftmax) signal = predictions[(row + 1) * width - 1] - signal;
+  }
+  return all;
+}
+
+SharedPredictor load_predictor(std::span<const Snapshot> models) {
+  return std::make_shared<ForestPredictor>(Forest::mean_of(models));
+}
+
+}  // namespace lockstep

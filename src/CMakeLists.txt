@@ -19,7 +19,7 @@ lockstep_module(config PUBLIC lockstep_learn lockstep_eval lockstep_import nlohm
 lockstep_module(store PUBLIC lockstep_config PRIVATE Boost::headers protobuf::libprotobuf)
 lockstep_module(study PUBLIC lockstep_store)
 lockstep_module(report PUBLIC lockstep_study)
-lockstep_module(app PUBLIC lockstep_report)
+lockstep_module(app PUBLIC lockstep_report PRIVATE Boost::headers)
 lockstep_module(cli PUBLIC lockstep_app PRIVATE Boost::program_options)
 
 file(READ features/alpha158.txt ALPHA158)

@@ -85,7 +85,7 @@ def compare(
 
 @with_settings("export")
 def export(run: PathLike, output: PathLike, **settings: Unpack[_settings.Export]) -> Path:
-    """Writes a policy as ONNX, or trees as XGBoost's JSON."""
+    """Writes a model as ONNX, or trees as XGBoost's JSON."""
     with Call("export", {**settings, "output": output}, "run") as call:
         call.run(operand(run))
     return Path(output)

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/app/commands.hpp"
+#include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/model/onnx_model.hpp"
 #include "lockstep/model/predictor.hpp"
@@ -48,23 +50,29 @@ std::string export_model(const RunFolder& run, const ExportSettings& settings) {
   const TrainSettings trained = model.settings_in(model.folds.back());
   const SharedPredictor predictor =
       trained.algorithm().gives_predictions() ? load_predictor(members) : nullptr;
-  const Forest* forest = predictor ? predictor->forest() : nullptr;
+  const bool asks_onnx = settings.format == "onnx" ||
+                         (settings.format == "auto" && boost::iends_with(settings.output, ".onnx"));
+  const Forest* forest = predictor && !asks_onnx ? predictor->forest() : nullptr;
+  if (forest == nullptr && settings.format == "xgboost")
+    throw InputError(
+        fmt::format("--format xgboost is for trees alone, and this run is of {}", trained.algo));
   const std::vector<std::string> names = model.features_of(model.folds.back());
   const std::map<std::string, std::string> notes{
       {"feature_names", json_text(names, -1)},
       {"trading_rule", json_text(trading_rule(trained, members), -1)}};
   if (settings.named_features && (forest == nullptr || names.empty()))
-    warn(std::array{
-        fmt::format("--named-features has no effect, as {}",
-                    forest == nullptr ? "it is for trees" : "the features have no names")});
+    warn(std::array{fmt::format(
+        "--named-features has no effect, as {}",
+        forest == nullptr ? "it is for XGBoost's format" : "the features have no names")});
+  if (forest == nullptr) {
+    write_text_file(settings.output,
+                    predictor ? onnx_model(*predictor, notes) : onnx_model(members, notes));
+    return settings.output + ": an ONNX model\n";
+  }
   write_text_file(
       settings.output,
-      forest == nullptr
-          ? onnx_model(members, notes)
-          : xgboost_model(*forest, notes,
-                          settings.named_features ? names : std::vector<std::string>()));
-  return fmt::format("{}: {}\n", settings.output,
-                     forest == nullptr ? "an ONNX model" : "an XGBoost model in JSON");
+      xgboost_model(*forest, notes, settings.named_features ? names : std::vector<std::string>()));
+  return settings.output + ": an XGBoost model in JSON\n";
 }
 
 }  // namespace lockstep

@@ -13,7 +13,7 @@ namespace lockstep {
 namespace {
 
 constexpr std::int64_t kPermutationRows = 1 << 14;
-/// An agent goes through its sample once for each feature.
+/// Any model but trees goes through its sample once for each feature.
 constexpr std::int64_t kPermutationSteps = 1 << 19;
 
 Metrics table_metrics(const Answers& answers) {
@@ -134,7 +134,7 @@ void StudyResults::answer(const Dataset& data, std::span<const Snapshot> models,
 void StudyResults::permute(const FoldOutcome& outcome, const MarketData& market_data,
                            const TrainSettings& chosen, const Predictor* predictor) {
   const std::int64_t usual =
-      predictor == nullptr
+      predictor == nullptr || predictor->forest() == nullptr
           ? std::min(kPermutationRows, kPermutationSteps / market_data.data.feature_count())
           : kPermutationRows;
   const auto rows =
@@ -177,6 +177,11 @@ void StudyResults::add_fold(FoldOutcome outcome) {
       fold.models.gains = summarise_gains(*forest, data);
     if (settings_.trades() && !chosen.market.portfolio.kind().sets_weights())
       fold.models.rules = SignalRule::of_each(models);
+  }
+  for (int seed = 0; seed < plan_.seeds(); ++seed) {
+    const SettingValues& choices =
+        outcome.results.at(outcome.chosen * plan_.seeds() + seed).choices;
+    if (!choices.empty()) fold.models.choices.push_back(choices);
   }
   if (data.feature_count() < data_.feature_count()) fold.models.features = data.feature_names();
   if (chosen.learn.label.is_stored()) fold.models.label_reach = data.label_reach();

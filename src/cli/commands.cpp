@@ -135,7 +135,7 @@ constexpr std::array<Command, 12> kCommands{{
      [](All& s) { return setting_table(s.compare); }, run_compare},
     {"predict", "RUN --data DATA.h5 [flags]", "write a model's output for each row, or its orders, as CSV", kOne,
      [](All& s) { return setting_table(s.predict); }, run_predict},
-    {"export", "RUN -o FILE", "write a policy as ONNX, or trees as XGBoost JSON", kOne,
+    {"export", "RUN -o FILE", "write a model as ONNX, or trees as XGBoost JSON", kOne,
      [](All& s) { return setting_table(s.exported); }, run_export},
     {"inspect", "PATH [--json]", "describe a data set or a run", kOne,
      [](All& s) { return SettingTable{{"Output", {json_setting(s.json)}}}; }, run_inspect},

@@ -33,6 +33,13 @@ SettingGroup signal_settings(SignalSettings& s) {
     algorithm_names(Output::kPredictions)};
 }
 
+SettingGroup stopping_settings(EarlyStoppingSettings& s) {
+  return {"Early stopping", {
+    {"early-stopping-rounds", &s.rounds, "stop after this many iterations without a better validation loss; 0 for never", {0, 1e9}},
+    {"early-stopping-window", &s.window, "validations whose mean loss judges an iteration, which steadies the choice; no model of fewer is kept", {1, 1e4}}},
+    {"gbdt"}};
+}
+
 SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
   return {"Agents", {
     {"lanes", &s.lanes, "parts that the work is cut into; the most ranks a run can use", {1, kMaxLanes}},
@@ -87,14 +94,13 @@ SettingGroup dqn_settings(DqnSettings& s) {
     {"dqn"}};
 }
 
-SettingGroup tree_settings(TreeSettings& s, int& early_stopping_rounds) {
+SettingGroup tree_settings(TreeSettings& s) {
   constexpr Setting::Bounds kPenalty{0, 1e12};
   constexpr Setting::Bounds kSample{1e-6, 1};
   return {"Trees", {
     {"objective", &s.objective, "the loss", {}, kRun, {"reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax", "reg:logistic"}},
     {"num-class", &s.num_class, "classes for softmax; 0 for as many as the labels show", {0, kMaxClasses}},
     {"categorical", &s.categorical, "columns that hold categories, by name or number from 0, with commas between"},
-    {"early-stopping-rounds", &early_stopping_rounds, "stop after this many rounds without a better validation loss; 0 for never", {0, 1e9}},
     {"learning-rate", &s.learning_rate, "share of each tree's step that is taken", kShare, kRun, {}, {"eta"}},
     {"depth", &s.depth, "levels of splits in a tree", {1, kMaxTreeDepth}, kRun, {}, {"max-depth"}},
     {"lambda", &s.lambda, "L2 penalty on leaf values", kPenalty, kRun, {}, {"reg-lambda"}},
@@ -119,7 +125,7 @@ SettingTable learner_settings(TrainSettings& settings) {
   LearnSettings& learn = settings.learn;
   return {label_settings(learn.label),
           signal_settings(settings.signal),
-          tree_settings(learn.trees, settings.early_stopping_rounds),
+          stopping_settings(settings.early_stopping), tree_settings(learn.trees),
           agent_settings(learn.agent, learn.network),
           shaping_settings(learn.shaping),
           ppo_settings(learn.ppo),

@@ -112,7 +112,7 @@ SettingGroup feature_settings(TrainSettings& s) {
     {"use-features", &s.features.use, "features to learn from: names, patterns such as MA*, or sets, with commas between, or in a sweep +"},
     {"drop-features", &s.features.drop, "features to leave out: names, patterns such as MA*, or sets"},
     trust_setting(s.trust_features),
-    {"permutation-rows", &s.permutation_rows, "test bars on which each feature is shuffled, for its importance; by default 16384, and for agents fewer the more features there are; 0 for none", {0, 1e7}, kAdjustable}}};
+    {"permutation-rows", &s.permutation_rows, "test bars on which each feature is shuffled, for its importance; by default 16384, and for all but trees fewer the more features there are; 0 for none", {0, 1e7}, kAdjustable}}};
 }
 
 SettingGroup market_settings(MarketSettings& s) {
@@ -294,6 +294,12 @@ SettingTable setting_table(CompareSettings& settings) {
 SettingTable setting_table(ExportSettings& settings) {
   return {{"Output",
            {output_setting(settings.output, "the file to write"),
+            {"format",
+             &settings.format,
+             "auto is ONNX, but for trees XGBoost's JSON unless the file's name ends in .onnx",
+             {},
+             kRun,
+             {"auto", "onnx", "xgboost"}},
             {"named-features", &settings.named_features,
              "have XGBoost know the features by name; it then refuses a DMatrix without those "
              "names"}}}};

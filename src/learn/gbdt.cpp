@@ -19,18 +19,18 @@ RowRequest tree_rows(const TreeSettings& trees) {
 class TreeData final : public TrainingData {
  public:
   explicit TreeData(const LearnerInputs& inputs)
-      : rows(inputs, tree_rows(inputs.settings.trees)),
-        cuts(find_cuts(inputs.backend, rows.source(), rows.categorical(),
+      : rows(rows_for(inputs, tree_rows(inputs.settings.trees))),
+        cuts(find_cuts(inputs.backend, rows->source(), rows->categorical(),
                        inputs.settings.trees.max_bin)),
-        digest_(inputs.backend.world.sum(rows.digest())) {
-    if (inputs.has_room) bins.get(inputs.backend, rows.source(), cuts, rows.source().columns);
+        digest_(inputs.backend.world.sum(rows->digest())) {
+    if (inputs.has_room) bins.get(inputs.backend, rows->source(), cuts, rows->source().columns);
     seconds = age.seconds();
   }
 
   [[nodiscard]] std::uint64_t digest() const override { return digest_; }
 
   Stopwatch age;
-  LabelledRows rows;
+  std::shared_ptr<const LabelledRows> rows;
   Cuts cuts;
   mutable SharedBins bins;
   double seconds = 0;  ///< The time that it took to make.
@@ -44,7 +44,7 @@ class Gbdt final : public Learner {
   Gbdt(const LearnerInputs& inputs, const SharedData& data)
       : data_(std::static_pointer_cast<const TreeData>(data)),
         label_(inputs.settings.label.kind),
-        booster_(inputs.backend, data_->rows.source(), data_->cuts, data_->rows.targets(),
+        booster_(inputs.backend, data_->rows->source(), data_->cuts, data_->rows->targets(),
                  inputs.settings.trees, inputs.settings.seed, &data_->bins),
         start_up_seconds_(data_->seconds + start_up_.seconds()) {}
 
@@ -54,12 +54,12 @@ class Gbdt final : public Learner {
     return fmt::format("label: {}; {}", label_, booster_.matrix().bins().storage());
   }
   [[nodiscard]] Metrics timings() const override {
-    const double reading = data_->rows.reading_seconds() + data_->cuts.reading_seconds +
+    const double reading = data_->rows->reading_seconds() + data_->cuts.reading_seconds +
                            booster_.matrix().bins().reading_seconds();
     return {{"reading_seconds", reading}, {"binning_seconds", start_up_seconds_ - reading}};
   }
   [[nodiscard]] std::int64_t steps_per_iteration() const override {
-    return data_->rows.source().all_training;
+    return data_->rows->source().all_training;
   }
 
   Metrics end_iteration() override {
@@ -75,6 +75,10 @@ class Gbdt final : public Learner {
 
   [[nodiscard]] std::optional<ValidationScore> validation_loss() const override {
     return ValidationScore{-booster_.losses()[1], describe(booster_.losses()[1])};
+  }
+
+  [[nodiscard]] std::vector<float> validation_predictions() const override {
+    return booster_.validation_margins();
   }
 
   [[nodiscard]] Snapshot save() const override { return booster_.save(); }

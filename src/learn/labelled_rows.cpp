@@ -4,7 +4,9 @@
 
 #include <numeric>
 
+#include "lockstep/cluster/exact_sum.hpp"
 #include "lockstep/core/hash.hpp"
+#include "lockstep/core/random.hpp"
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/market/labels.hpp"
 
@@ -32,6 +34,19 @@ std::vector<int> categorical_columns(const Dataset& data, const std::string& lis
   return columns;
 }
 
+/// Features are scaled by one training row in each so many, which leaves at most 65,536 of them.
+std::int64_t scaling_stride(std::int64_t rows, int columns) {
+  return std::max<std::int64_t>(
+      divide_up<std::int64_t>(rows, std::clamp((1 << 24) / columns, 1 << 10, 1 << 16)), 1);
+}
+
+/// A rank's share of so many rows.
+Range share_of_rows(const World& world, std::int64_t count, int lanes) {
+  if (lanes == 0) return shard(count, world.size(), world.rank());
+  const Range own = shard(lanes, world.size(), world.rank());
+  return {shard(count, lanes, own.begin).begin, shard(count, lanes, own.end - 1).end};
+}
+
 bool is_missing(float label) { return std::isnan(label); }
 
 }  // namespace
@@ -51,6 +66,9 @@ LabelledRows::LabelledRows(const LearnerInputs& inputs, const RowRequest& reques
       request_(request),
       categorical_(categorical_columns(data_, request.categorical)) {
   const Stopwatch reading;
+  if (const int ranks = inputs.backend.world.size(); request.lanes > 0 && ranks > request.lanes)
+    throw InputError(
+        fmt::format("more ranks than lanes: {} ranks, and --lanes is {}", ranks, request.lanes));
   const LabelSettings& label = inputs.settings.label;
   if (label.is_relative() && (!data_.has_time() || data_.symbols().size() < 2)) {
     throw InputError(fmt::format(
@@ -67,7 +85,8 @@ LabelledRows::LabelledRows(const LearnerInputs& inputs, const RowRequest& reques
                       data_.name(), reach, window->bars()));
     }
     std::int64_t count = 0;
-    const Range own = add_window(inputs, all, count);
+    const Range own =
+        add_window(inputs, all, count, window == &inputs.training ? request.lanes : 0);
     if (count == 0 && !all.empty()) {
       throw InputError(
           fmt::format("{}: no row of a {} window {}", data_.name(),
@@ -85,10 +104,10 @@ LabelledRows::LabelledRows(const LearnerInputs& inputs, const RowRequest& reques
 
 /// Adds this rank's share of the rows that are kept, and returns it. `count` is their number.
 Range LabelledRows::add_window(const LearnerInputs& inputs, std::span<const SymbolRows> all,
-                               std::int64_t& count) {
+                               std::int64_t& count, int lanes) {
   const World& world = inputs.backend.world;
   count = count_rows(all);
-  Range own = shard(count, world.size(), world.rank());
+  Range own = share_of_rows(world, count, lanes);
   Range span = own;
   const bool is_relative = inputs.settings.label.is_relative();
   const auto read_labels = [&](std::span<const SymbolRows> parts) {
@@ -107,7 +126,7 @@ Range LabelledRows::add_window(const LearnerInputs& inputs, std::span<const Symb
       if (!is_missing(labels[i])) kept.push_back(i);
     }
     std::erase_if(labels, is_missing);
-    own = shard(count = std::ssize(kept), world.size(), world.rank());
+    own = share_of_rows(world, count = std::ssize(kept), lanes);
     labels = std::vector(labels.begin() + own.begin, labels.begin() + own.end);
     kept = std::vector(kept.begin() + own.begin, kept.begin() + own.end);
     span = kept.empty() ? Range() : Range{kept.front(), kept.back() + 1};
@@ -150,6 +169,8 @@ SharedArray<float> LabelledRows::read(Range rows, RowSource::Pass pass) {
   SharedArray<float> whole;  // Where the rows lie together in the file.
   std::vector<float> gathered;
   std::uint64_t digest = 0;
+  const bool hashes =
+      pass == RowSource::Pass::kSurvey && surveyed_.fetch_add(rows.size()) < source_.count;
   for (std::int64_t row = rows.begin; row < rows.end;) {
     // Where many rows are left out, no read is longer than all that are wanted.
     std::int64_t position = position_of(row);
@@ -164,8 +185,7 @@ SharedArray<float> LabelledRows::read(Range rows, RowSource::Pass pass) {
         const std::int64_t offset = position_of(row) - position;
         const std::span own = values.subspan(offset * columns, columns);
         if (!is_whole) gathered.insert(gathered.end(), own.begin(), own.end());
-        if (pass == RowSource::Pass::kSurvey)
-          digest += digest_of(row, part.rows.begin + offset, own);
+        if (hashes) digest += digest_of(row, part.rows.begin + offset, own);
       }
       position += part.rows.size();
     }
@@ -179,6 +199,60 @@ std::uint64_t LabelledRows::digest_of(std::int64_t row, std::int64_t row_in_file
   const std::array target{targets_.labels[row], targets_.is_weighted ? targets_.weights[row] : 1};
   return hash_bytes(std::as_bytes(values),
                     hash_bytes(std::as_bytes(std::span(target)), row_in_file));
+}
+
+LabelMoments LabelledRows::moments(const World& world) const {
+  const auto sums_about = [&](double centre) {
+    const auto terms = [&](std::size_t row) {
+      const double gap = targets_.labels[row] - centre;
+      const double own = std::cmp_less(row, source_.training.size()) ? weight(row) : 0;
+      return [all = std::array{own, weight(row) - own, own * gap, own * gap * gap}](std::size_t i) {
+        return all[i];
+      };
+    };
+    return exact_sums(world, source_.count, 4, terms, threads_);
+  };
+  const std::vector<double> sums = sums_about(0);
+  if (sums[0] == 0) throw InputError("/weights: all the training rows have a weight of 0");
+  const double mean = sums[2] / sums[0];
+  const double deviation = std::sqrt(sums_about(mean)[3] / sums[0]);
+  return {mean, deviation > 0 ? deviation : 1, {sums[0], sums[1]}};
+}
+
+const RobustScaling& LabelledRows::scaling(const World& world) {
+  if (scaling_) return *scaling_;
+  const std::int64_t columns = source_.columns;
+  const std::int64_t stride = scaling_stride(source_.all_training, source_.columns);
+  // Which row of each stride is taken is random, so that the sample follows no period of the bars.
+  std::vector<std::int64_t> taken;
+  for (std::int64_t i = source_.training.begin / stride; i * stride < source_.training.end; ++i) {
+    const std::int64_t row =
+        i * stride + uniform_below(random_words(0, Purpose::kCutSample, i, 0)[0], stride);
+    if (source_.training.contains(row)) taken.push_back(row - source_.training.begin);
+  }
+  std::vector<float> sample(taken.size() * columns);
+  const auto take = [&](int, Range rows, std::span<const float> values) {
+    for (auto row = std::ranges::lower_bound(taken, rows.begin);
+         row != taken.end() && *row < rows.end; ++row)
+      std::copy_n(&values[(*row - rows.begin) * columns], columns,
+                  &sample[(row - taken.begin()) * columns]);
+  };
+  reading_seconds_ +=
+      source_.each_piece(threads_, {0, source_.count}, RowSource::Pass::kSurvey, take);
+  sample = world.gather(std::move(sample));
+  RobustScaling& fitted = scaling_.emplace(RobustScaling::fit(sample, source_.columns, threads_));
+  world.broadcast(fitted.median);
+  world.broadcast(fitted.scale);
+  return fitted;
+}
+
+std::shared_ptr<LabelledRows> rows_for(const LearnerInputs& inputs, const RowRequest& request) {
+  return inputs.rows ? inputs.rows : std::make_shared<LabelledRows>(inputs, request);
+}
+
+std::size_t scaling_memory(const Workload& work) {
+  const auto rows = static_cast<std::int64_t>(work.training);
+  return 2 * work.row_bytes() * (rows / scaling_stride(rows, work.features));
 }
 
 }  // namespace lockstep

@@ -7,4 +7,11 @@ std::string kind_of(const Snapshot& model) {
   return model.has("nodes") ? "forest" : "policy";
 }
 
+SettingValues choices_of(const Snapshot& model) {
+  const Snapshot folder = model.folder("choices");
+  SettingValues choices;
+  for (const auto& [name, array] : folder.arrays()) choices[name] = folder.text(name);
+  return choices;
+}
+
 }  // namespace lockstep

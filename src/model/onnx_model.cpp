@@ -60,4 +60,15 @@ std::string onnx_model(std::span<const Snapshot> models,
   return graph.serialise(notes);
 }
 
+std::string onnx_model(const Predictor& model, const std::map<std::string, std::string>& notes) {
+  OnnxGraph graph("forecaster");
+  graph.declare_input("features", model.features());
+  const char* link = model.loss() == Loss::kSoftmax    ? "Softmax"
+                     : model.loss() == Loss::kLogistic ? "Sigmoid"
+                                                       : "Identity";
+  graph.declare_output(graph.apply(link, {model.add_to(graph, "features")}, {}, "prediction"),
+                       OnnxGraph::Type::kFloat, model.outputs());
+  return graph.serialise(notes);
+}
+
 }  // namespace lockstep

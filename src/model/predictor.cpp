@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "lockstep/core/error.hpp"
+#include "lockstep/model/ensemble_predictor.hpp"
 #include "lockstep/model/forest_predictor.hpp"
+#include "lockstep/model/model.hpp"
+#include "lockstep/model/network_predictor.hpp"
 
 namespace lockstep {
 
@@ -35,7 +39,17 @@ std::vector<double> Predictor::signals(std::span<const float> predictions) const
 }
 
 SharedPredictor load_predictor(std::span<const Snapshot> models) {
-  return std::make_shared<ForestPredictor>(Forest::mean_of(models));
+  const std::string kind = kind_of(models[0]);
+  if (kind == "forest") return std::make_shared<ForestPredictor>(Forest::mean_of(models));
+  if (models.size() > 1) {
+    std::vector<EnsemblePredictor::Part> seeds;
+    for (const Snapshot& model : models)
+      seeds.push_back({load_predictor(model), 1 / static_cast<double>(models.size())});
+    return std::make_shared<EnsemblePredictor>(std::move(seeds));
+  }
+  if (kind == "network") return std::make_shared<NetworkPredictor>(models[0]);
+  if (kind == "blend") return std::make_shared<EnsemblePredictor>(models[0]);
+  throw InputError("a later Lockstep wrote this model, of the kind " + quote(kind));
 }
 
 }  // namespace lockstep

@@ -72,6 +72,11 @@ std::string test_heading(const Evaluation& evaluation) {
 std::string summary_text(const Summary& summary) {
   std::string out = progress_text(summary);
   if (!summary.is_scored) return out + "Not scored yet.\n";
+  if (const std::vector<SettingValues>& choices = summary.models.choices; !choices.empty()) {
+    out += fmt::format("Chosen on validation{}{}: {}\n",
+                       summary.folds() > 1 ? ", in the last fold" : "",
+                       choices.size() > 1 ? ", for the first seed" : "", settings_text(choices[0]));
+  }
   if (summary.models.gains) out += gains_text(*summary.models.gains);
   if (!summary.models.rules.empty()) out += rule_text(summary);
   out += test_heading(summary.evaluation);

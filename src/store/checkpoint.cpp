@@ -15,9 +15,8 @@ std::string RunState::fingerprint() const {
 bool RunState::is_finished() const {
   const auto patience = settings.find("early-stopping-rounds");
   const int rounds = patience != settings.end() ? std::stoi(patience->second) : 0;
-  const bool has_stalled =
-      rounds > 0 && chosen_iteration > 0 && iteration - chosen_iteration >= rounds;
-  return has_stalled || iteration >= std::stoi(settings.at("iterations"));
+  return has_converged || best.has_stalled(iteration, rounds) ||
+         iteration >= std::stoi(settings.at("iterations"));
 }
 
 Snapshot Checkpoint::arrays() const {
@@ -27,7 +26,10 @@ Snapshot Checkpoint::arrays() const {
                    {"data_digests", state.data_digests},
                    {"schedule_length", state.schedule_length},
                    {"iteration", state.iteration},
-                   {"chosen_iteration", state.chosen_iteration},
+                   {"converged", state.has_converged},
+                   {"chosen_iteration", state.best.iteration},
+                   {"chosen_merit", state.best.merit},
+                   {"recent_scores", state.best.recent},
                    {"chosen_verdict", to_json(state.chosen_score)}};
   Snapshot arrays;
   arrays.put("state", json_text(about, -1));
@@ -39,6 +41,7 @@ Snapshot Checkpoint::arrays() const {
 
 Checkpoint Checkpoint::from(const Snapshot& arrays) {
   const Json about = Json::parse(arrays.text("state"));
+  const ValidationScore score = score_from(about.at("chosen_verdict"));
   return {{.settings = about.at("settings"),
            .study_settings = about.at("study_settings"),
            .path = about.at("path"),
@@ -46,8 +49,10 @@ Checkpoint Checkpoint::from(const Snapshot& arrays) {
            .schedule_length = about.at("schedule_length"),
            .iteration = about.at("iteration"),
            .latest = arrays.folder("latest"),
-           .chosen_iteration = about.at("chosen_iteration"),
-           .chosen_score = score_from(about.at("chosen_verdict")),
+           .has_converged = about.value("converged", false),
+           .best = {about.at("chosen_iteration"), about.value("chosen_merit", score.score),
+                    about.value("recent_scores", std::vector<double>())},
+           .chosen_score = score,
            .chosen = arrays.folder("chosen")},
           arrays.folder("learner")};
 }

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/model/model.hpp"
 
 namespace lockstep {
 
@@ -89,8 +90,12 @@ SurrogateScores SurrogateScores::from(const Json& json) {
 }
 
 MemberResult MemberResult::of(const RunState& state) {
-  return {state.iteration, state.is_finished(), state.fingerprint(), state.path,
-          state.chosen.empty() ? state.iteration : state.chosen_iteration};
+  return {.iteration = state.iteration,
+          .is_finished = state.is_finished(),
+          .fingerprint = state.fingerprint(),
+          .path = state.path,
+          .chosen_iteration = state.chosen.empty() ? state.iteration : state.best.iteration,
+          .choices = choices_of(state.model_to_score())};
 }
 
 Json MemberResult::json() const {
@@ -103,6 +108,7 @@ Json MemberResult::json() const {
   json.update(validated_json(validated.empty() ? Validated() : validated[0]));
   for (std::size_t i = 1; i < validated.size(); ++i)
     json["other_ways"].push_back(validated_json(validated[i]));
+  if (!choices.empty()) json["choices"] = choices;
   json["diverged"] = has_diverged() ? Json(divergence) : Json();
   return json;
 }
@@ -114,6 +120,7 @@ MemberResult MemberResult::from(const Json& json) {
   for (const Json& other : json.value("other_ways", Json::array()))
     result.validated.push_back(validated_from(other));
   if (has(json, "diverged")) result.divergence = json.at("diverged");
+  result.choices = json.value("choices", SettingValues());
   return result;
 }
 

@@ -72,6 +72,7 @@ static void bind_fields(JsonFields& fields, ModelSummary& models) {
   fields.if_set("importance", models.gains);
   if (fields.reads()) models.rules = thresholds_from(fields.source());
   if (!fields.reads()) fields.written().update(thresholds_json(models.rules));
+  fields.if_set("choices", models.choices);
   fields.if_set("features", models.features);
   fields.if_set("label_reach", models.label_reach);
 }

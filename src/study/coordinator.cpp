@@ -150,11 +150,9 @@ Assignment Coordinator::take() {
       if (only_checks) continue;
       writers_.add(plan_.index_of(spec.member), 0, [this, spec, folder, iteration = reached[i]] {
         guarded([&] {
-          TrainSettings settings = plan_.settings_for(spec.member);
-          settings.iterations = spec.iterations;
           if (plan_.is_study()) {
             folder.tidy();
-            folder.write_configuration(stored_values(settings), Sync::kNo);
+            folder.write_configuration(stored_values(spec.settings(plan_)), Sync::kNo);
           }
           folder.rewind_to(iteration);
         });

@@ -118,6 +118,8 @@ void Dealer::fill_queue() {
     const bool sweeps_length = plan_.trials()[record.member.trial].contains("iterations");
     queue_.push_back({record.member, record.iterations, last,
                       sweeps_length ? plan_.iterations_of(record.member) : schedule_length_});
+    if (Member chosen = record.member; std::exchange(chosen.is_refit, false))
+      queue_.back().choices = records_[plan_.index_of(chosen)].result.choices;
     record.is_dealt = true;
     ++out_;
   }

@@ -62,9 +62,20 @@ std::vector<MemberReport> unpack_reports(const Snapshot& message) {
 
 }  // namespace
 
+TrainSettings MemberSpec::settings(const StudyPlan& plan) const {
+  TrainSettings own = plan.settings_for(member);
+  own.iterations = iterations;
+  if (!choices.empty()) assign_all(table_for(setting_table(own), own.algo), choices);
+  return own;
+}
+
 Snapshot Assignment::pack() const {
   Snapshot message;
-  message.put("members", members);
+  Json specs = Json::array();
+  for (const auto& [member, iterations, last, schedule_length, choices] : members)
+    specs.push_back({member.fold, member.trial, member.seed, member.is_refit, member.surrogate,
+                     iterations, last, schedule_length, choices});
+  message.put("members", json_text(specs, -1));
   message.put("outlook", std::array{outlook});
   for (std::size_t i = 0; i < checkpoints.size(); ++i)
     message.put_folder(std::to_string(i), checkpoints[i]);
@@ -72,8 +83,10 @@ Snapshot Assignment::pack() const {
 }
 
 Assignment Assignment::unpack(const Snapshot& message) {
-  Assignment assignment{
-      message.get<MemberSpec>("members"), {}, single<Outlook>(message, "outlook")};
+  Assignment assignment{.outlook = single<Outlook>(message, "outlook")};
+  for (const Json& spec : Json::parse(message.text("members")))
+    assignment.members.push_back(
+        {{spec[0], spec[1], spec[2], spec[3], spec[4]}, spec[5], spec[6], spec[7], spec[8]});
   for (std::size_t i = 0; i < assignment.members.size(); ++i)
     assignment.checkpoints.push_back(message.folder(std::to_string(i)));
   return assignment;

@@ -25,9 +25,8 @@ Training::Training(const Backend& backend, const StudyPlan& plan, const MemberSp
       data_(fold->data),
       plan_(plan),
       spec_(spec),
-      settings_(plan.settings_for(spec.member)),
+      settings_(spec.settings(plan)),
       fold_(std::move(fold)) {
-  settings_.iterations = spec.iterations;
   learner_ = settings_.algorithm().make({backend, data_, fold_->training, settings_.market,
                                          settings_.learn, fold_->validation, fold_->bars},
                                         fold_->prepared);
@@ -104,9 +103,9 @@ void Training::end_iteration() {
   }
   const int iteration = ++iterations_done_;
   if (iteration <= state_.iteration) return;
-  Step& step = steps_.emplace_back(Step{std::move(metrics)});
-  const bool is_due =
-      iteration % settings_.validate_every == 0 || iteration == state_.schedule_length;
+  Step& step = steps_.emplace_back(Step{std::move(metrics), learner_->has_converged()});
+  const bool is_due = iteration % settings_.validate_every == 0 ||
+                      iteration == state_.schedule_length || step.has_converged;
   if (is_due && fold_->validation.bars() > 0) step.validation = validate();
   if (settings_.checkpoint_every > 0 ? iteration % settings_.checkpoint_every == 0 : is_overdue_) {
     step.saved = learner_->save();
@@ -181,6 +180,7 @@ void Training::log_oldest() {
   Step step = std::move(steps_.front());
   steps_.pop_front();
   ++state_.iteration;
+  state_.has_converged = step.has_converged;
   // Times stay out of the line, so that it too is the same at any rank count.
   Json line{{"iteration", state_.iteration},
             {"steps", state_.iteration * learner_->steps_per_iteration()}};
@@ -188,10 +188,9 @@ void Training::log_oldest() {
   if (step.validation) {
     const ValidationScore score = await(*step.validation);
     line["validation"] = to_json(score.metrics);
-    if (state_.chosen_iteration == 0 || score.score > state_.chosen_score.score) {
-      std::tie(newly_chosen_, state_.chosen_iteration, state_.chosen_score) =
-          std::tie(step.validation->model, state_.iteration, score);
-    }
+    if (learner_->keeps_best()) state_.best = {};
+    if (state_.best.add(state_.iteration, score.score, settings_.early_stopping.window))
+      std::tie(newly_chosen_, state_.chosen_score) = std::tie(step.validation->model, score);
   }
   MemberReport& report = open_report();
   report.steps += learner_->steps_per_iteration();

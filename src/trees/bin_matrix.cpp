@@ -100,7 +100,7 @@ void Bins::pack(const RowSource& source, const Page& page, Buffer<std::byte>& by
     const Range rows{first, std::min<std::int64_t>(first + at_once, page.rows)};
     const Range wanted{page.first_row + rows.begin, page.first_row + rows.end};
     const Stopwatch reading;
-    std::ignore = source.each_piece(device_.threads(), wanted, RowSource::Pass::kBinning,
+    std::ignore = source.each_piece(device_.threads(), wanted, RowSource::Pass::kUse,
                                     [&](int, Range piece, std::span<const float> read) {
                                       std::ranges::copy(
                                           std::as_bytes(read),
@@ -143,7 +143,7 @@ void Bins::build_sparse(const RowSource& source, const Cuts& cuts) {
     const Stopwatch reading;
     const SharedArray<float> values = source.read(
         {row, std::min<std::int64_t>(row + rows_in_a_piece(source.columns), source.count)},
-        RowSource::Pass::kBinning);
+        RowSource::Pass::kUse);
     reading_seconds_ += reading.seconds();
     for (std::size_t at = 0; at < values.size(); at += source.columns) {
       page.add(values.subspan(at, source.columns), cuts);

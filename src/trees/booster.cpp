@@ -65,6 +65,7 @@ Booster::Booster(const Backend& backend, const RowSource& source, const Cuts& cu
     : backend_(backend),
       forest_{targets.loss},
       all_rows_(static_cast<std::int64_t>(backend.world.sum(source.count))),
+      training_(source.training),
       total_weights_(sum_weights(backend, source, targets)),
       labels_(*backend.device, targets.labels, "rows"),
       weights_(*backend.device, targets.weights, "rows"),
@@ -135,6 +136,13 @@ void Booster::differentiate() {
   }
 }
 
+std::vector<float> Booster::validation_margins() const {
+  std::vector<float> values(rows_.count - rows_.training);
+  backend_.device->copy(std::as_writable_bytes(std::span(values)),
+                        std::as_bytes(margins_of(0).last(values.size())));
+  return values;
+}
+
 Snapshot Booster::save() const {
   Snapshot saved;
   saved.put_folder("forest", forest_.snapshot());
@@ -153,9 +161,11 @@ void Booster::restore(const Snapshot& saved) {
   forest_ = Forest::from(saved.folder("forest"));
   std::vector<float> margins;
   for (int output = 0; output < rows_.outputs; ++output) {
-    for (const char* part : {"training", "validation"}) {
+    for (const std::string_view part : {"training", "validation"}) {
       const std::vector<float> all = saved.get<float>(fmt::format("{}/{}", part, output));
-      const Range own = shard(std::ssize(all), backend_.world.size(), backend_.world.rank());
+      const Range own = part == "training"
+                            ? training_
+                            : shard(std::ssize(all), backend_.world.size(), backend_.world.rank());
       margins.insert(margins.end(), all.begin() + own.begin, all.begin() + own.end);
     }
   }

@@ -57,7 +57,7 @@ TEST(Labels, RowsWhoseLabelLeavesTheirWindowArePurged) {
   ASSERT_EQ(rows.source().count, 231 + 95);
   EXPECT_NEAR(rows.targets().labels[230], 1e4 * (bars[299].close / bars[294].close - 1), 1e-3);
   EXPECT_NEAR(rows.targets().labels[231], 1e4 * (bars[305].close / bars[300].close - 1), 1e-3);
-  EXPECT_TRUE(std::ranges::equal(rows.source().read({231, 232}, RowSource::Pass::kBinning),
+  EXPECT_TRUE(std::ranges::equal(rows.source().read({231, 232}, RowSource::Pass::kUse),
                                  field.data.features({300, 301})));
   EXPECT_EQ(rows_for({"barrier"}).source().count, 206 + 70);
 }

@@ -10,6 +10,7 @@
 #include "lockstep/features/sets.hpp"
 #include "lockstep/import/settings.hpp"
 #include "lockstep/learn/algorithms.hpp"
+#include "lockstep/learn/early_stopping.hpp"
 #include "lockstep/learn/settings.hpp"
 #include "lockstep/market/settings.hpp"
 #include "lockstep/market/synth.hpp"
@@ -24,7 +25,7 @@ struct TrainSettings {
   int iterations = 100;
   int validate_every = 5;
   int checkpoint_every = 0;
-  int early_stopping_rounds = 0;
+  EarlyStoppingSettings early_stopping;
   int stop_after = 0;
   int seeds = 1;
   std::string sweep;
@@ -101,6 +102,7 @@ struct PredictSettings {
 
 struct ExportSettings {
   std::string output;
+  std::string format = "auto";
   bool named_features = false;
 };
 

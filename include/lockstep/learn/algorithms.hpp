@@ -59,6 +59,7 @@ struct Algorithm {
   /// The defaults that differ from those of the settings' fields, on bars and on a plain table.
   SettingValues on_bars = {};
   SettingValues on_tables = {};
+  bool is_iterative = true;  ///< False for a model that is solved in one step.
 
   [[nodiscard]] bool gives_predictions() const { return output == Output::kPredictions; }
 };

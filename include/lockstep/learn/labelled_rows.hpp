@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include <optional>
+#include "lockstep/data/robust_scaling.hpp"
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/model/rows.hpp"
 #include "lockstep/trees/booster.hpp"
@@ -13,6 +15,15 @@ struct RowRequest {
   Loss loss = Loss::kSquaredError;
   int classes = 0;               ///< For softmax; 0 for as many as the labels show.
   std::string categorical = {};  ///< Names or numbers of columns, with commas between.
+  /// Each rank gets whole lanes of the training rows; with 0, an even share of the rows.
+  int lanes = 0;
+};
+
+/// Figures of the labels and weights, over all ranks.
+struct LabelMoments {
+  double mean = 0;       ///< Of the training labels, weighted.
+  double deviation = 1;  ///< Of the training labels, weighted; 1 where they are all equal.
+  std::array<double, 2> weights{};  ///< Their sum in training, and in validation.
 };
 
 /// The host memory that LabelledRows takes, to which a forecaster adds its own.
@@ -30,6 +41,14 @@ class LabelledRows {
   [[nodiscard]] const RowSource& source() const { return source_; }
   [[nodiscard]] const Targets& targets() const { return targets_; }
   [[nodiscard]] std::span<const int> categorical() const { return categorical_; }
+  /// The weight of one of this rank's rows.
+  [[nodiscard]] double weight(std::size_t row) const {
+    return targets_.is_weighted ? targets_.weights[row] : 1;
+  }
+  /// All ranks must call it together.
+  [[nodiscard]] LabelMoments moments(const World& world) const;
+  /// Fitted to a sample of the training rows at the first call, which all ranks must make together.
+  const RobustScaling& scaling(const World& world);
   /// A hash of this rank's rows, once they have been read in a survey.
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   /// The seconds that it took to make the labels.
@@ -37,7 +56,7 @@ class LabelledRows {
 
  private:
   Range add_window(const LearnerInputs& inputs, std::span<const SymbolRows> all,
-                   std::int64_t& count);
+                   std::int64_t& count, int lanes);
   void count_outputs(const LearnerInputs& inputs);
   [[nodiscard]] SharedArray<float> read(Range rows, RowSource::Pass pass);
   [[nodiscard]] std::uint64_t digest_of(std::int64_t row, std::int64_t row_in_file,
@@ -55,8 +74,16 @@ class LabelledRows {
   std::vector<std::int32_t> kept_;
   RowSource source_;
   Targets targets_;
+  std::optional<RobustScaling> scaling_;
   std::atomic<std::uint64_t> digest_ = 0;
+  std::atomic<std::int64_t> surveyed_ = 0;  ///< Only the first survey of the rows is hashed.
   double reading_seconds_ = 0;
 };
+
+/// The rows that `inputs` bring, or else new ones.
+std::shared_ptr<LabelledRows> rows_for(const LearnerInputs& inputs, const RowRequest& request);
+
+/// The bytes that fitting `LabelledRows::scaling` takes.
+std::size_t scaling_memory(const Workload& work);
 
 }  // namespace lockstep

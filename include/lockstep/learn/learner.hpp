@@ -18,6 +18,8 @@
 
 namespace lockstep {
 
+class LabelledRows;
+
 /// What the members that learn from the same rows have in common. It is made once, and never
 /// changes.
 class TrainingData {
@@ -51,6 +53,12 @@ class Learner {
   /// It may throw Diverged.
   virtual Metrics end_iteration() = 0;
 
+  /// True once further iterations would change nothing.
+  [[nodiscard]] virtual bool has_converged() const { return false; }
+  /// True where it keeps the best on validation by itself, so that its latest model is the one to
+  /// use.
+  [[nodiscard]] virtual bool keeps_best() const { return false; }
+
   /// Gives the present model, however far training has gone on by then.
   [[nodiscard]] virtual std::function<Snapshot()> keep_model() const = 0;
   [[nodiscard]] Snapshot model() const { return keep_model()(); }
@@ -58,6 +66,9 @@ class Learner {
   [[nodiscard]] virtual std::optional<ValidationScore> validation_loss() const {
     return std::nullopt;
   }
+
+  /// A forecaster's present predictions for this rank's validation rows.
+  [[nodiscard]] virtual std::vector<float> validation_predictions() const { return {}; }
 
   /// All that later iterations depend on, in a form that no rank count shows in. It is complete on
   /// the root alone.
@@ -74,8 +85,10 @@ struct LearnerInputs {
   const LearnSettings& settings;
   Window validation = {};
   Residence bars = Residence::kDevice;  ///< An agent's.
-  bool has_room =
-      false;  ///< The device is far from full, so the data need not wait to see what is left.
+  /// The device is far from full, so the data need not wait to see what is left.
+  bool has_room = false;
+  /// Set where several forecasters share their rows.
+  std::shared_ptr<LabelledRows> rows = {};
 };
 
 using SharedData = std::shared_ptr<const TrainingData>;

@@ -19,6 +19,9 @@ class ForestPredictor final : public Predictor {
   }
   [[nodiscard]] std::vector<float> swap_effects(std::span<const float> row,
                                                 std::span<const float> other) const override;
+  /// SHAP values, as XGBoost's `pred_contribs` gives them.
+  [[nodiscard]] std::vector<double> contributions(std::span<const float> rows) const override;
+  std::string add_to(OnnxGraph& graph, const std::string& rows) const override;
 
  private:
   Forest forest_;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lockstep/core/snapshot.hpp"
+#include "lockstep/core/text.hpp"
 #include "lockstep/data/dataset.hpp"
 
 namespace lockstep {
@@ -14,7 +15,7 @@ enum class Output {
   kPredictions,  ///< A forecast, which a rule or a portfolio turns into positions.
 };
 
-/// "policy" or "forest". A model that names no kind is known by its arrays.
+/// "policy", "forest", "network" or "blend". A model that names no kind is known by its arrays.
 std::string kind_of(const Snapshot& model);
 
 inline Output output_of(const Snapshot& model) {
@@ -25,5 +26,12 @@ inline Output output_of(const Snapshot& model) {
 inline Missing missing_values_for(Output output) {
   return output == Output::kOrders ? Missing::kRefused : Missing::kAllowed;
 }
+
+/// Records a setting that was left open, with the value that validation chose for this model. A
+/// refit, which has no validation, is given those values.
+inline void add_choice(Snapshot& model, const std::string& name, std::string value) {
+  model.put("choices/" + name, std::move(value));
+}
+SettingValues choices_of(const Snapshot& model);
 
 }  // namespace lockstep

@@ -5,6 +5,7 @@
 
 #include <map>
 #include "lockstep/core/snapshot.hpp"
+#include "lockstep/model/predictor.hpp"
 
 namespace lockstep {
 
@@ -14,5 +15,9 @@ namespace lockstep {
 /// metadata.
 std::string onnx_model(std::span<const Snapshot> models,
                        const std::map<std::string, std::string>& notes);
+
+/// A forecaster as an ONNX file. Its input "features" is [rows, features], as a data set has them,
+/// and its output "prediction" is [rows, outputs]. The notes are its metadata.
+std::string onnx_model(const Predictor& model, const std::map<std::string, std::string>& notes);
 
 }  // namespace lockstep

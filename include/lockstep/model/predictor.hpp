@@ -9,6 +9,8 @@
 
 namespace lockstep {
 
+class OnnxGraph;
+
 /// A trained model that gives predictions, on the CPU whatever device trained it. Any thread may
 /// call it. Rows hold the features as a data set has them, and no row's result depends on another.
 class Predictor {
@@ -35,6 +37,11 @@ class Predictor {
   /// from `other`.
   [[nodiscard]] virtual std::vector<float> swap_effects(std::span<const float> row,
                                                         std::span<const float> other) const = 0;
+  /// By [row][output][feature, and last the base]: terms that sum to the margin. The base is the
+  /// same for every row.
+  [[nodiscard]] virtual std::vector<double> contributions(std::span<const float> rows) const = 0;
+  /// Adds the operators that take the value named `rows` to the margins, and returns their name.
+  virtual std::string add_to(OnnxGraph& graph, const std::string& rows) const = 0;
 };
 
 using SharedPredictor = std::shared_ptr<const Predictor>;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "lockstep/config/setting.hpp"
+#include "lockstep/learn/early_stopping.hpp"
 #include "lockstep/learn/learner.hpp"
 #include "lockstep/store/archive.hpp"
 
@@ -21,7 +22,8 @@ struct RunState {
   int iteration = 0;                            ///< Those that are done.
   Snapshot latest;
 
-  int chosen_iteration = 0;
+  bool has_converged = false;
+  BestIteration best;
   ValidationScore chosen_score;
   Snapshot chosen;  ///< The best model on validation; empty before the first.
 

@@ -68,6 +68,8 @@ struct MemberResult {
   std::vector<Validated> validated;  ///< For each of the study's variants of trading.
   std::string divergence;            ///< What went wrong in the iteration after `iteration`.
 
+  SettingValues choices;  ///< What validation chose for the model to score, beside its iteration.
+
   /// Not yet scored.
   static MemberResult of(const RunState& state);
   [[nodiscard]] bool has_diverged() const { return !divergence.empty(); }

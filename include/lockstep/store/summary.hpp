@@ -22,7 +22,10 @@ struct FeatureScore {
 struct ModelSummary {
   /// The features that trees split on, the largest gain first. None for other models.
   std::optional<std::vector<FeatureScore>> gains;
-  std::vector<SignalRule> rules;      ///< By seed, where predictions trade separate accounts.
+  std::vector<SignalRule> rules;  ///< By seed, where predictions trade separate accounts.
+  /// By seed: the settings that were left open, as validation chose them. Empty where there are
+  /// none.
+  std::vector<SettingValues> choices;
   std::vector<std::string> features;  ///< Empty where the models take all of the data set's.
   std::int64_t label_reach = 0;       ///< The bars ahead that stored labels have seen.
 };

@@ -9,15 +9,19 @@
 
 #include "lockstep/cluster/mailbox.hpp"
 #include "lockstep/store/manifest.hpp"
+#include "lockstep/study/study_plan.hpp"
 
 namespace lockstep {
 
 /// What to do with one member.
 struct MemberSpec {
   Member member;
-  int iterations = 0;       ///< After which it is finished.
-  int last = 0;             ///< Where --stop-after stops it, if that is earlier.
-  int schedule_length = 0;  ///< Unless its checkpoint has one.
+  int iterations = 0;          ///< After which it is finished.
+  int last = 0;                ///< Where --stop-after stops it, if that is earlier.
+  int schedule_length = 0;     ///< Unless its checkpoint has one.
+  SettingValues choices = {};  ///< A refit's: what validation chose for the member that it repeats.
+
+  [[nodiscard]] TrainSettings settings(const StudyPlan& plan) const;
 };
 
 /// Members to train together.

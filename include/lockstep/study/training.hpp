@@ -53,6 +53,7 @@ class Training {
   /// An iteration that is done, and waits for its validation before it is logged.
   struct Step {
     Metrics metrics;
+    bool has_converged = false;
     std::optional<PendingValidation> validation;
     Snapshot model;                 ///< With a checkpoint.
     std::optional<Snapshot> saved;  ///< With a checkpoint.

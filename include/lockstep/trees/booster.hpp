@@ -30,6 +30,9 @@ class Booster {
   /// The forest's weighted mean loss in training, and in validation.
   [[nodiscard]] const std::array<double, 2>& losses() const { return losses_; }
 
+  /// The first output's margins for this rank's validation rows.
+  [[nodiscard]] std::vector<float> validation_margins() const;
+
   /// Complete on the root alone.
   [[nodiscard]] Snapshot save() const;
   void restore(const Snapshot& saved);
@@ -41,6 +44,7 @@ class Booster {
   const Backend& backend_;
   Forest forest_;
   std::int64_t all_rows_;
+  Range training_;                     ///< This rank's share of all ranks' training rows.
   std::vector<double> total_weights_;  ///< In training, and in validation.
   Buffer<float> labels_;
   Buffer<float> weights_;

@@ -1,4 +1,5 @@
-// The rows that trees learn from, as they come from a file: a piece at a time, in several threads.
+// The rows that a forecaster learns from, as they come from a file: a piece at a time, in several
+// threads.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +20,8 @@ int rows_in_a_piece(int columns);
 /// A rank's rows: its share of the training rows, and after them its share of the validation rows,
 /// which trees are applied to and never learn from.
 struct RowSource {
-  /// Each row is read once to find the cuts, and once more to bin it.
-  enum class Pass { kSurvey, kBinning };
+  /// Each row is read once to find the cuts or the scaling, and once more to bin or to scale it.
+  enum class Pass { kSurvey, kUse };
   using UsePiece = std::function<void(int thread, Range rows, std::span<const float> values)>;
 
   int columns = 0;

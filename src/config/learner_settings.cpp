@@ -117,6 +117,12 @@ SettingGroup tree_settings(TreeSettings& s) {
     {"gbdt"}};
 }
 
+
+SettingGroup ridge_settings(RidgeSettings& s) {
+  return {"Ridge regression", {
+    {"lambda", &s.lambda, "L2 penalty on the coefficients, as scikit-learn's alpha; by default chosen on validation", {0, 1e60}}},
+    {"ridge"}};
+}
 // clang-format on
 
 }  // namespace
@@ -125,7 +131,9 @@ SettingTable learner_settings(TrainSettings& settings) {
   LearnSettings& learn = settings.learn;
   return {label_settings(learn.label),
           signal_settings(settings.signal),
-          stopping_settings(settings.early_stopping), tree_settings(learn.trees),
+          stopping_settings(settings.early_stopping),
+          tree_settings(learn.trees),
+          ridge_settings(learn.ridge),
           agent_settings(learn.agent, learn.network),
           shaping_settings(learn.shaping),
           ppo_settings(learn.ppo),

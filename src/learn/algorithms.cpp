@@ -10,9 +10,11 @@ namespace lockstep {
 Algorithm ppo_algorithm();
 Algorithm dqn_algorithm();
 Algorithm gbdt_algorithm();
+Algorithm ridge_algorithm();
 
 const std::vector<Algorithm>& algorithms() {
-  static const std::vector all{ppo_algorithm(), dqn_algorithm(), gbdt_algorithm()};
+  static const std::vector all{ppo_algorithm(), dqn_algorithm(), gbdt_algorithm(),
+                               ridge_algorithm()};
   return all;
 }
 

@@ -49,6 +49,10 @@ struct ShapingSettings {
   double curiosity = 0;
 };
 
+struct RidgeSettings {
+  std::optional<double> lambda;  ///< None for validation to choose.
+};
+
 struct LearnSettings {
   std::int64_t seed = 1;
   AgentSettings agent;
@@ -58,6 +62,7 @@ struct LearnSettings {
   DqnSettings dqn;
   LabelSettings label;
   TreeSettings trees;
+  RidgeSettings ridge;
 };
 
 /// A value that moves in a straight line from `first` to `first * final_share`.

@@ -24,7 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def keyword_of(name: str) -> str:
-    return name.replace("-", "_") + "_" * keyword.iskeyword(name)
+    return name.replace("-", "_").replace(".", "_") + "_" * keyword.iskeyword(name)
 
 
 def find_settings(command: str, keywords: Iterable[str], own: Iterable[str]) -> dict[str, Setting]:

@@ -51,6 +51,7 @@ void Backtest::prepare(BacktestSettings& settings, Dataset& data, int threads) {
   MarketSettings& market = settings.market;
   check_year_is_known(data, settings.bars_per_year);
   check_portfolio(market, data);
+  std::ignore = market.fill_in(data);
   market.bars_per_year = settings.bars_per_year;
   std::vector<std::string> warnings;
   market.tables = std::make_shared<SymbolTables>(
@@ -75,7 +76,7 @@ std::string Backtest::finish(const SettingValues& settings, bool as_json) {
   warn(leaks_.warnings());
   Summary summary{
       .algo = settings.at("algo"),
-      .market = MarketSummary::of(market_),
+      .market = MarketSummary::of(market_, &data_),
       .is_scored = true,
       .closes_only = data_.prices() == Prices::kCloses,
       .evaluation = Evaluation::of(ledger_, data_, leaks_, contents_.first_seed, threads_),

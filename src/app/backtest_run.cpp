@@ -110,8 +110,8 @@ std::string backtest_run(const RunFolder& run, const SettingValues& given) {
     const Dataset own = model.select(data, fold);
     check_clock(own, variant.market.portfolio.kind().clock);
     const MarketData market_data(own, window, variant.market);
-    backtest.add({market_data, decide_all(market_data, fold.members, threads), variant.horizon(),
-                  model.seen_in(data, fold)});
+    backtest.add({market_data, decide_all(market_data, fold.members, threads),
+                  variant.label.horizon, model.seen_in(data, fold)});
   }
   std::tie(newest.market, newest.data) = std::tie(settings.market, data.name());
   return backtest.finish(stored_values(newest), settings.json);

@@ -209,14 +209,13 @@ std::string backtest_signals(const SettingValues& given) {
   }
   Backtest backtest(settings.output, data, {.has_weights = portfolio.kind().sets_weights()},
                     std::move(leaks), threads);
-  const int horizon =
-      settings.horizon > 0
-          ? settings.horizon
-          : default_horizon(portfolio, settings.bars_per_year.value_or(bars_per_year_of(data)));
+  const int horizon = settings.horizon > 0
+                          ? settings.horizon
+                          : default_horizon(portfolio, PanelSize::of(data, settings.bars_per_year));
   for (std::size_t i = 0; i < folds.size(); ++i) {
     const Decisions decisions = decisions_in(markets[i], file, folds[i].number);
     if (i + 1 == folds.size()) file = {};
-    backtest.add({markets[i], {&decisions, 1}, {horizon}});
+    backtest.add({markets[i], {&decisions, 1}, horizon});
   }
   return backtest.finish(values_of(settings), settings.json);
 }

@@ -18,6 +18,7 @@ Json trading_rule(const TrainSettings& settings, std::span<const Snapshot> membe
   if (!settings.trades()) return nullptr;
   const MarketSettings& market = settings.market;
   Json rule{{"portfolio", portfolio_json(market.portfolio)},
+            {"fill", market.fill},
             {"min_trade", market.min_trade},
             {"long_only", market.long_only},
             {"barrier_exits", market.barrier_exits}};

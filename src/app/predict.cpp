@@ -7,6 +7,7 @@
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/eval/accounting.hpp"
+#include "lockstep/eval/explanation.hpp"
 #include "lockstep/import/symbol_files.hpp"
 #include "lockstep/model/rows.hpp"
 #include "lockstep/report/prediction_csv.hpp"
@@ -25,10 +26,14 @@ class Prediction {
     if (trained.algorithm().gives_predictions()) predictor_ = load_predictor(deployment.members);
     const bool is_table =
         trained.learn.label.is_column() && data_.prices() == Prices::kNone && !settings.position;
-    if (!trained.trades() || is_table) return;
-    trading_ = accounting_of(deployment.market)
-                   .columns(deployment, {settings.last, settings.position, settings.scores});
-    if (settings.last) deployment.check_newest_bars();
+    const bool is_traded = trained.trades() && !is_table;
+    if (is_traded)
+      columns_.push_back(
+          accounting_of(deployment.market)
+              .columns(deployment, {settings.last, settings.position, settings.scores}));
+    if (is_traded && settings.last) deployment.check_newest_bars();
+    if (settings.explain)
+      columns_.push_back(explanation_columns(deployment, is_traded, settings.last));
   }
 
   void write(std::ostream& out) const {
@@ -36,7 +41,7 @@ class Prediction {
     for (int symbol = 0; symbol < std::ssize(data_.symbols()); ++symbol) {
       Range rows = data_.symbols()[symbol].rows;
       if (only_last_) rows.begin = rows.end - 1;
-      if (trading_) trading_->begin_symbol(symbol);
+      for (const auto& some : columns_) some->begin_symbol(symbol);
       for (const RowBlock& block : deployment_.blocks_of(symbol, rows)) write_block(out, block);
     }
   }
@@ -46,7 +51,8 @@ class Prediction {
     std::vector<std::string> all{data_.has_time() ? "time" : "row", "symbol", "seen"};
     for (int k = 0; predictor_ && k < predictor_->outputs(); ++k)
       all.push_back(predictor_->outputs() > 1 ? fmt::format("prediction_{}", k) : "prediction");
-    if (trading_) std::ranges::copy(trading_->titles(), std::back_inserter(all));
+    for (const auto& some : columns_)
+      std::ranges::transform(some->titles(), std::back_inserter(all), csv_field);
     return all;
   }
 
@@ -69,7 +75,7 @@ class Prediction {
            const float value : predict_rows(data_, block.rows, *predictor_, deployment_.threads))
         rows[i++ / predictor_->outputs()].emplace_back(value);
     }
-    if (trading_) trading_->add_block(block, rows);
+    for (const auto& some : columns_) some->add_block(block, rows);
     for (std::int64_t row = 0; row < block.rows.size(); ++row)
       write_prediction_row(
           out,
@@ -81,8 +87,8 @@ class Prediction {
   const Dataset& data_;
   bool only_last_;
   Range seen_;
-  SharedPredictor predictor_;                ///< Null for a model that gives orders.
-  std::unique_ptr<TradingColumns> trading_;  ///< Null for a plain table.
+  SharedPredictor predictor_;  ///< Null for a model that gives orders.
+  std::vector<std::unique_ptr<PredictionColumns>> columns_;
 };
 
 std::vector<LiveOrder> orders_now(const Deployment& deployment, const TrainSettings& trained,
@@ -119,6 +125,11 @@ void predict(const RunFolder& run, const PredictSettings& settings) {
   const StoredModel model = run.model();
   const StoredModel::Fold& fold = model.folds.back();
   const TrainSettings trained = model.settings_in(fold);
+  if (settings.explain && !trained.algorithm().gives_predictions())
+    throw InputError(
+        fmt::format("--explain divides a prediction among its features, and {} gives orders; its "
+                    "report has each feature's permutation importance",
+                    trained.algo));
   const Deployment deployment(
       model.select(model.open(settings.data, settings.bars, settings.formats), fold),
       trained.market, fold.members, fold.first_decision);

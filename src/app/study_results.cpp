@@ -96,7 +96,7 @@ std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome,
   return models;
 }
 
-void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data, Horizon horizon,
+void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data, int horizon,
                          FoldSummary& fold) {
   if (!ledger_files_) {
     const LedgerFiles::Contents contents{settings_.learn.seed,
@@ -161,7 +161,7 @@ void StudyResults::add_fold(FoldOutcome outcome) {
   const SharedPredictor predictor = models.empty() ? nullptr : load_predictor(models);
   FoldSummary fold = describe(outcome);
   if (split.test.bars() > 0 && settings_.trades())
-    trade(outcome, market_data, chosen.trading().horizon(), fold);
+    trade(outcome, market_data, chosen.learn.label.horizon, fold);
   if (split.test.bars() > 0 && !table_splits_.empty())
     answer(data, models, table_splits_[outcome.fold].test, fold);
   permute(outcome, market_data, chosen, predictor.get());
@@ -186,7 +186,7 @@ void StudyResults::add_fold(FoldOutcome outcome) {
   if (data.feature_count() < data_.feature_count()) fold.models.features = data.feature_names();
   if (chosen.learn.label.is_stored()) fold.models.label_reach = data.label_reach();
   folds_.push_back(std::move(fold));
-  if (settings_.trades()) market_ = MarketSummary::of(chosen.market);
+  if (settings_.trades()) market_ = MarketSummary::of(chosen.market, &data_);
 }
 
 void StudyResults::add_scores(Summary& summary) const {

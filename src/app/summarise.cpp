@@ -16,7 +16,7 @@ Summary summarise_members(const StudyPlan& plan, std::span<const Dealer::Record>
   TrainingSummary& training = summary.training.emplace(
       TrainingSummary{kVersion, first.iteration, settings.iterations, first.is_finished,
                       first.fingerprint, first.path, first.chosen_iteration});
-  if (settings.trades()) summary.market = MarketSummary::of(settings.market);
+  if (settings.trades()) summary.market = MarketSummary::of(settings.market, nullptr);
   if (plan.variant_count() > 1 || plan.is_study())
     std::tie(training.folds, training.trials, training.seeds) =
         std::tuple(plan.folds(), plan.trial_count() * plan.variant_count(), plan.seeds());

@@ -11,6 +11,7 @@
 #include "lockstep/report/progress.hpp"
 #include "lockstep/report/summary_text.hpp"
 #include "lockstep/store/run_lock.hpp"
+#include "lockstep/study/earlier_release.hpp"
 
 namespace lockstep {
 namespace {
@@ -179,6 +180,33 @@ Summary conclude(const World& world, Study& study, Job* job) {
   return summary;
 }
 
+/// For a run under an earlier release's rules. Returns its summary if it has nothing more to train.
+std::optional<Summary> keep_or_start_again(Study& study, const SettingValues& stored) {
+  const TrainSettings& settings = study.plan().settings();
+  check_same_bars(study.plan(), study.data(), study.splits(), study.backend().device->threads());
+  const auto deciding_results = [](const TrainSettings& all) {
+    SettingValues values = stored_values(all);
+    for (const char* name : {"data", "costs", "groups", "device", "kernels", "checkpoint-every"})
+      values.erase(name);
+    return values;
+  };
+  const Summary summary = Summary::from(RunFolder(settings.out).summary().value_or(Json::object()));
+  if (summary.training && summary.training->is_finished &&
+      deciding_results(settings) == deciding_results(settings_of(stored))) {
+    warn(std::array{fmt::format(
+        "{} is finished, under the labels and fills of Lockstep {}, so its results stay as they "
+        "are; `backtest --window test` trades it by today's rules, and --overwrite trains it again",
+        settings.out, summary.training->version)});
+    return summary;
+  }
+  warn(std::array{fmt::format(
+      "{} began under an earlier release's labels and fills, which CHANGELOG.md describes, so its "
+      "models are trained again; the old ones wait in superseded/ until then",
+      settings.out)});
+  study.start_again();
+  return std::nullopt;
+}
+
 DataTraits read_traits(const std::string& path) {
   const Dataset data(path);
   return {data.prices() != Prices::kNone, data.has_time(),
@@ -206,9 +234,14 @@ std::string train(const World& world, const SettingValues& given, const Names& c
   if (!defaults.empty() && !settings.split.walks_forward())
     throw InputError(
         "walk-forward needs --folds of 1 or more; `train` resumes a run without folds");
+  check_learner_has(settings, chose);
   Study study(world, settings, std::move(manifest));
   if (world.is_root()) warn(unused_in_training(study.plan().settings(), chose, study.data()));
   if (settings.dry_run) return memory_text(*study.backend().device, study.largest_member());
+  const bool is_older =
+      world.is_root() && !stored.empty() && has_older_rules(stored, settings, study.data());
+  const std::optional<Summary> kept = is_older ? keep_or_start_again(study, stored) : std::nullopt;
+  if (world.sum(kept ? 1 : 0) > 0) return summary_text(kept.value_or(Summary()));
   study.prepare();
   std::optional<Job> job;
   if (world.is_root()) {

@@ -37,7 +37,8 @@ po::options_description describe(const SettingTable& table, bool takes_config, b
     all.add_options()("config", po::value<std::string>()->value_name("FILE"), kConfigHelp);
   }
   for (const SettingGroup& group : table) {
-    po::options_description section(group.title, kHelpWidth);
+    if (for_help && !group.is_listed) continue;
+    po::options_description section(group.heading(), kHelpWidth);
     for (const Setting& setting : group.settings) {
       if (!for_help && &find_setting(table, setting.name) != &setting) continue;
       const std::string flags = setting.name + (setting.is_output() ? ",o" : "");

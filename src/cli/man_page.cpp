@@ -49,7 +49,7 @@ std::string man_page() {
 .SH FILES
 Under the installation's prefix, share/doc/lockstep has the manual, and share/lockstep has example
 configurations and the scripts for mpirun and SLURM.
-The manual's settings.md lists where walk\-forward, dqn and gbdt have other defaults than those above.
+The manual's settings.md lists where walk\-forward and each learner have other defaults than those above.
 )";
 }
 

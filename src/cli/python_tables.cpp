@@ -70,8 +70,9 @@ Json python_rows(const Command& command) {
                        {"description", ""},
                        {"aliases", Json::array()}});
       Json& row = all[place->second];
-      row["description"].get_ref<std::string&>() +=
-          fmt::format("{}{}", is_new ? "" : "\n", description);
+      if (group.is_listed)
+        row["description"].get_ref<std::string&>() +=
+            fmt::format("{}{}", is_new ? "" : "\n", description);
       for (const std::string& alias : setting.aliases) row["aliases"].push_back(alias);
     }
   }
@@ -102,7 +103,8 @@ std::string python_stubs() {
       for (const std::string& name : names) {
         if (apart.contains(fmt::format("{} {}", command.name, name))) continue;
         std::string keyword = name;
-        std::ranges::replace(keyword, '-', '_');
+        std::ranges::replace_if(
+            keyword, [](char letter) { return letter == '-' || letter == '.'; }, '_');
         text += fmt::format("    {}{}: {} | None\n", keyword,
                             name == "from" || name == "lambda" ? "_" : "",
                             setting.at("type").get<std::string>());

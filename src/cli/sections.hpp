@@ -17,6 +17,7 @@ void each_section(Use use) {
     if (command.name == "walk-forward") continue;
     CommandSettings settings;
     Section section{command, std::string(command.name), command.table(settings)};
+    std::erase_if(section.table, [](const SettingGroup& group) { return !group.is_listed; });
     if (command.trains()) section.title += " and walk-forward";
     if (command.name == "backtest") {
       section.title += ", besides those of the market and of one account";

@@ -34,17 +34,17 @@ std::string defaults_row(const std::string& where, const SettingValues& values) 
 std::string other_defaults() {
   std::string table = "\n### Other defaults\n\n| for | |\n|---|---|\n" +
                       defaults_row("`walk-forward`", walk_forward_defaults());
+  const auto forecasters = [](const SettingValues& given, const DataTraits& data) {
+    return learner_defaults({.output = Output::kPredictions}, given, data);
+  };
+  table += defaults_row("forecasters on bars", forecasters({}, {})) +
+           defaults_row("forecasters with one account", forecasters({{"portfolio", "top"}}, {})) +
+           defaults_row("forecasters on a table", forecasters({}, {.has_prices = false}));
   for (const Algorithm& algorithm : algorithms()) {
-    const auto add_row = [&](const char* where, const SettingValues& given,
-                             const DataTraits& data) {
-      const SettingValues defaults = learner_defaults(algorithm, given, data);
-      if (!defaults.empty())
-        table += defaults_row(fmt::format("`{}` {}", algorithm.name, where), defaults);
-    };
-    add_row("on bars", {}, {});
-    if (!algorithm.gives_predictions()) continue;
-    add_row("with one account", {{"portfolio", "top"}}, {});
-    add_row("on a table", {}, {.has_prices = false});
+    if (!algorithm.on_bars.empty())
+      table += defaults_row(fmt::format("`{}` on bars", algorithm.name), algorithm.on_bars);
+    if (!algorithm.on_tables.empty())
+      table += defaults_row(fmt::format("`{}` on a table", algorithm.name), algorithm.on_tables);
   }
   return table;
 }

@@ -1,6 +1,7 @@
 // The settings that only some learners have, group by group.
 #include "learner_settings.hpp"
 
+#include <fmt/format.h>
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/learn/env_runner.hpp"
 #include "lockstep/nn/shape.hpp"
@@ -18,7 +19,7 @@ SettingGroup label_settings(LabelSettings& s) {
     {"label", &s.kind, "what to predict; by default a label expression where there is one, else the return, for one account its rank, and without prices the column /labels", {}, kRun,
      {"return", "barrier", "rank", "excess", "expression", "column"}},
     {"label-expression", &s.expression, "what to predict, as an expression that may look ahead; it takes the place of the data set's"},
-    {"horizon", &s.horizon, "bars over which the return is taken; 0 for those between rebalances", {0, 1e5}}},
+    {"horizon", &s.horizon, "bars over which the return is taken; 0 for as long as a position is still held, on average", {0, 1e5}}},
     algorithm_names(Output::kPredictions)};
 }
 
@@ -26,7 +27,7 @@ SettingGroup signal_settings(SignalSettings& s) {
   return {"Trading predictions", {
     {"no-trading", &s.no_trading, "with --label column, only score the predictions, as where there are no prices"},
     {"threshold", &s.threshold, "size of prediction that changes the position, for returns in basis points; by default chosen on validation", {0, kNeverTrades}},
-    {"exit-threshold", &s.exit_threshold, "size of prediction under which the position is closed; auto chooses it on validation", {0, kNeverTrades}, kRun, {"off", "auto"}},
+    {"exit-threshold", &s.exit_threshold, "size of prediction under which the position is closed; auto chooses it on validation, and rare closes between signals where those are rare", {0, kNeverTrades}, kRun, {"off", "rare", "auto"}},
     {"sizing", &s.sizing, "whether a separate account's position is full, or in proportion to the prediction", {}, kRun, {"sign", "linear"}},
     {"choose-by", &s.choose_by, "what validation judges the models of one account by", {}, kRun, {"rank-ic", "return"}},
     {"smoothing", &s.smoothing, "share of the last signal that is kept in the next", {0, 0.9999}}},
@@ -37,7 +38,7 @@ SettingGroup stopping_settings(EarlyStoppingSettings& s) {
   return {"Early stopping", {
     {"early-stopping-rounds", &s.rounds, "stop after this many iterations without a better validation loss; 0 for never", {0, 1e9}},
     {"early-stopping-window", &s.window, "validations whose mean loss judges an iteration, which steadies the choice; no model of fewer is kept", {1, 1e4}}},
-    {"gbdt"}};
+    {"gbdt", "mlp"}};
 }
 
 SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
@@ -106,7 +107,7 @@ SettingGroup tree_settings(TreeSettings& s) {
     {"lambda", &s.lambda, "L2 penalty on leaf values", kPenalty, kRun, {}, {"reg-lambda"}},
     {"alpha", &s.alpha, "L1 penalty on leaf values", kPenalty, kRun, {}, {"reg-alpha"}},
     {"gamma", &s.gamma, "least gain of a split", kPenalty, kRun, {}, {"min-split-loss"}},
-    {"min-child-weight", &s.min_child_weight, "least sum of hessians in a leaf; by default a twelfth of the root's, up to 5000", kPenalty},
+    {"min-child-weight", &s.min_child_weight, "least sum of hessians in a leaf; by default a twelfth of the root's, up to 5000, or less for a rare event that is beyond doubt", kPenalty},
     {"subsample", &s.subsample, "share of the rows that a tree learns from", kSample},
     {"colsample-bytree", &s.colsample_bytree, "share of the columns that a tree may split on", kSample},
     {"colsample-bylevel", &s.colsample_bylevel, "share of a tree's columns that a level may split on", kSample},
@@ -123,21 +124,81 @@ SettingGroup ridge_settings(RidgeSettings& s) {
     {"lambda", &s.lambda, "L2 penalty on the coefficients, as scikit-learn's alpha; by default chosen on validation", {0, 1e60}}},
     {"ridge"}};
 }
+
+SettingGroup mlp_settings(MlpSettings& s) {
+  return {"Neural forecaster", {
+    {"hidden", &s.network.hidden, "width of the hidden layers", {1, 512}},
+    {"depth", &s.network.depth, "number of hidden layers", {1, kMaxDepth}},
+    {"learning-rate", &s.network.learning_rate, "AdamW's rate", kShare},
+    {"weight-decay", &s.network.weight_decay, "AdamW's decay, which keeps a network from memorising rows", kWeight},
+    {"max-gradient-norm", &s.network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}},
+    {"batch", &s.batch, "rows in an update; a multiple of the lanes", {1, kMaxBatchRows / 2}},
+    {"updates", &s.updates, "updates in an iteration", {1, 1024}},
+    {"averaging", &s.averaging, "the model is a moving average of the network's weights, and keeps this share of itself in each iteration", {0, 0.999}},
+    {"lanes", &s.lanes, "parts that the rows are cut into; the most ranks a model can use", {1, kMaxLanes}}},
+    {"mlp"}};
+}
+
+SettingGroup blend_settings(BlendSettings& s) {
+  return {"Blend", {
+    {"blend", &s.parts, "the models of the ensemble, with commas between, or in a sweep +; each also takes its own settings, with its name and a dot before those listed here"},
+    {"blend-weights", &s.weights, "their weights in the mean, with commas between; by default equal, but 0 for one that validation shows to do clear harm"}},
+    {"blend"}};
+}
 // clang-format on
+
+/// The settings of one model of a blend, which is the one learner that its group is for.
+std::vector<Setting> settings_in_blend(const SettingGroup& group, BlendSettings& blend) {
+  std::vector<Setting> all = group.settings;
+  // A blend's models all learn by the squared error.
+  std::erase_if(
+      all, [](const Setting& one) { return one.name == "objective" || one.name == "num-class"; });
+  if (!find_algorithm(group.algos[0]).is_iterative) return all;
+  BlendSettings::Stopping& stopping = blend.stopping[group.algos[0]];
+  all.push_back({"iterations", &stopping.iterations,
+                 "the most iterations of this model, within the blend's --iterations", kCount});
+  std::ranges::copy(stopping_settings(stopping).settings, std::back_inserter(all));
+  return all;
+}
+
+/// A setting takes its model's name as a prefix: always where several models have it, and otherwise
+/// as an alias.
+SettingTable blend_groups(const SettingTable& models, BlendSettings& blend) {
+  std::map<std::string, int> owners;
+  for (const SettingGroup& group : models) {
+    for (const Setting& setting : settings_in_blend(group, blend)) ++owners[setting.name];
+  }
+  SettingGroup shared = blend_settings(blend);
+  SettingGroup unique{shared.title, {}, shared.algos, false};
+  for (const SettingGroup& group : models) {
+    const auto prefixed = [&](const std::string& name) {
+      return fmt::format("{}.{}", group.algos[0], name);
+    };
+    for (Setting setting : settings_in_blend(group, blend)) {
+      std::ranges::transform(setting.aliases, setting.aliases.begin(), prefixed);
+      const bool is_shared = owners[setting.name] > 1;
+      if (!is_shared) setting.aliases.push_back(prefixed(setting.name));
+      if (is_shared) setting.name = prefixed(setting.name);
+      (is_shared ? shared : unique).settings.push_back(std::move(setting));
+    }
+  }
+  return {shared, unique};
+}
 
 }  // namespace
 
 SettingTable learner_settings(TrainSettings& settings) {
   LearnSettings& learn = settings.learn;
-  return {label_settings(learn.label),
-          signal_settings(settings.signal),
-          stopping_settings(settings.early_stopping),
-          tree_settings(learn.trees),
-          ridge_settings(learn.ridge),
-          agent_settings(learn.agent, learn.network),
-          shaping_settings(learn.shaping),
-          ppo_settings(learn.ppo),
-          dqn_settings(learn.dqn)};
+  const SettingTable models{tree_settings(learn.trees), ridge_settings(learn.ridge),
+                            mlp_settings(learn.mlp)};
+  SettingTable table{label_settings(learn.label), signal_settings(settings.signal),
+                     stopping_settings(settings.early_stopping)};
+  table.insert(table.end(), models.begin(), models.end());
+  std::ranges::move(blend_groups(models, learn.blend), std::back_inserter(table));
+  table.insert(table.end(),
+               {agent_settings(learn.agent, learn.network), shaping_settings(learn.shaping),
+                ppo_settings(learn.ppo), dqn_settings(learn.dqn)});
+  return table;
 }
 
 }  // namespace lockstep

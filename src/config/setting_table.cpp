@@ -100,7 +100,7 @@ SettingGroup study_settings(TrainSettings& s) {
     {"window", &s.split.window, "whether each fold's training starts with the data, or keeps its length", {}, kRun, {"expanding", "rolling"}},
     {"purge", &s.split.purge, "bars left out between a fold's windows", {0, 1e9}},
     {"retrain-every", &s.split.retrain_every, "bars in each test window, in place of --folds; 0 for none", {0, 1e9}},
-    {"refit", &s.refit, "train each fold's chosen trial again on training and validation together, and test that"},
+    {"refit", &s.refit, "train each fold's chosen trial again on training and validation together, and test that; with --test-fraction 0 it is the default for a forecaster on bars"},
     {"surrogates", &s.surrogates, "do it all again on this many copies of the bars with their edge removed, for a p-value; 0.05 needs 19", {0, 9999}, kAdjustable},
     {"at-once", &s.at_once, "most models that a rank trains at a time; 0 for what fills its device", {0, 1024}, kCommand},
     {"distribute", &s.distribute, "whether each rank takes whole models, or its lanes or rows of every model", {}, kCommand, {"auto", "members", "lanes"}},
@@ -119,6 +119,7 @@ SettingGroup market_settings(MarketSettings& s) {
   return {"Market", {
     {"portfolio", &s.portfolio.name, "an account for each symbol, or one for all", {}, kRun, portfolio_names()},
     {"benchmark", &s.benchmark, "a symbol to compare with in place of buy-and-hold; it is not traded"},
+    {"fill", &s.fill, "the price at which orders fill: the next bar's open or close, or the close that decided them; auto is the open, and with closes alone the next close", {}, kRun, {"auto", "open", "close", "deciding-close"}},
     {"fee", &s.fee, "maker and taker fee, as a fraction of the traded value", kCost},
     {"maker-fee", &s.maker_fee, "the fee on resting orders, where it differs; below 0 it is a rebate", {-0.1, 0.1}},
     {"spread", &s.spread, "from bid to ask, as a fraction of the price", kCost},
@@ -167,10 +168,10 @@ SettingGroup file_settings(const char* title, FormatSettings& s, bool has_times)
 
 SettingGroup synth_settings(SynthSettings& s) {
   return {"Generated market", {
-    {"symbols", &s.symbols, "more than one make a daily panel, with a market factor, listings and delistings", {1, kMaxSymbols}},
+    {"symbols", &s.symbols, "more than one make a daily panel, with a market factor, listings and delistings; by default 1, and 200 for --kind factors", {1, kMaxSymbols}},
     {"bars", &s.bars, "of each symbol: by default 100,000 hourly ones, which past 2 million are a minute each, or a panel's 2,500 days", {1, 1e7}},
     {"edge", &s.edge, "strength of the signal; 0 makes prices a martingale", {-2, 2}},
-    {"kind", &s.kind, "whether the edge keeps its sign, or takes it from recent volatility", {}, kRun, {"momentum", "switching"}},
+    {"kind", &s.kind, "an edge that keeps its sign, one that takes it from recent volatility, or a panel with sectors, a slow edge and a fast one", {}, kRun, {"momentum", "switching", "factors"}},
     seed_setting(s.seed, {})}};
 }
 
@@ -192,6 +193,7 @@ SettingTable import_settings(ImportSettings& s) {
   std::ranges::copy(format_settings(s), std::back_inserter(reading.settings));
   return {reading, {"Features", {
     {"features", &s.features, "builtin, which is the default, alpha158, none, a file of lines name = expression, or one such line; it may be repeated"},
+    {"groups", &s.groups, "a file of symbol and group, such as sector, for GroupRank, GroupMean and GroupZScore"},
     {"extra", &s.extra, "columns to add as features, with commas between"},
     trust_setting(s.trust_features),
     {"label-expression", &s.label_expression, "what a forecaster is to predict, as an expression that may look ahead"}}}};
@@ -209,7 +211,7 @@ SettingGroup backtest_settings(BacktestSettings& s) {
     output_setting(s.output, "a folder for the report, the equity curve and the trades"),
     {"signals", &s.signals, "in place of a run: a file of time, symbol and signal, and perhaps fold"},
     {"signal", &s.signal, "in place of a run: an expression, which may use the data set's features"},
-    {"horizon", &s.horizon, "bars over which a signal's outcome is taken, for IC; 0 for the run's, or those between rebalances", {0, 1e5}},
+    {"horizon", &s.horizon, "bars over which a signal's outcome is taken, for IC; 0 for the run's, or as long as a position is still held, on average", {0, 1e5}},
     {"window", &s.window, "all bars, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
     {"from", &s.from, "the first time to trade, as 2022-03-01 or 2022-03-01T09:30Z"},
     {"to", &s.to, "the time before which to stop"},
@@ -225,6 +227,7 @@ SettingGroup predict_settings(PredictSettings& s) {
     {"last", &s.last, "only each symbol's newest bar"},
     {"position", &s.position, "the exposure held now, as a multiple of equity; by default what the model's own trading leaves", {-5, 5}},
     {"scores", &s.scores, "add an agent's probability or Q-value of each action"},
+    {"explain", &s.explain, "add each feature's contribution to a forecaster's signal"},
     {"holdings", &s.holdings, "a file of symbol and shares; write the orders of a rebalance now"},
     {"cash", &s.cash, "the money beside the --holdings", {-1e18, 1e18}},
     {"lot", &s.lot, "round the orders to a multiple of this many shares", {1e-12, 1e12}}}};

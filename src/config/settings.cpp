@@ -37,8 +37,7 @@ std::string portfolio_in(const SettingValues& values) {
 TrainSettings defaults_for(const SettingValues& given, const ReadTraits& read_traits) {
   TrainSettings settings = with_algo_of(given);
   const Algorithm& algorithm = settings.algorithm();
-  const bool looks =
-      algorithm.gives_predictions() && !given.contains("label") && given.contains("data");
+  const bool looks = algorithm.gives_predictions() && given.contains("data");
   assign_all(
       own_table(settings),
       learner_defaults(algorithm, given, looks ? read_traits(given.at("data")) : DataTraits()));
@@ -57,9 +56,15 @@ void check_settings(const TrainSettings& settings) {
 SettingValues learner_defaults(const Algorithm& algorithm, const SettingValues& given,
                                const DataTraits& data) {
   if (!algorithm.gives_predictions()) return algorithm.on_bars;
-  const bool is_table = !data.has_prices || boost::iequals(value_in(given, "label"), "column");
+  const bool is_table = !data.has_prices;
   SettingValues defaults = is_table ? algorithm.on_tables : algorithm.on_bars;
   defaults.insert({{"label", "return"}, {"validate-every", "1"}});
+  if (!is_table) defaults["exit-threshold"] = "rare";
+  // With no test, the model is for live use, and should have seen the newest bars.
+  if (!is_table && parse_real(value_in(given, "test-fraction")) == 0 &&
+      value_in(given, "test-from").empty() &&
+      parse_real(value_in(given, "validation-fraction")) != 0)
+    defaults["refit"] = "true";
   if (const std::string portfolio = portfolio_in(given);
       !portfolio.empty() && !boost::iequals(portfolio, PortfolioSettings().name)) {
     defaults["label"] = "rank";

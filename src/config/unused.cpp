@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+#include <boost/algorithm/string/predicate.hpp>
+#include "lockstep/core/error.hpp"
 #include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
@@ -75,7 +78,7 @@ IdleList idle_in_market(const MarketSettings& market, Output output, bool learns
     {!exits, "no stop closes a position without --barrier-exits", {"stop-slippage"}},
     {!exits && !learns_barriers, "nothing uses the barriers; see --barrier-exits", {"barrier", "barrier-volatility", "holding-limit"}},
     {market.barrier_volatility.has_value(), "--barrier-volatility takes its place", {"barrier"}},
-    {(!places_orders && !exits) || data.prices() == Prices::kCloses, "no resting orders are placed", {"maker-fee"}},
+    {(!places_orders && !exits) || (exits ? data.prices() == Prices::kCloses : market.fill_in(data) != FillTime::kOpen), "no resting orders are placed", {"maker-fee"}},
     {!places_orders, "only agents have episodes", {"episode-length"}},
     {!market.capital, "--capital is not given", {"max-participation"}},
     {market.capital && !has_volume(data), "the data has no volume", {"capital", "max-participation"}},
@@ -122,6 +125,39 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
 
 }  // namespace
 
+void check_learner_has(TrainSettings settings, Names given) {
+  std::vector<std::string> blended = settings.learn.blend.names();
+  for (const auto& [key, values] : parse_sweeps(settings.sweep)) {
+    given.insert(key);
+    if (key == "blend") blended = algorithm_names();
+  }
+  const SettingTable all = setting_table(settings);
+  const SettingTable own = table_for(all, settings.algo);
+  for (const std::string& word : given) {
+    const std::string name = find_setting(all, word).name;
+    std::vector<std::string> prefixed;
+    std::vector<std::string> learners;
+    for (const std::string& algo : algorithm_names()) {
+      const std::string flag =
+          name.starts_with(algo + '.') ? name : fmt::format("{}.{}", algo, name);
+      const bool is_blended = std::ranges::any_of(
+          blended, [&](const std::string& one) { return boost::iequals(one, algo); });
+      if (!settings_named(table_for(all, algo), name).empty()) learners.push_back(algo);
+      if (settings_named(own, flag).empty()) continue;
+      if (!is_blended && settings_named(own, name) == settings_named(own, flag))
+        throw InputError(fmt::format("--{} is a setting of {}, which --blend {} leaves out", name,
+                                     algo, settings.learn.blend.parts));
+      if (is_blended) prefixed.push_back("--" + flag);
+    }
+    if (!settings_named(own, name).empty()) continue;
+    if (!prefixed.empty())
+      throw InputError(fmt::format("--{} needs the name of one of the blend's models before it: {}",
+                                   name, fmt::join(prefixed, " or ")));
+    throw InputError(fmt::format("{} has no setting --{}; it is for {}", settings.algo, name,
+                                 fmt::join(learners, ", ")));
+  }
+}
+
 std::vector<std::string> unused_in_training(const TrainSettings& settings, Names given,
                                             const Dataset& data) {
   std::vector<std::string> sentences;
@@ -139,9 +175,7 @@ std::vector<std::string> unused_in_training(const TrainSettings& settings, Names
   }
   for (const std::string& name : given) {
     const auto is_idle = [&](const IdleList& list) { return reason_for(list, name) != nullptr; };
-    if (settings_named(table, name).empty()) {
-      sentences.push_back(fmt::format("{} has no use for --{}", settings.algo, name));
-    } else if (const char* other = replacement_of(settings, name)) {
+    if (const char* other = replacement_of(settings, name)) {
       sentences.push_back(no_effect(name, fmt::format("--{} takes its place", other)));
     } else if (std::ranges::all_of(trials, is_idle)) {
       sentences.push_back(no_effect(name, reason_for(trials[0], name)));
@@ -188,7 +222,7 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
       {{trained.algorithm().output != Output::kOrders, "a forecaster has no actions", {"scores"}},
        {settings.places_orders(),
         "the orders come of --holdings and --cash",
-        {"scores", "position"}},
+        {"scores", "explain", "position"}},
        {!trained.trades(), "this model does not trade", {"position"}},
        {trained.market.portfolio.kind().sets_weights(),
         "one account has many positions; see --holdings",

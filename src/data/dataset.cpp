@@ -280,6 +280,8 @@ std::uint64_t Dataset::hash(int parts, int part, int threads) const {
   });
   for (std::size_t i = 0; i < symbols_.size() && part == 0; ++i)
     sum += hash_bytes(std::as_bytes(std::span(&symbols_[i].rows, 1)), warmup_);
+  for (std::size_t i = 0; i < groups_.size() && part == 0; ++i)
+    sum += hash_bytes(std::as_bytes(std::span(groups_[i])), i);
   return sum;
 }
 
@@ -304,6 +306,11 @@ void Dataset::read_symbols() {
     next = rows.end;
   }
   if (next != rows_) refuse(fmt::format("/symbols/rows covers {} rows of {}", next, rows_));
+  if (!file_.has("symbols/groups")) return;
+  groups_ = file_.read_strings("symbols/groups");
+  if (groups_.size() != names.size())
+    refuse(fmt::format("/symbols/groups has {} entries, for {} symbols", groups_.size(),
+                       names.size()));
 }
 
 SharedArray<double> Dataset::columns(Range rows) const { return read(columns_, rows); }

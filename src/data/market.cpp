@@ -51,6 +51,7 @@ Market read_market(const Dataset& data, std::span<const int> extras, std::span<c
         market.series.emplace_back(Series{.symbol = data.symbols()[part.symbol].name,
                                           .source_closes = data.source_closes(part.symbol)});
     series.columns.resize(data.column_names().size() + columns.size());
+    if (!data.groups().empty()) series.group = data.groups()[part.symbol];
     series.bars.reserve(part.rows.size());
     for (const RowBlock& block : cut_into_blocks(
              {&part, 1}, divide_up<std::int64_t>(kValuesReadAtOnce, data.feature_count())))

@@ -88,6 +88,7 @@ std::uint64_t hash_sources(const Market& market, const Recipe& recipe) {
   for (const Series& series : market.series) {
     add(series.bars);
     add(series.extras);
+    if (series.group) add(*series.group);
     if (has_expressions) std::ranges::for_each(series.columns, add);
   }
   if (has_expressions) add(Recipe{recipe.features, recipe.label}.text());
@@ -101,9 +102,11 @@ std::int64_t write_symbols(Hdf5File& file, const Market& market) {
   std::vector<std::string> names;
   std::vector<std::int64_t> bounds;
   std::vector<double> closes;
+  std::vector<std::string> groups;
   std::int64_t rows = 0;
   for (const Series& series : market.series) {
     names.push_back(series.symbol);
+    if (series.group) groups.push_back(*series.group);
     bounds.insert(bounds.end(), {rows, rows + std::ssize(series.bars)});
     rows = bounds.back();
     std::ranges::copy(series.source_closes.value_or(
@@ -111,6 +114,7 @@ std::int64_t write_symbols(Hdf5File& file, const Market& market) {
                       std::back_inserter(closes));
   }
   file.write_strings("symbols/names", names);
+  if (!groups.empty()) file.write_strings("symbols/groups", groups);
   file.declare<std::int64_t>("symbols/rows", {std::ssize(names), 2});
   file.write_at("symbols/rows", 0, bounds);
   file.declare<double>("symbols/closes", {std::ssize(names), 2});

@@ -34,13 +34,12 @@ std::vector<RowBlock> cut_into_blocks(std::span<const SymbolRows> parts, std::in
   return blocks;
 }
 
-std::vector<SymbolRows> Window::parts(std::int64_t purged) const {
-  std::vector<SymbolRows> found;
+std::vector<SymbolRows> Window::parts() const {
+  std::vector<SymbolRows> all;
   for (int symbol = 0; symbol < std::ssize(rows); ++symbol) {
-    if (rows[symbol].size() > purged)
-      found.push_back({symbol, {rows[symbol].begin, rows[symbol].end - purged}});
+    if (!rows[symbol].empty()) all.push_back({symbol, rows[symbol]});
   }
-  return found;
+  return all;
 }
 
 }  // namespace lockstep

@@ -97,20 +97,12 @@ void add_time(Information& sums, const ForwardReturns& returns, std::span<const 
 
 }  // namespace
 
-ForwardReturns::ForwardReturns(const CrossSections& sections, Horizon horizon, int threads)
-    : sections_(sections), horizon_(horizon.bars), prices_(sections.market_data().parts.size()) {
+ForwardReturns::ForwardReturns(const CrossSections& sections, int horizon, int threads)
+    : sections_(sections), horizon_(horizon), returns_(sections.market_data().parts.size()) {
   const MarketData& market_data = sections.market_data();
-  const int reach = std::max(horizon.bars, Information::kHorizons.back());
-  parallel_items(threads, std::ssize(prices_), [&](std::int64_t part) {
-    const auto [symbol, own] = market_data.parts[part];
-    const Range rows{own.begin,
-                     std::min(own.end + reach, market_data.data.symbols()[symbol].rows.end)};
-    if (!horizon.from_close) {
-      prices_[part] = entry_prices(market_data.data, {symbol, rows});
-      return;
-    }
-    prices_[part].resize(rows.size());
-    std::ranges::transform(market_data.data.bars(rows), prices_[part].begin(), &Bar::close);
+  parallel_items(threads, std::ssize(returns_), [&](std::int64_t i) {
+    returns_[i] = {market_data.data, market_data.parts[i], market_data.settings,
+                   std::max(horizon, Information::kHorizons.back())};
   });
 }
 

@@ -106,7 +106,7 @@ void trade_shuffled(const MarketData& market_data, const Strategy& strategy, con
 
 void Importance::add_predictions(const Dataset& data, const Window& test, const Predictor& model,
                                  const TradingSettings& settings, std::int64_t rows, int threads) {
-  const std::vector<SymbolRows> parts = test.parts(label_reach(settings.label, settings.market));
+  const std::vector<SymbolRows> parts = rows_to_label(data, test, settings.market, settings.label);
   const std::vector<float> labels =
       make_targets(data, parts, settings.market, settings.label, {model.loss()}, threads);
   const auto is_known = [&](float label) {

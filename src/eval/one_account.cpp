@@ -86,7 +86,7 @@ std::vector<Validated> validate_one_account(const MarketData& market_data,
       for (const BarResult& bar : block.results[0]) running[i].add(bar);
     });
   }
-  const ForwardReturns returns(sections, variants[0].horizon(), threads);
+  const ForwardReturns returns(sections, variants[0].label.horizon, threads);
   const double rank_ic = measure_information(returns, signals, false, threads).rank_ic.mean();
   std::vector<Validated> results;
   for (std::size_t i = 0; i < variants.size(); ++i) {

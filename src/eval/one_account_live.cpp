@@ -92,7 +92,7 @@ std::map<std::int64_t, double> weights_by_row(const Deployment& deployment, bool
   return weights;
 }
 
-class WeightColumns final : public TradingColumns {
+class WeightColumns final : public PredictionColumns {
  public:
   WeightColumns(const Deployment& deployment, bool newest_only)
       : deployment_(deployment),
@@ -133,8 +133,8 @@ class WeightColumns final : public TradingColumns {
 
 }  // namespace
 
-std::unique_ptr<TradingColumns> columns_of_one_account(const Deployment& deployment,
-                                                       const ColumnRequest& request) {
+std::unique_ptr<PredictionColumns> columns_of_one_account(const Deployment& deployment,
+                                                          const ColumnRequest& request) {
   return std::make_unique<WeightColumns>(deployment, request.last);
 }
 

@@ -37,7 +37,7 @@ OrderGenerator::NextOrder OrderGenerator::next_order(const Tape& tape, std::int6
   }
   const Move<double>& move = tape.moves[row];
   next.order = permitted(move, trajectory_.standing(order_));
-  if (terms_->rules.closes_only) next.order.type = OrderType::kMarket;
+  if (!terms_->rules.has_limit_orders()) next.order.type = OrderType::kMarket;
   next.trade = order_size(terms_->rules, move, next.order, next.account.exposure) + 0.0;
   return next;
 }

@@ -26,8 +26,6 @@ void PortfolioAccount::drop_order(std::size_t symbol_index) {
 void PortfolioAccount::rebalance(std::int64_t time_index, std::span<const Weight> weights) {
   for (std::size_t symbol_index = 0; symbol_index < orders_.size(); ++symbol_index)
     drop_order(symbol_index);
-  const bool is_staggered = sections_.market_data().data.calendar().is_staggered();
-  const std::int64_t time = sections_.timeline().times()[time_index];
   auto next = weights.begin();
   for (const Timeline::Entry entry : sections_.timeline().at(time_index)) {
     while (next != weights.end() && next->symbol_index < entry.symbol_index) ++next;
@@ -35,8 +33,7 @@ void PortfolioAccount::rebalance(std::int64_t time_index, std::span<const Weight
         next != weights.end() && next->symbol_index == entry.symbol_index ? next->weight : 0;
     const double gap = target - exposures_[entry.symbol_index];
     if (gap == 0 || std::abs(gap) < terms_.rules.min_trade * std::abs(target)) continue;
-    orders_[entry.symbol_index] = {gap, true,
-                                   is_staggered && sections_.opens_too_early(entry, time)};
+    orders_[entry.symbol_index] = {gap, true};
   }
 }
 
@@ -65,11 +62,13 @@ void PortfolioAccount::book(std::size_t symbol_index, const Fill<double>& fill, 
                      {fill.kind, fill.shares * fill.price, fill.price * close_before, fill.fee}});
 }
 
-void PortfolioAccount::trade_part(std::size_t symbol_index, const Move<double>& move,
+void PortfolioAccount::trade_part(std::size_t symbol_index, Move<double> move,
                                   double close_before) {
   WaitingOrder& order = orders_[symbol_index];
   const double before = exposures_[symbol_index];
-  const double quote = order.fills_at_close ? move.close : move.open;
+  // No price of a later bar is too early for what is left of an order.
+  move.is_too_early = move.is_too_early && order.is_new;
+  const double quote = move.quote(terms_.rules.fill);
   if (const double shares = std::clamp(order.value, -move.capacity, move.capacity); shares != 0) {
     book(symbol_index, taking(terms_.rules, move.costs, FillKind::kOrder, shares, quote), quote,
          close_before);
@@ -77,12 +76,12 @@ void PortfolioAccount::trade_part(std::size_t symbol_index, const Move<double>& 
   }
   result_.unfilled += order.is_new && order.value != 0 ? 1 : 0;
   const double after = exposures_[symbol_index];
-  const double charges = carry(move, before, order.fills_at_close ? before : after);
+  const double charges = carry(move, before, move.is_too_early ? before : after);
   cash_ -= charges;
   result_.costs += charges;
   gain(symbol_index, before, before * (quote - 1));
   gain(symbol_index, after != 0 ? after : before, after * (move.close - quote) - charges);
-  // A fill at the close leaves nothing too early about the open after it.
+
   order = {order.value * move.close};
   exposures_[symbol_index] *= move.close;
   latest_[symbol_index] = {move.costs, close_before * move.close};

@@ -55,7 +55,7 @@ class SeparateAccounts final : public Accounts {
     const auto count = [&](int one) -> std::int64_t {
       if (one == kReference) return reference_.empty() ? 0 : 1;
       if (one == kMarketOrders &&
-          (members_[0].orders.empty() || market_data_.terms.rules.closes_only))
+          (members_[0].orders.empty() || !market_data_.terms.rules.has_limit_orders()))
         return 0;
       return one == kBuyAndHold ? 1 : std::ssize(members_);
     };

@@ -19,7 +19,7 @@ struct Seeds {
   AccountSum sum{std::vector(generators.size(), 1 / static_cast<double>(generators.size()))};
 };
 
-class AccountColumns final : public TradingColumns {
+class AccountColumns final : public PredictionColumns {
  public:
   AccountColumns(const Deployment& deployment, const ColumnRequest& request)
       : deployment_(deployment),
@@ -153,8 +153,8 @@ class AccountColumns final : public TradingColumns {
 
 }  // namespace
 
-std::unique_ptr<TradingColumns> columns_of_separate_accounts(const Deployment& deployment,
-                                                             const ColumnRequest& request) {
+std::unique_ptr<PredictionColumns> columns_of_separate_accounts(const Deployment& deployment,
+                                                                const ColumnRequest& request) {
   return std::make_unique<AccountColumns>(deployment, request);
 }
 

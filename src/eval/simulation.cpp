@@ -63,15 +63,17 @@ bool Simulation::advance() {
 
 // Whether opens are stale is settled before this one is seen. Among true opens, those that happen
 // to equal the close before are followed by a reversal too, which nobody could have picked out.
-StaleBar Simulation::Cursor::staleness_of(const Move<double>& move) {
+StaleBar Simulation::Cursor::staleness_of(const Move<double>& move, FillTime fill) {
+  if (fill == FillTime::kClose) return {};
+  const double quote = fill == FillTime::kOpen ? move.open : 1;
   const double against = last_change == 0 ? 0 : -std::copysign(1.0, last_change);
   const bool is_stale = copied_opens > kLeastShareCopied;
   if (move.close != 1) {
     last_change = move.close - 1;
-    const double is_copy = std::abs(move.open - 1) < kCopiedWithin ? 1 : 0;
+    const double is_copy = std::abs(quote - 1) < kCopiedWithin ? 1 : 0;
     copied_opens += (is_copy - copied_opens) / kOpensRemembered;
   }
-  return {is_stale ? against : 0, move.close - move.open};
+  return {is_stale ? against : 0, move.close - quote};
 }
 
 void Simulation::move_cursor(std::size_t part) {
@@ -96,7 +98,7 @@ void Simulation::move_cursor(std::size_t part) {
     const auto at = static_cast<std::int32_t>(cursor.bars.end - cursor.read.begin);
     if (cursor.times[at] != times_[block_.begin + time_index]) continue;
     cursor.at_place[time_index] = at;
-    cursor.stale[time_index] = cursor.staleness_of(cursor.moves[at]);
+    cursor.stale[time_index] = cursor.staleness_of(cursor.moves[at], market_data_.terms.rules.fill);
     ++cursor.bars.end;
   }
   for (int time_index = 0; time_index < block_.size() && !by_time_.empty(); ++time_index) {

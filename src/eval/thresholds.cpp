@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "lockstep/core/ratio.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/device/threads.hpp"
 
@@ -14,9 +15,15 @@ constexpr int kThresholdSteps = 40;
 /// Returns on validation jump from one threshold to the next by luck, so they are smoothed.
 constexpr int kThresholdNeighbours = 12;
 
+/// Signals are rare events where their kurtosis is above this. That of a normal distribution is 3.
+constexpr double kLeastRareKurtosis = 6;
+
 struct SignalSizes {
   double whole = 0;    ///< The root mean square.
-  double largest = 0;  ///< That of the part where it is largest.
+  double largest = 0;  ///< That of the symbol where it is largest.
+  /// The root mean square with each signal weighted by its own square, and so that of the few large
+  /// ones.
+  double peaks = 0;
 };
 
 SignalSizes sizes_of(const MarketData& market_data, std::span<const double> signals) {
@@ -28,6 +35,9 @@ SignalSizes sizes_of(const MarketData& market_data, std::span<const double> sign
     sizes.largest = std::max(sizes.largest, std::sqrt(squares / static_cast<double>(own.size())));
     sizes.whole += squares;
   }
+  for (const double signal : signals)
+    sizes.peaks += ratio(signal * signal, sizes.whole) * signal * signal;
+  sizes.peaks = std::sqrt(sizes.peaks);
   sizes.whole = std::sqrt(sizes.whole / static_cast<double>(signals.size()));
   return sizes;
 }
@@ -121,6 +131,14 @@ BestRule choose_rule(const MarketData& market_data, const SharedArray<double>& s
   if (best && chooses_exit) {
     const double most = best->rule.threshold > 0 ? best->rule.threshold : 2 * sizes.largest;
     best = best_among(steps_of(best->rule, &SignalRule::exit_threshold, most), may_decline);
+  }
+  const bool are_rare = sizes.peaks > std::sqrt(kLeastRareKurtosis) * sizes.whole;
+  if (are_rare && may_decline && !is_linear &&
+      (chooses_exit || settings.exit_threshold == "rare")) {
+    std::vector<SignalRule> rules = steps_of(rule, &SignalRule::threshold, sizes.peaks);
+    for (SignalRule& one : rules) one.exit_threshold = one.threshold;
+    const std::optional<BestRule> closing = best_among(rules, true);
+    if (closing && (!best || closing->measures.sharpe > best->measures.sharpe)) best = closing;
   }
   if (best) return *best;
   rule.threshold = kNeverTrades;

@@ -51,6 +51,41 @@ std::vector<int> gather_nodes(std::span<const Node> nodes, std::vector<int> root
   return found;
 }
 
+/// Each symbol's group, numbered from 0. All are in one, but for an operator within groups.
+std::vector<int> group_numbers(const Dataset& data, const Node& node) {
+  std::vector<int> numbers(data.symbols().size());
+  if (node.kind != Node::kInGroup) return numbers;
+  if (data.groups().empty())
+    throw InputError(data.name() +
+                     ": GroupRank, GroupMean and GroupZScore need each symbol's group; import with "
+                     "--groups FILE");
+  std::map<std::string, int> known;
+  std::ranges::transform(data.groups(), numbers.begin(), [&](const std::string& group) {
+    return known.emplace(group, known.size()).first->second;
+  });
+  return numbers;
+}
+
+/// Replaces the values of some symbols' rows of one time with what an operator across them gives.
+void apply_across(const Node& node, std::span<const Timeline::Entry> rows,
+                  std::span<const std::byte> eligible, std::span<double> series) {
+  std::vector<double> values;
+  values.reserve(rows.size());
+  for (const auto [symbol, row] : rows)
+    values.push_back(eligible.empty() || eligible[row] != std::byte{0} ? series[row] : NAN);
+  std::vector<double> results(rows.size());
+  node.kernel({{values.data()}, results.data(), std::ssize(rows)});
+  for (std::size_t k = 0; k < rows.size(); ++k)
+    series[rows[k].row] = finite_or_nan<double>(results[k]);
+}
+
+/// Gives all the rows of one time the value of one symbol's.
+void copy_across(int symbol, std::span<const Timeline::Entry> rows, std::span<double> series) {
+  const auto named = std::ranges::find(rows, symbol, &Timeline::Entry::symbol_index);
+  const double value = named != rows.end() ? series[named->row] : NAN;
+  for (const Timeline::Entry entry : rows) series[entry.row] = value;
+}
+
 }  // namespace
 
 /// The order in which a block's nodes are worked out, and the buffer of each. Nodes across symbols
@@ -350,20 +385,18 @@ void Evaluator::work_across(std::span<const int> group, const Timeline& timeline
     const Node& node = program_.nodes()[group[i]];
     const std::optional<int> other =
         node.kind == Node::kOther ? data_.symbol_index().find(node.name) : std::nullopt;
-    parallel_blocks(threads_, timeline.size(), [&, &own = series[i]](int, Range places) {
-      std::vector<double> values;
-      std::vector<double> results;
-      for (std::int64_t place = places.begin; place < places.end; ++place) {
-        const std::span<const Timeline::Entry> rows = timeline.at(place);
-        values.clear();
-        for (const auto [part, row] : rows)
-          values.push_back(eligible.empty() || eligible[row] != std::byte{0} ? own[row] : NAN);
-        const auto named =
-            std::ranges::find(rows, other.value_or(-1), &Timeline::Entry::symbol_index);
-        results.assign(rows.size(), named != rows.end() ? own[named->row] : NAN);
-        if (!other) node.kernel({{values.data()}, results.data(), std::ssize(rows)});
-        for (std::size_t k = 0; k < rows.size(); ++k)
-          own[rows[k].row] = finite_or_nan<double>(results[k]);
+    const std::vector<int> numbers = group_numbers(data_, node);
+    parallel_blocks(threads_, timeline.size(), [&](int, Range own) {
+      std::vector<std::vector<Timeline::Entry>> by_group(std::ranges::max(numbers) + 1);
+      for (std::int64_t time_index = own.begin; time_index < own.end; ++time_index) {
+        for (const Timeline::Entry entry : timeline.at(time_index))
+          by_group[numbers[entry.symbol_index]].push_back(entry);
+        for (std::vector<Timeline::Entry>& rows : by_group) {
+          if (rows.empty()) continue;
+          other ? copy_across(*other, rows, series[i])
+                : apply_across(node, rows, eligible, series[i]);
+          rows.clear();
+        }
       }
     });
     across_.add(group[i], std::move(series[i]));

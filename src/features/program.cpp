@@ -245,7 +245,9 @@ class Program::Compiler {
       case Operator::kChange:
         return each_row("Sub", {arguments.inputs[0], shifted(), Node::kNone});
       case Operator::kAcross:
-        return program_.intern({Node::kAcross, arguments.inputs, called->kernel});
+      case Operator::kInGroup:
+        return program_.intern({called->kind == Operator::kAcross ? Node::kAcross : Node::kInGroup,
+                                arguments.inputs, called->kernel});
       case Operator::kOther:
         program_.used_symbols_.try_emplace(arguments.text->text,
                                            Mention{source_, arguments.text->offset});

@@ -24,7 +24,9 @@ Series last_bars(const Series& series, std::int64_t time, std::int64_t count) {
   const auto part = [&](const auto& all) {
     return std::vector(all.begin() + std::max<std::int64_t>(end - count, 0), all.begin() + end);
   };
-  Series sample{series.symbol, part(series.bars)};
+  Series sample{.symbol = series.symbol, .bars = part(series.bars)};
+  // The few symbols of a sample are one group, so that the adjusted one has others beside it.
+  if (series.group) sample.group = "";
   std::ranges::transform(series.columns, std::back_inserter(sample.columns), part);
   return sample;
 }

@@ -219,6 +219,8 @@ void finish_import(const FeaturePlan& plan, const ImportSettings& settings, Impo
   if (!settings.universe.empty())
     imported.account +=
         add_universe(settings.universe, settings.formats(), market, imported.warnings);
+  if (!settings.groups.empty())
+    imported.account += add_groups(settings.groups, settings.formats(), market, imported.warnings);
   imported.account += plan.finish(market, imported.warnings);
   if (!settings.join_lags.empty() && settings.joins.empty())
     imported.warnings.emplace_back("--join-lag has no effect, as there is no --join");

@@ -67,7 +67,8 @@ Imported import_dataset(const std::filesystem::path& path, ImportSettings settin
     throw InputError(data.name() +
                      ": features are made of prices and times, and it lacks one of them");
   Imported imported{.account = fmt::format("read      {}, a data set\n", data.name())};
-  const bool reads_tables = !settings.joins.empty() || !settings.universe.empty();
+  const bool reads_tables =
+      !settings.joins.empty() || !settings.universe.empty() || !settings.groups.empty();
   for (const auto& [flag, value] : settings.reading_flags()) {
     const bool is_format = flag.starts_with("time") || flag.starts_with("decimal") ||
                            flag == "encoding" || flag == "duplicates";

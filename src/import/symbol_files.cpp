@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 
+#include <set>
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/data/timestamp.hpp"
@@ -43,11 +44,11 @@ std::string unknown_symbol(const std::string& name) {
 
 /// Calls `use` with each row's symbol, of which none may come twice. A row of another symbol goes
 /// to `skipped`, or without that is refused.
-void each_symbol(Table& table, const Dataset& data, SkippedRows* skipped,
+void each_symbol(Table& table, const SymbolIndex& symbols, SkippedRows* skipped,
                  const std::function<void(int)>& use) {
   std::map<int, std::int64_t> lines;
   table.each_row([&] {
-    const std::optional<int> symbol = data.symbol_index().find(table.text(0));
+    const std::optional<int> symbol = symbols.find(table.text(0));
     if (!symbol && skipped == nullptr)
       throw InputError(unknown_symbol(table.text(0)) + ", and so no price for it");
     if (!symbol) return skipped->add(table, unknown_symbol(table.text(0)));
@@ -188,7 +189,7 @@ SymbolTables::Costs read_costs(const fs::path& path, const Dataset& data,
   };
   SymbolTables::Costs costs;
   SkippedRows unknown;
-  each_symbol(table, data, &unknown, [&](int symbol) {
+  each_symbol(table, data.symbol_index(), &unknown, [&](int symbol) {
     costs[data.symbols()[symbol].name] = {
         within(1, "fee", 0, 0.1), within(2, "maker_fee", -0.1, 0.1), within(3, "spread", 0, 0.1),
         within(4, "borrow_rate", 0, 10), read_truth(table.text(5))};
@@ -198,25 +199,26 @@ SymbolTables::Costs read_costs(const fs::path& path, const Dataset& data,
   return costs;
 }
 
-SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data,
+SymbolTables::Groups read_groups(const fs::path& path, std::span<const std::string> names,
                                  const FormatSettings& formats, Warnings& warnings) {
+  SymbolIndex symbols;
+  for (const std::string& name : names) symbols.add(name);
   Table table(path,
               {kSymbolColumn, {{"group", "sector", "gicssector", "industry"}, TableColumn::kWords}},
-              data.symbol_index(), {.encoding = formats.encoding});
+              symbols, {.encoding = formats.encoding});
   SymbolTables::Groups groups;
   SkippedRows unknown;
-  each_symbol(table, data, &unknown, [&](int symbol) {
-    if (!table.text(1).empty())
-      groups[data.symbols()[symbol].name] = boost::to_lower_copy(table.text(1));
+  each_symbol(table, symbols, &unknown, [&](int symbol) {
+    if (!table.text(1).empty()) groups[names[symbol]] = boost::to_lower_copy(table.text(1));
   });
   unknown.tell(path, warnings);
   table.tell_of_unused(warnings);
-  if (groups.size() < data.symbols().size()) {
+  if (groups.size() < names.size()) {
     const auto first = std::ranges::find_if(
-        data.symbols(), [&](const Symbol& one) { return !groups.contains(one.name); });
+        names, [&](const std::string& name) { return !groups.contains(name); });
     warnings.push_back(
         fmt::format("{}: symbols that it gives no group, such as {}, form one together: {} in all",
-                    path.string(), quote(first->name), data.symbols().size() - groups.size()));
+                    path.string(), quote(*first), names.size() - groups.size()));
   }
   std::map<std::string, int> sizes;
   for (const auto& [symbol, group] : groups) ++sizes[group];
@@ -225,20 +227,32 @@ SymbolTables::Groups read_groups(const fs::path& path, const Dataset& data,
     if (size == 1) lone.push_back(quote(group));
   }
   if (!lone.empty())
-    warnings.push_back(
-        fmt::format("{}: these groups have one symbol, whose prediction thus comes to 0: {}",
-                    path.string(), first_few(lone)));
+    warnings.push_back(fmt::format(
+        "{}: these groups have one symbol, which is thus compared with itself alone: {}",
+        path.string(), first_few(lone)));
   return groups;
+}
+
+std::string add_groups(const fs::path& path, const FormatSettings& formats, Market& market,
+                       Warnings& warnings) {
+  std::vector<std::string> names;
+  for (const Series& series : market.series) names.push_back(series.symbol);
+  SymbolTables::Groups groups = read_groups(path, names, formats, warnings);
+  std::set<std::string> distinct;
+  for (Series& series : market.series) distinct.insert(series.group.emplace(groups[series.symbol]));
+  return fmt::format("groups    {}, of {} symbols\n", distinct.size(), names.size());
 }
 
 SymbolTables add_symbol_files(SymbolTables tables, const std::string& costs,
                               std::span<const std::string> groups, const Dataset& data,
                               const FormatSettings& formats, Warnings& warnings) {
+  std::vector<std::string> names;
+  for (const Symbol& symbol : data.symbols()) names.push_back(symbol.name);
   if (!costs.empty() && tables.costs.empty())
     tables.costs = read_costs(costs, data, formats, warnings);
   for (const std::string& file : groups) {
     if (!file.empty() && !tables.groups.contains(file))
-      tables.groups[file] = read_groups(file, data, formats, warnings);
+      tables.groups[file] = read_groups(file, names, formats, warnings);
   }
   return tables;
 }
@@ -252,7 +266,7 @@ std::vector<double> read_holdings(const fs::path& path, const Dataset& data,
                      ": the file is empty, as a failed export leaves it; for no holdings, give its "
                      "header alone, or only --cash");
   std::vector<double> shares(data.symbols().size());
-  each_symbol(table, data, nullptr, [&](int symbol) {
+  each_symbol(table, data.symbol_index(), nullptr, [&](int symbol) {
     const std::optional<double> held = table.number(1);
     if (!held) throw InputError(fmt::format("the shares of {} are blank", quote(table.text(0))));
     shares[symbol] = *held;

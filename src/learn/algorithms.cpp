@@ -11,10 +11,17 @@ Algorithm ppo_algorithm();
 Algorithm dqn_algorithm();
 Algorithm gbdt_algorithm();
 Algorithm ridge_algorithm();
+Algorithm mlp_algorithm();
+Algorithm blend_algorithm(std::span<const Algorithm> parts);
 
 const std::vector<Algorithm>& algorithms() {
-  static const std::vector all{ppo_algorithm(), dqn_algorithm(), gbdt_algorithm(),
-                               ridge_algorithm()};
+  static const std::vector<Algorithm> all = [] {
+    const std::array forecasters{gbdt_algorithm(), ridge_algorithm(), mlp_algorithm()};
+    std::vector rows{ppo_algorithm(), dqn_algorithm()};
+    rows.insert(rows.end(), forecasters.begin(), forecasters.end());
+    rows.push_back(blend_algorithm(forecasters));
+    return rows;
+  }();
   return all;
 }
 

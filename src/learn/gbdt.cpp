@@ -126,7 +126,8 @@ Algorithm gbdt_algorithm() {
           {{"iterations", "500"},
            {"subsample", "0.8"},
            {"colsample-bytree", "0.5"},
-           {"early-stopping-rounds", "50"}},
+           {"early-stopping-rounds", "50"},
+           {"early-stopping-window", "20"}},
           {{"depth", "6"}, {"learning-rate", "0.3"}, {"min-child-weight", "1"}}};
 }
 

@@ -7,6 +7,7 @@
 #include "lockstep/cluster/exact_sum.hpp"
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/random.hpp"
+#include "lockstep/core/ratio.hpp"
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/market/labels.hpp"
 
@@ -78,7 +79,7 @@ LabelledRows::LabelledRows(const LearnerInputs& inputs, const RowRequest& reques
   targets_ = {.loss = request.loss, .is_weighted = data_.has_weights()};
   const int reach = label_reach(label, inputs.market);
   for (const Window* window : {&inputs.training, &inputs.validation}) {
-    const std::vector<SymbolRows> all = window->parts(reach);
+    const std::vector<SymbolRows> all = rows_to_label(data_, *window, inputs.market, label);
     if (all.empty() && window->bars() > 0) {
       throw InputError(
           fmt::format("{}: too few bars: a label reaches {} bars ahead, and a window has {}",
@@ -205,18 +206,29 @@ LabelMoments LabelledRows::moments(const World& world) const {
   const auto sums_about = [&](double centre) {
     const auto terms = [&](std::size_t row) {
       const double gap = targets_.labels[row] - centre;
-      const double own = std::cmp_less(row, source_.training.size()) ? weight(row) : 0;
-      return [all = std::array{own, weight(row) - own, own * gap, own * gap * gap}](std::size_t i) {
-        return all[i];
-      };
+      const double own = weight(row);
+      return [all = std::array{own, own * gap, own * gap * gap}](std::size_t i) { return all[i]; };
     };
-    return exact_sums(world, source_.count, 4, terms, threads_);
+    return exact_sums(world, source_.training.size(), 3, terms, threads_);
   };
   const std::vector<double> sums = sums_about(0);
   if (sums[0] == 0) throw InputError("/weights: all the training rows have a weight of 0");
-  const double mean = sums[2] / sums[0];
-  const double deviation = std::sqrt(sums_about(mean)[3] / sums[0]);
-  return {mean, deviation > 0 ? deviation : 1, {sums[0], sums[1]}};
+  const double mean = sums[1] / sums[0];
+  const double deviation = std::sqrt(sums_about(mean)[2] / sums[0]);
+  return {mean, deviation > 0 ? deviation : 1, sums[0]};
+}
+
+double LabelledRows::validation_error(const World& world,
+                                      std::span<const float> predictions) const {
+  const auto terms = [&](std::size_t i) {
+    const std::size_t row = source_.training.size() + i;
+    const double error = double{predictions[i]} - targets_.labels[row];
+    return [weight = weight(row), error](std::size_t column) {
+      return column == 0 ? weight * error * error : weight;
+    };
+  };
+  const std::vector<double> sums = exact_sums(world, predictions.size(), 2, terms);
+  return ratio(sums[0], sums[1]);
 }
 
 const RobustScaling& LabelledRows::scaling(const World& world) {

@@ -40,17 +40,16 @@ TrainingMarket::TrainingMarket(const LearnerInputs& inputs, const SharedData& da
   traces_ = Buffer<Trace>(
       device, shaping.curiosity != 0 ? environments_.size() * settings_.steps : 0, "rollout");
   schedule_ = Buffer<Schedule>(device, 1);
-  context_.arena = {
-      .moves = data_->moves(),
-      .first_position = static_cast<std::int32_t>(data_->plan().reach(lanes()).begin),
-      .stretches = data_->stretches(),
-      .starts = data_->plan().starts(),
-      .lanes = settings_.lanes,
-      .environments_per_lane = per_lane,
-      .first_environment = static_cast<std::int32_t>(lanes().begin * per_lane),
-      .seed = static_cast<std::uint64_t>(inputs.settings.seed),
-      .rules = make_rules<float>(inputs.market, inputs.data.prices() == Prices::kCloses),
-      .spread = static_cast<float>(inputs.market.spread)};
+  context_.arena = {.moves = data_->moves(),
+                    .first_position = static_cast<std::int32_t>(data_->plan().reach(lanes()).begin),
+                    .stretches = data_->stretches(),
+                    .starts = data_->plan().starts(),
+                    .lanes = settings_.lanes,
+                    .environments_per_lane = per_lane,
+                    .first_environment = static_cast<std::int32_t>(lanes().begin * per_lane),
+                    .seed = static_cast<std::uint64_t>(inputs.settings.seed),
+                    .rules = make_rules<float>(inputs.market, inputs.data),
+                    .spread = static_cast<float>(inputs.market.spread)};
   context_.environments = environments_.span();
   context_.steps = settings_.steps;
   // Rewards are in units of a bar's usual move, so that one set of defaults fits minutes and days.

@@ -1,68 +1,160 @@
 #include "lockstep/market/labels.hpp"
 
+#include <algorithm>
 #include <numeric>
-
 #include "lockstep/data/timeline.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/market/tape.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr std::int64_t kLabelsAtOnce = 1 << 15;
 
-SharedArray<float> own_labels(const Dataset& data, const SymbolRows& part,
-                              const MarketSettings& market, const LabelSettings& label) {
-  if (label.is_stored()) return data.labels(part.rows);
-  std::vector<float> labels(part.rows.size());
-  const int reach = label_reach(label, market);
-  const auto moves =
-      read_moves(data, {part.symbol, {part.rows.begin, part.rows.end + reach}}, market);
-  const auto value = label.kind == "barrier" ? barrier_outcome : forward_return;
-  for (std::size_t row = 0; row < labels.size(); ++row)
-    labels[row] = static_cast<float>(value(std::span(moves).subspan(row, reach)));
-  return labels;
+/// The part's rows and so many after them, as far as the symbol has any.
+SymbolRows with_rows_after(const Dataset& data, const SymbolRows& part, std::int64_t count) {
+  return {part.symbol,
+          {part.rows.begin, std::min(part.rows.end + count, data.symbols()[part.symbol].rows.end)}};
+}
+
+void write_barrier_outcomes(const Dataset& data, const SymbolRows& part,
+                            const MarketSettings& market, std::span<double> labels) {
+  const FillTime fill = market.fill_in(data);
+  std::vector<Move<double>> moves =
+      read_moves(data, with_rows_after(data, part, market.holding_limit + 1), market);
+  moves.pop_back();
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    labels[row] = NAN;
+    if (row >= moves.size() || moves[row].capacity == 0) continue;
+    const std::size_t bars =
+        market.holding_limit + (fill == FillTime::kClose || moves[row].is_too_early ? 1 : 0);
+    if (row + bars <= moves.size() || moves.back().delists)
+      labels[row] =
+          barrier_outcome(std::span(moves).subspan(row, std::min(bars, moves.size() - row)), fill,
+                          market.delisting_loss);
+  }
+}
+
+void write_own_labels(const Dataset& data, const SymbolRows& part, const MarketSettings& market,
+                      const LabelSettings& label, std::span<double> labels) {
+  if (label.is_stored()) {
+    std::ranges::copy(data.labels(part.rows), labels.begin());
+  } else if (label.kind == "barrier") {
+    write_barrier_outcomes(data, part, market, labels);
+  } else {
+    const FillReturns returns(data, part, market, label.horizon);
+    for (std::size_t row = 0; row < labels.size(); ++row)
+      labels[row] = kBasisPoints * returns.over(row, label.horizon);
+  }
+  for (std::size_t row = 0; const std::byte is_in : data.eligible(part.rows)) {
+    if (is_in == std::byte{0}) labels[row] = NAN;
+    ++row;
+  }
+}
+
+/// Replaces each return with its rank among those of its time, or with its excess over their mean.
+void compare_by_time(const Dataset& data, std::span<const SymbolRows> parts, bool ranks,
+                     std::span<double> labels, int threads) {
+  std::vector<SharedArray<std::int64_t>> times(parts.size());
+  parallel_items(threads, std::ssize(parts),
+                 [&](std::int64_t i) { times[i] = data.aligned_times(parts[i]); });
+  const Timeline timeline(times);
+  parallel_blocks(threads, timeline.size(), [&](int, Range own) {
+    std::vector<double> returns;
+    for (std::int64_t time_index = own.begin; time_index < own.end; ++time_index) {
+      returns.clear();
+      for (const Timeline::Entry entry : timeline.at(time_index)) {
+        if (!std::isnan(labels[entry.row])) returns.push_back(labels[entry.row]);
+      }
+      const auto count = static_cast<double>(returns.size());
+      const double mean = std::accumulate(returns.begin(), returns.end(), 0.0) / count;
+      if (ranks) returns = average_ranks(returns);
+      for (auto next = returns.begin(); const Timeline::Entry entry : timeline.at(time_index)) {
+        if (std::isnan(labels[entry.row])) continue;
+        labels[entry.row] = ranks ? (*next - 0.5) / count - 0.5 : *next - mean;
+        ++next;
+      }
+    }
+  });
 }
 
 }  // namespace
 
+FillReturns::FillReturns(const Dataset& data, const SymbolRows& part, const MarketSettings& market,
+                         int most_bars) {
+  const SymbolRows read = with_rows_after(data, part, most_bars + 1);
+  const std::vector<Bar> bars = data.bars(read.rows);
+  const std::vector<Move<double>> moves = read_moves(data, read, market);
+  const FillTime fill = market.fill_in(data);
+  for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
+    const bool is_at_next_close = fill == FillTime::kClose || moves[i].is_too_early;
+    const double usual = fill == FillTime::kOpen ? bars[i + 1].open : bars[i].close;
+    entries_.push_back(
+        {is_at_next_close ? bars[i + 1].close : usual, is_at_next_close, moves[i].capacity > 0});
+    if (data.prices() == Prices::kCloses) ratios_.push_back(moves[i].close);
+    if (moves[i].delists) delisting_loss_ = market.delisting_loss;
+  }
+  last_close_ = bars.back().close;
+}
+
+double FillReturns::over(std::size_t row, int bars) const {
+  const std::size_t exit = row + bars;
+  const bool is_cut_short = exit >= entries_.size();
+  if (row >= entries_.size() || !entries_[row].can_fill || (is_cut_short && !delisting_loss_))
+    return NAN;
+  double growth = (is_cut_short ? last_close_ : entries_[exit].price) / entries_[row].price;
+  if (!ratios_.empty()) {
+    const auto close_of = [&](std::size_t i) {
+      return ratios_.data() + i + (entries_[i].is_at_next_close ? 1 : 0);
+    };
+    growth = std::accumulate(close_of(row),
+                             is_cut_short ? ratios_.data() + ratios_.size() : close_of(exit), 1.0,
+                             std::multiplies());
+  }
+  return growth * (1 - (is_cut_short ? delisting_loss_.value_or(0) : 0)) - 1;
+}
+
 int label_reach(const LabelSettings& label, const MarketSettings& market) {
   if (label.is_stored()) return label.stored_reach;
-  if (label.kind == "barrier") return market.holding_limit;
-  return label.horizon + (label.is_relative() ? 1 : 0);
+  return (label.kind == "barrier" ? market.holding_limit : label.horizon) + 1;
+}
+
+std::vector<SymbolRows> rows_to_label(const Dataset& data, const Window& window,
+                                      const MarketSettings& market, const LabelSettings& label) {
+  std::vector<SymbolRows> parts = window.parts();
+  for (auto& [symbol, rows] : parts) {
+    const bool ends_here = !label.is_stored() && rows.end == data.symbols()[symbol].rows.end &&
+                           is_delisted(data, symbol);
+    rows.end -= ends_here ? 1 : label_reach(label, market);
+  }
+  std::erase_if(parts, [](const SymbolRows& part) { return part.rows.empty(); });
+  return parts;
 }
 
 std::vector<float> make_labels(const Dataset& data, std::span<const SymbolRows> parts,
                                const MarketSettings& market, const LabelSettings& label,
                                int threads) {
-  if (label.is_relative()) {
-    const Relative relative = label.kind == "rank" ? Relative::kRank : Relative::kExcess;
-    const std::vector<double> all = compare_returns(data, parts, label.horizon, relative, threads);
-    return {all.begin(), all.end()};
-  }
   std::vector<float> labels(count_rows(parts));
+  // Only labels that are compared with each other are all kept in double precision.
+  std::vector<double> compared(label.is_relative() ? labels.size() : 0);
   const std::vector<RowBlock> blocks = cut_into_blocks(parts, kLabelsAtOnce);
   parallel_items(threads, std::ssize(blocks), [&](std::int64_t i) {
-    std::ranges::copy(own_labels(data, blocks[i], market, label), &labels[blocks[i].position]);
-    for (std::int64_t at = blocks[i].position;
-         const std::byte is_in : data.eligible(blocks[i].rows)) {
-      if (is_in == std::byte{0}) labels[at] = NAN;
-      ++at;
-    }
+    std::vector<double> own(blocks[i].rows.size());
+    write_own_labels(data, blocks[i], market, label, own);
+    if (compared.empty()) std::ranges::copy(own, &labels[blocks[i].position]);
+    if (!compared.empty()) std::ranges::copy(own, &compared[blocks[i].position]);
   });
+  if (!compared.empty()) compare_by_time(data, parts, label.kind == "rank", compared, threads);
+  std::ranges::copy(compared, labels.begin());
   return labels;
 }
 
-double forward_return(std::span<const Move<double>> ahead) {
-  double price = 1;
-  for (const Move<double>& move : ahead) price *= move.close;
-  return (price - 1) * kBasisPoints;
-}
-
-double barrier_outcome(std::span<const Move<double>> ahead) {
-  const double barrier = ahead.front().barrier;
-  double close = 1;
-  for (const Move<double>& move : ahead) {
+double barrier_outcome(std::span<const Move<double>> ahead, FillTime fill, double delisting_loss) {
+  const Move<double>& first = ahead.front();
+  const double barrier = first.barrier;
+  const bool is_at_next_close = fill == FillTime::kClose || first.is_too_early;
+  // The close before each bar, over the price of the fill.
+  double close = is_at_next_close ? 1 : 1 / first.quote(fill);
+  for (const Move<double>& move : ahead.subspan(is_at_next_close ? 1 : 0)) {
     const double open = close * move.open;
     if (std::abs(open - 1) > barrier) return open > 1 ? 1 : -1;
     const bool up = close * move.high > 1 + barrier;
@@ -70,56 +162,7 @@ double barrier_outcome(std::span<const Move<double>> ahead) {
     if (up || down) return (up ? 1 : 0) - (down ? 1 : 0);
     close *= move.close;
   }
-  return 0;
-}
-
-std::vector<double> entry_prices(const Dataset& data, const SymbolRows& part) {
-  const bool closes_only = data.prices() == Prices::kCloses;
-  const std::int64_t shift = closes_only ? 0 : 1;
-  const std::vector<Bar> bars =
-      data.bars({part.rows.begin + shift,
-                 std::min(part.rows.end + shift, data.symbols()[part.symbol].rows.end)});
-  std::vector<double> prices(bars.size());
-  std::ranges::transform(bars, prices.begin(), &Bar::open);
-  return prices;
-}
-
-std::vector<double> compare_returns(const Dataset& data, std::span<const SymbolRows> parts,
-                                    int horizon, Relative relative, int threads) {
-  std::vector<double> labels(count_rows(parts));
-  std::vector<SharedArray<std::int64_t>> times(parts.size());
-  const std::vector<RowBlock> wholes = cut_into_blocks(parts, kMaxRows);
-  parallel_items(threads, std::ssize(wholes), [&](std::int64_t i) {
-    const RowBlock& part = wholes[i];
-    const std::vector<double> prices =
-        entry_prices(data, {part.symbol, {part.rows.begin, part.rows.end + horizon}});
-    const SharedArray<std::byte> eligible = data.eligible(part.rows);
-    for (std::int64_t row = 0; row < part.rows.size(); ++row) {
-      const bool is_outside = !eligible.empty() && eligible[row] == std::byte{0};
-      labels[part.position + row] = is_outside ? NAN : prices[row + horizon] / prices[row] - 1;
-    }
-    times[i] = data.aligned_times(part);
-  });
-  const Timeline timeline(times);
-  parallel_blocks(threads, timeline.size(), [&](int, Range places) {
-    std::vector<double> returns;
-    for (std::int64_t time_index = places.begin; time_index < places.end; ++time_index) {
-      returns.clear();
-      for (const Timeline::Entry entry : timeline.at(time_index)) {
-        if (!std::isnan(labels[entry.row])) returns.push_back(labels[entry.row]);
-      }
-      const auto count = static_cast<double>(returns.size());
-      const double mean = std::accumulate(returns.begin(), returns.end(), 0.0) / count;
-      if (relative == Relative::kRank) returns = average_ranks(returns);
-      for (auto next = returns.begin(); const Timeline::Entry entry : timeline.at(time_index)) {
-        if (std::isnan(labels[entry.row])) continue;
-        labels[entry.row] = relative == Relative::kRank ? (*next - 0.5) / count - 0.5
-                                                        : (*next - mean) * kBasisPoints;
-        ++next;
-      }
-    }
-  });
-  return labels;
+  return ahead.back().delists && close * (1 - delisting_loss) < 1 - barrier ? -1 : 0;
 }
 
 }  // namespace lockstep

@@ -33,8 +33,8 @@ bool is_ever_eligible(const Dataset& data, Range rows) {
 }
 
 Terms make_terms(const MarketSettings& market, const Dataset& data, std::size_t accounts) {
-  return {make_rules<double>(market, data.prices() == Prices::kCloses), market.episode_length,
-          market.delisting_loss, static_cast<double>(accounts)};
+  return {make_rules<double>(market, data), market.episode_length, market.delisting_loss,
+          static_cast<double>(accounts)};
 }
 
 MarketData::MarketData(const Dataset& panel, const Window& bars, MarketSettings market)

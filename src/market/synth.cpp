@@ -34,6 +34,16 @@ constexpr double kPanelMomentum = 0.056;
 /// This share of the symbols is listed late, and as many are delisted.
 constexpr float kTurnover = 0.1F;
 
+constexpr int kUsualFactorSymbols = 200;
+constexpr int kSectors = 8;
+constexpr double kSectorVolatility = 0.007;
+/// The expected return, over the symbol's own volatility, for one deviation of either edge.
+constexpr double kFactorEdge = 0.03;
+/// The share of itself that the slow edge keeps each day.
+constexpr double kSlowPersistence = 0.97;
+/// The share of the slow edge's variance that a sector has in common.
+constexpr double kSlowSectorShare = 1.0 / 3;
+
 /// How far a Brownian bridge from 0 to `end` rises, given an exponential draw.
 double bridge_maximum(double end, double volatility, double draw) {
   return (end + std::sqrt(end * end + 2 * volatility * volatility * draw)) / 2;
@@ -113,9 +123,12 @@ struct Stock {
   double change = 0;  ///< From close to close, without its drift.
   double signal = 0;
   std::vector<double> expected_returns = {};
+  double sector_volatility = 0;
+  double shock = 0;  ///< Its own part of the latest change, over its volatility.
 
   [[nodiscard]] double variance() const {
-    return std::pow(beta * kMarketVolatility, 2) + volatility * volatility;
+    return std::pow(beta * kMarketVolatility, 2) + volatility * volatility +
+           sector_volatility * sector_volatility;
   }
 };
 
@@ -128,18 +141,24 @@ Stock make_stock(const SynthSettings& settings, int symbol, int days) {
                      symbol > 1 && fate > 1 - kTurnover ? day + 1 : days};
   Stock stock{0.7 + 0.6 * uniform(words[0]), 0.012 + 0.012 * uniform(words[1]), listed,
               Edge(settings, 0)};
+  if (settings.kind == "factors") {
+    stock.beta = 0.6 + 0.8 * uniform(words[0]);
+    stock.volatility = 0.008 + 0.022 * uniform(words[1]);
+    stock.sector_volatility = kSectorVolatility;
+  }
   stock.edge = Edge(settings, stock.variance());
   return stock;
 }
 
-Bar trade_day(const SynthSettings& settings, Stock& stock, int symbol, int day, double market) {
+/// `common` is the part of its return that comes of the market and of its sector.
+Bar trade_day(const SynthSettings& settings, Stock& stock, int symbol, int day, double common) {
   const RandomWords level = random_words(settings.seed, Purpose::kSyntheticReturn, day, symbol + 1);
   const RandomWords range = random_words(settings.seed, Purpose::kSyntheticRange, day, symbol + 1);
   const double night_variance = kOvernightShare * stock.volatility * stock.volatility;
   const double gap = std::sqrt(night_variance) * normal(range[2], range[3]);
-  const double body =
-      stock.signal + stock.beta * market +
-      std::sqrt(1 - kOvernightShare) * stock.volatility * normal(level[0], level[1]);
+  const double own = std::sqrt(1 - kOvernightShare) * stock.volatility * normal(level[0], level[1]);
+  const double body = stock.signal + common + own;
+  stock.shock = (gap + own) / stock.volatility;
   const double day_variance = stock.variance() - night_variance;
   // From the first Monday on, five days a week.
   const std::int64_t time = kFirstTime + (2 + day / 5 * 7 + day % 5) * kDay;
@@ -150,29 +169,23 @@ Bar trade_day(const SynthSettings& settings, Stock& stock, int symbol, int day, 
   return bar;
 }
 
-Market panel(const SynthSettings& settings, int days) {
-  if (days > kMostDays || std::int64_t{days} * settings.symbols > kMostPanelRows) {
-    throw InputError(
-        fmt::format("with --symbols, --bars counts each symbol's days; the limits are {} days, and "
-                    "{} bars in all",
-                    kMostDays, kMostPanelRows));
-  }
-  Market market;
-  std::vector<Stock> stocks;
-  for (int symbol = 0; symbol < settings.symbols; ++symbol) {
-    stocks.push_back(make_stock(settings, symbol, days));
-    market.series.push_back(
-        {fmt::format("S{:0{}}", symbol + 1, fmt::to_string(settings.symbols).size())});
-  }
+double market_return(const SynthSettings& settings, int day) {
+  const RandomWords words = random_words(settings.seed, Purpose::kSyntheticReturn, day, 0);
+  return kMarketVolatility * normal(words[0], words[1]);
+}
+
+void trade_momentum(const SynthSettings& settings, int days, std::span<Stock> stocks,
+                    Market& market) {
   for (int day = 0; day < days; ++day) {
-    const RandomWords words = random_words(settings.seed, Purpose::kSyntheticReturn, day, 0);
+    const double common = market_return(settings, day);
     double sum = 0;
     double listed = 0;
-    for (int symbol = 0; symbol < settings.symbols; ++symbol) {
-      if (!stocks[symbol].days.contains(day)) continue;
-      market.series[symbol].bars.push_back(trade_day(
-          settings, stocks[symbol], symbol, day, kMarketVolatility * normal(words[0], words[1])));
-      std::tie(sum, listed) = std::pair(sum + stocks[symbol].change, listed + 1);
+    for (int symbol = 0; symbol < std::ssize(stocks); ++symbol) {
+      Stock& stock = stocks[symbol];
+      if (!stock.days.contains(day)) continue;
+      market.series[symbol].bars.push_back(
+          trade_day(settings, stock, symbol, day, stock.beta * common));
+      std::tie(sum, listed) = std::pair(sum + stock.change, listed + 1);
     }
     for (Stock& stock : stocks) {
       if (!stock.days.contains(day)) continue;
@@ -181,6 +194,54 @@ Market panel(const SynthSettings& settings, int days) {
       stock.expected_returns.push_back(std::expm1(stock.signal));
     }
   }
+}
+
+void trade_factors(const SynthSettings& settings, int days, std::span<Stock> stocks,
+                   Market& market) {
+  market.extra_names = {"slow", "shock"};
+  // Of each sector, and then of each symbol. Each has a deviation of 1.
+  std::vector<double> slow(kSectors + stocks.size());
+  std::array<double, kSectors> sectors{};
+  for (int day = 0; day < days; ++day) {
+    const double kept = day > 0 ? kSlowPersistence : 0;
+    for (std::size_t i = 0; i < slow.size(); ++i) {
+      const RandomWords words = random_words(settings.seed, Purpose::kSyntheticFactor, day, i);
+      slow[i] = kept * slow[i] + std::sqrt(1 - kept * kept) * normal(words[0], words[1]);
+      if (i < kSectors) sectors.at(i) = kSectorVolatility * normal(words[2], words[3]);
+    }
+    const double common = market_return(settings, day);
+    for (int symbol = 0; symbol < std::ssize(stocks); ++symbol) {
+      Stock& stock = stocks[symbol];
+      if (!stock.days.contains(day)) continue;
+      Series& series = market.series[symbol];
+      const int sector = symbol % kSectors;
+      if (!series.group) series.group = fmt::format("sector {}", sector + 1);
+      series.bars.push_back(
+          trade_day(settings, stock, symbol, day, stock.beta * common + sectors.at(sector)));
+      const double lasting = std::sqrt(kSlowSectorShare) * slow[sector] +
+                             std::sqrt(1 - kSlowSectorShare) * slow[kSectors + symbol];
+      series.extras.insert(series.extras.end(),
+                           {static_cast<float>(lasting), static_cast<float>(stock.shock)});
+      stock.signal = settings.edge * kFactorEdge * stock.volatility * (lasting - stock.shock);
+      stock.expected_returns.push_back(std::expm1(stock.signal));
+    }
+  }
+}
+
+Market panel(const SynthSettings& settings, int symbols, int days) {
+  if (days > kMostDays || std::int64_t{days} * symbols > kMostPanelRows) {
+    throw InputError(
+        fmt::format("with --symbols, --bars counts each symbol's days; the limits are {} days, and "
+                    "{} bars in all",
+                    kMostDays, kMostPanelRows));
+  }
+  Market market;
+  std::vector<Stock> stocks;
+  for (int symbol = 0; symbol < symbols; ++symbol) {
+    stocks.push_back(make_stock(settings, symbol, days));
+    market.series.push_back({fmt::format("S{:0{}}", symbol + 1, fmt::to_string(symbols).size())});
+  }
+  (settings.kind == "factors" ? trade_factors : trade_momentum)(settings, days, stocks, market);
   for (const Stock& stock : stocks)
     std::ranges::copy(stock.expected_returns, std::back_inserter(market.expected_returns));
   return market;
@@ -189,8 +250,10 @@ Market panel(const SynthSettings& settings, int days) {
 }  // namespace
 
 Market synthesise(const SynthSettings& settings) {
-  return settings.symbols > 1 ? panel(settings, settings.bars.value_or(kUsualDays))
-                              : one_symbol(settings, settings.bars.value_or(kUsualHours));
+  const bool has_factors = settings.kind == "factors";
+  const int symbols = settings.symbols.value_or(has_factors ? kUsualFactorSymbols : 1);
+  return symbols > 1 || has_factors ? panel(settings, symbols, settings.bars.value_or(kUsualDays))
+                                    : one_symbol(settings, settings.bars.value_or(kUsualHours));
 }
 
 }  // namespace lockstep

@@ -15,6 +15,8 @@ namespace {
 /// below zero.
 constexpr double kNearestBarrier = 1e-5;
 constexpr double kFurthestBarrier = 0.99;
+/// A market that pauses opens further from its close than this share of a bar's whole move.
+constexpr double kLeastGapShare = 0.1;
 
 /// Of the moves from each of `bars` but the last.
 void set_prices(const Dataset& data, Range rows, std::span<const Bar> bars,
@@ -33,16 +35,21 @@ void set_prices(const Dataset& data, Range rows, std::span<const Bar> bars,
   }
 }
 
-/// With closes alone an order fills in the bar that decides it, and that bar's range is its change
-/// from the one before.
+/// The bars between the one that decides an order and the one whose volume and spread it meets.
+std::size_t bars_to_fill(const Dataset& data, const MarketSettings& market) {
+  return market.fill_in(data) == FillTime::kDecidingClose ? 0 : 1;
+}
+
+/// With closes alone, a bar's range is its change from the one before.
 void set_capacities(const Dataset& data, const SymbolRows& source, const MarketSettings& market,
                     std::span<const Bar> bars, std::span<Move<double>> moves) {
   const bool closes_only = data.prices() == Prices::kCloses;
   const SharedArray<double> adjustments =
       market.capital ? data.adjustments(source.rows) : SharedArray<double>();
+  const std::size_t delay = bars_to_fill(data, market);
   std::optional<std::int64_t> first_volume;
   for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
-    const std::size_t filling = closes_only ? i : i + 1;
+    const std::size_t filling = i + delay;
     const Bar& bar = bars[filling];
     if (bar.volume > 0) {
       if (!market.capital) continue;
@@ -51,7 +58,7 @@ void set_capacities(const Dataset& data, const SymbolRows& source, const MarketS
       continue;
     }
     const bool has_range =
-        closes_only ? i == 0 || bar.close != bars[i - 1].close : bar.high > bar.low;
+        closes_only ? filling == 0 || bar.close != bars[filling - 1].close : bar.high > bar.low;
     if (has_range && !market.capital) continue;
     if (!first_volume) first_volume = data.first_volume(source.symbol);
     if (*first_volume < source.rows.begin + static_cast<std::int64_t>(filling))
@@ -65,7 +72,8 @@ void set_costs(const Dataset& data, Range rows, const MarketSettings& market,
   const SharedArray<std::int64_t> times = data.times(rows);
   const SharedArray<double> spreads = data.spreads(rows);
   const SharedArray<double> funding = data.funding(rows);
-  const bool closes_only = data.prices() == Prices::kCloses;
+  const FillTime fill = market.fill_in(data);
+  const std::size_t delay = bars_to_fill(data, market);
   const auto length = static_cast<double>(data.calendar().bar_length());
   const double untimed = market.bars_per_year ? kYear / *market.bars_per_year : 0;
   for (std::size_t i = 0; i + 1 < moves.size(); ++i) {
@@ -73,13 +81,32 @@ void set_costs(const Dataset& data, Range rows, const MarketSettings& market,
     const double elapsed = times.empty() ? untimed : static_cast<double>(times[i + 1] - times[i]);
     costs.borrow *= elapsed / kYear;
     if (!funding.empty()) costs.funding = funding[i + 1] * elapsed / kYear;
-    if (!times.empty() && !closes_only && elapsed > length) moves[i].paused = 1 - length / elapsed;
-    if (const std::size_t filling = closes_only ? i : i + 1;
-        !spreads.empty() && !std::isnan(spreads[filling]))
+    if (fill == FillTime::kClose) moves[i].paused = 1;
+    if (fill == FillTime::kOpen && !times.empty() && elapsed > length)
+      moves[i].paused = 1 - length / elapsed;
+    if (const std::size_t filling = i + delay; !spreads.empty() && !std::isnan(spreads[filling]))
       costs.spread = spreads[filling];
   }
   moves.back().costs.borrow = 0;
   if (!spreads.empty() && !std::isnan(spreads.back())) moves.back().costs.spread = spreads.back();
+}
+
+/// A symbol that closes before others of its date cannot be traded at that close, nor at its next
+/// open where its opens follow on from its closes with no pause.
+void mark_early_fills(const Dataset& data, const SymbolRows& source, FillTime fill,
+                      std::span<Move<double>> moves) {
+  const SharedArray<std::int64_t> own = data.times(source.rows);
+  const SharedArray<std::int64_t> latest = data.aligned_times(source);
+  for (std::size_t i = 0; i + 1 < moves.size(); ++i) {
+    if (own[i] >= latest[i]) continue;
+    double gaps = 0;
+    double changes = 0;
+    for (const Move<double>& move : moves.first(i).last(std::min<std::size_t>(i, kBarrierWindow))) {
+      gaps += std::abs(move.open - 1);
+      changes += std::abs(move.close - 1);
+    }
+    moves[i].is_too_early = fill == FillTime::kDecidingClose || gaps <= kLeastGapShare * changes;
+  }
 }
 
 bool has_own_terms(const Dataset& data, const MarketSettings& market) {
@@ -116,6 +143,12 @@ std::uint64_t Tape::digest(std::int64_t count) const {
   return sum;
 }
 
+bool is_delisted(const Dataset& data, int symbol) {
+  const std::int64_t end = data.symbols()[symbol].rows.end;
+  return data.has_time() &&
+         data.aligned_times({symbol, {end - 1, end}})[0] < data.calendar().last_time();
+}
+
 Move<double> flat_move(const std::string& symbol, const MarketSettings& market) {
   const auto listed = market.tables->costs.find(symbol);
   const SymbolCosts own = listed != market.tables->costs.end() ? listed->second : SymbolCosts();
@@ -132,22 +165,24 @@ std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& sour
     throw InputError(data.name() + ": trading needs /ohlcv or /targets, and there is neither");
   }
   const auto& [name, all] = data.symbols()[source.symbol];
-  const std::int64_t history = std::min<std::int64_t>(
-      source.rows.begin - all.begin, market.barrier_volatility ? kBarrierWindow : 1);
+  const bool is_staggered = market.portfolio.kind().clock == Clock::kShared && data.has_time() &&
+                            data.calendar().is_staggered();
+  const std::int64_t history =
+      std::min<std::int64_t>(source.rows.begin - all.begin,
+                             market.barrier_volatility || is_staggered ? kBarrierWindow : 1);
   const Range rows{source.rows.begin - history, source.rows.end};
   const std::vector<Bar> bars = data.bars(rows);
   std::vector<Move<double>> moves(rows.size(), flat_move(name, market));
   set_prices(data, rows, bars, moves);
   set_capacities(data, {source.symbol, rows}, market, bars, moves);
   set_costs(data, rows, market, moves);
+  if (is_staggered) mark_early_fills(data, {source.symbol, rows}, market.fill_in(data), moves);
   for (std::size_t i = history; i + 1 < moves.size(); ++i)
     moves[i].barrier = barrier_after(std::span(moves).first(i), market);
   for (std::size_t i = 0; const std::byte is_eligible : data.eligible(rows))
     moves[i++].is_eligible = is_eligible != std::byte{0};
-  if (rows.end == all.end && moves.size() > 1 && data.has_time()) {
-    moves.end()[-2].delists = data.aligned_times({source.symbol, {all.end - 1, all.end}})[0] <
-                              data.calendar().last_time();
-  }
+  if (rows.end == all.end && moves.size() > 1)
+    moves.end()[-2].delists = is_delisted(data, source.symbol);
   moves.erase(moves.begin(), moves.begin() + history);
   return moves;
 }

@@ -4,8 +4,6 @@ namespace lockstep {
 namespace {
 
 constexpr std::int64_t kRecentBars = 20;
-/// A market that pauses opens further from its close than this share of a bar's whole move.
-constexpr double kLeastGapShare = 0.1;
 
 Timeline timeline_of(const MarketData& market_data) {
   std::vector<SharedArray<std::int64_t>> times;
@@ -22,15 +20,11 @@ CrossSections::CrossSections(const MarketData& market_data)
     std::ranges::copy(market_data.data.eligible(part.rows), std::back_inserter(eligible_));
 }
 
-std::vector<Bar> CrossSections::recent_bars(Entry entry) const {
+double CrossSections::volatility(Entry entry) const {
   const std::int64_t first =
       market_data_.data.symbols()[market_data_.parts[entry.symbol_index].symbol].rows.begin;
-  return market_data_.data.bars(
-      {std::max(index_of(entry) - kRecentBars, first), index_of(entry) + 1});
-}
-
-double CrossSections::volatility(Entry entry) const {
-  const std::vector<Bar> bars = recent_bars(entry);
+  const std::vector<Bar> bars =
+      market_data_.data.bars({std::max(index_of(entry) - kRecentBars, first), index_of(entry) + 1});
   const auto count = static_cast<double>(bars.size() - 1);
   const auto change = [&](std::size_t i) { return bars[i].close / bars[i - 1].close - 1; };
   double mean = 0;
@@ -38,19 +32,6 @@ double CrossSections::volatility(Entry entry) const {
   for (std::size_t i = 1; i < bars.size(); ++i) mean += change(i) / count;
   for (std::size_t i = 1; i < bars.size(); ++i) squares += (change(i) - mean) * (change(i) - mean);
   return count < 2 ? 0 : std::sqrt(squares / (count - 1));
-}
-
-bool CrossSections::opens_too_early(Entry entry, std::int64_t time) const {
-  if (market_data_.data.times({index_of(entry), index_of(entry) + 1})[0] >= time) return false;
-  if (market_data_.data.prices() == Prices::kCloses) return true;
-  const std::vector<Bar> bars = recent_bars(entry);
-  double gaps = 0;
-  double moves = 0;
-  for (std::size_t i = 1; i < bars.size(); ++i) {
-    gaps += std::abs(bars[i].open / bars[i - 1].close - 1);
-    moves += std::abs(bars[i].close / bars[i - 1].close - 1);
-  }
-  return gaps <= kLeastGapShare * moves;
 }
 
 }  // namespace lockstep

@@ -5,6 +5,7 @@
 
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/dataset.hpp"
+#include "lockstep/data/split.hpp"
 #include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
@@ -21,13 +22,29 @@ bool RebalanceSchedule::is_due(std::int64_t time) {
   return std::exchange(period_, period) != period;
 }
 
-int default_horizon(const PortfolioSettings& portfolio, double bars_per_year) {
+PanelSize PanelSize::of(const Dataset& data, std::optional<double> bars_per_year) {
+  const auto times = static_cast<double>(distinct_times(data).size());
+  const std::int64_t eligible =
+      data.rows() - std::ranges::count(data.eligible({0, data.rows()}), std::byte{0});
+  return {bars_per_year ? *bars_per_year : bars_per_year_of(data), times,
+          static_cast<double>(eligible) / times};
+}
+
+int default_horizon(const PortfolioSettings& portfolio, const PanelSize& size) {
+  // A longer horizon would leave too few labels that do not overlap.
+  constexpr double kFewestHorizons = 50;
   if (!portfolio.kind().sets_weights()) return 1;
   const std::string& rebalance = portfolio.rebalance;
   const double periods = rebalance == "week" ? kYear / kWeek : 12;
-  const std::int64_t bars =
-      parse_integer(rebalance).value_or(std::llround(bars_per_year / periods));
-  return static_cast<int>(std::clamp<std::int64_t>(bars, 1, kMaxRows));
+  const auto between = static_cast<double>(std::max<std::int64_t>(
+      parse_integer(rebalance).value_or(std::llround(size.bars_per_year / periods)), 1));
+  if (!portfolio.max_replace || portfolio.kind().signals != SignalUse::kRank)
+    return static_cast<int>(between);
+  const double held = portfolio.top < 1 ? std::floor(portfolio.top * size.eligible) : portfolio.top;
+  // A symbol stays for so many rebalances, of which a held one has 1 to all still before it.
+  const double stays = *portfolio.max_replace > 0 ? held / *portfolio.max_replace : HUGE_VAL;
+  return static_cast<int>(
+      std::max(between, std::min(between * (1 + stays) / 2, size.times / kFewestHorizons)));
 }
 
 }  // namespace lockstep

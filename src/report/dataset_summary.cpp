@@ -49,6 +49,7 @@ std::string dataset_text(const DatasetSummary& summary) {
   out += fmt::format("features  {}\n", data.feature_count());
   std::vector<std::string> extras;
   for (const auto& [name, is_there] : {std::pair("universe", data.has_universe()),
+                                       {"groups", !data.groups().empty()},
                                        {"spread", data.has_spreads()},
                                        {"funding", data.has_funding()}}) {
     if (is_there) extras.emplace_back(name);
@@ -84,6 +85,7 @@ std::string dataset_json(const DatasetSummary& summary) {
             {"first_close", has_prices ? Json(data.source_closes(0)[0]) : Json()},
             {"last_close", has_prices ? Json(data.source_closes(0)[1]) : Json()}};
   for (const Symbol& symbol : data.symbols()) json["symbol_names"].push_back(symbol.name);
+  if (!data.groups().empty()) json["symbol_groups"] = data.groups();
   if (const std::optional<Recipe>& recipe = data.recipe()) {
     for (const auto& [name, lag] : recipe->joins)
       json["join_lag_seconds"][name] = static_cast<double>(lag) / kSecond;

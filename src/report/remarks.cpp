@@ -146,11 +146,13 @@ std::vector<std::string> remarks_on(const Summary& summary) {
                     metric(evaluation.trained_on, "bars")));
   }
   if (!summary.market.costs.empty()) add_terms(remarks, summary);
-  if (summary.closes_only) {
+  if (summary.market.fill == "close")
+    remarks.push_back(
+        std::string(summary.closes_only ? "The data has closes only, so orders" : "Orders") +
+        " fill at the close of the bar after their decision.");
+  if (summary.market.fill == "deciding-close")
     remarks.emplace_back(
-        "The data has closes only, so orders fill at the close that they were decided on. That "
-        "flatters short-term reversal.");
-  }
+        "Orders fill at the close that they were decided on. That flatters short-term reversal.");
   return remarks;
 }
 

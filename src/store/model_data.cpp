@@ -51,6 +51,20 @@ void apply_universe(const std::map<std::string, std::vector<Range>>& universe, I
                     first_few(unknown)));
 }
 
+void apply_groups(const SymbolTables::Groups& groups, Imported& imported) {
+  std::vector<std::string> unknown;
+  for (Series& series : imported.market.series) {
+    const auto known = groups.find(series.symbol);
+    if (known == groups.end()) unknown.push_back(quote(series.symbol));
+    series.group = known != groups.end() ? known->second : "";
+  }
+  if (!unknown.empty())
+    imported.warnings.push_back(
+        fmt::format("the run knows no group of {}, which thus form one together; `import --groups` "
+                    "gives newer ones",
+                    first_few(unknown)));
+}
+
 Recipe recipe_of(const StoredModel& model) {
   return recipe_for(model.recipe.empty() ? std::nullopt : std::optional(Recipe::from(model.recipe)),
                     model.feature_names);
@@ -95,6 +109,8 @@ Dataset import_for(const StoredModel& model, const BarFiles& bars, const FormatS
   }
   if (settings.universe.empty() && !model.universe.empty())
     apply_universe(model.universe, imported);
+  if (!model.groups.empty() && !imported.market.series[0].group)
+    apply_groups(model.groups, imported);
   warn(imported.warnings);
   return make_dataset(bars.paths[0], imported.market, available_threads());
 }
@@ -135,6 +151,8 @@ StoredModel StoredModel::of(const TrainSettings& settings, const Dataset& data) 
   for (const auto& [name, rows] : data.symbols()) {
     if (data.has_universe() && data.has_time()) model.universe[name] = eligible_spans(data, rows);
   }
+  for (std::size_t i = 0; i < data.groups().size(); ++i)
+    model.groups[data.symbols()[i].name] = data.groups()[i];
   return model;
 }
 

@@ -33,7 +33,7 @@ void from_json(const nlohmann::json& json, SymbolCosts& costs) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SymbolTables, costs, groups)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredModel, settings, features, feature_names,
                                                 has_time, bar_length, tables, folds, recipe,
-                                                universe)
+                                                universe, groups)
 
 namespace {
 

@@ -107,6 +107,7 @@ static void bind_fields(JsonFields& fields, MarketSummary& market) {
         {{"portfolio", portfolio_json(*market.portfolio)}, {"benchmark", nullptr}});
   }
   fields.if_set("benchmark", market.benchmark);
+  fields.if_set("fill", market.fill);
 }
 
 static void bind_fields(JsonFields& fields, TrainingSummary::Divergence& member) {
@@ -199,7 +200,7 @@ static void bind_fields(JsonFields& fields, Summary& summary) {
   fields.if_set("settings", summary.settings);
 }
 
-MarketSummary MarketSummary::of(const MarketSettings& market) {
+MarketSummary MarketSummary::of(const MarketSettings& market, const Dataset* data) {
   Metrics costs{{"fee", market.fee},
                 {"maker_fee", market.fee_of_maker()},
                 {"spread", market.spread},
@@ -211,7 +212,8 @@ MarketSummary MarketSummary::of(const MarketSettings& market) {
   if (market.capital)
     add_metrics(costs,
                 {{"capital", *market.capital}, {"max_participation", market.max_participation}});
-  return {costs, market.portfolio, market.benchmark};
+  return {costs, market.portfolio, market.benchmark,
+          data != nullptr ? kFillNames.at(static_cast<int>(market.fill_in(*data))) : market.fill};
 }
 
 Json Summary::json() const {
@@ -243,6 +245,8 @@ Summary Summary::from(const Json& json) {
   JsonFields fields(&json);
   bind_fields(fields, summary);
   fields.always("test", summary.evaluation.period);
+  // Before format 3, a summary has no "fill", and closes alone filled so.
+  if (summary.closes_only && summary.market.fill.empty()) summary.market.fill = "deciding-close";
   return summary;
 }
 

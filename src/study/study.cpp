@@ -163,6 +163,11 @@ void Study::probe_others(const Member& probed) {
 void Study::prepare() {
   Manifest manifest = plan_.has_surrogates() ? stored_.value_or(Manifest()) : make_manifest();
   Assignment first;
+  if (starts_again_) {
+    stored_.reset();
+    manifest.is_reported = false;
+    manifest.schedule_length = plan_.settings().iterations;
+  }
   if (world_.is_root()) {
     coordinator_ = std::make_unique<Coordinator>(plan_, std::move(manifest), stored_.has_value(),
                                                  stored_ && !stored_->data_hash.empty(),

@@ -17,15 +17,15 @@ namespace {
 constexpr std::size_t kMaxMembers = 10'000;
 constexpr std::int64_t kMaxSurrogateMembers = 200'000;
 
-/// The settings that decide only how predictions are traded. `threshold` and `smoothing` are
-/// not among them, since stored studies have a member for each of their values.
-constexpr std::array kTradingSettings{"portfolio",      "top",        "rebalance", "max-replace",
-                                      "weighting",      "max-weight", "groups",    "sizing",
-                                      "exit-threshold", "min-trade"};
+/// The settings that decide only how predictions are traded.
+constexpr std::array kTradingSettings{
+    "portfolio", "top",    "rebalance", "max-replace",    "weighting", "max-weight",
+    "groups",    "sizing", "threshold", "exit-threshold", "smoothing", "min-trade"};
 
 /// Trials must be scored by the same rules on the same bars.
 bool can_sweep(const TrainSettings& settings, const SettingTable& table, const Setting& setting) {
-  if (setting.name == "iterations" || setting.name.ends_with("-features")) return true;
+  if (setting.name == "iterations") return settings.algorithm().is_iterative;
+  if (setting.name.ends_with("-features")) return true;
   if (setting.name == "validation-stretch" || setting.name == "choose-by" ||
       setting.name == "label-expression")
     return false;
@@ -132,21 +132,34 @@ void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warni
   check_features(data, threads);
   if (!settings_.trades()) return;
   check_year_is_known(data, settings_.split.bars_per_year);
+  std::ignore = settings_.market.fill_in(data);
   std::vector<std::string> groups;
   for (int i = 0; i < trial_count() + variant_count(); ++i) {
     const TrainSettings own =
         i < trial_count() ? settings_for({0, i}) : settings_for({}, i - trial_count());
     check_portfolio(own.market, data);
     groups.push_back(own.market.portfolio.groups);
-    if (bars_per_year_ == 0 && !parse_integer(own.market.portfolio.rebalance))
-      bars_per_year_ =
-          settings_.split.bars_per_year ? *settings_.split.bars_per_year : bars_per_year_of(data);
   }
+  if (settings_.market.portfolio.kind().sets_weights()) choose_horizons(data);
   MarketSettings& market = settings_.market;
   groups.push_back(market.portfolio.groups);
   market.tables = std::make_shared<SymbolTables>(
       add_symbol_files(*market.tables, market.costs, groups, data, settings_.formats, warnings));
   sort_trials();
+}
+
+// A trial's variants share one model, which learns the median of their horizons.
+void StudyPlan::choose_horizons(const Dataset& data) {
+  const PanelSize size = PanelSize::of(data, settings_.split.bars_per_year);
+  std::vector<int> by_trial;
+  for (int trial = 0; trial < trial_count(); ++trial) {
+    std::vector<int> all;
+    for (int variant = 0; variant < variant_count(); ++variant)
+      all.push_back(default_horizon(settings_for({0, trial}, variant).market.portfolio, size));
+    std::ranges::sort(all);
+    by_trial.push_back(all[(all.size() - 1) / 2]);
+  }
+  horizons_ = std::move(by_trial);
 }
 
 void StudyPlan::sort_trials() {
@@ -254,7 +267,7 @@ TrainSettings StudyPlan::settings_for(const Member& member, int variant) const {
   if (const SettingValues swept = swept_values(member.trial, variant); !swept.empty())
     assign_all(table_for(setting_table(settings), settings.algo), swept);
   if (int& horizon = settings.learn.label.horizon; horizon == 0)
-    horizon = default_horizon(settings.market.portfolio, bars_per_year_);
+    horizon = horizons_.empty() ? 1 : horizons_.at(member.trial);
   settings.learn.seed += member.seed;
   settings.seeds = 1;
   settings.sweep.clear();

@@ -16,16 +16,17 @@ double weight_at(const Targets& targets, std::size_t row) {
   return targets.is_weighted ? targets.weights[row] : 1;
 }
 
-/// In training, and in validation.
+/// The weights in training and in validation, and their squares in training.
 std::vector<double> sum_weights(const Backend& backend, const RowSource& source,
                                 const Targets& targets) {
   const auto terms = [&](std::size_t row) {
     return [&, row](std::size_t part) {
-      return std::cmp_less(row, source.training.size()) == (part == 0) ? weight_at(targets, row)
-                                                                       : 0;
+      const double weight =
+          std::cmp_less(row, source.training.size()) == (part != 1) ? weight_at(targets, row) : 0;
+      return part == 2 ? weight * weight : weight;
     };
   };
-  return exact_sums(backend.world, source.count, 2, terms, backend.device->threads());
+  return exact_sums(backend.world, source.count, 3, terms, backend.device->threads());
 }
 
 /// The constant with the least loss in training.
@@ -134,6 +135,8 @@ void Booster::differentiate() {
     const double sum = static_cast<double>(sums[part]) / quantise.inverse_loss_scales.at(part);
     losses_.at(part) = total_weights_[part] > 0 ? sum / total_weights_[part] : 0;
   }
+  scale_.chance_gain =
+      (rows_.loss == Loss::kSquaredError ? losses_[0] : 1) * total_weights_[2] / total_weights_[0];
 }
 
 std::vector<float> Booster::validation_margins() const {

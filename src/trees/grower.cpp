@@ -14,6 +14,11 @@ constexpr std::int64_t kShareSearchAbove = 1 << 21;
 /// Unless it is given, a child needs this share of the root's weight, up to a ceiling.
 constexpr double kChildShare = 1.0 / 12;
 constexpr double kMostChildWeight = 5000;
+/// A rarer event gets a leaf if its gain is this many times that of chance, and it has this share
+/// of the rows, and at least so many.
+constexpr double kRareGain = 25;
+constexpr double kRareShare = 0.005;
+constexpr double kFewestRareRows = 30;
 
 int share_of(std::size_t count, double share) {
   return std::max(1, static_cast<int>(static_cast<double>(count) * share));
@@ -112,6 +117,7 @@ Grower::Grower(const Backend& backend, const RowSource& source, Cuts cuts,
       settings_(settings),
       seed_(seed),
       training_(source.training),
+      all_training_(source.all_training),
       layout_(widest_layout(cuts_, settings, device_.is_gpu())),
       slots_(device_, layout_.slots),
       tile_offsets_(device_, layout_.tile_offsets),
@@ -138,6 +144,12 @@ void Grower::grow(std::span<const QuantisedGradient> gradients, GradientScale sc
   SplitRule rule{scale, settings_.lambda, settings_.alpha, settings_.gamma};
   rule.min_child_weight = settings_.min_child_weight.value_or(
       std::min(kChildShare * rule.weight_of(level.root), kMostChildWeight));
+  if (!settings_.min_child_weight) {
+    rule.rare_child_weight =
+        rule.weight_of(level.root) *
+        std::max(kRareShare, kFewestRareRows / static_cast<double>(all_training_));
+    rule.rare_gain = kRareGain * scale.chance_gain;
+  }
   // A gain is in the square of the labels' unit, which may be a small one.
   const double largest_gradient = std::min(std::ldexp(scale.gradient, kGradientBits), 1.0);
   if (forest.loss == Loss::kSquaredError) rule.least_gain *= largest_gradient * largest_gradient;

@@ -36,8 +36,18 @@ def test_features_and_targets_alone_train(lockstep):
     arrays = closes_only()
     lockstep.write(arrays)
     assert "--bars-per-year is required" in lockstep.refusal(*SHORT)
-    printed = lockstep.must(*TRAIN, "--bars-per-year", 252, "--iterations", 15, "--steps", 250)
-    assert "closes only" in printed
+    printed = lockstep.must(
+        *TRAIN,
+        "--bars-per-year",
+        252,
+        "--iterations",
+        15,
+        "--steps",
+        250,
+        "--fill",
+        "deciding-close",
+    )
+    assert "flatters short-term reversal" in printed
     run = lockstep.inspect("run")
     assert run["test"]["sharpe"] > 10
     # In at half a spread above the first close, and out at half a spread below the last, with fees.

@@ -18,6 +18,10 @@ WAYS = [
     {"portfolio": "long-short", "top": 14, "rebalance": "month", "borrow_rate": 0.3},
     {"portfolio": "long-short", "top": 0.25, "weighting": "inverse-volatility", "max_weight": 0.12},
     {"portfolio": "weights", "rebalance": 3, "max_weight": 0.1, "delisting_loss": 0.5},
+    {"portfolio": "separate", "fill": "close", "capital": 2e6, "delisting_loss": 0.3},
+    {"portfolio": "separate", "fill": "deciding-close", "capital": 2e6},
+    {"portfolio": "long-short", "top": 4, "fill": "close", "capital": 5e5, "delisting_loss": 0.3},
+    {"portfolio": "long-short", "top": 4, "fill": "deciding-close", "rebalance": 3, "capital": 5e5},
 ]
 
 
@@ -121,7 +125,7 @@ def test_weights_agree_with_cvxportfolio(lockstep):
     bars["signal"] /= 4
     import_bars(lockstep, bars[["symbol", "time", "close"]])
     flags = "--portfolio weights --fee 0 --spread 0.002 --borrow-rate 0 --min-trade 0"
-    _, ours = backtest(lockstep, bars, flags)
+    _, ours = backtest(lockstep, bars, f"{flags} --fill deciding-close")
     returns = wide(bars, "close").pct_change().shift(-1).assign(cash=0.0)
     weights = wide(bars, "signal").assign(cash=lambda table: 1 - table.sum(axis=1))
     market = cvx.UserProvidedMarketData(
@@ -245,7 +249,7 @@ def test_symbols_that_swing_and_go_nowhere_earn_a_holder_nothing(lockstep):
         bars.groupby("symbol").cumcount() % 2
     )
     import_bars(lockstep, bars[["symbol", "time", "close"]])
-    summary, _ = backtest(lockstep, bars, "--fee 0 --spread 0")
+    summary, _ = backtest(lockstep, bars, "--fee 0 --spread 0 --fill deciding-close")
     assert summary["buy_and_hold"]["total_return"] == pytest.approx(0, abs=1e-12)
     assert summary["test"]["total_return"] == pytest.approx(0, abs=1e-12)
 

@@ -97,7 +97,7 @@ def test_a_signal_among_the_surrogates_loses_nothing(lockstep, small_ppo):
             "",
         ),
         ("--features 'r = $vwap / $close'", "--label-expression 'Ref($close, -1) / $close - 1'"),
-        ("--closes-only", ""),
+        ("--closes-only", "--fill deciding-close"),
     ],
 )
 def test_an_edge_is_skill_and_its_surrogates_have_none(lockstep, importing, training):
@@ -152,7 +152,8 @@ def test_surrogates_that_cannot_be_are_refused(lockstep):
 def test_a_bounce_is_not_skill(lockstep, importing, seed, spread):
     bouncing(seed, 20_000, spread).to_csv(lockstep.folder / "bars.csv", index=False)
     lockstep.must(f"import bars.csv -o data.h5 {importing}")
-    run = trained(lockstep, f"--algo gbdt --device cpu --data data.h5 {FREE}")
+    fill = "--fill deciding-close" if importing else ""
+    run = trained(lockstep, f"--algo gbdt --device cpu --data data.h5 {FREE} {fill}")
     assert run["test"]["sharpe_low"] > 0 and not run["verdict"]["skill"]
     assert "stale_prices" in run["verdict"]["doubts"]
     assert run["verdict"]["sentence"].startswith("The result cannot be trusted")

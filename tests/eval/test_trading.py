@@ -126,7 +126,6 @@ def test_a_label_column_trades_and_pays_and_may_have_blanks(lockstep):
         ("--portfolio top --threshold 1", "--threshold has no effect"),
         ("--max-participation 0.5", "--capital is not given"),
         ("--stop-slippage 0.001", "without --barrier-exits"),
-        ("--clip 0.1", "gbdt has no use for --clip"),
         ("--depth 2 --sweep depth=1,3", "--sweep takes its place"),
     ],
 )

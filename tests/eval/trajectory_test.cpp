@@ -4,6 +4,7 @@
 
 #include "lockstep/eval/decisions.hpp"
 #include "lockstep/eval/measures.hpp"
+#include "lockstep/features/dataset_writer.hpp"
 #include "support/markets.hpp"
 #include "support/scratch.hpp"
 
@@ -55,8 +56,8 @@ TEST(CashBook, AgreesOverRandomBarsAndActionsAndNoFillBeatsItsBar) {
                                 .long_only = seed == 7,
                                 .barrier_exits = seed % 2 == 1,
                                 .holding_limit = 4};
-    const Rules<double> rules = make_rules<double>(market, false);
     const Series series = random_series("A", 2000, seed);
+    const Rules<double> rules = make_rules<double>(market, make_dataset("bars", {{series}}, 1));
     const Tape tape = tape_of(series, market);
     Dice dice(seed);
     Account<double> account;

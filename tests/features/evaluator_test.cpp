@@ -44,6 +44,7 @@ Market random_market(std::uint64_t seed) {
                 .column_names = {"own"},
                 .recipe = Recipe()};
   for (Series& series : market.series) {
+    series.group = series.symbol == "B" ? "lone" : "pair";
     std::vector<double>& own = series.columns.emplace_back();
     while (own.size() < series.bars.size()) own.push_back(dice.below(9) == 0 ? NAN : dice.below(5));
   }

@@ -89,8 +89,12 @@ TEST_P(DqnLearner, AgreesWithValueIteration) {
   settings.network.final_learning_rate = 0;
   settings.network.weight_decay = 0;
   // Short episodes: a learner that took time limits as terminal would fall short by a fifth.
-  const MarketSettings free{
-      .fee = 0, .spread = 0, .borrow_rate = 0, .min_trade = 0, .episode_length = 8};
+  const MarketSettings free{.fee = 0,
+                            .spread = 0,
+                            .borrow_rate = 0,
+                            .min_trade = 0,
+                            .episode_length = 8,
+                            .fill = "deciding-close"};
   const Dataset data(scratch / "data.h5");
   const Window window{{{0, kRows}}, 252};
   const LearnerInputs inputs{backend, data, window, free, settings};

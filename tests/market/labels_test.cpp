@@ -12,36 +12,58 @@ namespace {
 
 using Moves = std::vector<Move<double>>;
 
-TEST(Labels, WorkedExamples) {
+TEST(Labels, BarriersLieAboutTheFill) {
+  const auto outcome = [](const Moves& ahead, FillTime fill = FillTime::kOpen, double loss = 0) {
+    return barrier_outcome(ahead, fill, loss);
+  };
   const Move<double> rise{1, 1.015, 0.995, 1.01, 0.02};
-  EXPECT_NEAR(forward_return(Moves{rise, rise}), 201, 1e-9);
-  EXPECT_EQ(barrier_outcome(Moves{rise}), 0);
-  EXPECT_EQ(barrier_outcome(Moves{rise, rise, {1, 1, 0.5, 0.5}}), 1);
-  EXPECT_EQ(barrier_outcome(Moves{rise, {1, 1, 0.97, 1}, rise}), -1);
-  EXPECT_EQ(barrier_outcome(Moves{rise, {1, 1.1, 0.9, 1}, rise}), 0);
-  EXPECT_EQ(barrier_outcome(Moves{rise, {1.05, 1.1, 0.9, 1}}), 1);
+  EXPECT_EQ(outcome({rise}), 0);
+  EXPECT_EQ(outcome({rise, rise, {1, 1, 0.5, 0.5}}), 1);
+  EXPECT_EQ(outcome({rise, {1, 1, 0.97, 1}, rise}), -1);
+  EXPECT_EQ(outcome({rise, {1, 1.1, 0.9, 1}, rise}), 0);
+  EXPECT_EQ(outcome({rise, {1.05, 1.1, 0.9, 1}}), 1);
+  const Move<double> gap_and_fall{1.1, 1.1, 1.05, 1.05, 0.02};
+  EXPECT_EQ(outcome({gap_and_fall, rise}), -1);
+  EXPECT_EQ(outcome({gap_and_fall, rise}, FillTime::kDecidingClose), 1);
+  EXPECT_EQ(outcome({gap_and_fall, rise}, FillTime::kClose), 0);
+  EXPECT_EQ(outcome({{.barrier = 0.02, .delists = true}}, FillTime::kOpen, 0.3), -1);
+}
+
+/// A symbol with these opens, whose closes are all 7.
+Series with_opens(const std::string& name, std::initializer_list<double> opens) {
+  Series series{name};
+  for (const double open : opens)
+    series.bars.push_back({std::ssize(series.bars), open, 50, 1, 7, 1});
+  return series;
+}
+
+testing::Matcher<float> about(double value) {
+  return testing::NanSensitiveFloatNear(static_cast<float>(value), 1e-3F);
 }
 
 TEST(Labels, RanksAndExcessAreAmongTheEligibleAndBeginAtTheNextOpen) {
   Market market;
   // From the second open to the third they gain 30%, lose 10%, gain 10%, and double.
-  for (const double last : {13, 9, 11, 20}) {
-    Series& series = market.series.emplace_back(std::to_string(last));
-    for (const double open : {last, 10.0, last})
-      series.bars.push_back({std::ssize(series.bars), open, 50, 1, 7, 1});
-    series.eligible.assign(3, std::byte{last < 20});
-  }
-  const Scratch scratch;
-  write_dataset(scratch / "data.h5", market, 1);
-  const Dataset data(scratch / "data.h5");
+  for (const double last : {13, 9, 11, 20})
+    market.series.emplace_back(with_opens(std::to_string(last), {last, 10, last}))
+        .eligible.assign(3, std::byte{last < 20});
+  const Dataset data = make_dataset("data", market, 1);
   const std::vector<SymbolRows> parts{{0, {0, 1}}, {1, {3, 4}}, {2, {6, 7}}, {3, {9, 10}}};
-  const auto near = [](double a, double b, double c) {
-    using testing::DoubleNear;
-    return testing::ElementsAre(DoubleNear(a, 1e-9), DoubleNear(b, 1e-9), DoubleNear(c, 1e-9),
-                                testing::IsNan());
-  };
-  EXPECT_THAT(compare_returns(data, parts, 1, Relative::kRank, 1), near(1.0 / 3, -1.0 / 3, 0));
-  EXPECT_THAT(compare_returns(data, parts, 1, Relative::kExcess, 1), near(2000, -2000, 0));
+  EXPECT_THAT(make_labels(data, parts, {}, {"rank"}, 1),
+              testing::ElementsAre(about(1.0 / 3), about(-1.0 / 3), about(0), about(NAN)));
+  EXPECT_THAT(make_labels(data, parts, {}, {"excess"}, 1),
+              testing::ElementsAre(about(2000), about(-2000), about(0), about(NAN)));
+}
+
+TEST(Labels, ADelistedSymbolsLastRowsEndWithItsLoss) {
+  const Dataset data = make_dataset(
+      "data", {{with_opens("ENDS", {3, 10, 5, 14}), with_opens("STAYS", {3, 10, 5, 14, 2})}}, 1);
+  const MarketSettings market{.delisting_loss = 0.5};
+  const LabelSettings label{"return", 2};
+  const std::vector<SymbolRows> parts = rows_to_label(data, {{{0, 4}, {4, 9}}}, market, label);
+  EXPECT_THAT(
+      make_labels(data, parts, market, label, 1),
+      testing::ElementsAre(about(4000), about(-3000), about(-7500), about(4000), about(-6000)));
 }
 
 TEST(Labels, RowsWhoseLabelLeavesTheirWindowArePurged) {
@@ -53,13 +75,13 @@ TEST(Labels, RowsWhoseLabelLeavesTheirWindowArePurged) {
         {});
   };
   const LabelledRows rows = rows_for({"return", 5});
-  ASSERT_EQ(rows.source().all_training, 231);
-  ASSERT_EQ(rows.source().count, 231 + 95);
-  EXPECT_NEAR(rows.targets().labels[230], 1e4 * (bars[299].close / bars[294].close - 1), 1e-3);
-  EXPECT_NEAR(rows.targets().labels[231], 1e4 * (bars[305].close / bars[300].close - 1), 1e-3);
-  EXPECT_TRUE(std::ranges::equal(rows.source().read({231, 232}, RowSource::Pass::kUse),
+  ASSERT_EQ(rows.source().all_training, 230);
+  ASSERT_EQ(rows.source().count, 230 + 94);
+  EXPECT_NEAR(rows.targets().labels[229], 1e4 * (bars[299].open / bars[294].open - 1), 1e-3);
+  EXPECT_NEAR(rows.targets().labels[230], 1e4 * (bars[306].open / bars[301].open - 1), 1e-3);
+  EXPECT_TRUE(std::ranges::equal(rows.source().read({230, 231}, RowSource::Pass::kUse),
                                  field.data.features({300, 301})));
-  EXPECT_EQ(rows_for({"barrier"}).source().count, 206 + 70);
+  EXPECT_EQ(rows_for({"barrier"}).source().count, 205 + 69);
 }
 
 }  // namespace

@@ -277,6 +277,7 @@ TEST_F(Step, TheHoldingLimitExitsAtTheNextOpen) {
 
 TEST_F(Step, WithClosesAloneOrdersAndBarriersFillAtCloses) {
   rules.closes_only = true;
+  rules.fill = FillTime::kDecidingClose;
   hold(0, 1);
   trade({1, kPassive, 3}, 1, 1.05, 1, 1.05);
   expect_fill(0, FillKind::kOrder, 1, 1.001);
@@ -284,6 +285,26 @@ TEST_F(Step, WithClosesAloneOrdersAndBarriersFillAtCloses) {
   hold(1, 1);
   trade({}, 1, 1, 0.9, 0.9);
   expect_fill(0, FillKind::kStop, -1, 0.9 * 0.995);
+}
+
+TEST_F(Step, AnOrderForTheNextCloseEarnsNothingOfThatBar) {
+  rules.fill = FillTime::kClose;
+  EXPECT_NEAR(trade({1, kPassive, 3}, 1.01, 1.2, 1, 1.1), 1 - 1.1 * 0.001 - 1.1 * 1.001 * 0.001,
+              kExact);
+  expect_fill(0, FillKind::kOrder, 1, 1.1 * 1.001);
+  // A stop inside the bar comes first, and cancels the order.
+  hold(1, 1);
+  trade(market_order(0.5), 1, 1.01, 0.9, 1.01);
+  EXPECT_EQ(fills.size(), 1);
+  expect_fill(0, FillKind::kStop, -1, 0.98 * 0.995);
+}
+
+TEST_F(Step, AnOrderAtTheDecidingCloseMeetsTheGapAfterIt) {
+  rules.fill = FillTime::kDecidingClose;
+  hold(0, 1);
+  trade(market_order(1), 0.9, 0.95, 0.9, 0.95);
+  expect_fill(0, FillKind::kOrder, 1, 1.001);
+  expect_fill(1, FillKind::kStop, -1, 0.9 * 0.995);
 }
 
 TEST_F(Step, AnAccountCannotLoseMoreThanItHas) {

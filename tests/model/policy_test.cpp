@@ -5,6 +5,7 @@
 #include <set>
 
 #include "lockstep/eval/strategy.hpp"
+#include "lockstep/features/dataset_writer.hpp"
 #include "support/paths.hpp"
 #include "support/reference_network.hpp"
 #include "support/scratch.hpp"
@@ -27,7 +28,7 @@ Traded trade_with_a_random_policy(const Series& series) {
   Dice dice(1);
   networks.set_parameters(random_parameters(networks.shapes(), dice));
   const Normalisation normalisation{std::vector<float>(51, 0), std::vector<float>(51, 30)};
-  const Terms terms{make_rules<double>(market, false), 50};
+  const Terms terms{make_rules<double>(market, make_dataset("bars", ragged_market(), 1)), 50};
   Traded traded{std::vector<OrderCode>(tape.size() - 1)};
   std::vector<BarResult> results(traded.orders.size());
   Leg leg{{terms, tape.size() - 1}, &tape, traded.orders.data(), results.data()};

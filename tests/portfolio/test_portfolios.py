@@ -54,9 +54,14 @@ def test_predictions_are_of_eligible_test_bars_and_their_outcomes_follow_them(lo
     lockstep.must(f"{STUDY} --portfolio top --rebalance 3")
     rows = lockstep.table("run/predictions.csv")
     assert list(rows) == ["time", "symbol", "fold", "signal", "outcome"]
-    opens = bars.groupby("symbol")["open"]
+    own = bars.groupby("symbol")
+    at_delisting = (
+        own["close"].transform("last").where(own["time"].transform("last") < bars["time"].max())
+    )
+    earned = own["open"].shift(-4).fillna(at_delisting) / own["open"].shift(-1) - 1
+    # No order fills in a bar without trades.
     joined = rows.merge(
-        bars.assign(expected=opens.shift(-4) / opens.shift(-1) - 1), on=["time", "symbol"]
+        bars.assign(expected=earned.where(own["volume"].shift(-1) > 0)), on=["time", "symbol"]
     )
     assert len(joined) == len(rows)
     np.testing.assert_allclose(joined["outcome"], joined["expected"], atol=1e-12)
@@ -200,7 +205,9 @@ def test_a_run_keeps_its_costs_and_groups_and_spares_a_users_file(lockstep, bars
     (lockstep.folder / "costs.csv").write_text("symbol,fee\nS01,0.01\nS04,0.02\n")
     (lockstep.folder / "groups.csv").write_text("symbol,group\nS01,a\nS03,a\nS04,a.\n")
     study = f"{STUDY} --portfolio top --top 4 --costs costs.csv --groups groups.csv"
-    assert 'one symbol, whose prediction thus comes to 0: "a."' in lockstep.run(study).stderr
+    assert (
+        'one symbol, which is thus compared with itself alone: "a."' in lockstep.run(study).stderr
+    )
     (lockstep.folder / "run/predictions.csv").write_text("mine\n")
     lockstep.must(study)
     assert (lockstep.folder / "run/predictions.1.csv").read_text() == "mine\n"

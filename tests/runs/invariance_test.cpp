@@ -94,7 +94,8 @@ TEST_P(Invariance, OfResultsUnderShapingWhileTheActionsAreTheSame) {
     return nlohmann::json::parse(read_text(program / out / "metrics.jsonl"));
   };
   for (const std::string algo : {"ppo", "dqn"}) {
-    learner = "--replay 2100 --batch 140 --updates 3 --overwrite --stop-after 1 --algo " + algo;
+    learner = "--overwrite --stop-after 1 --algo " + algo +
+              (algo == "dqn" ? " --replay 2100 --batch 140 --updates 3" : "");
     const std::string plain = train("plain", 1);
     for (const std::string term : {"barrier-bonus", "diversity", "curiosity"}) {
       EXPECT_NE(train("shaped", 1, "--" + term + " 0.1"), plain) << algo << term;

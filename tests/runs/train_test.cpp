@@ -19,7 +19,7 @@ class Train : public testing::Test {
     write_dataset(program / "data.h5", ragged_market(), 1);
     program.write("small.ini",
                   "algo = ppo\ndata = data.h5\ndevice = cpu\nlanes = 2\nenvs = 4\nsteps = 16\n"
-                  "hidden = 8\nminibatches = 2\niterations = 6\nvalidate-every = 2\n");
+                  "hidden = 8\niterations = 6\nvalidate-every = 2\n");
   }
 
   Result train(const std::string& flags, int ranks = 1) {
@@ -64,9 +64,10 @@ TEST_F(Train, RefusesAReplayThatIsTooSmallOrTooLarge) {
   EXPECT_FALSE(fs::exists(program / "run"));
 }
 
-TEST_F(Train, SaysWhichSettingsItsLearnerDoesNotUse) {
-  EXPECT_THAT(train("--out run --algo dqn --updates 1").err,
-              HasSubstr("dqn has no use for --minibatches"));
+TEST_F(Train, RefusesASettingThatItsLearnerLacks) {
+  expect_refusal(train("--out run --algo dqn --minibatches 2"),
+                 "dqn has no setting --minibatches; it is for ppo");
+  EXPECT_EQ(train("--out run --algo dqn --updates 1").status, 0);
   EXPECT_THAT(read_text(program / "run/config.ini"), Not(HasSubstr("minibatches")));
 }
 
@@ -130,7 +131,7 @@ TEST_F(Train, NeverOverwritesUnasked) {
   train("--out run");
   const std::string first = program.fingerprint("run");
   expect_refusal(train("--out run --seed 2", 2), "a run is already there");
-  expect_refusal(train("--out run --overwrite --envs 3"), "--envs 3");
+  expect_refusal(train("--out run --overwrite --minibatches 2 --envs 3"), "--envs 3");
   EXPECT_EQ(program.fingerprint("run"), first);
   train("--out run --seed 2 --overwrite --iterations 2");
   EXPECT_EQ(program.number("run", "/iteration"), 2);
@@ -183,8 +184,10 @@ TEST_F(Train, AFaultInOneRanksRowsEndsThemAll) {
 }
 
 TEST_F(Train, DivergenceStopsAllRanksAndSparesTheCheckpoint) {
-  const Result result =
-      train("--out run --learning-rate 0.1 --weight-decay 60 --epochs 1 --checkpoint-every 1", 2);
+  const Result result = train(
+      "--out run --learning-rate 0.1 --weight-decay 60 --minibatches 2 --epochs 1 "
+      "--checkpoint-every 1",
+      2);
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("training diverged"));
   EXPECT_THAT(result.err, testing::Not(HasSubstr("(rank 0")));

@@ -1,4 +1,5 @@
-"""What earlier versions wrote opens whole, and resumes to the end that they came to."""
+"""What earlier versions wrote opens whole. It resumes to the end that they came to, or where the
+labels have changed since, trains again."""
 
 import json
 import shutil
@@ -40,12 +41,12 @@ def test_a_finished_run_opens(lockstep, algo):
     again = json.loads(lockstep.must(f"backtest {run} --data data.h5 --window test --json"))
     assert again["test"]["total_return"] == pytest.approx(then["test"]["total_return"])
     lockstep.must(f"export {run} -o model")
-    # Its summary is now made afresh from its checkpoints.
+    # An agent's summary is now made afresh from its checkpoints, and that of trees stays.
     lockstep.must(f"train --resume --out {run}")
     assert lockstep.fingerprint(run) == then["fingerprint"]
 
 
-@each_learner
+@pytest.mark.parametrize("algo", ["ppo", "dqn"])
 def test_a_stopped_run_resumes_on_two_ranks(lockstep, algo):
     run = f"{algo}-halfway"
     assert (
@@ -56,8 +57,31 @@ def test_a_stopped_run_resumes_on_two_ranks(lockstep, algo):
     pd.testing.assert_frame_equal(
         metrics_of(lockstep, run)[then.columns], then, rtol=1e-3, atol=1e-6
     )
-    if algo == "gbdt":
-        assert lockstep.fingerprint(run) == lockstep.fingerprint("gbdt-finished")
+
+
+def assert_as_if_new(lockstep, run):
+    lockstep.must(f"train --config {run}/config.ini --out new")
+    assert lockstep.results(run) == lockstep.results("new")
+    assert not (lockstep.folder / run / "superseded").exists()
+
+
+def test_trees_of_older_labels_are_kept_until_new_ones_are_whole(lockstep):
+    old = lockstep.contents("gbdt-halfway/members").values()
+    said = lockstep.run("train --resume --out gbdt-halfway --stop-after 2").stderr
+    assert "its models are trained again" in said
+    assert set(old) <= set(lockstep.contents("gbdt-halfway/superseded").values())
+    assert "trained again" not in lockstep.run("train --resume --out gbdt-halfway", ranks=2).stderr
+    assert_as_if_new(lockstep, "gbdt-halfway")
+
+
+def test_finished_trees_keep_their_results_unless_they_are_to_go_on(lockstep):
+    (lockstep.folder / "gbdt-finished/.lock").touch()
+    before = lockstep.contents("gbdt-finished")
+    result = lockstep.run("train --resume --out gbdt-finished", ranks=2)
+    assert result.returncode == 0 and "results stay as they are" in result.stderr
+    assert lockstep.contents("gbdt-finished") == before
+    lockstep.must("train --resume --out gbdt-finished --iterations 7")
+    assert_as_if_new(lockstep, "gbdt-finished")
 
 
 @each_learner
@@ -81,7 +105,7 @@ def test_other_data_or_stray_files_cost_a_stored_run_nothing(lockstep, algo):
     lockstep.refusal(f"train --resume --out {algo}-finished --data other.h5 --iterations 9")
     assert lockstep.contents(f"{algo}-finished") == before
     lockstep.must(f"train --resume --out {run} --at-once 2")
-    assert_predicts_as_then(lockstep, run, algo)
+    assert lockstep.inspect(run)["finished"]
 
 
 @pytest.mark.parametrize("run", ["portfolio-finished", "portfolio-halfway"])
@@ -95,14 +119,14 @@ def test_a_portfolio_study_keeps_its_recipe_costs_and_surrogates(lockstep, run):
     then = lockstep.inspect("portfolio-finished")
     again = json.loads(lockstep.must(f"backtest {run} --data panel.h5 --window test --json"))
     assert again["test"]["total_return"] == pytest.approx(then["test"]["total_return"])
-    lockstep.must(f"train --resume --out {run}", ranks=2)
-    now = lockstep.inspect(run)
-    assert now["fingerprint"] == then["fingerprint"]
-    assert now["test"]["total_return"] == pytest.approx(then["test"]["total_return"])
-    assert now["luck"]["sharpes"] == pytest.approx(then["luck"]["sharpes"])
     lockstep.must(
         f"predict {run} --bars panel.h5 --last --holdings holdings.csv --cash 10000 -o now.csv"
     )
     pd.testing.assert_frame_equal(
         *(pd.read_csv(lockstep.folder / name) for name in ("now.csv", "orders.csv"))
     )
+    lockstep.must(f"train --resume --out {run}", ranks=2)
+    now = lockstep.inspect(run)
+    assert (now == then) == (run == "portfolio-finished")
+    assert now["finished"] and len(now["luck"]["sharpes"]) == 2
+    assert now["costs"] == then["costs"]

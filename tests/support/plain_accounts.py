@@ -22,6 +22,7 @@ class Rules:
     max_replace: int | None = None
     weighting: str = "equal"
     max_weight: float = math.inf
+    fill: str = "open"
     min_trade: float = 0.02
     fee: float = 2e-4
     spread: float = 2e-4
@@ -58,7 +59,7 @@ def bars_by_time(bars):
 class Account:
     def __init__(self, rules, cash):
         self.rules, self.cash = rules, cash
-        self.shares, self.orders, self.latest, self.fills = {}, {}, {}, 0
+        self.shares, self.orders, self.latest, self.quoted, self.fills = {}, {}, {}, {}, 0
 
     def equity(self):
         return self.cash + sum(n * self.latest[name].close for name, n in self.shares.items())
@@ -83,20 +84,24 @@ class Account:
     def trade(self, bar, equity):
         name = bar.symbol
         before = self.shares.get(name, 0)
-        if shares := np.clip(self.orders.get(name, 0), -self.room(bar), self.room(bar)):
-            self.fill(bar, shares, bar.open, equity)
-            self.orders[name] -= shares
-        for held, time in ((before, bar.elapsed - DAY), (self.shares.get(name, 0), DAY)):
+        if (last := self.latest.get(name)) and self.orders.get(name):
+            at = last if self.rules.fill == "deciding-close" else bar
+            if shares := np.clip(self.orders[name], -self.room(at), self.room(at)):
+                self.fill(at, shares, at.open if self.rules.fill == "open" else at.close, equity)
+                self.orders[name] -= shares
+        after = {"open": DAY, "close": 0 * DAY, "deciding-close": bar.elapsed}[self.rules.fill]
+        for held, time in ((before, bar.elapsed - after), (self.shares.get(name, 0), after)):
             if held:
                 rate = bar.funding - (self.rules.of(name, "borrow_rate") if held < 0 else 0)
                 self.cash -= held * bar.close * rate * (time / YEAR)
+        self.quoted[name] = last if self.rules.fill == "deciding-close" else bar
         self.latest[name] = bar
 
     def close(self, name, equity, loss=0):
         self.orders.pop(name, None)
         if held := self.shares.get(name, 0):
             bar = self.latest[name]
-            self.fill(bar, -held, bar.close * (1 - loss if held > 0 else 1), equity)
+            self.fill(self.quoted[name], -held, bar.close * (1 - loss if held > 0 else 1), equity)
 
 
 def choose(rules, ranked, held):

@@ -26,7 +26,7 @@ std::vector<double> PlayingField::input_of(const Observation& state) const {
 }
 
 Outcome<double> PlayingField::trade(int position, int action, Account<double>& account) const {
-  return trade_bar(make_rules<double>(rules, false), tape.moves[position], order_of(action),
+  return trade_bar(make_rules<double>(rules, data), tape.moves[position], order_of(action),
                    account);
 }
 

@@ -31,8 +31,7 @@ class StudyResults {
  private:
   [[nodiscard]] FoldSummary describe(const FoldOutcome& outcome) const;
   std::vector<Snapshot> store_and_decide(FoldOutcome& outcome, const MarketData& market_data);
-  void trade(FoldOutcome& outcome, const MarketData& market_data, Horizon horizon,
-             FoldSummary& fold);
+  void trade(FoldOutcome& outcome, const MarketData& market_data, int horizon, FoldSummary& fold);
   void permute(const FoldOutcome& outcome, const MarketData& market_data,
                const TrainSettings& chosen, const Predictor* predictor);
   void answer(const Dataset& data, std::span<const Snapshot> models, const Window& test,

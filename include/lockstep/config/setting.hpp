@@ -57,6 +57,7 @@ struct SettingGroup {
   std::vector<Setting> settings;
   /// The learners that it is for; empty for all. Groups for different ones may share a name.
   std::vector<std::string> algos = {};
+  bool is_listed = true;  ///< False where help and the manual show its settings in other groups.
 
   /// The title, with the learners.
   [[nodiscard]] std::string heading() const;

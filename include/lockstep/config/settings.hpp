@@ -91,6 +91,7 @@ struct PredictSettings {
   bool last = false;
   std::optional<double> position;
   bool scores = false;
+  bool explain = false;
   std::string holdings;
   std::optional<double> cash;
   std::optional<double> lot;

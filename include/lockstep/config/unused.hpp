@@ -1,4 +1,5 @@
-// Settings that were given and change nothing. Each gets a warning, and none is refused.
+// Settings that were given and change nothing. Those of another learner are refused, and any other
+// gets a warning.
 #pragma once
 
 #include <set>
@@ -8,6 +9,9 @@
 namespace lockstep {
 
 using Names = std::set<std::string>;
+
+/// Refuses any of `given`, and any key of the sweep, that the chosen learner lacks.
+void check_learner_has(TrainSettings settings, Names given);
 
 /// A sentence for each of `given`, and for each key of the sweep, that has no effect in any trial.
 std::vector<std::string> unused_in_training(const TrainSettings& settings, Names given,

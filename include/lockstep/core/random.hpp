@@ -30,6 +30,7 @@ enum class Purpose : std::uint32_t {
   kSyntheticSymbol,
   kImportance,
   kSurrogate,
+  kSyntheticFactor,
 };
 
 using RandomWords = std::array<std::uint32_t, 4>;

@@ -35,6 +35,9 @@ struct Series {
   std::vector<double> funding;
   std::vector<double> adjustments;
   std::vector<std::vector<double>> columns;  ///< What else expressions may read, by [column][bar].
+  /// Such as its sector. None where the market has no groups; those with an empty one are a group
+  /// too.
+  std::optional<std::string> group;
 };
 
 /// Finds symbols by the names that a user's file gives them.

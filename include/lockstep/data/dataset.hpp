@@ -60,7 +60,8 @@ class Dataset {
   /// All but the features, for work that goes through many symbols side by side.
   void load_prices(int threads);
   [[nodiscard]] bool is_loaded() const { return !features_.loaded.empty(); }
-  /// What those two take.
+  /// Bytes of host memory that the data set takes once it is loaded, and that all but its features
+  /// take.
   [[nodiscard]] std::size_t bytes() const;
   [[nodiscard]] std::size_t price_bytes() const {
     return bytes() - sizeof(float) * rows_ * features_.width;
@@ -74,6 +75,8 @@ class Dataset {
   /// Rows at the start of each symbol whose features lack history.
   [[nodiscard]] std::int64_t warmup() const { return warmup_; }
   [[nodiscard]] const std::vector<Symbol>& symbols() const { return symbols_; }
+  /// Each symbol's group, such as its sector. It is empty where the file has none.
+  [[nodiscard]] const std::vector<std::string>& groups() const { return groups_; }
   /// All the rows of each symbol.
   [[nodiscard]] std::vector<SymbolRows> parts() const;
   [[nodiscard]] Prices prices() const { return prices_; }
@@ -188,6 +191,7 @@ class Dataset {
   std::int64_t warmup_ = 0;
   Prices prices_ = Prices::kNone;
   std::vector<Symbol> symbols_;
+  std::vector<std::string> groups_;
   SymbolIndex symbol_index_;
   std::vector<std::string> feature_names_;
   std::vector<std::string> all_feature_names_;

@@ -43,8 +43,8 @@ struct Window {
   SymbolRows benchmark = {};
 
   [[nodiscard]] std::int64_t bars() const { return count_rows(parts()); }
-  /// The symbols that have rows, less the last `purged` of each.
-  [[nodiscard]] std::vector<SymbolRows> parts(std::int64_t purged = 0) const;
+  /// The symbols that have rows.
+  [[nodiscard]] std::vector<SymbolRows> parts() const;
 };
 
 inline constexpr Range kAllTimes{std::numeric_limits<std::int64_t>::min(),

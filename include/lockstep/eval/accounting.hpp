@@ -4,7 +4,7 @@
 
 #include "lockstep/eval/accounts.hpp"
 #include "lockstep/eval/live_orders.hpp"
-#include "lockstep/eval/trading_columns.hpp"
+#include "lockstep/eval/prediction_columns.hpp"
 #include "lockstep/eval/validation.hpp"
 
 namespace lockstep {
@@ -21,7 +21,7 @@ struct Accounting {
   /// The orders of a rebalance at the newest bar.
   OrderValues (*orders)(const Deployment&, const Holdings&);
   /// The columns of `predict` that say what is traded. Its arguments must outlive the result.
-  std::unique_ptr<TradingColumns> (*columns)(const Deployment&, const ColumnRequest&);
+  std::unique_ptr<PredictionColumns> (*columns)(const Deployment&, const ColumnRequest&);
 };
 
 /// The one place that chooses between the two kinds of account.

@@ -4,37 +4,31 @@
 #include <array>
 
 #include "lockstep/eval/outline.hpp"
+#include "lockstep/market/labels.hpp"
 #include "lockstep/portfolio/cross_sections.hpp"
 
 namespace lockstep {
-
-/// Which return is a signal's outcome.
-struct Horizon {
-  int bars = 1;
-  bool from_close = false;  ///< From the deciding close, and not from the next open.
-};
 
 /// The outcomes that one window's signals are scored against.
 class ForwardReturns {
  public:
   /// It refers to the sections. Outcomes may reach past the window.
-  ForwardReturns(const CrossSections& sections, Horizon horizon, int threads);
+  ForwardReturns(const CrossSections& sections, int horizon, int threads);
 
   [[nodiscard]] const CrossSections& sections() const { return sections_; }
   [[nodiscard]] int horizon() const { return horizon_; }
   /// It is eligible, and an order on it could be filled inside the window.
   [[nodiscard]] bool decides(std::int64_t time_index, Timeline::Entry entry) const;
-  /// Over so many of the symbol's bars. NaN where it has too few left.
+  /// The return from the fill, over so many of the symbol's bars. NaN where it has none.
   [[nodiscard]] double outcome(Timeline::Entry entry, int bars) const {
-    const std::vector<double>& prices = prices_[entry.symbol_index];
-    const std::size_t first = entry.row - sections_.market_data().starts[entry.symbol_index];
-    return first + bars < prices.size() ? prices[first + bars] / prices[first] - 1 : NAN;
+    return returns_[entry.symbol_index].over(
+        entry.row - sections_.market_data().starts[entry.symbol_index], bars);
   }
 
  private:
   const CrossSections& sections_;
   int horizon_;
-  std::vector<std::vector<double>> prices_;  ///< By part and row.
+  std::vector<FillReturns> returns_;  ///< By symbol index.
 };
 
 /// The mean and deviation of some figures.

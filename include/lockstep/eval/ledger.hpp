@@ -67,7 +67,7 @@ class Ledger {
     std::int64_t bars = 0;
     double bars_per_year = 0;
     bool is_neutral = false;  ///< Its portfolio was as much short as long.
-    Horizon horizon;
+    int horizon = 1;
     Information information;  ///< Without its times.
   };
   struct SymbolRecord {
@@ -78,7 +78,7 @@ class Ledger {
   struct Test {
     const MarketData& market_data;
     std::span<const Decisions> members;
-    Horizon horizon = {};
+    int horizon = 1;                 ///< The bars over which a signal's outcome is taken.
     std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
     Comparison* alone = nullptr;     ///< It gets this fold's bars too.
     bool is_brief = false;           ///< Its predictions are not measured.

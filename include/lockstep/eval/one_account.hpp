@@ -11,7 +11,7 @@ std::vector<Validated> validate_one_account(const MarketData& market_data,
                                             const SharedArray<double>& signals,
                                             std::span<const TradingSettings> variants, int threads);
 OrderValues order_for_one_account(const Deployment& deployment, const Holdings& held);
-std::unique_ptr<TradingColumns> columns_of_one_account(const Deployment& deployment,
-                                                       const ColumnRequest& request);
+std::unique_ptr<PredictionColumns> columns_of_one_account(const Deployment& deployment,
+                                                          const ColumnRequest& request);
 
 }  // namespace lockstep

@@ -47,8 +47,7 @@ class PortfolioAccount {
  private:
   struct WaitingOrder {
     double value = 0;
-    bool is_new = false;          ///< No bar has had a chance to fill it.
-    bool fills_at_close = false;  ///< Its next open is too early to have been had.
+    bool is_new = false;  ///< No bar has had a chance to fill it.
   };
   /// What is known of a part's latest bar, for a close by force.
   struct LatestBar {
@@ -56,7 +55,7 @@ class PortfolioAccount {
     double close = 0;
   };
 
-  void trade_part(std::size_t symbol_index, const Move<double>& move, double close_before);
+  void trade_part(std::size_t symbol_index, Move<double> move, double close_before);
   void close_part(std::size_t symbol_index, bool delists);
   void book(std::size_t symbol_index, const Fill<double>& fill, double quote, double close_before);
   void gain(std::size_t symbol_index, double side, double amount);

@@ -12,7 +12,7 @@ std::vector<Validated> validate_separate_accounts(const MarketData& market_data,
                                                   std::span<const TradingSettings> variants,
                                                   int threads);
 OrderValues order_for_separate_accounts(const Deployment& deployment, const Holdings& held);
-std::unique_ptr<TradingColumns> columns_of_separate_accounts(const Deployment& deployment,
-                                                             const ColumnRequest& request);
+std::unique_ptr<PredictionColumns> columns_of_separate_accounts(const Deployment& deployment,
+                                                                const ColumnRequest& request);
 
 }  // namespace lockstep

@@ -94,7 +94,7 @@ class Simulation {
     double last_change = 0;
     double copied_opens = 0;  ///< Their share among the latest.
 
-    StaleBar staleness_of(const Move<double>& move);
+    StaleBar staleness_of(const Move<double>& move, FillTime fill);
   };
   /// One book's account of one part.
   struct Track {

@@ -25,8 +25,8 @@ struct BarResult {
   double reversal = 0;    ///< All the turnover, times what its bar gave back of the one before.
 };
 
-/// A symbol's prices are *stale* where its opens are copies of the close before, as they are with
-/// closes alone. An order then fills at a price that is already history.
+/// A symbol's prices are *stale* where its opens are copies of the close before, or orders fill at
+/// the deciding close. An order then fills at a price that is already history.
 struct StaleBar {
   double against = 0;  ///< 1 after a fall and -1 after a rise; 0 where prices are not stale.
   double change = 0;   ///< From its open to its close.

@@ -14,11 +14,6 @@ struct TradingSettings {
   MarketSettings market;
   LabelSettings label;
   SignalSettings signal;
-
-  /// The return that the label is about.
-  [[nodiscard]] Horizon horizon() const {
-    return {label.horizon, !market.portfolio.kind().sets_weights() && !label.is_relative()};
-  }
 };
 
 /// How a model does on validation in one variant of trading.

@@ -28,13 +28,14 @@ using Kernel = void (*)(const Operands&);
 struct Operator {
   enum Kind {
     kEachRow,
-    kWindow,  ///< Of the latest n bars.
-    kShift,   ///< The value n bars ago.
-    kChange,  ///< The value less that.
-    kDecay,   ///< A mean whose weights fall away for ever.
-    kAcross,  ///< Its rows are the symbols of one time, with NaN for those outside the universe.
-    kOther,   ///< The value that a named symbol has at that time.
-    kClock,   ///< Its input is whole minutes since 1970.
+    kWindow,   ///< Of the latest n bars.
+    kShift,    ///< The value n bars ago.
+    kChange,   ///< The value less that.
+    kDecay,    ///< A mean whose weights fall away for ever.
+    kAcross,   ///< Its rows are the symbols of one time, with NaN for those outside the universe.
+    kInGroup,  ///< As kAcross, for each group of symbols by itself.
+    kOther,    ///< The value that a named symbol has at that time.
+    kClock,    ///< Its input is whole minutes since 1970.
     kBuiltin,
     kColumn,  ///< Another spelling of $NAME.
   };

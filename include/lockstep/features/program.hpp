@@ -48,8 +48,9 @@ struct Node {
     kMinutes,  ///< The bar's time, in whole minutes since 1970.
     kKernel,
     kShift,
-    kAcross,  ///< A kernel over the symbols of each time.
-    kOther,   ///< What the symbol `name` has at each time.
+    kAcross,   ///< A kernel over the symbols of each time.
+    kInGroup,  ///< A kernel over the symbols of each time and group.
+    kOther,    ///< What the symbol `name` has at each time.
   };
   static constexpr int kNone = -1;
 
@@ -69,7 +70,9 @@ struct Node {
     return kind == kShift ? Offsets{-number, -number}
                           : Offsets{kind == kKernel ? 1 - number : 0, 0};
   }
-  [[nodiscard]] bool spans_symbols() const { return kind == kAcross || kind == kOther; }
+  [[nodiscard]] bool spans_symbols() const {
+    return kind == kAcross || kind == kInGroup || kind == kOther;
+  }
 };
 
 class Program {

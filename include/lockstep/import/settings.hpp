@@ -48,6 +48,7 @@ struct ImportSettings {
   std::string encoding = {};
   std::string duplicates = {};
   bool wide = false;
+  std::string groups = {};
   // These two are no flags.
   std::optional<Recipe> recipe = {};  ///< A model's, in place of the features.
   std::vector<KeptColumn> kept = {};

@@ -19,8 +19,14 @@ std::string add_universe(const std::filesystem::path& path, const FormatSettings
 
 SymbolTables::Costs read_costs(const std::filesystem::path& path, const Dataset& data,
                                const FormatSettings& formats, Warnings& warnings);
-SymbolTables::Groups read_groups(const std::filesystem::path& path, const Dataset& data,
-                                 const FormatSettings& formats, Warnings& warnings);
+/// The groups of the symbols that have these names.
+SymbolTables::Groups read_groups(const std::filesystem::path& path,
+                                 std::span<const std::string> names, const FormatSettings& formats,
+                                 Warnings& warnings);
+
+/// Gives each symbol its group in the file, and returns a line for the import's account.
+std::string add_groups(const std::filesystem::path& path, const FormatSettings& formats,
+                       Market& market, Warnings& warnings);
 
 /// Returns `tables` with those of these files that it does not hold yet. An empty name is no file.
 SymbolTables add_symbol_files(SymbolTables tables, const std::string& costs,

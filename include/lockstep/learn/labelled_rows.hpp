@@ -23,7 +23,7 @@ struct RowRequest {
 struct LabelMoments {
   double mean = 0;       ///< Of the training labels, weighted.
   double deviation = 1;  ///< Of the training labels, weighted; 1 where they are all equal.
-  std::array<double, 2> weights{};  ///< Their sum in training, and in validation.
+  double weight = 0;     ///< The sum of the training rows' weights.
 };
 
 /// The host memory that LabelledRows takes, to which a forecaster adds its own.
@@ -47,6 +47,10 @@ class LabelledRows {
   }
   /// All ranks must call it together.
   [[nodiscard]] LabelMoments moments(const World& world) const;
+  /// The weighted mean squared error of predictions for this rank's validation rows, over all
+  /// ranks.
+  [[nodiscard]] double validation_error(const World& world,
+                                        std::span<const float> predictions) const;
   /// Fitted to a sample of the training rows at the first call, which all ranks must make together.
   const RobustScaling& scaling(const World& world);
   /// A hash of this rank's rows, once they have been read in a survey.

@@ -2,6 +2,10 @@
 
 #include <cstdint>
 
+#include <algorithm>
+#include <map>
+#include "lockstep/core/text.hpp"
+#include "lockstep/learn/early_stopping.hpp"
 #include "lockstep/market/label_settings.hpp"
 #include "lockstep/nn/settings.hpp"
 #include "lockstep/trees/settings.hpp"
@@ -53,6 +57,32 @@ struct RidgeSettings {
   std::optional<double> lambda;  ///< None for validation to choose.
 };
 
+struct MlpSettings {
+  int lanes = 16;
+  int batch = 4096;
+  int updates = 25;
+  double averaging = 0.9;
+  NetworkSettings network{.learning_rate = 3e-3, .weight_decay = 5, .max_gradient_norm = 1};
+};
+
+struct BlendSettings {
+  /// When one of its models stops.
+  struct Stopping : EarlyStoppingSettings {
+    std::optional<int> iterations;  ///< None for those of the blend.
+  };
+
+  std::string parts = "ridge,mlp,gbdt";
+  std::string weights;                       ///< Empty for validation to choose.
+  std::map<std::string, Stopping> stopping;  ///< By learner.
+
+  /// The names in `parts`. Within a sweep, + takes the place of the comma.
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::string list = parts;
+    std::ranges::replace(list, '+', ',');
+    return split_list(list);
+  }
+};
+
 struct LearnSettings {
   std::int64_t seed = 1;
   AgentSettings agent;
@@ -63,6 +93,8 @@ struct LearnSettings {
   LabelSettings label;
   TreeSettings trees;
   RidgeSettings ridge;
+  MlpSettings mlp;
+  BlendSettings blend;
 };
 
 /// A value that moves in a straight line from `first` to `first * final_share`.

@@ -1,45 +1,59 @@
-// Labels: what a forecaster learns to predict of a row. `ahead` begins with the move from that
-// row's close.
+// Labels: what a forecaster learns to predict of a row. Each is about what an account could earn.
 #pragma once
 
 #include <span>
-
 #include <vector>
-#include "lockstep/data/dataset.hpp"
 #include "lockstep/market/label_settings.hpp"
-#include "lockstep/market/settings.hpp"
+#include "lockstep/market/tape.hpp"
 
 namespace lockstep {
 
 inline constexpr double kBasisPoints = 1e4;
 
+/// What a long position in one symbol earns before costs, from the fill of an order that is decided
+/// on a row to the fill of one that is decided some bars later. Where the symbol is delisted
+/// first, the position ends as an account's does: at the last close, less the delisting's loss.
+class FillReturns {
+ public:
+  FillReturns() = default;
+  /// For the rows of `part`, and horizons of up to `most_bars`.
+  FillReturns(const Dataset& data, const SymbolRows& part, const MarketSettings& market,
+              int most_bars);
+
+  /// `row` counts from the part's first. It is NaN where the data ends first, and where the bar
+  /// of the fill had no trades.
+  [[nodiscard]] double over(std::size_t row, int bars) const;
+
+ private:
+  struct Entry {
+    double price = 0;
+    bool is_at_next_close = false;
+    bool can_fill = true;
+  };
+
+  std::vector<Entry> entries_;  ///< By deciding row, for each that has a next bar.
+  /// With closes alone: each next close over its own, which is what an account trades by.
+  std::vector<double> ratios_;
+  double last_close_ = 0;
+  std::optional<double> delisting_loss_;  ///< Set where the symbol is delisted within reach.
+};
+
 /// The bars after a row that its label depends on.
 int label_reach(const LabelSettings& label, const MarketSettings& market);
 
+/// The rows of a window whose labels depend on no bar after it.
+std::vector<SymbolRows> rows_to_label(const Dataset& data, const Window& window,
+                                      const MarketSettings& market, const LabelSettings& label);
+
 /// The label of each row of the parts, end to end, or NaN where a row has none or is outside the
-/// universe. Each part must have `label_reach` rows after it.
+/// universe. Returns are in basis points. A rank among the rows of one time runs from -0.5 to 0.5.
 std::vector<float> make_labels(const Dataset& data, std::span<const SymbolRows> parts,
                                const MarketSettings& market, const LabelSettings& label,
                                int threads);
 
-/// Over all of `ahead`, in basis points.
-double forward_return(std::span<const Move<double>> ahead);
-
-/// 1 where the price first passes the upper barrier, and -1 the lower. 0 where it passes neither
-/// within `ahead`, or both inside one bar.
-double barrier_outcome(std::span<const Move<double>> ahead);
-
-/// The price at which a decision on each row is filled: the next open, or with closes alone the
-/// row's own close. A symbol's last row has no next open, and is left out.
-std::vector<double> entry_prices(const Dataset& data, const SymbolRows& part);
-
-enum class Relative { kRank, kExcess };
-
-/// For each row of the parts, end to end: the return from its entry price to that `horizon` rows
-/// later, beside those of the other eligible rows of its time. A rank runs from -0.5 to 0.5, and an
-/// excess over their mean is in basis points. A row outside the universe gets NaN. The symbols must
-/// have `horizon + 1` rows after the parts.
-std::vector<double> compare_returns(const Dataset& data, std::span<const SymbolRows> parts,
-                                    int horizon, Relative relative, int threads);
+/// 1 where the price first passes the barrier above the fill, and -1 the one below. 0 where it
+/// passes neither within `ahead`, or both inside one bar. `ahead` begins with the move from the
+/// deciding close.
+double barrier_outcome(std::span<const Move<double>> ahead, FillTime fill, double delisting_loss);
 
 }  // namespace lockstep

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "lockstep/data/dataset.hpp"
 #include "lockstep/data/symbol_tables.hpp"
 #include "lockstep/data/window.hpp"
 #include "lockstep/market/step.hpp"
@@ -52,6 +53,9 @@ struct PortfolioSettings {
   }
 };
 
+/// The values of --fill, by FillTime.
+inline constexpr std::array kFillNames{"open", "close", "deciding-close"};
+
 /// Costs are fractions of the traded value.
 struct MarketSettings {
   double fee = 2e-4;
@@ -72,6 +76,7 @@ struct MarketSettings {
   double max_participation = 0.1;
   double delisting_loss = 0;
   std::string benchmark = {};
+  std::string fill = "auto";  ///< Or one of kFillNames.
   PortfolioSettings portfolio = {};
 
   /// What `costs` and `portfolio.groups` hold, once they are read.
@@ -80,16 +85,19 @@ struct MarketSettings {
   std::optional<double> bars_per_year = {};
 
   [[nodiscard]] double fee_of_maker() const { return maker_fee.value_or(fee); }
+  /// When orders fill in this data set. It refuses opens that the data lacks.
+  [[nodiscard]] FillTime fill_in(const Dataset& data) const;
 };
 
 template <class Real>
-Rules<Real> make_rules(const MarketSettings& market, bool closes_only) {
+Rules<Real> make_rules(const MarketSettings& market, const Dataset& data) {
   return {.impact = static_cast<Real>(market.impact),
           .stop_slippage = static_cast<Real>(market.stop_slippage),
           .min_trade = static_cast<Real>(market.min_trade),
           .holding_limit = market.holding_limit,
           .barrier_exits = market.barrier_exits,
-          .closes_only = closes_only};
+          .closes_only = data.prices() == Prices::kCloses,
+          .fill = market.fill_in(data)};
 }
 
 }  // namespace lockstep

@@ -15,6 +15,13 @@ namespace lockstep {
 /// Equity at or below this share of its start is ruin.
 inline constexpr float kRuin = 0.01F;
 
+/// The price at which an order fills.
+enum class FillTime : std::uint8_t {
+  kOpen,           ///< The open of the bar after the decision.
+  kClose,          ///< The close of the bar after the decision.
+  kDecidingClose,  ///< The close that the decision was made on.
+};
+
 /// The settings that are the same for every bar: in float to train, and in double to score.
 template <class Real>
 struct Rules {
@@ -24,6 +31,10 @@ struct Rules {
   int holding_limit = 0;
   bool barrier_exits = false;
   bool closes_only = false;
+  FillTime fill = FillTime::kOpen;  ///< Never the open with closes alone.
+
+  /// Limit orders need the range of the bar after an open. Elsewhere all are market orders.
+  [[nodiscard]] LOCKSTEP_HD bool has_limit_orders() const { return fill == FillTime::kOpen; }
 };
 
 /// Of one bar of one symbol, as fractions of the value that is traded or held.
@@ -45,13 +56,23 @@ struct Move {
   Real close = 1;
   Real barrier = 0;  ///< How far the barriers lie from a position that opens in this bar.
   Costs<Real> costs = {};
-  /// The share of the time since the close before that passed before this bar, as a weekend does.
+  /// The share of the time since the close before that passes before an order fills, as a weekend
+  /// does.
   Real paused = 0;
   /// The most that its fills may come to, over starting equity. It is 0 where it did not trade.
   Real capacity = std::numeric_limits<Real>::infinity();
   bool can_short = true;
   bool is_eligible = true;  ///< The symbol was in the universe at the close before.
   bool delists = false;     ///< It is the symbol's last, and the data goes on.
+  /// In one account: the usual price of a fill is older than a close that the decision has seen, so
+  /// an order waits for this bar's close.
+  bool is_too_early = false;
+
+  /// The price at which a new market order fills.
+  [[nodiscard]] LOCKSTEP_HD Real quote(FillTime fill) const {
+    if (fill == FillTime::kClose || is_too_early) return close;
+    return fill == FillTime::kOpen ? open : 1;
+  }
 };
 
 /// An account at a close.
@@ -139,14 +160,24 @@ class BarInPlay {
         cash_(1 - account.exposure),
         room_(move.capacity) {}
 
-  LOCKSTEP_HD Outcome<Real> play(const Order& order) {
-    const bool exited = has_barriers() && meet_at_open();
-    const bool filled_passively = !exited && place(permitted(move_, order));
+  LOCKSTEP_HD Outcome<Real> play(const Order& wanted) {
+    const Order order = permitted(move_, wanted);
+    const Real held = shares_;
+    const bool fills_first = rules_.fill == FillTime::kDecidingClose;
+    // A barrier that closes the position before the order fills cancels that order.
+    const auto stands = [&] { return shares_ != 0 || held == 0; };
+    if (fills_first) {
+      if (has_barriers()) meet_holding_limit(1);
+      if (stands()) take_order(order, 1);
+    }
+    if (has_barriers()) meet_at_open();
+    const bool filled_passively = rules_.fill == FillTime::kOpen && stands() && place(order);
     if (has_barriers() && rules_.closes_only) {
       meet_at_close();
     } else if (has_barriers()) {
       meet_inside_bar(filled_passively);
     }
+    if (rules_.fill == FillTime::kClose && stands()) take_order(order, move_.close);
     return mark_to_market();
   }
 
@@ -169,17 +200,19 @@ class BarInPlay {
     return side() * (price - profit_level()) > 0;
   }
 
-  /// True where that closed the position.
-  LOCKSTEP_HD bool meet_at_open() {
+  LOCKSTEP_HD void meet_holding_limit(Real price) {
+    if (account_.held >= rules_.holding_limit) meet(FillKind::kHoldingLimit, price);
+  }
+
+  LOCKSTEP_HD void meet_at_open() {
     const bool may_gap = !rules_.closes_only;
     if (may_gap && stops(move_.open)) {
       meet(FillKind::kStop, move_.open);
     } else if (may_gap && profits(move_.open)) {
       meet(FillKind::kProfit, move_.open);
-    } else if (account_.held >= rules_.holding_limit) {
-      meet(FillKind::kHoldingLimit, move_.open);
+    } else {
+      meet_holding_limit(move_.open);
     }
-    return shares_ == 0;
   }
 
   /// As many of these as the bar still has room for.
@@ -188,12 +221,20 @@ class BarInPlay {
     return std::copysign(room_ / account_.equity, shares);
   }
 
-  /// True where a passive order filled.
+  /// Fills an order at a close, as a market order.
+  LOCKSTEP_HD void take_order(const Order& order, Real quote) {
+    const Real wanted = order_size(rules_, move_, order, shares_);
+    if (wanted == 0) return;
+    outcome_.is_cut = limited(wanted) != wanted;
+    take(FillKind::kOrder, wanted, quote);
+  }
+
+  /// Places an order at the open. True where a passive order filled.
   LOCKSTEP_HD bool place(const Order& order) {
     const Real wanted = order_size(rules_, move_, order, shares_);
     if (wanted == 0) return false;
     const Real direction = wanted > 0 ? 1 : -1;
-    const OrderType type = rules_.closes_only ? OrderType::kMarket : order.type;
+    const OrderType type = order.type;
     if (type == OrderType::kPassive) return rest(wanted, 1 - direction * move_.costs.spread / 2);
     if (type == OrderType::kMarket || direction * (move_.open - 1) <= move_.costs.spread) {
       outcome_.is_cut = type == OrderType::kMarket && limited(wanted) != wanted;
@@ -331,6 +372,7 @@ Outcome<Real> close_out(Rules<Real> rules, const Move<Real>& closing, Account<Re
                         OnFill on_fill = {}) {
   rules.min_trade = 0;
   rules.barrier_exits = false;
+  rules.fill = FillTime::kOpen;
   return trade_bar(rules, closing, market_order(0), account, on_fill);
 }
 

@@ -13,12 +13,15 @@ struct SynthSettings {
   double edge = 1;          ///< A multiple of the default. At 0, prices are a martingale.
   std::string kind = "momentum";
   std::int64_t seed = 1;
-  int symbols = 1;
+  std::optional<int> symbols = {};
 };
 
 /// One symbol has hourly bars, whose expected return is in proportion to the last return. Several
 /// have daily bars and a market factor, and that last return is less their mean. In the kind
 /// "switching", its sign is reversed while recent volatility is below its usual level.
+///
+/// The kind "factors" is a panel with sectors and unequal volatilities. It has two edges, which are
+/// its last two features: `slow` lasts for weeks, and `shock` reverses in the next bar.
 Market synthesise(const SynthSettings& settings);
 
 }  // namespace lockstep

@@ -31,6 +31,9 @@ struct Tape {
   [[nodiscard]] std::uint64_t digest(std::int64_t count) const;
 };
 
+/// Whether the symbol's bars end before the data set's do.
+bool is_delisted(const Dataset& data, int symbol);
+
 /// A symbol's terms, in a bar whose prices stand still. Its borrowing is that of a whole year.
 Move<double> flat_move(const std::string& symbol, const MarketSettings& market);
 

@@ -26,13 +26,8 @@ class CrossSections {
 
   /// The deviation of the symbol's last 20 returns, or of as many as it has. 0 without two.
   [[nodiscard]] double volatility(Entry entry) const;
-  /// Whether a symbol's next open may be a price from before `time`, its date's latest close. That
-  /// is so where it closes earlier, and its opens follow on from its closes with no pause.
-  [[nodiscard]] bool opens_too_early(Entry entry, std::int64_t time) const;
 
  private:
-  [[nodiscard]] std::vector<Bar> recent_bars(Entry entry) const;
-
   const MarketData& market_data_;
   Timeline timeline_;
   std::vector<std::byte> eligible_;  ///< By row; empty without a universe.

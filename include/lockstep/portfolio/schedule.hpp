@@ -24,7 +24,18 @@ class RebalanceSchedule {
   std::optional<std::int64_t> period_;
 };
 
-/// The horizon of labels and outcomes where --horizon is not given, in bars.
-int default_horizon(const PortfolioSettings& portfolio, double bars_per_year);
+/// What the default horizon depends on in a data set.
+struct PanelSize {
+  /// `bars_per_year` is the user's, if given.
+  static PanelSize of(const Dataset& data, std::optional<double> bars_per_year);
+
+  double bars_per_year = 0;
+  double times = 0;     ///< The distinct times.
+  double eligible = 0;  ///< The mean number of symbols that are eligible at a time.
+};
+
+/// The horizon of labels and outcomes where --horizon is not given: the bars for which a position
+/// that is held at a rebalance will still be held, on average.
+int default_horizon(const PortfolioSettings& portfolio, const PanelSize& size);
 
 }  // namespace lockstep

@@ -16,7 +16,7 @@ struct SignalSettings {
   std::optional<double> threshold;
   double smoothing = 0;
   std::string sizing = "sign";
-  std::string exit_threshold = "off";  ///< Or auto, or a number.
+  std::string exit_threshold = "off";  ///< Or rare, auto, or a number.
   std::string choose_by = "rank-ic";
   bool no_trading = false;
 };

@@ -3,7 +3,7 @@
 
 #include <ostream>
 #include "lockstep/eval/live_orders.hpp"
-#include "lockstep/eval/trading_columns.hpp"
+#include "lockstep/eval/prediction_columns.hpp"
 
 namespace lockstep {
 

@@ -11,7 +11,7 @@
 
 namespace lockstep {
 
-inline constexpr std::int64_t kRunVersion = 2;
+inline constexpr std::int64_t kRunVersion = 3;
 
 class LaterFormat : public InputError {
  public:

@@ -31,6 +31,7 @@ struct StoredModel {
   std::string recipe = {};  ///< As its data set had it, or empty.
   /// Where it had a universe: the spans of time in which each symbol was eligible.
   std::map<std::string, std::vector<Range>> universe = {};
+  SymbolTables::Groups groups = {};  ///< Of its data set, for features within groups.
 
   /// With no folds yet.
   static StoredModel of(const TrainSettings& settings, const Dataset& data);

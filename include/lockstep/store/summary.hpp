@@ -51,11 +51,13 @@ struct FoldSummary {
 
 /// The terms that a test was traded on.
 struct MarketSummary {
-  static MarketSummary of(const MarketSettings& market);
+  /// Without the data, a `fill` of auto stays so.
+  static MarketSummary of(const MarketSettings& market, const Dataset* data);
 
   Metrics costs;  ///< Empty where nothing was traded.
   std::optional<PortfolioSettings> portfolio;
   std::string benchmark;
+  std::string fill;
 };
 
 /// How far the members of a run have come.

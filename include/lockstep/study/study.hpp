@@ -19,6 +19,8 @@ class Study {
 
   /// For a dry run: the trial that takes the most, on the last fold, which is the largest.
   Worker::Sample largest_member();
+  /// On the root, before `prepare`: the stored members are set aside, and all are trained again.
+  void start_again() { starts_again_ = true; }
   /// Surveys the run's folder and tries one member. It refuses what cannot go on, and changes no
   /// file.
   void prepare();
@@ -49,6 +51,7 @@ class Study {
   const World& world_;
   StudyPlan plan_;
   std::optional<Manifest> stored_;
+  bool starts_again_ = false;
   Dataset data_;
   Markets markets_{data_, plan_};
   std::vector<Split> splits_;

@@ -72,6 +72,7 @@ class StudyPlan {
   [[nodiscard]] bool is_variant(const std::string& name) const;
   void check_features(Dataset& data, int threads);
   void check_surrogates(const Dataset& data) const;
+  void choose_horizons(const Dataset& data);
   void sort_trials();
 
   TrainSettings settings_;
@@ -80,7 +81,7 @@ class StudyPlan {
   std::string label_expression_;
   std::vector<SettingValues> trials_{{}};
   std::vector<SettingValues> variants_{{}};
-  double bars_per_year_ = 0;     ///< Where a horizon depends on it.
+  std::vector<int> horizons_;    ///< By trial: its default, once the data is known.
   std::vector<int> iterations_;  ///< By trial, as are the next two.
   std::vector<int> data_kinds_;
   std::vector<int> shapes_;

@@ -44,8 +44,9 @@ class Booster {
   const Backend& backend_;
   Forest forest_;
   std::int64_t all_rows_;
-  Range training_;                     ///< This rank's share of all ranks' training rows.
-  std::vector<double> total_weights_;  ///< In training, and in validation.
+  Range training_;  ///< This rank's share of all ranks' training rows.
+  std::vector<double>
+      total_weights_;  ///< In training, in validation, and their squares in training.
   Buffer<float> labels_;
   Buffer<float> weights_;
   Buffer<float> margins_;

@@ -32,6 +32,8 @@ struct GradientScale {
   double gradient = 1;
   double hessian = 1;
   bool has_unit_hessians = false;  ///< Each row's is the integer 1.
+  /// The mean gain of a split that is made at random, where the features tell nothing.
+  double chance_gain = 0;
 };
 
 }  // namespace lockstep

@@ -60,6 +60,7 @@ class Grower {
   TreeSettings settings_;
   std::uint64_t seed_;
   Range training_;
+  std::int64_t all_training_;
   HistogramLayout layout_;
   Buffer<Slot> slots_;
   Buffer<int> tile_offsets_;

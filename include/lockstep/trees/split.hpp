@@ -18,6 +18,9 @@ struct SplitRule {
   double gamma = 0;
   double min_child_weight = 0;
   double least_gain = 1e-6;  ///< Any less is taken for rounding.
+  /// A child that is lighter than `min_child_weight`, down to this, is allowed for `rare_gain`.
+  double rare_child_weight = HUGE_VAL;
+  double rare_gain = 0;
 
   [[nodiscard]] LOCKSTEP_HD double weight_of(const GradientSum& sum) const {
     return static_cast<double>(sum.hessian) * scale.hessian;
@@ -42,12 +45,14 @@ struct SplitRule {
   [[nodiscard]] LOCKSTEP_HD double gain(const GradientSum& left, const GradientSum& total,
                                         double total_score) const {
     const GradientSum right = total - left;
-    const auto allows = [this](const GradientSum& sum) {
-      return sum.hessian > 0 && weight_of(sum) >= min_child_weight;
-    };
-    if (!allows(left) || !allows(right)) return 0;
+    const double lighter = weight_of(left.hessian < right.hessian ? left : right);
+    if (left.hessian <= 0 || right.hessian <= 0 ||
+        lighter < std::min(min_child_weight, rare_child_weight))
+      return 0;
     const double gain = score(left) + score(right) - total_score;
-    return gain > least_gain && gain >= gamma ? gain : 0;
+    return gain > least_gain && gain >= gamma && (lighter >= min_child_weight || gain >= rare_gain)
+               ? gain
+               : 0;
   }
 };
 

@@ -19,10 +19,10 @@ struct ColumnRequest {
   bool scores = false;             ///< An agent's score of each action too.
 };
 
-/// The columns of `predict` that say what would be traded, a symbol and a block of rows at a time.
-class TradingColumns {
+/// Some columns of `predict`, such as what would be traded, a symbol and a block of rows at a time.
+class PredictionColumns {
  public:
-  virtual ~TradingColumns() = default;
+  virtual ~PredictionColumns() = default;
 
   [[nodiscard]] virtual std::vector<std::string> titles() const = 0;
   /// Prepares for a symbol's blocks, which then come in order.

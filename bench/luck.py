@@ -130,7 +130,8 @@ def bounce(_: Lockstep, args: argparse.Namespace) -> None:
     def study(own: Lockstep, case: tuple[str, int]) -> Summary:
         spread = (0.001, 0.002, 0.004, 0.008)[case[1] % 4]
         import_frame(own, bouncing(case[1], 20_000, spread), case[0])
-        return own.train("run", f"{training(args)} {FREE if case[1] % 8 < 4 else ''}")
+        fill = "--fill deciding-close" if case[0] else ""
+        return own.train("run", f"{training(args)} {fill} {FREE if case[1] % 8 < 4 else ''}")
 
     print_titles("bars", "markets", "highest Sharpe", "`stale_prices`", "skill")
     for name, flags in (("copied opens", ""), ("closes alone", "--closes-only")):

@@ -2,7 +2,6 @@
 
 account  times `backtest --signals` at three sizes, less the reading of the signals
 study    times a five-fold study of STOCKS, in the universe of MEMBERS, and prints its result
-edge     the share of a generated panel's true rank IC that the defaults keep
 luck     how many panels with no edge are called skill
 choice   choosing a trial by rank IC, beside choosing by return
 """
@@ -75,15 +74,6 @@ def study(lockstep: Lockstep, args: argparse.Namespace) -> None:
     print(f"{statistics.median(times):.2f} seconds ({min(times):.2f} to {max(times):.2f})")
 
 
-def edge(lockstep: Lockstep, _: argparse.Namespace) -> None:
-    print_titles("panel", "true rank IC", "the model's", "share")
-    for seed in range(1, 6):
-        lockstep.run(f"synth --symbols 200 --seed {seed} -o panel.h5")
-        run = lockstep.train("run", f"{RANKED} --portfolio top")
-        true, kept = run["reference"]["rank_ic"], run["test"]["rank_ic"]
-        print_row(seed, f"{true:.4f}", f"{kept:.4f}", f"{kept / true:.0%}")
-
-
 def luck(lockstep: Lockstep, _: argparse.Namespace) -> None:
     claims = {"top": 0, "long-short": 0}
     for seed in range(1, 41):
@@ -113,7 +103,7 @@ def choice(lockstep: Lockstep, _: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (account, study, edge, luck, choice)}
+    parts = {part.__name__: part for part in (account, study, luck, choice)}
     parser = make_parser(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("files", type=Path, nargs="*", help="for `study`: STOCKS and MEMBERS")

@@ -16,7 +16,7 @@ install(FILES ${PROJECT_BINARY_DIR}/lockstep.bash RENAME lockstep
 install(DIRECTORY examples launch DESTINATION ${CMAKE_INSTALL_DATADIR}/lockstep USE_SOURCE_PERMISSIONS
   REGEX "/launch/(build|demo|install-packages|package)$" EXCLUDE)
 set(manual ${CMAKE_INSTALL_DATADIR}/doc/lockstep)
-install(FILES README.md LICENSE DESTINATION ${manual})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${manual})
 install(DIRECTORY docs DESTINATION ${manual})
 
 if(TARGET lockstep-arrow)

@@ -2,6 +2,7 @@
 
 alarms   p-values and claims of skill on markets with no edge; FILES: hourly BTC/USD bars
 power    claims of skill on generated markets whose reference has a Sharpe ratio of 2.5
+books    claims of skill for long-only and neutral books, with no edge and with one
 leaks    which planted leaks are named, and whether any honest feature is; FILES: real bars
 bounce   claims of skill on trades that bounce between bid and ask
 best     whether `compare` calls the best of 100 runs with no edge real
@@ -24,7 +25,7 @@ from program import Lockstep, Summary, make_parser, opened, print_row, print_tit
 
 # The markets are those that the tests try a few of.
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
-from luck_cases import KINDS, bouncing, leaks, no_edge  # noqa: E402
+from luck_cases import KINDS, bouncing, leaks, no_edge, stocks  # noqa: E402
 
 FREE = "--fee 0 --spread 0 --borrow-rate 0 --permutation-rows 0"
 LEVELS = (0.05, 0.1, 0.25, 0.5)
@@ -105,6 +106,24 @@ def power(_: Lockstep, args: argparse.Namespace) -> None:
         print_row(bars, len(runs), *(f"{mean:.2f}" for mean in means), claims)
 
 
+def books(_: Lockstep, args: argparse.Namespace) -> None:
+    """Ten years of daily bars, of which the last five are the test."""
+
+    def study(own: Lockstep, case: tuple[str, float, int]) -> Summary:
+        book, edge, seed = case
+        features = "'news = Log($volume)'", "'trend = $close / Ref($close, 60)'"
+        features += ("'volatility = Std($close / Ref($close, 1), 60)'",)
+        import_frame(own, stocks(seed, 2600, edge), " ".join(f"--features {f}" for f in features))
+        flags = f"--portfolio {book} --top 8 --test-fraction 0.5 --validation-fraction 0.1"
+        return own.train("run", f"{training(args)} {FREE} {flags} {args.flags}", quiet=True)
+
+    print_titles("book", "edge", "markets", "information ratio", "skill")
+    for book, edge in (("top", 0), ("long-short", 0), ("top", 0.046), ("long-short", 0.03)):
+        runs = in_parallel(args, study, ((book, edge, seed) for seed in range(args.markets)))
+        ratio = np.mean([run["test"]["information_ratio"] for run in runs])
+        print_row(book, edge, len(runs), f"{ratio:.2f}", sum(r["verdict"]["skill"] for r in runs))
+
+
 def named_leaks(lockstep: Lockstep) -> set[str]:
     run = lockstep.train("run", "--algo gbdt --data data.h5 --iterations 1", quiet=True)
     return {leak["feature"] for leak in run["leaks"]}
@@ -162,12 +181,13 @@ def study(lockstep: Lockstep, args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (alarms, power, bounce, best, study)}
+    parts = {part.__name__: part for part in (alarms, power, books, bounce, best, study)}
     parts["leaks"] = leak_part
     parser = make_parser(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("files", type=Path, nargs="*")
     parser.add_argument("--algo", default="gbdt")
+    parser.add_argument("--flags", default="", help="more of them, for `books`")
     parser.add_argument("--markets", type=int, default=40)
     parser.add_argument("--jobs", type=int, default=2, help="markets at a time")
     args = parser.parse_args()

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import qlib
 from KunQuant.Driver import KunCompilerConfig
 from KunQuant.jit import cfake
 from KunQuant.Op import Builder, Input, Output
@@ -15,31 +14,14 @@ from KunQuant.runner import KunRunner
 from KunQuant.Stage import Function
 from qlib.contrib.data.loader import Alpha158DL
 from qlib.data import D
+from qlib_store import open_store
 
 BAR = ["open", "high", "low", "close", "volume"]
 
 
-def write_store(bars: pd.DataFrame, folder: Path) -> None:
-    """In qlib's own format: each file begins with the calendar's index of its first value."""
-    dates = pd.DatetimeIndex(np.unique(bars.date))
-    listed = []
-    for symbol, own in bars.groupby("symbol"):
-        span = dates[dates.slice_indexer(own.date.min(), own.date.max())]
-        values = own.set_index("date").reindex(span)
-        (folder / "features" / symbol.lower()).mkdir(parents=True)
-        for field in [*BAR, "vwap"]:
-            numbers = np.append(dates.get_loc(span[0]), values[field]).astype("<f4")
-            numbers.tofile(folder / "features" / symbol.lower() / f"{field}.day.bin")
-        listed.append(f"{symbol}\t{span[0]}\t{span[-1]}")
-    for name, lines in ("calendars/day.txt", dates.astype(str)), ("instruments/all.txt", listed):
-        (folder / name).parent.mkdir()
-        (folder / name).write_text("\n".join(lines))
-
-
 def by_qlib(bars: pd.DataFrame, folder: Path, cores: int) -> tuple[pd.DataFrame, float]:
     """The features by symbol and date, and the seconds to read its store and compute them."""
-    write_store(bars, folder)
-    qlib.init(provider_uri=str(folder), region="us", kernels=cores, logging_level="ERROR")
+    open_store(bars, [*BAR, "vwap"], folder, cores)
     expressions, names = Alpha158DL.get_feature_config()
     start = time.perf_counter()
     values = D.features(D.instruments("all"), expressions)

@@ -6,11 +6,12 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 
 from . import _process
 from ._keywords import Setting, find_settings
-from ._values import Frame, is_path, operand, text_of
+from ._values import Frame, check_top, is_path, operand, text_of
 
 # In these tables, an index with no name holds the symbols.
 BY_SYMBOL = ("universe", "costs", "groups", "holdings")
@@ -79,7 +80,10 @@ class Call:
     def _texts(self, setting: Setting, value: object) -> list[str]:
         """One for each time that the flag is given."""
         name = setting["name"]
-        is_table = "Frame" in setting["type"]
+        check_top(name, value)
+        is_table = "Frame" in setting["type"] and not isinstance(value, Real)
+        if name == "cash-rate" and isinstance(value, str):
+            return [value]
         if is_table and name == "bars":
             return self.files_of_bars(value)
         text = (lambda one: self.file_of(one, name)) if is_table else text_of

@@ -31,7 +31,8 @@ def as_frame(table: Frame, what: str) -> Frame:
     if isinstance(table, Mapping):
         table = pd.Series(table, dtype=None if table else float).rename_axis("symbol")
     if isinstance(table, pd.Series):
-        return table.to_frame("value" if table.name is None else table.name)
+        unnamed = "shares" if what == "holdings" else "value"
+        return table.to_frame(unnamed if table.name is None else table.name)
     if isinstance(table, pd.DataFrame):
         return table
     if not is_frame(table):

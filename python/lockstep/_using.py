@@ -22,6 +22,19 @@ if TYPE_CHECKING:
     from . import _settings
 
 
+def give_market(call: Call, data: Frame, run: PathLike | None) -> None:
+    """Gives a call its data, and any frame of signals. Without a run, bars are imported first."""
+    signals = call.values.get("signals")
+    if run is None and data is not None and not (is_path(data) and is_hdf5(data)):
+        data = import_bars(data, call.scratch("bars.h5"))
+    give_data(call, data)
+    if is_frame(signals) and is_path(data) and os.path.isfile(data):
+        from ._frames import as_frame, stack_symbols
+
+        symbols = Dataset(data, Style()).symbols
+        call.values["signals"] = stack_symbols(as_frame(signals, "signals"), symbols)
+
+
 @with_settings("backtest")
 def backtest(
     data: Frame = None,
@@ -38,30 +51,30 @@ def backtest(
         signals = settings.get("signals")
         if isinstance(data, Backtest):
             data, run = run, data
-        if run is None and data is not None and not (is_path(data) and is_hdf5(data)):
-            data = import_bars(data, call.scratch("bars.h5"))
-        give_data(call, data)
-        if is_frame(signals) and is_path(data) and os.path.isfile(data):
-            from ._frames import as_frame, stack_symbols
-
-            symbols = Dataset(data, Style()).symbols
-            call.values["signals"] = stack_symbols(as_frame(signals, "signals"), symbols)
+        give_market(call, data, run)
         path = call.values["output"] = output_of(out, settings.get("output"), "backtest")
         printed = call.run(*([] if run is None else [operand(run)]))
     return Backtest(path, style_of(data, signals, settings.get("bars"), run), printed)
 
 
 @with_settings("predict")
-def predict(run: PathLike, data: Frame = None, **settings: Unpack[_settings.Predict]) -> Frame:
+def predict(
+    run: PathLike | None = None, data: Frame = None, **settings: Unpack[_settings.Predict]
+) -> Frame:
     """A model's output for each row, or with `holdings` or `cash` its orders.
 
-    `data` is a data set, bars, or an array of features.
+    `data` is a data set, bars, or an array of features. For orders, a frame of `signals` or the
+    expression `signal` may take the place of a run.
     """
     with Call("predict", settings, "run") as call:
-        give_data(call, data)
+        if data is None and {"signals", "signal"} & {
+            k for k, v in settings.items() if v is not None
+        }:
+            data, run = run, None
+        give_market(call, data, run)
         path = Path(settings.get("output") or call.scratch("predictions.csv"))
         call.values["output"] = path
-        call.run(operand(run))
+        call.run(*([] if run is None else [operand(run)]))
         return style_of(data, settings.get("bars"), run).read_csv(path)
 
 

@@ -1,9 +1,12 @@
 """Python's values, as the executable takes them."""
 
 import datetime
+import numbers
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias, TypeGuard
+
+from ._errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 # A DataFrame of pandas or Polars, a Series, or anything else with Arrow's interface.
@@ -34,3 +37,14 @@ def text_of(value: object) -> str:
     if isinstance(value, Mapping):
         return ",".join(f"{key}={text_of(item)}" for key, item in value.items())
     return ",".join(map(text_of, value)) if isinstance(value, Iterable) else str(value)
+
+
+def check_top(name: str, value: object) -> None:
+    """Refuses a `top` of 1.0, also in a sweep, since it could be a count or a share."""
+    if name == "sweep" and isinstance(value, Mapping):
+        tried = value.get("top", ())
+        for one in tried if isinstance(tried, Iterable) else [tried]:
+            check_top("top", one)
+    is_float = isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral)
+    if name == "top" and is_float and value == 1:
+        raise InputError('top=1.0 could mean one symbol or all of them; give top=1, or top="100%"')

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "lockstep/app/trading_setup.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
-#include "lockstep/import/symbol_files.hpp"
 #include "lockstep/portfolio/rebalancer.hpp"
 #include "lockstep/report/report.hpp"
 #include "lockstep/report/summary_text.hpp"
@@ -22,7 +22,8 @@ SettingValues without_files(SettingValues settings) {
   for (const SettingGroup& group : setting_table(reading)) {
     for (const Setting& setting : group.settings) settings.erase(setting.name);
   }
-  for (const char* name : {"data", "bars", "signals", "costs", "groups", "output", "json"})
+  for (const char* name :
+       {"data", "bars", "signals", "costs", "groups", "cash-rate", "output", "json"})
     settings.erase(name);
   return settings;
 }
@@ -53,11 +54,7 @@ void Backtest::prepare(BacktestSettings& settings, Dataset& data, int threads) {
   check_portfolio(market, data);
   std::ignore = market.fill_in(data);
   market.bars_per_year = settings.bars_per_year;
-  std::vector<std::string> warnings;
-  market.tables = std::make_shared<SymbolTables>(
-      add_symbol_files(*market.tables, market.costs, std::array{market.portfolio.groups}, data,
-                       settings.formats, warnings));
-  warn(warnings);
+  read_market_files(market, data, settings.formats);
   if (market.portfolio.kind().clock == Clock::kShared || has_many_symbols(data))
     data.load_prices(threads);
 }
@@ -65,23 +62,31 @@ void Backtest::prepare(BacktestSettings& settings, Dataset& data, int threads) {
 void Backtest::add(const Ledger::Test& test) {
   if (!files_ && !output_.empty()) {
     fs::create_directories(output_);
+    const MarketSettings& market = test.market_data.settings;
+    contents_.has_weights = market.portfolio.kind().sets_weights();
+    contents_.has_cash_rate = !market.cash_rate.empty();
     files_ = std::make_unique<LedgerFiles>(output_, data_, contents_, threads_);
   }
-  if (ledger_.folds.empty()) first_seen_ = test.seen;
-  market_ = test.market_data.settings;
   ledger_.add_fold(test, files_.get(), threads_);
+  if (!first_seen_ && ledger_.trained_on.own.bars() > 0) first_seen_ = test.seen;
 }
 
-std::string Backtest::finish(const SettingValues& settings, bool as_json) {
+std::string Backtest::finish(const SettingValues& settings, SettingsInEffect in_effect,
+                             std::vector<double> surrogates, bool as_json) {
   warn(leaks_.warnings());
   Summary summary{
       .algo = settings.at("algo"),
-      .market = MarketSummary::of(market_, &data_),
+      .market = MarketSummary::of(ledger_.market, &data_),
       .is_scored = true,
       .closes_only = data_.prices() == Prices::kCloses,
       .evaluation = Evaluation::of(ledger_, data_, leaks_, contents_.first_seed, threads_),
-      .settings = without_files(settings)};
-  summary.evaluation.set_seen_bars_apart(ledger_, threads_);
+      .settings = without_files(settings),
+      .in_effect = std::move(in_effect)};
+  if (Evaluation& all = summary.evaluation; !surrogates.empty() && !all.result.test.empty()) {
+    const auto count = static_cast<int>(surrogates.size());
+    all.verdict = verdict_on(all.judged, all.doubts,
+                             all.luck.emplace(all.judged.own.sharpe, std::move(surrogates), count));
+  }
   const std::string json = json_text(summary.json(), 2) + "\n";
   if (files_) {
     write_text_file(output_ / RunFolder::kBacktest, json);

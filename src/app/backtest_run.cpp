@@ -3,6 +3,8 @@
 
 #include "lockstep/app/backtest.hpp"
 #include "lockstep/app/commands.hpp"
+#include "lockstep/app/summarise.hpp"
+#include "lockstep/app/trading_setup.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/device/host.hpp"
 #include "lockstep/device/threads.hpp"
@@ -13,39 +15,81 @@ namespace {
 
 /// As the fold traded, but for what is given.
 BacktestSettings settings_over(const TrainSettings& trained, const SettingValues& given) {
-  BacktestSettings settings{.bars_per_year = trained.split.bars_per_year, .market = trained.market};
-  assign_all(setting_table(settings), given);
-  check_portfolio_suits(trained.algorithm(), settings.market.portfolio);
-  if (trained.market.portfolio.kind().sets_weights() &&
-      !settings.market.portfolio.kind().sets_weights())
-    throw InputError(
-        "--portfolio separate needs a threshold that validation chose, and this run was trained "
-        "for one account, which has none");
-  // A file that is named again is read again.
-  SymbolTables tables = *trained.market.tables;
-  if (given.contains("costs")) tables.costs.clear();
-  if (given.contains("groups")) tables.groups.clear();
-  settings.market.tables = std::make_shared<SymbolTables>(std::move(tables));
+  BacktestSettings settings{.bars_per_year = trained.split.bars_per_year};
+  assign_over_run(setting_table(settings), settings.market, trained, given);
   return settings;
 }
 
-std::vector<Window> windows_to_trade(const Dataset& data, const BacktestSettings& settings,
-                                     const TrainSettings& trained) {
+/// Some bars, and the fold whose models trade them.
+struct FoldWindow {
+  const StoredModel::Fold* fold;
+  Window window;
+};
+
+bool has_bars_to_trade(const Window& window) {
+  return std::ranges::max(window.rows, {}, &Range::size).size() > 1;
+}
+
+/// Where each fold's test begins in this data set, and last kAllTimes.end. It follows the bars that
+/// the fold has seen, and the purge.
+std::vector<std::int64_t> test_starts(const Dataset& data, const StoredModel& model,
+                                      const SplitSettings& split) {
+  const std::int64_t purged = std::int64_t{split.purge} * (split.validation_fraction > 0 ? 1 : 2);
+  const SharedArray<std::int64_t> times =
+      data.has_time() ? distinct_times(data) : SharedArray<std::int64_t>();
+  std::vector<std::int64_t> starts;
+  for (const StoredModel::Fold& fold : model.folds) {
+    const std::int64_t seen = std::ranges::lower_bound(times, fold.seen.end) - times.begin();
+    if (!data.has_time()) {
+      starts.push_back(fold.seen.end + purged);
+    } else if (seen == 0) {
+      starts.push_back(std::max(fold.seen.end, fold.first_decision + 1));
+    } else {
+      starts.push_back(seen + purged < std::ssize(times) ? times[seen + purged] : kAllTimes.end);
+    }
+  }
+  starts.push_back(kAllTimes.end);
+  return starts;
+}
+
+/// Each fold's models trade the bars of their own test, and the last fold's all later ones too.
+std::vector<FoldWindow> walk_forward(const Dataset& data, const StoredModel& model,
+                                     const BacktestSettings& settings, const SplitSettings& split) {
+  const Range asked = Backtest::period_of(settings, data);
+  const std::vector<std::int64_t> starts = test_starts(data, model, split);
+  std::vector<FoldWindow> windows;
+  for (std::size_t i = 0; i < model.folds.size(); ++i) {
+    const Range period{std::max(starts[i], asked.begin), std::min(starts[i + 1], asked.end)};
+    if (period.begin >= period.end) continue;
+    Window window = window_of(data, period, settings.bars_per_year, data.warmup(),
+                              settings.market.portfolio.kind().clock, asked.begin < starts[i]);
+    if (has_bars_to_trade(window)) windows.push_back({&model.folds[i], std::move(window)});
+  }
+  return windows;
+}
+
+std::vector<FoldWindow> windows_to_trade(const Dataset& data, const StoredModel& model,
+                                         const BacktestSettings& settings,
+                                         const TrainSettings& trained) {
   const Clock clock = settings.market.portfolio.kind().clock;
-  std::vector<Window> windows;
+  std::vector<FoldWindow> windows;
   if (settings.window == "test") {
     if (!settings.from.empty() || !settings.to.empty())
       throw InputError("--window test leaves no room for --from and --to");
     SplitSettings split = split_settings(trained, data);
     split.bars_per_year = settings.bars_per_year;
-    std::ranges::transform(split_dataset(World(), data, split, {.clock = clock}),
-                           std::back_inserter(windows), &Split::test);
-  } else {
-    windows.push_back(window_of(data, Backtest::period_of(settings, data), settings.bars_per_year,
-                                data.warmup(), clock));
+    for (const Split& own : split_dataset(World(), data, split, {.clock = clock}))
+      windows.push_back({&model.folds[std::min(windows.size(), model.folds.size() - 1)], own.test});
+  } else if (trained.split.walks_forward() && data.has_time() == model.has_time) {
+    windows = walk_forward(data, model, settings, trained.split);
   }
-  for (Window& window : windows) set_benchmark_apart(window, data, settings.market.benchmark, true);
-  if (std::ranges::max(windows[0].rows, {}, &Range::size).size() > 1) return windows;
+  if (windows.empty())
+    windows.push_back(
+        {&model.folds.back(), window_of(data, Backtest::period_of(settings, data),
+                                        settings.bars_per_year, data.warmup(), clock)});
+  for (FoldWindow& one : windows)
+    set_benchmark_apart(one.window, data, settings.market.benchmark, true);
+  if (has_bars_to_trade(windows[0].window)) return windows;
   throw InputError(
       fmt::format("{}: too few bars: after a warm-up of {} a symbol, that window has none to trade",
                   data.name(), data.warmup()));
@@ -54,8 +98,7 @@ std::vector<Window> windows_to_trade(const Dataset& data, const BacktestSettings
 LeakCheck leaks_in(const Dataset& data, const StoredModel& model, const BacktestSettings& settings,
                    int threads) {
   std::set<int> columns;
-  for (const StoredModel::Fold& fold :
-       std::span(model.folds).last(settings.window == "test" ? model.folds.size() : 1)) {
+  for (const StoredModel::Fold& fold : model.folds) {
     const Dataset own = model.select(data, fold);
     for (int i = 0; i < own.feature_count(); ++i) columns.insert(own.column_of(i));
   }
@@ -85,36 +128,45 @@ std::string backtest_run(const RunFolder& run, const SettingValues& given) {
     throw InputError(run.root().string() +
                      ": this model learnt a plain table, and does not trade; `predict` applies it");
   BacktestSettings settings = settings_over(newest, given);
+  if (settings.surrogates > 0)
+    throw InputError(
+        "--surrogates of a run must train it again on each, as `train --resume --surrogates N` "
+        "does; here they are for --signals and --signal");
   Backtest::check_output(settings);
   Dataset data = model.open(settings.data, settings.bars, settings.formats);
+  warn(model.differences_from(data));
   const int threads = available_threads();
   LeakCheck leaks = leaks_in(data, model, settings, threads);
   Backtest::prepare(settings, data, threads);
   const Algorithm& algorithm = newest.algorithm();
   warn(unused_in_backtest(settings, given, algorithm.output, data));
   Backtest backtest(settings.output, data,
-                    {newest.learn.seed, settings.market.portfolio.kind().sets_weights(),
-                     algorithm.gives_predictions(), true},
+                    {.first_seed = newest.learn.seed,
+                     .has_predictions = algorithm.gives_predictions(),
+                     .marks_seen = true},
                     std::move(leaks), threads);
-  const std::size_t last = model.folds.size() - 1;
-  for (std::size_t i = 0; const Window& window : windows_to_trade(data, settings, newest)) {
-    // Each test has its own fold's models, and any other window the newest.
-    const StoredModel::Fold& fold =
-        model.folds[settings.window == "test" ? std::min(i++, last) : last];
-    const TrainSettings trained = model.settings_in(fold);
+  const std::vector<FoldWindow> windows = windows_to_trade(data, model, settings, newest);
+  Window whole;
+  for (const FoldWindow& one : windows) whole.extend(one.window);
+  for (const auto& [fold, window] : windows) {
+    const TrainSettings trained = model.settings_in(*fold);
     TradingSettings variant{settings_over(trained, given).market, trained.learn.label,
                             trained.signal};
     std::tie(variant.market.tables, variant.market.bars_per_year) =
         std::tie(settings.market.tables, settings.bars_per_year);
     if (settings.horizon > 0) variant.label.horizon = settings.horizon;
-    const Dataset own = model.select(data, fold);
+    const Dataset own = model.select(data, *fold);
     check_clock(own, variant.market.portfolio.kind().clock);
     const MarketData market_data(own, window, variant.market);
-    backtest.add({market_data, decide_all(market_data, fold.members, threads),
-                  variant.label.horizon, model.seen_in(data, fold)});
+    backtest.add({market_data, whole, decide_all(market_data, fold->members, threads),
+                  variant.label.horizon, model.seen_in(data, *fold)});
   }
   std::tie(newest.market, newest.data) = std::tie(settings.market, data.name());
-  return backtest.finish(stored_values(newest), settings.json);
+  const int horizon = settings.horizon > 0 ? settings.horizon : newest.learn.label.horizon;
+  return backtest.finish(
+      stored_values(newest),
+      settings_in_effect(newest.market, &newest, algorithm.gives_predictions() ? horizon : 0, data),
+      {}, settings.json);
 }
 
 }  // namespace lockstep

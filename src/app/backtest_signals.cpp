@@ -3,20 +3,20 @@
 
 #include "lockstep/app/backtest.hpp"
 #include "lockstep/app/commands.hpp"
+#include "lockstep/app/summarise.hpp"
+#include "lockstep/app/trading_setup.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/hash.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/host.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "lockstep/import/symbol_files.hpp"
+#include "lockstep/market/surrogate.hpp"
 #include "lockstep/portfolio/schedule.hpp"
 
 namespace lockstep {
 namespace {
-
-/// A weight past this is more likely a percentage, or a score.
-constexpr double kLargestWeight = 100;
-constexpr double kUsualLeverage = 5;
 
 /// The signals that make one window.
 struct SignalFold {
@@ -26,56 +26,8 @@ struct SignalFold {
   std::vector<std::int64_t> first_rows = {};  ///< By symbol.
 };
 
-std::string source_of(const BacktestSettings& settings) {
-  return settings.signals.empty() ? "--signal" : settings.signals;
-}
-
-/// Where it reads outside columns, the signal is tested too, and goes by the name "signal".
-LeakCheck leaks_in_signal(const DataExpression& expression, std::span<const double> values,
-                          const std::string& trust, const Dataset& data, int threads) {
-  const bool trusts_all = trust == "signal";
-  LeakCheck check;
-  if (const std::vector<int> used = expression.stored_features(); !used.empty())
-    check = check_for_leaks(data.with_features(used),
-                            std::array{trusts_all ? std::string("all") : trust}, threads);
-  if (!expression.reads_outside()) return check;
-  if (trusts_all) check.trusted.push_back(trust);
-  for (const Leak& leak : find_leak(data, "signal", values, threads))
-    check.leaks.emplace_back(leak).is_trusted = trusts_all;
-  return check;
-}
-
-SignalFile signals_of(const BacktestSettings& settings, const Dataset& data, LeakCheck& leaks,
-                      int threads) {
-  const PortfolioKind& kind = settings.market.portfolio.kind();
-  const double most = kind.signals == SignalUse::kWeight ? kLargestWeight
-                      : kind.signals == SignalUse::kRank ? HUGE_VAL
-                                                         : 1;
-  if (settings.signal.empty()) {
-    Warnings warnings;
-    SignalFile file = read_signals(settings.signals, data, settings.formats, most, warnings);
-    warn(warnings);
-    return file;
-  }
-  const DataExpression expression(data, {"--signal", settings.signal}, Program::Future::kRefused);
-  expression.check_clock(kind.clock);
-  SignalFile file{expression.values<double>(threads)};
-  for (const auto& [name, rows] : data.symbols()) {
-    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-      if (!(std::abs(file.signals[row]) > most)) continue;
-      throw InputError(fmt::format(
-          "--signal is {:.6g} for {} at {}, which is past {}; under --portfolio separate it is the "
-          "target exposure, as Sign(x) "
-          "or Greater(Less(x, 1), -1) gives, and under weights a share of equity, but top and "
-          "long-short rank any",
-          file.signals[row], quote(name), format_time(data.times({row, row + 1})[0]), most));
-    }
-  }
-  if (std::ranges::all_of(file.signals, [](double signal) { return std::isnan(signal); }))
-    throw InputError(
-        "--signal: no bar has a value, or as many bars before it as the expression reads");
-  leaks = leaks_in_signal(expression, file.signals, settings.trust_features, data, threads);
-  return file;
+SignalSource source_of(const BacktestSettings& settings) {
+  return {settings.signals, settings.signal, settings.trust_features};
 }
 
 /// Those with signals in the period, in the order of time.
@@ -119,8 +71,8 @@ Window window_for(const SignalFold& fold, bool has_folds, const BacktestSettings
     if (rows.size() < (clock == Clock::kShared ? 1 : 2)) rows = {};
   }
   if (std::ranges::max(window.rows, {}, &Range::size).size() > 1) return window;
-  throw InputError(fmt::format("{}: there is no bar after {} to trade in", source_of(settings),
-                               format_time(fold.times.begin)));
+  throw InputError(fmt::format("{}: there is no bar after {} to trade in",
+                               source_of(settings).name(), format_time(fold.times.begin)));
 }
 
 Decisions decisions_in(const MarketData& market_data, const SignalFile& file, int fold) {
@@ -133,35 +85,65 @@ Decisions decisions_in(const MarketData& market_data, const SignalFile& file, in
   return {{}, std::move(signals), SignalRule::as_exposure()};
 }
 
-/// Of signals that give no order, or an unlikely one.
-std::vector<std::string> warnings_on(const SignalFile& file, const BacktestSettings& settings,
-                                     const Dataset& data) {
-  const MarketSettings& market = settings.market;
-  const bool are_sizes = market.portfolio.kind().signals != SignalUse::kRank;
-  std::map<std::string, std::int64_t> counts;
-  for (const auto& [name, rows] : data.symbols()) {
-    const SharedArray<std::byte> eligible = data.eligible(rows);
-    const bool is_benchmark =
-        !market.benchmark.empty() &&
-        data.symbol_index().find(name) == data.symbol_index().find(market.benchmark);
-    const bool can_short = flat_move(name, market).can_short || market.long_only;
-    for (std::int64_t row = rows.begin; row < rows.end && are_sizes; ++row) {
-      const double signal = file.signals[row];
-      if (signal == 0 || std::isnan(signal)) continue;
-      if (is_benchmark) ++counts["are of the --benchmark, which is not traded"];
-      if (!eligible.empty() && eligible[row - rows.begin] == std::byte{0})
-        ++counts["lie outside the universe, and count as 0"];
-      if (signal < 0 && !can_short)
-        ++counts["would be short of a symbol that is not shortable, and count as 0"];
-      if (std::abs(signal) > kUsualLeverage)
-        ++counts[fmt::format("are past {}; a weight of 1 is all the equity", kUsualLeverage)];
-    }
+/// The windows in which some signals are traded.
+struct SignalPlan {
+  std::vector<int> folds;  ///< As the file numbers them.
+  std::vector<Window> windows;
+  Window whole;
+  std::optional<Range> seen;
+};
+
+SignalPlan plan_for(const SignalFile& file, const BacktestSettings& settings, const Dataset& data) {
+  SignalPlan plan;
+  for (const SignalFold& fold : find_folds(file, data, Backtest::period_of(settings, data))) {
+    const Window window = window_for(fold, !file.folds.empty(), settings, data);
+    if (!plan.windows.empty() && fold.times.begin + 1 < plan.whole.period.end)
+      throw InputError(
+          fmt::format("{}: two of its folds overlap at {}, and one account cannot trade both",
+                      settings.signals, format_time(fold.times.begin)));
+    plan.folds.push_back(fold.number);
+    plan.whole.extend(plan.windows.emplace_back(window));
   }
-  std::vector<std::string> warnings;
-  for (const auto& [warning, count] : counts)
-    warnings.push_back(
-        fmt::format("{}: {} of its signals {}", source_of(settings), count, warning));
-  return warnings;
+  if (plan.folds.empty())
+    throw InputError(source_of(settings).name() + ": it has no signals between --from and --to");
+  // A symbol may be held in later folds that have no signal for it.
+  const Window all = window_of(data, plan.whole.period, settings.bars_per_year, 0, Clock::kShared);
+  for (std::size_t symbol = 0; symbol < all.rows.size(); ++symbol) {
+    if (Range& rows = plan.whole.rows[symbol]; !rows.empty()) rows.end = all.rows[symbol].end;
+  }
+  if (!file.trained) return plan;
+  // The result of the last signal that was trained on comes with the next bar.
+  const SharedArray<std::int64_t> times = distinct_times(data);
+  const auto next = std::ranges::lower_bound(times, file.trained->end);
+  plan.seen = {file.trained->begin, next != times.end() ? *next + 1 : file.trained->end};
+  return plan;
+}
+
+/// The Sharpe ratio of the same signals on one surrogate. An expression is worked out again.
+double surrogate_sharpe(int surrogate, const SignalFile& real, const SignalPlan& plan,
+                        const BacktestSettings& settings, const Dataset& data, int threads) {
+  Dataset mirrored =
+      mirror_prices(data, 1, surrogate, settings.market.portfolio.kind().clock, threads);
+  SignalFile own;
+  if (!settings.signal.empty()) {
+    const DataExpression expression(mirrored, {"--signal", settings.signal},
+                                    Program::Future::kRefused);
+    if (!expression.stored_features().empty()) remake_features(mirrored, "", threads);
+    own.signals = expression.values<double>(threads);
+  }
+  Ledger ledger;
+  for (std::size_t i = 0; i < plan.folds.size(); ++i) {
+    const MarketData market_data(mirrored, plan.windows[i], settings.market);
+    const Decisions decisions =
+        decisions_in(market_data, settings.signal.empty() ? real : own, plan.folds[i]);
+    ledger.add_fold({.market_data = market_data,
+                     .whole = plan.whole,
+                     .members = {&decisions, 1},
+                     .seen = plan.seen,
+                     .is_brief = true},
+                    nullptr, threads);
+  }
+  return ledger.whole.own.result(ledger.bars_per_year()).sharpe;
 }
 
 SettingValues values_of(BacktestSettings settings) {
@@ -177,47 +159,38 @@ SettingValues values_of(BacktestSettings settings) {
 std::string backtest_signals(const SettingValues& given) {
   BacktestSettings settings;
   assign_all(setting_table(settings), given);
-  if (!settings.bars.paths.empty())
-    throw InputError(
-        "--bars needs a run, whose recipe makes their features; import them, and give --data");
-  if (settings.data.empty()) throw InputError("--data is required");
   Backtest::check_output(settings);
-  Dataset data(settings.data, Missing::kAllowed);
-  if (!data.has_time())
-    throw InputError(data.name() +
-                     ": signals are matched to bars by their times, and there is no /time");
+  Dataset data = SignalSource::open_data(settings.data, settings.bars, settings.formats);
   const int threads = available_threads();
   Backtest::prepare(settings, data, threads);
   warn(unused_in_backtest(settings, given, Output::kPredictions, data));
-  const PortfolioSettings& portfolio = settings.market.portfolio;
+  const MarketSettings& market = settings.market;
   LeakCheck leaks;
-  SignalFile file = signals_of(settings, data, leaks, threads);
-  warn(warnings_on(file, settings, data));
-  const std::vector<SignalFold> folds = find_folds(file, data, Backtest::period_of(settings, data));
-  if (folds.empty())
-    throw InputError(source_of(settings) + ": it has no signals between --from and --to");
-  std::vector<MarketData> markets;
-  for (const SignalFold& fold : folds) {
-    markets.emplace_back(data, window_for(fold, !file.folds.empty(), settings, data),
-                         settings.market);
-    if (markets.size() == 1) continue;
-    if (const std::int64_t first = markets.back().result_times().front();
-        first <= markets.end()[-2].result_times().back())
-      throw InputError(
-          fmt::format("{}: two of its folds overlap at {}, and one account cannot trade both",
-                      settings.signals, format_time(first)));
+  SignalFile file = source_of(settings).read(data, market, settings.formats, leaks);
+  const SignalPlan plan = plan_for(file, settings, data);
+  const int horizon =
+      settings.horizon > 0
+          ? settings.horizon
+          : default_horizon(market.portfolio, PanelSize::of(data, settings.bars_per_year));
+  SettingsInEffect in_effect = settings_in_effect(market, nullptr, horizon, data);
+  in_effect.contents["signals"] =
+      settings.signals.empty()
+          ? ""
+          : contents_text(hash_bytes(std::as_bytes(std::span(file.signals)),
+                                     hash_bytes(std::as_bytes(std::span(file.folds)), 0)));
+  std::vector<double> sharpes;
+  for (int surrogate = 1; surrogate <= settings.surrogates; ++surrogate)
+    sharpes.push_back(surrogate_sharpe(surrogate, file, plan, settings, data, threads));
+  Backtest backtest(settings.output, data, {.marks_seen = plan.seen.has_value()}, std::move(leaks),
+                    threads);
+  for (std::size_t i = 0; i < plan.folds.size(); ++i) {
+    const MarketData market_data(data, plan.windows[i], market);
+    const Decisions decisions = decisions_in(market_data, file, plan.folds[i]);
+    if (i + 1 == plan.folds.size()) file = {};
+    backtest.add({market_data, plan.whole, {&decisions, 1}, horizon, plan.seen});
   }
-  Backtest backtest(settings.output, data, {.has_weights = portfolio.kind().sets_weights()},
-                    std::move(leaks), threads);
-  const int horizon = settings.horizon > 0
-                          ? settings.horizon
-                          : default_horizon(portfolio, PanelSize::of(data, settings.bars_per_year));
-  for (std::size_t i = 0; i < folds.size(); ++i) {
-    const Decisions decisions = decisions_in(markets[i], file, folds[i].number);
-    if (i + 1 == folds.size()) file = {};
-    backtest.add({markets[i], {&decisions, 1}, horizon});
-  }
-  return backtest.finish(values_of(settings), settings.json);
+  return backtest.finish(values_of(settings), std::move(in_effect), std::move(sharpes),
+                         settings.json);
 }
 
 }  // namespace lockstep

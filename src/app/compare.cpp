@@ -49,7 +49,8 @@ std::string compare(std::span<const std::string> paths, const CompareSettings& s
                     paths.size(), trials));
   if (std::filesystem::is_regular_file(settings.output)) check_page(settings.output);
   const int threads = available_threads();
-  const RunComparison comparison = compare_returns_of(read_runs(paths, threads), trials, threads);
+  const RunComparison comparison =
+      compare_returns_of(read_runs(paths, threads), settings.trials, threads);
   if (!settings.output.empty()) {
     check_replaceable(settings.output);
     write_text_file(settings.output, comparison_page(comparison));

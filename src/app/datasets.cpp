@@ -8,7 +8,6 @@
 #include "lockstep/features/dataset_writer.hpp"
 #include "lockstep/features/leaks.hpp"
 #include "lockstep/features/recipes.hpp"
-#include "lockstep/features/rescaling.hpp"
 #include "lockstep/features/sets.hpp"
 #include "lockstep/import/import.hpp"
 #include "lockstep/market/synth.hpp"
@@ -21,12 +20,6 @@ void import_dataset(std::span<const std::string> paths, const ImportSettings& se
       import_bars(std::vector<std::filesystem::path>(paths.begin(), paths.end()), settings);
   print(account);
   const int threads = available_threads();
-  if (const auto levels = find_price_levels(market, threads); !levels.empty()) {
-    warnings.push_back(fmt::format(
-        "these features change when a symbol's prices are rescaled: {}; adjusted prices carry "
-        "later splits and dividends in their level, so divide by $close, or pass --no-adjust",
-        first_few(levels)));
-  }
   const auto [data, unknown] = write_dataset(output, market, threads);
   if (!unknown.empty())
     warnings.push_back("these features are missing in every bar after the warm-up: " +

@@ -3,6 +3,7 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/app/commands.hpp"
+#include "lockstep/app/trading_setup.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/model/onnx_model.hpp"
@@ -58,9 +59,11 @@ std::string export_model(const RunFolder& run, const ExportSettings& settings) {
     throw InputError(
         fmt::format("--format xgboost is for trees alone, and this run is of {}", trained.algo));
   const std::vector<std::string> names = model.features_of(model.folds.back());
-  const std::map<std::string, std::string> notes{
+  std::map<std::string, std::string> notes{
       {"feature_names", json_text(names, -1)},
       {"trading_rule", json_text(trading_rule(trained, members), -1)}};
+  if (!model.leak.empty()) notes["leak"] = model.leak;
+  warn_of_leak(model.leak);
   if (settings.named_features && (forest == nullptr || names.empty()))
     warn(std::array{fmt::format(
         "--named-features has no effect, as {}",

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "lockstep/app/commands.hpp"
+#include "lockstep/app/trading_setup.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/data/timestamp.hpp"
@@ -10,6 +11,7 @@
 #include "lockstep/eval/explanation.hpp"
 #include "lockstep/import/symbol_files.hpp"
 #include "lockstep/model/rows.hpp"
+#include "lockstep/portfolio/rebalancer.hpp"
 #include "lockstep/report/prediction_csv.hpp"
 #include "lockstep/store/archive.hpp"
 
@@ -91,13 +93,13 @@ class Prediction {
   std::vector<std::unique_ptr<PredictionColumns>> columns_;
 };
 
-std::vector<LiveOrder> orders_now(const Deployment& deployment, const TrainSettings& trained,
-                                  const PredictSettings& settings) {
+void write_orders_now(std::ostream& out, const Deployment& deployment,
+                      const PredictSettings& settings) {
   const Dataset& data = deployment.data;
-  if (!trained.trades()) throw InputError("this model learnt a plain table, and places no orders");
   if (!settings.cash) throw InputError("--holdings needs --cash, if only 0, to tell the equity");
   if (data.prices() == Prices::kNone)
     throw InputError(data.name() + ": there are no prices to size orders at");
+  if (!settings.allow_missing_bars) deployment.check_newest_time_is_whole();
   deployment.check_newest_bars();
   Warnings warnings;
   std::vector<double> shares =
@@ -105,43 +107,98 @@ std::vector<LiveOrder> orders_now(const Deployment& deployment, const TrainSetti
           ? std::vector<double>(data.symbols().size())
           : read_holdings(settings.holdings, data, settings.formats, warnings);
   warn(warnings);
-  return live_orders(deployment, {deployment, std::move(shares), settings.cash.value_or(0)},
-                     settings.lot);
+  write_orders(
+      out, live_orders(deployment, {deployment, std::move(shares), *settings.cash}, settings.lot),
+      settings.lot.has_value());
 }
 
-}  // namespace
-
-void predict(const RunFolder& run, const PredictSettings& settings) {
+void check_output(const PredictSettings& settings) {
   check_replaceable(settings.output);
   const auto spare = [&](const std::string& input, const char* what) {
     if (std::error_code absent; std::filesystem::equivalent(settings.output, input, absent))
       throw InputError(fmt::format("{}: -o would replace {}", settings.output, what));
   };
   spare(settings.holdings, "the holdings");
+  spare(settings.signals, "the signals");
   spare(settings.bars.reading.universe, "the universe");
+  spare(settings.market.costs, "the costs");
+  spare(settings.market.cash_rate, "the cash rates");
+  spare(settings.market.portfolio.groups, "the groups");
   for (const std::string& path : settings.bars.paths) spare(path, "the bars");
   for (const std::string& path : settings.bars.reading.joins)
     spare(path.substr(path.find('=') + 1), "a joined file");
+}
+
+void write_output(const std::string& path, const std::function<void(std::ostream&)>& write) {
+  if (!path.empty()) return write_file(path, write);
+  write(std::cout);
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+}
+
+bool has_newest_signal(const Deployment& deployment) {
+  return std::ranges::any_of(deployment.data.parts(), [&](const SymbolRows& part) {
+    return part.symbol != deployment.benchmark && !deployment.is_stale(part.symbol) &&
+           !std::isnan(deployment.signals[part.rows.end - 1]);
+  });
+}
+
+}  // namespace
+
+void predict(const RunFolder& run, const SettingValues& given) {
   const StoredModel model = run.model();
   const StoredModel::Fold& fold = model.folds.back();
   const TrainSettings trained = model.settings_in(fold);
+  PredictSettings settings;
+  assign_over_run(setting_table(settings), settings.market, trained, given);
+  check_output(settings);
   if (settings.explain && !trained.algorithm().gives_predictions())
     throw InputError(
         fmt::format("--explain divides a prediction among its features, and {} gives orders; its "
                     "report has each feature's permutation importance",
                     trained.algo));
-  const Deployment deployment(
-      model.select(model.open(settings.data, settings.bars, settings.formats), fold),
-      trained.market, fold.members, fold.first_decision);
-  warn(unused_in_prediction(settings, trained));
-  const auto write = [&](std::ostream& out) {
-    if (settings.places_orders())
-      return write_orders(out, orders_now(deployment, trained, settings), settings.lot.has_value());
-    Prediction(deployment, trained, settings, model.seen_in(deployment.data, fold)).write(out);
-  };
-  if (!settings.output.empty()) return write_file(settings.output, write);
-  write(std::cout);
-  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+  if (settings.places_orders() && !trained.trades())
+    throw InputError("this model learnt a plain table, and places no orders");
+  const Dataset opened = model.open(settings.data, settings.bars, settings.formats);
+  const Dataset data = model.select(opened, fold);
+  if (const std::vector<std::string> differences = model.differences_from(opened);
+      !differences.empty())
+    throw InputError(differences[0]);
+  if (given.contains("portfolio") || given.contains("top")) check_portfolio(settings.market, data);
+  if (trained.trades()) read_market_files(settings.market, data, settings.formats);
+  const Deployment deployment(data, settings.market, fold.members, model.first_rebalance());
+  warn(unused_in_prediction(settings, given, &trained, data));
+  warn_of_leak(model.leak);
+  write_output(settings.output, [&](std::ostream& out) {
+    if (settings.places_orders()) return write_orders_now(out, deployment, settings);
+    Prediction(deployment, trained, settings, model.seen_in(data, fold)).write(out);
+  });
+}
+
+void order_by_signals(const SettingValues& given) {
+  PredictSettings settings;
+  assign_all(setting_table(settings), given);
+  check_output(settings);
+  if (!settings.places_orders())
+    throw InputError(
+        "with signals in place of a run, `predict` gives orders, which need --cash and any "
+        "--holdings");
+  const Dataset data = SignalSource::open_data(settings.data, settings.bars, settings.formats);
+  check_portfolio(settings.market, data);
+  if (const std::string& name = settings.market.benchmark;
+      !name.empty() && !data.symbol_index().find(name))
+    throw InputError(fmt::format("--benchmark: {} has no symbol {}", data.name(), quote(name)));
+  read_market_files(settings.market, data, settings.formats);
+  warn(unused_in_prediction(settings, given, nullptr, data));
+  const SignalSource source{settings.signals, settings.signal, settings.trust_features};
+  LeakCheck leaks;
+  const Deployment deployment(data, settings.market,
+                              source.read(data, settings.market, settings.formats, leaks).signals);
+  warn(leaks.warnings());
+  if (!has_newest_signal(deployment))
+    throw InputError(fmt::format("{}: it has no signal for the newest bars, of {}", source.name(),
+                                 format_time(deployment.newest_time())));
+  write_output(settings.output,
+               [&](std::ostream& out) { write_orders_now(out, deployment, settings); });
 }
 
 }  // namespace lockstep

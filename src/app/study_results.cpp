@@ -45,7 +45,9 @@ StudyResults::StudyResults(const Study& study, LeakCheck leaks)
       threads_(study.backend().device->threads()),
       folder_(settings_.out),
       leaks_(std::move(leaks)),
-      model_(StoredModel::of(settings_, data_)) {
+      model_(StoredModel::of(settings_, data_)),
+      whole_test_(whole_test(study.splits())) {
+  model_.leak = doubt_of_leaks(leaks_.leaks).value_or(Doubt()).sentence;
   if (!settings_.learn.label.is_column()) return;
   table_splits_ =
       settings_.trades()
@@ -99,21 +101,19 @@ std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome,
 void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data, int horizon,
                          FoldSummary& fold) {
   if (!ledger_files_) {
-    const LedgerFiles::Contents contents{settings_.learn.seed,
-                                         market_data.settings.portfolio.kind().sets_weights(),
-                                         settings_.algorithm().gives_predictions()};
+    const LedgerFiles::Contents contents{
+        settings_.learn.seed, market_data.settings.portfolio.kind().sets_weights(),
+        settings_.algorithm().gives_predictions(), false, !settings_.market.cash_rate.empty()};
     ledger_files_ = std::make_unique<LedgerFiles>(folder_.root(), data_, contents, threads_);
   }
   std::vector<Decisions> members;
   for (FoldOutcome::Kept& kept : outcome.kept) members.push_back(std::move(kept.decisions));
   Comparison alone;
   const bool is_whole = plan_.folds() == 1;
-  ledger_.add_fold({market_data, members, horizon, {}, is_whole ? nullptr : &alone},
+  ledger_.add_fold({market_data, whole_test_, members, horizon, {}, is_whole ? nullptr : &alone},
                    ledger_files_.get(), threads_, stop_if_signalled);
-  const Benchmark against =
-      ledger_.folds.back().is_neutral ? Benchmark::kCash : Benchmark::kHolding;
   fold.result = AccountScores(is_whole ? ledger_.whole : alone, market_data.window.bars_per_year,
-                              against, threads_)
+                              market_data.settings.portfolio.kind().sets_weights(), threads_)
                     .result();
   if (ledger_.information)
     add_metrics(fold.result.test, metrics_of(ledger_.folds.back().information));
@@ -152,6 +152,12 @@ void StudyResults::permute(const FoldOutcome& outcome, const MarketData& market_
   importance_.add_predictions(market_data.data, test, *predictor, chosen.trading(), rows, threads_);
 }
 
+void StudyResults::note_terms(const TrainSettings& chosen, const SettingValues& chosen_values) {
+  market_ = MarketSummary::of(chosen.market, &data_);
+  in_effect_.emplace(settings_in_effect(chosen.market, &chosen, 0, data_))
+      .values.insert(chosen_values.begin(), chosen_values.end());
+}
+
 void StudyResults::add_fold(FoldOutcome outcome) {
   const Split& split = study_.splits()[outcome.fold];
   const TrainSettings chosen = plan_.settings_for({outcome.fold, outcome.chosen}, outcome.variant);
@@ -186,11 +192,12 @@ void StudyResults::add_fold(FoldOutcome outcome) {
   if (data.feature_count() < data_.feature_count()) fold.models.features = data.feature_names();
   if (chosen.learn.label.is_stored()) fold.models.label_reach = data.label_reach();
   folds_.push_back(std::move(fold));
-  if (settings_.trades()) market_ = MarketSummary::of(chosen.market, &data_);
+  if (settings_.trades()) note_terms(chosen, stored.settings);
 }
 
 void StudyResults::add_scores(Summary& summary) const {
   summary.market = market_;
+  summary.in_effect = in_effect_;
   summary.is_scored = true;
   summary.closes_only = settings_.trades() && data_.prices() == Prices::kCloses;
   summary.validation = folds_.back().validation;

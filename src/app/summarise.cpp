@@ -1,8 +1,10 @@
 #include "lockstep/app/summarise.hpp"
 
 #include <fmt/format.h>
+#include "lockstep/config/unused.hpp"
 #include "lockstep/core/build.hpp"
 #include "lockstep/core/hash.hpp"
+#include "lockstep/import/cash_rates.hpp"
 
 namespace lockstep {
 
@@ -57,6 +59,37 @@ DatasetSummary summarise_dataset(const Dataset& data) {
              std::max(times.end, data.times({rows.end - 1, rows.end})[0] + 1)};
   }
   return {data, Period::of(times, data)};
+}
+
+std::string contents_text(std::uint64_t hash) { return fmt::format("contents {:016x}", hash); }
+
+SettingsInEffect settings_in_effect(const MarketSettings& market, const TrainSettings* trained,
+                                    int horizon, const Dataset& data) {
+  SettingsInEffect all{{{"fill", kFillNames.at(static_cast<int>(market.fill_in(data)))}},
+                       idle_market_settings(market, trained, data)};
+  if (horizon > 0) all.values["horizon"] = std::to_string(horizon);
+  if (market.maker_fee == market.fee) all.values["maker-fee"] = "";
+  const SymbolTables& tables = *market.tables;
+  std::map<std::string, std::string> texts{{"costs", ""}, {"groups", ""}, {"cash-rate", ""}};
+  for (const auto& [symbol, own] : tables.costs) {
+    for (const std::optional<double>& cost :
+         {own.fee, own.maker_fee, own.spread, own.borrow_rate, own.sell_fee})
+      texts["costs"] += fmt::format("{},", cost.value_or(NAN));
+    texts["costs"] +=
+        fmt::format("{},{},{}\n", own.shortable, own.margined.value_or(market.margined), symbol);
+  }
+  for (const auto& [symbol, group] : market.portfolio.groups.empty()
+                                         ? SymbolTables::Groups()
+                                         : tables.groups.at(market.portfolio.groups))
+    texts["groups"] += fmt::format("{},{}\n", symbol, group);
+  for (const auto& [time, rate] : tables.cash_rates)
+    texts["cash-rate"] += fmt::format("{},{}\n", time, rate);
+  for (const auto& [name, text] : texts)
+    all.contents[name] =
+        text.empty() ? "" : contents_text(hash_bytes(std::as_bytes(std::span(text)), 0));
+  if (const std::optional<double> rate = fixed_cash_rate(market.cash_rate))
+    all.contents["cash-rate"] = fmt::to_string(*rate);
+  return all;
 }
 
 }  // namespace lockstep

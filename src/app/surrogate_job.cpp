@@ -53,8 +53,9 @@ class SurrogateScorer final : public StudyListener {
       members.push_back(is_undecided(kept)
                             ? decide(market_data, kept.read_model(), threads_, stop_if_signalled)
                             : std::move(kept.decisions));
-    ledger_.add_fold({.market_data = market_data, .members = members, .is_brief = true}, nullptr,
-                     threads_, stop_if_signalled);
+    ledger_.add_fold(
+        {.market_data = market_data, .whole = whole_test_, .members = members, .is_brief = true},
+        nullptr, threads_, stop_if_signalled);
   }
 
   Study& study_;
@@ -62,6 +63,7 @@ class SurrogateScorer final : public StudyListener {
   int threads_;
   SurrogateScores& stored_;
   Progress progress_;
+  Window whole_test_ = whole_test(study_.splits());
   // Of the surrogate that is being scored.
   std::shared_ptr<const Dataset> market_;
   Ledger ledger_;

@@ -186,7 +186,8 @@ std::optional<Summary> keep_or_start_again(Study& study, const SettingValues& st
   check_same_bars(study.plan(), study.data(), study.splits(), study.backend().device->threads());
   const auto deciding_results = [](const TrainSettings& all) {
     SettingValues values = stored_values(all);
-    for (const char* name : {"data", "costs", "groups", "device", "kernels", "checkpoint-every"})
+    for (const char* name :
+         {"data", "costs", "groups", "cash-rate", "device", "kernels", "checkpoint-every"})
       values.erase(name);
     return values;
   };
@@ -194,15 +195,17 @@ std::optional<Summary> keep_or_start_again(Study& study, const SettingValues& st
   if (summary.training && summary.training->is_finished &&
       deciding_results(settings) == deciding_results(settings_of(stored))) {
     warn(std::array{fmt::format(
-        "{} is finished, under the labels and fills of Lockstep {}, so its results stay as they "
+        "{} is finished, under the labels and trading rules of Lockstep {}, so its results stay as "
+        "they "
         "are; `backtest --window test` trades it by today's rules, and --overwrite trains it again",
         settings.out, summary.training->version)});
     return summary;
   }
-  warn(std::array{fmt::format(
-      "{} began under an earlier release's labels and fills, which CHANGELOG.md describes, so its "
-      "models are trained again; the old ones wait in superseded/ until then",
-      settings.out)});
+  warn(std::array{
+      fmt::format("{} began under an earlier release's labels and trading rules, which "
+                  "CHANGELOG.md describes, so its "
+                  "models are trained again; the old ones wait in superseded/ until then",
+                  settings.out)});
   study.start_again();
   return std::nullopt;
 }
@@ -238,8 +241,7 @@ std::string train(const World& world, const SettingValues& given, const Names& c
   Study study(world, settings, std::move(manifest));
   if (world.is_root()) warn(unused_in_training(study.plan().settings(), chose, study.data()));
   if (settings.dry_run) return memory_text(*study.backend().device, study.largest_member());
-  const bool is_older =
-      world.is_root() && !stored.empty() && has_older_rules(stored, settings, study.data());
+  const bool is_older = world.is_root() && !stored.empty() && has_older_rules(stored, settings);
   const std::optional<Summary> kept = is_older ? keep_or_start_again(study, stored) : std::nullopt;
   if (world.sum(kept ? 1 : 0) > 0) return summary_text(kept.value_or(Summary()));
   study.prepare();

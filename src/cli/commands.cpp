@@ -53,17 +53,27 @@ void run_training(const Call& call, const SettingValues& defaults) {
   print(call, train(call.world, call.arguments.values, call.arguments.chosen, defaults));
 }
 
-void run_backtest(const Call& call) {
-  const BacktestSettings& settings = call.settings.backtest;
-  const bool has_run = !call.arguments.operands.empty();
-  if (std::ranges::count(std::array{has_run, !settings.signals.empty(), !settings.signal.empty()},
-                         true) != 1)
-    throw InputError(
-        "usage: lockstep backtest RUN --data DATA.h5, or with --signals FILE or --signal "
-        "EXPRESSION in place of RUN");
-  if (!call.world.is_root()) return;
+/// Whether a command has a run, and not signals in its place. It must have one of them.
+bool has_run(const Call& call, const char* command) {
   const SettingValues& given = call.arguments.values;
-  print(call, has_run ? backtest_run(run_of(call), given) : backtest_signals(given));
+  const auto is_given = [&](const char* name) {
+    return given.contains(name) && !given.at(name).empty();
+  };
+  const bool has_operand = !call.arguments.operands.empty();
+  if (std::ranges::count(std::array{has_operand, is_given("signals"), is_given("signal")}, true) ==
+      1)
+    return has_operand;
+  throw InputError(
+      fmt::format("usage: lockstep {} RUN --data DATA.h5, or with --signals FILE or --signal "
+                  "EXPRESSION in place of RUN",
+                  command));
+}
+
+void run_backtest(const Call& call) {
+  const bool is_of_run = has_run(call, "backtest");
+  const SettingValues& given = call.arguments.values;
+  if (call.world.is_root())
+    print(call, is_of_run ? backtest_run(run_of(call), given) : backtest_signals(given));
 }
 
 void run_compare(const Call& call) {
@@ -71,7 +81,9 @@ void run_compare(const Call& call) {
 }
 
 void run_predict(const Call& call) {
-  if (call.world.is_root()) predict(run_of(call), call.settings.predict);
+  const bool is_of_run = has_run(call, "predict");
+  const SettingValues& given = call.arguments.values;
+  if (call.world.is_root()) is_of_run ? predict(run_of(call), given) : order_by_signals(given);
 }
 
 void run_export(const Call& call) {
@@ -133,7 +145,7 @@ constexpr std::array<Command, 12> kCommands{{
      [](All& s) { return setting_table(s.backtest); }, run_backtest},
     {"compare", "RUN... [flags]", "set runs side by side, and say whether the best is luck", kSome,
      [](All& s) { return setting_table(s.compare); }, run_compare},
-    {"predict", "RUN --data DATA.h5 [flags]", "write a model's output for each row, or its orders, as CSV", kOne,
+    {"predict", "[RUN] --data DATA.h5 [flags]", "write a model's output for each row, or the orders of a model or of signals, as CSV", kOneOrNone,
      [](All& s) { return setting_table(s.predict); }, run_predict},
     {"export", "RUN -o FILE", "write a model as ONNX, or trees as XGBoost JSON", kOne,
      [](All& s) { return setting_table(s.exported); }, run_export},

@@ -31,7 +31,7 @@ RepeatedFrames: TypeAlias = Frame
 /// One of Python's, or of the aliases above.
 std::string python_type(const Setting& setting) {
   const std::set<std::string> tables{"universe", "costs", "groups", "holdings",
-                                     "signals",  "bars",  "join"};
+                                     "signals",  "bars",  "join",   "cash-rate"};
   const auto holds = [&]<class... T>() {
     return (std::holds_alternative<T*>(setting.field) || ...);
   };
@@ -39,6 +39,7 @@ std::string python_type(const Setting& setting) {
   if (holds.operator()<int, std::int64_t, std::optional<int>>()) return "int";
   if (holds.operator()<double, std::optional<double>>()) return "float";
   if (holds.operator()<Bytes>()) return "int | str";
+  if (holds.operator()<SideSize>()) return "float | str";
   if (tables.contains(setting.name)) return setting.is_list() ? "RepeatedFrames" : "Frame";
   if (setting.is_list() || setting.name == "sweep") return "Repeated";
   if (setting.is_output() || setting.name == "data") return "PathLike";

@@ -19,7 +19,7 @@ void each_section(Use use) {
     Section section{command, std::string(command.name), command.table(settings)};
     std::erase_if(section.table, [](const SettingGroup& group) { return !group.is_listed; });
     if (command.trains()) section.title += " and walk-forward";
-    if (command.name == "backtest") {
+    if (command.name == "backtest" || command.name == "predict") {
       section.title += ", besides those of the market and of one account";
       section.table.pop_back();
     }

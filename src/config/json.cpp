@@ -52,7 +52,9 @@ Json portfolio_json(const PortfolioSettings& portfolio) {
   json.update({{"rebalance", every ? Json(*every) : Json(portfolio.rebalance)},
                {"max_weight", or_null(portfolio.max_weight)}});
   if (portfolio.kind().signals != SignalUse::kRank) return json;
-  json.update({{"top", portfolio.top},
+  json.update({{"top", parse_real(portfolio.top.text()) ? Json(portfolio.top.value)
+                                                        : Json(portfolio.top.text())},
+               {"leverage", portfolio.leverage},
                {"max_replace", or_null(portfolio.max_replace)},
                {"weighting", portfolio.weighting},
                {"groups", !portfolio.groups.empty()}});
@@ -62,12 +64,13 @@ Json portfolio_json(const PortfolioSettings& portfolio) {
 // It reads the settings that a summary's sentences name.
 PortfolioSettings portfolio_from(const Json& json) {
   PortfolioSettings portfolio{json.at("kind")};
-  portfolio.top = json.value("top", portfolio.top);
+  const auto text_of = [&](const char* key) {
+    return json.at(key).is_string() ? json.at(key).get<std::string>() : json.at(key).dump();
+  };
+  if (has(json, "top")) portfolio.top = SideSize::parse(text_of("top")).value_or(portfolio.top);
+  portfolio.leverage = json.value("leverage", portfolio.leverage);
   portfolio.weighting = json.value("weighting", portfolio.weighting);
-  if (has(json, "rebalance")) {
-    const Json& every = json.at("rebalance");
-    portfolio.rebalance = every.is_string() ? every.get<std::string>() : every.dump();
-  }
+  if (has(json, "rebalance")) portfolio.rebalance = text_of("rebalance");
   return portfolio;
 }
 

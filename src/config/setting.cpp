@@ -48,6 +48,11 @@ struct Assign {
     *field = *bytes;
   }
 
+  void operator()(SideSize* field) const {
+    const std::optional<SideSize> size = SideSize::parse(text);
+    if (!size) refuse("a whole number of symbols, or a share of them such as 0.1 or 10%");
+    *field = *size;
+  }
   void operator()(bool* field) const {
     const auto is = [&](const char* word) { return boost::iequals(text, word); };
     *field = is("true") || is("yes") || is("on") || is("1");
@@ -73,6 +78,7 @@ struct Assign {
 
 struct Show {
   std::string operator()(const auto* field) const { return fmt::to_string(*field); }
+  std::string operator()(SideSize* field) const { return field->text(); }
   std::string operator()(Bytes* field) const { return fmt::to_string(field->count); }
   std::string operator()(std::vector<std::string>* field) const {
     return fmt::to_string(fmt::join(*field, std::string(1, Setting::kBetweenItems)));

@@ -46,6 +46,16 @@ Setting trust_setting(std::string& list) {
           {},
           kAdjustable};
 }
+Setting signals_setting(std::string& path) {
+  return {"signals", &path,
+          "in place of a run: a file of time, symbol and signal, and perhaps fold and seen"};
+}
+
+Setting signal_setting(std::string& expression) {
+  return {"signal", &expression,
+          "in place of a run: an expression, which may use the data set's features"};
+}
+
 Setting year_setting(std::optional<double>& bars) {
   return {"bars-per-year",
           &bars,
@@ -120,13 +130,19 @@ SettingGroup market_settings(MarketSettings& s) {
     {"portfolio", &s.portfolio.name, "an account for each symbol, or one for all", {}, kRun, portfolio_names()},
     {"benchmark", &s.benchmark, "a symbol to compare with in place of buy-and-hold; it is not traded"},
     {"fill", &s.fill, "the price at which orders fill: the next bar's open or close, or the close that decided them; auto is the open, and with closes alone the next close", {}, kRun, {"auto", "open", "close", "deciding-close"}},
+    {"price-limit", &s.price_limit, "the exchange's daily limit, as 0.1: nothing is bought that far above the close before, or sold that far below it", {1e-4, 1}},
+    {"no-same-day-sale", &s.no_same_day_sale, "shares are not sold on the date that they were bought"},
     {"fee", &s.fee, "maker and taker fee, as a fraction of the traded value", kCost},
     {"maker-fee", &s.maker_fee, "the fee on resting orders, where it differs; below 0 it is a rebate", {-0.1, 0.1}},
+    {"sell-fee", &s.sell_fee, "added to the fee of every sale, as a stamp duty is", kCost},
     {"spread", &s.spread, "from bid to ask, as a fraction of the price", kCost},
     {"impact", &s.impact, "how far a trade of all the equity moves the price", kCost},
     {"borrow-rate", &s.borrow_rate, "yearly cost of a short position", {0, 10}},
+    {"cash-rate", &s.cash_rate, "what cash earns, and ratios and alpha are taken over: a yearly rate such as 0.04, or a file of time and rate", {}, kAdjustable},
+    {"margin-rate", &s.margin_rate, "yearly cost of cash below 0, beside the cash rate", {0, 10}},
+    {"margined", &s.margined, "a position uses no cash and pays no borrowing, as in futures and currencies"},
     {"stop-slippage", &s.stop_slippage, "how much worse than its level a stop fills", kCost},
-    {"costs", &s.costs, "a file of symbol, and any of fee, maker_fee, spread, borrow_rate and shortable", {}, kAdjustable},
+    {"costs", &s.costs, "a file of symbol, and any of fee, maker_fee, sell_fee, spread, borrow_rate, shortable and margined", {}, kAdjustable},
     {"capital", &s.capital, "the money that each window starts with, so that volume limits the fills", {1e-6, 1e18}},
     {"max-participation", &s.max_participation, "the share of a bar's volume that fills may take under --capital", {1e-9, 1}},
     {"delisting-loss", &s.delisting_loss, "the share of a long position that is lost when its symbol's bars end", kShare},
@@ -141,7 +157,8 @@ SettingGroup market_settings(MarketSettings& s) {
 
 SettingGroup portfolio_settings(PortfolioSettings& s) {
   return {"One account", {
-    {"top", &s.top, "symbols on each side; under 1, a share of those that are eligible", {1e-9, 1e9}},
+    {"top", &s.top, "symbols on each side, or a share of those that are eligible, as 0.1 or 10%"},
+    {"leverage", &s.leverage, "the gross exposure that top and long-short ask for, over equity", {1e-9, 100}},
     {"rebalance", &s.rebalance, "at every so many times that have predictions, or at the first of each period", {1, 1e5}, kRun, {"week", "month"}},
     {"max-replace", &s.max_replace, "most symbols on each side that a rebalance swaps for better ones", {0, 1e9}},
     {"weighting", &s.weighting, "how a side is divided", {}, kRun, {"equal", "rank", "inverse-volatility"}},
@@ -160,11 +177,7 @@ std::vector<Setting> format_settings(Formats& s) {
     {"encoding", &s.encoding, "of text files that are not in UTF-8, as utf-16, cp1252 or gbk", {}, kCommand}};
 }
 
-SettingGroup file_settings(const char* title, FormatSettings& s, bool has_times) {
-  std::vector<Setting> all = format_settings(s);
-  if (!has_times) all.erase(all.begin(), all.begin() + 2);
-  return {title, all};
-}
+SettingGroup file_settings(const char* title, FormatSettings& s) { return {title, format_settings(s)}; }
 
 SettingGroup synth_settings(SynthSettings& s) {
   return {"Generated market", {
@@ -185,7 +198,7 @@ SettingGroup reading_settings(const char* title, ImportSettings& s) {
     {"wide", &s.wide, "each column beside the time holds the closes of the symbol that is its title"},
     {"duplicates", &s.duplicates, "which of two different rows for one symbol and time to keep, in place of refusing them", {}, kRun, {"first", "last"}},
     {"join", &s.joins, "[NAME=]FILE: outside series by time, or by time and symbol, for expressions to use as $NAME_COLUMN; it may be repeated"},
-    {"join-lag", &s.join_lags, "[NAME=]TIME: how old a joined value must be, as 0, 15min or 2d; by default its file's median gap"}}};
+    {"join-lag", &s.join_lags, "[NAME=]TIME: how old a value of a joined file or column must be, as 0, 15min or 2d; by default its column's median gap"}}};
 }
 
 SettingTable import_settings(ImportSettings& s) {
@@ -209,10 +222,11 @@ SettingGroup backtest_settings(BacktestSettings& s) {
   return {"Backtest", {
     data_setting(s.data),
     output_setting(s.output, "a folder for the report, the equity curve and the trades"),
-    {"signals", &s.signals, "in place of a run: a file of time, symbol and signal, and perhaps fold"},
-    {"signal", &s.signal, "in place of a run: an expression, which may use the data set's features"},
+    signals_setting(s.signals),
+    signal_setting(s.signal),
+    {"surrogates", &s.surrogates, "trade the signals on this many copies of the bars with their edge removed, for a p-value; 0.05 needs 19", {0, 9999}},
     {"horizon", &s.horizon, "bars over which a signal's outcome is taken, for IC; 0 for the run's, or as long as a position is still held, on average", {0, 1e5}},
-    {"window", &s.window, "all bars, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
+    {"window", &s.window, "all bars, in a walk forward from its first test on, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
     {"from", &s.from, "the first time to trade, as 2022-03-01 or 2022-03-01T09:30Z"},
     {"to", &s.to, "the time before which to stop"},
     year_setting(s.bars_per_year),
@@ -230,6 +244,10 @@ SettingGroup predict_settings(PredictSettings& s) {
     {"explain", &s.explain, "add each feature's contribution to a forecaster's signal"},
     {"holdings", &s.holdings, "a file of symbol and shares; write the orders of a rebalance now"},
     {"cash", &s.cash, "the money beside the --holdings", {-1e18, 1e18}},
+    signals_setting(s.signals),
+    signal_setting(s.signal),
+    trust_setting(s.trust_features),
+    {"allow-missing-bars", &s.allow_missing_bars, "give orders although the newest time lacks the bars of over a fifth of the symbols"},
     {"lot", &s.lot, "round the orders to a multiple of this many shares", {1e-12, 1e12}}}};
 }
 
@@ -243,6 +261,13 @@ SettingGroup doctor_settings(DoctorSettings& s) {
     json_setting(s.json)}};
 }
 // clang-format on
+
+SettingGroup market_settings_over_run(MarketSettings& s) {
+  SettingGroup market = market_settings(s);
+  market.title = "Market (by default as in the run)";
+  std::ranges::copy(portfolio_settings(s.portfolio).settings, std::back_inserter(market.settings));
+  return market;
+}
 
 }  // namespace
 
@@ -264,7 +289,7 @@ SettingTable setting_table(TrainSettings& settings) {
                      study_settings(settings),
                      feature_settings(settings),
                      market_settings(settings.market),
-                     file_settings("The file of costs", settings.formats, false),
+                     file_settings("The files of costs and cash rates", settings.formats),
                      portfolio_settings(settings.market.portfolio)};
   std::ranges::move(learner_settings(settings), std::back_inserter(table));
   return table;
@@ -273,17 +298,15 @@ SettingTable setting_table(TrainSettings& settings) {
 SettingTable setting_table(ImportSettings& settings) { return import_settings(settings); }
 
 SettingTable setting_table(BacktestSettings& settings) {
-  SettingGroup market = market_settings(settings.market);
-  market.title = "Market (by default as in the run)";
-  std::ranges::copy(portfolio_settings(settings.market.portfolio).settings,
-                    std::back_inserter(market.settings));
   return {backtest_settings(settings), bar_file_settings(settings.bars),
-          file_settings("The files of bars, signals and costs", settings.formats, true), market};
+          file_settings("The files of bars, signals and costs", settings.formats),
+          market_settings_over_run(settings.market)};
 }
 
 SettingTable setting_table(PredictSettings& settings) {
   return {predict_settings(settings), bar_file_settings(settings.bars),
-          file_settings("The files of bars and holdings", settings.formats, true)};
+          file_settings("The files of bars, signals and holdings", settings.formats),
+          market_settings_over_run(settings.market)};
 }
 
 SettingTable setting_table(CompareSettings& settings) {

@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/core/error.hpp"
+#include "lockstep/import/cash_rates.hpp"
 #include "lockstep/import/time_reader.hpp"
 #include "lockstep/learn/algorithms.hpp"
 
@@ -146,7 +147,12 @@ TrainSettings resolve_settings(const SettingValues& stored, const SettingValues&
     const Setting& setting = find_setting(table, name);
     const std::string before = setting.text();
     setting.assign(text);
-    if (!stored.empty() && setting.scope == Setting::Scope::kRun && setting.text() != before &&
+    // A file of rates may move, and its contents are checked with the data.
+    const bool is_fixed =
+        setting.scope == Setting::Scope::kRun ||
+        (setting.name == "cash-rate" &&
+         (before.empty() || text.empty() || fixed_cash_rate(before) || fixed_cash_rate(text)));
+    if (!stored.empty() && is_fixed && setting.text() != before &&
         replacement_of(settings, name) == nullptr) {
       throw InputError(fmt::format(
           "--resume cannot change --{}: the run has {}, not {}; --overwrite starts it again", name,

@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 #include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/core/error.hpp"
+#include "lockstep/import/cash_rates.hpp"
 #include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
@@ -39,9 +40,22 @@ std::vector<std::string> sentences_for(const IdleList& list, const Names& given)
   return sentences;
 }
 
-const std::vector<std::string> kFlagsOfBars{"columns",    "symbol",      "universe",
-                                            "no-adjust",  "closes-only", "wide",
-                                            "duplicates", "join",        "join-lag"};
+const std::vector<std::string> kFlagsOfBars{"columns", "symbol",     "no-adjust", "closes-only",
+                                            "wide",    "duplicates", "join",      "join-lag"};
+
+bool reads_cash_rates(const MarketSettings& market) {
+  return !market.cash_rate.empty() && !fixed_cash_rate(market.cash_rate);
+}
+
+bool learns_barriers(const TrainSettings& settings) {
+  return settings.learn.label.kind == "barrier" || settings.learn.shaping.barrier != 0;
+}
+
+Names names_of(const SettingValues& given) {
+  Names names;
+  for (const auto& [name, text] : given) names.insert(name);
+  return names;
+}
 
 bool has_volume(const Dataset& data) {
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
@@ -51,8 +65,8 @@ bool has_volume(const Dataset& data) {
 }
 
 // clang-format off
-/// `learns_barriers` says that labels or rewards depend on them.
-IdleList idle_in_market(const MarketSettings& market, Output output, bool learns_barriers, const Dataset& data) {
+/// `uses_barriers` says that labels or rewards depend on them.
+IdleList idle_in_market(const MarketSettings& market, Output output, bool uses_barriers, const Dataset& data) {
   const PortfolioSettings& portfolio = market.portfolio;
   const PortfolioKind& kind = portfolio.kind();
   const bool is_one = kind.sets_weights();
@@ -68,15 +82,17 @@ IdleList idle_in_market(const MarketSettings& market, Output output, bool learns
   return {
     {all_have(&SymbolCosts::fee), kListed, {"fee"}},
     {all_have(&SymbolCosts::maker_fee), kListed, {"maker-fee"}},
+    {all_have(&SymbolCosts::sell_fee), kListed, {"sell-fee"}},
+    {market.margined && market.tables->costs.empty(), "--margined positions use no cash and borrow no shares", {"borrow-rate", "margin-rate"}},
     {all_have(&SymbolCosts::spread), kListed, {"spread"}},
     {all_have(&SymbolCosts::borrow_rate), kListed, {"borrow-rate"}},
-    {!is_one, "--portfolio is separate", {"top", "rebalance", "max-replace", "weighting", "max-weight", "groups", "choose-by"}},
+    {!is_one, "--portfolio is separate", {"top", "rebalance", "max-replace", "weighting", "max-weight", "groups", "choose-by", "leverage"}},
     {is_one, "it is for separate accounts", {"threshold", "exit-threshold", "sizing", "barrier-exits"}},
-    {kind.signals == SignalUse::kWeight, "the signals are the weights", {"top", "max-replace", "weighting", "groups"}},
+    {kind.signals == SignalUse::kWeight, "the signals are the weights", {"top", "max-replace", "weighting", "groups", "leverage"}},
     {kind.signals == SignalUse::kRank && !kind.is_neutral, "--portfolio top is never short", {"borrow-rate", "long-only"}},
     {market.long_only, "--long-only is never short", {"borrow-rate"}},
     {!exits, "no stop closes a position without --barrier-exits", {"stop-slippage"}},
-    {!exits && !learns_barriers, "nothing uses the barriers; see --barrier-exits", {"barrier", "barrier-volatility", "holding-limit"}},
+    {!exits && !uses_barriers, "nothing uses the barriers; see --barrier-exits", {"barrier", "barrier-volatility", "holding-limit"}},
     {market.barrier_volatility.has_value(), "--barrier-volatility takes its place", {"barrier"}},
     {(!places_orders && !exits) || (exits ? data.prices() == Prices::kCloses : market.fill_in(data) != FillTime::kOpen), "no resting orders are placed", {"maker-fee"}},
     {!places_orders, "only agents have episodes", {"episode-length"}},
@@ -88,6 +104,7 @@ IdleList idle_in_market(const MarketSettings& market, Output output, bool learns
 IdleList idle_in_training(TrainSettings s, const Dataset& data) {
   const LabelSettings& label = s.learn.label;
   const bool is_column = label.is_column();
+  const bool reads_rates = reads_cash_rates(s.market);
   const bool is_cpu = s.backend.device == "cpu";
   const bool is_lone = s.seeds == 1 && s.sweep.empty() && s.surrogates == 0 && !s.refit && !s.split.walks_forward();
   IdleList list{
@@ -107,8 +124,9 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
     {s.learn.ppo.entropy == 0, "--entropy is 0", {"final-entropy"}},
     {s.learn.dqn.priority == 0, "--priority is 0", {"importance"}},
     {s.learn.dqn.epsilon == 0, "--epsilon is 0", {"final-epsilon", "epsilon-decay"}},
-    {s.market.costs.empty(), "there is no file of --costs", {"decimal-comma", "decimal-point"}},
-    {s.market.costs.empty() && s.market.portfolio.groups.empty() && s.sweep.empty(), "there is no file to read", {"encoding"}},
+    {!reads_rates, "there is no file of --cash-rate", {"time-format", "timezone"}},
+    {s.market.costs.empty() && !reads_rates, "there is no file of --costs", {"decimal-comma", "decimal-point"}},
+    {s.market.costs.empty() && !reads_rates && s.market.portfolio.groups.empty() && s.sweep.empty(), "there is no file to read", {"encoding"}},
     {is_cpu, "--device is cpu", {"share-gpu", "max-gpu-memory", "kernels", "shared-memory"}},
     {is_lone, "there is one model", {"at-once", "prefetch"}}};
   // clang-format on
@@ -117,8 +135,8 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
     for (const Setting& setting : group.settings) list[0].names.push_back(setting.name);
   }
   if (!s.trades()) return list;
-  const bool learns_barriers = label.kind == "barrier" || s.learn.shaping.barrier != 0;
-  std::ranges::copy(idle_in_market(s.market, s.algorithm().output, learns_barriers, data),
+
+  std::ranges::copy(idle_in_market(s.market, s.algorithm().output, learns_barriers(s), data),
                     std::back_inserter(list));
   return list;
 }
@@ -189,7 +207,8 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
                                             const Dataset& data) {
   IdleList list = idle_in_market(settings.market, output, false, data);
   const bool has_signals = !settings.signals.empty() || !settings.signal.empty();
-  const bool has_file = !settings.signals.empty() || !settings.bars.paths.empty();
+  const bool has_file = !settings.signals.empty() || !settings.bars.paths.empty() ||
+                        given.contains("universe") || reads_cash_rates(settings.market);
   const bool has_outcomes =
       output == Output::kPredictions &&
       (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
@@ -203,37 +222,64 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
        {!settings.signals.empty(), "a file of signals is taken on trust", {"trust-features"}},
        {has_signals, "signals have no test of their own", {"window"}},
        {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
-  Names names;
-  for (const auto& [name, text] : given) names.insert(name);
-  return sentences_for(list, names);
+  return sentences_for(list, names_of(given));
 }
 
 std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
-                                              const TrainSettings& trained) {
-  PredictSettings own = settings;
-  Names given;
-  for (const SettingGroup& group : setting_table(own)) {
-    for (const Setting& setting : group.settings) {
-      if (!setting.text().empty() && setting.text() != "false") given.insert(setting.name);
-    }
-  }
+                                              const SettingValues& given,
+                                              const TrainSettings* trained, const Dataset& data) {
+  const Output output = trained != nullptr ? trained->algorithm().output : Output::kPredictions;
+  const bool trades = trained == nullptr || trained->trades();
+  const bool is_one_account = settings.market.portfolio.kind().sets_weights();
   const bool has_bars = !settings.bars.paths.empty();
-  return sentences_for(
-      {{trained.algorithm().output != Output::kOrders, "a forecaster has no actions", {"scores"}},
-       {settings.places_orders(),
-        "the orders come of --holdings and --cash",
-        {"scores", "explain", "position"}},
-       {!trained.trades(), "this model does not trade", {"position"}},
-       {trained.market.portfolio.kind().sets_weights(),
-        "one account has many positions; see --holdings",
-        {"position"}},
-       {!settings.places_orders(), "there are no --holdings or --cash", {"lot"}},
-       {!has_bars, "there are no --bars", kFlagsOfBars},
-       {!has_bars, "there are no --bars", {"time-format", "timezone"}},
-       {settings.holdings.empty() && !has_bars,
-        "there is no file of --holdings",
-        {"decimal-comma", "decimal-point", "encoding"}}},
-      given);
+  const bool has_times = has_bars || !settings.signals.empty() || given.contains("universe") ||
+                         given.contains("cash-rate");
+  IdleList list{{!trades, "this model does not trade", {"position"}},
+                {output != Output::kOrders, "a forecaster has no actions", {"scores"}},
+                {settings.places_orders(),
+                 "the orders come of --holdings and --cash",
+                 {"scores", "explain", "position"}},
+                {is_one_account, "one account has many positions; see --holdings", {"position"}},
+                {!settings.places_orders(),
+                 "there are no --holdings or --cash",
+                 {"lot", "allow-missing-bars"}},
+                {settings.places_orders() || is_one_account,
+                 "nothing is filled here",
+                 {"price-limit", "no-same-day-sale", "fee", "maker-fee", "sell-fee", "impact",
+                  "borrow-rate", "cash-rate", "margin-rate", "margined", "stop-slippage", "capital",
+                  "max-participation", "delisting-loss", "barrier-exits"}},
+                {output != Output::kOrders && (settings.places_orders() || is_one_account),
+                 "nothing is filled here",
+                 {"spread", "fill"}},
+                {trained == nullptr, "the orders are those of a rebalance now", {"rebalance"}},
+                {settings.signal.empty(), "there is no --signal", {"trust-features"}},
+                {!has_bars, "there are no --bars", kFlagsOfBars},
+                {!has_times, "there are no --bars", {"time-format", "timezone"}},
+                {!has_times && settings.holdings.empty() && !given.contains("costs") &&
+                     !given.contains("groups"),
+                 "there is no file of --holdings",
+                 {"decimal-comma", "decimal-point", "encoding"}}};
+  PredictSettings own = settings;
+  const SettingTable table = setting_table(own);
+  for (const Setting& setting : table.back().settings) list[0].names.push_back(setting.name);
+  if (trades && data.prices() != Prices::kNone)
+    std::ranges::copy(idle_in_market(settings.market, output, false, data),
+                      std::back_inserter(list));
+  Names names = names_of(given);
+  std::erase_if(
+      names, [&](const std::string& name) { return find_setting(table, name).text() == "false"; });
+  return sentences_for(list, names);
+}
+
+std::vector<std::string> idle_market_settings(const MarketSettings& market,
+                                              const TrainSettings* trained, const Dataset& data) {
+  Names names;
+  for (const Idle& idle : idle_in_market(
+           market, trained != nullptr ? trained->algorithm().output : Output::kPredictions,
+           trained != nullptr && learns_barriers(*trained), data)) {
+    if (idle.holds) names.insert(idle.names.begin(), idle.names.end());
+  }
+  return {names.begin(), names.end()};
 }
 
 }  // namespace lockstep

@@ -150,7 +150,8 @@ void Dataset::find_arrays() {
   find(weights_, 1);
   find(targets_, kTargetColumns);
   find(eligible_, 1);
-  for (Array<double>* array : {&expected_returns_, &volumes_, &spreads_, &funding_, &adjustments_})
+  for (Array<double>* array :
+       {&expected_returns_, &volumes_, &spreads_, &funding_, &adjustments_, &utc_offsets_})
     find(*array, 1);
   if (has("feature_names", {feature_count_})) feature_names_ = file_.read_strings("feature_names");
   if (has_time() && !file_.holds_integers("time")) refuse("/time must hold int64 UTC nanoseconds");
@@ -248,21 +249,31 @@ const Calendar& Dataset::calendar() const {
   return derived_->calendar ? *derived_->calendar : derived_->calendar.emplace(*this);
 }
 
-std::int64_t Dataset::first_volume(int symbol) const {
+std::int64_t Dataset::first_bar(int symbol, bool (*test)(const Bar&),
+                                std::map<int, std::int64_t>& known) const {
   constexpr std::int64_t kMostRowsRead = 1 << 16;
   const std::scoped_lock lock(derived_->mutex);
-  if (const auto known = derived_->first_volumes.find(symbol);
-      known != derived_->first_volumes.end())
-    return known->second;
+  if (const auto found = known.find(symbol); found != known.end()) return found->second;
   const Range rows = symbols_[symbol].rows;
-  std::int64_t row = prices_ == Prices::kBars || volumes_.width > 0 ? rows.begin : rows.end;
+  std::int64_t row = rows.begin;
   for (std::int64_t count = 1; row < rows.end; count = std::min(2 * count, kMostRowsRead)) {
     const std::vector<Bar> some = bars({row, std::min(row + count, rows.end)});
-    const auto first = std::ranges::find_if(some, [](const Bar& bar) { return bar.volume > 0; });
+    const auto first = std::ranges::find_if(some, test);
     row += first - some.begin();
     if (first != some.end()) break;
   }
-  return derived_->first_volumes[symbol] = row;
+  return known[symbol] = row;
+}
+
+std::int64_t Dataset::first_volume(int symbol) const {
+  if (prices_ != Prices::kBars && volumes_.width == 0) return symbols_[symbol].rows.end;
+  return first_bar(symbol, [](const Bar& bar) { return bar.volume > 0; }, derived_->first_volumes);
+}
+
+std::int64_t Dataset::first_range(int symbol) const {
+  if (prices_ != Prices::kBars) return symbols_[symbol].rows.end;
+  return first_bar(
+      symbol, [](const Bar& bar) { return bar.high > bar.low; }, derived_->first_ranges);
 }
 
 std::uint64_t Dataset::hash(int parts, int part, int threads) const {
@@ -462,6 +473,13 @@ SharedArray<double> Dataset::adjustments(Range rows) const {
   return read_valid(
       adjustments_, rows, [](double factor) { return std::isfinite(factor) && factor > 0; },
       "it must be finite and above 0");
+}
+
+SharedArray<double> Dataset::utc_offsets(Range rows) const {
+  constexpr double kMostSeconds = 24 * 3600;
+  return read_valid(
+      utc_offsets_, rows, [](double seconds) { return std::abs(seconds) <= kMostSeconds; },
+      "it must be seconds, of at most a day");
 }
 
 }  // namespace lockstep

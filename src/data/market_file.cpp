@@ -137,6 +137,9 @@ void write_market(Hdf5File& file, const Market& market, const Recipe& recipe, st
   file.set_attribute("warmup", warmup);
   if (label_reach > 0) file.set_attribute("label_reach", label_reach);
   write_optional(file, market, "adjustment", &Series::adjustments, 1.0, checksum);
+  // The same bars have one checksum, in whatever zone their times were written.
+  std::uint64_t unused = 0;
+  write_optional(file, market, "utc_offset", &Series::utc_offsets, 0.0, unused);
   const std::int64_t rows = write_symbols(file, market);
   write_bars(file, market, rows);
   std::vector<std::string> names;

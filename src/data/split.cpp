@@ -148,7 +148,8 @@ std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps,
     for (std::size_t i = 0; i < windows.size(); ++i) {
       const bool leads_in = rules.tests_lead_in && i % kParts == kTest;
       Range period = windows[i].period;
-      if (leads_in && rules.clock == Clock::kShared) period.begin = stamps[parts[i].begin - 1];
+      if (leads_in && rules.clock == Clock::kShared && !period.empty())
+        period.begin = stamps[parts[i].begin - 1];
       windows[i].rows.push_back(tradable_rows(data.symbols()[symbol], places_in(times, period),
                                               rules, leads_in && rules.clock == Clock::kBySymbol));
     }
@@ -280,21 +281,33 @@ double bars_per_year_of(const Dataset& data) {
 }
 
 Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year,
-                 std::int64_t warmup, Clock clock) {
-  const RowRules rules{warmup, clock};
+                 std::int64_t warmup, Clock clock, bool leads_in) {
+  const auto as_test = [](Range places) {
+    std::vector<Range> parts(kTest);
+    parts.push_back(places);
+    return parts;
+  };
   Window window;
   if (data.has_time()) {
     const Times stamps = distinct_times(data);
-    window = windows_by_time(data, stamps, {places_in(stamps, period)}, rules)[0];
+    const Range places = places_in(stamps, period);
+    window = windows_by_time(data, stamps, as_test(places),
+                             {warmup, clock, leads_in && places.begin > 0 && places.size() > 1})
+                 .back();
   } else {
     const auto within = [&](std::int64_t count) {
-      return std::vector{
-          Range{std::max<std::int64_t>(period.begin, 0), std::min(period.end, count)}};
+      return as_test({std::max<std::int64_t>(period.begin, 0), std::min(period.end, count)});
     };
-    window = windows_by_row(data, within, longest_symbol(data), rules)[0];
+    window = windows_by_row(data, within, longest_symbol(data), {warmup, clock, leads_in}).back();
   }
   window.bars_per_year = bars_per_year.value_or(window.bars_per_year);
   return window;
+}
+
+Window whole_test(std::span<const Split> splits) {
+  Window whole;
+  for (const Split& split : splits) whole.extend(split.test);
+  return whole;
 }
 
 }  // namespace lockstep

@@ -42,4 +42,15 @@ std::vector<SymbolRows> Window::parts() const {
   return all;
 }
 
+void Window::extend(const Window& later) {
+  if (rows.empty()) *this = later;
+  const auto join = [](Range& own, Range more) {
+    if (!more.empty()) own = {own.empty() ? more.begin : own.begin, more.end};
+  };
+  for (std::size_t symbol = 0; symbol < rows.size(); ++symbol)
+    join(rows[symbol], later.rows[symbol]);
+  join(benchmark.rows, later.benchmark.rows);
+  period.end = later.period.end;
+}
+
 }  // namespace lockstep

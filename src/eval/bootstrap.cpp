@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/distributions/students_t.hpp>
 #include "lockstep/core/random.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/eval/measures.hpp"
@@ -28,9 +30,22 @@ double alpha_of(const Sums& sums, double count) {
   return (own - beta * held) / count;
 }
 
-Interval interval_of(std::vector<double> values) {
+/// Blocks leave a resample's variance too low by their share of the bars, and make it an estimate
+/// of about 1.5 degrees of freedom for each block. Both matter in a short sample.
+double widening_for(std::size_t count, std::size_t length) {
+  constexpr double kUpperTail = 1 - static_cast<double>(kInEachTail) / kResamples;
+  const double blocks =
+      std::max(ratio(static_cast<double>(count), static_cast<double>(length)), 2.0);
+  return quantile(boost::math::students_t(1.5 * blocks), kUpperTail) /
+         quantile(boost::math::normal(), kUpperTail) / std::sqrt(1 - 1 / blocks);
+}
+
+/// The middle of the resamples, stretched about their median.
+Interval interval_of(std::vector<double> values, double widening) {
   std::ranges::sort(values);
-  return {values[kInEachTail - 1], values[kResamples - kInEachTail]};
+  const double median = values[kResamples / 2];
+  return {std::lerp(median, values[kInEachTail - 1], widening),
+          std::lerp(median, values[kResamples - kInEachTail], widening)};
 }
 
 std::uint32_t block_start(std::int64_t resample, std::size_t taken, std::size_t count) {
@@ -84,7 +99,9 @@ SharpeIntervals bootstrap_sharpe(const Growths& growths, double bars_per_year, i
     over_market[resample] = sharpe(0) - sharpe(2);
     alphas[resample] = alpha_of(sums, static_cast<double>(count)) * bars_per_year;
   });
-  return {interval_of(own), interval_of(over_market), interval_of(alphas)};
+  const double widening = widening_for(count, length);
+  return {interval_of(own, widening), interval_of(over_market, widening),
+          interval_of(alphas, widening)};
 }
 
 }  // namespace lockstep

@@ -29,10 +29,14 @@ Deployment::Deployment(Dataset panel, MarketSettings settings, std::vector<Snaps
   terms.accounts = static_cast<double>(std::max<std::size_t>(funded, 1));
 }
 
+Deployment::Deployment(Dataset panel, MarketSettings settings, SharedArray<double> values)
+    : Deployment(std::move(panel), std::move(settings), {}, kAllTimes.end) {
+  signals = std::move(values);
+}
+
 Range Deployment::traded_rows(int symbol) const {
   const Range rows = data.symbols()[symbol].rows;
-  return {symbol == benchmark ? rows.end : std::min(rows.begin + data.warmup(), rows.end),
-          rows.end};
+  return {symbol == benchmark ? rows.end : std::min(rows.begin + warmup(), rows.end), rows.end};
 }
 
 std::int64_t Deployment::last_time(int symbol) const {
@@ -47,7 +51,7 @@ void Deployment::check_newest_bars() const {
   std::vector<std::string> stale;
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
     const auto& [name, rows] = data.symbols()[symbol];
-    if (rows.size() <= data.warmup())
+    if (rows.size() <= warmup())
       young.push_back(fmt::format("{} has {}", quote(name), rows.size()));
     if (is_stale(symbol))
       stale.push_back(fmt::format("{} ({})", quote(name), format_time(last_time(symbol))));
@@ -60,6 +64,29 @@ void Deployment::check_newest_bars() const {
   if (!stale.empty())
     warn(std::array{fmt::format("{}: the newest bar is of {}, but these symbols end before it: {}",
                                 data.name(), format_time(newest_time_), first_few(stale))});
+}
+
+void Deployment::check_newest_time_is_whole() const {
+  constexpr double kLeastShareWithBars = 0.8;
+  // By time: the symbols whose newest bar before the newest time is there, and those of them that
+  // have both.
+  std::map<std::int64_t, std::array<int, 2>> counts;
+  for (int symbol = 0; symbol < std::ssize(data.symbols()) && data.has_time(); ++symbol) {
+    const Range rows = data.symbols()[symbol].rows;
+    const bool has_newest = !is_stale(symbol);
+    const std::int64_t row = rows.end - (has_newest ? 2 : 1);
+    if (symbol == benchmark || row < rows.begin) continue;
+    auto& [before, both] = counts[data.aligned_times({symbol, {row, row + 1}})[0]];
+    ++before;
+    both += has_newest ? 1 : 0;
+  }
+  if (counts.empty()) return;
+  const auto& [before, both] = counts.rbegin()->second;
+  if (both >= kLeastShareWithBars * before) return;
+  throw InputError(fmt::format(
+      "{}: its newest time, {}, has bars for only {} of the {} symbols that had one at {}, so it "
+      "looks incomplete; --allow-missing-bars gives orders for those that have one",
+      data.name(), format_time(newest_time_), both, before, format_time(counts.rbegin()->first)));
 }
 
 std::vector<OrderGenerator> Deployment::generators() const {

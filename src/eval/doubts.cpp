@@ -1,16 +1,17 @@
 #include <fmt/format.h>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/data/price_limits.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/eval/stale_prices.hpp"
 #include "lockstep/eval/verdict.hpp"
 
 namespace lockstep {
 namespace {
 
-constexpr double kMostShareOfReversal = 0.2;
-constexpr double kMostShareContrarian = 0.4;
-constexpr double kLeastShareLate = 0.25;
-constexpr std::int64_t kRowsTriedForReversal = 1 << 18;
+/// The highest yearly rate that cash is taken to have earned, where none is given.
+constexpr double kHighestCashRate = 0.06;
+constexpr double kMostShareOfSplits = 0.2;
 constexpr int kFewestRoundTrips = 30;
 constexpr int kPeriods = 10;
 constexpr std::size_t kSymbolsOfAPanel = 10;
@@ -22,75 +23,56 @@ void add_doubt(Doubts& doubts, const char* name, double figure, std::string sent
   doubts.push_back({name, figure, std::move(sentence)});
 }
 
-void doubt_leaks(Doubts& doubts, std::vector<Leak> leaks) {
-  std::erase_if(leaks, [](const Leak& leak) { return leak.is_trusted; });
-  if (leaks.empty()) return;
-  std::vector<std::string> others;
-  for (const Leak& leak : std::span(leaks).subspan(1)) others.push_back(quote(leak.feature));
-  add_doubt(
-      doubts, "leak", leaks[0].rounded_correlation(),
-      fmt::format("The feature {} seems to see the future: {}{}.", quote(leaks[0].feature),
-                  leaks[0].evidence, others.empty() ? "" : "; likewise " + first_few(others)));
-}
-
-/// The Sharpe ratio under other terms. It is NaN where they were not traded, and so fails any test.
-double sharpe_under(const Ledger& ledger, Scenario scenario) {
-  const RunningMeasures& running = ledger.scenarios.at(scenario);
-  return running.bars() > 0 ? running.result(ledger.bars_per_year()).sharpe : NAN;
-}
-
-/// Whether the mean is above 0 by two standard errors.
-bool is_clearly_positive(const RunningMean& values) {
-  return values.mean_over_deviation() * std::sqrt(values.count) > 2;
-}
-
-/// Whether a close tends to give back some of the change before it, among the data's first rows.
-bool closes_reverse(const Dataset& data) {
-  RunningMean given_back;
-  for (const SymbolRows& part : rows_at(data.parts(), {0, kRowsTriedForReversal})) {
-    const std::vector<Bar> bars = data.bars(part.rows);
-    for (std::size_t i = 2; i < bars.size(); ++i) {
-      const double before = bars[i - 2].close - bars[i - 1].close;
-      if (before != 0)
-        given_back.add(std::copysign(1.0, before) * std::log(bars[i].close / bars[i - 1].close));
-    }
+/// A gain rests on splits where they give much of its alpha, or all of its significance. Those of
+/// the comparison count too, since a model may gain by avoiding them.
+void doubt_splits(Doubts& doubts, const AccountScores& scores, const Ledger& ledger, int threads) {
+  const Comparison& whole = ledger.whole;
+  if (whole.split_gains.empty() || scores.alpha <= 0) return;
+  Comparison without;
+  for (std::size_t i = 0; const auto& [own, held] : whole.growths) {
+    const auto found = whole.split_gains.find(i++);
+    const std::array gains =
+        found != whole.split_gains.end() ? found->second : std::array<double, 2>{};
+    without.add({.growth = own - gains[0]}, {.growth = held - gains[1]});
   }
-  return is_clearly_positive(given_back);
+  const AccountScores rest(without, ledger.bars_per_year(), false, threads);
+  const auto is_lost = [&](Interval SharpeIntervals::* interval) {
+    return (scores.intervals.*interval).low > 0 && (rest.intervals.*interval).low <= 0;
+  };
+  const double share = 1 - rest.alpha / scores.alpha;
+  if (!(share > kMostShareOfSplits && scores.intervals.alpha.low > 0) &&
+      !is_lost(&SharpeIntervals::alpha) && !is_lost(&SharpeIntervals::own))
+    return;
+  add_doubt(doubts, "splits", share,
+            fmt::format("Prices jump in {} of its bars as they do at a split that was not adjusted "
+                        "for. Without those jumps its alpha is {:+.1f}% a year, and not {:+.1f}%.",
+                        whole.split_gains.size(), 100 * rest.alpha, 100 * scores.alpha));
 }
 
-/// A model may tell a bid from an ask by more than the last change, such as by the bar's range.
-/// Whatever it goes by, a bounce is over after one bar.
-void doubt_fleeting_gain(Doubts& doubts, const AccountScores& scores, const Ledger& ledger,
-                         const Dataset& data) {
-  const double sharpe = scores.own.sharpe;
-  const bool has_stale_fills = ledger.contrarian.squares > 0;
-  if (!has_stale_fills || sharpe <= 0) return;
-  const double late = sharpe_under(ledger, kOneBarLate);
-  if (late >= kLeastShareLate * sharpe || !closes_reverse(data)) return;
-  add_doubt(
-      doubts, "stale_prices", 1 - std::max(late, 0.0) / sharpe,
-      fmt::format("Orders fill at the close that decided them, or at an open copied from it. "
-                  "These closes tend to reverse, and one bar late the Sharpe ratio is {:.2f}: "
-                  "a bounce between bid and ask gives that, and cannot be traded.",
-                  late));
+void doubt_price_limits(Doubts& doubts, const MarketSettings& market, const Dataset& data) {
+  const std::optional<double> limit = data.prices() == Prices::kCloses && !market.price_limit
+                                          ? find_price_limit(data)
+                                          : std::nullopt;
+  if (!limit) return;
+  add_doubt(doubts, "price_limits", *limit,
+            fmt::format("Returns pile up at {:.3g}%, with almost none beyond, as they do at an "
+                        "exchange's price limit. Closes alone do not show whether an order could "
+                        "fill there; --price-limit {:.3g} says that it could not.",
+                        100 * *limit, *limit));
 }
 
-void doubt_prices(Doubts& doubts, const AccountScores& scores, const Ledger& ledger,
-                  const Dataset& data) {
-  const RunningMean& reversal = ledger.reversal;
-  const double gain = scores.alpha * reversal.count / ledger.bars_per_year() + scores.own.costs;
-  const double share = ratio(reversal.sum, gain);
-  // Any busy model meets some reversal by chance, so it must be clear, or be what the model seeks.
-  const bool is_sought = ledger.contrarian.mean() * ledger.bars_per_year() >
-                         kMostShareContrarian * scores.own.turnover;
-  if (share <= kMostShareOfReversal || !(is_clearly_positive(reversal) || is_sought))
-    return doubt_fleeting_gain(doubts, scores, ledger, data);
-  add_doubt(
-      doubts, "stale_prices", share,
-      fmt::format("Orders fill at the close that decided them, or at an open copied from it, and "
-                  "one-bar reversal from that price comes to {:.0f}% of the gain before costs: "
-                  "a bounce between bid and ask gives that, and cannot be traded.",
-                  100 * share));
+/// What is invested beyond its beta earns the cash rate with no skill, as a money-market fund does.
+void doubt_interest(Doubts& doubts, const AccountScores& scores, const MarketSettings& market) {
+  const double low = scores.intervals.alpha.low;
+  const double invested = scores.own.net_exposure - scores.own.beta;
+  if (!market.tables->cash_rates.empty() || market.margined || low <= kLeastAlpha ||
+      low > kHighestCashRate * invested)
+    return;
+  add_doubt(doubts, "interest", low,
+            fmt::format(
+                "Its alpha may be as low as {:.1f}% a year, which interest alone could give, since "
+                "its net exposure is {:.2f} above its beta; --cash-rate says what cash earned.",
+                100 * low, invested));
 }
 
 void doubt_terms(Doubts& doubts, const AccountScores& scores, const Ledger& ledger) {
@@ -100,7 +82,7 @@ void doubt_terms(Doubts& doubts, const AccountScores& scores, const Ledger& ledg
                    "It leans on passive fills: with market orders only,"),
         {"costs", kDoubleCosts, "It leans on low costs: at double costs,"},
         {"delay", kOneBarLate, "It leans on speed: one bar late,"}}) {
-    if (const double other = sharpe_under(ledger, scenario); sharpe > 0 && other < sharpe / 2)
+    if (const double other = ledger.sharpe_under(scenario); sharpe > 0 && other < sharpe / 2)
       add_doubt(
           doubts, name, other,
           fmt::format("{} its Sharpe ratio falls from {:.2f} to {:.2f}.", terms, sharpe, other));
@@ -115,7 +97,7 @@ void doubt_breadth(Doubts& doubts, const Measures& test, const Growths& growths)
   std::array<double, kPeriods> logs{};
   for (std::size_t i = 0; const auto& [own, held] : growths)
     logs.at(i++ * kPeriods / growths.size()) += log_growth(own);
-  if (const double share = ratio(std::ranges::max(logs), test.log_return); share > 0.5)
+  if (const double share = ratio(std::ranges::max(logs), test.log_return_over_cash()); share > 0.5)
     add_doubt(
         doubts, "one_period", share,
         fmt::format("One tenth of the test's time gave {:.0f}% of its log return.", 100 * share));
@@ -141,11 +123,27 @@ void doubt_survivors(Doubts& doubts, const Dataset& data) {
 
 }  // namespace
 
+std::optional<Doubt> doubt_of_leaks(std::vector<Leak> leaks) {
+  std::erase_if(leaks, [](const Leak& leak) { return leak.is_trusted; });
+  if (leaks.empty()) return std::nullopt;
+  std::vector<std::string> others;
+  for (const Leak& leak : std::span(leaks).subspan(1)) others.push_back(quote(leak.feature));
+  return Doubt{
+      "leak", leaks[0].rounded_correlation(),
+      fmt::format("The feature {} seems to see the future: {}{}.", quote(leaks[0].feature),
+                  leaks[0].evidence, others.empty() ? "" : "; likewise " + first_few(others))};
+}
+
 Doubts find_doubts(const AccountScores& scores, const Ledger& ledger, const Dataset& data,
-                   const LeakCheck& leaks) {
+                   const LeakCheck& leaks, int threads) {
   Doubts doubts;
-  doubt_leaks(doubts, leaks.leaks);
-  doubt_prices(doubts, scores, ledger, data);
+  for (const std::optional<Doubt>& doubt :
+       {doubt_of_leaks(leaks.leaks), doubt_of_stale_prices(scores, ledger, data)}) {
+    if (doubt) doubts.push_back(*doubt);
+  }
+  doubt_splits(doubts, scores, ledger, threads);
+  doubt_price_limits(doubts, ledger.market, data);
+  doubt_interest(doubts, scores, ledger.market);
   doubt_terms(doubts, scores, ledger);
   doubt_breadth(doubts, scores.own, ledger.whole.growths);
   doubt_survivors(doubts, data);

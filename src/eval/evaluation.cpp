@@ -17,8 +17,7 @@ std::vector<Evaluation::Symbol> score_symbols(const Ledger& ledger, const Datase
     // A symbol with fewer bars than the whole, over the same time, has fewer in a year.
     const double share = static_cast<double>(pair.own.bars()) / static_cast<double>(span.size());
     scores[i] = {data.symbols()[symbols[i]].name,
-                 AccountScores(pair, ledger.bars_per_year() * share, Benchmark::kHolding,
-                               by_symbol ? 1 : threads)
+                 AccountScores(pair, ledger.bars_per_year() * share, false, by_symbol ? 1 : threads)
                      .result()};
   });
   return scores;
@@ -69,16 +68,26 @@ Period Period::of(Range times, const Dataset& data) {
 Evaluation Evaluation::of(const Ledger& ledger, const Dataset& data, LeakCheck leaks,
                           std::int64_t first_seed, int threads) {
   const double year = ledger.bars_per_year();
-  Evaluation all;
-  all.judged = {ledger.whole, year, benchmark_of(ledger), threads};
+  const bool is_one_account = ledger.market.portfolio.kind().sets_weights();
+  Evaluation all{.leaks = std::move(leaks)};
+  if (ledger.trained_on.own.bars() > 0)
+    all.trained_on = AccountScores(ledger.trained_on, year, is_one_account, threads).result().test;
+  if (ledger.whole.own.bars() == 0) {
+    all.verdict = {.sentence =
+                       "All of these bars lie in the period that the model was trained on, so the "
+                       "result cannot be told from memory."};
+    return all;
+  }
+  all.judged = {ledger.whole, year, is_one_account, threads};
   all.result = all.judged.result();
-  all.period = Period::of({ledger.folds[0].first_time, ledger.last_time + 1}, data);
+  if (!all.trained_on.empty()) all.unseen = all.result.test;
+  all.period = Period::of(ledger.period, data);
   for (int scenario = kZeroCosts; scenario < kScenarios; ++scenario) {
     const RunningMeasures& running = ledger.scenarios.at(scenario);
     if (running.bars() > 0) all.scenarios.at(scenario) = metrics_of(running.result(year));
   }
-  all.leaks = std::move(leaks);
-  all.doubts = find_doubts(all.judged, ledger, data, all.leaks);
+
+  all.doubts = find_doubts(all.judged, ledger, data, all.leaks, threads);
   all.verdict = verdict_on(all.judged, all.doubts);
   if (ledger.information) add_information(all, *ledger.information);
   if (Metrics& reference = all.scenarios[kReference]; ledger.true_information && !reference.empty())
@@ -96,21 +105,6 @@ Evaluation Evaluation::of(const Ledger& ledger, const Dataset& data, LeakCheck l
                       : score_symbols(ledger, data, threads);
   all.orders.assign(ledger.totals.orders.begin(), ledger.totals.orders.end());
   return all;
-}
-
-void Evaluation::set_seen_bars_apart(const Ledger& ledger, int threads) {
-  const auto& [unseen_bars, seen_bars] = ledger.by_seen;
-  if (seen_bars.own.bars() == 0) return;
-  const Benchmark against = benchmark_of(ledger);
-  trained_on = AccountScores(seen_bars, ledger.bars_per_year(), against, threads).result().test;
-  verdict = {.against = against,
-             .sentence =
-                 "All of these bars lie in the period that the model was trained on, so the result "
-                 "cannot be told from memory."};
-  if (unseen_bars.own.bars() == 0) return;
-  judged = {unseen_bars, ledger.bars_per_year(), against, threads};
-  unseen = judged.result().test;
-  verdict = verdict_on(judged, doubts);
 }
 
 std::vector<std::pair<std::string, Metrics>> Evaluation::seed_spread() const {

@@ -72,7 +72,11 @@ Measures Holdout::score(Results own) const {
   const Results results = world_.gather(std::move(own));
   RunningMeasures running;
   if (places_.empty()) {
-    for (const BarResult& bar : results) running.add(bar);
+    AccountSum sum(std::vector{1.0});
+    for (const BarResult& bar : results) {
+      sum.add(0, bar);
+      running.add(sum.close());
+    }
   } else {
     AccountSum sum(market_data_.is_funded, 1);
     std::vector<Range> left;  // Of each part's results.
@@ -87,7 +91,8 @@ Measures Holdout::score(Results own) const {
         const BarResult bar =
             has_bar ? results[left[part].begin++] : BarResult{.exposure = held[part]};
         held[part] = left[part].empty() ? 0 : bar.exposure;
-        sum.add(part, bar);
+        // An account in debt does not start afresh with the next stretch.
+        sum.add(part, sum.share(part) < 0 ? BarResult() : bar);
       }
       running.add(sum.close());
     }

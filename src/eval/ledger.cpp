@@ -13,13 +13,27 @@ namespace {
 constexpr double kLeastDrawnGrowth = 1e-4;
 constexpr double kLeastLong = 0.25;
 
+/// Leaves out the signals of the bars whose times are `seen`.
+SharedArray<double> unseen_only(const SharedArray<double>& signals, const Timeline& timeline,
+                                std::optional<Range> seen) {
+  if (!seen) return signals;
+  std::vector<double> kept(signals.begin(), signals.end());
+  for (std::int64_t time_index = 0; time_index < timeline.size(); ++time_index) {
+    if (!seen->contains(timeline.times()[time_index])) continue;
+    for (const Timeline::Entry entry : timeline.at(time_index)) kept[entry.row] = NAN;
+  }
+  return kept;
+}
+
 }  // namespace
 
 void Comparison::add(const BarResult& bar, const BarResult& holding) {
-  own.add(bar, holding.growth);
-  held.add(holding, holding.growth);
+  own.add(bar, holding.excess_growth());
+  held.add(holding, holding.excess_growth());
   bars_long += bar.exposure >= kLeastLong ? 1 : 0;
-  growths.push_back({bar.growth, holding.growth});
+  if (bar.split_gain != 0 || holding.split_gain != 0)
+    split_gains[growths.size()] = {bar.split_gain, holding.split_gain};
+  growths.push_back({bar.excess_growth(), holding.excess_growth()});
 }
 
 void EquityCurves::add(std::int64_t time, double growth) {
@@ -33,48 +47,61 @@ void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
                       const Heartbeat& heartbeat) {
   const MarketData& market_data = test.market_data;
   const int number = static_cast<int>(folds.size());
-  Fold& fold =
-      folds.emplace_back(Fold{0, 0, market_data.window.bars_per_year,
-                              market_data.settings.portfolio.kind().is_neutral, test.horizon});
-  const std::unique_ptr<Accounts> accounts =
-      accounting_of(market_data.settings).open(market_data, test.members, threads);
+  Fold& fold = folds.emplace_back(Fold{0, 0, market_data.window.bars_per_year, test.horizon});
+  market = market_data.settings;
+  if (!accounts_) accounts_ = accounting_of(market).open(market_data, test.whole, threads);
+  accounts_->begin_fold(market_data, test.members);
   if (!test.is_brief && !test.members[0].signals.empty() &&
       (market_data.data.symbols().size() > 1 ||
        (listener != nullptr && listener->wants_forecasts())))
-    add_forecast(test, *accounts, listener, threads);
+    add_forecast(test, listener, threads);
   by_member.resize(test.members.size() > 1 ? test.members.size() : 0);
   member_curves.resize(std::min(by_member.size(), kMostMemberCurves));
-  while (const std::optional<AccountsBlock> block = accounts->advance()) {
-    heartbeat();
-    add_symbols(*block, threads);
-    add_whole(test, *block, threads);
-    if (fold.bars == 0) fold.first_time = block->times.front();
-    fold.bars += std::ssize(block->times);
-    last_time = block->times.back();
-    if (listener != nullptr) listener->on_block(number, test.seen, *block);
+  const Range seen = test.seen.value_or(Range{kAllTimes.end, kAllTimes.end});
+  for (const auto& [times, is_seen] : {std::pair(Range{kAllTimes.begin, seen.begin}, false),
+                                       {seen, true},
+                                       {{seen.end, kAllTimes.end}, false}}) {
+    if (times.begin >= times.end) continue;
+    while (const std::optional<AccountsBlock> block = accounts_->advance(times.end)) {
+      heartbeat();
+      if (is_seen) {
+        for (std::size_t i = 0; i < block->times.size(); ++i)
+          trained_on.add(block->whole[kModel][i], block->whole[kBuyAndHold][i]);
+        add_curves(*block);
+      } else {
+        add_symbols(*block, threads);
+        add_whole(test, *block, threads);
+      }
+      if (fold.bars == 0) fold.first_time = block->times.front();
+      fold.bars += std::ssize(block->times);
+      last_time = block->times.back();
+      if (listener != nullptr) listener->on_block(number, test.seen, *block);
+    }
+    AccountTotals of_seen_bars;
+    accounts_->take_totals(times, is_seen ? of_seen_bars : totals);
   }
-  accounts->add_to(totals);
+  if (market_data.window.period.end >= test.whole.period.end) accounts_.reset();
 }
 
-void Ledger::add_forecast(const Test& test, const Accounts& accounts, LedgerListener* listener,
-                          int threads) {
+void Ledger::add_forecast(const Test& test, LedgerListener* listener, int threads) {
   std::optional<CrossSections> own_sections;
-  const ForwardReturns returns(accounts.sections() != nullptr
-                                   ? *accounts.sections()
+  const ForwardReturns returns(accounts_->sections() != nullptr
+                                   ? *accounts_->sections()
                                    : own_sections.emplace(test.market_data),
                                test.horizon, threads);
-  const SharedArray<double>& truth = accounts.truth();
+
   const SharedArray<double> signals = mean_signals(test.members);
   if (listener != nullptr)
-    listener->on_forecast(static_cast<int>(folds.size()) - 1, returns, signals);
+    listener->on_forecast(static_cast<int>(folds.size()) - 1, test.seen, returns, signals);
   if (test.market_data.data.symbols().size() == 1) return;
+  const Timeline& timeline = returns.sections().timeline();
   Information& own = folds.back().information =
-      measure_information(returns, signals, true, threads);
+      measure_information(returns, unseen_only(signals, timeline, test.seen), true, threads);
   (information ? *information : information.emplace()).add(own);
   own.rank_ics = {};
-  if (!truth.empty()) {
+  if (const SharedArray<double> truth = read_truth(test.market_data); !truth.empty()) {
     (true_information ? *true_information : true_information.emplace())
-        .add(measure_information(returns, truth, false, threads));
+        .add(measure_information(returns, unseen_only(truth, timeline, test.seen), false, threads));
   }
 }
 
@@ -118,6 +145,16 @@ void Ledger::add_sides(const AccountsBlock& block) {
   }
 }
 
+void Ledger::add_curves(const AccountsBlock& block) {
+  for (std::size_t i = 0; i < block.times.size(); ++i) {
+    for (const int scenario : {kModel, kBuyAndHold})
+      curves.at(scenario).add(block.times[i], block.whole.at(scenario)[i].growth);
+    exposure.add({static_cast<double>(block.times[i]), block.whole[kModel][i].exposure});
+    for (std::size_t member = 0; member < member_curves.size(); ++member)
+      member_curves[member].add(block.times[i], block.by_member[member][i].growth);
+  }
+}
+
 // Each running sum takes its bars in order, and the threads share out the sums.
 void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads) {
   const std::vector<BarResult>& own = block.whole[kModel];
@@ -131,47 +168,39 @@ void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads
   const auto measure = [&](RunningMeasures& sums, const std::vector<BarResult>& results) {
     // A copy, since its neighbours in memory are other threads'.
     RunningMeasures running = sums;
-    for (std::size_t i = 0; i < results.size(); ++i) running.add(results[i], held[i].growth);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      running.add(results[i], held[i].excess_growth());
     sums = running;
   };
   for_each_bar([&](std::size_t i) { whole.add(own[i], held[i]); });
   if (test.alone != nullptr) for_each_bar([&](std::size_t i) { test.alone->add(own[i], held[i]); });
-  if (test.seen) {
-    for_each_bar([&, seen = *test.seen](std::size_t i) {
-      by_seen.at(seen.contains(block.times[i]) ? 1 : 0).add(own[i], held[i]);
-    });
-  }
   for_each_bar([&](std::size_t i) {
-    curves[kModel].add(block.times[i], own[i].growth);
-    curves[kBuyAndHold].add(block.times[i], held[i].growth);
     reversal.add(own[i].reversal);
     contrarian.add(own[i].contrarian);
-    exposure.add({static_cast<double>(block.times[i]), own[i].exposure});
   });
+  tasks.emplace_back([&] { add_curves(block); });
   if (test.market_data.data.has_time())
     tasks.emplace_back([&] { add_months(test.market_data.data.calendar(), block); });
   if (!block.sides.empty()) tasks.emplace_back([&] { add_sides(block); });
   for (int scenario = kZeroCosts; scenario < kScenarios; ++scenario)
     tasks.emplace_back(
         [&, scenario] { measure(scenarios.at(scenario), block.whole.at(scenario)); });
-  for (std::int64_t member = 0; member < std::ssize(by_member); ++member) {
-    tasks.emplace_back([&, member] {
-      const std::vector<BarResult>& results = block.by_member[member];
-      measure(by_member[member], results);
-      for (std::size_t i = 0; i < results.size() && member < std::ssize(member_curves); ++i)
-        member_curves[member].add(block.times[i], results[i].growth);
-    });
-  }
+  for (std::size_t member = 0; member < by_member.size(); ++member)
+    tasks.emplace_back([&, member] { measure(by_member[member], block.by_member[member]); });
+  period = {whole.own.bars() == 0 ? block.times.front() : period.begin, block.times.back() + 1};
   parallel_items(threads, std::ssize(tasks), [&](std::int64_t i) { tasks[i](); });
 }
-
-bool Ledger::is_against_cash() const { return std::ranges::all_of(folds, &Fold::is_neutral); }
 
 double Ledger::bars_per_year() const {
   if (folds.size() == 1) return folds[0].bars_per_year;
   double years = 0;
   for (const Fold& fold : folds) years += static_cast<double>(fold.bars) / fold.bars_per_year;
-  return static_cast<double>(whole.own.bars()) / years;
+  return static_cast<double>(whole.own.bars() + trained_on.own.bars()) / years;
+}
+
+double Ledger::sharpe_under(Scenario scenario) const {
+  const RunningMeasures& running = scenarios.at(scenario);
+  return running.bars() > 0 ? running.result(bars_per_year()).sharpe : NAN;
 }
 
 }  // namespace lockstep

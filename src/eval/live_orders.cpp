@@ -56,8 +56,12 @@ std::vector<LiveOrder> live_orders(const Deployment& deployment, const Holdings&
     if (std::abs(value) <= kRounding * held.equity && value != -held.value(symbol)) continue;
     const bool closes = std::abs(value + held.value(symbol)) <= kRounding * std::abs(value);
     const double wanted = std::abs(closes ? held.shares[symbol] : value / held.prices[symbol]);
-    // Rounding down never sells more than is held, or spends more than was meant.
-    const double shares = lot ? std::floor(wanted / *lot * (1 + kRounding)) * *lot : wanted;
+    // A position that is dropped or flipped is closed whole. The rest is rounded down, which never
+    // sells more than is held, or spends more than was meant.
+    const bool flips = held.value(symbol) * (held.value(symbol) + value) < 0;
+    const double whole = closes || flips ? std::abs(held.shares[symbol]) : 0;
+    const double shares =
+        lot ? whole + std::floor((wanted - whole) / *lot * (1 + kRounding)) * *lot : wanted;
     const std::string& name = deployment.data.symbols()[symbol].name;
     const char* side = value > 0 ? "buy" : "sell";
     if (shares == 0 && wanted > 0)

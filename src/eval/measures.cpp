@@ -22,7 +22,7 @@ double sharpe_of_sums(double count, double sum, double squares) {
 }
 
 void RunningMeasures::add(const BarResult& bar, double market_growth) {
-  const double gain = bar.growth - 1;
+  const double gain = bar.excess_growth() - 1;
   const auto before = static_cast<double>(sums_.bars++);
   const double surprise = market_growth - 1 - market_mean_;
   const double weighted = surprise * before / (before + 1);
@@ -38,6 +38,9 @@ void RunningMeasures::add(const BarResult& bar, double market_growth) {
   losses_ += gain < 0 ? gain * gain : 0;
   sums_.turnover += bar.turnover;
   sums_.exposure += std::abs(bar.exposure);
+  sums_.net_exposure += bar.exposure;
+  sums_.gross_exposure += bar.gross_exposure;
+  if (bar.riskless != 0) sums_.cash_log_return += std::log1p(bar.riskless);
   sums_.costs += bar.costs;
   sums_.trades += bar.fills;
   sums_.round_trips += bar.round_trips;
@@ -55,7 +58,8 @@ Measures RunningMeasures::result(double bars_per_year) const {
   measures.sortino = ratio(mean, std::sqrt(losses_ / count)) * std::sqrt(bars_per_year);
   measures.max_drawdown = std::abs(std::expm1(-deepest_));
   measures.turnover *= bars_per_year / count;
-  measures.exposure /= count;
+  for (double* sum : {&measures.exposure, &measures.net_exposure, &measures.gross_exposure})
+    *sum /= count;
   measures.beta = ratio(products_, market_squares_);
   return measures;
 }

@@ -6,68 +6,109 @@
 namespace lockstep {
 namespace {
 
+/// The comparison of one account: the symbols that have a bar and are in the universe, in equal
+/// weights, rebalanced each month.
+void follow_equal_weights(Portfolio& portfolio, const CrossSections& sections) {
+  MarketSettings market = sections.market_data().settings;
+  market.portfolio = {.name = "top", .top = {1, true}, .rebalance = "month"};
+  market.min_trade = 0;
+  portfolio.follow(sections, std::vector<double>(sections.market_data().starts.back()), market);
+}
+
+/// One book runs through all the folds, each of which only brings its own signals.
 class OneAccount final : public Accounts {
  public:
-  OneAccount(const MarketData& market_data, std::span<const Decisions> members, int threads)
-      : Accounts(market_data, threads),
-        sections_(market_data),
-        simulation_(market_data, {buy_and_hold(market_data.terms)}, threads),
-        holding_(simulation_.whole({0, 1})) {
-    const Terms& terms = market_data.terms;
-    const MarketSettings& market = market_data.settings;
-    const std::array<Portfolio::Follower, 3> scenarios{
-        {{terms.at_costs(0)}, {terms.at_costs(2)}, {terms, 1}}};
-    portfolios_.emplace_back(sections_, mean_signals(members), market, terms, true, scenarios);
-    if (!truth().empty()) portfolios_.emplace_back(sections_, truth(), market, terms);
-    for (std::size_t i = 0; i < members.size() && members.size() > 1; ++i)
-      portfolios_.emplace_back(sections_, members[i].signals, market, terms);
+  OneAccount(const MarketData& first, const Window& whole, int threads)
+      : data_(first.data),
+        whole_(data_, whole, first.settings),
+        threads_(threads),
+        simulation_(whole_, {}, threads) {
+    if (!first.settings.benchmark.empty()) benchmark_.emplace(whole_);
   }
 
-  [[nodiscard]] const CrossSections* sections() const override { return &sections_; }
+  void begin_fold(const MarketData& market_data, std::span<const Decisions> members) override {
+    const CrossSections& sections = *(sections_ = std::make_unique<CrossSections>(market_data));
+    const SharedArray<double> truth = read_truth(market_data);
+    if (portfolios_.empty()) open_portfolios(!truth.empty(), members.size());
+    for (std::size_t i = 0, member = 0; i < portfolios_.size(); ++i) {
+      if (roles_[i] == kBuyAndHold) {
+        follow_equal_weights(portfolios_[i], sections);
+        continue;
+      }
+      portfolios_[i].follow(sections,
+                            roles_[i] == kModel       ? mean_signals(members)
+                            : roles_[i] == kReference ? truth
+                                                      : members[member++].signals,
+                            market_data.settings);
+    }
+    fold_end_ = market_data.window.period.end;
+  }
 
-  void add_to(AccountTotals& totals) const override {
-    for (std::size_t i = 0; i < market_data_.parts.size(); ++i) {
-      const PortfolioAccount::Contribution& own = portfolios_[0].account().contribution(i);
-      PortfolioAccount::Contribution& sum = totals.contributions[market_data_.parts[i].symbol];
+  std::optional<AccountsBlock> advance(std::int64_t end) override {
+    if (!simulation_.advance(std::min(end, fold_end_))) return std::nullopt;
+    AccountsBlock block{simulation_.times()};
+    std::vector<Portfolio::Block> traded(portfolios_.size());
+    parallel_items(threads_, std::ssize(traded),
+                   [&](std::int64_t i) { traded[i] = portfolios_[i].advance(); });
+    for (std::size_t i = 0;
+         const Scenario scenario : {kModel, kZeroCosts, kDoubleCosts, kOneBarLate})
+      block.whole.at(scenario) = std::move(traded[0].results[i++]);
+    for (std::size_t i = 1; i < traded.size(); ++i)
+      (roles_[i] == kMember ? block.by_member.emplace_back() : block.whole.at(roles_[i])) =
+          std::move(traded[i].results[0]);
+    if (benchmark_) block.whole[kBuyAndHold] = benchmark_->results_at(block.times);
+    block.deals = std::move(traded[0].deals);
+    block.sides = std::move(traded[0].sides);
+    block.targets = std::move(traded[0].targets);
+    block.rebalances = traded[0].rebalances;
+    return block;
+  }
+
+  void take_totals(Range /*times*/, AccountTotals& totals) override {
+    for (const SymbolRows& part : whole_.parts) {
+      const PortfolioAccount::Contribution own =
+          portfolios_[0].account().take_contribution(part.symbol);
+      PortfolioAccount::Contribution& sum = totals.contributions[part.symbol];
       sum = {sum.returns + own.returns, sum.fills + own.fills, sum.bars_held + own.bars_held};
     }
   }
 
+  [[nodiscard]] const CrossSections* sections() const override { return sections_.get(); }
+
  private:
-  std::optional<AccountsBlock> trade_block() override {
-    if (!simulation_.advance()) return std::nullopt;
-    AccountsBlock block{simulation_.times()};
-    std::vector<Portfolio::Block> traded(portfolios_.size());
-    parallel_items(threads_, std::ssize(traded) + 1, [&](std::int64_t i) {
-      if (i < std::ssize(traded)) traded[i] = portfolios_[i].advance(simulation_);
-      if (i == std::ssize(traded)) block.whole[kBuyAndHold] = simulation_.results(holding_);
-    });
-    for (std::size_t i = 0;
-         const Scenario scenario : {kModel, kZeroCosts, kDoubleCosts, kOneBarLate})
-      block.whole.at(scenario) = std::move(traded[0].results[i++]);
-    for (std::size_t i = 1; i < traded.size(); ++i) {
-      (i == 1 && !truth().empty() ? block.whole[kReference] : block.by_member.emplace_back()) =
-          std::move(traded[i].results[0]);
-    }
-    block.deals = std::move(traded[0].deals);
-    block.sides = std::move(traded[0].sides);
-    block.targets = std::move(traded[0].targets);
-    block.rebalances = std::ssize(traded[0].rebalances);
-    return block;
+  /// The role of a portfolio that trades one member's signals by themselves.
+  static constexpr Scenario kMember = kScenarios;
+
+  void open_portfolios(bool has_reference, std::size_t members) {
+    const Terms& terms = whole_.terms;
+    const std::array<Portfolio::Follower, 3> scenarios{
+        {{terms.at_costs(0)}, {terms.at_costs(2)}, {terms, 1}}};
+    portfolios_.emplace_back(simulation_, terms, true, scenarios);
+    roles_ = {kModel};
+    if (!benchmark_) roles_.push_back(kBuyAndHold);
+    if (has_reference) roles_.push_back(kReference);
+    roles_.insert(roles_.end(), members > 1 ? members : 0, kMember);
+    for (const Scenario role : std::span(roles_).subspan(1))
+      portfolios_.emplace_back(simulation_,
+                               role == kBuyAndHold ? buy_and_hold(terms).terms : terms);
   }
 
-  CrossSections sections_;
+  Dataset data_;  ///< A copy, since the first fold's view of it does not last.
+  MarketData whole_;
+  int threads_;
   Simulation simulation_;
-  Simulation::Group holding_;
-  /// The model's with its scenarios, then any reference, and then one for each member.
-  std::vector<Portfolio> portfolios_;
+  std::optional<BenchmarkHolding> benchmark_;
+  std::vector<Portfolio> portfolios_;  ///< The first is the model's, with its scenarios.
+  std::vector<Scenario> roles_;        ///< By portfolio.
+  std::unique_ptr<CrossSections> sections_;
+  std::int64_t fold_end_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Accounts> open_one_account(const MarketData& market_data,
-                                           std::span<const Decisions> members, int threads) {
-  return std::make_unique<OneAccount>(market_data, members, threads);
+std::unique_ptr<Accounts> open_one_account(const MarketData& first, const Window& whole,
+                                           int threads) {
+  return std::make_unique<OneAccount>(first, whole, threads);
 }
 
 std::vector<Validated> validate_one_account(const MarketData& market_data,
@@ -75,14 +116,15 @@ std::vector<Validated> validate_one_account(const MarketData& market_data,
                                             std::span<const TradingSettings> variants,
                                             int threads) {
   const CrossSections sections(market_data);
+  Simulation simulation(market_data, {}, threads);
   std::vector<Portfolio> portfolios;
   for (const TradingSettings& variant : variants)
-    portfolios.emplace_back(sections, signals, variant.market,
-                            make_terms(variant.market, market_data.data, 1));
+    portfolios.emplace_back(simulation, market_data.terms)
+        .follow(sections, signals, variant.market);
   std::vector<RunningMeasures> running(variants.size());
-  for (Simulation simulation(market_data, {}, threads); simulation.advance();) {
+  while (simulation.advance()) {
     parallel_items(threads, std::ssize(variants), [&](std::int64_t i) {
-      const Portfolio::Block block = portfolios[i].advance(simulation);
+      const Portfolio::Block block = portfolios[i].advance();
       for (const BarResult& bar : block.results[0]) running[i].add(bar);
     });
   }

@@ -13,7 +13,9 @@ namespace {
 /// The rows that a rebalance reads. A symbol that is all warm-up has its last row, so that holdings
 /// of it can be sold.
 std::vector<SymbolRows> rows_to_rank(const Deployment& deployment, bool newest_only) {
-  const std::int64_t reach = signal_reach(SignalRule::of(deployment.members[0]).smoothing);
+  const std::int64_t reach = deployment.members.empty()
+                                 ? 0
+                                 : signal_reach(SignalRule::of(deployment.members[0]).smoothing);
   std::vector<SymbolRows> parts;
   for (int symbol = 0; symbol < std::ssize(deployment.data.symbols()); ++symbol) {
     if (symbol == deployment.benchmark) continue;
@@ -26,6 +28,13 @@ std::vector<SymbolRows> rows_to_rank(const Deployment& deployment, bool newest_o
 }
 
 SharedArray<double> signals_to_rank(const Deployment& deployment, const MarketData& market_data) {
+  if (deployment.members.empty()) {
+    std::vector<double> given;
+    for (const SymbolRows& part : market_data.parts)
+      std::ranges::copy(deployment.signals.subspan(part.rows.begin, part.rows.size()),
+                        std::back_inserter(given));
+    return given;
+  }
   std::vector<Decisions> members;
   for (const Snapshot& model : deployment.members)
     members.push_back(decide(market_data, model, deployment.threads));
@@ -52,10 +61,10 @@ struct TargetWeights {
 };
 
 /// Warns where the run would not rebalance now. Its rebalances count from the first time of its
-/// last test.
+/// tests.
 void tell_of_schedule(const Deployment& deployment) {
   const std::string& every = deployment.market.portfolio.rebalance;
-  if (parse_integer(every) == 1) return;
+  if (parse_integer(every) == 1 || deployment.members.empty()) return;
   const std::int64_t first = deployment.first_decision;
   const SharedArray<std::int64_t> all = distinct_times(deployment.data);
   std::span times(all.begin(), std::ranges::upper_bound(all, deployment.newest_time()));
@@ -80,14 +89,17 @@ void tell_of_schedule(const Deployment& deployment) {
 std::map<std::int64_t, double> weights_by_row(const Deployment& deployment, bool newest_only) {
   const TargetWeights targets(deployment, newest_only);
   const Timeline& timeline = targets.sections.timeline();
-  const std::vector<double> none(targets.market_data.parts.size());
+  const std::vector<double> none(deployment.data.symbols().size());
   std::map<std::int64_t, double> weights;
   for (std::int64_t time_index = newest_only ? std::max<std::int64_t>(timeline.size() - 1, 0) : 0;
        time_index < timeline.size(); ++time_index) {
-    for (const auto& [symbol_index, weight] :
+    const auto symbol_of = [&](Timeline::Entry entry) {
+      return targets.market_data.parts[entry.symbol_index].symbol;
+    };
+    for (const auto& [symbol, weight] :
          targets.rebalancer.weights(time_index, none).value_or(std::vector<Weight>()))
-      weights[targets.sections.index_of(*std::ranges::lower_bound(
-          timeline.at(time_index), symbol_index, {}, &Timeline::Entry::symbol_index))] = weight;
+      weights[targets.sections.index_of(
+          *std::ranges::lower_bound(timeline.at(time_index), symbol, {}, symbol_of))] = weight;
   }
   return weights;
 }
@@ -144,8 +156,9 @@ OrderValues order_for_one_account(const Deployment& deployment, const Holdings& 
   tell_of_schedule(deployment);
   const TargetWeights targets(deployment, true);
   const std::vector<SymbolRows>& parts = targets.market_data.parts;
-  std::vector<double> exposures;
-  for (const SymbolRows& part : parts) exposures.push_back(held.value(part.symbol) / held.equity);
+  std::vector<double> exposures(deployment.data.symbols().size());
+  for (const SymbolRows& part : parts)
+    exposures[part.symbol] = held.value(part.symbol) / held.equity;
   const std::int64_t now = targets.sections.timeline().size() - 1;
   const std::optional<std::vector<Weight>> weights =
       targets.rebalancer.has_signals(now) ? targets.rebalancer.weights(now, exposures)
@@ -154,12 +167,14 @@ OrderValues order_for_one_account(const Deployment& deployment, const Holdings& 
     warn(std::array{std::string("no prediction differs from another, so there are no orders")});
     return {};
   }
-  PortfolioAccount account(targets.sections, deployment.terms);
+  PortfolioAccount account(exposures.size(), deployment.terms, kAllTimes.end);
   account.hold(std::move(exposures));
-  account.rebalance(now, *weights);
+  account.rebalance(
+      *weights, [&](int symbol) { return !deployment.is_stale(symbol); },
+      deployment.market.min_trade);
   OrderValues orders;
-  for (std::size_t part = 0; part < parts.size(); ++part)
-    orders[{parts[part].symbol, OrderType::kMarket}] = account.order(part) * held.equity;
+  for (const SymbolRows& part : parts)
+    orders[{part.symbol, OrderType::kMarket}] = account.order(part.symbol) * held.equity;
   return orders;
 }
 

@@ -13,9 +13,10 @@ namespace lockstep {
 namespace {
 
 /// The measures that come of the returns alone.
-constexpr std::array kSharedMeasures{"total_return", "log_return",  "annual_return", "sharpe",
-                                     "sharpe_low",   "sharpe_high", "sortino",       "max_drawdown",
-                                     "beta",         "alpha",       "alpha_low",     "alpha_high"};
+constexpr std::array kSharedMeasures{
+    "total_return", "log_return", "annual_return",          "sharpe", "sharpe_low",
+    "sharpe_high",  "sortino",    "max_drawdown",           "beta",   "alpha",
+    "alpha_low",    "alpha_high", "sharpe_over_holding_low"};
 
 std::string period_text(const RunReturns& run) {
   const auto text = [&](std::int64_t time) {
@@ -60,30 +61,40 @@ void keep_shared_bars(std::span<RunReturns> runs) {
     std::size_t kept = 0;
     for (std::size_t bar = 0; bar < keys[i].size() && kept < shared.size(); ++bar) {
       if (keys[i][bar] != shared[kept]) continue;
-      std::tie(run.times[kept], run.own[kept], run.held[kept]) =
-          std::tuple(run.times[bar], run.own[bar], run.held[bar]);
+      std::tie(run.times[kept], run.own[kept], run.held[kept], run.cash[kept]) =
+          std::tuple(run.times[bar], run.own[bar], run.held[bar], run.cash[bar]);
       ++kept;
     }
     run.times.resize(kept);
-    run.own.resize(kept);
-    run.held.resize(kept);
+    for (std::vector<double>* returns : {&run.own, &run.held, &run.cash}) returns->resize(kept);
   }
 }
 
-/// One run has no others to show how far luck spreads them, so its own standard error stands in.
-double variance_of_sharpes(std::span<const ReturnMoments> runs) {
-  if (runs.size() == 1) return 1 / (runs[0].count - 1);
+/// The runs that are given may be the best few of `trials`, and so lie close together. Those that
+/// are not given spread as chance has it, and all together at least as much.
+double variance_of_sharpes(std::span<const ReturnMoments> runs, std::optional<int> trials) {
+  const double by_chance = 1 / (runs[0].count - 1);
+  if (runs.size() == 1) return by_chance;
   RunningMean sharpes;
   for (const ReturnMoments& run : runs) sharpes.add(run.sharpe);
   double squares = 0;
   for (const ReturnMoments& run : runs) squares += std::pow(run.sharpe - sharpes.mean(), 2);
-  return squares / (sharpes.count - 1);
+  if (!trials) return squares / (sharpes.count - 1);
+  return std::max((squares + (*trials - sharpes.count) * by_chance) / (*trials - 1), by_chance);
+}
+
+BarResult bar_of(const RunReturns& run, const std::vector<double>& returns, std::size_t bar) {
+  return {.growth = 1 + returns[bar], .riskless = run.cash[bar]};
 }
 
 void find_differing_settings(std::span<RunComparison::Run> runs) {
   std::map<std::string, std::set<std::string>> values;
   for (const RunComparison::Run& run : runs) {
-    for (const auto& [name, value] : run.returns.settings) values[name].insert(value);
+    for (const auto& [name, value] : run.returns.settings) {
+      const bool is_hashed = std::ranges::all_of(
+          runs, [&](const RunComparison::Run& one) { return one.returns.contents.contains(name); });
+      values[name].insert(is_hashed ? run.returns.contents.at(name) : value);
+    }
   }
   for (const auto& [name, distinct] : values) {
     if (distinct.size() == 1 || name == "output") continue;
@@ -98,10 +109,10 @@ Metrics measure_run(const RunReturns& run, const RunReturns& best, double bars_p
   Comparison pair;
   Growths with_best;
   for (std::size_t i = 0; i < run.own.size(); ++i) {
-    pair.add({.growth = 1 + run.own[i]}, {.growth = 1 + run.held[i]});
-    with_best.push_back({1 + run.own[i], 1 + best.own[i]});
+    pair.add(bar_of(run, run.own, i), bar_of(run, run.held, i));
+    with_best.push_back({pair.growths.back()[0], bar_of(best, best.own, i).excess_growth()});
   }
-  const AccountScores scores(pair, bars_per_year, Benchmark::kHolding, 1);
+  const AccountScores scores(pair, bars_per_year, false, 1);
   const Metrics all = scores.result().test;
   Metrics own;
   for (const char* name : kSharedMeasures) own.emplace_back(name, metric(all, name));
@@ -117,17 +128,19 @@ void judge_best(RunComparison& comparison) {
   const auto& [best, measures, settings] = comparison.runs[comparison.best];
   const Evaluation& own = best.evaluation;
   const bool is_deflated = comparison.deflated_sharpe < 1 - kSignificance;
-  const bool only_holds = own.verdict.value_or(Verdict()).against != Benchmark::kCash &&
-                          metric(measures, "alpha_low") <= kLeastAlpha;
+  const bool only_holds = metric(measures, "alpha_low") <= kLeastAlpha;
+  const bool trails = own.verdict.value_or(Verdict()).against == Benchmark::kHolding &&
+                      metric(measures, "sharpe_over_holding_low") <= 0;
   const bool fails_own = own.luck && !own.luck->is_significant();
   const Doubt* doubt = grave_doubt(own.doubts);
   std::string finding = "is better than luck explains";
+  if (trails) finding = "cannot be told from simply holding";
   if (fails_own) finding = "cannot be told from luck, by its own surrogates";
   if (only_holds)
     finding = "cannot be told from luck, once its share of the market's move is taken off";
   if (is_deflated) finding = "cannot be told from luck";
   if (doubt != nullptr) finding = "cannot be trusted";
-  comparison.skill = !is_deflated && !only_holds && !fails_own && doubt == nullptr;
+  comparison.skill = !is_deflated && !only_holds && !trails && !fails_own && doubt == nullptr;
   comparison.sentence = fmt::format(
       "The best of {} run{}, {}, {}. Its Sharpe ratio is {:.2f}, where the best of so many with no "
       "edge would have {:.2f}. Its deflated Sharpe ratio, the probability that it is truly above "
@@ -139,14 +152,18 @@ void judge_best(RunComparison& comparison) {
 
 }  // namespace
 
-RunComparison compare_returns_of(std::vector<RunReturns> runs, int trials, int threads) {
+RunComparison compare_returns_of(std::vector<RunReturns> runs, std::optional<int> trials,
+                                 int threads) {
   keep_shared_bars(runs);
   // Where the runs differ in their bars, they share at most the fewest in a year.
-  RunComparison comparison{.trials = trials, .bars_per_year = HUGE_VAL};
+  RunComparison comparison{.trials = trials.value_or(static_cast<int>(runs.size())),
+                           .bars_per_year = HUGE_VAL};
   std::vector<ReturnMoments> moments;
   std::vector<std::vector<double>> returns;
   for (RunReturns& run : runs) {
-    moments.push_back(ReturnMoments::of(returns.emplace_back(run.own)));
+    std::vector<double>& excess = returns.emplace_back(run.own);
+    std::ranges::transform(excess, run.cash, excess.begin(), std::minus());
+    moments.push_back(ReturnMoments::of(excess));
     comparison.bars_per_year =
         std::min(comparison.bars_per_year, metric(run.evaluation.result.test, "bars_per_year"));
     comparison.runs.push_back({std::move(run)});
@@ -160,7 +177,8 @@ RunComparison compare_returns_of(std::vector<RunReturns> runs, int trials, int t
   find_differing_settings(comparison.runs);
   const std::vector<std::int64_t>& times = comparison.runs[0].returns.times;
   if (best.has_time()) comparison.period = {format_time(times.front()), format_time(times.back())};
-  const double hurdle = expected_best_sharpe(trials, variance_of_sharpes(moments));
+  const double hurdle =
+      expected_best_sharpe(comparison.trials, variance_of_sharpes(moments, trials));
   comparison.expected_best_sharpe = hurdle * std::sqrt(comparison.bars_per_year);
   comparison.deflated_sharpe = probabilistic_sharpe(moments[comparison.best], hurdle);
   if (runs.size() > 1 && std::ssize(times) / 2 >= kOverfittingBlocks)

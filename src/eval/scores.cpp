@@ -2,16 +2,16 @@
 
 namespace lockstep {
 
-AccountScores::AccountScores(const Comparison& pair, double bars_per_year, Benchmark against,
+AccountScores::AccountScores(const Comparison& pair, double bars_per_year, bool is_one_account,
                              int threads)
-    : benchmark(against),
-      own(pair.own.result(bars_per_year)),
+    : own(pair.own.result(bars_per_year)),
       held(pair.held.result(bars_per_year)),
       intervals(bootstrap_sharpe(pair.growths, bars_per_year, threads)) {
+  if (is_one_account) benchmark = benchmark_of(own);
   RunningMean excess;
   RunningMean alphas;
   for (const auto& [growth, market] : pair.growths) {
-    excess.add(growth - (against == Benchmark::kCash ? 1 : market));
+    excess.add(growth - (benchmark == Benchmark::kCash ? 1 : market));
     alphas.add(growth - 1 - own.beta * (market - 1));
   }
   alpha = alphas.mean() * bars_per_year;
@@ -44,6 +44,7 @@ Metrics metrics_of(const Measures& measures) {
           {"max_drawdown", measures.max_drawdown},
           {"turnover", measures.turnover},
           {"exposure", measures.exposure},
+          {"net_exposure", measures.net_exposure},
           {"beta", measures.beta},
           {"costs", measures.costs},
           {"trades", measures.trades},

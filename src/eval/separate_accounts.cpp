@@ -17,16 +17,24 @@ Book at_market(Book book) {
   return book;
 }
 
-class SeparateAccounts final : public Accounts {
+/// A generated market's expected returns, under the best rule in hindsight.
+Decisions reference_for(const MarketData& market_data, int threads) {
+  const SharedArray<double> truth = read_truth(market_data);
+  return {{},
+          truth,
+          truth.empty() ? SignalRule() : choose_rule(market_data, truth, {}, true, threads).rule};
+}
+
+/// The accounts of one fold, which begin with cash and end with it.
+class FoldAccounts {
  public:
-  SeparateAccounts(const MarketData& market_data, std::span<const Decisions> members, int threads)
-      : Accounts(market_data, threads),
+  FoldAccounts(const MarketData& market_data, std::span<const Decisions> members, int threads)
+      : market_data_(market_data),
+        threads_(threads),
         members_(members),
-        reference_{{},
-                   truth(),
-                   truth().empty() ? SignalRule()
-                                   : choose_rule(market_data, truth(), {}, true, threads).rule},
+        reference_(reference_for(market_data, threads)),
         simulation_(market_data, open_books(), threads) {
+    if (!market_data.settings.benchmark.empty()) benchmark_.emplace(market_data);
     for (int scenario = 0; scenario < kScenarios; ++scenario)
       wholes_.push_back(simulation_.whole(books_of(scenario)));
     for (std::int64_t member = 0; member < std::ssize(members_) && members_.size() > 1; ++member)
@@ -38,12 +46,41 @@ class SeparateAccounts final : public Accounts {
     }
   }
 
-  void add_to(AccountTotals& totals) const override {
-    const std::vector<std::int64_t>& starts = market_data_.starts;
-    for (const Decisions& member : members_) {
-      for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
-        for (std::int64_t row = starts[i]; row + 1 < starts[i + 1]; ++row)
-          ++totals.orders.at(action_of(member.order(row)));
+  std::optional<AccountsBlock> advance(std::int64_t end) {
+    if (!simulation_.advance(end)) return std::nullopt;
+    AccountsBlock block{simulation_.times()};
+    block.by_member.resize(wholes_.size() - kScenarios);
+    parallel_items(threads_, std::ssize(wholes_), [&](std::int64_t i) {
+      if (wholes_[i].books.empty()) return;
+      (i < kScenarios ? block.whole.at(i) : block.by_member[i - kScenarios]) =
+          simulation_.results(wholes_[i]);
+    });
+    if (benchmark_) block.whole[kBuyAndHold] = benchmark_->results_at(block.times);
+    block.deals = simulation_.deals();
+    block.by_symbol.resize(by_symbol_.size());
+    parallel_items(threads_, std::ssize(by_symbol_), [&](std::int64_t i) {
+      AccountsBlock::Symbol own{market_data_.parts[i].symbol};
+      for (int time_index = 0; time_index < std::ssize(block.times); ++time_index) {
+        if (!simulation_.has_bar(i, time_index)) continue;
+        own.places.push_back(time_index);
+        own.results.push_back({simulation_.result(by_symbol_[i][0], time_index),
+                               simulation_.result(by_symbol_[i][1], time_index)});
+      }
+      block.by_symbol[i] = std::move(own);
+    });
+    return block;
+  }
+
+  /// Counts the orders whose bars have these times.
+  void count_orders(Range times, AccountTotals& totals) const {
+    for (std::size_t i = 0; const SymbolRows& part : market_data_.parts) {
+      const SharedArray<std::int64_t> own =
+          market_data_.times(part, {part.rows.begin + 1, part.rows.end});
+      const std::int64_t first = market_data_.starts[i++];
+      for (const Decisions& member : members_) {
+        for (std::int64_t bar = 0; bar < std::ssize(own); ++bar) {
+          if (times.contains(own[bar])) ++totals.orders.at(action_of(member.order(first + bar)));
+        }
       }
     }
   }
@@ -83,43 +120,39 @@ class SeparateAccounts final : public Accounts {
     return books;
   }
 
-  std::optional<AccountsBlock> trade_block() override {
-    if (!simulation_.advance()) return std::nullopt;
-    AccountsBlock block{simulation_.times()};
-    block.by_member.resize(wholes_.size() - kScenarios);
-    parallel_items(threads_, std::ssize(wholes_), [&](std::int64_t i) {
-      if (wholes_[i].books.empty()) return;
-      (i < kScenarios ? block.whole.at(i) : block.by_member[i - kScenarios]) =
-          simulation_.results(wholes_[i]);
-    });
-    block.deals = simulation_.deals();
-    block.by_symbol.resize(by_symbol_.size());
-    parallel_items(threads_, std::ssize(by_symbol_), [&](std::int64_t i) {
-      AccountsBlock::Symbol own{market_data_.parts[i].symbol};
-      for (int time_index = 0; time_index < std::ssize(block.times); ++time_index) {
-        if (!simulation_.has_bar(i, time_index)) continue;
-        own.places.push_back(time_index);
-        own.results.push_back({simulation_.result(by_symbol_[i][0], time_index),
-                               simulation_.result(by_symbol_[i][1], time_index)});
-      }
-      block.by_symbol[i] = std::move(own);
-    });
-    return block;
-  }
-
+  const MarketData& market_data_;
+  int threads_;
   std::span<const Decisions> members_;
-  Decisions
-      reference_;  ///< A generated market's expected returns, under the best rule in hindsight.
+  Decisions reference_;
+  std::optional<BenchmarkHolding> benchmark_;
   Simulation simulation_;
   std::vector<Simulation::Group> wholes_;                    ///< By scenario, and then by member.
   std::vector<std::array<Simulation::Group, 2>> by_symbol_;  ///< The model's, and buy-and-hold's.
 };
 
+class SeparateAccounts final : public Accounts {
+ public:
+  explicit SeparateAccounts(int threads) : threads_(threads) {}
+
+  void begin_fold(const MarketData& market_data, std::span<const Decisions> members) override {
+    fold_.reset();
+    fold_ = std::make_unique<FoldAccounts>(market_data, members, threads_);
+  }
+  std::optional<AccountsBlock> advance(std::int64_t end) override { return fold_->advance(end); }
+  void take_totals(Range times, AccountTotals& totals) override {
+    fold_->count_orders(times, totals);
+  }
+
+ private:
+  int threads_;
+  std::unique_ptr<FoldAccounts> fold_;
+};
+
 }  // namespace
 
-std::unique_ptr<Accounts> open_separate_accounts(const MarketData& market_data,
-                                                 std::span<const Decisions> members, int threads) {
-  return std::make_unique<SeparateAccounts>(market_data, members, threads);
+std::unique_ptr<Accounts> open_separate_accounts(const MarketData& /*first*/,
+                                                 const Window& /*whole*/, int threads) {
+  return std::make_unique<SeparateAccounts>(threads);
 }
 
 std::vector<Validated> validate_separate_accounts(const MarketData& market_data,

@@ -151,6 +151,52 @@ class AccountColumns final : public PredictionColumns {
   Seeds seeds_;                             ///< Of the symbol in hand.
 };
 
+/// Adds the next orders of one symbol's account, which has this `equity` and holds this `value`.
+void add_orders(const Deployment& deployment, std::span<const OrderGenerator> generators,
+                int symbol, double value, double equity, OrderValues& orders) {
+  const std::int64_t row = deployment.data.symbols()[symbol].rows.end - 1;
+  const Tape tape = deployment.tape_of({{symbol, {row, row + 1}}});
+  if (generators.empty()) {
+    const Order order =
+        permitted(tape.moves[0], SignalRule::as_exposure().order(deployment.signals[row]));
+    orders[{symbol, order.type}] =
+        order_size(deployment.terms.rules, tape.moves[0], order, value / equity) * equity;
+  }
+  for (OrderGenerator generator : generators) {
+    deployment.read_up_to(symbol, row, generator);
+    generator.read(tape, deployment.signal_begins(symbol, row), 1);
+    generator.resume({.exposure = value / equity}, 0);
+    const OrderGenerator::NextOrder next = generator.next_order(tape, 0);
+    orders[{symbol, next.order.type}] +=
+        next.trade * equity / static_cast<double>(generators.size());
+  }
+}
+
+/// A position that stays may hold more than its share of the equity. What raises other positions is
+/// then cut in proportion, so that gross exposure does not pass 1.
+void keep_within_equity(const Deployment& deployment, const Holdings& held, OrderValues& orders) {
+  std::vector<double> trades(held.shares.size());
+  for (const auto& [key, value] : orders) trades[key.first] += value;
+  const auto lowering = [&](int symbol) {
+    return std::clamp(trades[symbol], std::min(-held.value(symbol), 0.0),
+                      std::max(-held.value(symbol), 0.0));
+  };
+  double room = held.equity;
+  double wanted = 0;
+  for (int symbol = 0; symbol < std::ssize(trades); ++symbol) {
+    if (symbol != deployment.benchmark) room -= std::abs(held.value(symbol) + lowering(symbol));
+    wanted += std::abs(trades[symbol] - lowering(symbol));
+  }
+  constexpr double kRounding = 1e-12;
+  if (wanted <= std::max(room, 0.0) + kRounding * held.equity) return;
+  for (auto& [key, value] : orders) {
+    const int symbol = key.first;
+    if (trades[symbol] != lowering(symbol))
+      value *= std::lerp(lowering(symbol), trades[symbol], std::max(room, 0.0) / wanted) /
+               trades[symbol];
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<PredictionColumns> columns_of_separate_accounts(const Deployment& deployment,
@@ -158,15 +204,19 @@ std::unique_ptr<PredictionColumns> columns_of_separate_accounts(const Deployment
   return std::make_unique<AccountColumns>(deployment, request);
 }
 
-// Holdings do not tell whose the cash is, so symbols and seeds get equal shares of the equity.
+// Holdings do not tell whose the cash is, so symbols and seeds get equal shares of the equity that
+// is not tied up in symbols with no bar.
 OrderValues order_for_separate_accounts(const Deployment& deployment, const Holdings& held) {
   const Dataset& data = deployment.data;
   std::vector<int> funded;
   OrderValues orders;
+  double free_equity = held.equity;
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
     const Range rows = deployment.traded_rows(symbol);
-    if (symbol == deployment.benchmark || deployment.is_stale(symbol)) continue;
-    if (!rows.empty() && is_ever_eligible(data, {rows.end - 1, rows.end})) {
+    if (symbol == deployment.benchmark) continue;
+    if (deployment.is_stale(symbol)) {
+      free_equity -= std::abs(held.value(symbol));
+    } else if (!rows.empty() && is_ever_eligible(data, {rows.end - 1, rows.end})) {
       funded.push_back(symbol);
     } else {
       orders[{symbol, OrderType::kMarket}] = -held.value(symbol);
@@ -174,18 +224,12 @@ OrderValues order_for_separate_accounts(const Deployment& deployment, const Hold
   }
   const std::vector<OrderGenerator> generators = deployment.generators();
   for (const int symbol : funded) {
-    const double equity = held.equity / static_cast<double>(funded.size());
-    const std::int64_t row = data.symbols()[symbol].rows.end - 1;
-    const Tape tape = deployment.tape_of({{symbol, {row, row + 1}}});
-    for (OrderGenerator generator : generators) {
-      deployment.read_up_to(symbol, row, generator);
-      generator.read(tape, deployment.signal_begins(symbol, row), 1);
-      generator.resume({.exposure = held.value(symbol) / equity}, 0);
-      const OrderGenerator::NextOrder next = generator.next_order(tape, 0);
-      orders[{symbol, next.order.type}] +=
-          next.trade * equity / static_cast<double>(generators.size());
-    }
+    if (free_equity <= 0) orders[{symbol, OrderType::kMarket}] = -held.value(symbol);
+    if (free_equity > 0)
+      add_orders(deployment, generators, symbol, held.value(symbol),
+                 free_equity / static_cast<double>(funded.size()), orders);
   }
+  keep_within_equity(deployment, held, orders);
   return orders;
 }
 

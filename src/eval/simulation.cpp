@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lockstep/data/splits.hpp"
 #include "lockstep/device/threads.hpp"
 
 namespace lockstep {
@@ -18,6 +19,13 @@ constexpr std::int64_t kBarsReadAhead = 1 << 18;
 constexpr double kCopiedWithin = 1e-6;
 constexpr double kOpensRemembered = 32;
 constexpr double kLeastShareCopied = 0.25;
+
+bool is_suspected_split(const Dataset& data, int symbol, std::int64_t row) {
+  return suspected_split(
+             data.bars({row - 1, std::min(row + kBarsAfterSplit, data.symbols()[symbol].rows.end)}),
+             1)
+      .has_value();
+}
 
 }  // namespace
 
@@ -42,14 +50,46 @@ Simulation::Simulation(const MarketData& market_data, std::vector<Book> books, i
                               kFewestTimes, kMostTimes))),
       cursors_(market_data.parts.size()),
       results_(books_.size() * cursors_.size() * block_times_),
-      by_time_(market_data.clock() == Clock::kShared ? cursors_.size() * block_times_ : 0) {
-  for (const SymbolRows& part : market_data.parts) {
+      by_time_(market_data.clock() == Clock::kShared ? cursors_.size() * block_times_ : 0),
+      part_of_(market_data.data.symbols().size()) {
+  for (std::int32_t i = 0; const SymbolRows& part : market_data.parts) {
     for (const Book& book : books_) tracks_.push_back({{book.terms, part.rows.size() - 1}});
+    Cursor& cursor = cursors_[i];
+    cursor.first_time = cursor.latest_time =
+        market_data.times(part, {part.rows.begin, part.rows.begin + 1})[0];
+    cursor.is_delisted = part.rows.end == market_data.data.symbols()[part.symbol].rows.end &&
+                         is_delisted(market_data.data, part.symbol);
+    first_time_ = std::min(first_time_, cursor.first_time);
+    part_of_[part.symbol] = i++;
   }
 }
 
-bool Simulation::advance() {
-  block_ = {block_.end, std::min(block_.end + block_times_, std::ssize(times_))};
+double Simulation::interest(std::int64_t from, std::int64_t to) const {
+  const MarketSettings& market = market_data_.settings;
+  if (market_data_.data.has_time()) return market.interest(from, to);
+  return market.interest(0, std::llround(kYear / market.bars_per_year.value_or(HUGE_VAL) *
+                                         static_cast<double>(to - from)));
+}
+
+Simulation::Step Simulation::step(int time_index) const {
+  const std::int64_t before = time_before(time_index);
+  const std::int64_t time = times()[time_index];
+  const auto elapsed = static_cast<double>(time - before);
+  return {before, interest(before, time), market_data_.settings.margin_rate * elapsed / kYear,
+          paused_share(market_data_.terms.rules.fill, elapsed,
+                       static_cast<double>(market_data_.data.calendar().bar_length()))};
+}
+
+double Simulation::idle_interest(const Cursor& cursor, bool is_after_bars,
+                                 std::int64_t time_index) const {
+  const std::int64_t time = times()[time_index];
+  const std::int64_t until = is_after_bars ? time : std::min(time, cursor.first_time);
+  return until > time_before(time_index) ? interest(time_before(time_index), until) : 0;
+}
+
+bool Simulation::advance(std::int64_t end) {
+  block_ = {block_.end, std::clamp(std::ranges::lower_bound(times_, end) - times_.begin(),
+                                   block_.end, block_.end + block_times_)};
   if (block_.empty()) return false;
   parallel_blocks(threads_, std::ssize(cursors_), [&](int, Range own) {
     for (std::int64_t part = own.begin; part < own.end; ++part) move_cursor(part);
@@ -76,36 +116,51 @@ StaleBar Simulation::Cursor::staleness_of(const Move<double>& move, FillTime fil
   return {is_stale ? against : 0, move.close - quote};
 }
 
-void Simulation::move_cursor(std::size_t part) {
+void Simulation::read_ahead(std::size_t part) {
   Cursor& cursor = cursors_[part];
   const SymbolRows& source = market_data_.parts[part];
   const std::int64_t all = source.rows.size() - 1;
   const std::int64_t first = cursor.bars.end;
-  if (cursor.read.end < std::min(first + block_.size(), all)) {
-    cursor.read = {
-        first, std::min(first + block_times_ + kBarsReadAhead / (std::ssize(cursors_) + 8), all)};
-    const Range rows{source.rows.begin + first, source.rows.begin + cursor.read.end + 1};
-    cursor.moves = read_moves(market_data_.data, {source.symbol, rows}, market_data_.settings);
-    cursor.times = market_data_.times(source, {rows.begin + 1, rows.end});
-    cursor.closes.assign(rows.size(), 0);
-    if (!by_time_.empty() || std::ranges::any_of(books_, &Book::keeps_trades))
-      std::ranges::transform(market_data_.data.bars(rows), cursor.closes.begin(), &Bar::close);
-  }
-  cursor.bars = {first, first};
+  if (cursor.read.end >= std::min(first + block_.size(), all)) return;
+  cursor.read = {first,
+                 std::min(first + block_times_ + kBarsReadAhead / (std::ssize(cursors_) + 8), all)};
+  const Range rows{source.rows.begin + first, source.rows.begin + cursor.read.end + 1};
+  cursor.moves = read_moves(market_data_.data, {source.symbol, rows}, market_data_.settings);
+  cursor.times = market_data_.times(source, {rows.begin + 1, rows.end});
+  cursor.closes.assign(rows.size(), 0);
+  if (!by_time_.empty() || std::ranges::any_of(books_, &Book::keeps_trades))
+    std::ranges::transform(market_data_.data.bars(rows), cursor.closes.begin(), &Bar::close);
+}
+
+void Simulation::move_cursor(std::size_t part) {
+  read_ahead(part);
+  Cursor& cursor = cursors_[part];
+  const auto& [symbol, rows] = market_data_.parts[part];
+  cursor.bars.begin = cursor.bars.end;
   cursor.at_place.assign(block_.size(), kNoBar);
   cursor.stale.resize(block_.size());
-  for (int time_index = 0; time_index < block_.size() && cursor.bars.end < all; ++time_index) {
+  cursor.is_suspected_split.assign(block_.size(), false);
+  for (int time_index = 0; time_index < block_.size(); ++time_index) {
+    const bool has_more = cursor.bars.end < rows.size() - 1;
+    const bool took_orders =
+        cursor.latest_time == time_before(time_index) && (has_more || !cursor.is_delisted);
     const auto at = static_cast<std::int32_t>(cursor.bars.end - cursor.read.begin);
-    if (cursor.times[at] != times_[block_.begin + time_index]) continue;
-    cursor.at_place[time_index] = at;
-    cursor.stale[time_index] = cursor.staleness_of(cursor.moves[at], market_data_.terms.rules.fill);
-    ++cursor.bars.end;
-  }
-  for (int time_index = 0; time_index < block_.size() && !by_time_.empty(); ++time_index) {
-    const std::int32_t at = cursor.at_place[time_index];
+    const bool has_bar = has_more && cursor.times[at] == times()[time_index];
+    if (has_bar) {
+      const Move<double>& move = cursor.moves[at];
+      cursor.latest_time = cursor.times[at];
+      cursor.at_place[time_index] = at;
+      cursor.stale[time_index] = cursor.staleness_of(move, market_data_.terms.rules.fill);
+      ++cursor.bars.end;
+      cursor.is_suspected_split[time_index] =
+          could_be_split(move.close) &&
+          is_suspected_split(market_data_.data, symbol, rows.begin + cursor.bars.end);
+    }
+    if (by_time_.empty()) continue;
     by_time_[time_index * cursors_.size() + part] =
-        at == kNoBar ? PartBar()
-                     : PartBar{cursor.moves[at], cursor.closes[at], cursor.stale[time_index]};
+        has_bar ? PartBar{cursor.moves[at], cursor.closes[at], cursor.stale[time_index],
+                          cursor.is_suspected_split[time_index], took_orders}
+                : PartBar{.took_orders = took_orders};
   }
 }
 
@@ -115,12 +170,19 @@ void Simulation::trade(std::size_t book, std::size_t part) {
   Track track = std::move(tracks_[track_of(book, part)]);
   BarResult* results = &results_[track_of(book, part) * block_times_];
   track.deals.clear();
+  const bool earns_interest = !market_data_.settings.tables->cash_rates.empty();
   for (std::int64_t time_index = 0; time_index < block_.size(); ++time_index) {
     const std::int32_t at = cursor.at_place[time_index];
+    const bool is_after_bars = track.bars == market_data_.parts[part].rows.size() - 1;
+    const double idle = earns_interest ? idle_interest(cursor, is_after_bars, time_index) : 0;
     if (at == kNoBar) {
-      results[time_index] = {.exposure = track.exposure};
+      results[time_index] = {.growth = 1 + idle,
+                             .exposure = track.exposure,
+                             .gross_exposure = std::abs(track.exposure),
+                             .riskless = idle};
       continue;
     }
+    ++track.bars;
     const std::int64_t bar = cursor.read.begin + at;
     const Order order =
         books_[book].order(market_data_.starts[part] + bar, bar, track.trajectory.account());
@@ -133,6 +195,9 @@ void Simulation::trade(std::size_t book, std::size_t part) {
           {cursor.times[at], market_data_.parts[part].symbol, static_cast<int>(book), trade});
     });
     cursor.stale[time_index].count(ordered, results[time_index]);
+    if (cursor.is_suspected_split[time_index])
+      results[time_index].split_gain = results[time_index].excess_growth() - 1;
+    if (idle != 0) results[time_index] = BarResult::in_cash(idle).followed_by(results[time_index]);
     track.exposure = track.trajectory.has_ended() ? 0 : results[time_index].exposure;
   }
   tracks_[track_of(book, part)] = std::move(track);

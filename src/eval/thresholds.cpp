@@ -75,11 +75,14 @@ std::vector<Measures> trade_each(const MarketData& market_data, const SharedArra
   return measures;
 }
 
-/// The one with the highest smoothed return. With `must_gain`, both that and its own are above 0.
+/// The one with the highest smoothed return. With `must_gain`, both that and its own are above that
+/// of cash.
 std::optional<std::size_t> best_of(std::span<const Measures> tried, int neighbours,
                                    bool must_gain) {
   const auto count = static_cast<int>(tried.size());
   std::optional<std::size_t> best;
+  // Rounding gives an account that holds cash alone up to this much over cash.
+  constexpr double kLeastGain = 1e-9;
   double highest = must_gain ? 0 : -HUGE_VAL;
   for (int step = 0; step < count; ++step) {
     double merit = 0;
@@ -87,10 +90,11 @@ std::optional<std::size_t> best_of(std::span<const Measures> tried, int neighbou
     for (int other = std::max(step - neighbours, 0);
          other <= std::min(step + neighbours, count - 1); ++other) {
       const int weight = neighbours + 1 - std::abs(other - step);
-      merit += weight * tried[other].log_return;
+      merit += weight * tried[other].log_return_over_cash();
       weights += weight;
     }
-    if (merit / weights > highest && (!must_gain || tried[step].log_return > 0))
+    if (merit / weights > highest &&
+        (!must_gain || tried[step].log_return_over_cash() > kLeastGain))
       std::tie(best, highest) = std::pair(step, merit / weights);
   }
   return best;
@@ -142,9 +146,7 @@ BestRule choose_rule(const MarketData& market_data, const SharedArray<double>& s
   }
   if (best) return *best;
   rule.threshold = kNeverTrades;
-  RunningMeasures idle;
-  for (std::size_t left = market_data.result_times().size(); left > 0; --left) idle.add({});
-  return {rule, idle.result(market_data.window.bars_per_year)};
+  return {rule, trade_each(market_data, signals, {&rule, 1}, threads)[0]};
 }
 
 }  // namespace lockstep

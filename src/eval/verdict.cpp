@@ -13,7 +13,7 @@ class Judge {
  public:
   Judge(const AccountScores& scores, const Doubt* grave, const Luck* luck)
       : scores_(scores),
-        is_against_cash_(scores.benchmark == Benchmark::kCash),
+        is_against_cash_(benchmark_of(scores.own) == Benchmark::kCash),
         grave_doubt_(grave),
         luck_(luck) {}
 
@@ -36,11 +36,16 @@ class Judge {
       return fmt::format(
           "{} unseen bars are too few to tell the result from luck, or from simply holding.",
           scores_.own.bars);
-    if (is_against_cash_)
-      return fmt::format("{}: against cash, {}.{}", luck_text(), sharpe_text(), surrogates_text());
-    return fmt::format("{}{}, and {}: {}, and that of holding is {:.2f}.{}{}", long_text(),
-                       luck_text(), holding_text(), sharpe_text(), scores_.held.sharpe,
-                       missing_alpha_text(), surrogates_text());
+    if (scores_.benchmark == Benchmark::kCash)
+      return fmt::format("{}: against cash, {}.{}{}", luck_text(), sharpe_text(),
+                         missing_alpha_text(), surrogates_text());
+    return fmt::format(
+        "{}{}, and {}: {}, and that of holding is {:.2f}.{}{}{}", long_text(), luck_text(),
+        holding_text(), sharpe_text(), scores_.held.sharpe, missing_alpha_text(),
+        has_skill() && !beats_holding()
+            ? " Its net exposure is under half of the gross, so it need not beat holding."
+            : "",
+        surrogates_text());
   }
 
  private:
@@ -49,8 +54,7 @@ class Judge {
   }
   // A rising market gives any long position a Sharpe ratio, but no alpha.
   [[nodiscard]] bool passes_bootstrap() const {
-    return can_tell() && scores_.intervals.own.low > 0 &&
-           (is_against_cash_ || scores_.intervals.alpha.low > kLeastAlpha);
+    return can_tell() && scores_.intervals.own.low > 0 && scores_.intervals.alpha.low > kLeastAlpha;
   }
   [[nodiscard]] bool passes_surrogates() const {
     return luck_ == nullptr || luck_->is_significant();
@@ -126,15 +130,15 @@ Luck::Luck(double real_sharpe, std::vector<double> done, int all)
 }
 
 const Doubt* grave_doubt(std::span<const Doubt> doubts) {
-  const bool is_grave =
-      !doubts.empty() && (doubts[0].name == "leak" || doubts[0].name == "stale_prices");
+  constexpr std::array kGrave{"leak", "stale_prices", "splits", "price_limits", "interest"};
+  const bool is_grave = !doubts.empty() && std::ranges::count(kGrave, doubts[0].name) > 0;
   return is_grave ? doubts.data() : nullptr;
 }
 
 Verdict verdict_on(const AccountScores& scores, std::span<const Doubt> doubts,
                    const std::optional<Luck>& luck) {
   const Judge judge(scores, grave_doubt(doubts), luck ? &*luck : nullptr);
-  return {judge.has_skill(), judge.beats_luck(), judge.beats_holding(), scores.benchmark,
+  return {judge.has_skill(), judge.beats_luck(), judge.beats_holding(), benchmark_of(scores.own),
           judge.sentence()};
 }
 

@@ -5,11 +5,15 @@
 #include <future>
 #include <numeric>
 
+#include <fmt/format.h>
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
+#include "lockstep/core/text.hpp"
 #include "lockstep/data/market_file.hpp"
 #include "lockstep/features/evaluator.hpp"
 #include "lockstep/features/recipes.hpp"
+#include "lockstep/features/rescaling.hpp"
+#include "lockstep/features/sets.hpp"
 
 namespace lockstep {
 namespace {
@@ -85,9 +89,25 @@ void keep_unknown(std::vector<int>& features, const Dataset& data, Range rows,
   }
 }
 
+void refuse_price_levels(const Dataset& data, int threads) {
+  std::vector<bool> is_trusted(data.feature_count());
+  mark_features(is_trusted, true, nullptr, data.recipe().value_or(Recipe()).trusted,
+                data.feature_names());
+  std::vector<std::string> names;
+  for (const int column : features_with_price_levels(data, threads)) {
+    if (!is_trusted[column]) names.push_back(data.feature_name(column));
+  }
+  if (names.empty()) return;
+  throw InputError(
+      fmt::format("these features change with the level of adjusted prices, which holds later "
+                  "splits and dividends: {}; {}",
+                  first_few(names), kLevelRemedy));
+}
+
 std::vector<std::string> write_file(Hdf5File file, const Market& market, int threads) {
   const FeatureSource source(file, market, threads);
   const Dataset& data = source.data();
+  refuse_price_levels(data, threads);
   const std::int64_t batch = std::max(
       {kValuesInABatch / data.feature_count(), threads * kLeastRowsForAThread, source.reach()});
   std::vector<int> unknown(data.feature_count());

@@ -224,6 +224,10 @@ class Evaluator::Block {
         field < kFields.size()) {
       each_row(rows, out,
                [&all = bars(), own = kFields.at(field)](std::int64_t i) { return all[i].*own; });
+    } else if (column == names.size() && name == kFactorField) {
+      each_row(rows, out, [all = data_.adjustments(read_)](std::int64_t i) {
+        return all.empty() ? 1 : all[i];
+      });
     } else if (column == names.size()) {
       each_row(rows, out, [&all = bars()](std::int64_t i) {
         return (all[i].high + all[i].low + all[i].close) / 3;

@@ -11,6 +11,7 @@
 #include "lockstep/features/evaluator.hpp"
 #include "lockstep/features/foresight.hpp"
 #include "lockstep/features/recipes.hpp"
+#include "lockstep/features/rescaling.hpp"
 #include "lockstep/features/sets.hpp"
 
 namespace lockstep {
@@ -149,6 +150,11 @@ std::map<int, Leak> find_leaks(const Dataset& data, int threads) {
   for (const int column : across) {
     if (std::ranges::count(altered_across, column) == 0) leaks.erase(column);
   }
+  for (const int column : features_with_price_levels(data, threads))
+    leaks[column] = {
+        .feature = data.all_feature_names()[column],
+        .evidence =
+            "it changes with the level of adjusted prices, which holds later splits and dividends"};
   return leaks;
 }
 

@@ -354,7 +354,7 @@ void Program::check_columns(std::span<const std::string> columns) const {
                     name));
   }
   for (const auto& [name, mention] : used_columns_) {
-    if (is_column(name)) continue;
+    if (is_column(name) || (name == kFactorField && !named_.contains(name))) continue;
     if (named_.contains(name))
       mention.source->refuse(mention.offset,
                              "there is no such column, and a feature can use only those above it");

@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/device/threads.hpp"
 #include "lockstep/features/evaluator.hpp"
+#include "lockstep/features/rescaling.hpp"
 #include "lockstep/features/sets.hpp"
 
 namespace lockstep {
@@ -106,6 +108,10 @@ std::vector<int> DataExpression::stored_features() const {
   return used;
 }
 
+bool DataExpression::sees_price_level(int threads) const {
+  return find_price_levels(program_, {node_}, data_, threads)[0];
+}
+
 void DataExpression::check_clock(Clock clock) const {
   if (clock == Clock::kShared) return;
   check_alone(data_, program_.nodes()[node_], "the expression");
@@ -123,6 +129,39 @@ void check_clock(const Dataset& data, Clock clock) {
       check_alone(data, program.nodes()[program.features()[column].node],
                   "the feature " + data.feature_name(i));
   }
+}
+
+void remake_features(Dataset& data, const std::string& label, int threads) {
+  const Recipe recipe = usable_recipe(data);
+  Program program = compile(recipe);
+  std::vector<int> nodes;
+  for (const Program::Feature& feature : program.features()) nodes.push_back(feature.node);
+  const std::size_t width = data.all_feature_count();
+  const auto fill = [&](std::span<float> all) {
+    const std::vector<RowBlock> blocks =
+        cut_into_blocks(data.parts(), divide_up<std::int64_t>(1 << 20, width));
+    parallel_items(threads, nodes.size() < width ? std::ssize(blocks) : 0, [&](std::int64_t i) {
+      std::ranges::copy(data.unchecked_features(blocks[i].rows), &all[blocks[i].position * width]);
+    });
+    Evaluator(program, nodes, data, threads).fill(data.parts(), all, width);
+  };
+  if (!nodes.empty()) data.set_features(SharedArray<float>::make(data.rows() * width, fill));
+  if (!label.empty()) {
+    const DataExpression expression(data, {"--label-expression", label}, Program::Future::kAllowed);
+    data.set_labels(expression.values<float>(threads), expression.ahead());
+  } else if (!recipe.label.empty()) {
+    const int node = program.add({"the label", recipe.label}, Program::Future::kAllowed);
+    data.set_labels(whole_values<float>(program, node, data, threads), program.ahead(node));
+  }
+}
+
+void set_universe(Dataset& data, std::vector<std::byte> eligible, int threads) {
+  data.set_eligible(std::move(eligible));
+  const Program program = compile(usable_recipe(data));
+  if (std::ranges::any_of(program.nodes(), [](const Node& node) {
+        return node.spans_symbols() && node.kind != Node::kOther;
+      }))
+    remake_features(data, "", threads);
 }
 
 }  // namespace lockstep

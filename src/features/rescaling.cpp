@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numeric>
+#include <set>
 #include "lockstep/features/dataset_writer.hpp"
+#include "lockstep/features/evaluator.hpp"
 #include "lockstep/features/recipes.hpp"
 
 namespace lockstep {
@@ -17,55 +20,85 @@ constexpr double kScale = 64;
 constexpr double kLeastChange = 1e-3;
 constexpr double kLeastShareChanged = 0.05;
 
-/// A symbol's last bars up to a time, all of them eligible.
-Series last_bars(const Series& series, std::int64_t time, std::int64_t count) {
-  const std::int64_t end = std::max<std::int64_t>(
-      std::ranges::upper_bound(series.bars, time, {}, &Bar::time) - series.bars.begin(), 1);
-  const auto part = [&](const auto& all) {
-    return std::vector(all.begin() + std::max<std::int64_t>(end - count, 0), all.begin() + end);
-  };
-  Series sample{.symbol = series.symbol, .bars = part(series.bars)};
-  // The few symbols of a sample are one group, so that the adjusted one has others beside it.
-  if (series.group) sample.group = "";
-  std::ranges::transform(series.columns, std::back_inserter(sample.columns), part);
-  return sample;
+bool is_adjusted(std::span<const double> adjustments) {
+  return std::ranges::any_of(adjustments, [](double factor) { return factor != 1; });
 }
 
-/// The adjusted symbol comes first.
-Market sample_around(const Market& market, const Series& adjusted, const Recipe& recipe) {
-  const Program program = compile(recipe);
-  SymbolIndex named;
+/// The longest symbol that has been adjusted, if any.
+std::optional<SymbolRows> longest_adjusted(const Dataset& data) {
+  std::optional<SymbolRows> longest;
+  for (const SymbolRows& part : data.is_adjusted() ? data.parts() : std::vector<SymbolRows>()) {
+    if ((!longest || part.rows.size() > longest->rows.size()) &&
+        is_adjusted(data.adjustments(part.rows)))
+      longest = part;
+  }
+  return longest;
+}
+
+/// The last bars of that symbol, and after it some others at the same time. All are eligible, and
+/// in one group. Only adjusted symbols have adjustments.
+Market sample_around(const SymbolRows& adjusted, const Program& program, const Dataset& data) {
+  std::set<int> named;
   for (const Node& node : program.nodes()) {
-    if (node.kind == Node::kOther) named.add(node.name);
+    if (node.kind == Node::kOther)
+      named.insert(data.symbol_index().find(node.name).value_or(adjusted.symbol));
   }
-  const std::int64_t count = program.warmup() + kRowsCompared;
-  const std::int64_t time = adjusted.bars.back().time;
-  Market sample{.series = {last_bars(adjusted, time, count)},
-                .closes_only = market.closes_only,
-                .column_names = market.column_names,
-                .recipe = Recipe{recipe.features}};
-  for (const Series& series : market.series) {
-    const bool overlaps = series.bars.front().time < time && series.bars.back().time >= time;
-    if (&series != &adjusted &&
-        (named.find(series.symbol) || (overlaps && sample.series.size() <= kOthersSampled)))
-      sample.series.push_back(last_bars(series, time, count));
+  std::int64_t reach = 0;
+  for (int node = 0; node < std::ssize(program.nodes()); ++node)
+    reach = std::max(reach, program.reach(node));
+  const bool reads_features = std::ranges::count(program.nodes(), Node::kStored, &Node::kind) > 0;
+  std::vector<int> extras(reads_features ? data.feature_count() : 0);
+  std::iota(extras.begin(), extras.end(), 0);
+  Market sample{
+      .extra_names = std::vector<std::string>(std::max<std::size_t>(extras.size(), 1), "stored"),
+      .closes_only = data.prices() == Prices::kCloses,
+      .column_names = data.column_names(),
+      .recipe = Recipe()};
+  const std::int64_t time = data.times({adjusted.rows.end - 1, adjusted.rows.end})[0];
+  const auto add = [&](const SymbolRows& part) {
+    const SharedArray<std::int64_t> times = data.times(part.rows);
+    const std::int64_t count =
+        std::max<std::int64_t>(std::ranges::upper_bound(times, time) - times.begin(), 1);
+    const Range rows{part.rows.begin + std::max<std::int64_t>(count - reach - kRowsCompared, 0),
+                     part.rows.begin + count};
+    Series& series = sample.series.emplace_back(read_series(data, {part.symbol, rows}, extras, {}));
+    series.extras.resize(rows.size() * sample.extra_names.size());
+    series.eligible.clear();
+    if (series.group) series.group = "";
+    if (!is_adjusted(data.adjustments(part.rows))) series.adjustments.clear();
+  };
+  add(adjusted);
+  for (const SymbolRows& part : data.parts()) {
+    const bool overlaps = sample.series.size() <= kOthersSampled &&
+                          data.times({part.rows.begin, part.rows.begin + 1})[0] < time &&
+                          data.times({part.rows.end - 1, part.rows.end})[0] >= time;
+    if (part.symbol != adjusted.symbol && (named.contains(part.symbol) || overlaps)) add(part);
   }
   return sample;
 }
 
-/// The first symbol's features, in its last rows.
-SharedArray<float> rescaled_features(Market sample, double scale, int threads) {
-  Series& series = sample.series[0];
-  for (Bar& bar : series.bars) {
-    for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close})
-      *price = std::clamp(*price * scale, kLowestPrice, kHighestPrice);
+/// The nodes' values in the first symbol's last rows, once its prices are rescaled, and those of
+/// the other adjusted symbols the other way.
+std::vector<float> rescaled_values(Market sample, double scale, const Program& program,
+                                   const std::vector<int>& nodes, int threads) {
+  for (Series& series : sample.series) {
+    if (series.adjustments.empty()) continue;
+    const double own = &series == sample.series.data() ? scale : 1 / scale;
+    for (Bar& bar : series.bars) {
+      for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close})
+        *price = std::clamp(*price * own, kLowestPrice, kHighestPrice);
+    }
+    for (double& factor : series.adjustments) factor *= own;
+    for (std::size_t i = 0; i < series.columns.size(); ++i) {
+      for (double& value : series.columns[i]) value *= sample.column_names[i] == "vwap" ? own : 1;
+    }
   }
-  for (std::size_t i = 0; i < series.columns.size(); ++i) {
-    for (double& value : series.columns[i]) value *= sample.column_names[i] == "vwap" ? scale : 1;
-  }
-  const std::int64_t end = std::ssize(series.bars);
-  return make_dataset("a sample", sample, threads)
-      .features({std::max<std::int64_t>(end - kRowsCompared, 0), end});
+  const Dataset data = make_dataset("a sample", sample, threads);
+  const std::int64_t end = std::ssize(sample.series[0].bars);
+  const SymbolRows last{0, {std::max<std::int64_t>(end - kRowsCompared, 0), end}};
+  std::vector<float> values(last.rows.size() * nodes.size());
+  Evaluator(program, nodes, data, threads).fill({&last, 1}, std::span(values), nodes.size());
+  return values;
 }
 
 bool differs(std::span<const float> before, std::span<const float> after, std::size_t feature,
@@ -87,22 +120,35 @@ bool differs(std::span<const float> before, std::span<const float> after, std::s
 
 }  // namespace
 
-std::vector<std::string> find_price_levels(const Market& market, int threads) {
-  const auto adjusted_bars = [](const Series& series) { return series.adjustments.size(); };
-  const Series& adjusted = *std::ranges::max_element(market.series, {}, adjusted_bars);
-  if (adjusted.adjustments.empty() || !market.recipe || !market.recipe->has_expressions())
-    return {};
-  const std::vector<Recipe::Feature>& features = market.recipe->features;
-  const Market sample = sample_around(market, adjusted, *market.recipe);
-  const SharedArray<float> usual = rescaled_features(sample, 1, threads);
-  const SharedArray<float> higher = rescaled_features(sample, kScale, threads);
-  const SharedArray<float> lower = rescaled_features(sample, 1 / kScale, threads);
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < features.size(); ++i) {
-    if (differs(usual, higher, i, features.size()) || differs(usual, lower, i, features.size()))
-      names.push_back(features[i].name);
+std::vector<bool> find_price_levels(const Program& program, const std::vector<int>& nodes,
+                                    const Dataset& data, int threads) {
+  std::vector<bool> found(nodes.size());
+  const std::optional<SymbolRows> adjusted =
+      data.has_time() && data.prices() != Prices::kNone ? longest_adjusted(data) : std::nullopt;
+  if (!adjusted || nodes.empty()) return found;
+  const Market sample = sample_around(*adjusted, program, data);
+  const std::vector<float> usual = rescaled_values(sample, 1, program, nodes, threads);
+  for (const double scale : {kScale, 1 / kScale}) {
+    const std::vector<float> rescaled = rescaled_values(sample, scale, program, nodes, threads);
+    for (std::size_t i = 0; i < nodes.size(); ++i)
+      found[i] = found[i] || differs(usual, rescaled, i, nodes.size());
   }
-  return names;
+  return found;
+}
+
+std::vector<int> features_with_price_levels(const Dataset& data, int threads) {
+  const Recipe recipe = usable_recipe(data);
+  if (!data.is_adjusted() || !recipe.has_expressions()) return {};
+  const Program program = compile(recipe);
+  std::vector<int> nodes;
+  for (const Program::Feature& feature : program.features()) nodes.push_back(feature.node);
+  const std::vector<bool> found = find_price_levels(program, nodes, data, threads);
+  std::vector<int> columns;
+  for (int i = 0; i < data.feature_count(); ++i) {
+    if (const std::size_t column = data.column_of(i); column < found.size() && found[column])
+      columns.push_back(data.column_of(i));
+  }
+  return columns;
 }
 
 }  // namespace lockstep

@@ -68,8 +68,11 @@ void add_terms(const RawMarket& market, const RawSeries& raw, Series& series) {
   const bool has_funding = any_has(1);
   const bool is_adjusted = std::ranges::any_of(
       raw.bars, [](const RawBar& bar) { return bar.adjusted_close != bar.bar.close; });
+  const bool has_offsets =
+      std::ranges::any_of(raw.bars, [](const RawBar& bar) { return bar.utc_offset != 0; });
   double latest = 0;
   for (const RawBar& bar : raw.bars) {
+    if (has_offsets) series.utc_offsets.push_back(bar.utc_offset);
     const auto [spread, funding] = costs_of(raw, bar);
     if (has_spreads) series.spreads.push_back(spread);
     if (has_funding) series.funding.push_back(latest = std::isnan(funding) ? latest : funding);

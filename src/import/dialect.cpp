@@ -133,6 +133,8 @@ SkippedLines Dialect::each_row(const TextFile& file,
                       quote(stray->text), is_row ? "rows" : "bars"));
     check_width(lines.number(), fields, titles.size(), optional_fields);
     if (fields.size() < titles.size()) fields.resize(titles.size());
+    if (lines.is_unended())
+      std::tie(skipped.open_row, skipped.open_line) = std::pair(fields, lines.number());
     if (!use(lines.number(), fields)) break;
   }
   return skipped;

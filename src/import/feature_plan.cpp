@@ -79,18 +79,25 @@ void FeaturePlan::open_joins(const ImportSettings& settings) {
 }
 
 void FeaturePlan::read_lags(std::span<const std::string> lags) {
-  // One that names its file comes before one for all.
-  for (const bool takes_named : {false, true}) {
+  // A lag for one column comes before one for its file, and that before one for all.
+  enum Scope { kAll, kFile, kColumn };
+  for (const Scope scope : {kAll, kFile, kColumn}) {
     for (const std::string& given : lags) {
       const auto [name, text] = split_name(given);
       const std::optional<std::int64_t> lag = parse_duration(text);
       if (!lag)
         throw InputError(fmt::format(
             "--join-lag must be 0, or a time such as 15min, 36h or 45d, not {}", quote(text)));
-      if (!name.empty() && std::ranges::count(joins_, name, &JoinedFile::name) == 0)
-        throw InputError(fmt::format("--join-lag: no joined file goes by {}", quote(name)));
+      const bool names_file = std::ranges::count(joins_, name, &JoinedFile::name) > 0;
+      if (!name.empty() && !names_file && !is_joined(name))
+        throw InputError(fmt::format("--join-lag: no joined file goes by {}, and no column of one",
+                                     quote(name)));
+      if (scope != (name.empty() ? kAll : names_file ? kFile : kColumn)) continue;
+      if (scope == kColumn) recipe_.column_lags[name] = *lag;
       for (const JoinedFile& join : joins_) {
-        if (takes_named ? name == join.name() : name.empty()) recipe_.joins[join.name()] = *lag;
+        if (scope != kAll && name != join.name()) continue;
+        recipe_.joins[join.name()] = *lag;
+        for (const std::string& column : join.columns()) recipe_.column_lags.erase(column);
       }
     }
   }
@@ -132,7 +139,8 @@ std::vector<KeptColumn> FeaturePlan::own_columns() const {
   std::vector<KeptColumn> kept;
   const std::vector<std::string> wanted = program_.columns();
   for (const std::string& name : wanted) {
-    if (std::ranges::count(kBarFields, name) == 0 && !is_joined(name)) kept.push_back({name});
+    if (std::ranges::count(kBarFields, name) == 0 && !is_joined(name))
+      kept.push_back({name, name != kFactorField});
   }
   kept.push_back({"vwap", std::ranges::count(wanted, "vwap") > 0});
   return kept;
@@ -164,16 +172,13 @@ std::string FeaturePlan::finish(Market& market, std::vector<std::string>& warnin
       uses_vwap && !recipe.has_vwap
           ? "vwap      there is no such column, so $vwap is (high + low + close) / 3\n"
           : "";
-  for (const JoinedFile& join : joins_) {
-    const auto given = recipe.joins.find(join.name());
-    std::optional<std::int64_t> lag =
-        given != recipe.joins.end() ? std::optional(given->second) : std::nullopt;
-    account += join.add_to(market, wanted, lag, warnings);
-    recipe.joins[join.name()] = lag.value_or(0);
-  }
+  for (const JoinedFile& join : joins_) account += join.add_to(market, wanted, recipe, warnings);
   // A data set that is imported again was read, and joined, as it says.
   if (market.recipe) {
     recipe.joins.merge(market.recipe->joins);
+    std::erase_if(market.recipe->column_lags,
+                  [&](const auto& own) { return is_joined(own.first); });
+    recipe.column_lags.merge(market.recipe->column_lags);
     market.recipe->flags.erase("extra");
     recipe.flags.merge(market.recipe->flags);
   }

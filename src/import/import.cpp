@@ -10,6 +10,8 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/device/host.hpp"
+#include "lockstep/features/recipes.hpp"
 #include "lockstep/import/cleaning.hpp"
 #include "lockstep/import/feature_plan.hpp"
 #include "lockstep/import/formats.hpp"
@@ -254,6 +256,16 @@ Imported import_bars(std::span<const fs::path> paths, const ImportSettings& give
   imported.account = give_account(raw, market, repairs, settings);
   finish_import(plan, settings, imported);
   return imported;
+}
+
+Dataset open_dataset(const fs::path& path, Missing missing, const std::string& universe,
+                     const FormatSettings& formats) {
+  Dataset data(path, missing);
+  if (universe.empty()) return data;
+  Warnings warnings;
+  set_universe(data, read_universe(universe, data, formats, warnings), available_threads());
+  warn(warnings);
+  return data;
 }
 
 }  // namespace lockstep

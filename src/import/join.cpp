@@ -63,10 +63,17 @@ struct JoinedFile::Rows {
     }
   }
 
-  [[nodiscard]] std::optional<std::int64_t> median_gap() const {
+  /// Between the rows, or between those that have a value in one column.
+  [[nodiscard]] std::optional<std::int64_t> median_gap(
+      std::optional<std::size_t> column = {}) const {
     std::vector<std::int64_t> gaps;
     for (const auto& [symbol, rows] : by_symbol) {
-      for (std::size_t i = 1; i < rows.size(); ++i) gaps.push_back(rows[i].time - rows[i - 1].time);
+      const Row* before = nullptr;
+      for (const Row& row : rows) {
+        if (column && std::isnan(values[row.first_value + *column])) continue;
+        if (before != nullptr) gaps.push_back(row.time - before->time);
+        before = &row;
+      }
     }
     if (gaps.empty()) return std::nullopt;
     std::ranges::nth_element(gaps, gaps.begin() + std::ssize(gaps) / 2);
@@ -195,8 +202,32 @@ std::string JoinedFile::list_unused(std::span<const std::size_t> chosen,
                             duplicates_, revised));
 }
 
-std::string JoinedFile::add_to(Market& market, std::span<const std::string> wanted,
-                               std::optional<std::int64_t>& lag,
+std::string JoinedFile::set_lags(const Rows& rows, std::span<const std::size_t> chosen,
+                                 Recipe& recipe) const {
+  const bool is_given = recipe.joins.contains(name_);
+  if (!is_given) {
+    const std::optional<std::int64_t> gap = rows.median_gap();
+    if (!gap)
+      throw InputError(path_.string() +
+                       ": it has one time, and so no gap; --join-lag says how old a value must be");
+    recipe.joins[name_] = *gap;
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      if (const std::int64_t own = rows.median_gap(i).value_or(*gap); own != *gap)
+        recipe.column_lags.try_emplace(columns_[chosen[i]], own);
+    }
+  }
+  const auto text_of = [](std::int64_t lag) { return format_duration(static_cast<double>(lag)); };
+  std::vector<std::string> others;
+  for (const std::size_t i : chosen) {
+    if (const auto own = recipe.column_lags.find(columns_[i]); own != recipe.column_lags.end())
+      others.push_back(fmt::format("${} {}", own->first, text_of(own->second)));
+  }
+  return fmt::format("{} old{}{}", text_of(recipe.joins[name_]),
+                     is_given ? "" : ", which is its median gap",
+                     others.empty() ? "" : ", but " + first_few(others));
+}
+
+std::string JoinedFile::add_to(Market& market, std::span<const std::string> wanted, Recipe& recipe,
                                std::vector<std::string>& warnings) const {
   SymbolIndex symbols;
   for (const Series& series : market.series) symbols.add(series.symbol);
@@ -209,12 +240,9 @@ std::string JoinedFile::add_to(Market& market, std::span<const std::string> want
   if (chosen.empty())
     throw InputError(path_.string() + ": none of its columns holds numbers alone");
   const Rows rows = read(chosen, symbols, warnings);
-  rows.warn_of_holes(path_, market, lag.value_or(0), warnings);
-  const char* reason = lag ? "" : ", which is its median gap";
-  if (!lag) lag = rows.median_gap();
-  if (!lag)
-    throw InputError(path_.string() +
-                     ": it has one time, and so no gap; --join-lag says how old a value must be");
+  rows.warn_of_holes(path_, market, recipe.joins.contains(name_) ? recipe.joins[name_] : 0,
+                     warnings);
+  const std::string lags = set_lags(rows, chosen, recipe);
   std::vector<std::string> names;
   std::array<std::int64_t, 2> counts{};  // The values that are missing, and all.
   for (std::size_t i = 0; i < chosen.size(); ++i) {
@@ -222,10 +250,12 @@ std::string JoinedFile::add_to(Market& market, std::span<const std::string> want
     const std::size_t place =
         std::ranges::find(market.column_names, columns_[chosen[i]]) - market.column_names.begin();
     if (place == market.column_names.size()) market.column_names.push_back(columns_[chosen[i]]);
+    const auto own = recipe.column_lags.find(columns_[chosen[i]]);
+    const std::int64_t lag = own != recipe.column_lags.end() ? own->second : recipe.joins[name_];
     for (int symbol = 0; Series& series : market.series) {
       series.columns.resize(market.column_names.size());
       const std::vector<double>& seen = series.columns[place] =
-          rows.as_seen(series.bars, symbol++, i, *lag);
+          rows.as_seen(series.bars, symbol++, i, lag);
       counts = {counts[0] + std::ranges::count_if(seen, [](double x) { return std::isnan(x); }),
                 counts[1] + std::ssize(seen)};
     }
@@ -237,11 +267,10 @@ std::string JoinedFile::add_to(Market& market, std::span<const std::string> want
                     path_.string(), names.back()));
   return fmt::format(
       "joined    {}, by time{}: {}; {} of their {} values are missing\n"
-      "          a bar sees the last value that is at least {} old{}; any delay in publishing is "
+      "          a bar sees the last value that is at least {}; any delay in publishing is "
       "yours to add, by --join-lag\n{}",
       path_.string(), rows.by_symbol.contains(Rows::kEverySymbol) ? "" : " and symbol",
-      first_few(names), counts[0], counts[1], format_duration(static_cast<double>(*lag)), reason,
-      list_unused(chosen, rows.revised));
+      first_few(names), counts[0], counts[1], lags, list_unused(chosen, rows.revised));
 }
 
 }  // namespace lockstep

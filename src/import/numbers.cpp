@@ -93,4 +93,13 @@ bool is_blank(std::string_view text) {
          std::ranges::any_of(kWords, [&](std::string_view word) { return is_word(text, word); });
 }
 
+bool has_currency(std::string text) {
+  std::erase_if(text, [](char letter) {
+    return std::string_view("()+- ").find(letter) != std::string_view::npos;
+  });
+  const std::size_t size = text.size();
+  strip_currency(text);
+  return text.size() < size;
+}
+
 }  // namespace lockstep

@@ -9,6 +9,7 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/import/column_checks.hpp"
+#include "lockstep/import/cut_price.hpp"
 #include "lockstep/import/formats.hpp"
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/time_reader.hpp"
@@ -51,9 +52,31 @@ class RowReader {
     market_.has_wall_clocks |= !stamp->is_utc;
     try {
       const ZonedTime time = stamp->is_utc ? ZonedTime{stamp->time} : zone_.to_utc(stamp->time);
-      for (const Columns& columns : dialect_.columns) add(columns, time, line);
+      const std::int64_t offset = stamp->is_utc ? stamp->offset : stamp->time - time.time;
+      for (const Columns& columns : dialect_.columns) add(columns, time, offset, line);
     } catch (const InputError& error) {
       refuse_line(line, error.what());
+    }
+  }
+
+  /// Refuses the file's last row, which has been read and has no line break, if it ends in a price
+  /// that looks cut off.
+  void check_not_cut(std::int64_t line, const Fields& fields) {
+    const int last = static_cast<int>(filled_width(fields)) - 1;
+    for (const Columns& columns : dialect_.columns) {
+      for (const Role role : {kOpen, kHigh, kLow, kClose, kAdjusted}) {
+        if (columns.of[role] != last) continue;
+        const std::string name =
+            symbol_for(columns.has(kSymbol) ? fields[columns.of[kSymbol]] : columns.symbol);
+        const auto series = market_.by_symbol.find(name);
+        if (series == market_.by_symbol.end() || series->second.bars.back().line != line ||
+            !looks_cut(series->second.bars, role, fields[last], dialect_.decimal))
+          continue;
+        refuse_line(
+            line, fmt::format("the file ends in {} with no line break, as one that was cut off in "
+                              "the middle of a price does; if that price is whole, end the line",
+                              quote(fields[last])));
+      }
     }
   }
 
@@ -109,7 +132,7 @@ class RowReader {
     return value;
   }
 
-  void add(const Columns& columns, const ZonedTime& time, std::int64_t line) {
+  void add(const Columns& columns, const ZonedTime& time, std::int64_t offset, std::int64_t line) {
     const double close = price(columns, kClose);
     const auto or_close = [&](Role role) {
       return columns.has(role) ? price(columns, role) : close;
@@ -119,7 +142,8 @@ class RowReader {
                static_cast<std::uint32_t>(market_.files.size() - 1),
                static_cast<std::uint32_t>(line),
                0,
-               time.repeat_seconds};
+               time.repeat_seconds,
+               static_cast<std::int32_t>(offset / kSecond)};
     if (std::isnan(raw.bar.open + raw.bar.high + raw.bar.low + close + raw.adjusted_close)) {
       ++market_.lacking_price;
       market_.lacking_range += std::isnan(close + raw.adjusted_close) ? 0 : 1;
@@ -170,9 +194,13 @@ class RowReader {
     }
   }
 
-  RawSeries& series_of(const std::string& in_file) {
+  [[nodiscard]] const std::string& symbol_for(const std::string& in_file) const {
     const std::string& given = settings_.symbol.empty() ? in_file : settings_.symbol;
-    const std::string& symbol = given.empty() ? own_symbol_ : given;
+    return given.empty() ? own_symbol_ : given;
+  }
+
+  RawSeries& series_of(const std::string& in_file) {
+    const std::string& symbol = symbol_for(in_file);
     if (symbol.size() > kMaxSymbolBytes)
       throw InputError(
           fmt::format("the symbol is longer than the limit of {} bytes", kMaxSymbolBytes));
@@ -207,6 +235,7 @@ SkippedLines read_rows(const TextFile& file, RawMarket& market, const ImportSett
     reader.read(line, {fields});
     return true;
   });
+  if (!skipped.open_row.empty()) reader.check_not_cut(skipped.open_line, skipped.open_row);
   if (skipped.holes == 0) skipped.first_hole = reader.keyless.first_hole;
   skipped.holes += reader.keyless.holes;
   skipped.check_holes(reader.rows);

@@ -6,12 +6,16 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
 
+#include <ranges>
+#include <regex>
 #include <set>
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/import/cash_rates.hpp"
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/table.hpp"
+#include "lockstep/import/titles.hpp"
 
 namespace lockstep {
 namespace {
@@ -59,13 +63,36 @@ void each_symbol(Table& table, const SymbolIndex& symbols, SkippedRows* skipped,
   });
 }
 
-bool read_truth(const std::string& text) {
+/// None for a blank.
+std::optional<bool> read_truth(const std::string& text, const char* name) {
+  if (is_blank(text)) return std::nullopt;
   const auto is_among = [&](std::initializer_list<const char*> words) {
     return std::ranges::any_of(words, [&](const char* word) { return boost::iequals(text, word); });
   };
   if (is_among({"false", "f", "no", "n", "0", "0.0", "0,0"})) return false;
-  if (is_blank(text) || is_among({"true", "t", "yes", "y", "1", "1.0", "1,0"})) return true;
-  throw InputError(fmt::format("shortable must be true or false, not {}", quote(text)));
+  if (is_among({"true", "t", "yes", "y", "1", "1.0", "1,0"})) return true;
+  throw InputError(fmt::format("{} must be true or false, not {}", name, quote(text)));
+}
+
+/// Whether a column of this title holds numbers of shares. pandas titles one that has no name 0.
+bool counts_shares(const std::string& title) {
+  static const std::regex count(
+      "0?|(net|current|total|no|num|number)?(of)?(shares?|quantity|qty|units|contracts|positions?|"
+      "holdings?)(held|owned|size)?|size|held");
+  return std::regex_match(plain_title(title), count) && !has_currency(title) &&
+         title.find('%') == std::string::npos;
+}
+
+enum class Seen { kUnseen, kWarmUp, kTrained };
+
+/// Reads the column `seen`, as `predict` writes it.
+Seen read_seen(const std::string& text) {
+  if (boost::iequals(text, "unseen")) return Seen::kUnseen;
+  if (boost::iequals(text, "warmup")) return Seen::kWarmUp;
+  if (boost::iequals(text, "trained")) return Seen::kTrained;
+  return read_truth(text, "seen, unless it is trained, unseen or warmup,").value_or(false)
+             ? Seen::kTrained
+             : Seen::kUnseen;
 }
 
 /// One symbol's times, for finding those that a file names.
@@ -106,6 +133,30 @@ SymbolTimes times_of(const Series& series) {
   std::ranges::transform(series.bars, stamps.begin(), &Bar::time);
   const bool is_daily = spans_days(bar_length(stamps).value_or(0));
   return SymbolTimes(std::move(stamps), is_daily);
+}
+
+/// Adds the signal of the table's row in hand, which is for one row of the data set. `folds`
+/// numbers the folds' names.
+void add_signal(const Table& table, const Dataset& data, const SymbolRows& bar, double signal,
+                double most, SignalFile& file, std::map<std::string, std::int16_t>& folds) {
+  const Seen seen = read_seen(table.text(4));
+  if (seen == Seen::kWarmUp) return;
+  if (std::abs(signal) > most)
+    throw InputError(fmt::format(
+        "the signal {} is past {}; under --portfolio separate it is the target exposure, and under "
+        "weights a share of equity, but top and long-short rank any",
+        signal, most));
+  file.signals[bar.rows.begin] = signal;
+  if (seen == Seen::kTrained) {
+    const std::int64_t time = data.aligned_times(bar)[0];
+    const Range before = file.trained.value_or(Range{time, time});
+    file.trained = {std::min(before.begin, time), std::max(before.end, time + 1)};
+  }
+  if (!table.has(3)) return;
+  if (is_blank(table.text(3))) throw InputError("the fold is blank");
+  file.folds[bar.rows.begin] = folds.emplace(table.text(3), folds.size()).first->second;
+  if (folds.size() > kMaxFolds)
+    throw InputError(fmt::format("more than the limit of {} folds", kMaxFolds));
 }
 
 std::unique_ptr<Table> open_universe(const fs::path& path, const SymbolIndex& symbols,
@@ -167,6 +218,21 @@ std::string add_universe(const fs::path& path, const FormatSettings& formats, Ma
                      counts[1], counts[2], market.series.size());
 }
 
+std::vector<std::byte> read_universe(const fs::path& path, const Dataset& data,
+                                     const FormatSettings& formats, Warnings& warnings) {
+  if (!data.has_time()) throw InputError(data.name() + ": --universe needs /time, and it has none");
+  Market market;
+  for (const auto& [name, rows] : data.symbols()) {
+    Series& series = market.series.emplace_back(Series{.symbol = name});
+    for (const std::int64_t time : data.times(rows)) series.bars.push_back({time});
+  }
+  add_universe(path, formats, market, warnings);
+  std::vector<std::byte> eligible;
+  for (const Series& series : market.series)
+    std::ranges::copy(series.eligible, std::back_inserter(eligible));
+  return eligible;
+}
+
 SymbolTables::Costs read_costs(const fs::path& path, const Dataset& data,
                                const FormatSettings& formats, Warnings& warnings) {
   Table table(path,
@@ -175,12 +241,14 @@ SymbolTables::Costs read_costs(const fs::path& path, const Dataset& data,
                {{"maker_fee", "makerfee"}, TableColumn::kNumbers, false},
                {{"spread"}, TableColumn::kNumbers, false},
                {{"borrow_rate", "borrowrate", "borrow", "borrowfee"}, TableColumn::kNumbers, false},
-               {{"shortable"}, TableColumn::kWords, false}},
+               {{"shortable"}, TableColumn::kWords, false},
+               {{"sell_fee", "sellfee"}, TableColumn::kNumbers, false},
+               {{"margined"}, TableColumn::kWords, false}},
               data.symbol_index(), formats);
-  if (!(table.has(1) || table.has(2) || table.has(3) || table.has(4) || table.has(5)))
-    throw InputError(
-        path.string() +
-        ": it has none of the columns fee, maker_fee, spread, borrow_rate and shortable");
+  if (std::ranges::none_of(std::views::iota(1, 8), [&](int column) { return table.has(column); }))
+    throw InputError(path.string() +
+                     ": it has none of the columns fee, maker_fee, sell_fee, spread, borrow_rate, "
+                     "shortable and margined");
   const auto within = [&](std::size_t column, const char* name, double least, double most) {
     const std::optional<double> value = table.number(column);
     if (!value || (*value >= least && *value <= most)) return value;
@@ -190,9 +258,13 @@ SymbolTables::Costs read_costs(const fs::path& path, const Dataset& data,
   SymbolTables::Costs costs;
   SkippedRows unknown;
   each_symbol(table, data.symbol_index(), &unknown, [&](int symbol) {
-    costs[data.symbols()[symbol].name] = {
-        within(1, "fee", 0, 0.1), within(2, "maker_fee", -0.1, 0.1), within(3, "spread", 0, 0.1),
-        within(4, "borrow_rate", 0, 10), read_truth(table.text(5))};
+    costs[data.symbols()[symbol].name] = {within(1, "fee", 0, 0.1),
+                                          within(2, "maker_fee", -0.1, 0.1),
+                                          within(3, "spread", 0, 0.1),
+                                          within(4, "borrow_rate", 0, 10),
+                                          read_truth(table.text(5), "shortable").value_or(true),
+                                          within(6, "sell_fee", 0, 0.1),
+                                          read_truth(table.text(7), "margined")};
   });
   unknown.tell(path, warnings);
   table.tell_of_unused(warnings);
@@ -213,6 +285,7 @@ SymbolTables::Groups read_groups(const fs::path& path, std::span<const std::stri
   });
   unknown.tell(path, warnings);
   table.tell_of_unused(warnings);
+  if (groups.empty()) throw InputError(path.string() + ": it gives none of the symbols a group");
   if (groups.size() < names.size()) {
     const auto first = std::ranges::find_if(
         names, [&](const std::string& name) { return !groups.contains(name); });
@@ -243,14 +316,15 @@ std::string add_groups(const fs::path& path, const FormatSettings& formats, Mark
   return fmt::format("groups    {}, of {} symbols\n", distinct.size(), names.size());
 }
 
-SymbolTables add_symbol_files(SymbolTables tables, const std::string& costs,
-                              std::span<const std::string> groups, const Dataset& data,
+SymbolTables add_symbol_files(SymbolTables tables, const SymbolFiles& files, const Dataset& data,
                               const FormatSettings& formats, Warnings& warnings) {
   std::vector<std::string> names;
   for (const Symbol& symbol : data.symbols()) names.push_back(symbol.name);
-  if (!costs.empty() && tables.costs.empty())
-    tables.costs = read_costs(costs, data, formats, warnings);
-  for (const std::string& file : groups) {
+  if (!files.costs.empty() && tables.costs.empty())
+    tables.costs = read_costs(files.costs, data, formats, warnings);
+  if (!files.cash_rate.empty() && tables.cash_rates.empty())
+    tables.cash_rates = read_cash_rates(files.cash_rate, data, formats, warnings);
+  for (const std::string& file : files.groups) {
     if (!file.empty() && !tables.groups.contains(file))
       tables.groups[file] = read_groups(file, names, formats, warnings);
   }
@@ -265,10 +339,19 @@ std::vector<double> read_holdings(const fs::path& path, const Dataset& data,
     throw InputError(path.string() +
                      ": the file is empty, as a failed export leaves it; for no holdings, give its "
                      "header alone, or only --cash");
+  if (!counts_shares(table.title(1)))
+    throw InputError(
+        fmt::format("{}: its column {} does not look like a number of shares, and values or "
+                    "weights would give wrong orders; if it is one, title it shares",
+                    path.string(), quote(table.title(1))));
   std::vector<double> shares(data.symbols().size());
   each_symbol(table, data.symbol_index(), nullptr, [&](int symbol) {
     const std::optional<double> held = table.number(1);
     if (!held) throw InputError(fmt::format("the shares of {} are blank", quote(table.text(0))));
+    if (has_currency(table.text(1)) || table.text(1).ends_with('%'))
+      throw InputError(
+          fmt::format("{} is a value or a weight, and the holdings must be numbers of shares",
+                      quote(table.text(1))));
     shares[symbol] = *held;
   });
   table.tell_of_unused(warnings);
@@ -281,7 +364,8 @@ SignalFile read_signals(const fs::path& path, const Dataset& data, const FormatS
               {{{"time"}, TableColumn::kTimes},
                {{"symbol"}, TableColumn::kSymbols, data.symbols().size() > 1},
                {{"signal", "score", "prediction", "pred", "weight", "factor", "alpha"}},
-               {{"fold"}, TableColumn::kNumbers, false}},
+               {{"fold"}, TableColumn::kNumbers, false},
+               {{"seen"}, TableColumn::kWords, false}},
               data.symbol_index(), formats);
   SignalFile file{std::vector<double>(data.rows(), NAN),
                   std::vector<std::int16_t>(table.has(3) ? data.rows() : 0, -1)};
@@ -308,18 +392,7 @@ SignalFile read_signals(const fs::path& path, const Dataset& data, const FormatS
       throw InputError(fmt::format("a duplicate row: {} already has one for {}", quote(name),
                                    format_time(time.time)));
     is_given[row] = true;
-    if (!signal) return;
-    if (std::abs(*signal) > most)
-      throw InputError(fmt::format(
-          "the signal {} is past {}; under --portfolio separate it is the target exposure, and "
-          "under weights a share of equity, but top and long-short rank any",
-          *signal, most));
-    file.signals[row] = *signal;
-    if (!table.has(3)) return;
-    if (is_blank(table.text(3))) throw InputError("the fold is blank");
-    file.folds[row] = folds.emplace(table.text(3), folds.size()).first->second;
-    if (folds.size() > kMaxFolds)
-      throw InputError(fmt::format("more than the limit of {} folds", kMaxFolds));
+    if (signal) add_signal(table, data, {*symbol, {row, row + 1}}, *signal, most, file, folds);
   });
   if (std::ranges::all_of(file.signals, [](double signal) { return std::isnan(signal); }))
     throw InputError(path.string() + ": it has no signals");

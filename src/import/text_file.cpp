@@ -140,6 +140,7 @@ std::optional<std::string_view> Lines::next() {
       if (fill()) continue;
       if (length == 0) return std::nullopt;
       buffer_ += '\n';
+      is_unended_ = true;
       continue;
     }
     if (rest[length] == 0)

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/data/splits.hpp"
 #include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
@@ -29,8 +30,6 @@ T nth_largest(std::vector<T> values, std::size_t n) {
   return values[n];
 }
 
-double size_of_move(double from, double to) { return std::abs(std::log(to / from)); }
-
 /// How far the other symbols typically move into their bars of this time.
 double move_of_others(const Market& market, const Series& own, std::int64_t time) {
   std::vector<double> moves;
@@ -44,41 +43,17 @@ double move_of_others(const Market& market, const Series& own, std::int64_t time
   return moves.size() < 3 ? 0 : nth_largest(moves, moves.size() / 2);
 }
 
-/// The largest move, but for the jump itself, in a bar and the few after it; or a large one by the
-/// measure of the following weeks.
-double unrest_from(std::span<const Bar> bars, double jump_inside) {
-  const std::size_t count = std::min<std::size_t>(bars.size(), 20);
-  double largest = size_of_move(bars[0].low, bars[0].high) - jump_inside;
-  double sum = 0;
-  for (std::size_t i = 1; i < count; ++i) {
-    const double move = size_of_move(bars[i - 1].close, bars[i].close);
-    if (i < 4) largest = std::max({largest, move, size_of_move(bars[i].low, bars[i].high)});
-    sum += move;
-  }
-  return std::max(largest, 3 * sum / static_cast<double>(count));
-}
-
-/// A split is a jump amid calm, between two bars or inside one. A real crash is followed by wide
-/// bars, or is shared by the other symbols.
+/// A jump that the other symbols share is a real one.
 Finding find_split(const Market& market, const Series& series) {
-  const std::span bars(series.bars);
-  for (std::size_t i = 0; i < bars.size(); ++i) {
-    for (const bool is_inside : {false, true}) {
-      const double from = is_inside || i == 0 ? bars[i].open : bars[i - 1].close;
-      const double to = is_inside ? bars[i].close : bars[i].open;
-      const double factor = std::max(from / to, to / from);
-      if (factor < 1.85 && std::abs(factor - 1.5) > 0.04) continue;
-      const double jump = std::log(factor);
-      // A wrong open is no split.
-      if (i > 0 && size_of_move(bars[i - 1].close, bars[i].close) < jump / 2) continue;
-      const double unrest = std::max(unrest_from(bars.subspan(i), is_inside ? jump : 0),
-                                     2 * move_of_others(market, series, bars[i].time));
-      if (unrest > 0.3 * jump) continue;
-      return fmt::format(
-          "the price jumps from {:.6g} to {:.6g} {} {}, which looks like a split that was not "
-          "adjusted for",
-          from, to, is_inside ? "inside the bar of" : "at", format_time(bars[i].time));
-    }
+  for (std::size_t i = 0; i < series.bars.size(); ++i) {
+    const std::optional<SuspectedSplit> split = suspected_split(series.bars, i);
+    const std::int64_t time = series.bars[i].time;
+    if (!split || 2 * move_of_others(market, series, time) > split->calm_move()) continue;
+    return fmt::format(
+        "the price jumps from {:.6g} to {:.6g} {} {}, which looks like a split that was not "
+        "adjusted for",
+        split->from, split->to, split->is_inside_bar ? "inside the bar of" : "at",
+        format_time(time));
   }
   return std::nullopt;
 }

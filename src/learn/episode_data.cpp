@@ -25,23 +25,6 @@ void check_lanes(const LearnerInputs& inputs, const EpisodePlan& plan) {
   }
 }
 
-/// Each of so many accounts has its share of the capital, and so that much more room in a bar.
-Move<float> narrowed(const Move<double>& move, double accounts) {
-  const auto narrow = [](double value) { return static_cast<float>(value); };
-  const Costs<double>& costs = move.costs;
-  return {narrow(move.open),
-          narrow(move.high),
-          narrow(move.low),
-          narrow(move.close),
-          narrow(move.barrier),
-          {narrow(costs.taker_fee), narrow(costs.maker_fee), narrow(costs.spread),
-           narrow(costs.borrow), narrow(costs.funding)},
-          narrow(move.paused),
-          narrow(move.capacity * accounts),
-          move.can_short,
-          move.is_eligible};
-}
-
 }  // namespace
 
 EpisodeData::EpisodeData(const LearnerInputs& inputs)

@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::int64_t kLabelsAtOnce = 1 << 15;
 
+/// Whether a market order to buy would fill in this bar, at least in part.
+bool can_buy(const Rules<double>& rules, const Move<double>& move) {
+  return move.capacity > 0 && tradable(rules, move, 1.0, move.quote(rules.fill), 0.0, 0.0) > 0;
+}
+
 /// The part's rows and so many after them, as far as the symbol has any.
 SymbolRows with_rows_after(const Dataset& data, const SymbolRows& part, std::int64_t count) {
   return {part.symbol,
@@ -18,13 +23,14 @@ SymbolRows with_rows_after(const Dataset& data, const SymbolRows& part, std::int
 
 void write_barrier_outcomes(const Dataset& data, const SymbolRows& part,
                             const MarketSettings& market, std::span<double> labels) {
-  const FillTime fill = market.fill_in(data);
+  const Rules<double> rules = make_rules<double>(market, data);
+  const FillTime fill = rules.fill;
   std::vector<Move<double>> moves =
       read_moves(data, with_rows_after(data, part, market.holding_limit + 1), market);
   moves.pop_back();
   for (std::size_t row = 0; row < labels.size(); ++row) {
     labels[row] = NAN;
-    if (row >= moves.size() || moves[row].capacity == 0) continue;
+    if (row >= moves.size() || !can_buy(rules, moves[row])) continue;
     const std::size_t bars =
         market.holding_limit + (fill == FillTime::kClose || moves[row].is_too_early ? 1 : 0);
     if (row + bars <= moves.size() || moves.back().delists)
@@ -81,19 +87,23 @@ void compare_by_time(const Dataset& data, std::span<const SymbolRows> parts, boo
 
 FillReturns::FillReturns(const Dataset& data, const SymbolRows& part, const MarketSettings& market,
                          int most_bars) {
-  const SymbolRows read = with_rows_after(data, part, most_bars + 1);
-  const std::vector<Bar> bars = data.bars(read.rows);
-  const std::vector<Move<double>> moves = read_moves(data, read, market);
-  const FillTime fill = market.fill_in(data);
-  for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
-    const bool is_at_next_close = fill == FillTime::kClose || moves[i].is_too_early;
-    const double usual = fill == FillTime::kOpen ? bars[i + 1].open : bars[i].close;
-    entries_.push_back(
-        {is_at_next_close ? bars[i + 1].close : usual, is_at_next_close, moves[i].capacity > 0});
-    if (data.prices() == Prices::kCloses) ratios_.push_back(moves[i].close);
-    if (moves[i].delists) delisting_loss_ = market.delisting_loss;
+  const Range all = with_rows_after(data, part, most_bars + 1).rows;
+  const Rules<double> rules = make_rules<double>(market, data);
+  entries_.reserve(all.size());
+  for (std::int64_t first = all.begin; first + 1 < all.end; first += kLabelsAtOnce) {
+    const Range rows{first, std::min(first + kLabelsAtOnce + 1, all.end)};
+    const std::vector<Bar> bars = data.bars(rows);
+    const std::vector<Move<double>> moves = read_moves(data, {part.symbol, rows}, market);
+    for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
+      const bool is_at_next_close = rules.fill == FillTime::kClose || moves[i].is_too_early;
+      const double usual = rules.fill == FillTime::kOpen ? bars[i + 1].open : bars[i].close;
+      entries_.push_back({is_at_next_close ? bars[i + 1].close : usual, is_at_next_close,
+                          can_buy(rules, moves[i])});
+      if (data.prices() == Prices::kCloses) ratios_.push_back(moves[i].close);
+      if (moves[i].delists) delisting_loss_ = market.delisting_loss;
+    }
+    last_close_ = bars.back().close;
   }
-  last_close_ = bars.back().close;
 }
 
 double FillReturns::over(std::size_t row, int bars) const {

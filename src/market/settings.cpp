@@ -1,6 +1,11 @@
 #include "lockstep/market/settings.hpp"
 
+#include <fmt/format.h>
+#include <boost/algorithm/string/trim.hpp>
+#include <cmath>
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/text.hpp"
+#include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
 
@@ -12,6 +17,49 @@ FillTime MarketSettings::fill_in(const Dataset& data) const {
         data.name() +
         ": --fill open needs opens, and it has closes alone; --fill close takes the next close");
   return static_cast<FillTime>(std::ranges::find(kFillNames, fill) - kFillNames.begin());
+}
+
+double MarketSettings::move_at_limit() const {
+  constexpr double kShareOfLimit = 0.95;
+  constexpr double kRounding = 1e-12;
+  return price_limit ? kShareOfLimit * *price_limit - kRounding : HUGE_VAL;
+}
+
+double MarketSettings::interest(std::int64_t from, std::int64_t to) const {
+  const SymbolTables::CashRates& rates = tables->cash_rates;
+  if (rates.empty()) return 0;
+  double sum = 0;
+  for (auto next = rates.upper_bound(from); from < to; ++next) {
+    const double rate = (next == rates.begin() ? next : std::prev(next))->second;
+    const std::int64_t until = next == rates.end() ? to : std::min(to, next->first);
+    sum += rate * static_cast<double>(until - from);
+    from = until;
+    if (next == rates.end()) break;
+  }
+  return sum / kYear;
+}
+
+std::optional<SideSize> SideSize::parse(const std::string& text) {
+  constexpr double kLeastShare = 1e-9;
+  constexpr double kMostSymbols = 1e9;
+  const bool is_percent = text.ends_with('%');
+  const double value =
+      parse_real(boost::trim_copy(text.substr(0, text.size() - (is_percent ? 1 : 0)))).value_or(0) /
+      (is_percent ? 100 : 1);
+  const SideSize size{value, is_percent || value < 1};
+  const bool fits = size.is_share ? value >= kLeastShare && value <= 1
+                                  : value <= kMostSymbols && value == std::floor(value);
+  return fits ? std::optional(size) : std::nullopt;
+}
+
+std::string SideSize::text() const {
+  return is_share && value == 1 ? "100%" : fmt::to_string(value);
+}
+
+double SideSize::among(double eligible) const {
+  // So that 0.29 of 100 is 29, as it is on paper.
+  constexpr double kRounding = 1e-9;
+  return is_share ? std::floor(value * eligible + kRounding) : value;
 }
 
 }  // namespace lockstep

@@ -6,8 +6,6 @@
 #include "lockstep/core/random.hpp"
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/features/evaluator.hpp"
-#include "lockstep/features/recipes.hpp"
 
 namespace lockstep {
 namespace {
@@ -16,38 +14,75 @@ namespace {
 constexpr double kShareInRange = 0.95;
 constexpr std::int64_t kRowsThatShowAPrice = 1024;
 
-/// Takes one symbol's prices to its surrogate's. A log price at a distance d from the close before
-/// comes to lie at s (d - m) + k from the new one. s is its bar's sign and m the mean log return,
-/// and k makes the last close the true one.
+/// Sums over the log returns of bars that traded.
+struct ReturnSums {
+  double count = 0;
+  double returns = 0;
+  double squares = 0;
+  double signs = 0;
+  double signed_returns = 0;
+
+  /// Half the variance: what the mean plain return exceeds the mean log return by.
+  [[nodiscard]] double convexity() const {
+    return ratio(squares - returns * ratio(returns, count), count) / 2;
+  }
+};
+
+/// A log return r comes to be s (r - centre) + mean, where s is its bar's sign.
+struct Drift {
+  double centre = 0;
+  double mean = 0;
+};
+
+/// Gives these symbols one expected plain return, and keeps the sum of all their log returns.
+std::vector<Drift> common_drifts(std::span<const ReturnSums> symbols) {
+  double count = 0;
+  double plain = 0;
+  for (const ReturnSums& own : symbols) {
+    count += own.count;
+    plain += own.returns + own.count * own.convexity();
+  }
+  std::vector<Drift> drifts;
+  double surplus = 0;
+  for (const ReturnSums& own : symbols) {
+    const double centre = drifts.emplace_back(Drift{ratio(plain, count) - own.convexity()}).centre;
+    surplus += own.signed_returns - centre * own.signs;
+  }
+  for (Drift& drift : drifts) drift.mean = drift.centre - ratio(surplus, count);
+  return drifts;
+}
+
+/// Takes one symbol's prices to its surrogate's.
 class Mirror {
  public:
   /// `signs` are by bar.
-  Mirror(std::span<const Bar> bars, std::vector<int> signs)
-      : bars_(bars), signs_(std::move(signs)), anchors_(bars.size()) {
-    std::vector<double> returns(bars.size());
-    double count = 0;
-    double total = 0;
-    double signed_total = 0;
-    double sign_total = 0;
-    for (std::size_t i = 0; i < bars.size(); ++i) {
+  Mirror(std::vector<Bar> bars, std::vector<int> signs)
+      : bars_(std::move(bars)), signs_(std::move(signs)) {
+    for (std::size_t i = 0; i < bars_.size(); ++i) {
       // A bar that did not trade stays flat at the close before, or orders would fill in it.
-      if (i == 0 || (bars[i].volume == 0 && bars[i].high == before(i) && bars[i].low == before(i)))
+      if (i == 0 ||
+          (bars_[i].volume == 0 && bars_[i].high == before(i) && bars_[i].low == before(i)))
         signs_[i] = 0;
       if (signs_[i] == 0) continue;
-      returns[i] = std::log(bars[i].close / before(i));
-      ++count;
-      total += returns[i];
-      signed_total += signs_[i] * returns[i];
-      sign_total += signs_[i];
+      const double change = returns_.emplace_back(std::log(bars_[i].close / before(i)));
+      sums_ = {sums_.count + 1, sums_.returns + change, sums_.squares + change * change,
+               sums_.signs + signs_[i], sums_.signed_returns + signs_[i] * change};
     }
-    const double m = ratio(total, count);
-    const double k = m - ratio(signed_total - m * sign_total, count);
-    double level = std::log(bars[0].close);
-    anchors_[0] = bars[0].close;
-    for (std::size_t i = 1; i < bars.size(); ++i) {
-      const double shift = k - signs_[i] * m;
-      anchors_[i] = signs_[i] == 0 ? (*this)(i - 1, bars[i - 1].close) : std::exp(level + shift);
-      level += signs_[i] == 0 ? 0 : shift + signs_[i] * returns[i];
+  }
+
+  [[nodiscard]] std::span<const Bar> bars() const { return bars_; }
+  [[nodiscard]] const ReturnSums& sums() const { return sums_; }
+
+  /// It must be called before any price is mirrored.
+  void set_drift(Drift drift) {
+    double level = std::log(bars_[0].close);
+    anchors_ = {bars_[0].close};
+    auto change = returns_.begin();
+    for (std::size_t i = 1; i < bars_.size(); ++i) {
+      const double shift = drift.mean - signs_[i] * drift.centre;
+      anchors_.push_back(signs_[i] == 0 ? (*this)(i - 1, bars_[i - 1].close)
+                                        : std::exp(level + shift));
+      if (signs_[i] != 0) level += shift + signs_[i] * *change++;
     }
   }
 
@@ -61,7 +96,9 @@ class Mirror {
  private:
   [[nodiscard]] double before(std::size_t bar) const { return bars_[bar - 1].close; }
 
-  std::span<const Bar> bars_;
+  std::vector<Bar> bars_;
+  ReturnSums sums_;
+  std::vector<double> returns_;  ///< Of the bars that traded.
   std::vector<int> signs_;       ///< 0 for a bar that is left as it is.
   std::vector<double> anchors_;  ///< Where the close before each bar goes.
 };
@@ -127,7 +164,8 @@ void write_prices(std::span<const Bar> bars, const Mirror& mirror, bool closes_o
 
 }  // namespace
 
-Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, int threads) {
+Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, Clock clock,
+                      int threads) {
   const bool closes_only = data.prices() == Prices::kCloses;
   const std::size_t width = closes_only ? kTargetColumns : kOhlcvColumns;
   const std::size_t others = data.column_names().size();
@@ -135,10 +173,19 @@ Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, in
   std::vector<double> prices(data.rows() * width);
   std::vector<double> columns(data.rows() * others);
   const std::vector<SymbolRows> parts = data.parts();
+  const auto mirror_of = [&](std::int64_t symbol) {
+    return Mirror(chained_bars(data, parts[symbol].rows),
+                  signs_of(data, parts[symbol], seed, surrogate));
+  };
+  std::vector<ReturnSums> sums(clock == Clock::kShared ? parts.size() : 0);
+  parallel_items(threads, std::ssize(sums),
+                 [&](std::int64_t symbol) { sums[symbol] = mirror_of(symbol).sums(); });
+  const std::vector<Drift> drifts = common_drifts(sums);
   parallel_items(threads, std::ssize(parts), [&](std::int64_t symbol) {
     const Range rows = parts[symbol].rows;
-    const std::vector<Bar> bars = chained_bars(data, rows);
-    const Mirror mirror(bars, signs_of(data, parts[symbol], seed, surrogate));
+    Mirror mirror = mirror_of(symbol);
+    mirror.set_drift(drifts.empty() ? common_drifts({&mirror.sums(), 1})[0] : drifts[symbol]);
+    const std::span<const Bar> bars = mirror.bars();
     write_prices(bars, mirror, closes_only, &prices[rows.begin * width]);
     const std::span own = std::span(columns).subspan(rows.begin * others, rows.size() * others);
     std::ranges::copy(data.columns(rows), own.begin());
@@ -148,30 +195,6 @@ Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, in
     }
   });
   return data.with_prices(std::move(prices), std::move(columns));
-}
-
-void remake_features(Dataset& data, const std::string& label, int threads) {
-  const Recipe recipe = usable_recipe(data);
-  Program program = compile(recipe);
-  std::vector<int> nodes;
-  for (const Program::Feature& feature : program.features()) nodes.push_back(feature.node);
-  const std::size_t width = data.all_feature_count();
-  const auto fill = [&](std::span<float> all) {
-    const std::vector<RowBlock> blocks =
-        cut_into_blocks(data.parts(), divide_up<std::int64_t>(1 << 20, width));
-    parallel_items(threads, nodes.size() < width ? std::ssize(blocks) : 0, [&](std::int64_t i) {
-      std::ranges::copy(data.unchecked_features(blocks[i].rows), &all[blocks[i].position * width]);
-    });
-    Evaluator(program, nodes, data, threads).fill(data.parts(), all, width);
-  };
-  if (!nodes.empty()) data.set_features(SharedArray<float>::make(data.rows() * width, fill));
-  if (!label.empty()) {
-    const DataExpression expression(data, {"--label-expression", label}, Program::Future::kAllowed);
-    data.set_labels(expression.values<float>(threads), expression.ahead());
-  } else if (!recipe.label.empty()) {
-    const int node = program.add({"the label", recipe.label}, Program::Future::kAllowed);
-    data.set_labels(whole_values<float>(program, node, data, threads), program.ahead(node));
-  }
 }
 
 }  // namespace lockstep

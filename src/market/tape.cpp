@@ -15,6 +15,8 @@ namespace {
 /// below zero.
 constexpr double kNearestBarrier = 1e-5;
 constexpr double kFurthestBarrier = 0.99;
+/// A bar with no range is locked at a price limit if it lies this far from the close before.
+constexpr double kLeastLockedMove = 0.04 - 1e-12;
 /// A market that pauses opens further from its close than this share of a bar's whole move.
 constexpr double kLeastGapShare = 0.1;
 
@@ -66,6 +68,31 @@ void set_capacities(const Dataset& data, const SymbolRows& source, const MarketS
   }
 }
 
+void set_locks(const Dataset& data, const SymbolRows& source, const MarketSettings& market,
+               std::span<const Bar> bars, std::span<Move<double>> moves) {
+  const double limit = market.move_at_limit();
+  for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
+    const double change = moves[i].close - 1;
+    const int side = change > 0 ? 1 : -1;
+    const bool is_locked =
+        std::abs(change) >= kLeastLockedMove && bars[i + 1].high == bars[i + 1].low &&
+        std::cmp_less_equal(data.first_range(source.symbol), source.rows.begin + i);
+    if (is_locked) moves[i].lock = side;
+    if (is_locked || std::abs(change) >= limit) moves[i + 1].deciding_lock = side;
+  }
+}
+
+/// A daily bar always begins a date, and so does any bar where there are no times.
+void mark_dates(const Dataset& data, Range rows, std::span<Move<double>> moves) {
+  if (data.calendar().is_daily()) return;
+  const SharedArray<std::int64_t> times = data.times(rows);
+  const SharedArray<double> offsets = data.utc_offsets(rows);
+  const auto date = [&](std::size_t i) {
+    return day_of(times[i] + (offsets.empty() ? 0 : std::llround(offsets[i]) * kSecond));
+  };
+  for (std::size_t i = 0; i + 1 < times.size(); ++i) moves[i].begins_date = date(i + 1) != date(i);
+}
+
 /// Turns the yearly rates that the moves have into those of their bars.
 void set_costs(const Dataset& data, Range rows, const MarketSettings& market,
                std::span<Move<double>> moves) {
@@ -74,20 +101,22 @@ void set_costs(const Dataset& data, Range rows, const MarketSettings& market,
   const SharedArray<double> funding = data.funding(rows);
   const FillTime fill = market.fill_in(data);
   const std::size_t delay = bars_to_fill(data, market);
+
   const auto length = static_cast<double>(data.calendar().bar_length());
   const double untimed = market.bars_per_year ? kYear / *market.bars_per_year : 0;
   for (std::size_t i = 0; i + 1 < moves.size(); ++i) {
     Costs<double>& costs = moves[i].costs;
     const double elapsed = times.empty() ? untimed : static_cast<double>(times[i + 1] - times[i]);
     costs.borrow *= elapsed / kYear;
+    costs.margin *= elapsed / kYear;
+    moves[i].interest = times.empty() ? market.interest(0, std::llround(untimed))
+                                      : market.interest(times[i], times[i + 1]);
     if (!funding.empty()) costs.funding = funding[i + 1] * elapsed / kYear;
-    if (fill == FillTime::kClose) moves[i].paused = 1;
-    if (fill == FillTime::kOpen && !times.empty() && elapsed > length)
-      moves[i].paused = 1 - length / elapsed;
+    moves[i].paused = paused_share(fill, elapsed, times.empty() ? elapsed : length);
     if (const std::size_t filling = i + delay; !spreads.empty() && !std::isnan(spreads[filling]))
       costs.spread = spreads[filling];
   }
-  moves.back().costs.borrow = 0;
+  moves.back().costs.borrow = moves.back().costs.margin = 0;
   if (!spreads.empty() && !std::isnan(spreads.back())) moves.back().costs.spread = spreads.back();
 }
 
@@ -135,9 +164,15 @@ std::uint64_t Tape::digest(std::int64_t count) const {
                                     hash_bytes(std::as_bytes(row), source.rows.begin + i));
     if (has_own_terms) {
       const std::array limits{move.capacity, move.can_short ? 1.0 : 0, move.is_eligible ? 1.0 : 0};
-      hash = hash_bytes(std::as_bytes(std::span(&move.costs, 1)),
+      const Costs<double>& own = move.costs;
+      const std::array costs{own.taker_fee, own.maker_fee, own.spread, own.borrow, own.funding};
+      hash = hash_bytes(std::as_bytes(std::span(costs)),
                         hash_bytes(std::as_bytes(std::span(limits)), hash));
     }
+    // Stored runs that have none of these three terms hold digests without them.
+    if (const std::array terms{move.costs.sell_fee, move.interest, move.is_margined ? 1.0 : 0};
+        terms != std::array<double, 3>{})
+      hash = hash_bytes(std::as_bytes(std::span(terms)), hash);
     sum += hash;
   }
   return sum;
@@ -149,14 +184,25 @@ bool is_delisted(const Dataset& data, int symbol) {
          data.aligned_times({symbol, {end - 1, end}})[0] < data.calendar().last_time();
 }
 
+double paused_share(FillTime fill, double elapsed, double bar_length) {
+  if (fill == FillTime::kClose) return 1;
+  return fill == FillTime::kOpen && elapsed > bar_length ? 1 - bar_length / elapsed : 0;
+}
+
 Move<double> flat_move(const std::string& symbol, const MarketSettings& market) {
   const auto listed = market.tables->costs.find(symbol);
-  const SymbolCosts own = listed != market.tables->costs.end() ? listed->second : SymbolCosts();
+  static const SymbolCosts unlisted;
+  const SymbolCosts& own = listed != market.tables->costs.end() ? listed->second : unlisted;
   const double fee = own.fee.value_or(market.fee);
-  return {
-      .costs = {fee, own.maker_fee.value_or(market.maker_fee.value_or(fee)),
-                own.spread.value_or(market.spread), own.borrow_rate.value_or(market.borrow_rate)},
-      .can_short = own.shortable && !market.long_only};
+  const bool is_margined = own.margined.value_or(market.margined);
+  return {.costs = {.taker_fee = fee,
+                    .maker_fee = own.maker_fee.value_or(market.maker_fee.value_or(fee)),
+                    .spread = own.spread.value_or(market.spread),
+                    .borrow = is_margined ? 0 : own.borrow_rate.value_or(market.borrow_rate),
+                    .sell_fee = own.sell_fee.value_or(market.sell_fee),
+                    .margin = market.margin_rate},
+          .can_short = own.shortable && !market.long_only,
+          .is_margined = is_margined};
 }
 
 std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& source,
@@ -175,7 +221,9 @@ std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& sour
   std::vector<Move<double>> moves(rows.size(), flat_move(name, market));
   set_prices(data, rows, bars, moves);
   set_capacities(data, {source.symbol, rows}, market, bars, moves);
+  set_locks(data, {source.symbol, rows}, market, bars, moves);
   set_costs(data, rows, market, moves);
+  if (market.no_same_day_sale) mark_dates(data, rows, moves);
   if (is_staggered) mark_early_fills(data, {source.symbol, rows}, market.fill_in(data), moves);
   for (std::size_t i = history; i + 1 < moves.size(); ++i)
     moves[i].barrier = barrier_after(std::span(moves).first(i), market);
@@ -201,6 +249,30 @@ Tape read_tape_block(const Dataset& data, const RowBlock& block, const MarketSet
   std::vector<Move<double>> moves = read_moves(data, {block.symbol, rows}, market);
   moves.resize(block.rows.size());
   return {block, data.features(block.rows), std::move(moves), has_own_terms(data, market)};
+}
+
+Move<float> narrowed(const Move<double>& move, double accounts) {
+  const auto narrow = [](double value) { return static_cast<float>(value); };
+  const Costs<double>& costs = move.costs;
+  return {
+      narrow(move.open),
+      narrow(move.high),
+      narrow(move.low),
+      narrow(move.close),
+      narrow(move.barrier),
+      {narrow(costs.taker_fee), narrow(costs.maker_fee), narrow(costs.spread), narrow(costs.borrow),
+       narrow(costs.funding), narrow(costs.sell_fee), narrow(costs.margin)},
+      narrow(move.paused),
+      narrow(move.capacity * accounts),
+      narrow(move.interest),
+      move.can_short,
+      move.is_eligible,
+      move.delists,
+      move.is_too_early,
+      move.is_margined,
+      move.begins_date,
+      move.lock,
+      move.deciding_lock};
 }
 
 }  // namespace lockstep

@@ -10,20 +10,6 @@
 #include "lockstep/core/ratio.hpp"
 
 namespace lockstep {
-namespace {
-
-/// So that 0.29 of 100 is 29, as it is on paper.
-constexpr double kCountRounding = 1e-9;
-
-/// Calls `use` for each item, the best for that side first, until it returns false.
-template <class Item, class Use>
-void from_best(std::span<Item> ranked, int side, Use use) {
-  for (std::size_t i = 0; i < ranked.size(); ++i) {
-    if (!use(ranked[side > 0 ? i : ranked.size() - 1 - i])) return;
-  }
-}
-
-}  // namespace
 
 void check_portfolio(const MarketSettings& market, const Dataset& data) {
   const PortfolioSettings& portfolio = market.portfolio;
@@ -32,15 +18,10 @@ void check_portfolio(const MarketSettings& market, const Dataset& data) {
     throw InputError(fmt::format("{}: --portfolio {} sets symbols side by side, which needs /time",
                                  data.name(), portfolio.name));
   if (portfolio.kind().signals != SignalUse::kRank) return;
-  if (portfolio.top >= 1 && portfolio.top != std::floor(portfolio.top)) {
-    throw InputError(
-        fmt::format("--top must be a whole number of symbols, or a share of them under 1, not {}",
-                    portfolio.top));
-  }
   const std::size_t symbols = data.symbols().size() - (market.benchmark.empty() ? 0 : 1);
-  if (portfolio.top > static_cast<double>(symbols)) {
+  if (portfolio.top.value > static_cast<double>(symbols) && !portfolio.top.is_share) {
     throw InputError(fmt::format("--top {} is more than the {} symbols that {} has to trade",
-                                 portfolio.top, symbols, data.name()));
+                                 portfolio.top.text(), symbols, data.name()));
   }
   if (portfolio.kind().is_neutral && symbols < 2)
     throw InputError(fmt::format(
@@ -51,12 +32,12 @@ Rebalancer::Rebalancer(const CrossSections& sections, SharedArray<double> signal
                        const MarketSettings& market)
     : sections_(sections), signals_(std::move(signals)), settings_(market.portfolio) {
   const MarketData& market_data = sections.market_data();
-  std::multimap<std::string, std::size_t> by_name;
+
   // Symbols that the file leaves out are one group.
   std::map<std::string, std::int32_t> groups{{"", 0}};
   for (const SymbolRows& part : market_data.parts) {
     const std::string& name = market_data.data.symbols()[part.symbol].name;
-    by_name.emplace(name, symbols_.size());
+
     symbols_.push_back({.can_short = flat_move(name, market).can_short});
     if (settings_.groups.empty()) continue;
     const SymbolTables::Groups& listed = market.tables->groups.at(settings_.groups);
@@ -64,8 +45,6 @@ Rebalancer::Rebalancer(const CrossSections& sections, SharedArray<double> signal
     symbols_.back().group = groups.emplace(group, groups.size()).first->second;
     groups_ = groups.size();
   }
-  for (std::int32_t order = 0; const auto& [name, index] : by_name)
-    symbols_[index].name_order = order++;
 }
 
 bool Rebalancer::has_signals(std::int64_t time_index) const {
@@ -79,12 +58,13 @@ std::vector<Rebalancer::Candidate> Rebalancer::candidates(std::int64_t time_inde
   all.reserve(sections_.timeline().at(time_index).size());
   for (const Timeline::Entry entry : sections_.timeline().at(time_index)) {
     if (sections_.is_eligible(entry) && !std::isnan(signals_[entry.row]))
-      all.push_back({signals_[entry.row], entry, symbols_[entry.symbol_index].name_order});
+      all.push_back({signals_[entry.row], entry});
   }
   return all;
 }
 
-// A mean is taken about the group's first signal, so that equal signals come to exactly 0.
+// A mean is taken about the group's first signal, so that equal signals come to exactly 0. The
+// candidates must be sorted, so that the symbols' order does not reach its rounding.
 void Rebalancer::subtract_group_means(std::span<Candidate> all) const {
   struct Sums {
     double first = 0;
@@ -103,90 +83,89 @@ void Rebalancer::subtract_group_means(std::span<Candidate> all) const {
   }
 }
 
-void Rebalancer::choose(std::span<Candidate> ranked, std::span<const double> exposures) const {
-  const std::int64_t eligible = std::ssize(ranked);
-  const std::vector<int> sides = !settings_.kind().is_neutral ? std::vector{1} : std::vector{1, -1};
-  const double asked =
-      settings_.top < 1 ? settings_.top * static_cast<double>(eligible) : settings_.top;
-  const std::int64_t wanted =
-      std::min(std::max<std::int64_t>(static_cast<std::int64_t>(asked + kCountRounding), 1),
-               eligible / std::ssize(sides));
-  const auto suits = [&](const Candidate& one, int side) {
-    return side > 0 || symbols_[one.entry.symbol_index].can_short;
-  };
-  for (const int side : settings_.max_replace ? sides : std::vector<int>()) {
-    // Those that are held stay, but for the worst of the ones that are no longer among the best.
-    std::vector<Candidate*> held;
-    std::int64_t passed = 0;
-    std::int64_t outsiders = 0;
-    from_best(ranked, side, [&](Candidate& one) {
-      if (!suits(one, side)) return true;
-      const bool is_outside = passed++ >= wanted;
-      if (side * exposures[one.entry.symbol_index] <= 0) return true;
-      held.push_back(&one);
-      outsiders += is_outside ? 1 : 0;
-      return std::ssize(held) < wanted;
-    });
-    held.resize(held.size() - std::min<std::int64_t>(outsiders, settings_.max_replace.value_or(0)));
-    for (Candidate* one : held) one->side = side;
-  }
-  for (const int side : sides) {
-    std::int64_t vacant = wanted - std::ranges::count(ranked, side, &Candidate::side);
-    from_best(ranked, side, [&](Candidate& one) {
-      if (vacant > 0 && one.side == 0 && suits(one, side))
-        std::tie(one.side, vacant) = std::pair(side, vacant - 1);
-      return vacant > 0;
-    });
-  }
-}
-
-void Rebalancer::weigh_side(std::span<const Candidate> ranked, int side,
-                            std::vector<Weight>& weights) const {
-  const std::size_t first = weights.size();
-  const std::int64_t count = std::ranges::count(ranked, side, &Candidate::side);
-  const bool by_rank = settings_.weighting == "rank";
+std::vector<double> Rebalancer::divide_side(std::span<const Candidate> ranked,
+                                            std::span<const Contender> contenders, int side) const {
+  std::vector<double> parts = settings_.weighting == "rank" ? parts_by_rank(contenders, side)
+                                                            : std::vector<double>(ranked.size(), 1);
   const bool by_volatility = settings_.weighting == "inverse-volatility";
   double sum = 0;
   double known = 0;
-  from_best(ranked, side, [&](const Candidate& one) {
-    if (one.side != side) return true;
-    double share = by_rank ? static_cast<double>(count + first - weights.size()) : 1;
-    if (by_volatility) share = ratio(1.0, sections_.volatility(one.entry));
-    weights.push_back({one.entry.symbol_index, share});
-    sum += share;
-    known += share > 0 ? 1 : 0;
-    return weights.size() < first + count;
-  });
-  // A symbol with no volatility to go by gets the mean of the others' shares.
+  double all = 0;
+  for (std::size_t i = 0; i < ranked.size(); ++i) {
+    const double place = contenders[i].places.at(side);
+    if (place > 0 && by_volatility) parts[i] = ratio(1.0, sections_.volatility(ranked[i].entry));
+    sum += place * parts[i];
+    known += parts[i] > 0 ? place : 0;
+    all += place;
+  }
+  // A symbol with no volatility to go by gets the mean of the others' parts.
   const double usual = known > 0 ? sum / known : 1;
-  const double total = sum + usual * (static_cast<double>(count) - known);
-  const double whole = !settings_.kind().is_neutral ? 1 : 0.5 * side;
-  for (Weight& one : std::span(weights).subspan(first))
-    one.weight = whole * (one.weight > 0 ? one.weight : usual) / total;
+  for (std::size_t i = 0; i < ranked.size(); ++i)
+    parts[i] = ratio(contenders[i].places.at(side) * (parts[i] > 0 ? parts[i] : usual),
+                     sum + usual * (all - known));
+  return parts;
+}
+
+std::vector<double> Rebalancer::weigh_ranking(std::span<const Candidate> ranked,
+                                              std::span<const double> exposures) const {
+  // Less than this of a symbol's long weight is what rounding has left of an equal short one.
+  constexpr double kRounding = 1e-12;
+  std::vector<Contender> contenders;
+  contenders.reserve(ranked.size());
+  for (const Candidate& one : ranked) {
+    const double held = exposures[symbol_of(one)];
+    contenders.push_back({one.signal, (held > 0 ? 1 : 0) - (held < 0 ? 1 : 0),
+                          symbols_[one.entry.symbol_index].can_short});
+  }
+  const bool is_neutral = settings_.kind().is_neutral;
+  const auto eligible = static_cast<double>(ranked.size());
+  assign_places(contenders,
+                std::min(std::max(settings_.top.among(eligible), 1.0),
+                         is_neutral ? std::floor(eligible / 2) : eligible),
+                is_neutral, settings_.max_replace);
+  std::vector<double> weights = divide_side(ranked, contenders, 0);
+  const std::vector<double> shorts =
+      is_neutral ? divide_side(ranked, contenders, 1) : std::vector<double>(ranked.size());
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const double net = weights[i] - shorts[i];
+    weights[i] = std::abs(net) > kRounding * weights[i]
+                     ? net * settings_.leverage / (is_neutral ? 2 : 1)
+                     : 0;
+  }
+  return weights;
 }
 
 std::optional<std::vector<Weight>> Rebalancer::weights(std::int64_t time_index,
                                                        std::span<const double> exposures) const {
   std::vector<Candidate> all = candidates(time_index);
-  std::vector<Weight> weights;
+  std::vector<double> sizes;
   if (settings_.kind().signals == SignalUse::kWeight) {
-    for (const Candidate& one : all) {
-      if (one.signal > 0 || (one.signal < 0 && symbols_[one.entry.symbol_index].can_short))
-        weights.push_back({one.entry.symbol_index, one.signal});
-    }
+    for (const Candidate& one : all)
+      sizes.push_back(one.signal > 0 || symbols_[one.entry.symbol_index].can_short ? one.signal
+                                                                                   : 0);
   } else {
-    if (groups_ > 0) subtract_group_means(all);
-    boost::sort::pdqsort_branchless(
-        all.begin(), all.end(), [](const Candidate& a, const Candidate& b) {
-          return a.signal != b.signal ? a.signal > b.signal : a.name_order < b.name_order;
-        });
-    if (all.size() > 1 && all.front().signal == all.back().signal) return std::nullopt;
-    choose(all, exposures);
-    for (const int side : {1, -1}) weigh_side(all, side, weights);
-    std::ranges::sort(weights, {}, &Weight::symbol_index);
+    const auto rank = [&] {
+      boost::sort::pdqsort_branchless(
+          all.begin(), all.end(),
+          [](const Candidate& a, const Candidate& b) { return a.signal > b.signal; });
+    };
+    rank();
+    if (groups_ > 0) {
+      subtract_group_means(all);
+      rank();
+    }
+    const bool holds_all =
+        settings_.top.is_share && settings_.top.value == 1 && !settings_.kind().is_neutral;
+    if (all.size() > 1 && all.front().signal == all.back().signal && !holds_all)
+      return std::nullopt;
+    sizes = weigh_ranking(all, exposures);
   }
   const double most = settings_.max_weight.value_or(HUGE_VAL);
-  for (Weight& one : weights) one.weight = std::clamp(one.weight, -most, most);
+  std::vector<Weight> weights;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (sizes[i] != 0) weights.push_back({symbol_of(all[i]), std::clamp(sizes[i], -most, most)});
+  }
+  std::ranges::sort(weights, {}, &Weight::symbol);
   return weights;
 }
 

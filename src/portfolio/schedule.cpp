@@ -40,7 +40,7 @@ int default_horizon(const PortfolioSettings& portfolio, const PanelSize& size) {
       parse_integer(rebalance).value_or(std::llround(size.bars_per_year / periods)), 1));
   if (!portfolio.max_replace || portfolio.kind().signals != SignalUse::kRank)
     return static_cast<int>(between);
-  const double held = portfolio.top < 1 ? std::floor(portfolio.top * size.eligible) : portfolio.top;
+  const double held = portfolio.top.among(size.eligible);
   // A symbol stays for so many rebalances, of which a held one has 1 to all still before it.
   const double stays = *portfolio.max_replace > 0 ? held / *portfolio.max_replace : HUGE_VAL;
   return static_cast<int>(

@@ -117,7 +117,7 @@ std::string portfolio_charts(const ReportSource& source) {
                   {"short", "held", record.side_curves[1].extremes()}};
   sides.height = 220;
   const bool has_shorts = record.side_returns[1] != 0;
-  return (ledger.is_against_cash() ? "" : svg_chart(excess)) +
+  return (benchmark_of(ledger.whole.own.result(1)) == Benchmark::kCash ? "" : svg_chart(excess)) +
          (has_shorts ? svg_chart(sides) : "") +
          (has_shorts
               ? svg_chart(mean_chart(small_chart(source),

@@ -23,7 +23,7 @@ constexpr std::int64_t kRowsInAPiece = 512;
 constexpr const char* kBarColumns =
     "equity,return,exposure,turnover,costs,trades,buy_and_hold,buy_and_hold_return";
 
-constexpr std::string_view kPredictionColumns = "time,symbol,fold,signal,outcome\n";
+constexpr std::string_view kPredictionColumns = "time,symbol,fold,signal,outcome";
 constexpr std::string_view kWeightColumns = "time,symbol,weight\n";
 /// Of predictions, for the threads to format at once.
 constexpr std::size_t kRowsInABatch = 1 << 16;
@@ -62,21 +62,23 @@ LedgerFiles::LedgerFiles(const std::filesystem::path& folder, const Dataset& dat
                          Contents contents, int threads)
     : folder_(folder),
       data_(data),
-      first_seed_(contents.first_seed),
+      contents_(contents),
       threads_(threads),
       equity_(
           folder / RunFolder::kEquity,
           fmt::format(
-              "time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}{}\n",
+              "time,fold,{},zero_costs_return,double_costs_return,one_bar_late_return{}{}{}\n",
               kBarColumns, contents.has_weights ? ",long_return,short_return,gross_exposure" : "",
+              contents.has_cash_rate ? ",cash_return" : "",
               contents.marks_seen ? ",trained_on" : ""),
           threads),
       trades_(folder / RunFolder::kTrades, "time,fold,symbol,seed,kind,value,price,fee\n",
               threads) {
   for (const Symbol& symbol : data.symbols()) symbols_.push_back({csv_field(symbol.name)});
   if (contents.has_predictions)
-    predictions_ =
-        std::make_unique<CsvWriter>(folder / RunFolder::kPredictions, kPredictionColumns, threads);
+    predictions_ = std::make_unique<CsvWriter>(
+        folder / RunFolder::kPredictions,
+        fmt::format("{}{}\n", kPredictionColumns, contents.marks_seen ? ",seen" : ""), threads);
   if (contents.has_weights)
     weights_ = std::make_unique<CsvWriter>(folder / RunFolder::kWeights, kWeightColumns, threads);
   if (symbols_.size() == 1 || contents.has_weights) return;
@@ -103,8 +105,9 @@ void LedgerFiles::stamp(std::string& out, std::int64_t time) const {
 }
 
 /// A row has its bar's own stamp, so that the file joins the user's bars.
-void LedgerFiles::add_predictions(std::string& out, const ForwardReturns& returns,
-                                  std::span<const double> signals, std::int64_t time_index) const {
+void LedgerFiles::add_predictions(std::string& out, std::optional<Range> seen,
+                                  const ForwardReturns& returns, std::span<const double> signals,
+                                  std::int64_t time_index) const {
   const CrossSections& sections = returns.sections();
   const bool is_staggered = data_.calendar().is_staggered();
   std::string time = time_field(sections.timeline().times()[time_index]);
@@ -117,11 +120,14 @@ void LedgerFiles::add_predictions(std::string& out, const ForwardReturns& return
            signals[entry.row]);
     if (const double outcome = returns.outcome(entry, returns.horizon()); !std::isnan(outcome))
       append(out, FMT_COMPILE("{}"), outcome);
+    if (contents_.marks_seen)
+      out +=
+          seen && seen->contains(sections.timeline().times()[time_index]) ? ",trained" : ",unseen";
     out += '\n';
   }
 }
 
-void LedgerFiles::on_forecast(int fold, const ForwardReturns& returns,
+void LedgerFiles::on_forecast(int fold, std::optional<Range> seen, const ForwardReturns& returns,
                               std::span<const double> signals) {
   fold_ = fold + 1;
   const Timeline& timeline = returns.sections().timeline();
@@ -129,7 +135,7 @@ void LedgerFiles::on_forecast(int fold, const ForwardReturns& returns,
     for (std::size_t rows = 0; rows < kRowsInABatch && places.end < timeline.size();)
       rows += timeline.at(places.end++).size();
     predictions_->write(places.size(), [&](std::string& out, std::size_t i) {
-      add_predictions(out, returns, signals, places.begin + static_cast<std::int64_t>(i));
+      add_predictions(out, seen, returns, signals, places.begin + static_cast<std::int64_t>(i));
     });
   }
 }
@@ -148,7 +154,8 @@ void LedgerFiles::add_whole(std::optional<Range> seen, const AccountsBlock& bloc
       const auto& [returns, gross_exposure] = block.sides[i];
       append(out, FMT_COMPILE(",{},{},{}"), returns[0], returns[1], gross_exposure);
     }
-    if (seen) out += seen->contains(block.times[i]) ? ",1" : ",0";
+    if (contents_.has_cash_rate) append(out, FMT_COMPILE(",{}"), whole[kModel][i].riskless);
+    if (contents_.marks_seen) out += seen && seen->contains(block.times[i]) ? ",1" : ",0";
     out += '\n';
   });
 }
@@ -193,8 +200,9 @@ void LedgerFiles::add_trades(const AccountsBlock& block) {
   trades_.write(block.deals.size(), [&](std::string& out, std::size_t i) {
     const auto& [time, symbol, member, trade] = block.deals[i];
     stamp(out, time);
-    append(out, FMT_COMPILE("{},{},{},{},{},{}\n"), symbols_[symbol].field, first_seed_ + member,
-           kKinds.at(static_cast<int>(trade.kind)), trade.value, trade.price, trade.fee);
+    append(out, FMT_COMPILE("{},{},{},{},{},{}\n"), symbols_[symbol].field,
+           contents_.first_seed + member, kKinds.at(static_cast<int>(trade.kind)), trade.value,
+           trade.price, trade.fee);
   });
 }
 

@@ -37,12 +37,14 @@ std::string portfolio_text(const PortfolioSettings& portfolio) {
                                                  : fmt::format("every {} bars", every);
   if (portfolio.kind().signals == SignalUse::kWeight)
     return fmt::format("One account takes the signals as its weights, {}.", when);
-  const double top = portfolio.top;
-  const std::string count = top < 1 ? fmt::format("{:g}%", 100 * top) : fmt::format("{:g}", top);
+  const auto [top, is_share] = portfolio.top;
+  const std::string count = is_share ? fmt::format("{:g}%", 100 * top) : fmt::format("{:g}", top);
   return fmt::format(
-      "One account is long the highest {} of the symbols{}, with {} weights, and rebalances {}.",
+      "One account is long the highest {} of the symbols{}, with {} weights{}, and rebalances {}.",
       count, portfolio.kind().is_neutral ? " and short as many of the lowest" : "",
-      portfolio.weighting, when);
+      portfolio.weighting,
+      portfolio.leverage != 1 ? fmt::format(" at a leverage of {:g}", portfolio.leverage) : "",
+      when);
 }
 
 void add_result(Remarks& remarks, const Summary& summary, const Verdict& verdict) {
@@ -61,8 +63,8 @@ void add_result(Remarks& remarks, const Summary& summary, const Verdict& verdict
   }
   if (figure("unfilled") > 0) {
     remarks.push_back(
-        fmt::format("{:.0f} orders found no bar, or too little volume, to fill in at once. Each "
-                    "waited until a later one replaced it.",
+        fmt::format("{:.0f} orders could not fill at once, for want of a bar, of volume or of "
+                    "room, or at a price limit. Each waited until a later one replaced it.",
                     figure("unfilled")));
   }
 }
@@ -101,6 +103,20 @@ void add_study(Remarks& remarks, const Summary& summary, const TrainingSummary& 
   }
 }
 
+void add_account_rules(Remarks& remarks, const MarketSummary& market) {
+  if (const double fee = metric(market.costs, "sell_fee"); fee > 0)
+    remarks.push_back(fmt::format("A sale pays {:g} bp more.", kBasisPoints * fee));
+  if (!market.cash_rate.empty())
+    remarks.push_back(fmt::format(
+        "Cash earns {}, and the ratios and alpha are over that.",
+        market.cash_rate == "file" ? "the rates of a file" : market.cash_rate + " a year"));
+  if (market.margined) remarks.emplace_back("Positions use no cash and pay no borrowing.");
+  if (const double limit = metric(market.costs, "price_limit"); limit > 0)
+    remarks.push_back(fmt::format("Nothing fills against a price limit of {:g}%.", 100 * limit));
+  if (market.no_same_day_sale)
+    remarks.emplace_back("Shares are not sold on the date that they were bought.");
+}
+
 void add_terms(Remarks& remarks, const Summary& summary) {
   const Metrics& costs = summary.market.costs;
   if (const PortfolioSettings* portfolio = weights_of(summary))
@@ -108,7 +124,11 @@ void add_terms(Remarks& remarks, const Summary& summary) {
                       portfolio_text(*portfolio));
   if (const std::string& symbol = summary.market.benchmark; !symbol.empty())
     remarks.push_back(fmt::format("Buy-and-hold is of {} alone.", quote(symbol)));
+  if (summary.market.benchmark.empty() && weights_of(summary) != nullptr && summary.in_effect)
+    remarks.emplace_back(
+        "Buy-and-hold is of the eligible symbols in equal weights, rebalanced each month.");
   remarks.push_back(costs_text(costs));
+  add_account_rules(remarks, summary.market);
   if (const double count = metric(costs, "symbols_with_own_costs"); count > 0)
     remarks.push_back(fmt::format("Symbols with costs of their own: {:.0f}.", count));
   if (has_metric(costs, "capital")) {
@@ -133,7 +153,8 @@ std::vector<std::string> doubt_sentences(const Evaluation& evaluation) {
 std::vector<std::string> remarks_on(const Summary& summary) {
   const Evaluation& evaluation = summary.evaluation;
   Remarks remarks;
-  if (evaluation.verdict) add_result(remarks, summary, *evaluation.verdict);
+  if (evaluation.verdict && !evaluation.result.test.empty())
+    add_result(remarks, summary, *evaluation.verdict);
   add_trust(remarks, evaluation.leaks);
   if (summary.algo == "signals")
     remarks.emplace_back(
@@ -141,8 +162,8 @@ std::vector<std::string> remarks_on(const Summary& summary) {
   if (summary.training) add_study(remarks, summary, *summary.training);
   if (!evaluation.trained_on.empty()) {
     remarks.push_back(
-        fmt::format("{:.0f} of these bars lie in the period that the model was trained or chosen "
-                    "on. Its result there proves nothing.",
+        fmt::format("The test leaves out {:.0f} bars that lie in the period that the model was "
+                    "trained or chosen on. Its result there proves nothing.",
                     metric(evaluation.trained_on, "bars")));
   }
   if (!summary.market.costs.empty()) add_terms(remarks, summary);

@@ -131,7 +131,7 @@ TextTable overall_table(const Summary& summary, bool is_wide) {
       {"one bar late", all.scenarios[kOneBarLate]},
       {"market orders only", all.scenarios[kMarketOrders]},
       {"reference policy", all.scenarios[kReference]},
-      {"model, unseen bars", all.unseen},
+
       {"model, bars it was trained on", all.trained_on}};
   if (!trades) rows.emplace_back("validation", summary.validation);
   std::erase_if(rows, [](const auto& row) { return row.second.empty(); });

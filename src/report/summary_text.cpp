@@ -59,11 +59,11 @@ std::string progress_text(const Summary& run) {
 
 std::string test_heading(const Evaluation& evaluation) {
   const Metrics& test = evaluation.result.test;
+  if (test.empty() && !evaluation.trained_on.empty()) return "";
   if (test.empty()) return "No test score: --test-fraction is 0.\n";
   if (!has_metric(test, "bars")) return "";
   const auto& [first, last] = evaluation.period;
-  return fmt::format("\n{:.0f} {}bars{}", metric(test, "bars"),
-                     evaluation.trained_on.empty() ? "unseen " : "",
+  return fmt::format("\n{:.0f} unseen bars{}", metric(test, "bars"),
                      first.empty() ? "" : fmt::format(", {} to {}", first, last));
 }
 

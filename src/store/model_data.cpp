@@ -30,25 +30,27 @@ std::vector<Range> eligible_spans(const Dataset& data, Range rows) {
   return spans;
 }
 
-void apply_universe(const std::map<std::string, std::vector<Range>>& universe, Imported& imported) {
+/// By row: whether the run's universe has the symbol at that time.
+std::vector<std::byte> eligible_in(const std::map<std::string, std::vector<Range>>& universe,
+                                   const Dataset& data) {
+  std::vector<std::byte> eligible;
   std::vector<std::string> unknown;
-  for (Series& series : imported.market.series) {
-    const auto known = universe.find(series.symbol);
-    if (known == universe.end()) unknown.push_back(quote(series.symbol));
+  for (const auto& [name, rows] : data.symbols()) {
+    const auto known = universe.find(name);
+    if (known == universe.end()) unknown.push_back(quote(name));
     const std::span spans =
         known != universe.end() ? std::span(known->second) : std::span<const Range>();
-    series.eligible.clear();
-    for (const Bar& bar : series.bars) {
-      const bool is_in =
-          std::ranges::any_of(spans, [&](Range span) { return span.contains(bar.time); });
-      series.eligible.push_back(is_in ? std::byte{1} : std::byte{0});
-    }
+    for (const std::int64_t time : data.times(rows))
+      eligible.push_back(std::ranges::any_of(spans, [&](Range span) { return span.contains(time); })
+                             ? std::byte{1}
+                             : std::byte{0});
   }
   if (!unknown.empty())
-    imported.warnings.push_back(
-        fmt::format("the run's universe does not know {}, which are thus not eligible; --universe "
-                    "gives a newer one",
-                    first_few(unknown)));
+    warn(
+        std::array{fmt::format("the run's universe does not know {}, which are thus not eligible; "
+                               "--universe gives a newer one",
+                               first_few(unknown))});
+  return eligible;
 }
 
 void apply_groups(const SymbolTables::Groups& groups, Imported& imported) {
@@ -107,8 +109,7 @@ Dataset import_for(const StoredModel& model, const BarFiles& bars, const FormatS
         "{}\nThe bars were read as at import, with{}; a flag that is given takes its place.",
         error.what(), reused));
   }
-  if (settings.universe.empty() && !model.universe.empty())
-    apply_universe(model.universe, imported);
+
   if (!model.groups.empty() && !imported.market.series[0].group)
     apply_groups(model.groups, imported);
   warn(imported.warnings);
@@ -147,6 +148,7 @@ StoredModel StoredModel::of(const TrainSettings& settings, const Dataset& data) 
                     data.has_time(),
                     static_cast<double>(data.calendar().bar_length()),
                     *settings.market.tables};
+  model.prices = data.prices();
   if (const std::optional<Recipe>& own = data.recipe()) model.recipe = own->text();
   for (const auto& [name, rows] : data.symbols()) {
     if (data.has_universe() && data.has_time()) model.universe[name] = eligible_spans(data, rows);
@@ -170,15 +172,56 @@ Dataset StoredModel::open(const std::string& path, const BarFiles& bars,
     throw InputError(path.empty() ? "--data is required, or else --bars"
                                   : "--data and --bars contradict each other");
   Dataset data =
-      path.empty() ? import_for(*this, bars, formats)
-                   : Dataset(path, missing_values_for(find_algorithm(settings.at("algo")).output));
+      path.empty()
+          ? import_for(*this, bars, formats)
+          : open_dataset(path, missing_values_for(find_algorithm(settings.at("algo")).output),
+                         bars.reading.universe, formats);
   check_same_recipe(recipe_of(*this), data);
-  if (const auto own = static_cast<double>(data.calendar().bar_length());
-      own * bar_length > 0 && std::max(own / bar_length, bar_length / own) > 1.5) {
-    warn(std::array{fmt::format("{} has bars of {}, and the model learnt from bars of {}",
-                                data.name(), format_duration(own), format_duration(bar_length))});
-  }
+  // Data that has none of the run's symbols is of another market.
+  const bool is_runs_market = std::ranges::any_of(
+      data.symbols(), [&](const Symbol& symbol) { return universe.contains(symbol.name); });
+  if (is_runs_market && !data.has_universe() && data.has_time())
+    set_universe(data, eligible_in(universe, data), available_threads());
   return data;
+}
+
+std::vector<std::string> StoredModel::differences_from(const Dataset& data) const {
+  // A few bars may all lie across weekends, and a monthly file's median gap varies by a day.
+  constexpr std::int64_t kBarsThatShowALength = 4;
+  constexpr double kMostOtherLength = 1.5;
+  constexpr double kMostOtherLag = 1.1;
+  std::vector<std::string> found;
+  const auto length = static_cast<double>(data.calendar().bar_length());
+  const bool shows_length = std::ranges::any_of(data.symbols(), [](const Symbol& symbol) {
+    return symbol.rows.size() >= kBarsThatShowALength;
+  });
+  if (length * bar_length > 0 && (bar_length > kMostOtherLength * length ||
+                                  (shows_length && length > kMostOtherLength * bar_length)))
+    found.push_back(fmt::format("{} has bars of {}, and the model learnt from bars of {}",
+                                data.name(), format_duration(length), format_duration(bar_length)));
+  if (prices != Prices::kNone && data.prices() != Prices::kNone && prices != data.prices())
+    found.push_back(
+        data.name() +
+        (prices == Prices::kBars
+             ? " has closes alone, and the model learnt from whole bars"
+             : " has whole bars, and the model learnt from closes alone, as --closes-only gives"));
+  const Recipe own = recipe_of(*this);
+  const Recipe theirs = data.recipe().value_or(Recipe());
+  if (own.flags.contains("no-adjust") && data.is_adjusted())
+    found.push_back(data.name() +
+                    " has adjusted prices, and the model's were read with --no-adjust");
+  for (const std::string& column : compile(own).columns()) {
+    const std::int64_t ours = own.lag_of(column).value_or(-1);
+    const std::int64_t other = theirs.lag_of(column).value_or(-1);
+    const auto [least, most] = std::minmax(ours, other);
+    if (least < 0 || static_cast<double>(most) <= kMostOtherLag * static_cast<double>(least))
+      continue;
+    found.push_back(fmt::format(
+        "{} has ${} at a lag of {}, and the model learnt it at one of {}; --join-lag sets that",
+        data.name(), column, format_duration(static_cast<double>(other)),
+        format_duration(static_cast<double>(ours))));
+  }
+  return found;
 }
 
 Dataset StoredModel::select(const Dataset& data, const Fold& fold) const {

@@ -14,6 +14,7 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/store/summary.hpp"
 
 namespace lockstep {
 namespace {
@@ -96,7 +97,14 @@ StoredModel RunFolder::model() const {
                  "warning: {} is from before the run's latest training, which has not ended\n",
                  (root_ / kModel).string());
     }
-    return StoredModel::read(root_ / kModel);
+    StoredModel model = StoredModel::read(root_ / kModel);
+    if (model.prices != Prices::kNone) return model;
+    // Before format 3, only the summary has these two.
+    const Summary own = Summary::from(summary().value_or(Json::object()));
+    if (own.is_scored && settings_of(model.settings).trades())
+      model.prices = own.closes_only ? Prices::kCloses : Prices::kBars;
+    model.leak = doubt_of_leaks(own.evaluation.leaks.leaks).value_or(Doubt()).sentence;
+    return model;
   }
   throw InputError(root_.string() + (holds_run()
                                          ? ": the run has no model yet; --resume goes on with it"

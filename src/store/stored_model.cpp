@@ -14,10 +14,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredModel::Fold, seen, setting
 
 constexpr std::array kCostKeys{
     std::pair("fee", &SymbolCosts::fee), std::pair("maker_fee", &SymbolCosts::maker_fee),
-    std::pair("spread", &SymbolCosts::spread), std::pair("borrow_rate", &SymbolCosts::borrow_rate)};
+    std::pair("spread", &SymbolCosts::spread), std::pair("borrow_rate", &SymbolCosts::borrow_rate),
+    std::pair("sell_fee", &SymbolCosts::sell_fee)};
 
 void to_json(nlohmann::json& json, const SymbolCosts& costs) {
   json = {{"shortable", costs.shortable}};
+  if (costs.margined) json["margined"] = *costs.margined;
   for (const auto& [key, field] : kCostKeys) {
     if (const std::optional<double> value = costs.*field) json[key] = *value;
   }
@@ -25,15 +27,16 @@ void to_json(nlohmann::json& json, const SymbolCosts& costs) {
 
 void from_json(const nlohmann::json& json, SymbolCosts& costs) {
   costs.shortable = json.at("shortable");
+  if (json.contains("margined")) costs.margined = json.at("margined").get<bool>();
   for (const auto& [key, field] : kCostKeys) {
     if (json.contains(key)) costs.*field = json.at(key).get<double>();
   }
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SymbolTables, costs, groups)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SymbolTables, costs, groups, cash_rates)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredModel, settings, features, feature_names,
                                                 has_time, bar_length, tables, folds, recipe,
-                                                universe, groups)
+                                                universe, groups, prices, leak)
 
 namespace {
 
@@ -77,6 +80,15 @@ StoredModel StoredModel::read(const std::filesystem::path& path) {
 // Where times cannot be compared with row numbers, any bar may have been seen.
 Range StoredModel::seen_in(const Dataset& data, const Fold& fold) const {
   return data.has_time() == has_time ? fold.seen : kAllTimes;
+}
+
+std::int64_t StoredModel::first_rebalance() const {
+  const auto rebalance_in = [&](const Fold& fold) {
+    return fold.settings.contains("rebalance") ? fold.settings.at("rebalance") : "";
+  };
+  auto first = folds.end() - 1;
+  while (first != folds.begin() && rebalance_in(first[-1]) == rebalance_in(*first)) --first;
+  return first->first_decision;
 }
 
 }  // namespace lockstep

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include "json_fields.hpp"
+#include "lockstep/import/cash_rates.hpp"
 #include "lockstep/store/archive.hpp"
 
 namespace lockstep {
@@ -108,6 +109,9 @@ static void bind_fields(JsonFields& fields, MarketSummary& market) {
   }
   fields.if_set("benchmark", market.benchmark);
   fields.if_set("fill", market.fill);
+  fields.if_set("cash_rate", market.cash_rate);
+  fields.if_set("margined", market.margined);
+  fields.if_set("no_same_day_sale", market.no_same_day_sale);
 }
 
 static void bind_fields(JsonFields& fields, TrainingSummary::Divergence& member) {
@@ -185,6 +189,12 @@ static void bind_fields(JsonFields& fields, Evaluation& all) {
   fields.if_set("by_seed", all.by_seed);
 }
 
+static void bind_fields(JsonFields& fields, SettingsInEffect& settings) {
+  fields.always("values", settings.values);
+  fields.always("idle", settings.idle);
+  fields.always("contents", settings.contents);
+}
+
 static void bind_fields(JsonFields& fields, Summary& summary) {
   fields.always("algo", summary.algo);
   if (summary.training) bind_fields(fields, *summary.training);
@@ -198,6 +208,7 @@ static void bind_fields(JsonFields& fields, Summary& summary) {
   fields.if_set("by_fold", summary.by_fold);
   bind_fields(fields, summary.models);
   fields.if_set("settings", summary.settings);
+  fields.if_set("in_effect", summary.in_effect);
 }
 
 MarketSummary MarketSummary::of(const MarketSettings& market, const Dataset* data) {
@@ -208,12 +219,20 @@ MarketSummary MarketSummary::of(const MarketSettings& market, const Dataset* dat
                 {"borrow_rate", market.borrow_rate},
                 {"stop_slippage", market.stop_slippage},
                 {"delisting_loss", market.delisting_loss},
-                {"symbols_with_own_costs", market.tables->costs.size()}};
+                {"symbols_with_own_costs", market.tables->costs.size()},
+                {"sell_fee", market.sell_fee},
+                {"margin_rate", market.margin_rate}};
+  if (market.price_limit) costs.emplace_back("price_limit", *market.price_limit);
   if (market.capital)
     add_metrics(costs,
                 {{"capital", *market.capital}, {"max_participation", market.max_participation}});
-  return {costs, market.portfolio, market.benchmark,
-          data != nullptr ? kFillNames.at(static_cast<int>(market.fill_in(*data))) : market.fill};
+  return {costs,
+          market.portfolio,
+          market.benchmark,
+          data != nullptr ? kFillNames.at(static_cast<int>(market.fill_in(*data))) : market.fill,
+          fixed_cash_rate(market.cash_rate) || market.cash_rate.empty() ? market.cash_rate : "file",
+          market.margined,
+          market.no_same_day_sale};
 }
 
 Json Summary::json() const {

@@ -7,11 +7,9 @@
 
 namespace lockstep {
 
-// Every run since the rules changed stores --fill.
-bool has_older_rules(const SettingValues& stored, const TrainSettings& settings,
-                     const Dataset& data) {
-  return !stored.contains("fill") && settings.trades() &&
-         (settings.algorithm().gives_predictions() || data.prices() == Prices::kCloses);
+// Every run since the rules changed stores --margin-rate.
+bool has_older_rules(const SettingValues& stored, const TrainSettings& settings) {
+  return !stored.contains("margin-rate") && settings.trades();
 }
 
 void check_same_bars(const StudyPlan& plan, const Dataset& data, std::span<const Split> splits,

@@ -1,5 +1,6 @@
 #include "lockstep/study/markets.hpp"
 
+#include "lockstep/features/recipes.hpp"
 #include "lockstep/market/surrogate.hpp"
 
 namespace lockstep {
@@ -15,7 +16,8 @@ std::shared_ptr<const Dataset> Markets::get(int surrogate, int threads) {
   const std::scoped_lock making(entry.making);
   if (std::shared_ptr<const Dataset> held = entry.data.lock()) return held;
   const auto made = std::make_shared<Dataset>(
-      mirror_prices(real_, plan_.settings().learn.seed, surrogate, threads));
+      mirror_prices(real_, plan_.settings().learn.seed, surrogate,
+                    plan_.settings().market.portfolio.kind().clock, threads));
   remake_features(*made, plan_.label_expression(), threads);
   const std::scoped_lock lock(mutex_);
   entry.data = latest_ = made;
@@ -26,8 +28,9 @@ std::shared_ptr<const Dataset> Markets::get_prices(int surrogate, int threads) {
   Entry& entry = entry_of(surrogate);
   const std::scoped_lock making(entry.making);
   if (std::shared_ptr<const Dataset> held = entry.data.lock()) return held;
-  return std::make_shared<Dataset>(
-      mirror_prices(real_, plan_.settings().learn.seed, surrogate, threads));
+  return std::make_shared<Dataset>(mirror_prices(real_, plan_.settings().learn.seed, surrogate,
+                                                 plan_.settings().market.portfolio.kind().clock,
+                                                 threads));
 }
 
 }  // namespace lockstep

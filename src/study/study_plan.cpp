@@ -19,8 +19,8 @@ constexpr std::int64_t kMaxSurrogateMembers = 200'000;
 
 /// The settings that decide only how predictions are traded.
 constexpr std::array kTradingSettings{
-    "portfolio", "top",    "rebalance", "max-replace",    "weighting", "max-weight",
-    "groups",    "sizing", "threshold", "exit-threshold", "smoothing", "min-trade"};
+    "portfolio", "top",       "rebalance",      "max-replace", "weighting", "max-weight", "groups",
+    "sizing",    "threshold", "exit-threshold", "smoothing",   "min-trade", "leverage"};
 
 /// Trials must be scored by the same rules on the same bars.
 bool can_sweep(const TrainSettings& settings, const SettingTable& table, const Setting& setting) {
@@ -143,8 +143,8 @@ void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warni
   if (settings_.market.portfolio.kind().sets_weights()) choose_horizons(data);
   MarketSettings& market = settings_.market;
   groups.push_back(market.portfolio.groups);
-  market.tables = std::make_shared<SymbolTables>(
-      add_symbol_files(*market.tables, market.costs, groups, data, settings_.formats, warnings));
+  market.tables = std::make_shared<SymbolTables>(add_symbol_files(
+      *market.tables, {market.costs, market.cash_rate, groups}, data, settings_.formats, warnings));
   sort_trials();
 }
 

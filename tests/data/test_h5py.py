@@ -46,6 +46,7 @@ def test_features_and_targets_alone_train(lockstep):
         250,
         "--fill",
         "deciding-close",
+        "--margin-rate=0",
     )
     assert "flatters short-term reversal" in printed
     run = lockstep.inspect("run")

@@ -22,11 +22,18 @@ WAYS = [
     {"portfolio": "separate", "fill": "deciding-close", "capital": 2e6},
     {"portfolio": "long-short", "top": 4, "fill": "close", "capital": 5e5, "delisting_loss": 0.3},
     {"portfolio": "long-short", "top": 4, "fill": "deciding-close", "rebalance": 3, "capital": 5e5},
+    {"portfolio": "separate", "cash_rate": 0.05, "sell_fee": 0.001, "price_limit": 0.06},
+    {"portfolio": "separate", "cash_rate": 0.05, "margined": True, "fill": "close"},
+    {"portfolio": "top", "top": 6, "leverage": 2, "cash_rate": 0.04, "margin_rate": 0.1},
+    {"portfolio": "top", "top": 5, "max_replace": 1, "fill": "close", "price_limit": 0.06},
+    {"portfolio": "long-short", "top": 3, "leverage": 3, "weighting": "rank", "sell_fee": 0.002},
+    {"portfolio": "weights", "max_weight": 0.2, "margined": True, "cash_rate": 0.03},
+    {"portfolio": "top", "top": 3, "fill": "deciding-close", "price_limit": 0.06},
 ]
 
 
 def flags_of(way):
-    return " ".join(f"--{key.replace('_', '-')} {value}" for key, value in way.items())
+    return " ".join(f"--{key.replace('_', '-')}={value}" for key, value in way.items())
 
 
 def backtest(lockstep, bars, flags):
@@ -39,14 +46,13 @@ def backtest(lockstep, bars, flags):
 def assert_agrees(lockstep, bars, way, flags="", **tables):
     summary, ours = backtest(lockstep, bars, f"{flags_of(way)} {flags}")
     rules = Rules(**way, **tables)
-    equity, fills = (separate_accounts if rules.portfolio == "separate" else one_account)(
-        bars, rules
-    )
+    plain = separate_accounts if rules.portfolio == "separate" else one_account
+    equity, fills = plain(bars, rules)
     np.testing.assert_array_equal(ours.index, equity.index)
-    np.testing.assert_allclose(ours["equity"], equity, rtol=1e-9)
+    np.testing.assert_allclose(ours["equity"], equity, rtol=1e-10)
     assert summary["test"]["trades"] == fills > 10
-    held, _ = separate_accounts(bars, rules, holds=True)
-    np.testing.assert_allclose(ours["buy_and_hold"], held, rtol=1e-9)
+    held, _ = plain(bars, rules, holds=True)
+    np.testing.assert_allclose(ours["buy_and_hold"], held, rtol=1e-10)
 
 
 def mark_eligible(bars, spans):
@@ -57,8 +63,8 @@ def mark_eligible(bars, spans):
 
 @pytest.mark.parametrize("way", WAYS, ids=flags_of)
 def test_every_rule_agrees_with_shares_and_cash(lockstep, way):
-    rng = np.random.default_rng(1)
-    bars = roughened(stocks(20, 130, 1), 1)
+    rng = np.random.default_rng(seed := WAYS.index(way))
+    bars = roughened(stocks(20, 100, seed), seed)
     names, count = sorted(set(bars["symbol"])), len(bars)
     bars = bars.assign(
         # Whole tenths make ties.
@@ -83,10 +89,32 @@ def test_every_rule_agrees_with_shares_and_cash(lockstep, way):
     costs = {
         "S04": {"fee": 0.003, "borrow_rate": 0.5},
         "S05": {"spread": 0.01, "shortable": False},
-        "S09": {"shortable": False},
+        "S09": {"shortable": False, "sell_fee": 0.004},
+        "S10": {"margined": True},
     }
     pd.DataFrame(costs).T.to_csv(lockstep.folder / "costs.csv", index_label="symbol")
     assert_agrees(lockstep, mark_eligible(bars, spans), way, "--costs costs.csv", costs=costs)
+
+
+@pytest.mark.parametrize("way", [WAYS[0], WAYS[7]], ids=flags_of)
+def test_a_file_of_cash_rates_agrees_with_shares_and_cash(lockstep, way):
+    bars = roughened(stocks(12, 60, 8), 8)
+    import_bars(lockstep, bars)
+    days = pd.to_datetime(["2020-12-01", "2021-01-23", "2021-02-10", "2021-03-01"])
+    rates = pd.Series([0.01, 0.2, -0.005, 0.07], days)
+    (100 * rates).to_csv(lockstep.folder / "rates.csv", index_label="Date", header=["Rate (%)"])
+    assert_agrees(lockstep, bars, way, "--cash-rate rates.csv", cash_rate=rates)
+    rows = lockstep.table("out/equity.csv")
+    summary = json.loads((lockstep.folder / "out/backtest.json").read_text())["test"]
+    excess = rows["return"] - rows["cash_return"]
+    sharpe = excess.mean() / excess.std() * summary["bars_per_year"] ** 0.5
+    assert summary["sharpe"] == pytest.approx(sharpe)
+    compared = json.loads(lockstep.must("compare out --json"))
+    assert compared["runs"][0]["sharpe"] == pytest.approx(sharpe)
+    (100 * rates).to_csv(lockstep.folder / "rates.csv", index_label="time", header=["rate"])
+    command = "backtest --signals signals.csv --data data.h5 --cash-rate"
+    assert "line 2: the cash rate is" in lockstep.refusal(f"{command} rates.csv")
+    assert "percentage" in lockstep.refusal(f"{command} 4")
 
 
 def test_groups_lose_their_means(lockstep):
@@ -124,7 +152,9 @@ def test_weights_agree_with_cvxportfolio(lockstep):
     bars = stocks(6, 80, 4)
     bars["signal"] /= 4
     import_bars(lockstep, bars[["symbol", "time", "close"]])
-    flags = "--portfolio weights --fee 0 --spread 0.002 --borrow-rate 0 --min-trade 0"
+    flags = (
+        "--portfolio weights --fee 0 --spread 0.002 --borrow-rate 0 --margin-rate 0 --min-trade 0"
+    )
     _, ours = backtest(lockstep, bars, f"{flags} --fill deciding-close")
     returns = wide(bars, "close").pct_change().shift(-1).assign(cash=0.0)
     weights = wide(bars, "signal").assign(cash=lambda table: 1 - table.sum(axis=1))
@@ -168,7 +198,7 @@ def test_the_files_of_one_account_add_up(lockstep, seed):
     """Its fills alone, booked in shares and cash, give its equity, and end with no shares."""
     bars = roughened(stocks(15, 90, seed), seed)
     import_bars(lockstep, bars)
-    way = WAYS[2 + 2 * seed] | {"borrow_rate": 0}
+    way = WAYS[2 + 2 * seed] | {"borrow_rate": 0, "margin_rate": 0}
     summary, rows = backtest(lockstep, bars, flags_of(way))
     fills = lockstep.table("out/trades.csv")
     money = fills["time"].map(rows["equity"].shift(fill_value=1))
@@ -199,7 +229,9 @@ def test_the_files_of_one_account_add_up(lockstep, seed):
     )
     assert summary["by_year"][0]["return"] == pytest.approx(summary["test"]["total_return"])
     excess = rows["return"] - (
-        0 if way["portfolio"] == "long-short" else rows["buy_and_hold_return"]
+        0
+        if 2 * rows["exposure"].mean() < rows["gross_exposure"].mean()
+        else rows["buy_and_hold_return"]
     )
     ratio = excess.mean() / excess.std() * summary["test"]["bars_per_year"] ** 0.5
     assert summary["test"]["information_ratio"] == pytest.approx(ratio)
@@ -227,6 +259,7 @@ def test_later_prices_change_no_earlier_order_and_names_change_nothing(lockstep,
         return lockstep.table("out/trades.csv").sort_values(["time", "kind", "price"])
 
     bars = roughened(stocks(15, 80, seed := 10 + WAYS.index(way)), seed)
+    bars["signal"] = bars["signal"].round(1)
     fills, last = fills_of(bars), pd.Timestamp("2021-03-01")
     other = bars.copy()
     factors = np.random.default_rng(seed).lognormal(0, 0.02, len(bars))
@@ -241,6 +274,26 @@ def test_later_prices_change_no_earlier_order_and_names_change_nothing(lockstep,
     renamed = fills_of(bars.replace({"symbol": names}).sort_values("symbol"))
     assert list(renamed["symbol"]) == list(fills["symbol"].map(names))
     np.testing.assert_allclose(renamed["value"], fills["value"], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "way", [way for way in WAYS if way["portfolio"] != "separate"], ids=flags_of
+)
+def test_no_fill_takes_exposure_past_what_was_asked(lockstep, way):
+    """Every open is its bar's close, so the exposure there is that after the fills."""
+    bars = roughened(stocks(15, 80, seed := 40 + WAYS.index(way)), seed)
+    import_bars(lockstep, bars.assign(open=bars["close"]))
+    free = {"fill": "open", "borrow_rate": 0, "margin_rate": 0, "cash_rate": 0, "delisting_loss": 0}
+    _, rows = backtest(lockstep, bars, flags_of(way | free))
+    weights, fills = lockstep.table("out/weights.csv"), lockstep.table("out/trades.csv")
+    asked = weights["weight"].abs().groupby(weights["time"]).sum()
+    asked = asked.asof(rows.index - pd.Timedelta("1h")).set_axis(rows.index)
+    fills["shares"] = fills["value"] * fills["time"].map(rows["equity"].shift(fill_value=1))
+    fills["shares"] /= fills["price"]
+    held = fills.groupby("symbol")["shares"].cumsum()
+    raised = fills["time"][(held * fills["shares"] > 0) & (held.abs() > 1e-12)].unique()
+    assert len(raised) > 2
+    assert (rows["gross_exposure"] <= asked + 0.05 + 1e-4)[raised].all()
 
 
 def test_symbols_that_swing_and_go_nowhere_earn_a_holder_nothing(lockstep):

@@ -59,9 +59,9 @@ def test_measures_on_the_shared_bars(lockstep):
         (1 + returns).prod(0) - 1
     )
     best, sharpe, gamma = returns[:, sharpes.argmax()], sharpes.max(), np.euler_gamma
-    hurdle = sharpes.std(ddof=1) * (
-        (1 - gamma) * stats.norm.isf(1 / 50) + gamma * stats.norm.isf(1 / 50 / np.e)
-    )
+    by_chance = 1 / (len(best) - 1)
+    spread = max((3 * sharpes.var(ddof=1) + 46 * by_chance) / 49, by_chance) ** 0.5
+    hurdle = spread * ((1 - gamma) * stats.norm.isf(1 / 50) + gamma * stats.norm.isf(1 / 50 / np.e))
     variance = 1 - stats.skew(best) * sharpe + (stats.kurtosis(best) + 2) * sharpe**2 / 4
     assert found["deflated_sharpe"] == pytest.approx(
         stats.norm.cdf((sharpe - hurdle) * ((len(best) - 1) / variance) ** 0.5)
@@ -117,10 +117,9 @@ def test_a_run_of_the_last_release(lockstep):
     """Its summary, with returns in the columns that it wrote."""
     released = Path(__file__).parents[1] / "released/0.2.0"
     shutil.copy(released / "data.h5", lockstep.folder)
-    for name in ("old", "new"):
-        shutil.copytree(released / "ppo-finished", lockstep.folder / name)
+    shutil.copytree(released / "ppo-finished", lockstep.folder / "old")
     assert "equity.csv: it is missing" in lockstep.refusal("compare old")
-    lockstep.must("train --resume --out new --data data.h5")
+    lockstep.must("backtest old --window test -o new --data data.h5")
     shutil.copy(lockstep.folder / "new/equity.csv", lockstep.folder / "old")
     assert compared(lockstep, "old new")["bars"] == lockstep.inspect("old")["test"]["bars"]
 

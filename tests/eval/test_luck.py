@@ -225,7 +225,7 @@ def test_a_panel_in_which_nothing_ends_is_doubted(lockstep):
 def test_an_agent_is_compared_with_its_own_orders_at_market(lockstep, small_ppo):
     import_bars(lockstep, no_edge("plain", 0, 3000))
     flags = f"{small_ppo} --device cpu --data data.h5 --iterations 2"
-    run = trained(lockstep, f"{flags} --fee 0.001 --maker-fee -0.004 --borrow-rate 0 --spread 0")
+    run = trained(lockstep, f"{flags} --fee 0.001 --maker-fee -0.004 --margined --spread 0")
     assert sum(run["orders"]["by_action"][i] for i in range(45) if i % 9 // 3 == 1) > 0
     market = run["market_orders"]
     years = market["bars"] / market["bars_per_year"]

@@ -55,7 +55,8 @@ TEST(CashBook, AgreesOverRandomBarsAndActionsAndNoFillBeatsItsBar) {
                                 .borrow_rate = 0.5,
                                 .long_only = seed == 7,
                                 .barrier_exits = seed % 2 == 1,
-                                .holding_limit = 4};
+                                .holding_limit = 4,
+                                .margin_rate = 0};
     const Series series = random_series("A", 2000, seed);
     const Rules<double> rules = make_rules<double>(market, make_dataset("bars", {{series}}, 1));
     const Tape tape = tape_of(series, market);

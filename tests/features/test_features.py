@@ -62,11 +62,11 @@ def test_vwap_is_the_files_own_and_is_adjusted_or_else_is_said_to_be_a_mean(lock
     np.testing.assert_allclose(features_of(lockstep).v, bars.open / bars.close, rtol=1e-7)
 
 
-def test_a_level_of_adjusted_prices_gets_a_warning_and_alpha158_none(lockstep):
+def test_a_level_of_adjusted_prices_is_refused_and_alpha158_is_not(lockstep):
     bars = daily()
     save(lockstep, bars=bars.assign(adj_close=bars.close * np.linspace(0.8, 1, len(bars))))
     words = "import bars.csv -o data.h5 --features alpha158 --features 'level = Mean($close, 5)'"
-    assert "rescaled: level;" in lockstep.run(words).stderr
+    assert "dividends: level;" in lockstep.refusal(words)
     assert lockstep.run(words + " --no-adjust").stderr == ""
 
 

@@ -36,7 +36,10 @@ class PpoRollout : public OnEachPath {
 
   void SetUp() override {
     OnEachPath::SetUp();
-    if (IsSkipped() || HasFailure()) return;
+    if (!IsSkipped() && !HasFailure()) open_field();
+  }
+
+  void open_field() {
     field = std::make_unique<PlayingField>(
         open_path(), rules,
         LearnSettings{.agent = {.lanes = 2, .envs = kEnvironments, .steps = kSteps}});
@@ -46,7 +49,10 @@ class PpoRollout : public OnEachPath {
     return transitions[row * kEnvironments + environment];
   }
 
-  const MarketSettings rules{.barrier_exits = true, .holding_limit = 4, .episode_length = kEpisode};
+  /// Plays a rollout, and repeats each of its steps in double precision.
+  void expect_scoring_agrees();
+
+  MarketSettings rules{.barrier_exits = true, .holding_limit = 4, .episode_length = kEpisode};
   const std::vector<Shape> shapes{{51, kAccountInputs, 128, 2, kActions},
                                   {51, kAccountInputs, 128, 2, 1}};
   Dice dice{3};
@@ -55,7 +61,7 @@ class PpoRollout : public OnEachPath {
 };
 LOCKSTEP_ON_EACH_PATH(PpoRollout);
 
-TEST_P(PpoRollout, RewardsAndNextStatesAreThoseOfTheScoringSimulator) {
+void PpoRollout::expect_scoring_agrees() {
   play(random_parameters(shapes, dice));
   for (int environment = 0; environment < kEnvironments; ++environment) {
     Account<double> account;
@@ -72,6 +78,23 @@ TEST_P(PpoRollout, RewardsAndNextStatesAreThoseOfTheScoringSimulator) {
       ASSERT_EQ(next.position, row.state.position + 1);
       ASSERT_NEAR(next.exposure, account.exposure, 1e-5);
     }
+  }
+}
+
+TEST_P(PpoRollout, RewardsAndNextStatesAreThoseOfTheScoringSimulator) { expect_scoring_agrees(); }
+
+// The rates are high enough to show in an hour.
+TEST_P(PpoRollout, AgreesWithScoringOnLimitsSameDaySalesAndInterest) {
+  rules.price_limit = 0.012;
+  rules.no_same_day_sale = true;
+  rules.sell_fee = 0.003;
+  rules.margin_rate = 10;
+  rules.tables = std::make_shared<SymbolTables>(SymbolTables{.cash_rates = {{0, 2.0}}});
+  for (const char* fill : kFillNames) {
+    rules.fill = fill;
+    rules.margined = rules.fill == "close";
+    open_field();
+    expect_scoring_agrees();
   }
 }
 

@@ -307,10 +307,42 @@ TEST_F(Step, AnOrderAtTheDecidingCloseMeetsTheGapAfterIt) {
   expect_fill(1, FillKind::kStop, -1, 0.9 * 0.995);
 }
 
-TEST_F(Step, AnAccountCannotLoseMoreThanItHas) {
+TEST_F(Step, AnAccountThatLosesMoreThanItHasOwesTheRest) {
   account.exposure = -1;
-  EXPECT_EQ(trade({}, 3, 3, 3, 3), 0);
+  EXPECT_EQ(trade({}, 3, 3, 3, 3), -1);
+  EXPECT_EQ(account.equity, 0);
+}
+
+TEST_F(Step, NoOrderOrExitFillsAgainstAPriceLimit) {
+  bar.lock = -1;
+  hold(1, 1);
+  trade({0, kPassive, 3}, 0.9, 0.9, 0.9, 0.9);
+  EXPECT_TRUE(fills.empty());
+  bar.lock = 0;
+  rules.price_limit = 0.095;
+  trade({}, 0.904, 0.95, 0.9, 0.95);
+  EXPECT_TRUE(fills.empty());
+  trade({}, 0.906, 0.95, 0.9, 0.95);
+  expect_fill(0, FillKind::kStop, -1, 0.906 * 0.995);
+}
+
+TEST_F(Step, AStopWaitsForTheDateAfterThePurchase) {
+  rules.barrier_exits = rules.no_same_day_sale = true;
+  trade(market_order(1), 1, 1, 0.9, 0.9);
+  EXPECT_EQ(fills.size(), 1);
+  bar.begins_date = false;
+  trade(market_order(-1), 1, 1, 1, 1);
+  EXPECT_TRUE(fills.empty());
+  bar.begins_date = true;
+  trade({}, 1, 1, 1, 1);
   EXPECT_EQ(account.exposure, 0);
+}
+
+TEST_F(Step, CashEarnsInterestAndPaysMarginBelowZero) {
+  bar = {.costs = {.margin = 0.03}, .paused = 0.25, .interest = 0.01};
+  EXPECT_NEAR(trade(market_order(3), 1, 1, 1, 1), 1 + 0.25 * 0.01 - 0.75 * 2 * 0.04, kExact);
+  bar.is_margined = true;
+  EXPECT_NEAR(trade({}, 1, 1, 1, 1), 1.01, kExact);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "lockstep/features/recipes.hpp"
 #include "support/markets.hpp"
 
 namespace lockstep {
@@ -20,7 +21,7 @@ double log_return(const std::vector<Bar>& bars, std::size_t i) {
 TEST(Surrogate, MirrorsWholeBarsByOneSignForEachTimeAndEndsAtTheTrueClose) {
   const Dataset real =
       make_dataset("real", {{random_series("A", 900, 1), random_series("B", 700, 2, 200)}}, 2);
-  const Dataset made = mirror_prices(real, 7, 1, 2);
+  const Dataset made = mirror_prices(real, 7, 1, Clock::kBySymbol, 2);
   std::array<std::vector<int>, 2> signs;
   for (const int symbol : {0, 1}) {
     const std::vector<Bar> before = bars_of(real, symbol);
@@ -44,8 +45,8 @@ TEST(Surrogate, MirrorsWholeBarsByOneSignForEachTimeAndEndsAtTheTrueClose) {
   }
   EXPECT_NEAR(static_cast<double>(std::ranges::count(signs[0], 1)), 450, 60);
   EXPECT_TRUE(std::ranges::equal(std::span(signs[0]).last(signs[1].size()), signs[1]));
-  EXPECT_NE(bars_of(mirror_prices(real, 7, 2, 2), 0), bars_of(made, 0));
-  EXPECT_EQ(bars_of(mirror_prices(real, 7, 1, 1), 0), bars_of(made, 0));
+  EXPECT_NE(bars_of(mirror_prices(real, 7, 2, Clock::kBySymbol, 2), 0), bars_of(made, 0));
+  EXPECT_EQ(bars_of(mirror_prices(real, 7, 1, Clock::kBySymbol, 1), 0), bars_of(made, 0));
 }
 
 TEST(Surrogate, ABarThatDidNotTradeStaysFlat) {
@@ -55,7 +56,7 @@ TEST(Surrogate, ABarThatDidNotTradeStaysFlat) {
   for (const bool closes_only : {false, true}) {
     const std::vector<Bar> bars = bars_of(
         mirror_prices(make_dataset("real", {.series = {series}, .closes_only = closes_only}, 1), 1,
-                      1, 1),
+                      1, Clock::kBySymbol, 1),
         0);
     EXPECT_EQ(bars[100].high, bars[99].close);
     EXPECT_EQ(bars[100].low, bars[99].close);
@@ -78,7 +79,7 @@ TEST(Surrogate, HasTheFeaturesAndLabelsOfAnImportOfItsOwnBars) {
     for (std::size_t i = 0; i < series.bars.size(); ++i)
       series.extras.push_back(dice.normal_float());
   }
-  Dataset made = mirror_prices(make_dataset("real", market, 2), 3, 1, 2);
+  Dataset made = mirror_prices(make_dataset("real", market, 2), 3, 1, Clock::kBySymbol, 2);
   remake_features(made, "", 2);
   for (int symbol = 0; Series& series : market.series) {
     for (std::size_t i = 0; Bar bar : bars_of(made, symbol++)) {

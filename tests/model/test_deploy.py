@@ -32,10 +32,11 @@ def test_backtest_repeats_the_test_and_marks_what_was_trained_on(lockstep, learn
     again = json.loads(lockstep.must("backtest run --data data.h5 --window test --json", ranks=2))
     assert (again["test"], again["by_symbol"]) == (run["test"], run["by_symbol"])
     assert "trained_on" not in again
-    assert "was trained or chosen on" in lockstep.must("backtest run --data data.h5 -o all")
+    said = lockstep.must("backtest run --data data.h5 -o all")
+    assert ("was trained or chosen on" in said) == (not study)
     marks = pd.read_csv(lockstep.folder / "all/equity.csv")["trained_on"]
     assert list(marks) == sorted(marks, reverse=True)
-    assert (marks == 0).sum() == (160 if study else 300)
+    assert (marks == 0).sum() == 300
     assert "told from memory" in lockstep.must("backtest run --data data.h5 --to 2020-01-20")
     assert "holds no backtest" in lockstep.refusal("backtest run --data data.h5 -o run")
 

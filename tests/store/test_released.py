@@ -1,5 +1,5 @@
-"""What earlier versions wrote opens whole. It resumes to the end that they came to, or where the
-labels have changed since, trains again."""
+"""What earlier versions wrote opens whole. A finished run keeps its results, and an unfinished
+one trains again, since the trading rules have changed."""
 
 import json
 import shutil
@@ -41,28 +41,27 @@ def test_a_finished_run_opens(lockstep, algo):
     again = json.loads(lockstep.must(f"backtest {run} --data data.h5 --window test --json"))
     assert again["test"]["total_return"] == pytest.approx(then["test"]["total_return"])
     lockstep.must(f"export {run} -o model")
-    # An agent's summary is now made afresh from its checkpoints, and that of trees stays.
     lockstep.must(f"train --resume --out {run}")
     assert lockstep.fingerprint(run) == then["fingerprint"]
-
-
-@pytest.mark.parametrize("algo", ["ppo", "dqn"])
-def test_a_stopped_run_resumes_on_two_ranks(lockstep, algo):
-    run = f"{algo}-halfway"
-    assert (
-        "resuming after iteration 3" in lockstep.run(f"train --resume --out {run}", ranks=2).stderr
-    )
-    assert_predicts_as_then(lockstep, run, algo)
-    then = metrics_of(lockstep, f"{algo}-finished")
-    pd.testing.assert_frame_equal(
-        metrics_of(lockstep, run)[then.columns], then, rtol=1e-3, atol=1e-6
-    )
 
 
 def assert_as_if_new(lockstep, run):
     lockstep.must(f"train --config {run}/config.ini --out new")
     assert lockstep.results(run) == lockstep.results("new")
     assert not (lockstep.folder / run / "superseded").exists()
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn"])
+def test_a_stopped_agent_trains_again_and_comes_to_the_same_end(lockstep, algo):
+    """Its market has none of what the rules have changed for."""
+    run = f"{algo}-halfway"
+    assert "trained again" in lockstep.run(f"train --resume --out {run}", ranks=2).stderr
+    assert_as_if_new(lockstep, run)
+    assert_predicts_as_then(lockstep, run, algo)
+    then = metrics_of(lockstep, f"{algo}-finished")
+    pd.testing.assert_frame_equal(
+        metrics_of(lockstep, run)[then.columns], then, rtol=1e-3, atol=1e-6
+    )
 
 
 def test_trees_of_older_labels_are_kept_until_new_ones_are_whole(lockstep):
@@ -118,7 +117,9 @@ def test_other_data_or_stray_files_cost_a_stored_run_nothing(lockstep, algo):
 def test_a_portfolio_study_keeps_its_recipe_costs_and_surrogates(lockstep, run):
     then = lockstep.inspect("portfolio-finished")
     again = json.loads(lockstep.must(f"backtest {run} --data panel.h5 --window test --json"))
-    assert again["test"]["total_return"] == pytest.approx(then["test"]["total_return"])
+    # Its book now runs through the folds.
+    assert again["test"]["rank_ic"] == pytest.approx(then["test"]["rank_ic"])
+    assert again["test"]["turnover"] < then["test"]["turnover"]
     lockstep.must(
         f"predict {run} --bars panel.h5 --last --holdings holdings.csv --cash 10000 -o now.csv"
     )
@@ -129,4 +130,4 @@ def test_a_portfolio_study_keeps_its_recipe_costs_and_surrogates(lockstep, run):
     now = lockstep.inspect(run)
     assert (now == then) == (run == "portfolio-finished")
     assert now["finished"] and len(now["luck"]["sharpes"]) == 2
-    assert now["costs"] == then["costs"]
+    assert then["costs"].items() <= now["costs"].items()

@@ -164,6 +164,7 @@ def test_the_variants_repeat_the_same_orders(lockstep):
     run = lockstep.inspect("run")
     for variant, factor in (("zero_costs", 0), ("double_costs", 2)):
         flags = f"--fee {2e-4 * factor} --spread {2e-4 * factor} --borrow-rate {0.02 * factor}"
+        flags += f" --margin-rate {0.02 * factor}"
         other = json.loads(
             lockstep.must(f"backtest run --data data.h5 --window test --json {flags}")
         )

@@ -58,6 +58,20 @@ def no_edge(kind: str, seed: int, count: int, real: pd.DataFrame | None = None) 
     return bars_of(0.005 * (noise + (0.04 if kind == "rising" else 0)), rng)
 
 
+def stocks(seed: int, days: int, edge: float = 0) -> pd.DataFrame:
+    """40 symbols of unequal betas and volatilities, in a rising market. Each one's volume tells
+    news, which moves its next bar by `edge` of its own deviation."""
+    rng = np.random.default_rng([len(KINDS), seed])
+    market = 0.0005 + 0.008 * clustered(rng, days)
+    frames = []
+    for i in range(40):
+        news, size = rng.normal(size=days), rng.uniform(0.01, 0.02)
+        own = size * (clustered(rng, days) + edge * np.roll(news, 1) / 0.9)
+        returns = np.log1p((rng.uniform(0.5, 1.5) * market + own).clip(-0.3, 0.3))
+        frames.append(bars_of(returns, rng, "B").assign(symbol=f"S{i}", volume=1e6 * np.exp(news)))
+    return pd.concat(frames)
+
+
 def bouncing(seed: int, count: int, spread: float = 0.004) -> pd.DataFrame:
     """Each close is a trade at the bid or the ask, and each open a copy of the close before."""
     rng = np.random.default_rng(seed)

@@ -50,7 +50,7 @@ def stocks(count, days, seed):
 
 
 def roughened(bars, seed):
-    """With gaps, listings, delistings and bars that did not trade."""
+    """With gaps, halts, listings, delistings, bars that did not trade, and locked ones."""
     rng = np.random.default_rng(seed)
     times = np.sort(bars["time"].unique())
     names = sorted(bars["symbol"].unique())
@@ -59,9 +59,16 @@ def roughened(bars, seed):
         kept &= (bars["symbol"] != name) | (bars["time"] >= rng.choice(times[: len(times) // 2]))
     for name in names[2::5]:
         kept &= (bars["symbol"] != name) | (bars["time"] <= rng.choice(times[len(times) // 2 :]))
+    for name in names[3::4]:
+        halt = rng.integers(5, len(times) - 15)
+        kept &= (bars["symbol"] != name) | ~bars["time"].isin(times[halt : halt + 12])
     bars = bars[kept].reset_index(drop=True)
-    is_flat = rng.random(len(bars)) < 0.03
+    jumps = pd.Series(rng.choice([1, 0.93, 1.07], len(bars), p=[0.92, 0.04, 0.04]))
+    prices = ["open", "high", "low", "close"]
+    bars[prices] = bars[prices].mul(jumps.groupby(bars["symbol"]).cumprod(), axis=0)
+    is_empty = rng.random(len(bars)) < 0.03
+    is_flat = is_empty | ((jumps != 1) & (rng.random(len(bars)) < 0.6))
     for column in ("open", "high", "low"):
         bars.loc[is_flat, column] = bars["close"]
-    bars.loc[is_flat, "volume"] = 0
+    bars.loc[is_empty, "volume"] = 0
     return bars

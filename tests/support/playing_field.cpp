@@ -4,7 +4,16 @@ namespace lockstep::inline support {
 namespace {
 
 std::filesystem::path written(const std::filesystem::path& path) {
-  write_dataset(path, {{random_series("A", 400, 1)}, {}}, 1);
+  Series series = random_series("A", 400, 1);
+  // Every seventh bar is locked, in turn above the close before and below it.
+  double level = 1;
+  for (std::size_t i = 1; i < series.bars.size(); ++i) {
+    Bar& bar = series.bars[i];
+    if (i % 7 == 0) level = series.bars[i - 1].close * (i % 2 == 0 ? 1.05 : 0.95) / bar.close;
+    for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close}) *price *= level;
+    if (i % 7 == 0) bar.open = bar.high = bar.low = bar.close;
+  }
+  write_dataset(path, {{series}, {}}, 1);
   return path;
 }
 

@@ -7,6 +7,7 @@
 #include "lockstep/eval/ledger.hpp"
 #include "lockstep/features/leaks.hpp"
 #include "lockstep/report/ledger_files.hpp"
+#include "lockstep/store/summary.hpp"
 
 namespace lockstep {
 
@@ -20,6 +21,7 @@ class Backtest {
   /// Checks the market against the data, and reads its files and the prices that it needs.
   static void prepare(BacktestSettings& settings, Dataset& data, int threads);
 
+  /// `contents` gets what the market says of it.
   Backtest(std::filesystem::path output, const Dataset& data, LedgerFiles::Contents contents,
            LeakCheck leaks, int threads)
       : output_(std::move(output)),
@@ -30,8 +32,9 @@ class Backtest {
 
   void add(const Ledger::Test& test);
   /// Returns the summary, as text or as JSON. The report shows `settings`, which have "algo" and
-  /// "data".
-  std::string finish(const SettingValues& settings, bool as_json);
+  /// "data". `surrogates` are their Sharpe ratios.
+  std::string finish(const SettingValues& settings, SettingsInEffect in_effect,
+                     std::vector<double> surrogates, bool as_json);
 
  private:
   std::filesystem::path output_;
@@ -41,7 +44,7 @@ class Backtest {
   int threads_;
   Ledger ledger_;
   std::unique_ptr<LedgerFiles> files_;
-  MarketSettings market_;  ///< Of the latest window.
+
   std::optional<Range> first_seen_;
 };
 

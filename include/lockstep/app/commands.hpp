@@ -39,7 +39,10 @@ std::string backtest_signals(const SettingValues& given);
 std::string compare(std::span<const std::string> paths, const CompareSettings& settings);
 
 /// `predict`: writes a run's output for each row, or its orders for some holdings, as CSV.
-void predict(const RunFolder& run, const PredictSettings& settings);
+void predict(const RunFolder& run, const SettingValues& given);
+
+/// `predict --signals` and `--signal`: writes the orders that the newest of those signals give.
+void order_by_signals(const SettingValues& given);
 
 /// `export`: writes a run's model for other programs.
 std::string export_model(const RunFolder& run, const ExportSettings& settings);

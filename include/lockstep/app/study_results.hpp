@@ -36,6 +36,7 @@ class StudyResults {
                const TrainSettings& chosen, const Predictor* predictor);
   void answer(const Dataset& data, std::span<const Snapshot> models, const Window& test,
               FoldSummary& fold);
+  void note_terms(const TrainSettings& chosen, const SettingValues& chosen_values);
   void add_scores(Summary& summary) const;
   void merge_metrics() const;
   [[nodiscard]] std::vector<std::vector<LoggedIteration>> learning_curves() const;
@@ -52,13 +53,16 @@ class StudyResults {
   StoredModel model_;  ///< Without its members.
   std::mutex model_mutex_;
   std::unique_ptr<ArchiveWriter> model_file_;
+  Window whole_test_;
   Ledger ledger_;
   Importance importance_;
   std::unique_ptr<LedgerFiles> ledger_files_;
   std::vector<Answers> answers_;  ///< Of the ensemble, and then by seed.
   /// Under --label column. Unlike a traded test, these begin with no bar of the window before.
   std::vector<Split> table_splits_;
-  MarketSummary market_;  ///< Of the latest fold.
+  // Of the latest fold.
+  MarketSummary market_;
+  std::optional<SettingsInEffect> in_effect_;
   std::vector<std::vector<LoggedIteration>> curves_;
 };
 

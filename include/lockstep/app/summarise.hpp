@@ -16,4 +16,11 @@ std::vector<FeatureScore> summarise_gains(const Forest& forest, const Dataset& d
 /// It reads no features.
 DatasetSummary summarise_dataset(const Dataset& data);
 
+/// `trained` is null for a user's signals. `horizon` is 0 for a model that predicts nothing.
+SettingsInEffect settings_in_effect(const MarketSettings& market, const TrainSettings* trained,
+                                    int horizon, const Dataset& data);
+
+/// How a summary names what a file held, by its hash.
+std::string contents_text(std::uint64_t hash);
+
 }  // namespace lockstep

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lockstep/core/text.hpp"
+#include "lockstep/market/settings.hpp"
 
 namespace lockstep {
 
@@ -16,7 +17,7 @@ namespace lockstep {
 struct Setting {
   using Field =
       std::variant<bool*, int*, std::int64_t*, double*, std::optional<int>*, std::optional<double>*,
-                   Bytes*, std::string*, std::vector<std::string>*>;
+                   Bytes*, SideSize*, std::string*, std::vector<std::string>*>;
   /// Between the values of a flag that is repeated to make a list.
   static constexpr char kBetweenItems = '\x1F';
 

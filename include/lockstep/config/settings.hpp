@@ -77,6 +77,7 @@ struct BacktestSettings {
   std::string signal = {};
   BarFiles bars = {};
   std::string trust_features = {};
+  int surrogates = 0;
 };
 
 struct CompareSettings {
@@ -97,6 +98,11 @@ struct PredictSettings {
   std::optional<double> lot;
   FormatSettings formats;
   BarFiles bars;
+  std::string signals;
+  std::string signal;
+  std::string trust_features;
+  bool allow_missing_bars = false;
+  MarketSettings market;
 
   [[nodiscard]] bool places_orders() const { return cash || !holdings.empty(); }
 };

@@ -22,7 +22,14 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
                                             const SettingValues& given, Output output,
                                             const Dataset& data);
 
+/// `trained` is null where a user's signals take the place of a run.
 std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
-                                              const TrainSettings& trained);
+                                              const SettingValues& given,
+                                              const TrainSettings* trained, const Dataset& data);
+
+/// The market's settings that have no effect on this trading. `trained` is null for a user's
+/// signals.
+std::vector<std::string> idle_market_settings(const MarketSettings& market,
+                                              const TrainSettings* trained, const Dataset& data);
 
 }  // namespace lockstep

@@ -34,6 +34,7 @@ struct Series {
   std::vector<double> spreads;
   std::vector<double> funding;
   std::vector<double> adjustments;
+  std::vector<double> utc_offsets;
   std::vector<std::vector<double>> columns;  ///< What else expressions may read, by [column][bar].
   /// Such as its sector. None where the market has no groups; those with an empty one are a group
   /// too.

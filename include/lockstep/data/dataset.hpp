@@ -54,6 +54,9 @@ class Dataset {
   /// These take the place of the file's.
   void set_features(SharedArray<float> values) { features_.loaded = std::move(values); }
   void set_labels(SharedArray<float> values, std::int64_t reach);
+  void set_eligible(SharedArray<std::byte> values) {
+    eligible_ = {eligible_.name, 1, std::move(values)};
+  }
 
   /// Reads it all, for work that would read most of it many times.
   void load(int threads);
@@ -105,12 +108,15 @@ class Dataset {
 
   [[nodiscard]] bool has_universe() const { return eligible_.width > 0; }
   [[nodiscard]] bool has_spreads() const { return spreads_.width > 0; }
+  [[nodiscard]] bool is_adjusted() const { return adjustments_.width > 0; }
   [[nodiscard]] bool has_funding() const { return funding_.width > 0; }
 
   [[nodiscard]] const SymbolIndex& symbol_index() const { return symbol_index_; }
   [[nodiscard]] const Calendar& calendar() const;
   /// A symbol's first row with any volume, or else the end of its rows.
   [[nodiscard]] std::int64_t first_volume(int symbol) const;
+  /// A symbol's first row whose high is above its low, or else the end of its rows.
+  [[nodiscard]] std::int64_t first_range(int symbol) const;
 
   /// Tells copies of a file from other files, without reading all of it.
   [[nodiscard]] std::uint64_t checksum() const;
@@ -139,7 +145,7 @@ class Dataset {
   [[nodiscard]] std::vector<double> close_ratios(Range rows) const;
   /// Of a generated market: the true expected return from each close to the next.
   [[nodiscard]] SharedArray<double> expected_returns(Range rows) const;
-  // These four are empty where the file lacks them.
+  // These five are empty where the file lacks them.
   /// Whether each row is in the universe.
   [[nodiscard]] SharedArray<std::byte> eligible(Range rows) const;
   /// Fractions of the price; NaN where a bar has none of its own.
@@ -148,6 +154,8 @@ class Dataset {
   [[nodiscard]] SharedArray<double> funding(Range rows) const;
   /// Each bar's prices over those at which it really traded.
   [[nodiscard]] SharedArray<double> adjustments(Range rows) const;
+  /// The seconds by which each bar's time, as its source gave it, was ahead of UTC.
+  [[nodiscard]] SharedArray<double> utc_offsets(Range rows) const;
 
  private:
   /// What is worked out when it is first asked for.
@@ -155,6 +163,7 @@ class Dataset {
     std::mutex mutex;
     std::optional<Calendar> calendar;
     std::map<int, std::int64_t> first_volumes;
+    std::map<int, std::int64_t> first_ranges;
   };
   /// One of the file's arrays that have a row for each bar.
   template <class T>
@@ -175,6 +184,10 @@ class Dataset {
   template <class IsValid>
   [[nodiscard]] SharedArray<double> read_valid(const Array<double>& array, Range rows,
                                                IsValid is_valid, const char* rule) const;
+  /// A symbol's first row whose bar passes `test`, or else the end of its rows. `known` remembers
+  /// it.
+  [[nodiscard]] std::int64_t first_bar(int symbol, bool (*test)(const Bar&),
+                                       std::map<int, std::int64_t>& known) const;
   void find_arrays();
   void read_recipe();
   void read_symbols();
@@ -212,6 +225,7 @@ class Dataset {
   Array<double> spreads_{"spread"};
   Array<double> funding_{"funding"};
   Array<double> adjustments_{"adjustment"};
+  Array<double> utc_offsets_{"utc_offset"};  ///< Few runs read it, so it is not loaded.
 };
 
 }  // namespace lockstep

@@ -7,6 +7,7 @@
 
 #include "lockstep/data/bars.hpp"
 #include "lockstep/data/recipe.hpp"
+#include "lockstep/data/window.hpp"
 
 namespace lockstep {
 
@@ -31,5 +32,9 @@ struct Market {
 /// A data set's bars, terms and columns. It must have prices and times. Of its features, those
 /// numbered in `extras` stay extras, and those in `columns` become its last columns, unnamed.
 Market read_market(const Dataset& data, std::span<const int> extras, std::span<const int> columns);
+
+/// Some rows of one symbol, as `read_market` gives them.
+Series read_series(const Dataset& data, const SymbolRows& part, std::span<const int> extras,
+                   std::span<const int> columns);
 
 }  // namespace lockstep

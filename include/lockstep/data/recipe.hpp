@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,11 @@ struct Recipe {
   std::map<std::string, std::string> flags;   ///< Those of `import` that say how to read the bars.
   bool has_vwap = false;                      ///< The bars had their own.
   std::string trusted = {};                   ///< The value of --trust-features.
+  /// The lags of those joined columns that have another than their file's.
+  std::map<std::string, std::int64_t> column_lags = {};
+
+  /// The lag of a joined column, in nanoseconds. None for a column that was not joined.
+  [[nodiscard]] std::optional<std::int64_t> lag_of(const std::string& column) const;
 
   /// Whether any feature is other than a built-in one. Only those can be NaN.
   [[nodiscard]] bool has_expressions() const;

@@ -56,9 +56,10 @@ void check_year_is_known(const Dataset& data, std::optional<double> bars_per_yea
 /// Over the whole data set; 0 where that is not known.
 double bars_per_year_of(const Dataset& data);
 
-/// Each symbol's rows in a period of aligned times, less the first `warmup` of the symbol.
+/// Each symbol's rows in a period of aligned times, less the first `warmup` of the symbol. With
+/// `leads_in` it begins with the decision on the bar before the period, as a fold's test does.
 Window window_of(const Dataset& data, Range period, std::optional<double> bars_per_year,
-                 std::int64_t warmup, Clock clock);
+                 std::int64_t warmup, Clock clock, bool leads_in = false);
 
 /// Makes the symbol of that name the window's benchmark, unless the name is empty. `is_scored` asks
 /// that it have bars there.
@@ -67,5 +68,8 @@ void set_benchmark_apart(Window& window, const Dataset& data, const std::string&
 
 /// The aligned times at which any symbol has a bar, in order.
 SharedArray<std::int64_t> distinct_times(const Dataset& data);
+
+/// The tests of all the folds, as one window.
+Window whole_test(std::span<const Split> splits);
 
 }  // namespace lockstep

@@ -45,6 +45,9 @@ struct Window {
   [[nodiscard]] std::int64_t bars() const { return count_rows(parts()); }
   /// The symbols that have rows.
   [[nodiscard]] std::vector<SymbolRows> parts() const;
+
+  /// Takes in a later window, and all the bars between the two.
+  void extend(const Window& later);
 };
 
 inline constexpr Range kAllTimes{std::numeric_limits<std::int64_t>::min(),

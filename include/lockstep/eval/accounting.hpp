@@ -11,9 +11,8 @@ namespace lockstep {
 
 /// All that differs between an account for each symbol and one account for all of them.
 struct Accounting {
-  /// Begins to trade the members' decisions. Its arguments must outlive the result.
-  std::unique_ptr<Accounts> (*open)(const MarketData&, std::span<const Decisions> members,
-                                    int threads);
+  /// The accounts for a test, of which this is the first fold and `whole` the window of all folds.
+  std::unique_ptr<Accounts> (*open)(const MarketData& first, const Window& whole, int threads);
   /// Trades smoothed signals on validation in each of some variants, which share a window and a
   /// smoothing, and chooses what their rules leave open.
   std::vector<Validated> (*validate)(const MarketData&, const SharedArray<double>& signals,

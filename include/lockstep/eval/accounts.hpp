@@ -1,4 +1,5 @@
-// One window's decisions, traded beside buy-and-hold and on other terms, a block of time at a time.
+// Decisions, fold after fold, traded beside buy-and-hold and on other terms, a block of time at a
+// time.
 #pragma once
 
 #include <array>
@@ -52,36 +53,38 @@ struct AccountTotals {
   std::map<int, PortfolioAccount::Contribution> contributions;  ///< One account's, by symbol.
 };
 
-/// Some members' decisions on their way through one window. `Accounting::open` makes it.
+/// A test's accounts. `Accounting::open` makes them.
 class Accounts {
  public:
   virtual ~Accounts() = default;
 
-  /// Trades the next block of time. There is none once the window has ended.
-  std::optional<AccountsBlock> advance();
-  /// Adds the window's totals, once it has ended.
-  virtual void add_to(AccountTotals& totals) const = 0;
-  /// The window's rows by time, where trading needs them; otherwise null.
+  /// Trades by these members' decisions from now on, to the end of that window. Both must last
+  /// until then.
+  virtual void begin_fold(const MarketData& market_data, std::span<const Decisions> members) = 0;
+  /// Trades the next block of the fold's times that lie before `end`, if there are any.
+  virtual std::optional<AccountsBlock> advance(std::int64_t end) = 0;
+  /// Adds the totals of these times, which are all that were traded since the last call.
+  virtual void take_totals(Range times, AccountTotals& totals) = 0;
+  /// The fold's rows by time, where trading needs them; otherwise null.
   [[nodiscard]] virtual const CrossSections* sections() const { return nullptr; }
-  /// A generated market's expected returns by row, where they are traded; otherwise empty.
-  [[nodiscard]] const SharedArray<double>& truth() const { return truth_; }
+};
 
- protected:
-  /// `market_data` must outlive it.
-  Accounts(const MarketData& market_data, int threads);
+/// A generated market's expected returns by row, where they can be traded; otherwise empty.
+SharedArray<double> read_truth(const MarketData& market_data);
 
-  const MarketData& market_data_;
-  int threads_;
+/// The --benchmark symbol, bought and held through a window.
+class BenchmarkHolding {
+ public:
+  explicit BenchmarkHolding(const MarketData& market_data);
+
+  /// Its results at the model's next times. Its own bars between two of those count at the later
+  /// one.
+  std::vector<BarResult> results_at(std::span<const std::int64_t> times);
 
  private:
-  virtual std::optional<AccountsBlock> trade_block() = 0;
-  void trade_benchmark();
-  void add_benchmark(AccountsBlock& block);
-
-  SharedArray<double> truth_;
-  /// The --benchmark symbol's results, at the times that are still to come.
-  std::deque<std::pair<std::int64_t, BarResult>> benchmark_;
-  double benchmark_exposure_ = 0;
+  std::deque<std::pair<std::int64_t, BarResult>>
+      results_;  ///< Those that are still to come, with their times.
+  double exposure_ = 0;
 };
 
 }  // namespace lockstep

@@ -5,7 +5,7 @@
 
 namespace lockstep {
 
-/// It holds 95% of the resamples.
+/// A 95% confidence interval.
 struct Interval {
   double low = 0;
   double high = 0;

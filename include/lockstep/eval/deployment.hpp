@@ -8,11 +8,13 @@
 
 namespace lockstep {
 
-/// The seeds of one fold, and the bars that they are applied to.
+/// The seeds of one fold, or else a user's signals, and the bars that they are applied to.
 class Deployment {
  public:
   Deployment(Dataset panel, MarketSettings settings, std::vector<Snapshot> seeds,
              std::int64_t first_time);
+  /// `values` are by row of the data set, with NaN for none.
+  Deployment(Dataset panel, MarketSettings settings, SharedArray<double> values);
 
   /// The rows that a backtest would trade: those after the warm-up, and of the benchmark none.
   [[nodiscard]] Range traded_rows(int symbol) const;
@@ -23,6 +25,9 @@ class Deployment {
   /// Refuses data that is all warm-up, and warns of symbols whose newest bar is no basis for an
   /// order.
   void check_newest_bars() const;
+  /// Refuses data whose newest time lacks the bars of many symbols, as a download that was too
+  /// early does.
+  void check_newest_time_is_whole() const;
 
   /// An order generator for each seed, before it has read any row.
   [[nodiscard]] std::vector<OrderGenerator> generators() const;
@@ -36,13 +41,16 @@ class Deployment {
 
   Dataset data;
   MarketSettings market;
-  std::vector<Snapshot> members;
+  std::vector<Snapshot> members;  ///< Empty where there are `signals`.
+  SharedArray<double> signals;
   std::int64_t first_decision;  ///< The time from which the run's own rebalances count.
   int threads;
   std::optional<int> benchmark;
   Terms terms;
 
  private:
+  /// The rows that each symbol's features lack history for. A user's signals need none.
+  [[nodiscard]] std::int64_t warmup() const { return members.empty() ? 0 : data.warmup(); }
   [[nodiscard]] std::int64_t last_time(int symbol) const;
 
   std::int64_t newest_time_ = 0;

@@ -40,8 +40,6 @@ struct Evaluation {
   /// Scores a whole ledger. The seeds are numbered from `first_seed`.
   static Evaluation of(const Ledger& ledger, const Dataset& data, LeakCheck leaks,
                        std::int64_t first_seed, int threads);
-  /// Judges only the bars that lie outside the period in which the models were trained.
-  void set_seen_bars_apart(const Ledger& ledger, int threads);
   /// For each measure of the seeds' tests: its mean, deviation, least and most over them.
   [[nodiscard]] std::vector<std::pair<std::string, Metrics>> seed_spread() const;
 
@@ -49,7 +47,7 @@ struct Evaluation {
   Period period;
   std::array<Metrics, kScenarios>
       scenarios;       ///< From kZeroCosts on; empty where one was not traded.
-  Metrics unseen;      ///< Of a backtest's out-of-sample bars, where it also has others.
+  Metrics unseen;      ///< The test's measures again, where a backtest also has in-sample bars.
   Metrics trained_on;  ///< Of a backtest's in-sample bars.
   LeakCheck leaks;
   std::vector<Doubt> doubts;

@@ -14,7 +14,9 @@ namespace lockstep {
 struct Comparison {
   RunningMeasures own;
   RunningMeasures held;
-  Growths growths;
+  Growths growths;  ///< Less the return of cash.
+  /// By bar, where there are any: the gains of both that came of suspected splits.
+  std::map<std::size_t, std::array<double, 2>> split_gains;
   std::int64_t bars_long = 0;  ///< With a quarter of the equity or more, net of shorts.
 
   void add(const BarResult& bar, const BarResult& holding);
@@ -51,13 +53,14 @@ class LedgerListener {
   /// Whether to work out the outcomes for it, where nothing else needs them.
   [[nodiscard]] virtual bool wants_forecasts() const = 0;
   /// Before the fold's blocks, where its members have signals. These are their mean.
-  virtual void on_forecast(int fold, const ForwardReturns& returns,
+  virtual void on_forecast(int fold, std::optional<Range> seen, const ForwardReturns& returns,
                            std::span<const double> signals) = 0;
   virtual void on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) = 0;
 };
 
 /// What some models did on held-out bars. The bars stream through it: it keeps sums, outlines, and
-/// the returns that the bootstrap needs.
+/// the returns that the bootstrap needs. Bars that a model has seen count in `trained_on` and the
+/// curves alone.
 class Ledger {
  public:
   static constexpr std::size_t kMostMemberCurves = 30;
@@ -66,7 +69,7 @@ class Ledger {
     std::int64_t first_time = 0;
     std::int64_t bars = 0;
     double bars_per_year = 0;
-    bool is_neutral = false;  ///< Its portfolio was as much short as long.
+
     int horizon = 1;
     Information information;  ///< Without its times.
   };
@@ -77,6 +80,7 @@ class Ledger {
   /// One fold's models at work.
   struct Test {
     const MarketData& market_data;
+    const Window& whole;  ///< Of all the folds together.
     std::span<const Decisions> members;
     int horizon = 1;                 ///< The bars over which a signal's outcome is taken.
     std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
@@ -88,17 +92,20 @@ class Ledger {
   void add_fold(
       const Test& test, LedgerListener* listener, int threads, const Heartbeat& heartbeat = [] {});
   [[nodiscard]] double bars_per_year() const;
-  /// Every fold was long and short in equal parts, so cash is what it has to beat.
-  [[nodiscard]] bool is_against_cash() const;
+  /// The Sharpe ratio under other terms. It is NaN where they were not traded, and so fails any
+  /// test.
+  [[nodiscard]] double sharpe_under(Scenario scenario) const;
 
   std::vector<Fold> folds;
+  MarketSettings market;  ///< Of the latest fold.
   std::int64_t last_time = 0;
+  Range period;  ///< The times of `whole`.
   Comparison whole;
   std::array<RunningMeasures, kScenarios> scenarios;  ///< From kZeroCosts on.
   // Of the model's bars.
   RunningMean reversal;
   RunningMean contrarian;
-  std::array<Comparison, 2> by_seen;       ///< The unseen bars and the others, where a test tells.
+  Comparison trained_on;
   std::map<int, SymbolRecord> by_symbol;   ///< Of separate accounts, where there are several.
   std::vector<RunningMeasures> by_member;  ///< Where there are several.
   /// The model's log return and buy-and-hold's, by `month_of`. Empty without /time.
@@ -114,12 +121,14 @@ class Ledger {
   Outline exposure;
 
  private:
-  void add_forecast(const Test& test, const Accounts& accounts, LedgerListener* listener,
-                    int threads);
+  void add_forecast(const Test& test, LedgerListener* listener, int threads);
+  void add_curves(const AccountsBlock& block);
   void add_symbols(const AccountsBlock& block, int threads);
   void add_whole(const Test& test, const AccountsBlock& block, int threads);
   void add_months(const Calendar& calendar, const AccountsBlock& block);
   void add_sides(const AccountsBlock& block);
+
+  std::unique_ptr<Accounts> accounts_;  ///< From the first fold until the last has ended.
 };
 
 }  // namespace lockstep

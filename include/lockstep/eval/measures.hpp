@@ -23,12 +23,17 @@ struct Measures {
   std::int64_t unfilled = 0;
   std::int64_t bars = 0;
   double bars_per_year = 0;
+  double net_exposure = 0;
+  double gross_exposure = 0;
+  double cash_log_return = 0;  ///< What cash alone would have earned.
+
+  [[nodiscard]] double log_return_over_cash() const { return log_return - cash_log_return; }
 };
 
 /// Takes an account's bars in order, and keeps none.
 class RunningMeasures {
  public:
-  /// `market_growth` is what beta is against.
+  /// `market_growth`, less the return of cash, is what beta is against.
   void add(const BarResult& bar, double market_growth = 1);
   [[nodiscard]] std::int64_t bars() const { return sums_.bars; }
   [[nodiscard]] Measures result(double bars_per_year) const;

@@ -5,8 +5,8 @@
 
 namespace lockstep {
 
-std::unique_ptr<Accounts> open_one_account(const MarketData& market_data,
-                                           std::span<const Decisions> members, int threads);
+std::unique_ptr<Accounts> open_one_account(const MarketData& first, const Window& whole,
+                                           int threads);
 std::vector<Validated> validate_one_account(const MarketData& market_data,
                                             const SharedArray<double>& signals,
                                             std::span<const TradingSettings> variants, int threads);

@@ -11,10 +11,13 @@ struct RunReturns {
   std::string path;
   std::string algo = {};
   Evaluation evaluation = {};
-  SettingValues settings = {};
+  SettingValues settings = {};  ///< By the values that took effect.
+  /// A hash of what each file held, by the name of its setting. Runs of earlier releases have none.
+  SettingValues contents = {};
   std::vector<std::int64_t> times = {};
   std::vector<double> own = {};   ///< The return of each bar.
   std::vector<double> held = {};  ///< Buy-and-hold's return in each bar.
+  std::vector<double> cash = {};  ///< The return of cash in each bar.
 
   [[nodiscard]] bool has_time() const { return !evaluation.period.empty(); }
 };
@@ -40,7 +43,8 @@ struct RunComparison {
 };
 
 /// Compares runs on the bars that all have, where daily bars of one date are the same bar. `trials`
-/// counts every run that was tried, given or not.
-RunComparison compare_returns_of(std::vector<RunReturns> runs, int trials, int threads);
+/// counts every run that was tried, where the user says so.
+RunComparison compare_returns_of(std::vector<RunReturns> runs, std::optional<int> trials,
+                                 int threads);
 
 }  // namespace lockstep

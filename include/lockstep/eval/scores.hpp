@@ -9,8 +9,10 @@ namespace lockstep {
 /// What an account has to beat.
 enum class Benchmark { kHolding, kCash };
 
-inline Benchmark benchmark_of(const Ledger& ledger) {
-  return ledger.is_against_cash() ? Benchmark::kCash : Benchmark::kHolding;
+/// An account has to beat holding where its mean net exposure is half the gross or more.
+inline Benchmark benchmark_of(const Measures& measures) {
+  return 2 * measures.net_exposure >= measures.gross_exposure ? Benchmark::kHolding
+                                                              : Benchmark::kCash;
 }
 
 /// The measures of a test, under the names that summary.json has. Either may be empty.
@@ -22,10 +24,11 @@ struct TestResult {
 /// An account beside buy-and-hold on the same bars, with the intervals of the bootstrap.
 struct AccountScores {
   AccountScores() = default;
-  AccountScores(const Comparison& pair, double bars_per_year, Benchmark against, int threads);
+  AccountScores(const Comparison& pair, double bars_per_year, bool is_one_account, int threads);
 
   [[nodiscard]] TestResult result() const;
 
+  /// What the excess return is over. For separate accounts it is always holding.
   Benchmark benchmark = Benchmark::kHolding;
   Measures own;
   Measures held;

@@ -49,27 +49,42 @@ class Simulation {
     std::optional<Move<double>> move;  ///< None where it has no bar, or its first.
     double close_before = 0;
     StaleBar stale = {};
+    bool is_suspected_split = false;
+    bool took_orders = false;  ///< It had a bar at the time before, and was not delisted there.
+  };
+
+  /// The stretch from the time before to one of a block's.
+  struct Step {
+    std::int64_t time_before = 0;
+    double interest = 0;  ///< What cash earns.
+    double margin = 0;    ///< What cash below 0 pays beside that.
+    double paused = 0;    ///< As in Move.
   };
 
   /// It refers to the market data.
   Simulation(const MarketData& market_data, std::vector<Book> books, int threads);
 
-  /// Trades the next block. False where there is none.
-  bool advance();
+  [[nodiscard]] const MarketData& market_data() const { return market_data_; }
+  [[nodiscard]] std::int64_t last_time() const {
+    return times_.empty() ? first_time_ : times_.back();
+  }
+
+  /// Trades the next block of the times before `end`. False where there is none.
+  bool advance(std::int64_t end = kAllTimes.end);
 
   // The rest is about that block. A place counts its times.
   [[nodiscard]] std::span<const std::int64_t> times() const {
     return times_.subspan(block_.begin, block_.size());
   }
-  /// Of its first time, among all that have a result.
-  [[nodiscard]] std::int64_t first_place() const { return block_.begin; }
+  [[nodiscard]] Step step(int time_index) const;
   [[nodiscard]] bool has_bar(std::size_t part, int time_index) const {
     return cursors_[part].at_place[time_index] != kNoBar;
   }
-  /// By part. Only for one account, which goes through all the parts of a time.
-  [[nodiscard]] std::span<const PartBar> bars(int time_index) const {
-    return std::span(by_time_).subspan(time_index * cursors_.size(), cursors_.size());
+  /// Only for one account. `symbol` is the data set's number of one of the parts.
+  [[nodiscard]] const PartBar& bar(int time_index, int symbol) const {
+    return by_time_[time_index * cursors_.size() + part_of_[symbol]];
   }
+
   /// The books share each part's money equally.
   [[nodiscard]] Group whole(Range books) const;
   [[nodiscard]] static Group one_part(Range books, std::int64_t part);
@@ -88,9 +103,13 @@ class Simulation {
     std::vector<Move<double>> moves;
     std::vector<double> closes;  ///< Of the bar before each, where trades are kept.
     SharedArray<std::int64_t> times;
-    Range bars;                          ///< In the block.
-    std::vector<std::int32_t> at_place;  ///< The index of each place's move, or kNoBar.
-    std::vector<StaleBar> stale;         ///< By place.
+    Range bars;                            ///< In the block.
+    std::vector<std::int32_t> at_place;    ///< The index of each place's move, or kNoBar.
+    std::vector<StaleBar> stale;           ///< By place.
+    std::vector<bool> is_suspected_split;  ///< By place.
+    std::int64_t first_time = 0;
+    std::int64_t latest_time = 0;  ///< Of its latest bar so far.
+    bool is_delisted = false;  ///< Its last bar here is the symbol's last, and the data goes on.
     double last_change = 0;
     double copied_opens = 0;  ///< Their share among the latest.
 
@@ -100,10 +119,21 @@ class Simulation {
   struct Track {
     Trajectory trajectory;
     double exposure = 0;
+    std::int64_t bars = 0;  ///< That it has been through.
     std::vector<Deal> deals = {};
   };
 
+  void read_ahead(std::size_t part);
   void move_cursor(std::size_t part);
+  /// What cash earns between two of the market data's times.
+  [[nodiscard]] double interest(std::int64_t from, std::int64_t to) const;
+  [[nodiscard]] std::int64_t time_before(std::int64_t time_index) const {
+    return block_.begin + time_index > 0 ? times_[block_.begin + time_index - 1] : first_time_;
+  }
+  /// What an account earns on its cash, at one place, before its symbol's first bar or after its
+  /// last.
+  [[nodiscard]] double idle_interest(const Cursor& cursor, bool is_after_bars,
+                                     std::int64_t time_index) const;
   void trade(std::size_t book, std::size_t part);
   [[nodiscard]] std::size_t track_of(std::size_t book, std::size_t part) const {
     return part * books_.size() + book;
@@ -113,12 +143,14 @@ class Simulation {
   std::vector<Book> books_;
   int threads_;
   SharedArray<std::int64_t> times_;
+  std::int64_t first_time_ = kAllTimes.end;  ///< Of any bar. It has no result.
   std::int64_t block_times_;
   Range block_;
   std::vector<Cursor> cursors_;
   std::vector<Track> tracks_;
-  std::vector<BarResult> results_;  ///< By [track][place].
-  std::vector<PartBar> by_time_;    ///< By [place][part].
+  std::vector<BarResult> results_;     ///< By [track][place].
+  std::vector<PartBar> by_time_;       ///< By [place][part].
+  std::vector<std::int32_t> part_of_;  ///< By symbol of the data set.
 };
 
 }  // namespace lockstep

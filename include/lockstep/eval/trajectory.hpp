@@ -13,7 +13,8 @@ namespace lockstep {
 
 /// What one account did in one bar.
 struct BarResult {
-  double growth = 1;
+  double growth = 1;  ///< Below 0 where one of several accounts has lost more than it had.
+
   double costs = 0;     ///< Over the equity at the close before.
   double exposure = 0;  ///< At the close, before a last closing trade.
   double turnover = 0;  ///< The value traded, over the equity at the close before.
@@ -21,8 +22,38 @@ struct BarResult {
   std::int32_t round_trips = 0;  ///< Positions that were closed or flipped.
   std::int32_t unfilled = 0;     ///< Market orders that their first bar did not fill in full.
   // These two count only where prices are stale: see `StaleBar`.
-  double contrarian = 0;  ///< The turnover that goes against the bar before, less that with it.
-  double reversal = 0;    ///< All the turnover, times what its bar gave back of the one before.
+  double contrarian = 0;      ///< The turnover that goes against the bar before, less that with it.
+  double reversal = 0;        ///< All the turnover, times what its bar gave back of the one before.
+  double gross_exposure = 0;  ///< The long and the short positions together.
+  double riskless = 0;        ///< The return that cash had meanwhile.
+  double split_gain = 0;      ///< The part of the return that came of suspected splits.
+
+  /// A bar in which an account holds cash alone.
+  static BarResult in_cash(double interest) {
+    return {.growth = 1 + interest, .riskless = interest};
+  }
+
+  /// The growth less the return of cash, which ratios and alpha go by.
+  [[nodiscard]] double excess_growth() const {
+    constexpr double kRounding = 1e-14;
+    return riskless != 0 && std::abs(growth - riskless - 1) < kRounding ? 1 : growth - riskless;
+  }
+
+  /// This bar and the next of one account, as one.
+  [[nodiscard]] BarResult followed_by(const BarResult& next) const {
+    return {growth * next.growth,
+            costs + growth * next.costs,
+            next.exposure,
+            turnover + growth * next.turnover,
+            fills + next.fills,
+            round_trips + next.round_trips,
+            unfilled + next.unfilled,
+            contrarian + next.contrarian,
+            reversal + next.reversal,
+            next.gross_exposure,
+            riskless + next.riskless + riskless * next.riskless,
+            split_gain + growth * next.split_gain};
+  }
 };
 
 /// A symbol's prices are *stale* where its opens are copies of the close before, or orders fill at
@@ -39,7 +70,8 @@ struct StaleBar {
 };
 
 /// Accounts that each keep their own money, taken as one. No money moves between them, so each
-/// one's share of the whole follows its equity.
+/// one's share of the whole follows its equity. One that has lost more than it had keeps its debt,
+/// and only the whole stops at 0.
 class AccountSum {
  public:
   /// In proportion to the money that each starts with.
@@ -68,18 +100,24 @@ class AccountSum {
             sum_.round_trips + bar.round_trips,
             sum_.unfilled + bar.unfilled,
             sum_.contrarian + share * bar.contrarian,
-            sum_.reversal + share * bar.reversal};
+            sum_.reversal + share * bar.reversal,
+            sum_.gross_exposure + std::abs(grown * bar.exposure),
+            sum_.riskless + share * bar.riskless,
+            sum_.split_gain + share * bar.split_gain};
   }
 
   BarResult close() {
     BarResult whole = std::exchange(sum_, {.growth = 0});
+    const bool is_broke = whole.growth <= 0;
+    if (is_broke) whole.growth = whole.exposure = whole.gross_exposure = 0;
     if (shares_.size() == 1) return whole;
     const double before = std::exchange(before_, 0);
     if (before == 0) return {};
     scale_ = ratio(1.0, whole.growth);
     whole.exposure *= scale_;
-    for (double* amount :
-         {&whole.growth, &whole.costs, &whole.turnover, &whole.contrarian, &whole.reversal})
+    whole.gross_exposure *= scale_;
+    for (double* amount : {&whole.growth, &whole.costs, &whole.turnover, &whole.contrarian,
+                           &whole.reversal, &whole.riskless, &whole.split_gain})
       *amount /= before;
     return whole;
   }
@@ -125,7 +163,7 @@ class Trajectory {
   /// At the latest close, as the trader sees it.
   [[nodiscard]] const Account<double>& account() const { return account_; }
   [[nodiscard]] bool has_ended() const { return bars_left_ == 0; }
-  /// A market order that a bar had no room for waits, until another takes its place.
+  /// A market order that a bar did not fill waits, until another takes its place.
   [[nodiscard]] Order standing(const Order& order) const {
     return order.thirds == 0 ? waiting_ : order;
   }
@@ -133,7 +171,7 @@ class Trajectory {
   /// Trades an order through the next bar.
   template <class OnTrade = IgnoreTrades>
   BarResult step(const Move<double>& move, const Order& order, OnTrade on_trade = {}) {
-    if (has_ended()) return {};
+    if (has_ended()) return BarResult::in_cash(move.interest);
     if (terms_->cost_factor == 1 && std::isinf(move.capacity) && !terms_->ignores_universe)
       return trade(move, order, on_trade);
     return trade(terms_->applied_to(move, equity_ / account_.equity), order, on_trade);
@@ -142,11 +180,13 @@ class Trajectory {
  private:
   template <class OnTrade>
   BarResult trade(const Move<double>& move, const Order& order, OnTrade on_trade) {
-    BarResult result;
+    BarResult result{.riskless = move.interest};
     double shares = account_.exposure;
-    const auto record = [&](FillKind kind, const Fill<double>& fill, double close) {
-      const Trade trade{kind, fill.shares * fill.price * result.growth, fill.price * close,
-                        fill.fee * result.growth};
+    // A fill's amounts are in units of `unit` times the equity at the close before, and its price
+    // of `close` times that close.
+    const auto record = [&](const Fill<double>& fill, double unit, double close) {
+      const Trade trade{fill.kind, fill.shares * fill.price * unit, fill.price * close,
+                        fill.fee * unit};
       result.turnover += std::abs(trade.value);
       result.round_trips += shares != 0 && shares * (shares + fill.shares) <= 0 ? 1 : 0;
       shares += fill.shares;
@@ -154,25 +194,30 @@ class Trajectory {
       on_trade(trade);
     };
     const Order placed = standing(order);
-    const Outcome<double> bar =
-        trade_bar(terms_->rules, move, placed, account_,
-                  [&](const Fill<double>& fill) { record(fill.kind, fill, 1); });
+    const Outcome<double> bar = trade_bar(terms_->rules, move, placed, account_,
+                                          [&](const Fill<double>& fill) { record(fill, 1, 1); });
     result.unfilled =
         bar.is_cut && (waiting_.thirds == 0 || waiting_.target != placed.target) ? 1 : 0;
     waiting_ = bar.is_cut ? permitted(move, placed) : Order{};
-    std::tie(result.growth, result.costs, result.exposure) =
-        std::tie(bar.growth, bar.costs, account_.exposure);
+    result.growth = terms_->goes_on ? std::max(bar.growth, 0.0) : bar.growth;
+    result.costs = bar.costs;
+    result.exposure = ratio(bar.position, result.growth);
+    result.gross_exposure = std::abs(result.exposure);
     equity_ *= bar.growth;
     if (!terms_->goes_on) bars_left_ = equity_ <= terms_->ruin ? 0 : bars_left_ - 1;
     if (terms_->goes_on && account_.equity <= terms_->ruin)
       std::tie(account_, equity_) = std::pair(Account<double>(), 1);
-    if (has_ended()) {
-      shares = account_.exposure;
-      const Outcome<double> closing = close_out(
-          terms_->rules, closing_move(move, shares, terms_->delisting_loss), account_,
-          [&](const Fill<double>& fill) { record(FillKind::kCloseOut, fill, move.close); });
-      result.costs += closing.costs * result.growth;
-      result.growth *= closing.growth;
+    if (has_ended() && bar.position != 0) {
+      const double unit = bar.growth > 0 ? bar.growth : 1;
+      const double quote = closing_quote(bar.position, move.delists, terms_->delisting_loss);
+      shares = bar.position / unit;
+      const Fill<double> fill =
+          taking(terms_->rules, move.costs, FillKind::kCloseOut, -shares, quote);
+      record(fill, unit, move.close);
+      const double costs = unit * (fill.shares * (fill.price - quote) + fill.fee);
+      result.costs += costs;
+      result.growth += bar.position * (quote - 1) - costs;
+      account_ = {account_.equity};
     }
     if (--episode_left_ == 0) {
       episode_left_ = terms_->episode_length;

@@ -48,7 +48,10 @@ struct Verdict {
 
 /// The doubts on a ledger, whose whole has these scores. Any that rules out skill comes first.
 std::vector<Doubt> find_doubts(const AccountScores& scores, const Ledger& ledger,
-                               const Dataset& data, const LeakCheck& leaks);
+                               const Dataset& data, const LeakCheck& leaks, int threads);
+
+/// The doubt `leak`, if any of these is not trusted.
+std::optional<Doubt> doubt_of_leaks(std::vector<Leak> leaks);
 
 /// The doubt that leaves no room for skill, or null.
 const Doubt* grave_doubt(std::span<const Doubt> doubts);

@@ -13,7 +13,8 @@ namespace lockstep {
 
 struct Leak {
   std::string feature;
-  int horizon = 0;  ///< The last later bar that it foretells; 0 for a scaling by the whole sample.
+  int horizon = 0;  ///< The last later bar that it foretells; 0 for a scaling by the whole sample,
+                    ///< or by later splits.
   double correlation = 0;
   std::string evidence;  ///< It follows the feature's name in a sentence.
   bool is_trusted = false;

@@ -26,6 +26,9 @@ inline constexpr std::size_t kMaxDefinedFeatures = 10'000;
 inline constexpr std::array<std::string_view, 6> kBarFields{"open",  "high",   "low",
                                                             "close", "volume", "vwap"};
 
+/// Unless the data has a column of this name, it is the adjusted prices over those that traded.
+inline constexpr std::string_view kFactorField = "factor";
+
 /// The first and the last bar that a value reads, counted from its own. The past is negative.
 struct Offsets {
   std::int64_t first = 0;

@@ -28,6 +28,8 @@ class DataExpression {
   [[nodiscard]] std::vector<int> stored_features() const;
   /// It reads a column other than the bar fields.
   [[nodiscard]] bool reads_outside() const { return program_.nodes()[node_].reads_outside; }
+  /// Whether it changes with the level of adjusted prices.
+  [[nodiscard]] bool sees_price_level(int threads) const;
   /// Refuses an expression across symbols that this clock would let see later closes.
   void check_clock(Clock clock) const;
 
@@ -45,5 +47,12 @@ std::vector<T> whole_values(const Program& program, int node, const Dataset& dat
 /// Where daily bars close at different hours, a feature across symbols holds closes that come after
 /// some symbols' own. A shared clock waits for those. With any other, such features are refused.
 void check_clock(const Dataset& data, Clock clock);
+
+/// Makes the features and the label of the data set's recipe again, from the prices that it has
+/// now. `label`, if it is not empty, takes the place of the recipe's.
+void remake_features(Dataset& data, const std::string& label, int threads);
+
+/// Gives a data set another universe, by row. Features that compare its symbols are made again.
+void set_universe(Dataset& data, std::vector<std::byte> eligible, int threads);
 
 }  // namespace lockstep

@@ -1,14 +1,22 @@
+// Adjusted prices carry later splits and dividends in their level, which is look-ahead bias.
 #pragma once
 
-#include <string>
 #include <vector>
-
-#include "lockstep/data/market.hpp"
+#include "lockstep/data/dataset.hpp"
+#include "lockstep/features/program.hpp"
 
 namespace lockstep {
 
-/// Adjusted prices carry later splits and dividends in their level. These are the recipe's features
-/// that change when the prices of one adjusted symbol are rescaled, as a sample of its bars shows.
-std::vector<std::string> find_price_levels(const Market& market, int threads);
+/// What to write in place of an expression that sees the level of adjusted prices.
+inline constexpr const char* kLevelRemedy =
+    "$close / $factor is the price as it traded, and a ratio of prices has no level";
+
+/// For each of these nodes: whether it changes when a symbol's adjusted prices are rescaled, as a
+/// later split would rescale them. A sample of the bars shows it.
+std::vector<bool> find_price_levels(const Program& program, const std::vector<int>& nodes,
+                                    const Dataset& data, int threads);
+
+/// The columns of those features of the data set's recipe that do.
+std::vector<int> features_with_price_levels(const Dataset& data, int threads);
 
 }  // namespace lockstep

@@ -11,6 +11,9 @@ struct SkippedLines {
   std::int64_t notes = 0;  ///< Below the rows, or comments among them.
   std::int64_t holes = 0;  ///< Rows that lack a time or a symbol, or have nothing else.
   std::int64_t first_hole = 0;
+  // The last row and its line, where no line break follows it.
+  Fields open_row = {};
+  std::int64_t open_line = 0;
 
   void add_hole(std::int64_t line) {
     if (holes++ == 0) first_hole = line;

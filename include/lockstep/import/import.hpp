@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lockstep/data/dataset.hpp"
 #include "lockstep/data/market.hpp"
 #include "lockstep/import/settings.hpp"
 
@@ -22,5 +23,9 @@ Imported import_bars(std::span<const std::filesystem::path> paths, const ImportS
 class FeaturePlan;
 /// Adds the universe, the joined files, the recipe and the warnings to a market's bars.
 void finish_import(const FeaturePlan& plan, const ImportSettings& settings, Imported& imported);
+
+/// Opens a data set. Unless `universe` is empty, it gets the one in that file.
+Dataset open_dataset(const std::filesystem::path& path, Missing missing,
+                     const std::string& universe, const FormatSettings& formats);
 
 }  // namespace lockstep

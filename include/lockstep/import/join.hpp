@@ -21,10 +21,12 @@ class JoinedFile {
   [[nodiscard]] const std::vector<std::string>& columns() const { return columns_; }
 
   /// Adds those of its columns that are `wanted`, or where none is, all that hold numbers. A bar
-  /// sees the last value that is at least `lag` old, which is set where it is not given. Returns
+  /// sees the last value that is at least its lag old. Where the recipe has no lag for this file,
+  /// each
+  /// column takes its own median gap, and the recipe gets those. Returns
   /// lines for the import's account.
-  std::string add_to(Market& market, std::span<const std::string> wanted,
-                     std::optional<std::int64_t>& lag, std::vector<std::string>& warnings) const;
+  std::string add_to(Market& market, std::span<const std::string> wanted, Recipe& recipe,
+                     std::vector<std::string>& warnings) const;
 
  private:
   struct Rows;
@@ -33,6 +35,8 @@ class JoinedFile {
   [[nodiscard]] std::vector<std::size_t> numeric_columns(const SymbolIndex& symbols) const;
   [[nodiscard]] Rows read(std::span<const std::size_t> chosen, const SymbolIndex& symbols,
                           std::vector<std::string>& warnings) const;
+  /// Gives the recipe the lags that it lacks, and returns a phrase on them for the account.
+  std::string set_lags(const Rows& rows, std::span<const std::size_t> chosen, Recipe& recipe) const;
   /// For the account.
   [[nodiscard]] std::string list_unused(std::span<const std::size_t> chosen,
                                         std::int64_t revised) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace lockstep {
@@ -14,5 +15,8 @@ bool looks_like_number(std::string_view text);
 
 /// Empty, or what a vendor, a program or a spreadsheet writes for no value.
 bool is_blank(std::string_view text);
+
+/// Whether the text begins or ends with the sign or the code of a currency.
+bool has_currency(std::string text);
 
 }  // namespace lockstep

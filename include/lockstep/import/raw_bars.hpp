@@ -19,6 +19,8 @@ struct RawBar {
   std::uint32_t line = 0;
   std::uint32_t order = 0;          ///< Among its symbol's, as they were read.
   std::int32_t repeat_seconds = 0;  ///< As in ZonedTime.
+  std::int32_t utc_offset =
+      0;  ///< The seconds by which its time, as it was written, is ahead of UTC.
 };
 
 struct RawSeries {

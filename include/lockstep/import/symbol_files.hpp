@@ -17,6 +17,10 @@ using Warnings = std::vector<std::string>;
 std::string add_universe(const std::filesystem::path& path, const FormatSettings& formats,
                          Market& market, Warnings& warnings);
 
+/// By row of a data set: whether it lies in the file's spans.
+std::vector<std::byte> read_universe(const std::filesystem::path& path, const Dataset& data,
+                                     const FormatSettings& formats, Warnings& warnings);
+
 SymbolTables::Costs read_costs(const std::filesystem::path& path, const Dataset& data,
                                const FormatSettings& formats, Warnings& warnings);
 /// The groups of the symbols that have these names.
@@ -28,9 +32,15 @@ SymbolTables::Groups read_groups(const std::filesystem::path& path,
 std::string add_groups(const std::filesystem::path& path, const FormatSettings& formats,
                        Market& market, Warnings& warnings);
 
-/// Returns `tables` with those of these files that it does not hold yet. An empty name is no file.
-SymbolTables add_symbol_files(SymbolTables tables, const std::string& costs,
-                              std::span<const std::string> groups, const Dataset& data,
+/// What the settings name. An empty name is no file.
+struct SymbolFiles {
+  std::string costs;
+  std::string cash_rate;  ///< A file, or else one rate.
+  std::vector<std::string> groups;
+};
+
+/// Returns `tables` with those of these files that it does not hold yet.
+SymbolTables add_symbol_files(SymbolTables tables, const SymbolFiles& files, const Dataset& data,
                               const FormatSettings& formats, Warnings& warnings);
 
 /// The shares of each of the data set's symbols.
@@ -42,6 +52,9 @@ struct SignalFile {
   std::vector<double> signals;  ///< NaN where it gives none.
   std::vector<std::int16_t>
       folds;  ///< Empty without that column. They count from 0, and -1 is none.
+  /// The aligned times from the first row that the file marks as `trained` to the last, if it marks
+  /// any.
+  std::optional<Range> trained = {};
 };
 
 /// A signal larger in size than `most` is refused.

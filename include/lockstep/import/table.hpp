@@ -37,6 +37,10 @@ class Table {
   Table& operator=(const Table&) = delete;
 
   [[nodiscard]] bool has(std::size_t column) const { return places_[column] != Columns::kAbsent; }
+  /// As the file has it. It is empty without a header.
+  [[nodiscard]] const std::string& title(std::size_t column) const {
+    return dialect_.titles[places_[column]];
+  }
   /// The titles of the file's columns that are not asked for.
   [[nodiscard]] std::vector<std::string> other_titles() const;
 

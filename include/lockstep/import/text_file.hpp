@@ -52,6 +52,8 @@ class Lines {
   std::optional<std::string_view> next();
   /// Of that line, from 1.
   [[nodiscard]] std::int64_t number() const { return number_; }
+  /// Whether the file ends in that line, with no line break.
+  [[nodiscard]] bool is_unended() const { return is_unended_; }
 
  private:
   bool fill();
@@ -62,6 +64,7 @@ class Lines {
   std::size_t start_ = 0;
   std::int64_t number_ = 0;
   bool after_return_ = false;
+  bool is_unended_ = false;
 };
 
 struct Line {

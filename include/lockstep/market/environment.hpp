@@ -17,7 +17,7 @@ struct Environment {
   std::int32_t steps_left = 0;
   Account<float> account;
 };
-static_assert(sizeof(Environment) == 28);
+static_assert(sizeof(Environment) == 32 && sizeof(Move<float>) == 64);
 
 struct Experience {
   float log_growth = 0;

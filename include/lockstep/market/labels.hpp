@@ -20,8 +20,8 @@ class FillReturns {
   FillReturns(const Dataset& data, const SymbolRows& part, const MarketSettings& market,
               int most_bars);
 
-  /// `row` counts from the part's first. It is NaN where the data ends first, and where the bar
-  /// of the fill had no trades.
+  /// `row` counts from the part's first. It is NaN where the data ends first, and where a purchase
+  /// could not fill at once.
   [[nodiscard]] double over(std::size_t row, int bars) const;
 
  private:

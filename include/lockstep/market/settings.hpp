@@ -26,7 +26,7 @@ struct PortfolioKind {
   std::string_view name;
   Clock clock = Clock::kShared;
   SignalUse signals = SignalUse::kRank;
-  bool is_neutral = false;  ///< It is as much short as long, so cash is its benchmark.
+  bool is_neutral = false;  ///< It is as much short as long.
 
   [[nodiscard]] bool sets_weights() const { return signals != SignalUse::kExposure; }
 };
@@ -38,15 +38,29 @@ inline constexpr std::array kPortfolioKinds{
     PortfolioKind{"weights", Clock::kShared, SignalUse::kWeight},
 };
 
+/// How many symbols a side holds.
+struct SideSize {
+  double value = 0.1;  ///< A count, or a share of the eligible symbols.
+  bool is_share = true;
+
+  /// Takes "50", "0.1" or "10%". None for any other text, and for a size that is out of range.
+  static std::optional<SideSize> parse(const std::string& text);
+  /// As `parse` takes it. Only all the symbols need a percent sign.
+  [[nodiscard]] std::string text() const;
+  /// Among so many eligible symbols. A share rounds down.
+  [[nodiscard]] double among(double eligible) const;
+};
+
 /// How predictions become positions. All but the name are for the kinds that set weights.
 struct PortfolioSettings {
   std::string name = "separate";
-  double top = 0.1;
+  SideSize top = {};
   std::string rebalance = "1";  ///< A count of times, week or month.
   std::optional<int> max_replace;
   std::string weighting = "equal";
   std::optional<double> max_weight;
   std::string groups;
+  double leverage = 1;
 
   [[nodiscard]] const PortfolioKind& kind() const {
     return *std::ranges::find(kPortfolioKinds, name, &PortfolioKind::name);
@@ -77,14 +91,25 @@ struct MarketSettings {
   double delisting_loss = 0;
   std::string benchmark = {};
   std::string fill = "auto";  ///< Or one of kFillNames.
+  std::optional<double> price_limit = {};
+  double sell_fee = 0;
+  bool no_same_day_sale = false;
+  std::string cash_rate = {};  ///< A yearly rate, or a file of them. `tables` has what it says.
+  double margin_rate = 0.02;
+  bool margined = false;
   PortfolioSettings portfolio = {};
 
-  /// What `costs` and `portfolio.groups` hold, once they are read.
+  /// What `costs`, `cash_rate` and `portfolio.groups` hold, once they are read.
   std::shared_ptr<const SymbolTables> tables = std::make_shared<SymbolTables>();
   /// Where the data has no /time, this says how long a bar is.
   std::optional<double> bars_per_year = {};
 
   [[nodiscard]] double fee_of_maker() const { return maker_fee.value_or(fee); }
+  /// What cash earns between two times.
+  [[nodiscard]] double interest(std::int64_t from, std::int64_t to) const;
+  /// A price this far from the close before is taken to be at --price-limit, since exchanges round
+  /// their limits to a tick. Without that flag it is infinite.
+  [[nodiscard]] double move_at_limit() const;
   /// When orders fill in this data set. It refuses opens that the data lacks.
   [[nodiscard]] FillTime fill_in(const Dataset& data) const;
 };
@@ -97,7 +122,9 @@ Rules<Real> make_rules(const MarketSettings& market, const Dataset& data) {
           .holding_limit = market.holding_limit,
           .barrier_exits = market.barrier_exits,
           .closes_only = data.prices() == Prices::kCloses,
-          .fill = market.fill_in(data)};
+          .fill = market.fill_in(data),
+          .no_same_day_sale = market.no_same_day_sale,
+          .price_limit = static_cast<Real>(market.move_at_limit())};
 }
 
 }  // namespace lockstep

@@ -32,6 +32,9 @@ struct Rules {
   bool barrier_exits = false;
   bool closes_only = false;
   FillTime fill = FillTime::kOpen;  ///< Never the open with closes alone.
+  bool no_same_day_sale = false;
+  /// Nothing is bought this far above the close before, or sold this far below it.
+  Real price_limit = std::numeric_limits<Real>::infinity();
 
   /// Limit orders need the range of the bar after an open. Elsewhere all are market orders.
   [[nodiscard]] LOCKSTEP_HD bool has_limit_orders() const { return fill == FillTime::kOpen; }
@@ -43,8 +46,14 @@ struct Costs {
   Real taker_fee = 0;
   Real maker_fee = 0;
   Real spread = 0;
-  Real borrow = 0;   ///< Of a short position, for the time since the close before.
-  Real funding = 0;  ///< Likewise. A long position pays it, and a short one earns it.
+  Real borrow = 0;    ///< Of a short position, for the time since the close before.
+  Real funding = 0;   ///< For that time too. A long position pays it, and a short one earns it.
+  Real sell_fee = 0;  ///< Of a sale, beside the other fee.
+  Real margin = 0;  ///< Of cash below 0, beside the cash rate, for the time since the close before.
+
+  [[nodiscard]] LOCKSTEP_HD Real fee_on(Real shares, Real price, Real usual) const {
+    return std::abs(shares) * price * (shares < 0 ? usual + sell_fee : usual);
+  }
 };
 
 /// The bar in which an order trades.
@@ -61,12 +70,21 @@ struct Move {
   Real paused = 0;
   /// The most that its fills may come to, over starting equity. It is 0 where it did not trade.
   Real capacity = std::numeric_limits<Real>::infinity();
-  bool can_short = true;
-  bool is_eligible = true;  ///< The symbol was in the universe at the close before.
-  bool delists = false;     ///< It is the symbol's last, and the data goes on.
+  Real interest = 0;  ///< What cash earns from the close before to this one.
+  // The flags share one word, since a GPU holds a move in registers.
+  bool can_short : 1 = true;
+  bool is_eligible : 1 = true;  ///< The symbol was in the universe at the close before.
+  bool delists : 1 = false;     ///< It is the symbol's last, and the data goes on.
   /// In one account: the usual price of a fill is older than a close that the decision has seen, so
   /// an order waits for this bar's close.
-  bool is_too_early = false;
+  bool is_too_early : 1 = false;
+  bool is_margined : 1 = false;  ///< A position uses no cash, as in futures.
+  bool begins_date : 1 =
+      true;  ///< Its date is not that of the bar before. It is only set where a rule needs it.
+  /// 1 where the bar is locked at its upper price limit, so that nothing is bought, and -1 where
+  /// nothing is sold.
+  int lock : 2 = 0;
+  int deciding_lock : 2 = 0;  ///< As `lock`, for a fill at the close before.
 
   /// The price at which a new market order fills.
   [[nodiscard]] LOCKSTEP_HD Real quote(FillTime fill) const {
@@ -83,6 +101,7 @@ struct Account {
   Real entry = 1;         ///< Its average cost over this close.
   Real barrier = 0;       ///< 0 once the position has met one of its three barriers.
   std::int32_t held = 0;  ///< Closes since it opened.
+  Real bought = 0;        ///< The part of the exposure that must not be sold before the next date.
 };
 
 enum class FillKind { kOrder, kStop, kProfit, kHoldingLimit, kCloseOut };
@@ -97,11 +116,13 @@ struct Fill {
 
 template <class Real>
 struct Outcome {
-  Real growth = 1;  ///< Equity over that at the close before, and at least 0.
-  Real costs = 0;   ///< Fees, spread, impact, slippage, borrowing and funding.
+  Real growth =
+      1;  ///< Equity over that at the close before. It is below 0 where the account owes money.
+  Real position = 0;  ///< Its value at the close, over the equity at the close before.
+  Real costs = 0;     ///< Fees, spread, impact, slippage, borrowing, funding and margin.
   int fills = 0;
   int touch = 0;        ///< 1 where a position first met its profit target, and -1 its stop.
-  bool is_cut = false;  ///< The bar had no room for all of a market order.
+  bool is_cut = false;  ///< Some of a market order is left unfilled.
 };
 
 struct IgnoreFills {
@@ -126,6 +147,29 @@ LOCKSTEP_HD Real order_size(const Rules<Real>& rules, const Move<Real>& move, co
   return order.thirds == 3 ? gap : gap * static_cast<Real>(order.thirds) / 3;
 }
 
+/// As many of these shares as may be traded at `quote`, whatever the volume: none against a price
+/// limit, and of a sale none that were `bought` on this date.
+template <class Real>
+LOCKSTEP_HD Real tradable(const Rules<Real>& rules, const Move<Real>& move, Real shares, Real quote,
+                          Real held, Real bought) {
+  // A smaller share of a position is what rounding has left.
+  constexpr Real kDust = 1e-6F;
+  const int side = shares > 0 ? 1 : -1;
+  const bool is_deciding_close = rules.fill == FillTime::kDecidingClose && quote == 1;
+  if ((is_deciding_close ? move.deciding_lock : move.lock) == side ||
+      (shares > 0 ? quote - 1 : 1 - quote) >= rules.price_limit)
+    return 0;
+  if (bought == 0) return shares;
+  return std::max<Real>(shares, held - bought > kDust * held ? bought - held : 0);
+}
+
+/// What a fill that takes a position from `before` to `after` adds to the shares bought on its
+/// date.
+template <class Real>
+LOCKSTEP_HD Real newly_bought(const Rules<Real>& rules, Real before, Real after) {
+  return rules.no_same_day_sale ? std::max<Real>(after - std::max<Real>(before, 0), 0) : 0;
+}
+
 /// A fill that takes liquidity at `quote`.
 template <class Real>
 LOCKSTEP_HD Fill<Real> taking(const Rules<Real>& rules, const Costs<Real>& costs, FillKind kind,
@@ -133,7 +177,7 @@ LOCKSTEP_HD Fill<Real> taking(const Rules<Real>& rules, const Costs<Real>& costs
   const Real slip = costs.spread / 2 + rules.impact * std::abs(shares) +
                     (kind == FillKind::kStop ? rules.stop_slippage : 0);
   const Real price = quote * (shares > 0 ? 1 + slip : std::max<Real>(1 - slip, 0));
-  return {kind, shares, price, std::abs(shares) * price * costs.taker_fee};
+  return {kind, shares, price, costs.fee_on(shares, price, costs.taker_fee)};
 }
 
 /// Borrowing and funding, on the shares that were held before a bar's fills and after them. Those
@@ -146,6 +190,19 @@ LOCKSTEP_HD Real carry(const Move<Real>& move, Real before, Real after) {
   };
   return charge(after) + move.paused * (charge(before) - charge(after));
 }
+
+/// The mean cash over a bar's time, and the mean of its part below 0, on which interest and margin
+/// are paid.
+template <class Real>
+struct MeanCash {
+  /// `before` is the cash during the share `paused` of that time, and `after` during the rest.
+  LOCKSTEP_HD MeanCash(Real before, Real after, Real paused)
+      : balance(after + paused * (before - after)),
+        debt((paused - 1) * std::min<Real>(after, 0) - paused * std::min<Real>(before, 0)) {}
+
+  Real balance;
+  Real debt;
+};
 
 template <class Real, class OnFill>
 class BarInPlay {
@@ -170,6 +227,7 @@ class BarInPlay {
       if (has_barriers()) meet_holding_limit(1);
       if (stands()) take_order(order, 1);
     }
+    if (move_.begins_date) account_.bought = 0;
     if (has_barriers()) meet_at_open();
     const bool filled_passively = rules_.fill == FillTime::kOpen && stands() && place(order);
     if (has_barriers() && rules_.closes_only) {
@@ -215,8 +273,9 @@ class BarInPlay {
     }
   }
 
-  /// As many of these as the bar still has room for.
-  [[nodiscard]] LOCKSTEP_HD Real limited(Real shares) const {
+  /// As many of these shares as may be traded at `quote`, and as the bar still has room for.
+  [[nodiscard]] LOCKSTEP_HD Real limited(Real wanted, Real quote) const {
+    const Real shares = tradable(rules_, move_, wanted, quote, shares_, account_.bought);
     if (std::abs(shares) * account_.equity <= room_) return shares;
     return std::copysign(room_ / account_.equity, shares);
   }
@@ -225,8 +284,7 @@ class BarInPlay {
   LOCKSTEP_HD void take_order(const Order& order, Real quote) {
     const Real wanted = order_size(rules_, move_, order, shares_);
     if (wanted == 0) return;
-    outcome_.is_cut = limited(wanted) != wanted;
-    take(FillKind::kOrder, wanted, quote);
+    outcome_.is_cut = take(FillKind::kOrder, wanted, quote) != wanted;
   }
 
   /// Places an order at the open. True where a passive order filled.
@@ -237,8 +295,8 @@ class BarInPlay {
     const OrderType type = order.type;
     if (type == OrderType::kPassive) return rest(wanted, 1 - direction * move_.costs.spread / 2);
     if (type == OrderType::kMarket || direction * (move_.open - 1) <= move_.costs.spread) {
-      outcome_.is_cut = type == OrderType::kMarket && limited(wanted) != wanted;
-      take(FillKind::kOrder, wanted, move_.open);
+      outcome_.is_cut =
+          take(FillKind::kOrder, wanted, move_.open) != wanted && type == OrderType::kMarket;
     }
     return false;
   }
@@ -254,8 +312,7 @@ class BarInPlay {
       meet(FillKind::kStop, stop_level());
       if (rules_.barrier_exits) return false;
     }
-    make(FillKind::kOrder, shares, limit);
-    return true;
+    return make(FillKind::kOrder, shares, limit) != 0;
   }
 
   LOCKSTEP_HD void meet_inside_bar(bool filled_passively) {
@@ -277,9 +334,9 @@ class BarInPlay {
   }
 
   /// Only the first barrier that a position meets counts, whether or not it closes the position.
-  /// Where the bar has no room for all of an exit, the rest keeps its barriers.
+  /// What is left of an exit that cannot fill in full keeps its barriers.
   LOCKSTEP_HD void meet(FillKind barrier, Real price) {
-    if (!rules_.barrier_exits || limited(shares_) == shares_) {
+    if (!rules_.barrier_exits || limited(-shares_, price) == -shares_) {
       if (barrier != FillKind::kHoldingLimit)
         outcome_.touch += barrier == FillKind::kProfit ? 1 : -1;
       account_.barrier = 0;
@@ -292,23 +349,21 @@ class BarInPlay {
     }
   }
 
-  LOCKSTEP_HD void take(FillKind kind, Real shares, Real quote) {
-    if (room_ == 0) return;
-    const Fill<Real> fill = taking(rules_, move_.costs, kind, use_room(shares), quote);
-    outcome_.costs += fill.shares * (fill.price - quote);
+  /// A fill that takes liquidity. Returns the shares that were filled.
+  LOCKSTEP_HD Real take(FillKind kind, Real wanted, Real quote) {
+    const Real shares = limited(wanted, quote);
+    if (shares == 0) return 0;
+    const Fill<Real> fill = taking(rules_, move_.costs, kind, shares, quote);
+    outcome_.costs += shares * (fill.price - quote);
     book(fill);
+    return shares;
   }
 
-  /// A fill of a resting order.
-  LOCKSTEP_HD void make(FillKind kind, Real shares, Real price) {
-    if (room_ == 0) return;
-    shares = use_room(shares);
-    book({kind, shares, price, std::abs(shares) * price * move_.costs.maker_fee});
-  }
-
-  LOCKSTEP_HD Real use_room(Real wanted) {
-    const Real shares = limited(wanted);
-    room_ = shares == wanted ? room_ - std::abs(shares) * account_.equity : 0;
+  /// A fill of a resting order. Returns the shares that were filled.
+  LOCKSTEP_HD Real make(FillKind kind, Real wanted, Real price) {
+    const Real shares = limited(wanted, price);
+    if (shares != 0)
+      book({kind, shares, price, move_.costs.fee_on(shares, price, move_.costs.maker_fee)});
     return shares;
   }
 
@@ -321,6 +376,11 @@ class BarInPlay {
     } else if (std::abs(after) > std::abs(shares_)) {
       account_.entry = (account_.entry * shares_ + fill.price * fill.shares) / after;
     }
+    // Less room than this share of the fill is what rounding has left.
+    constexpr Real kDust = 1e-6F;
+    const Real used = std::abs(fill.shares) * account_.equity;
+    room_ = room_ - used > kDust * used ? room_ - used : 0;
+    account_.bought += newly_bought(rules_, shares_, after);
     shares_ = after;
     cash_ -= fill.shares * fill.price + fill.fee;
     outcome_.costs += fill.fee;
@@ -330,11 +390,17 @@ class BarInPlay {
 
   LOCKSTEP_HD Outcome<Real> mark_to_market() {
     const Real position = shares_ * move_.close;
-    const Real charges = carry(move_, account_.exposure, shares_);
+    const MeanCash<Real> cash(move_.is_margined ? 1 : 1 - account_.exposure,
+                              move_.is_margined ? cash_ + position : cash_, move_.paused);
+    const Real charges = carry(move_, account_.exposure, shares_) + cash.debt * move_.costs.margin;
     outcome_.costs += charges;
-    outcome_.growth = std::max<Real>(cash_ + position - charges, 0);
-    account_.equity *= outcome_.growth;
-    account_.exposure = outcome_.growth > 0 ? position / outcome_.growth : 0;
+    outcome_.position = position;
+    const Real growth = outcome_.growth =
+        cash_ + position - charges + cash.balance * move_.interest;
+    account_.equity *= std::max<Real>(growth, 0);
+    account_.exposure = growth > 0 ? position / growth : 0;
+    if (account_.bought != 0)
+      account_.bought = growth > 0 ? account_.bought * move_.close / growth : 0;
     account_.entry = shares_ != 0 ? account_.entry / move_.close : 1;
     account_.held = shares_ != 0 ? account_.held + 1 : 0;
     return outcome_;
@@ -358,22 +424,10 @@ LOCKSTEP_HD Outcome<Real> trade_bar(const Rules<Real>& rules, const Move<Real>& 
   return BarInPlay<Real, OnFill>(rules, move, account, on_fill).play(order);
 }
 
-/// The bar in which a position is closed by force at the close of `last`, whatever the volume. A
-/// long one loses `delisting_loss` if the symbol ends there.
-template <class Real>
-Move<Real> closing_move(const Move<Real>& last, Real exposure, Real delisting_loss) {
-  const Real price = last.delists && exposure > 0 ? 1 - delisting_loss : 1;
-  return {price, price, price, price, 0, {last.costs.taker_fee, 0, last.costs.spread}};
-}
-
-/// Closes the position in such a bar by a market order, however small it is.
-template <class Real, class OnFill = IgnoreFills>
-Outcome<Real> close_out(Rules<Real> rules, const Move<Real>& closing, Account<Real>& account,
-                        OnFill on_fill = {}) {
-  rules.min_trade = 0;
-  rules.barrier_exits = false;
-  rules.fill = FillTime::kOpen;
-  return trade_bar(rules, closing, market_order(0), account, on_fill);
+/// The price at which a position is closed by force, over its last close. A long one loses
+/// `delisting_loss` if the symbol ends there.
+inline double closing_quote(double position, bool delists, double delisting_loss) {
+  return delists && position > 0 ? 1 - delisting_loss : 1;
 }
 
 }  // namespace lockstep

@@ -1,6 +1,8 @@
 // A *surrogate* is a copy of a market with its edge removed. One random sign for each time, which
-// all symbols share, mirrors each bar about its symbol's drift. Volatility, volume and the symbols'
-// correlation stay, and each symbol ends at its true close.
+// all symbols share, mirrors each bar about a drift. Volatility, volume and the symbols'
+// correlation stay. For separate accounts that drift is the symbol's own, and it ends at its true
+// close. For one account it is the drift that all symbols share, since lasting differences between
+// them are an edge too.
 #pragma once
 
 #include "lockstep/data/dataset.hpp"
@@ -8,10 +10,7 @@
 namespace lockstep {
 
 /// Columns that are prices mirror too. Its features and labels are still those of `data`.
-Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, int threads);
-
-/// Makes the features and the label of the data set's recipe again, from the prices that it has
-/// now. `label`, if it is not empty, takes the place of the recipe's.
-void remake_features(Dataset& data, const std::string& label, int threads);
+Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, Clock clock,
+                      int threads);
 
 }  // namespace lockstep

@@ -34,7 +34,11 @@ struct Tape {
 /// Whether the symbol's bars end before the data set's do.
 bool is_delisted(const Dataset& data, int symbol);
 
-/// A symbol's terms, in a bar whose prices stand still. Its borrowing is that of a whole year.
+/// The share of the time from one close to the next that passes before an order fills.
+double paused_share(FillTime fill, double elapsed, double bar_length);
+
+/// A symbol's terms, in a bar whose prices stand still. Its borrowing and margin are those of a
+/// whole year.
 Move<double> flat_move(const std::string& symbol, const MarketSettings& market);
 
 /// A tape's moves, without its features.
@@ -48,5 +52,9 @@ std::int64_t rows_in_a_block(const Dataset& data);
 
 /// One block of a longer tape. Unless it ends that tape, its last move is the true one.
 Tape read_tape_block(const Dataset& data, const RowBlock& block, const MarketSettings& market);
+
+/// The move as agents train on it. Each of so many accounts has its share of the capital, and so
+/// that much more room in a bar.
+Move<float> narrowed(const Move<double>& move, double accounts);
 
 }  // namespace lockstep

@@ -29,7 +29,9 @@ struct Terms {
   /// counts in, over its starting equity.
   [[nodiscard]] Move<double> applied_to(Move<double> move, double equity) const {
     Costs<double>& costs = move.costs;
-    for (double* cost : {&costs.taker_fee, &costs.spread, &costs.borrow}) *cost *= cost_factor;
+    for (double* cost :
+         {&costs.taker_fee, &costs.spread, &costs.borrow, &costs.sell_fee, &costs.margin})
+      *cost *= cost_factor;
     if (cost_factor < 1 || costs.maker_fee > 0) costs.maker_fee *= cost_factor;
     // Funding is a cost to one side and an income to the other.
     costs.funding *= std::min(cost_factor, 1.0);

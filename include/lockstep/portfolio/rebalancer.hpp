@@ -4,12 +4,13 @@
 #include <optional>
 
 #include "lockstep/portfolio/cross_sections.hpp"
+#include "lockstep/portfolio/places.hpp"
 
 namespace lockstep {
 
 /// A symbol's target value, over the account's equity.
 struct Weight {
-  std::int32_t symbol_index = 0;
+  std::int32_t symbol = 0;  ///< In the data set.
   double weight = 0;
 };
 
@@ -23,29 +24,35 @@ class Rebalancer {
   Rebalancer(const CrossSections& sections, SharedArray<double> signals,
              const MarketSettings& market);
 
+  [[nodiscard]] const CrossSections& sections() const { return sections_; }
   [[nodiscard]] bool has_signals(std::int64_t time_index) const;
-  /// The weights that are not 0, by ascending symbol index. `exposures` are the weights held now.
-  /// There are none where all signals are equal, since those rank nothing.
+  /// The weights that are not 0, by ascending symbol. `exposures` are the weights held now, by
+  /// symbol. There are none where all signals are equal, since those rank nothing.
   [[nodiscard]] std::optional<std::vector<Weight>> weights(std::int64_t time_index,
                                                            std::span<const double> exposures) const;
 
  private:
   struct Symbol {
-    std::int32_t name_order = 0;
     std::int32_t group = 0;
     bool can_short = true;
   };
   struct Candidate {
     double signal = 0;
     Timeline::Entry entry;
-    std::int32_t name_order = 0;
-    std::int32_t side = 0;  ///< 1 or -1, once it is chosen.
   };
 
   [[nodiscard]] std::vector<Candidate> candidates(std::int64_t time_index) const;
   void subtract_group_means(std::span<Candidate> all) const;
-  void choose(std::span<Candidate> ranked, std::span<const double> exposures) const;
-  void weigh_side(std::span<const Candidate> ranked, int side, std::vector<Weight>& weights) const;
+  [[nodiscard]] int symbol_of(const Candidate& one) const {
+    return sections_.market_data().parts[one.entry.symbol_index].symbol;
+  }
+  /// The weights of candidates that have the highest signal first.
+  [[nodiscard]] std::vector<double> weigh_ranking(std::span<const Candidate> ranked,
+                                                  std::span<const double> exposures) const;
+  /// Each candidate's share of one side.
+  [[nodiscard]] std::vector<double> divide_side(std::span<const Candidate> ranked,
+                                                std::span<const Contender> contenders,
+                                                int side) const;
 
   const CrossSections& sections_;
   SharedArray<double> signals_;

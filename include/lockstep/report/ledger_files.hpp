@@ -17,6 +17,7 @@ class LedgerFiles final : public LedgerListener {
     bool has_weights = false;
     bool has_predictions = false;
     bool marks_seen = false;  ///< A column marks the bars that were trained on.
+    bool has_cash_rate = false;
   };
 
   LedgerFiles(const std::filesystem::path& folder, const Dataset& data, Contents contents,
@@ -26,7 +27,7 @@ class LedgerFiles final : public LedgerListener {
   static std::vector<const char*> found_in(const std::filesystem::path& folder);
 
   [[nodiscard]] bool wants_forecasts() const override { return predictions_ != nullptr; }
-  void on_forecast(int fold, const ForwardReturns& returns,
+  void on_forecast(int fold, std::optional<Range> seen, const ForwardReturns& returns,
                    std::span<const double> signals) override;
   void on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) override;
   /// Returns those of `found_in` that an earlier job left, and that it did not replace.
@@ -44,14 +45,14 @@ class LedgerFiles final : public LedgerListener {
   void add_whole(std::optional<Range> seen, const AccountsBlock& block);
   void add_symbols(const AccountsBlock& block);
   void add_trades(const AccountsBlock& block);
-  void add_predictions(std::string& out, const ForwardReturns& returns,
+  void add_predictions(std::string& out, std::optional<Range> seen, const ForwardReturns& returns,
                        std::span<const double> signals, std::int64_t time_index) const;
   [[nodiscard]] std::string time_field(std::int64_t time) const;
   void stamp(std::string& out, std::int64_t time) const;
 
   std::filesystem::path folder_;
   const Dataset& data_;
-  std::int64_t first_seed_;
+  Contents contents_;
   int threads_;
   CsvWriter equity_;
   CsvWriter trades_;

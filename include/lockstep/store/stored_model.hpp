@@ -16,7 +16,7 @@ struct StoredModel {
     Range seen;  ///< The period of its training and validation.
     /// What its sweep chose, and the horizon that its labels had.
     SettingValues settings;
-    /// The first time of its test, or else the end of `seen`. Rebalances count from there.
+    /// The first time of its test, or else the end of `seen`.
     std::int64_t first_decision = 0;
     std::vector<Snapshot> members;  ///< By seed.
   };
@@ -32,6 +32,8 @@ struct StoredModel {
   /// Where it had a universe: the spans of time in which each symbol was eligible.
   std::map<std::string, std::vector<Range>> universe = {};
   SymbolTables::Groups groups = {};  ///< Of its data set, for features within groups.
+  Prices prices = Prices::kNone;     ///< The kind of bars that it learnt from, where that is known.
+  std::string leak = {};             ///< The run's doubt of that name, as a sentence, or empty.
 
   /// With no folds yet.
   static StoredModel of(const TrainSettings& settings, const Dataset& data);
@@ -48,9 +50,14 @@ struct StoredModel {
   /// Those that a fold's models take. Empty where they take all, and those have no names.
   [[nodiscard]] std::vector<std::string> features_of(const Fold& fold) const;
 
-  /// A data set, or else bars with the features of its recipe. It warns of bars of another length.
+  /// A data set, or else bars with the features of its recipe. Data that has no universe gets the
+  /// run's.
   [[nodiscard]] Dataset open(const std::string& path, const BarFiles& bars,
                              const FormatSettings& formats) const;
+  /// A sentence for each way in which a data set was made otherwise than the model's.
+  [[nodiscard]] std::vector<std::string> differences_from(const Dataset& data) const;
+  /// The time from which the last fold's rebalances count.
+  [[nodiscard]] std::int64_t first_rebalance() const;
   /// The features that a fold's models take. It refuses a data set that has others.
   [[nodiscard]] Dataset select(const Dataset& data, const Fold& fold) const;
   /// The times of that data set that a fold's models may have seen.

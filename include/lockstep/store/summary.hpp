@@ -58,6 +58,17 @@ struct MarketSummary {
   std::optional<PortfolioSettings> portfolio;
   std::string benchmark;
   std::string fill;
+  std::string cash_rate;  ///< As it was given, or "file".
+  bool margined = false;
+  bool no_same_day_sale = false;
+};
+
+/// What `compare` needs to tell whether two runs' settings come to the same.
+struct SettingsInEffect {
+  SettingValues values;           ///< Of settings that were left open, or swept.
+  std::vector<std::string> idle;  ///< The settings that had no effect.
+  SettingValues
+      contents;  ///< A hash of what each file held, by its setting. It is empty for no file.
 };
 
 /// How far the members of a run have come.
@@ -109,6 +120,7 @@ struct Summary {
   std::vector<FoldSummary> by_fold;
   ModelSummary models;     ///< Of the last fold.
   SettingValues settings;  ///< Of a backtest.
+  std::optional<SettingsInEffect> in_effect;
   std::optional<JobSummary> job;
 
   [[nodiscard]] int folds() const { return training ? std::max(training->folds, 1) : 1; }

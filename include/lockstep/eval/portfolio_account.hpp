@@ -1,0 +1,119 @@
+// One account that holds many symbols. docs/portfolios.md has the rules.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+#include "lockstep/eval/simulation.hpp"
+#include "lockstep/portfolio/rebalancer.hpp"
+
+namespace lockstep {
+
+/// Its cash, positions and orders are all values over its latest equity, so they never overflow. A
+/// number of shares is a value that moves with its price. Symbols go by their numbers in the data
+/// set.
+class PortfolioAccount {
+ public:
+  /// Fills take gross exposure at most this far past what the latest rebalance asked for. Prices
+  /// move between a decision and its fills.
+  static constexpr double kMostExcessExposure = 0.05;
+
+  /// Where a time's return came from, and what was held at its close. The long side is the first.
+  struct Sides {
+    std::array<double, 2> returns{};
+    double gross_exposure = 0;
+  };
+
+  /// What a symbol has come to.
+  struct Contribution {
+    double returns = 0;  ///< The sum of its gains, each over the equity before it.
+    std::int64_t fills = 0;
+    std::int64_t bars_held = 0;
+  };
+
+  /// Whether a symbol has a bar at the time of a decision.
+  using HasBar = std::function<bool(int symbol)>;
+
+  /// It starts with cash alone, and closes all its positions at `last_time`.
+  PortfolioAccount(std::size_t symbols, const Terms& terms, std::int64_t last_time);
+
+  /// Takes these positions, by symbol, in place of some cash.
+  void hold(std::vector<double> exposures);
+  /// Replaces the orders of the symbols that have a bar. The others keep their shares and orders.
+  /// Those shares, and any order that adds to them, count within what the weights ask for on their
+  /// side.
+  void rebalance(std::span<const Weight> weights, const HasBar& has_bar, double min_trade);
+  /// Trades through one time of the simulation's block. Fills go to `deals`, unless that is null.
+  BarResult trade(const Simulation& simulation, int time_index, std::vector<Deal>* deals);
+
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  /// By symbol.
+  [[nodiscard]] std::span<const double> exposures() const { return exposures_; }
+  [[nodiscard]] double order(int symbol) const { return positions_[symbol].order; }
+  /// Returns what a symbol has come to since the last call.
+  Contribution take_contribution(int symbol) {
+    return std::exchange(positions_[symbol].contribution, {});
+  }
+  /// Of the latest time.
+  [[nodiscard]] const Sides& sides() const { return sides_; }
+
+ private:
+  /// What the account knows of one symbol, beside its exposure.
+  struct Position {
+    double order = 0;
+    bool is_order_new = false;  ///< No bar has had a chance to fill it.
+    bool is_margined = false;
+    double bought = 0;  ///< As in Account.
+    // Of its latest bar, for a close by force.
+    Costs<double> costs;
+    double close = 0;
+    Contribution contribution;
+  };
+
+  /// What a symbol's order could fill in the bar in hand.
+  struct PlannedFill {
+    int symbol = 0;
+    const Simulation::PartBar* bar = nullptr;
+    Move<double> move;
+    double quote = 0;
+    double shares = 0;
+    double lowering = 0;    ///< Those of them that take the position toward 0.
+    double long_value = 0;  ///< The most that was held long in the bar.
+
+    [[nodiscard]] double raising() const { return shares - lowering; }
+  };
+
+  void plan_fills(const Simulation& simulation, int time_index);
+  /// The share of the fills that raise exposure for which there is room.
+  [[nodiscard]] double room_to_raise() const;
+  void trade_symbol(PlannedFill& plan, double shares);
+  /// The cash that earns or pays interest. A margined position uses none.
+  [[nodiscard]] double free_cash() const;
+  void pay_interest(const Simulation::Step& step, double cash_before);
+  void mark_to_market();
+  void close_position(int symbol, bool delists);
+  void book(int symbol, const Fill<double>& fill, double quote, double close_before);
+  void gain(int symbol, double side, double amount);
+  void drop_order(int symbol);
+
+  Terms terms_;
+  std::int64_t last_time_;
+  double equity_ = 1;  ///< Over its start.
+  double cash_ = 1;
+  double asked_exposure_ = 0;  ///< The gross exposure of the latest rebalance's weights.
+  bool has_ended_ = false;
+  std::vector<double> exposures_;
+  std::vector<Position> positions_;
+  std::vector<int>
+      active_;  ///< In order: all symbols that have a position or an order, and perhaps more.
+
+  // Of the time in hand.
+  std::vector<PlannedFill> plans_;
+  double carry_ = 0;  ///< Borrowing and funding, which are paid at the close, with the interest.
+  BarResult result_;
+  Sides sides_;
+  std::int64_t time_ = 0;
+  std::vector<Deal>* deals_ = nullptr;
+};
+
+}  // namespace lockstep

@@ -123,6 +123,8 @@ def compare(lockstep: Lockstep, args: argparse.Namespace) -> None:
     lockstep.run(f"import {paths[0]} --universe {paths[1]} --features alpha158 -o d.h5", quiet=True)
     rows = peer_rankers.lightgbm(peer_rankers.Task.read(lockstep.folder / "d.h5"))
     rows = rows[rows["time"] <= END]
+    # The two break ties differently, so there are none.
+    rows = rows.assign(signal=rows.groupby("time")["signal"].rank(method="first"))
     rows.to_csv(lockstep.folder / "signals.csv", index=False)
     signals = rows.set_index(["time", "symbol"])["signal"].rename_axis(["datetime", "instrument"])
     signals = signals.sort_index()

@@ -111,11 +111,14 @@ def books(_: Lockstep, args: argparse.Namespace) -> None:
 
     def study(own: Lockstep, case: tuple[str, float, int]) -> Summary:
         book, edge, seed = case
-        features = "'news = Log($volume)'", "'trend = $close / Ref($close, 60)'"
-        features += ("'volatility = Std($close / Ref($close, 1), 60)'",)
+        features = [
+            "'news = Log($volume)'",
+            "'trend = $close / Ref($close, 60)'",
+            "'volatility = Std($close / Ref($close, 1), 60)'",
+        ]
         import_frame(own, stocks(seed, 2600, edge), " ".join(f"--features {f}" for f in features))
         flags = f"--portfolio {book} --top 8 --test-fraction 0.5 --validation-fraction 0.1"
-        return own.train("run", f"{training(args)} {FREE} {flags} {args.flags}", quiet=True)
+        return own.train("run", f"{training(args)} {FREE} {flags}", quiet=True)
 
     print_titles("book", "edge", "markets", "information ratio", "skill")
     for book, edge in (("top", 0), ("long-short", 0), ("top", 0.046), ("long-short", 0.03)):
@@ -187,7 +190,6 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("files", type=Path, nargs="*")
     parser.add_argument("--algo", default="gbdt")
-    parser.add_argument("--flags", default="", help="more of them, for `books`")
     parser.add_argument("--markets", type=int, default=40)
     parser.add_argument("--jobs", type=int, default=2, help="markets at a time")
     args = parser.parse_args()

@@ -77,7 +77,8 @@ def fit_ridge(task: Task) -> tuple[Floats, Floats, Floats]:
 
 
 def scaled(features: Floats, median: Floats, spread: Floats) -> Floats:
-    return np.nan_to_num(np.clip((features - median) / spread, -3, 3)).astype(float)
+    scores: Floats = np.nan_to_num(np.clip((features - median) / spread, -3, 3))
+    return scores.astype(float)
 
 
 def ridge(task: Task) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 account  times `backtest --signals` at three sizes, less the reading of the signals
 study    times a five-fold study of STOCKS, in the universe of MEMBERS, and prints its result
-luck     how many panels with no edge are called skill
 choice   choosing a trial by rank IC, beside choosing by return
 """
 
@@ -74,17 +73,6 @@ def study(lockstep: Lockstep, args: argparse.Namespace) -> None:
     print(f"{statistics.median(times):.2f} seconds ({min(times):.2f} to {max(times):.2f})")
 
 
-def luck(lockstep: Lockstep, _: argparse.Namespace) -> None:
-    claims = {"top": 0, "long-short": 0}
-    for seed in range(1, 41):
-        lockstep.run(f"synth --symbols 200 --edge 0 --seed {seed} -o panel.h5")
-        for kind in claims:
-            claims[kind] += lockstep.train("run", f"{RANKED} --portfolio {kind}")["verdict"][
-                "skill"
-            ]
-    print(f"Of 40 panels with no edge, these are called skill: {claims}")
-
-
 def choice(lockstep: Lockstep, _: argparse.Namespace) -> None:
     """Each model is then traded on a fresh panel."""
     shares: dict[str, list[float]] = {"rank-ic": [], "return": []}
@@ -103,7 +91,7 @@ def choice(lockstep: Lockstep, _: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (account, study, luck, choice)}
+    parts = {part.__name__: part for part in (account, study, choice)}
     parser = make_parser(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("files", type=Path, nargs="*", help="for `study`: STOCKS and MEMBERS")

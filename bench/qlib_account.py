@@ -9,7 +9,6 @@ import argparse
 import shlex
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import peer_rankers
@@ -63,7 +62,7 @@ class OwnRules(TopkDropoutStrategy):  # type: ignore[misc]
         wanted = shares[shares != 0]
         return wanted[[can_fill(name, day, day, int(n > 0)) for name, n in wanted.items()]]
 
-    def generate_trade_decision(self, execute_result: Any = None) -> Any:
+    def generate_trade_decision(self, execute_result: object = None) -> TradeDecisionWO:
         day = self.trade_calendar.get_step_time()[0]
         before = self.closes.index[self.closes.index.get_loc(day) - 1]
         amounts = pd.Series(self.trade_position.get_stock_amount_dict(), dtype=float)
@@ -104,7 +103,9 @@ def show(name: str, equity: pd.Series, traded: float) -> None:
     print_row(name, f"{equity.iloc[-1] ** (1 / years) - 1:.2%}", f"{traded / years:.0f}")
 
 
-def run_in_qlib(name: str, strategy: Any, first: pd.Timestamp, spare: float = 0) -> None:
+def run_in_qlib(
+    name: str, strategy: TopkDropoutStrategy, first: pd.Timestamp, spare: float = 0
+) -> None:
     executor = {
         "class": "SimulatorExecutor",
         "module_path": "qlib.backtest.executor",

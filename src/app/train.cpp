@@ -191,7 +191,7 @@ std::optional<Summary> keep_or_start_again(Study& study, const SettingValues& st
       values.erase(name);
     return values;
   };
-  const Summary summary = Summary::from(RunFolder(settings.out).summary().value_or(Json::object()));
+  Summary summary = Summary::from(RunFolder(settings.out).summary().value_or(Json::object()));
   if (summary.training && summary.training->is_finished &&
       deciding_results(settings) == deciding_results(settings_of(stored))) {
     warn(std::array{fmt::format(

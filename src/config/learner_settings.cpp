@@ -132,7 +132,7 @@ SettingGroup mlp_settings(MlpSettings& s) {
     {"learning-rate", &s.network.learning_rate, "AdamW's rate", kShare},
     {"weight-decay", &s.network.weight_decay, "AdamW's decay, which keeps a network from memorising rows", kWeight},
     {"max-gradient-norm", &s.network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}},
-    {"batch", &s.batch, "rows in an update; a multiple of the lanes", {1, kMaxBatchRows / 2}},
+    {"batch", &s.batch, "rows in an update; a multiple of the lanes", {1, 0.5 * kMaxBatchRows}},
     {"updates", &s.updates, "updates in an iteration", {1, 1024}},
     {"averaging", &s.averaging, "the model is a moving average of the network's weights, and keeps this share of itself in each iteration", {0, 0.999}},
     {"lanes", &s.lanes, "parts that the rows are cut into; the most ranks a model can use", {1, kMaxLanes}}},

@@ -17,14 +17,15 @@ Portfolio::Portfolio(const Simulation& simulation, const Terms& terms, bool keep
 
 void Portfolio::follow(const CrossSections& sections, SharedArray<double> signals,
                        const MarketSettings& market) {
-  rebalancer_.emplace(sections, std::move(signals), market);
+  rebalancer_ = std::make_unique<Rebalancer>(sections, std::move(signals), market);
   min_trade_ = market.min_trade;
   if (std::exchange(rebalance_, market.portfolio.rebalance) != market.portfolio.rebalance)
-    schedule_.emplace(rebalance_, simulation_.market_data().data.calendar());
+    schedule_ =
+        std::make_unique<RebalanceSchedule>(rebalance_, simulation_.market_data().data.calendar());
 }
 
 std::optional<std::vector<Weight>> Portfolio::weights_at(std::int64_t time) {
-  if (!rebalancer_ || !schedule_ || account().has_ended()) return std::nullopt;
+  if (account().has_ended()) return std::nullopt;
   const std::span times = rebalancer_->sections().timeline().times();
   const auto found = std::ranges::lower_bound(times, time);
   const std::int64_t time_index = found - times.begin();

@@ -197,7 +197,7 @@ class Evaluator::Block {
 
   /// `value` takes a row's place in what the block has read.
   template <class Value>
-  void each_row(Range rows, double* out, Value value) const {
+  void each_row(Range rows, double* out, const Value& value) const {
     for (std::int64_t row = rows.begin; row < rows.end; ++row)
       out[row - rows.begin] = finite_or_nan<double>(value(row - read_.begin));
   }

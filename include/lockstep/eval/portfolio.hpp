@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -54,8 +55,9 @@ class Portfolio {
 
   const Simulation& simulation_;
   bool keeps_detail_;
-  std::optional<Rebalancer> rebalancer_;
-  std::optional<RebalanceSchedule> schedule_;
+  // Both are null until the first call of `follow`.
+  std::unique_ptr<Rebalancer> rebalancer_;
+  std::unique_ptr<RebalanceSchedule> schedule_;
   std::string rebalance_;
   double min_trade_ = 0;
   std::vector<PortfolioAccount> accounts_;

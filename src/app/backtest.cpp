@@ -65,6 +65,7 @@ void Backtest::add(const Ledger::Test& test) {
     const MarketSettings& market = test.market_data.settings;
     contents_.has_weights = market.portfolio.kind().sets_weights();
     contents_.has_cash_rate = !market.cash_rate.empty();
+    contents_.has_leak = doubt_of_leaks(leaks_.leaks).has_value();
     files_ = std::make_unique<LedgerFiles>(output_, data_, contents_, threads_);
   }
   ledger_.add_fold(test, files_.get(), threads_);

@@ -23,8 +23,12 @@ class Prediction {
  public:
   /// `seen` are the times that the models may have been trained on.
   Prediction(const Deployment& deployment, const TrainSettings& trained,
-             const PredictSettings& settings, Range seen)
-      : deployment_(deployment), data_(deployment.data), only_last_(settings.last), seen_(seen) {
+             const PredictSettings& settings, Range seen, bool has_leak)
+      : deployment_(deployment),
+        data_(deployment.data),
+        only_last_(settings.last),
+        seen_(seen),
+        has_leak_(has_leak) {
     if (trained.algorithm().gives_predictions()) predictor_ = load_predictor(deployment.members);
     const bool is_table =
         trained.learn.label.is_column() && data_.prices() == Prices::kNone && !settings.position;
@@ -55,6 +59,7 @@ class Prediction {
       all.push_back(predictor_->outputs() > 1 ? fmt::format("prediction_{}", k) : "prediction");
     for (const auto& some : columns_)
       std::ranges::transform(some->titles(), std::back_inserter(all), csv_field);
+    if (has_leak_) all.emplace_back("leak");
     return all;
   }
 
@@ -78,6 +83,8 @@ class Prediction {
         rows[i++ / predictor_->outputs()].emplace_back(value);
     }
     for (const auto& some : columns_) some->add_block(block, rows);
+    for (std::int64_t row = 0; row < block.rows.size() && has_leak_; ++row)
+      rows[row].emplace_back("true");
     for (std::int64_t row = 0; row < block.rows.size(); ++row)
       write_prediction_row(
           out,
@@ -89,6 +96,7 @@ class Prediction {
   const Dataset& data_;
   bool only_last_;
   Range seen_;
+  bool has_leak_;              ///< The run has the doubt `leak`, which a last column repeats.
   SharedPredictor predictor_;  ///< Null for a model that gives orders.
   std::vector<std::unique_ptr<PredictionColumns>> columns_;
 };
@@ -170,7 +178,8 @@ void predict(const RunFolder& run, const SettingValues& given) {
   warn_of_leak(model.leak);
   write_output(settings.output, [&](std::ostream& out) {
     if (settings.places_orders()) return write_orders_now(out, deployment, settings);
-    Prediction(deployment, trained, settings, model.seen_in(data, fold)).write(out);
+    Prediction(deployment, trained, settings, model.seen_in(data, fold), !model.leak.empty())
+        .write(out);
   });
 }
 

@@ -101,9 +101,12 @@ std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome,
 void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data, int horizon,
                          FoldSummary& fold) {
   if (!ledger_files_) {
-    const LedgerFiles::Contents contents{
-        settings_.learn.seed, market_data.settings.portfolio.kind().sets_weights(),
-        settings_.algorithm().gives_predictions(), false, !settings_.market.cash_rate.empty()};
+    const LedgerFiles::Contents contents{settings_.learn.seed,
+                                         market_data.settings.portfolio.kind().sets_weights(),
+                                         settings_.algorithm().gives_predictions(),
+                                         false,
+                                         !settings_.market.cash_rate.empty(),
+                                         !model_.leak.empty()};
     ledger_files_ = std::make_unique<LedgerFiles>(folder_.root(), data_, contents, threads_);
   }
   std::vector<Decisions> members;

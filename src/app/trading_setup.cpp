@@ -140,6 +140,13 @@ SignalFile SignalSource::read(const Dataset& data, const MarketSettings& market,
   Warnings warnings;
   SignalFile signals = expression.empty() ? read_signals(file, data, formats, most, warnings)
                                           : work_out(*this, data, kind.clock, most, leaks);
+  if (signals.has_leak) {
+    leaks.leaks.push_back(
+        {.feature = "signal",
+         .evidence = "its file's column leak says so of a feature of the run that made it",
+         .is_trusted = trust == "signal"});
+    if (trust == "signal") leaks.trusted.push_back(trust);
+  }
   warn(warnings);
   warn(warnings_on(signals, name(), market, data));
   return signals;

@@ -212,16 +212,17 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
   const bool has_outcomes =
       output == Output::kPredictions &&
       (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
-  list.insert(
-      list.end(),
-      {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
-       {settings.bars.paths.empty(), "there are no --bars", kFlagsOfBars},
-       {!has_file && !given.contains("costs") && !given.contains("groups"),
-        "there is no file to read",
-        {"decimal-comma", "decimal-point", "encoding"}},
-       {!settings.signals.empty(), "a file of signals is taken on trust", {"trust-features"}},
-       {has_signals, "signals have no test of their own", {"window"}},
-       {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
+  list.insert(list.end(),
+              {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
+               {settings.bars.paths.empty(), "there are no --bars", kFlagsOfBars},
+               {!has_file && !given.contains("costs") && !given.contains("groups"),
+                "there is no file to read",
+                {"decimal-comma", "decimal-point", "encoding"}},
+               {!settings.signals.empty() && settings.trust_features != "signal",
+                "a file of signals is taken on trust",
+                {"trust-features"}},
+               {has_signals, "signals have no test of their own", {"window"}},
+               {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
   return sentences_for(list, names_of(given));
 }
 
@@ -252,7 +253,9 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
                  "nothing is filled here",
                  {"spread", "fill"}},
                 {trained == nullptr, "the orders are those of a rebalance now", {"rebalance"}},
-                {settings.signal.empty(), "there is no --signal", {"trust-features"}},
+                {settings.signal.empty() && settings.trust_features != "signal",
+                 "there is no --signal",
+                 {"trust-features"}},
                 {!has_bars, "there are no --bars", kFlagsOfBars},
                 {!has_times, "there are no --bars", {"time-format", "timezone"}},
                 {!has_times && settings.holdings.empty() && !given.contains("costs") &&

@@ -177,6 +177,7 @@ void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads
   for_each_bar([&](std::size_t i) {
     reversal.add(own[i].reversal);
     contrarian.add(own[i].contrarian);
+    carried.add(own[i].carried);
   });
   tasks.emplace_back([&] { add_curves(block); });
   if (test.market_data.data.has_time())

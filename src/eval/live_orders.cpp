@@ -27,6 +27,7 @@ Holdings::Holdings(const Deployment& deployment, std::vector<double> held, doubl
     : shares(std::move(held)), equity(cash) {
   const Dataset& data = deployment.data;
   std::vector<std::string> stuck;
+  std::vector<std::string> idle;
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
     const auto& [name, rows] = data.symbols()[symbol];
     const Range last{rows.end - 1, rows.end};
@@ -38,13 +39,43 @@ Holdings::Holdings(const Deployment& deployment, std::vector<double> held, doubl
       warn(std::array{fmt::format(
           "{} is the benchmark, so its shares are neither traded nor counted", quote(name))});
     if (symbol != deployment.benchmark && deployment.is_stale(symbol)) stuck.push_back(quote(name));
+    if (!deployment.is_stale(symbol) && is_empty_bar(data, symbol, last.begin))
+      idle.push_back(quote(name));
   }
   if (!stuck.empty())
     warn(std::array{"holdings that have no bar now stay, and count at their last close: " +
                     first_few(stuck)});
+  if (!idle.empty())
+    warn(std::array{
+        "holdings whose newest bar has no volume and no range may still be halted, so fill the "
+        "orders that lower positions first, and cut the others as far as those do not fill: " +
+        first_few(idle)});
   if (equity > 0) return;
   throw InputError(
       fmt::format("--cash and --holdings come to {}, so there is nothing to trade with", equity));
+}
+
+void keep_within_exposure(const Deployment& deployment, const Holdings& held, double most,
+                          OrderValues& orders) {
+  std::vector<double> trades(held.shares.size());
+  for (const auto& [key, value] : orders) trades[key.first] += value;
+  const auto lowering = [&](int symbol) {
+    return std::clamp(trades[symbol], std::min(-held.value(symbol), 0.0),
+                      std::max(-held.value(symbol), 0.0));
+  };
+  double room = most * held.equity;
+  double wanted = 0;
+  for (int symbol = 0; symbol < std::ssize(trades); ++symbol) {
+    if (symbol != deployment.benchmark) room -= std::abs(held.value(symbol) + lowering(symbol));
+    wanted += std::abs(trades[symbol] - lowering(symbol));
+  }
+  if (wanted <= std::max(room, 0.0) + kRounding * held.equity) return;
+  for (auto& [key, value] : orders) {
+    const int symbol = key.first;
+    if (trades[symbol] != lowering(symbol))
+      value *= std::lerp(lowering(symbol), trades[symbol], std::max(room, 0.0) / wanted) /
+               trades[symbol];
+  }
 }
 
 std::vector<LiveOrder> live_orders(const Deployment& deployment, const Holdings& held,

@@ -173,8 +173,14 @@ OrderValues order_for_one_account(const Deployment& deployment, const Holdings& 
       *weights, [&](int symbol) { return !deployment.is_stale(symbol); },
       deployment.market.min_trade);
   OrderValues orders;
+  double most = 0;
+  for (const auto& [symbol, weight] : *weights) {
+    const bool is_near_enough = account.order(symbol) == 0 && !deployment.is_stale(symbol);
+    most += std::abs(weight) * (is_near_enough ? 1 + deployment.market.min_trade : 1);
+  }
   for (const SymbolRows& part : parts)
     orders[{part.symbol, OrderType::kMarket}] = account.order(part.symbol) * held.equity;
+  keep_within_exposure(deployment, held, most, orders);
   return orders;
 }
 

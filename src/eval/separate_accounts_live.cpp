@@ -172,31 +172,6 @@ void add_orders(const Deployment& deployment, std::span<const OrderGenerator> ge
   }
 }
 
-/// A position that stays may hold more than its share of the equity. What raises other positions is
-/// then cut in proportion, so that gross exposure does not pass 1.
-void keep_within_equity(const Deployment& deployment, const Holdings& held, OrderValues& orders) {
-  std::vector<double> trades(held.shares.size());
-  for (const auto& [key, value] : orders) trades[key.first] += value;
-  const auto lowering = [&](int symbol) {
-    return std::clamp(trades[symbol], std::min(-held.value(symbol), 0.0),
-                      std::max(-held.value(symbol), 0.0));
-  };
-  double room = held.equity;
-  double wanted = 0;
-  for (int symbol = 0; symbol < std::ssize(trades); ++symbol) {
-    if (symbol != deployment.benchmark) room -= std::abs(held.value(symbol) + lowering(symbol));
-    wanted += std::abs(trades[symbol] - lowering(symbol));
-  }
-  constexpr double kRounding = 1e-12;
-  if (wanted <= std::max(room, 0.0) + kRounding * held.equity) return;
-  for (auto& [key, value] : orders) {
-    const int symbol = key.first;
-    if (trades[symbol] != lowering(symbol))
-      value *= std::lerp(lowering(symbol), trades[symbol], std::max(room, 0.0) / wanted) /
-               trades[symbol];
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<PredictionColumns> columns_of_separate_accounts(const Deployment& deployment,
@@ -229,7 +204,7 @@ OrderValues order_for_separate_accounts(const Deployment& deployment, const Hold
       add_orders(deployment, generators, symbol, held.value(symbol),
                  free_equity / static_cast<double>(funded.size()), orders);
   }
-  keep_within_equity(deployment, held, orders);
+  keep_within_exposure(deployment, held, 1, orders);
   return orders;
 }
 

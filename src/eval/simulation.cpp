@@ -151,6 +151,8 @@ void Simulation::move_cursor(std::size_t part) {
       cursor.latest_time = cursor.times[at];
       cursor.at_place[time_index] = at;
       cursor.stale[time_index] = cursor.staleness_of(move, market_data_.terms.rules.fill);
+      cursor.stale[time_index].is_carried =
+          move.high == 1 && move.low == 1 && market_data_.data.first_volume(symbol) >= rows.end;
       ++cursor.bars.end;
       cursor.is_suspected_split[time_index] =
           could_be_split(move.close) &&

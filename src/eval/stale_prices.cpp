@@ -13,6 +13,7 @@ namespace {
 constexpr double kMostShareOfReversal = 0.2;
 constexpr double kMostShareContrarian = 0.4;
 constexpr double kLeastShareLate = 0.25;
+constexpr double kMostShareCarried = 0.1;
 /// How often closes that have no pattern are taken to have one, by all the tests together. One test
 /// alone then needs two standard errors.
 constexpr double kFalseAlarms = 0.0228;
@@ -117,10 +118,27 @@ std::optional<Doubt> doubt_fleeting_gain(const AccountScores& scores, const Ledg
                            pattern, late)};
 }
 
+/// A file that carries the last price forward through bars with no trade lets an order buy a move
+/// that has already happened.
+std::optional<Doubt> doubt_carried_prices(const AccountScores& scores, const Ledger& ledger,
+                                          const Dataset& data) {
+  const double share = ratio(ledger.carried.mean() * ledger.bars_per_year(), scores.own.turnover);
+  if (share <= kMostShareCarried || scores.own.sharpe <= 0) return std::nullopt;
+  const char* pattern =
+      pattern_in(recent_returns(data, ledger.market.benchmark, ledger.period.end));
+  if (pattern == nullptr) return std::nullopt;
+  return Doubt{"stale_prices", share,
+               fmt::format("{:.0f}% of its turnover fills at prices that only repeat the close "
+                           "before, with no volume to show a trade, and these closes {}: prices "
+                           "that were carried forward give that, and cannot be traded.",
+                           100 * share, pattern)};
+}
+
 }  // namespace
 
 std::optional<Doubt> doubt_of_stale_prices(const AccountScores& scores, const Ledger& ledger,
                                            const Dataset& data) {
+  if (std::optional<Doubt> doubt = doubt_carried_prices(scores, ledger, data)) return doubt;
   const RunningMean& reversal = ledger.reversal;
   const double gain = scores.alpha * reversal.count / ledger.bars_per_year() + scores.own.costs;
   const double share = ratio(reversal.sum, gain);

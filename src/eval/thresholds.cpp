@@ -17,6 +17,8 @@ constexpr int kThresholdNeighbours = 12;
 
 /// Signals are rare events where their kurtosis is above this. That of a normal distribution is 3.
 constexpr double kLeastRareKurtosis = 6;
+/// The threshold of a rare event stays this far under its usual signal, which a refit may lower.
+constexpr double kMostShareOfPeaks = 0.7;
 
 struct SignalSizes {
   double whole = 0;    ///< The root mean square.
@@ -75,9 +77,14 @@ std::vector<Measures> trade_each(const MarketData& market_data, const SharedArra
   return measures;
 }
 
-/// The one with the highest smoothed return. With `must_gain`, both that and its own are above that
-/// of cash.
-std::optional<std::size_t> best_of(std::span<const Measures> tried, int neighbours,
+using Merit = double (*)(const Measures&);
+
+double by_return(const Measures& measures) { return measures.log_return_over_cash(); }
+double by_sharpe(const Measures& measures) { return measures.sharpe; }
+
+/// The one with the highest smoothed merit. With `must_gain`, that is above 0, and its own return
+/// is above that of cash.
+std::optional<std::size_t> best_of(std::span<const Measures> tried, Merit merit_of, int neighbours,
                                    bool must_gain) {
   const auto count = static_cast<int>(tried.size());
   std::optional<std::size_t> best;
@@ -90,7 +97,7 @@ std::optional<std::size_t> best_of(std::span<const Measures> tried, int neighbou
     for (int other = std::max(step - neighbours, 0);
          other <= std::min(step + neighbours, count - 1); ++other) {
       const int weight = neighbours + 1 - std::abs(other - step);
-      merit += weight * tried[other].log_return_over_cash();
+      merit += weight * merit_of(tried[other]);
       weights += weight;
     }
     if (merit / weights > highest &&
@@ -121,9 +128,10 @@ BestRule choose_rule(const MarketData& market_data, const SharedArray<double>& s
   const bool chooses_exit = settings.exit_threshold == "auto";
   SignalRule rule = given_rule(settings);
   if (is_linear) rule.full_signal = 2 * sizes.whole;
-  const auto best_among = [&](const std::vector<SignalRule>& rules, bool must_gain) {
+  const auto best_among = [&](const std::vector<SignalRule>& rules, bool must_gain,
+                              Merit merit = by_return) {
     const std::vector<Measures> tried = trade_each(market_data, signals, rules, threads);
-    const auto best = best_of(tried, is_hindsight ? 0 : kThresholdNeighbours, must_gain);
+    const auto best = best_of(tried, merit, is_hindsight ? 0 : kThresholdNeighbours, must_gain);
     return best ? std::optional(BestRule{rules[*best], tried[*best]}) : std::nullopt;
   };
   // A linear position is small where the signal is, and needs no threshold.
@@ -139,9 +147,11 @@ BestRule choose_rule(const MarketData& market_data, const SharedArray<double>& s
   const bool are_rare = sizes.peaks > std::sqrt(kLeastRareKurtosis) * sizes.whole;
   if (are_rare && may_decline && !is_linear &&
       (chooses_exit || settings.exit_threshold == "rare")) {
-    std::vector<SignalRule> rules = steps_of(rule, &SignalRule::threshold, sizes.peaks);
+    std::vector<SignalRule> rules =
+        steps_of(rule, &SignalRule::threshold, kMostShareOfPeaks * sizes.peaks);
     for (SignalRule& one : rules) one.exit_threshold = one.threshold;
-    const std::optional<BestRule> closing = best_among(rules, true);
+    // By return, holding all the time would win wherever the market happened to move.
+    const std::optional<BestRule> closing = best_among(rules, true, by_sharpe);
     if (closing && (!best || closing->measures.sharpe > best->measures.sharpe)) best = closing;
   }
   if (best) return *best;

@@ -19,7 +19,7 @@ class Judge {
 
   [[nodiscard]] bool beats_luck() const { return passes_bootstrap() && passes_surrogates(); }
   [[nodiscard]] bool beats_holding() const {
-    return can_tell() && scores_.intervals.over_market.low > 0;
+    return can_tell() && !is_ruined() && scores_.intervals.over_market.low > 0;
   }
   [[nodiscard]] bool has_skill() const {
     return beats_luck() && (beats_holding() || is_against_cash_);
@@ -32,6 +32,10 @@ class Judge {
     if (scores_.own.trades == 0)
       return "The model made no trades on the unseen bars, so there is no result to tell from luck "
              "or from holding.";
+    if (is_ruined())
+      return fmt::format(
+          "The account is ruined: it lost {:.0f}% of its equity, whatever its other measures say.",
+          -100 * scores_.own.total_return);
     if (scores_.own.bars < kFewestBars)
       return fmt::format(
           "{} unseen bars are too few to tell the result from luck, or from simply holding.",
@@ -49,12 +53,18 @@ class Judge {
   }
 
  private:
+  [[nodiscard]] bool is_ruined() const { return 1 + scores_.own.total_return <= kRuin; }
+
   [[nodiscard]] bool can_tell() const {
     return scores_.own.trades > 0 && scores_.own.bars >= kFewestBars && grave_doubt_ == nullptr;
   }
+  // An account that is ruined in one bar may still have a high mean return.
+  [[nodiscard]] bool has_gained() const { return scores_.own.log_return_over_cash() > 0; }
+
   // A rising market gives any long position a Sharpe ratio, but no alpha.
   [[nodiscard]] bool passes_bootstrap() const {
-    return can_tell() && scores_.intervals.own.low > 0 && scores_.intervals.alpha.low > kLeastAlpha;
+    return can_tell() && has_gained() && scores_.intervals.own.low > 0 &&
+           scores_.intervals.alpha.low > kLeastAlpha;
   }
   [[nodiscard]] bool passes_surrogates() const {
     return luck_ == nullptr || luck_->is_significant();
@@ -80,15 +90,18 @@ class Judge {
 
   /// Says why a Sharpe ratio that is clearly above 0 is not enough.
   [[nodiscard]] std::string missing_alpha_text() const {
-    if (scores_.long_share >= kNearlyAlways || scores_.intervals.own.low <= 0 || passes_bootstrap())
+    if (scores_.long_share >= kNearlyAlways || scores_.intervals.own.low <= 0 ||
+        scores_.intervals.alpha.low > kLeastAlpha)
       return "";
     return fmt::format(" The market's own move may explain it: {}.", alpha_text());
   }
 
   [[nodiscard]] const char* luck_text() const {
     if (beats_luck()) return "The result is better than luck explains";
-    return scores_.intervals.own.high < 0 ? "The model loses money, by more than luck explains"
-                                          : "The result cannot be told from luck";
+    if (scores_.intervals.own.high >= 0) return "The result cannot be told from luck";
+    return scores_.own.total_return > 0
+               ? "The model earns less than cash, by more than luck explains"
+               : "The model loses money, by more than luck explains";
   }
 
   [[nodiscard]] const char* holding_text() const {

@@ -152,7 +152,7 @@ std::map<int, Leak> find_leaks(const Dataset& data, int threads) {
   }
   for (const int column : features_with_price_levels(data, threads))
     leaks[column] = {
-        .feature = data.all_feature_names()[column],
+        .feature = data.with_features({column}).feature_name(0),
         .evidence =
             "it changes with the level of adjusted prices, which holds later splits and dividends"};
   return leaks;

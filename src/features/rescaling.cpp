@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <Eigen/Core>
 #include <numeric>
 #include <set>
 #include "lockstep/features/dataset_writer.hpp"
@@ -77,10 +78,10 @@ Market sample_around(const SymbolRows& adjusted, const Program& program, const D
   return sample;
 }
 
-/// The nodes' values in the first symbol's last rows, once its prices are rescaled, and those of
-/// the other adjusted symbols the other way.
-std::vector<float> rescaled_values(Market sample, double scale, const Program& program,
-                                   const std::vector<int>& nodes, int threads) {
+/// By symbol: the nodes' values in its last rows, once the first symbol's prices are rescaled, and
+/// those of the other adjusted symbols the other way.
+std::vector<std::vector<float>> rescaled_values(Market sample, double scale, const Program& program,
+                                                const std::vector<int>& nodes, int threads) {
   for (Series& series : sample.series) {
     if (series.adjustments.empty()) continue;
     const double own = &series == sample.series.data() ? scale : 1 / scale;
@@ -94,10 +95,13 @@ std::vector<float> rescaled_values(Market sample, double scale, const Program& p
     }
   }
   const Dataset data = make_dataset("a sample", sample, threads);
-  const std::int64_t end = std::ssize(sample.series[0].bars);
-  const SymbolRows last{0, {std::max<std::int64_t>(end - kRowsCompared, 0), end}};
-  std::vector<float> values(last.rows.size() * nodes.size());
-  Evaluator(program, nodes, data, threads).fill({&last, 1}, std::span(values), nodes.size());
+  const Evaluator evaluator(program, nodes, data, threads);
+  std::vector<std::vector<float>> values;
+  for (SymbolRows last : data.parts()) {
+    last.rows.begin = std::max(last.rows.begin, last.rows.end - kRowsCompared);
+    evaluator.fill({&last, 1}, std::span(values.emplace_back(last.rows.size() * nodes.size())),
+                   nodes.size());
+  }
   return values;
 }
 
@@ -118,6 +122,39 @@ bool differs(std::span<const float> before, std::span<const float> after, std::s
   return changed > kLeastShareChanged * rows;
 }
 
+/// The columns of the features that follow a symbol's adjusted close, or its logarithm, and not
+/// the price at which it traded. An outside column of adjusted closes does.
+std::vector<int> copies_of_adjusted_close(const Dataset& data, const SymbolRows& adjusted) {
+  constexpr std::int64_t kRowsSampled = 512;
+  constexpr double kLeastCorrelation = 0.9999;
+  const std::int64_t count = std::min(adjusted.rows.size(), kRowsSampled);
+  Eigen::ArrayXd closes(count);
+  Eigen::ArrayXd traded(count);
+  Eigen::ArrayXXf features(count, data.feature_count());
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t row = adjusted.rows.begin + i * adjusted.rows.size() / count;
+    closes[i] = data.bars({row, row + 1})[0].close;
+    traded[i] = closes[i] / data.adjustments({row, row + 1})[0];
+    std::ranges::copy(data.unchecked_features({row, row + 1}), features.row(i).begin());
+  }
+  std::vector<int> columns;
+  for (int i = 0; i < data.feature_count() && count >= kRowsCompared / 4; ++i) {
+    const Eigen::VectorXd own =
+        (features.col(i).cast<double>() - features.col(i).cast<double>().mean())
+            .matrix()
+            .normalized();
+    const auto fit = [&](const Eigen::ArrayXd& prices) {
+      const auto correlation = [&](const Eigen::ArrayXd& x) {
+        return std::abs(own.dot((x - x.mean()).matrix().normalized()));
+      };
+      return std::max(correlation(prices), correlation(prices.log()));
+    };
+    if (fit(closes) > kLeastCorrelation && fit(traded) < kLeastCorrelation)
+      columns.push_back(data.column_of(i));
+  }
+  return columns;
+}
+
 }  // namespace
 
 std::vector<bool> find_price_levels(const Program& program, const std::vector<int>& nodes,
@@ -127,23 +164,27 @@ std::vector<bool> find_price_levels(const Program& program, const std::vector<in
       data.has_time() && data.prices() != Prices::kNone ? longest_adjusted(data) : std::nullopt;
   if (!adjusted || nodes.empty()) return found;
   const Market sample = sample_around(*adjusted, program, data);
-  const std::vector<float> usual = rescaled_values(sample, 1, program, nodes, threads);
+  const auto usual = rescaled_values(sample, 1, program, nodes, threads);
   for (const double scale : {kScale, 1 / kScale}) {
-    const std::vector<float> rescaled = rescaled_values(sample, scale, program, nodes, threads);
-    for (std::size_t i = 0; i < nodes.size(); ++i)
-      found[i] = found[i] || differs(usual, rescaled, i, nodes.size());
+    const auto rescaled = rescaled_values(sample, scale, program, nodes, threads);
+    for (std::size_t symbol = 0; symbol < usual.size(); ++symbol) {
+      for (std::size_t i = 0; i < nodes.size(); ++i)
+        found[i] = found[i] || differs(usual[symbol], rescaled[symbol], i, nodes.size());
+    }
   }
   return found;
 }
 
 std::vector<int> features_with_price_levels(const Dataset& data, int threads) {
+  const std::optional<SymbolRows> adjusted = longest_adjusted(data);
+  if (!adjusted) return {};
+  std::vector<int> columns = copies_of_adjusted_close(data, *adjusted);
   const Recipe recipe = usable_recipe(data);
-  if (!data.is_adjusted() || !recipe.has_expressions()) return {};
+  if (!recipe.has_expressions()) return columns;
   const Program program = compile(recipe);
   std::vector<int> nodes;
   for (const Program::Feature& feature : program.features()) nodes.push_back(feature.node);
   const std::vector<bool> found = find_price_levels(program, nodes, data, threads);
-  std::vector<int> columns;
   for (int i = 0; i < data.feature_count(); ++i) {
     if (const std::size_t column = data.column_of(i); column < found.size() && found[column])
       columns.push_back(data.column_of(i));

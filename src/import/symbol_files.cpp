@@ -147,6 +147,7 @@ void add_signal(const Table& table, const Dataset& data, const SymbolRows& bar, 
         "weights a share of equity, but top and long-short rank any",
         signal, most));
   file.signals[bar.rows.begin] = signal;
+  file.has_leak = file.has_leak || read_truth(table.text(5), "leak").value_or(false);
   if (seen == Seen::kTrained) {
     const std::int64_t time = data.aligned_times(bar)[0];
     const Range before = file.trained.value_or(Range{time, time});
@@ -365,7 +366,8 @@ SignalFile read_signals(const fs::path& path, const Dataset& data, const FormatS
                {{"symbol"}, TableColumn::kSymbols, data.symbols().size() > 1},
                {{"signal", "score", "prediction", "pred", "weight", "factor", "alpha"}},
                {{"fold"}, TableColumn::kNumbers, false},
-               {{"seen"}, TableColumn::kWords, false}},
+               {{"seen"}, TableColumn::kWords, false},
+               {{"leak"}, TableColumn::kWords, false}},
               data.symbol_index(), formats);
   SignalFile file{std::vector<double>(data.rows(), NAN),
                   std::vector<std::int16_t>(table.has(3) ? data.rows() : 0, -1)};

@@ -43,9 +43,13 @@ std::size_t bars_to_fill(const Dataset& data, const MarketSettings& market) {
 }
 
 /// With closes alone, a bar's range is its change from the one before.
+bool has_range(const Dataset& data, std::span<const Bar> bars, std::size_t index) {
+  if (data.prices() != Prices::kCloses) return bars[index].high > bars[index].low;
+  return index == 0 || bars[index].close != bars[index - 1].close;
+}
+
 void set_capacities(const Dataset& data, const SymbolRows& source, const MarketSettings& market,
                     std::span<const Bar> bars, std::span<Move<double>> moves) {
-  const bool closes_only = data.prices() == Prices::kCloses;
   const SharedArray<double> adjustments =
       market.capital ? data.adjustments(source.rows) : SharedArray<double>();
   const std::size_t delay = bars_to_fill(data, market);
@@ -59,9 +63,7 @@ void set_capacities(const Dataset& data, const SymbolRows& source, const MarketS
       moves[i].capacity = market.max_participation * shares * bars[i].close / *market.capital;
       continue;
     }
-    const bool has_range =
-        closes_only ? filling == 0 || bar.close != bars[filling - 1].close : bar.high > bar.low;
-    if (has_range && !market.capital) continue;
+    if (has_range(data, bars, filling) && !market.capital) continue;
     if (!first_volume) first_volume = data.first_volume(source.symbol);
     if (*first_volume < source.rows.begin + static_cast<std::int64_t>(filling))
       moves[i].capacity = 0;
@@ -182,6 +184,12 @@ bool is_delisted(const Dataset& data, int symbol) {
   const std::int64_t end = data.symbols()[symbol].rows.end;
   return data.has_time() &&
          data.aligned_times({symbol, {end - 1, end}})[0] < data.calendar().last_time();
+}
+
+bool is_empty_bar(const Dataset& data, int symbol, std::int64_t row) {
+  if (data.first_volume(symbol) >= row) return false;
+  const std::vector<Bar> bars = data.bars({row - 1, row + 1});
+  return bars[1].volume <= 0 && !has_range(data, bars, 1);
 }
 
 double paused_share(FillTime fill, double elapsed, double bar_length) {

@@ -78,7 +78,9 @@ LedgerFiles::LedgerFiles(const std::filesystem::path& folder, const Dataset& dat
   if (contents.has_predictions)
     predictions_ = std::make_unique<CsvWriter>(
         folder / RunFolder::kPredictions,
-        fmt::format("{}{}\n", kPredictionColumns, contents.marks_seen ? ",seen" : ""), threads);
+        fmt::format("{}{}{}\n", kPredictionColumns, contents.marks_seen ? ",seen" : "",
+                    contents.has_leak ? ",leak" : ""),
+        threads);
   if (contents.has_weights)
     weights_ = std::make_unique<CsvWriter>(folder / RunFolder::kWeights, kWeightColumns, threads);
   if (symbols_.size() == 1 || contents.has_weights) return;
@@ -123,7 +125,7 @@ void LedgerFiles::add_predictions(std::string& out, std::optional<Range> seen,
     if (contents_.marks_seen)
       out +=
           seen && seen->contains(sections.timeline().times()[time_index]) ? ",trained" : ",unseen";
-    out += '\n';
+    out += contents_.has_leak ? ",true\n" : "\n";
   }
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import roughened, stocks
-from panels import NEWS, lagged, load, noise, panel, trade, train
+from panels import NEWS, flatten, lagged, load, noise, panel, trade, train
 from plain_accounts import Account, Rules, bars_by_time
 
 
@@ -51,7 +51,7 @@ def test_an_incomplete_newest_date_does_not_lever_the_account(lockstep, bars, fl
     "way",
     [
         "--portfolio top --top 4 --max-replace 1",
-        "--portfolio long-short --top 25% --leverage 2 --weighting rank",
+        "--portfolio long-short --top 45% --leverage 2 --weighting rank",
     ],
 )
 def test_orders_of_signals_fed_back_day_by_day_repeat_the_backtest(lockstep, way):
@@ -182,3 +182,23 @@ def test_python_gives_orders_of_signals_and_refuses_a_top_that_could_be_two_thin
         for rate in (0.03, "3%", rates)
     ]
     assert tests[0] == tests[1] == tests[2]
+
+
+@pytest.mark.parametrize("portfolio", ["separate", "top", "long-short", "weights"])
+def test_orders_leave_room_for_halted_holdings_on_either_side(lockstep, bars, portfolio):
+    is_halted = (bars["day"] == 199) & (bars["symbol"] < "S04")
+    load(lockstep, live := bars[~is_halted])
+    prices = live.groupby("symbol")["close"].last()
+    hold(lockstep, held := 2e4 / prices[:5])
+    signal = "'Sign($close - $open) / 40'" if portfolio == "weights" else "'Sign($close - $open)'"
+    words = f"--signal {signal} --data data.h5 --holdings held.csv --cash 0 --min-trade 0"
+    orders = orders_of(lockstep, f"{words} --portfolio {portfolio}")
+    assert 8.9e4 < (held.add(orders, fill_value=0) * prices).abs().sum() <= 1e5 * (1 + 1e-9)
+
+
+def test_a_holding_whose_newest_bar_is_empty_is_named(lockstep, bars):
+    flatten(bars, is_halted := (bars["day"] == 199) & (bars["symbol"] == "S01"))
+    load(lockstep, bars.assign(volume=bars["volume"].mask(is_halted, 0)))
+    hold(lockstep, {"S00": 10, "S01": 10})
+    warned = lockstep.run("predict --signal 0 --data data.h5 --holdings held.csv --cash 0").stderr
+    assert "may still be halted" in warned and '"S01"' in warned and '"S00"' not in warned

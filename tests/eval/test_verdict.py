@@ -229,3 +229,39 @@ def test_compare_goes_by_what_took_effect_and_what_files_held(lockstep, rng):
     assert differing("costs", "copy") == set()
     for name in ("costs", "groups", "signals"):
         assert differing("plain", name) == {name}
+
+
+def test_a_ruined_account_is_not_skill(lockstep, rng):
+    news = rng.normal(size=(1000, 20))
+    gaps = rng.normal(0, 0.002, news.shape)
+    gaps[995, news[993].argmin()] = 5
+    load(lockstep, bars := panel(rng, noise(rng, 1000, 20) + 0.004 * lagged(news), news, gaps))
+    summary = trade(lockstep, bars, news, "--portfolio long-short --top 2")
+    assert summary["test"]["total_return"] == -1 and summary["test"]["sharpe_low"] > 0
+    assert not summary["verdict"]["skill"] and "ruined" in summary["verdict"]["sentence"]
+
+
+def test_prices_that_were_carried_forward_are_not_skill(lockstep, rng):
+    bars = panel(rng, noise(rng, 1000, 30, 0.01, 0.012))
+    closes = bars.pivot(index="day", columns="symbol", values="close")
+    traded = rng.random(closes.shape) < 0.5
+    traded[0] = traded[:, 0] = True
+    bars["close"] = closes.where(traded).ffill().to_numpy().ravel()
+    market = 0 * closes + closes[["S00"]].to_numpy()
+    missed = market / market.where(traded).ffill() - 1
+    load(lockstep, bars[["time", "symbol", "close"]], "--features 'move = $close / Ref($close, 1)'")
+    summary = trade(lockstep, bars, (50 * missed).clip(-1, 1), "")
+    assert summary["test"]["sharpe_low"] > 2
+    assert not summary["verdict"]["skill"] and "stale_prices" in summary["verdict"]["doubts"]
+
+
+def test_a_leak_travels_with_the_predictions(lockstep, rng):
+    returns = noise(rng, 400, 20)
+    bars = panel(rng, returns).assign(tip=np.roll(returns, -1, axis=0).ravel())
+    load(lockstep, bars, NEWS + " --extra tip")
+    train(lockstep, "--portfolio long-short")
+    lockstep.must("predict run --data data.h5 -o predicted.csv")
+    for path in ("predicted.csv", "run/predictions.csv"):
+        words = f"backtest --signals {path} --data data.h5 --portfolio long-short --json"
+        assert json.loads(lockstep.must(words))["verdict"]["doubts"][0] == "leak"
+        assert json.loads(lockstep.must(words + " --trust-features signal"))["verdict"]["skill"]

@@ -96,3 +96,16 @@ def test_a_model_learns_the_loss_of_a_delisting(lockstep, rng):
     doomed = rows[rows["left"].between(1, 4)]
     assert len(doomed) > 20 and doomed["outcome"].between(-0.56, -0.44).all()
     assert doomed["signal"].max() < rows["signal"][rows["left"] > 4].min()
+
+
+def test_a_level_is_found_behind_a_filter_that_one_symbol_never_passes(lockstep, splitting):
+    splitting.loc[splitting["symbol"] == "S00", "volume"] = 1000
+    load(lockstep, splitting, "--features 'trend = $close / Mean($close, 20)'")
+    words = "backtest --data data.h5 --portfolio top --signal 'If($volume > 5000, $close, 50)'"
+    assert "level of adjusted prices" in lockstep.refusal(words)
+
+
+def test_a_column_of_adjusted_closes_is_a_leak(lockstep, splitting):
+    bars = splitting.assign(level=np.log(splitting["adjclose"]), traded=splitting["close"])
+    warned = load(lockstep, bars, "--features none --extra level,traded")
+    assert '"level" seems to see the future' in warned and '"traded"' not in warned

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from markets import import_bars, random_walk
+from panels import lagged, load, noise, panel
 from sklearn.linear_model import Ridge
 
 QUICK = {
@@ -217,3 +218,14 @@ def test_a_label_column_on_bars_keeps_the_defaults_for_bars(lockstep):
     lockstep.must("import bars.csv -o data.h5 --label-expression 'Ref($close, -1) / $close'")
     train(lockstep, "--algo gbdt --label column")
     assert "\ndepth = 3\n" in (lockstep.folder / "run/config.ini").read_text()
+
+
+@pytest.mark.parametrize("drift", [-0.002, 0.002])
+def test_a_rare_event_alone_is_traded_however_the_market_moved_in_validation(lockstep, drift):
+    rng = np.random.default_rng(0)
+    events = 1.0 * (rng.random((1500, 20)) < 0.02)
+    returns = noise(rng, 1500, 20) + 0.02 * lagged(events)
+    returns[900:1200] += drift
+    load(lockstep, panel(rng, returns, events))
+    test = train(lockstep, "--algo gbdt")["test"]
+    assert test["exposure"] < 0.05 and test["sharpe"] > 4

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <ranges>
 #include "lockstep/learn/labelled_rows.hpp"
 #include "support/markets.hpp"
 #include "support/paths.hpp"
@@ -69,19 +70,29 @@ TEST(Labels, ADelistedSymbolsLastRowsEndWithItsLoss) {
 TEST(Labels, RowsWhoseLabelLeavesTheirWindowArePurged) {
   const PlayingField field(open_cpu(), {.holding_limit = 30}, {.agent = {.lanes = 1}});
   const std::vector<Bar> bars = field.data.bars({0, 400});
+  // No purchase fills in a bar that has no volume and no range, or is locked after a rise.
+  const auto fillable = [&](std::int64_t first, std::int64_t count) {
+    return std::ranges::count_if(std::views::iota(first, first + count), [&](std::int64_t row) {
+      const Bar& next = bars[row + 1];
+      return next.high > next.low || (next.volume > 0 && next.close < 1.04 * bars[row].close);
+    });
+  };
   const auto rows_for = [&](const LabelSettings& label) {
     return LabelledRows(
         {field.backend, field.data, {{{64, 300}}}, field.rules, {.label = label}, {{{300, 400}}}},
         {});
   };
   const LabelledRows rows = rows_for({"return", 5});
-  ASSERT_EQ(rows.source().all_training, 230);
-  ASSERT_EQ(rows.source().count, 230 + 94);
-  EXPECT_NEAR(rows.targets().labels[229], 1e4 * (bars[299].open / bars[294].open - 1), 1e-3);
-  EXPECT_NEAR(rows.targets().labels[230], 1e4 * (bars[306].open / bars[301].open - 1), 1e-3);
-  EXPECT_TRUE(std::ranges::equal(rows.source().read({230, 231}, RowSource::Pass::kUse),
-                                 field.data.features({300, 301})));
-  EXPECT_EQ(rows_for({"barrier"}).source().count, 205 + 69);
+  const std::int64_t training = fillable(64, 230);
+  ASSERT_EQ(rows.source().all_training, training);
+  ASSERT_EQ(rows.source().count, training + fillable(300, 94));
+  ASSERT_EQ(fillable(64, 1), 1);
+  EXPECT_NEAR(rows.targets().labels[0], 1e4 * (bars[70].open / bars[65].open - 1), 1e-3);
+  EXPECT_NEAR(rows.targets().labels[training], 1e4 * (bars[306].open / bars[301].open - 1), 1e-3);
+  EXPECT_TRUE(
+      std::ranges::equal(rows.source().read({training, training + 1}, RowSource::Pass::kUse),
+                         field.data.features({300, 301})));
+  EXPECT_EQ(rows_for({"barrier"}).source().count, fillable(64, 205) + fillable(300, 69));
 }
 
 }  // namespace

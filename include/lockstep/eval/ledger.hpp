@@ -105,6 +105,7 @@ class Ledger {
   // Of the model's bars.
   RunningMean reversal;
   RunningMean contrarian;
+  RunningMean carried;
   Comparison trained_on;
   std::map<int, SymbolRecord> by_symbol;   ///< Of separate accounts, where there are several.
   std::vector<RunningMeasures> by_member;  ///< Where there are several.

@@ -22,6 +22,11 @@ struct Holdings {
 /// The value to trade, by symbol and type of order. It is negative for a sale.
 using OrderValues = std::map<std::pair<int, OrderType>, double>;
 
+/// Cuts the orders that raise positions, in proportion, so that gross exposure does not pass
+/// `most`.
+void keep_within_exposure(const Deployment& deployment, const Holdings& held, double most,
+                          OrderValues& orders);
+
 struct LiveOrder {
   std::string symbol;
   const char* side = "buy";

@@ -27,6 +27,7 @@ struct BarResult {
   double gross_exposure = 0;  ///< The long and the short positions together.
   double riskless = 0;        ///< The return that cash had meanwhile.
   double split_gain = 0;      ///< The part of the return that came of suspected splits.
+  double carried = 0;         ///< The turnover at prices that only repeat the close before.
 
   /// A bar in which an account holds cash alone.
   static BarResult in_cash(double interest) {
@@ -52,7 +53,8 @@ struct BarResult {
             reversal + next.reversal,
             next.gross_exposure,
             riskless + next.riskless + riskless * next.riskless,
-            split_gain + growth * next.split_gain};
+            split_gain + growth * next.split_gain,
+            carried + next.carried};
   }
 };
 
@@ -61,10 +63,13 @@ struct BarResult {
 struct StaleBar {
   double against = 0;  ///< 1 after a fall and -1 after a rise; 0 where prices are not stale.
   double change = 0;   ///< From its open to its close.
+  /// All its prices repeat the close before, and no volume tells whether it traded.
+  bool is_carried = false;
 
   /// Of a fill in this bar.
   void count(double value, BarResult& result) const {
     result.contrarian += against * value;
+    result.carried += is_carried ? std::abs(value) : 0;
     result.reversal += against * change * std::abs(value);
   }
 };
@@ -103,7 +108,8 @@ class AccountSum {
             sum_.reversal + share * bar.reversal,
             sum_.gross_exposure + std::abs(grown * bar.exposure),
             sum_.riskless + share * bar.riskless,
-            sum_.split_gain + share * bar.split_gain};
+            sum_.split_gain + share * bar.split_gain,
+            sum_.carried + share * bar.carried};
   }
 
   BarResult close() {
@@ -117,7 +123,7 @@ class AccountSum {
     whole.exposure *= scale_;
     whole.gross_exposure *= scale_;
     for (double* amount : {&whole.growth, &whole.costs, &whole.turnover, &whole.contrarian,
-                           &whole.reversal, &whole.riskless, &whole.split_gain})
+                           &whole.reversal, &whole.riskless, &whole.split_gain, &whole.carried})
       *amount /= before;
     return whole;
   }

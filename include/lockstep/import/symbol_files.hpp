@@ -55,6 +55,7 @@ struct SignalFile {
   /// The aligned times from the first row that the file marks as `trained` to the last, if it marks
   /// any.
   std::optional<Range> trained = {};
+  bool has_leak = false;  ///< Its column `leak` says that the run that made it had that doubt.
 };
 
 /// A signal larger in size than `most` is refused.

@@ -34,6 +34,9 @@ struct Tape {
 /// Whether the symbol's bars end before the data set's do.
 bool is_delisted(const Dataset& data, int symbol);
 
+/// Whether a bar shows a halt: it has no volume and no range, in a symbol that has had volume.
+bool is_empty_bar(const Dataset& data, int symbol, std::int64_t row);
+
 /// The share of the time from one close to the next that passes before an order fills.
 double paused_share(FillTime fill, double elapsed, double bar_length);
 

@@ -18,6 +18,7 @@ class LedgerFiles final : public LedgerListener {
     bool has_predictions = false;
     bool marks_seen = false;  ///< A column marks the bars that were trained on.
     bool has_cash_rate = false;
+    bool has_leak = false;  ///< A column of the predictions repeats the doubt `leak`.
   };
 
   LedgerFiles(const std::filesystem::path& folder, const Dataset& data, Contents contents,

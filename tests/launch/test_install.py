@@ -98,7 +98,9 @@ def test_the_man_page_has_every_flag(prefix, lockstep):
     assert "warning" not in page
     for command in re.findall(r"^  ([a-z-]+) ", lockstep.must("--help"), re.MULTILINE):
         assert f"lockstep {command} " in page
-        assert flags_in_help(lockstep, command) - {"--help"} <= set(re.findall("--[a-z.-]*[a-z]", page))
+        assert flags_in_help(lockstep, command) - {"--help"} <= set(
+            re.findall("--[a-z.-]*[a-z]", page)
+        )
 
 
 def test_bash_completes_commands_flags_and_choices(prefix, lockstep):

@@ -35,7 +35,9 @@ def test_an_outcome_runs_from_fill_to_fill(lockstep, portfolio, imported, flags,
     bars["expected"] = (sold / own[price].shift(-shift) - 1).where(has_bars(1))
     is_locked = (bars["high"] == bars["low"]) & (own["close"].pct_change() >= 0.04)
     if not imported:
-        bars.loc[is_locked.groupby(bars["symbol"]).shift(-shift, fill_value=False), "expected"] = np.nan
+        bars.loc[is_locked.groupby(bars["symbol"]).shift(-shift, fill_value=False), "expected"] = (
+            np.nan
+        )
     rows = lockstep.table("run/predictions.csv").merge(bars, on=["time", "symbol"])
     assert rows["outcome"].min() < -0.3
     np.testing.assert_allclose(rows["outcome"], rows["expected"], atol=1e-12)

@@ -58,7 +58,7 @@ class Task:
         return self.rows[self.rows["time"] >= TEST][["time", "symbol"]].assign(signal=signals)
 
     def test_features(self) -> Floats:
-        return self.features[self.rows["time"] >= TEST]
+        return np.asarray(self.features[self.rows["time"] >= TEST])
 
 
 def fit_ridge(task: Task) -> tuple[Floats, Floats, Floats]:

@@ -14,7 +14,7 @@ from ._keywords import Setting, find_settings
 from ._values import Frame, check_top, is_path, operand, text_of
 
 # In these tables, an index with no name holds the symbols.
-BY_SYMBOL = ("universe", "costs", "groups", "holdings")
+BY_SYMBOL = ("universe", "costs", "groups", "holdings", "bounds", "benchmark-weights")
 
 
 def new_path(kind: str, suffix: str = "") -> Path:

@@ -8,6 +8,7 @@
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/portfolio/rebalancer.hpp"
 #include "lockstep/report/report.hpp"
+#include "lockstep/report/score_tables.hpp"
 #include "lockstep/report/summary_text.hpp"
 #include "lockstep/store/run_folder.hpp"
 
@@ -22,8 +23,8 @@ SettingValues without_files(SettingValues settings) {
   for (const SettingGroup& group : setting_table(reading)) {
     for (const Setting& setting : group.settings) settings.erase(setting.name);
   }
-  for (const char* name :
-       {"data", "bars", "signals", "costs", "groups", "cash-rate", "output", "json"})
+  for (const char* name : {"data", "bars", "signals", "costs", "groups", "cash-rate", "bounds",
+                           "benchmark-weights", "output", "json"})
     settings.erase(name);
   return settings;
 }
@@ -59,7 +60,7 @@ void Backtest::prepare(BacktestSettings& settings, Dataset& data, int threads) {
     data.load_prices(threads);
 }
 
-void Backtest::add(const Ledger::Test& test) {
+void Backtest::add(const FoldTest& test) {
   if (!files_ && !output_.empty()) {
     fs::create_directories(output_);
     const MarketSettings& market = test.market_data.settings;
@@ -68,7 +69,7 @@ void Backtest::add(const Ledger::Test& test) {
     contents_.has_leak = doubt_of_leaks(leaks_.leaks).has_value();
     files_ = std::make_unique<LedgerFiles>(output_, data_, contents_, threads_);
   }
-  ledger_.add_fold(test, files_.get(), threads_);
+  ledger_.add_fold(test, nullptr, files_.get(), threads_);
   if (!first_seen_ && ledger_.trained_on.own.bars() > 0) first_seen_ = test.seen;
 }
 
@@ -95,6 +96,9 @@ std::string Backtest::finish(const SettingValues& settings, SettingsInEffect in_
     write_report(output_ / RunFolder::kReport,
                  {summary, settings, {}, &ledger_, data_.has_time(), first_seen_});
   }
+  if (const std::string sentence = leverage_sentence(summary.evaluation.result.test);
+      as_json && !sentence.empty())
+    warn(std::array{sentence});
   return as_json ? json : summary_text(summary);
 }
 

@@ -97,7 +97,8 @@ std::vector<FoldWindow> windows_to_trade(const Dataset& data, const StoredModel&
 
 LeakCheck leaks_in(const Dataset& data, const StoredModel& model, const BacktestSettings& settings,
                    int threads) {
-  std::set<int> columns;
+  const std::vector<int> neutral = neutral_columns(settings.market.portfolio, data);
+  std::set<int> columns(neutral.begin(), neutral.end());
   for (const StoredModel::Fold& fold : model.folds) {
     const Dataset own = model.select(data, fold);
     for (int i = 0; i < own.feature_count(); ++i) columns.insert(own.column_of(i));
@@ -158,9 +159,12 @@ std::string backtest_run(const RunFolder& run, const SettingValues& given) {
     const Dataset own = model.select(data, *fold);
     check_clock(own, variant.market.portfolio.kind().clock);
     const MarketData market_data(own, window, variant.market);
-    backtest.add({market_data, whole, decide_all(market_data, fold->members, threads),
+    backtest.add({market_data, whole,
+                  decide_all(market_data,
+                             with_smoothing(fold->members, trained, settings.smoothing), threads),
                   variant.label.horizon, model.seen_in(data, *fold)});
   }
+  if (settings.smoothing) newest.signal.smoothing = settings.smoothing;
   std::tie(newest.market, newest.data) = std::tie(settings.market, data.name());
   const int horizon = settings.horizon > 0 ? settings.horizon : newest.learn.label.horizon;
   return backtest.finish(

@@ -27,7 +27,7 @@ struct SignalFold {
 };
 
 SignalSource source_of(const BacktestSettings& settings) {
-  return {settings.signals, settings.signal, settings.trust_features};
+  return {settings.signals, settings.signal, settings.trust_features, settings.smoothing};
 }
 
 /// Those with signals in the period, in the order of time.
@@ -125,11 +125,15 @@ double surrogate_sharpe(int surrogate, const SignalFile& real, const SignalPlan&
   Dataset mirrored =
       mirror_prices(data, 1, surrogate, settings.market.portfolio.kind().clock, threads);
   SignalFile own;
+  const bool has_neutral_features = !neutral_columns(settings.market.portfolio, data).empty();
+  if (has_neutral_features) remake_features(mirrored, "", threads);
   if (!settings.signal.empty()) {
     const DataExpression expression(mirrored, {"--signal", settings.signal},
                                     Program::Future::kRefused);
-    if (!expression.stored_features().empty()) remake_features(mirrored, "", threads);
+    if (!expression.stored_features().empty() && !has_neutral_features)
+      remake_features(mirrored, "", threads);
     own.signals = expression.values<double>(threads);
+    source_of(settings).smooth(own.signals, data);
   }
   Ledger ledger;
   for (std::size_t i = 0; i < plan.folds.size(); ++i) {
@@ -141,7 +145,7 @@ double surrogate_sharpe(int surrogate, const SignalFile& real, const SignalPlan&
                      .members = {&decisions, 1},
                      .seen = plan.seen,
                      .is_brief = true},
-                    nullptr, threads);
+                    nullptr, nullptr, threads);
   }
   return ledger.whole.own.result(ledger.bars_per_year()).sharpe;
 }

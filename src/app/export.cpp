@@ -36,7 +36,10 @@ Json trading_rule(const TrainSettings& settings, std::span<const Snapshot> membe
   const LabelSettings& label = settings.learn.label;
   rule.update({{"label", label.kind},
                {"horizon", label.horizon},
-               {"smoothing", settings.signal.smoothing}});
+               {"smoothing", SignalRule::of(members[0]).smoothing}});
+  for (const SignalRule& own : SignalRule::of_each(members)) {
+    if (market.portfolio.needs_calibration()) rule["calibrations"].push_back(calibration_json(own));
+  }
   if (market.portfolio.kind().sets_weights()) return rule;
   rule["sizing"] = settings.signal.sizing;
   rule.update(thresholds_json(SignalRule::of_each(members)));

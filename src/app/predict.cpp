@@ -132,6 +132,8 @@ void check_output(const PredictSettings& settings) {
   spare(settings.market.costs, "the costs");
   spare(settings.market.cash_rate, "the cash rates");
   spare(settings.market.portfolio.groups, "the groups");
+  spare(settings.market.portfolio.optimiser.bounds, "the bounds");
+  spare(settings.market.portfolio.benchmark_weights, "the benchmark's weights");
   for (const std::string& path : settings.bars.paths) spare(path, "the bars");
   for (const std::string& path : settings.bars.reading.joins)
     spare(path.substr(path.find('=') + 1), "a joined file");
@@ -173,7 +175,10 @@ void predict(const RunFolder& run, const SettingValues& given) {
     throw InputError(differences[0]);
   if (given.contains("portfolio") || given.contains("top")) check_portfolio(settings.market, data);
   if (trained.trades()) read_market_files(settings.market, data, settings.formats);
-  const Deployment deployment(data, settings.market, fold.members, model.first_rebalance());
+  Deployment deployment(data, settings.market,
+                        with_smoothing(fold.members, trained, settings.smoothing),
+                        model.first_rebalance());
+  deployment.seen = model.seen_in(data, fold);
   warn(unused_in_prediction(settings, given, &trained, data));
   warn_of_leak(model.leak);
   write_output(settings.output, [&](std::ostream& out) {
@@ -198,10 +203,12 @@ void order_by_signals(const SettingValues& given) {
     throw InputError(fmt::format("--benchmark: {} has no symbol {}", data.name(), quote(name)));
   read_market_files(settings.market, data, settings.formats);
   warn(unused_in_prediction(settings, given, nullptr, data));
-  const SignalSource source{settings.signals, settings.signal, settings.trust_features};
+  const SignalSource source{settings.signals, settings.signal, settings.trust_features,
+                            settings.smoothing};
   LeakCheck leaks;
-  const Deployment deployment(data, settings.market,
-                              source.read(data, settings.market, settings.formats, leaks).signals);
+  SignalFile file = source.read(data, settings.market, settings.formats, leaks);
+  Deployment deployment(data, settings.market, std::move(file.signals));
+  deployment.seen = file.trained;
   warn(leaks.warnings());
   if (!has_newest_signal(deployment))
     throw InputError(fmt::format("{}: it has no signal for the newest bars, of {}", source.name(),

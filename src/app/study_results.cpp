@@ -113,7 +113,7 @@ void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data, in
   for (FoldOutcome::Kept& kept : outcome.kept) members.push_back(std::move(kept.decisions));
   Comparison alone;
   const bool is_whole = plan_.folds() == 1;
-  ledger_.add_fold({market_data, whole_test_, members, horizon, {}, is_whole ? nullptr : &alone},
+  ledger_.add_fold({market_data, whole_test_, members, horizon}, is_whole ? nullptr : &alone,
                    ledger_files_.get(), threads_, stop_if_signalled);
   fold.result = AccountScores(is_whole ? ledger_.whole : alone, market_data.window.bars_per_year,
                               market_data.settings.portfolio.kind().sets_weights(), threads_)
@@ -186,6 +186,8 @@ void StudyResults::add_fold(FoldOutcome outcome) {
       fold.models.gains = summarise_gains(*forest, data);
     if (settings_.trades() && !chosen.market.portfolio.kind().sets_weights())
       fold.models.rules = SignalRule::of_each(models);
+    if (settings_.trades() && chosen.market.portfolio.kind().optimises())
+      fold.models.calibrations = SignalRule::of_each(models);
   }
   for (int seed = 0; seed < plan_.seeds(); ++seed) {
     const SettingValues& choices =

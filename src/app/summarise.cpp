@@ -87,6 +87,9 @@ SettingsInEffect settings_in_effect(const MarketSettings& market, const TrainSet
   for (const auto& [name, text] : texts)
     all.contents[name] =
         text.empty() ? "" : contents_text(hash_bytes(std::as_bytes(std::span(text)), 0));
+  all.contents["bounds"] = tables.bounds.empty() ? "" : contents_text(tables.hash_bounds());
+  all.contents["benchmark-weights"] =
+      tables.benchmark_weights.empty() ? "" : contents_text(tables.hash_benchmark_weights());
   if (const std::optional<double> rate = fixed_cash_rate(market.cash_rate))
     all.contents["cash-rate"] = fmt::to_string(*rate);
   return all;

@@ -41,11 +41,12 @@ class SurrogateScorer final : public StudyListener {
  private:
   void trade(FoldOutcome& outcome) {
     const auto is_undecided = [](const FoldOutcome::Kept& kept) { return kept.decisions.empty(); };
-    if (std::ranges::any_of(outcome.kept, is_undecided))
-      market_ = study_.markets().get(outcome.surrogate, threads_);
-    if (!market_) market_ = study_.markets().get_prices(outcome.surrogate, threads_);
     const TrainSettings chosen =
         plan_.settings_for({outcome.fold, outcome.chosen}, outcome.variant);
+    if (std::ranges::any_of(outcome.kept, is_undecided) ||
+        !chosen.market.portfolio.optimiser.neutral_features().empty())
+      market_ = study_.markets().get(outcome.surrogate, threads_);
+    if (!market_) market_ = study_.markets().get_prices(outcome.surrogate, threads_);
     const Dataset data = chosen.features.apply(*market_);
     const MarketData market_data(data, study_.splits()[outcome.fold].test, chosen.market);
     std::vector<Decisions> members;
@@ -55,7 +56,7 @@ class SurrogateScorer final : public StudyListener {
                             : std::move(kept.decisions));
     ledger_.add_fold(
         {.market_data = market_data, .whole = whole_test_, .members = members, .is_brief = true},
-        nullptr, threads_, stop_if_signalled);
+        nullptr, nullptr, threads_, stop_if_signalled);
   }
 
   Study& study_;

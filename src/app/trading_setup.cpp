@@ -10,6 +10,7 @@
 #include "lockstep/features/rescaling.hpp"
 #include "lockstep/import/import.hpp"
 #include "lockstep/market/tape.hpp"
+#include "lockstep/portfolio/limits.hpp"
 
 namespace lockstep {
 namespace {
@@ -36,7 +37,7 @@ LeakCheck leaks_in_signal(const DataExpression& expression, std::span<const doub
 /// Of signals that give no order, or an unlikely one.
 std::vector<std::string> warnings_on(const SignalFile& file, const std::string& source,
                                      const MarketSettings& market, const Dataset& data) {
-  const bool are_sizes = market.portfolio.kind().signals != SignalUse::kRank;
+  const bool are_sizes = market.portfolio.kind().takes_sizes();
   std::map<std::string, std::int64_t> counts;
   for (const auto& [name, rows] : data.symbols()) {
     const SharedArray<std::byte> eligible = data.eligible(rows);
@@ -79,8 +80,9 @@ SignalFile work_out(const SignalSource& source, const Dataset& data, Clock clock
       if (!(std::abs(file.signals[row]) > most)) continue;
       throw InputError(fmt::format(
           "--signal is {:.6g} for {} at {}, which is past {}; under --portfolio separate it is the "
-          "target exposure, as Sign(x) or Greater(Less(x, 1), -1) gives, and under weights a share "
-          "of equity, but top and long-short rank any",
+          "target exposure, as Sign(x) or Greater(Less(x, 1), -1) gives, under weights a share of "
+          "equity, and with --signals-are returns a fraction, but top, long-short and optimise "
+          "take any score",
           file.signals[row], quote(name), format_time(data.times({row, row + 1})[0]), most));
     }
   }
@@ -107,15 +109,24 @@ void assign_over_run(const SettingTable& table, MarketSettings& market,
   if (given.contains("costs")) tables.costs.clear();
   if (given.contains("groups")) tables.groups.clear();
   if (given.contains("cash-rate")) tables.cash_rates.clear();
+  if (given.contains("bounds")) tables.bounds.clear();
+  if (given.contains("benchmark-weights")) tables.benchmark_weights.clear();
+  market.portfolio.optimiser.signals_are = OptimiserSettings().signals_are;
   market.tables = std::make_shared<SymbolTables>(std::move(tables));
 }
 
 void read_market_files(MarketSettings& market, const Dataset& data, const FormatSettings& formats) {
   Warnings warnings;
-  market.tables = std::make_shared<SymbolTables>(
-      add_symbol_files(*market.tables, {market.costs, market.cash_rate, {market.portfolio.groups}},
-                       data, formats, warnings));
+  market.tables =
+      std::make_shared<SymbolTables>(add_symbol_files(*market.tables,
+                                                      {market.costs,
+                                                       market.cash_rate,
+                                                       {market.portfolio.groups},
+                                                       market.portfolio.optimiser.bounds,
+                                                       market.portfolio.benchmark_weights},
+                                                      data, formats, warnings));
   warn(warnings);
+  check_limits(market, data);
 }
 
 Dataset SignalSource::open_data(const std::string& path, const BarFiles& bars,
@@ -134,12 +145,20 @@ Dataset SignalSource::open_data(const std::string& path, const BarFiles& bars,
 SignalFile SignalSource::read(const Dataset& data, const MarketSettings& market,
                               const FormatSettings& formats, LeakCheck& leaks) const {
   const PortfolioKind& kind = market.portfolio.kind();
-  const double most = kind.signals == SignalUse::kWeight ? kLargestWeight
-                      : kind.signals == SignalUse::kRank ? HUGE_VAL
-                                                         : 1;
+  const double most =
+      kind.signals == SignalUse::kWeight ? kLargestWeight
+      : kind.takes_sizes() || (kind.optimises() && market.portfolio.optimiser.takes_returns())
+          ? 1
+          : HUGE_VAL;
   Warnings warnings;
   SignalFile signals = expression.empty() ? read_signals(file, data, formats, most, warnings)
                                           : work_out(*this, data, kind.clock, most, leaks);
+  smooth(signals.signals, data);
+  if (const std::vector<int> columns = neutral_columns(market.portfolio, data); !columns.empty()) {
+    const LeakCheck own = check_for_leaks(data.with_features(columns),
+                                          std::array{std::string(), trust}, available_threads());
+    leaks.leaks.insert(leaks.leaks.end(), own.leaks.begin(), own.leaks.end());
+  }
   if (signals.has_leak) {
     leaks.leaks.push_back(
         {.feature = "signal",
@@ -150,6 +169,23 @@ SignalFile SignalSource::read(const Dataset& data, const MarketSettings& market,
   warn(warnings);
   warn(warnings_on(signals, name(), market, data));
   return signals;
+}
+
+void SignalSource::smooth(std::span<double> signals, const Dataset& data) const {
+  if (!smoothing) return;
+  for (const auto& [name, rows] : data.symbols())
+    smooth_signals(signals.subspan(rows.begin, rows.size()), *smoothing);
+}
+
+std::vector<Snapshot> with_smoothing(std::vector<Snapshot> members, const TrainSettings& trained,
+                                     std::optional<double> smoothing) {
+  if (!smoothing || !trained.algorithm().gives_predictions() || !trained.trades()) return members;
+  for (Snapshot& member : members) {
+    SignalRule rule = SignalRule::of(member);
+    rule.smoothing = *smoothing;
+    rule.add_to(member);
+  }
+  return members;
 }
 
 void warn_of_leak(const std::string& sentence) {

@@ -186,8 +186,8 @@ std::optional<Summary> keep_or_start_again(Study& study, const SettingValues& st
   check_same_bars(study.plan(), study.data(), study.splits(), study.backend().device->threads());
   const auto deciding_results = [](const TrainSettings& all) {
     SettingValues values = stored_values(all);
-    for (const char* name :
-         {"data", "costs", "groups", "cash-rate", "device", "kernels", "checkpoint-every"})
+    for (const char* name : {"data", "costs", "groups", "cash-rate", "bounds", "benchmark-weights",
+                             "device", "kernels", "checkpoint-every"})
       values.erase(name);
     return values;
   };

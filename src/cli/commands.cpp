@@ -53,9 +53,17 @@ void run_training(const Call& call, const SettingValues& defaults) {
   print(call, train(call.world, call.arguments.values, call.arguments.chosen, defaults));
 }
 
+/// The settings of `backtest` or `predict`. A book that holds every symbol needs no signal, and
+/// gets a constant one.
+SettingValues trading_values(const Call& call, const MarketSettings& market) {
+  SettingValues given = call.arguments.values;
+  if (market.portfolio.holds_all() && call.arguments.operands.empty() && !given.contains("signals"))
+    given.emplace("signal", "0");
+  return given;
+}
+
 /// Whether a command has a run, and not signals in its place. It must have one of them.
-bool has_run(const Call& call, const char* command) {
-  const SettingValues& given = call.arguments.values;
+bool has_run(const Call& call, const SettingValues& given, const char* command) {
   const auto is_given = [&](const char* name) {
     return given.contains(name) && !given.at(name).empty();
   };
@@ -70,8 +78,8 @@ bool has_run(const Call& call, const char* command) {
 }
 
 void run_backtest(const Call& call) {
-  const bool is_of_run = has_run(call, "backtest");
-  const SettingValues& given = call.arguments.values;
+  const SettingValues given = trading_values(call, call.settings.backtest.market);
+  const bool is_of_run = has_run(call, given, "backtest");
   if (call.world.is_root())
     print(call, is_of_run ? backtest_run(run_of(call), given) : backtest_signals(given));
 }
@@ -81,8 +89,8 @@ void run_compare(const Call& call) {
 }
 
 void run_predict(const Call& call) {
-  const bool is_of_run = has_run(call, "predict");
-  const SettingValues& given = call.arguments.values;
+  const SettingValues given = trading_values(call, call.settings.predict.market);
+  const bool is_of_run = has_run(call, given, "predict");
   if (call.world.is_root()) is_of_run ? predict(run_of(call), given) : order_by_signals(given);
 }
 

@@ -30,8 +30,9 @@ RepeatedFrames: TypeAlias = Frame
 
 /// One of Python's, or of the aliases above.
 std::string python_type(const Setting& setting) {
-  const std::set<std::string> tables{"universe", "costs", "groups", "holdings",
-                                     "signals",  "bars",  "join",   "cash-rate"};
+  const std::set<std::string> tables{
+      "universe", "costs", "groups",    "holdings", "signals",
+      "bars",     "join",  "cash-rate", "bounds",   "benchmark-weights"};
   const auto holds = [&]<class... T>() {
     return (std::holds_alternative<T*>(setting.field) || ...);
   };
@@ -44,7 +45,8 @@ std::string python_type(const Setting& setting) {
   if (setting.is_list() || setting.name == "sweep") return "Repeated";
   if (setting.is_output() || setting.name == "data") return "PathLike";
   if (setting.choices.empty()) return "Text";
-  return fmt::format("Literal['{}']{}", fmt::join(setting.choices, "', '"),
+  return fmt::format("Literal['{}{}']{}", fmt::join(setting.choices, "', '"),
+                     setting.name == "portfolio" ? "', 'optimize" : "",
                      setting.bounds.most > 0 ? " | float" : "");
 }
 

@@ -9,8 +9,9 @@ namespace lockstep {
 namespace {
 
 constexpr std::array kCounts{
-    "trades",     "round_trips", "unfilled", "bars",    "bars_in_all",
-    "rebalances", "rows",        "ranks",    "at_once", "symbols_with_own_costs"};
+    "trades",        "round_trips", "unfilled", "bars",    "bars_in_all",
+    "rebalances",    "rows",        "ranks",    "at_once", "symbols_with_own_costs",
+    "missed_limits", "held_down"};
 
 constexpr std::array kRuleLists{std::pair("thresholds", &SignalRule::threshold),
                                 std::pair("exit_thresholds", &SignalRule::exit_threshold),
@@ -51,6 +52,25 @@ Json portfolio_json(const PortfolioSettings& portfolio) {
   const std::optional<std::int64_t> every = parse_integer(portfolio.rebalance);
   json.update({{"rebalance", every ? Json(*every) : Json(portfolio.rebalance)},
                {"max_weight", or_null(portfolio.max_weight)}});
+  if (portfolio.target_volatility)
+    json.update(
+        {{"target_volatility", *portfolio.target_volatility}, {"leverage", portfolio.leverage}});
+  if (portfolio.needs_risk())
+    json.update({{"risk_factors", portfolio.risk_factors}, {"risk_window", portfolio.risk_window}});
+  if (!portfolio.benchmark_weights.empty()) json["benchmark_weights"] = true;
+  if (const OptimiserSettings& own = portfolio.optimiser; portfolio.kind().optimises()) {
+    const std::optional<double> net = parse_real(own.net);
+    json.update({{"leverage", portfolio.leverage},
+                 {"net", net ? Json(*net) : Json(own.net)},
+                 {"neutral", own.neutral},
+                 {"max_turnover", or_null(own.max_turnover)},
+                 {"max_tracking_error", or_null(own.max_tracking_error)},
+                 {"max_group_weight", or_null(own.max_group_weight)},
+                 {"bounds", !own.bounds.empty()},
+                 {"cost_weight", or_null(own.cost_weight)},
+                 {"risk_aversion", or_null(own.risk_aversion)},
+                 {"signals_are", own.signals_are}});
+  }
   if (portfolio.kind().signals != SignalUse::kRank) return json;
   json.update({{"top", parse_real(portfolio.top.text()) ? Json(portfolio.top.value)
                                                         : Json(portfolio.top.text())},
@@ -71,6 +91,9 @@ PortfolioSettings portfolio_from(const Json& json) {
   portfolio.leverage = json.value("leverage", portfolio.leverage);
   portfolio.weighting = json.value("weighting", portfolio.weighting);
   if (has(json, "rebalance")) portfolio.rebalance = text_of("rebalance");
+  if (has(json, "target_volatility")) portfolio.target_volatility = json.at("target_volatility");
+  if (has(json, "benchmark_weights")) portfolio.benchmark_weights = "file";
+  portfolio.optimiser.neutral = json.value("neutral", "");
   return portfolio;
 }
 
@@ -89,6 +112,19 @@ std::vector<SignalRule> thresholds_from(const Json& json) {
       rules[i].*field = json.at(key).at(i);
   }
   return rules;
+}
+
+Json calibration_json(const SignalRule& rule) {
+  const Calibration& own = rule.calibration;
+  return {{"ic", own.ic},
+          {"confidence", own.confidence},
+          {"cost_weight", own.cost_weight},
+          {"risk_scale", own.risk_scale},
+          {"smoothing", rule.smoothing}};
+}
+
+Calibration calibration_from(const Json& json) {
+  return {json.at("ic"), json.at("confidence"), json.at("cost_weight"), json.at("risk_scale")};
 }
 
 bool has(const Json& object, const char* key) {

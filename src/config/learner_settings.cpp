@@ -30,7 +30,7 @@ SettingGroup signal_settings(SignalSettings& s) {
     {"exit-threshold", &s.exit_threshold, "size of prediction under which the position is closed; auto chooses it on validation, and rare closes between signals where those are rare", {0, kNeverTrades}, kRun, {"off", "rare", "auto"}},
     {"sizing", &s.sizing, "whether a separate account's position is full, or in proportion to the prediction", {}, kRun, {"sign", "linear"}},
     {"choose-by", &s.choose_by, "what validation judges the models of one account by", {}, kRun, {"rank-ic", "return"}},
-    {"smoothing", &s.smoothing, "share of the last signal that is kept in the next", {0, 0.9999}}},
+    {"smoothing", &s.smoothing, "share of the last signal that is kept in the next; under the optimiser, validation chooses it by default", {0, 0.9999}}},
     algorithm_names(Output::kPredictions)};
 }
 

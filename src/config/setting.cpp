@@ -67,6 +67,7 @@ struct Assign {
   void operator()(std::string* field) const {
     const std::vector<std::string>& choices = setting.choices;
     *field = choices.empty() ? text : boost::to_lower_copy(text);
+    if (!choices.empty() && *field == "optimize") *field = "optimise";
     if (choices.empty() || std::ranges::count(choices, *field) > 0) return;
     const bool takes_number = setting.bounds.most > 0;
     if (!takes_number || !parse_real(text))

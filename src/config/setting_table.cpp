@@ -158,13 +158,34 @@ SettingGroup market_settings(MarketSettings& s) {
 SettingGroup portfolio_settings(PortfolioSettings& s) {
   return {"One account", {
     {"top", &s.top, "symbols on each side, or a share of those that are eligible, as 0.1 or 10%"},
-    {"leverage", &s.leverage, "the gross exposure that top and long-short ask for, over equity", {1e-9, 100}},
+    {"leverage", &s.leverage, "the gross exposure that top and long-short ask for, and the most that the optimiser or a volatility target may, over equity", {1e-9, 100}},
     {"rebalance", &s.rebalance, "at every so many times that have predictions, or at the first of each period", {1, 1e5}, kRun, {"week", "month"}},
     {"max-replace", &s.max_replace, "most symbols on each side that a rebalance swaps for better ones", {0, 1e9}},
-    {"weighting", &s.weighting, "how a side is divided", {}, kRun, {"equal", "rank", "inverse-volatility"}},
-    {"max-weight", &s.max_weight, "the largest weight of one symbol; what that cuts off stays in cash", {1e-9, 100}},
-    {"groups", &s.groups, "a file of symbol and group; each group's mean is taken off its predictions", {}, kAdjustable}},
+    {"weighting", &s.weighting, "how a side is divided", {}, kRun, {"equal", "rank", "inverse-volatility", "min-variance", "risk-parity"}},
+    {"max-weight", &s.max_weight, "the largest weight of one symbol; but for the optimiser and min-variance, what that cuts off stays in cash", {1e-9, 100}},
+    {"groups", &s.groups, "a file of symbol and group, such as sector; top and long-short take each group's mean off its predictions", {}, kAdjustable},
+    {"target-volatility", &s.target_volatility, "the yearly volatility that the risk model is to expect of the weights, as 0.1", {1e-6, 2}},
+    {"benchmark-weights", &s.benchmark_weights, "a file of symbol and weight, and perhaps time: the comparison's weights, in place of equal ones", {}, kAdjustable},
+    {"risk-factors", &s.risk_factors, "the most statistical factors of the risk model", {0, 200}},
+    {"risk-window", &s.risk_window, "the past returns that the risk model reads", {20, 10000}}},
     algorithm_names(Output::kPredictions)};
+}
+
+SettingGroup optimiser_settings(OptimiserSettings& s) {
+  return {"The optimiser", {
+    {"net", &s.net, "the sum of the weights, as a number; auto is 0, and with --long-only 1", {-100, 100}, kRun, {"auto", "free"}},
+    {"neutral", &s.neutral, "what the book has no exposure to, or with --long-only none beyond the comparison's: beta, groups and features, with commas between, or in a sweep +"},
+    {"max-turnover", &s.max_turnover, "the most that a rebalance after the first trades, over equity", {0, 200}},
+    {"max-tracking-error", &s.max_tracking_error, "the most yearly volatility against the comparison, as 0.03", {1e-6, 0.99}},
+    {"max-group-weight", &s.max_group_weight, "the largest sum of one group's weights, or with --long-only its distance from the comparison's", {0, 100}},
+    {"bounds", &s.bounds, "a file of symbol, min and max: the range of each one's weight", {}, kAdjustable},
+    {"cost-weight", &s.cost_weight, "the share of a trade's cost that stands against one rebalance's gain; by default as the signals' past suggests, and 1 for returns", {0, 1000}},
+    {"risk-aversion", &s.risk_aversion, "twice what a unit of variance costs in return; by default what about fills the leverage", {1e-6, 1e9}}},
+    algorithm_names(Output::kPredictions)};
+}
+
+Setting smoothing_setting(std::optional<double>& share) {
+  return {"smoothing", &share, "share of the last signal that is kept in the next; by default the run's, or 0", {0, 0.9999}};
 }
 
 template <class Formats>
@@ -224,6 +245,7 @@ SettingGroup backtest_settings(BacktestSettings& s) {
     output_setting(s.output, "a folder for the report, the equity curve and the trades"),
     signals_setting(s.signals),
     signal_setting(s.signal),
+    smoothing_setting(s.smoothing),
     {"surrogates", &s.surrogates, "trade the signals on this many copies of the bars with their edge removed, for a p-value; 0.05 needs 19", {0, 9999}},
     {"horizon", &s.horizon, "bars over which a signal's outcome is taken, for IC; 0 for the run's, or as long as a position is still held, on average", {0, 1e5}},
     {"window", &s.window, "all bars, in a walk forward from its first test on, or those that the run's settings make its test", {}, kRun, {"all", "test"}},
@@ -246,6 +268,7 @@ SettingGroup predict_settings(PredictSettings& s) {
     {"cash", &s.cash, "the money beside the --holdings", {-1e18, 1e18}},
     signals_setting(s.signals),
     signal_setting(s.signal),
+    smoothing_setting(s.smoothing),
     trust_setting(s.trust_features),
     {"allow-missing-bars", &s.allow_missing_bars, "give orders although the newest time lacks the bars of over a fifth of the symbols"},
     {"lot", &s.lot, "round the orders to a multiple of this many shares", {1e-12, 1e12}}}};
@@ -266,6 +289,15 @@ SettingGroup market_settings_over_run(MarketSettings& s) {
   SettingGroup market = market_settings(s);
   market.title = "Market (by default as in the run)";
   std::ranges::copy(portfolio_settings(s.portfolio).settings, std::back_inserter(market.settings));
+  std::ranges::copy(optimiser_settings(s.portfolio.optimiser).settings,
+                    std::back_inserter(market.settings));
+  market.settings.push_back({"signals-are",
+                             &s.portfolio.optimiser.signals_are,
+                             "whether the optimiser scales --signals or --signal by their own "
+                             "past, or takes them as the expected returns of one bar",
+                             {},
+                             kRun,
+                             {"scores", "returns"}});
   return market;
 }
 
@@ -290,7 +322,8 @@ SettingTable setting_table(TrainSettings& settings) {
                      feature_settings(settings),
                      market_settings(settings.market),
                      file_settings("The files of costs and cash rates", settings.formats),
-                     portfolio_settings(settings.market.portfolio)};
+                     portfolio_settings(settings.market.portfolio),
+                     optimiser_settings(settings.market.portfolio.optimiser)};
   std::ranges::move(learner_settings(settings), std::back_inserter(table));
   return table;
 }

@@ -35,6 +35,15 @@ std::string portfolio_in(const SettingValues& values) {
   return value_in(values, "portfolio");
 }
 
+bool tries_optimiser(const SettingValues& values) {
+  std::vector<std::string> names{value_in(values, "portfolio")};
+  for (const auto& [name, tried] : parse_sweeps(value_in(values, "sweep"))) {
+    if (name == "portfolio") names = tried;
+  }
+  return std::ranges::any_of(
+      names, [](const std::string& name) { return boost::istarts_with(name, "optimi"); });
+}
+
 TrainSettings defaults_for(const SettingValues& given, const ReadTraits& read_traits) {
   TrainSettings settings = with_algo_of(given);
   const Algorithm& algorithm = settings.algorithm();
@@ -70,7 +79,10 @@ SettingValues learner_defaults(const Algorithm& algorithm, const SettingValues& 
       !portfolio.empty() && !boost::iequals(portfolio, PortfolioSettings().name)) {
     defaults["label"] = "rank";
     defaults.insert({{"portfolio", portfolio}, {"horizon", "0"}});
+    // A book whose net exposure is free bets on each symbol's direction, and not on their order.
+    if (boost::iequals(value_in(given, "net"), "free")) defaults["label"] = "return";
   }
+  if (tries_optimiser(given)) defaults["smoothing"] = "";
   if (data.has_label_expression || !value_in(given, "label-expression").empty())
     defaults["label"] = "expression";
   if (is_table) defaults["label"] = "column";

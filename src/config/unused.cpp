@@ -43,8 +43,14 @@ std::vector<std::string> sentences_for(const IdleList& list, const Names& given)
 const std::vector<std::string> kFlagsOfBars{"columns", "symbol",     "no-adjust", "closes-only",
                                             "wide",    "duplicates", "join",      "join-lag"};
 
+constexpr const char* kRunIsCalibrated = "a run's predictions are scaled by what they have earned";
+
 bool reads_cash_rates(const MarketSettings& market) {
   return !market.cash_rate.empty() && !fixed_cash_rate(market.cash_rate);
+}
+
+bool reads_weights(const MarketSettings& market) {
+  return !market.portfolio.benchmark_weights.empty() || !market.portfolio.optimiser.bounds.empty();
 }
 
 bool learns_barriers(const TrainSettings& settings) {
@@ -86,9 +92,13 @@ IdleList idle_in_market(const MarketSettings& market, Output output, bool uses_b
     {market.margined && market.tables->costs.empty(), "--margined positions use no cash and borrow no shares", {"borrow-rate", "margin-rate"}},
     {all_have(&SymbolCosts::spread), kListed, {"spread"}},
     {all_have(&SymbolCosts::borrow_rate), kListed, {"borrow-rate"}},
-    {!is_one, "--portfolio is separate", {"top", "rebalance", "max-replace", "weighting", "max-weight", "groups", "choose-by", "leverage"}},
+    {!is_one, "--portfolio is separate", {"top", "rebalance", "max-replace", "weighting", "max-weight", "groups", "choose-by", "leverage", "target-volatility", "benchmark-weights", "risk-factors", "risk-window"}},
+    {!kind.optimises(), "--portfolio is not optimise", {"net", "neutral", "max-turnover", "max-tracking-error", "max-group-weight", "bounds", "cost-weight", "risk-aversion", "signals-are"}},
+    {kind.optimises(), "the optimiser sets each weight", {"top", "max-replace", "weighting"}},
+    {portfolio.optimiser.is_neutral_to("groups"), "--neutral groups takes its place", {"max-group-weight"}},
     {is_one, "it is for separate accounts", {"threshold", "exit-threshold", "sizing", "barrier-exits"}},
-    {kind.signals == SignalUse::kWeight, "the signals are the weights", {"top", "max-replace", "weighting", "groups", "leverage"}},
+    {kind.signals == SignalUse::kWeight, "the signals are the weights", {"top", "max-replace", "weighting"}},
+    {kind.signals == SignalUse::kWeight && !portfolio.target_volatility, "the signals are the weights", {"leverage"}},
     {kind.signals == SignalUse::kRank && !kind.is_neutral, "--portfolio top is never short", {"borrow-rate", "long-only"}},
     {market.long_only, "--long-only is never short", {"borrow-rate"}},
     {!exits, "no stop closes a position without --barrier-exits", {"stop-slippage"}},
@@ -124,14 +134,15 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
     {s.learn.ppo.entropy == 0, "--entropy is 0", {"final-entropy"}},
     {s.learn.dqn.priority == 0, "--priority is 0", {"importance"}},
     {s.learn.dqn.epsilon == 0, "--epsilon is 0", {"final-epsilon", "epsilon-decay"}},
-    {!reads_rates, "there is no file of --cash-rate", {"time-format", "timezone"}},
-    {s.market.costs.empty() && !reads_rates, "there is no file of --costs", {"decimal-comma", "decimal-point"}},
-    {s.market.costs.empty() && !reads_rates && s.market.portfolio.groups.empty() && s.sweep.empty(), "there is no file to read", {"encoding"}},
+    {!reads_rates && s.market.portfolio.benchmark_weights.empty(), "there is no file of --cash-rate", {"time-format", "timezone"}},
+    {s.market.costs.empty() && !reads_rates && !reads_weights(s.market), "there is no file of --costs", {"decimal-comma", "decimal-point"}},
+    {s.market.costs.empty() && !reads_rates && s.market.portfolio.groups.empty() && !reads_weights(s.market) && s.sweep.empty(), "there is no file to read", {"encoding"}},
     {is_cpu, "--device is cpu", {"share-gpu", "max-gpu-memory", "kernels", "shared-memory"}},
     {is_lone, "there is one model", {"at-once", "prefetch"}}};
   // clang-format on
   for (const SettingGroup& group : setting_table(s)) {
-    if (group.title != "Market" && group.title != "One account") continue;
+    if (group.title != "Market" && group.title != "One account" && group.title != "The optimiser")
+      continue;
     for (const Setting& setting : group.settings) list[0].names.push_back(setting.name);
   }
   if (!s.trades()) return list;
@@ -208,7 +219,8 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
   IdleList list = idle_in_market(settings.market, output, false, data);
   const bool has_signals = !settings.signals.empty() || !settings.signal.empty();
   const bool has_file = !settings.signals.empty() || !settings.bars.paths.empty() ||
-                        given.contains("universe") || reads_cash_rates(settings.market);
+                        given.contains("universe") || reads_cash_rates(settings.market) ||
+                        reads_weights(settings.market);
   const bool has_outcomes =
       output == Output::kPredictions &&
       (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
@@ -222,6 +234,8 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
                 "a file of signals is taken on trust",
                 {"trust-features"}},
                {has_signals, "signals have no test of their own", {"window"}},
+               {!has_signals, kRunIsCalibrated, {"signals-are"}},
+               {output != Output::kPredictions, "an agent has no signal", {"smoothing"}},
                {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
   return sentences_for(list, names_of(given));
 }
@@ -234,34 +248,46 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
   const bool is_one_account = settings.market.portfolio.kind().sets_weights();
   const bool has_bars = !settings.bars.paths.empty();
   const bool has_times = has_bars || !settings.signals.empty() || given.contains("universe") ||
-                         given.contains("cash-rate");
-  IdleList list{{!trades, "this model does not trade", {"position"}},
-                {output != Output::kOrders, "a forecaster has no actions", {"scores"}},
-                {settings.places_orders(),
-                 "the orders come of --holdings and --cash",
-                 {"scores", "explain", "position"}},
-                {is_one_account, "one account has many positions; see --holdings", {"position"}},
-                {!settings.places_orders(),
-                 "there are no --holdings or --cash",
-                 {"lot", "allow-missing-bars"}},
-                {settings.places_orders() || is_one_account,
-                 "nothing is filled here",
-                 {"price-limit", "no-same-day-sale", "fee", "maker-fee", "sell-fee", "impact",
-                  "borrow-rate", "cash-rate", "margin-rate", "margined", "stop-slippage", "capital",
-                  "max-participation", "delisting-loss", "barrier-exits"}},
-                {output != Output::kOrders && (settings.places_orders() || is_one_account),
-                 "nothing is filled here",
-                 {"spread", "fill"}},
-                {trained == nullptr, "the orders are those of a rebalance now", {"rebalance"}},
-                {settings.signal.empty() && settings.trust_features != "signal",
-                 "there is no --signal",
-                 {"trust-features"}},
-                {!has_bars, "there are no --bars", kFlagsOfBars},
-                {!has_times, "there are no --bars", {"time-format", "timezone"}},
-                {!has_times && settings.holdings.empty() && !given.contains("costs") &&
-                     !given.contains("groups"),
-                 "there is no file of --holdings",
-                 {"decimal-comma", "decimal-point", "encoding"}}};
+                         given.contains("cash-rate") || reads_weights(settings.market);
+  const PortfolioSettings& portfolio = settings.market.portfolio;
+  const bool optimises = portfolio.kind().optimises();
+  IdleList list{
+      {!trades, "this model does not trade", {"position"}},
+      {output != Output::kOrders, "a forecaster has no actions", {"scores"}},
+      {settings.places_orders(),
+       "the orders come of --holdings and --cash",
+       {"scores", "explain", "position"}},
+      {is_one_account, "one account has many positions; see --holdings", {"position"}},
+      {!settings.places_orders(),
+       "there are no --holdings or --cash",
+       {"lot", "allow-missing-bars"}},
+      {settings.places_orders() || is_one_account,
+       "nothing is filled here",
+       {"price-limit", "no-same-day-sale", "maker-fee", "cash-rate", "margin-rate", "stop-slippage",
+        "capital", "max-participation", "delisting-loss", "barrier-exits"}},
+      {!optimises && (settings.places_orders() || is_one_account),
+       "nothing is filled here",
+       {"fee", "sell-fee", "impact", "borrow-rate", "margined"}},
+      {!portfolio.needs_risk(),
+       "these weights need no risk model",
+       {"risk-factors", "risk-window"}},
+      {!optimises, "these weights do not depend on the comparison", {"benchmark-weights"}},
+      {portfolio.kind().signals == SignalUse::kWeight, "the signals are the weights", {"groups"}},
+      {trained != nullptr, kRunIsCalibrated, {"signals-are"}},
+      {output != Output::kPredictions || !trades, "there is no signal", {"smoothing"}},
+      {output != Output::kOrders && !optimises && (settings.places_orders() || is_one_account),
+       "nothing is filled here",
+       {"spread", "fill"}},
+      {trained == nullptr && !optimises, "the orders are those of a rebalance now", {"rebalance"}},
+      {settings.signal.empty() && settings.trust_features != "signal",
+       "there is no --signal",
+       {"trust-features"}},
+      {!has_bars, "there are no --bars", kFlagsOfBars},
+      {!has_times, "there are no --bars", {"time-format", "timezone"}},
+      {!has_times && settings.holdings.empty() && !given.contains("costs") &&
+           !given.contains("groups"),
+       "there is no file of --holdings",
+       {"decimal-comma", "decimal-point", "encoding"}}};
   PredictSettings own = settings;
   const SettingTable table = setting_table(own);
   for (const Setting& setting : table.back().settings) list[0].names.push_back(setting.name);

@@ -47,10 +47,26 @@ void add_information(Evaluation& evaluation, const Information& information) {
 
 void add_portfolio(Evaluation& evaluation, const PortfolioRecord& record,
                    const AccountTotals& totals, const Dataset& data) {
-  add_metrics(evaluation.result.test, {{"rebalances", record.rebalances},
-                                       {"gross_exposure", record.gross_exposure.mean()},
-                                       {"long_contribution", record.side_returns[0]},
-                                       {"short_contribution", record.side_returns[1]}});
+  add_metrics(evaluation.result.test,
+              {{"rebalances", record.rebalances.count},
+               {"missed_limits", record.rebalances.missed_limits},
+               {"expected_volatility", std::sqrt(record.expected_variance.mean())},
+               {"gross_exposure", record.gross_exposure.mean()},
+               {"long_contribution", record.side_returns[0]},
+               {"short_contribution", record.side_returns[1]}});
+  if (std::vector<double> needed = record.rebalances.leverages_needed; !needed.empty()) {
+    // It meets the target at all but a tenth of the rebalances.
+    const auto high = needed.begin() + std::ssize(needed) * 9 / 10;
+    std::ranges::nth_element(needed, high);
+    add_metrics(evaluation.result.test,
+                {{"held_down", record.rebalances.held_down}, {"leverage_needed", *high}});
+  }
+  const Attribution& parts = record.attribution;
+  evaluation.attribution = {{"market", parts.market},
+                            {"groups", parts.groups},
+                            {"symbols", parts.symbols},
+                            {"costs", parts.costs},
+                            {"cash", parts.cash}};
   for (const auto& [symbol, own] : totals.contributions) {
     if (own.fills > 0) evaluation.contributions.push_back({data.symbols()[symbol].name, own});
   }

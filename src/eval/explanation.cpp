@@ -1,6 +1,7 @@
 #include "lockstep/eval/explanation.hpp"
 
 #include <fmt/format.h>
+#include <map>
 #include <numeric>
 #include "lockstep/device/threads.hpp"
 
@@ -38,12 +39,10 @@ void add_to_signal(const Predictor& model, std::span<const double> terms, std::s
 class ExplanationColumns final : public PredictionColumns {
  public:
   ExplanationColumns(const Deployment& deployment, bool is_traded, bool only_last)
-      : deployment_(deployment),
-        is_traded_(is_traded),
-        only_last_(only_last),
-        smoothing_(is_traded ? SignalRule::of(deployment.members[0]).smoothing : 0) {
-    for (const Snapshot& member : deployment.members) seeds_.push_back(load_predictor(member));
-    latest_.resize(std::size_t{1} * outputs() * (seeds_[0]->features() + 1));
+      : deployment_(deployment), is_traded_(is_traded), only_last_(only_last) {
+    for (const Snapshot& member : deployment.members)
+      groups_[is_traded ? SignalRule::of(member).smoothing : 0].seeds.push_back(
+          load_predictor(member));
   }
 
   [[nodiscard]] std::vector<std::string> titles() const override {
@@ -62,57 +61,75 @@ class ExplanationColumns final : public PredictionColumns {
   }
 
   void begin_symbol(int symbol) override {
-    std::ranges::fill(latest_, 0);
+    for (auto& [smoothing, group] : groups_) group.latest.assign(width(), 0);
     if (!only_last_) return;
     const Range all = deployment_.data.symbols()[symbol].rows;
     for (const RowBlock& block : deployment_.blocks_of(
-             symbol, {std::max(all.end - 1 - signal_reach(smoothing_), all.begin), all.end - 1}))
+             symbol, {std::max(all.end - 1 - signal_reach(groups_.rbegin()->first), all.begin),
+                      all.end - 1}))
       add_block(block, {});
   }
 
   /// With no `rows`, the block only goes into the smoothing.
   void add_block(const RowBlock& block, std::span<std::vector<Field>> rows) override {
-    const std::vector<double> terms = explain(block.rows);
-    if (deployment_.signal_begins(block.symbol, block.rows.begin)) std::ranges::fill(latest_, 0);
-    for (std::int64_t row = 0; row < block.rows.size(); ++row) {
-      for (std::size_t i = 0; i < latest_.size(); ++i)
-        latest_[i] = smoothing_ * latest_[i] + (1 - smoothing_) * terms[row * latest_.size() + i];
-      if (!rows.empty()) rows[row].insert(rows[row].end(), latest_.begin(), latest_.end());
+    const std::size_t columns = width();
+    std::vector<double> sums(block.rows.size() * columns);
+    for (auto& [smoothing, group] : groups_) {
+      const std::vector<double> terms = explain(group.seeds, block.rows);
+      if (deployment_.signal_begins(block.symbol, block.rows.begin))
+        std::ranges::fill(group.latest, 0);
+      for (std::size_t i = 0; i < terms.size(); ++i) {
+        double& latest = group.latest[i % columns];
+        sums[i] += latest = smoothing * latest + (1 - smoothing) * terms[i];
+      }
     }
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      std::ranges::copy(std::span(sums).subspan(row * columns, columns),
+                        std::back_inserter(rows[row]));
   }
 
  private:
-  [[nodiscard]] int outputs() const { return is_traded_ ? 1 : seeds_[0]->outputs(); }
+  /// The seeds that have one smoothing.
+  struct SeedGroup {
+    std::vector<SharedPredictor> seeds;
+    std::vector<double> latest;  ///< Their smoothed contributions in the row before.
+  };
 
-  /// By [row][column], before any smoothing.
-  [[nodiscard]] std::vector<double> explain(Range rows) const {
-    const std::size_t width = latest_.size();
-    std::vector<double> sums(rows.size() * width);
+  [[nodiscard]] int outputs() const {
+    return is_traded_ ? 1 : groups_.begin()->second.seeds[0]->outputs();
+  }
+  [[nodiscard]] std::size_t width() const {
+    return std::size_t{1} * outputs() * (deployment_.data.feature_count() + 1);
+  }
+
+  /// These seeds' part of the mean of all, by [row][column], before any smoothing.
+  [[nodiscard]] std::vector<double> explain(std::span<const SharedPredictor> seeds,
+                                            Range rows) const {
+    const std::size_t columns = width();
+    std::vector<double> sums(rows.size() * columns);
     parallel_blocks(deployment_.threads, rows.size(), [&](int, Range own) {
       if (own.empty()) return;
       const SharedArray<float> features =
           deployment_.data.features({rows.begin + own.begin, rows.begin + own.end});
-      for (const SharedPredictor& seed : seeds_) {
+      for (const SharedPredictor& seed : seeds) {
         const std::vector<double> terms = seed->contributions(features);
         const std::size_t each = terms.size() / own.size();
         for (std::int64_t row = 0; row < own.size(); ++row) {
           const std::span from = std::span(terms).subspan(row * each, each);
-          const std::span to = std::span(sums).subspan((own.begin + row) * width, width);
+          const std::span to = std::span(sums).subspan((own.begin + row) * columns, columns);
           if (is_traded_) add_to_signal(*seed, from, to);
           if (!is_traded_) std::ranges::transform(to, from, to.begin(), std::plus());
         }
       }
     });
-    for (double& sum : sums) sum /= static_cast<double>(seeds_.size());
+    for (double& sum : sums) sum /= static_cast<double>(deployment_.members.size());
     return sums;
   }
 
   const Deployment& deployment_;
   bool is_traded_;
   bool only_last_;
-  double smoothing_;
-  std::vector<SharedPredictor> seeds_;
-  std::vector<double> latest_;  ///< The smoothed contributions of the row before.
+  std::map<double, SeedGroup> groups_;  ///< By smoothing.
 };
 
 }  // namespace

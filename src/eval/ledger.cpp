@@ -43,14 +43,14 @@ void EquityCurves::add(std::int64_t time, double growth) {
   drawdown.add({static_cast<double>(time), log_equity - peak});
 }
 
-void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
-                      const Heartbeat& heartbeat) {
+void Ledger::add_fold(const FoldTest& test, Comparison* alone, LedgerListener* listener,
+                      int threads, const Heartbeat& heartbeat) {
   const MarketData& market_data = test.market_data;
   const int number = static_cast<int>(folds.size());
   Fold& fold = folds.emplace_back(Fold{0, 0, market_data.window.bars_per_year, test.horizon});
   market = market_data.settings;
   if (!accounts_) accounts_ = accounting_of(market).open(market_data, test.whole, threads);
-  accounts_->begin_fold(market_data, test.members);
+  accounts_->begin_fold(test);
   if (!test.is_brief && !test.members[0].signals.empty() &&
       (market_data.data.symbols().size() > 1 ||
        (listener != nullptr && listener->wants_forecasts())))
@@ -70,7 +70,7 @@ void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
         add_curves(*block);
       } else {
         add_symbols(*block, threads);
-        add_whole(test, *block, threads);
+        add_whole(test, alone, *block, threads);
       }
       if (fold.bars == 0) fold.first_time = block->times.front();
       fold.bars += std::ssize(block->times);
@@ -83,7 +83,7 @@ void Ledger::add_fold(const Test& test, LedgerListener* listener, int threads,
   if (market_data.window.period.end >= test.whole.period.end) accounts_.reset();
 }
 
-void Ledger::add_forecast(const Test& test, LedgerListener* listener, int threads) {
+void Ledger::add_forecast(const FoldTest& test, LedgerListener* listener, int threads) {
   std::optional<CrossSections> own_sections;
   const ForwardReturns returns(accounts_->sections() != nullptr
                                    ? *accounts_->sections()
@@ -131,7 +131,12 @@ void Ledger::add_months(const Calendar& calendar, const AccountsBlock& block) {
 
 void Ledger::add_sides(const AccountsBlock& block) {
   PortfolioRecord& record = portfolio ? *portfolio : portfolio.emplace();
-  record.rebalances += block.rebalances;
+  record.rebalances.add(block.rebalances);
+  for (std::size_t i = 0; i < block.risks.size(); ++i) {
+    record.attribution.add(block.risks[i].attribution, 1 + finite_return(record.log_equity));
+    record.log_equity += log_growth(block.whole[kModel][i].growth);
+    record.expected_variance.add(block.risks[i].variance);
+  }
   for (std::size_t i = 0; i < block.sides.size(); ++i) {
     const auto time = static_cast<double>(block.times[i]);
     record.gross_exposure.add(block.sides[i].gross_exposure);
@@ -156,7 +161,8 @@ void Ledger::add_curves(const AccountsBlock& block) {
 }
 
 // Each running sum takes its bars in order, and the threads share out the sums.
-void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads) {
+void Ledger::add_whole(const FoldTest& test, Comparison* alone, const AccountsBlock& block,
+                       int threads) {
   const std::vector<BarResult>& own = block.whole[kModel];
   const std::vector<BarResult>& held = block.whole[kBuyAndHold];
   std::vector<std::function<void()>> tasks;
@@ -173,7 +179,7 @@ void Ledger::add_whole(const Test& test, const AccountsBlock& block, int threads
     sums = running;
   };
   for_each_bar([&](std::size_t i) { whole.add(own[i], held[i]); });
-  if (test.alone != nullptr) for_each_bar([&](std::size_t i) { test.alone->add(own[i], held[i]); });
+  if (alone != nullptr) for_each_bar([&](std::size_t i) { alone->add(own[i], held[i]); });
   for_each_bar([&](std::size_t i) {
     reversal.add(own[i].reversal);
     contrarian.add(own[i].contrarian);

@@ -55,6 +55,8 @@ Measures RunningMeasures::result(double bars_per_year) const {
   measures.total_return = finite_return(sums_.log_return);
   measures.annual_return = finite_return(sums_.log_return * bars_per_year / count);
   measures.sharpe = sharpe_of_sums(count, mean * count, squares_) * std::sqrt(bars_per_year);
+  measures.volatility =
+      std::sqrt(std::max(ratio(squares_ - mean * returns_, count - 1), 0.0) * bars_per_year);
   measures.sortino = ratio(mean, std::sqrt(losses_ / count)) * std::sqrt(bars_per_year);
   measures.max_drawdown = std::abs(std::expm1(-deepest_));
   measures.turnover *= bars_per_year / count;

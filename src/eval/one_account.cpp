@@ -1,19 +1,9 @@
 #include "lockstep/eval/one_account.hpp"
 
 #include "lockstep/device/threads.hpp"
-#include "lockstep/eval/holdout.hpp"
 
 namespace lockstep {
 namespace {
-
-/// The comparison of one account: the symbols that have a bar and are in the universe, in equal
-/// weights, rebalanced each month.
-void follow_equal_weights(Portfolio& portfolio, const CrossSections& sections) {
-  MarketSettings market = sections.market_data().settings;
-  market.portfolio = {.name = "top", .top = {1, true}, .rebalance = "month"};
-  market.min_trade = 0;
-  portfolio.follow(sections, std::vector<double>(sections.market_data().starts.back()), market);
-}
 
 /// One book runs through all the folds, each of which only brings its own signals.
 class OneAccount final : public Accounts {
@@ -26,22 +16,30 @@ class OneAccount final : public Accounts {
     if (!first.settings.benchmark.empty()) benchmark_.emplace(whole_);
   }
 
-  void begin_fold(const MarketData& market_data, std::span<const Decisions> members) override {
-    const CrossSections& sections = *(sections_ = std::make_unique<CrossSections>(market_data));
-    const SharedArray<double> truth = read_truth(market_data);
-    if (portfolios_.empty()) open_portfolios(!truth.empty(), members.size());
+  void begin_fold(const FoldTest& test) override {
+    const MarketSettings& market = test.market_data.settings;
+    const CrossSections& sections =
+        *(sections_ = std::make_unique<CrossSections>(test.market_data));
+    const SharedArray<double> truth =
+        test.is_brief ? SharedArray<double>() : read_truth(test.market_data);
+    if (portfolios_.empty())
+      open_portfolios(!truth.empty(), test.is_brief ? 1 : test.members.size());
+    const auto risk = test.is_brief && !market.portfolio.needs_risk()
+                          ? nullptr
+                          : std::make_shared<RiskModel>(data_, market, sections.period(), threads_);
+    const auto follow = [&](Portfolio& portfolio, std::span<const Decisions> members) {
+      std::vector<SignalRule> rules;
+      for (const Decisions& member : members) rules.push_back(member.rule);
+      portfolio.follow(std::make_unique<Rebalancer>(sections, mean_signals(members), market, risk),
+                       mean_calibration(rules), test.seen);
+    };
     for (std::size_t i = 0, member = 0; i < portfolios_.size(); ++i) {
-      if (roles_[i] == kBuyAndHold) {
-        follow_equal_weights(portfolios_[i], sections);
-        continue;
-      }
-      portfolios_[i].follow(sections,
-                            roles_[i] == kModel       ? mean_signals(members)
-                            : roles_[i] == kReference ? truth
-                                                      : members[member++].signals,
-                            market_data.settings);
+      if (roles_[i] == kModel) follow(portfolios_[i], test.members);
+      if (roles_[i] == kBuyAndHold) portfolios_[i].follow(Rebalancer::of_comparison(sections));
+      if (roles_[i] == kReference) follow(portfolios_[i], std::array{Decisions{.signals = truth}});
+      if (roles_[i] == kMember) follow(portfolios_[i], test.members.subspan(member++, 1));
     }
-    fold_end_ = market_data.window.period.end;
+    fold_end_ = test.market_data.window.period.end;
   }
 
   std::optional<AccountsBlock> advance(std::int64_t end) override {
@@ -60,7 +58,8 @@ class OneAccount final : public Accounts {
     block.deals = std::move(traded[0].deals);
     block.sides = std::move(traded[0].sides);
     block.targets = std::move(traded[0].targets);
-    block.rebalances = traded[0].rebalances;
+    block.risks = std::move(traded[0].risks);
+    block.rebalances = std::move(traded[0].rebalances);
     return block;
   }
 
@@ -109,35 +108,6 @@ class OneAccount final : public Accounts {
 std::unique_ptr<Accounts> open_one_account(const MarketData& first, const Window& whole,
                                            int threads) {
   return std::make_unique<OneAccount>(first, whole, threads);
-}
-
-std::vector<Validated> validate_one_account(const MarketData& market_data,
-                                            const SharedArray<double>& signals,
-                                            std::span<const TradingSettings> variants,
-                                            int threads) {
-  const CrossSections sections(market_data);
-  Simulation simulation(market_data, {}, threads);
-  std::vector<Portfolio> portfolios;
-  for (const TradingSettings& variant : variants)
-    portfolios.emplace_back(simulation, market_data.terms)
-        .follow(sections, signals, variant.market);
-  std::vector<RunningMeasures> running(variants.size());
-  while (simulation.advance()) {
-    parallel_items(threads, std::ssize(variants), [&](std::int64_t i) {
-      const Portfolio::Block block = portfolios[i].advance();
-      for (const BarResult& bar : block.results[0]) running[i].add(bar);
-    });
-  }
-  const ForwardReturns returns(sections, variants[0].label.horizon, threads);
-  const double rank_ic = measure_information(returns, signals, false, threads).rank_ic.mean();
-  std::vector<Validated> results;
-  for (std::size_t i = 0; i < variants.size(); ++i) {
-    ValidationScore score = score_of(running[i].result(market_data.window.bars_per_year));
-    score.metrics.emplace_back("rank_ic", rank_ic);
-    if (variants[i].signal.choose_by == "rank-ic") score.score = rank_ic;
-    results.push_back({score, SignalRule{variants[i].signal.smoothing}});
-  }
-  return results;
 }
 
 }  // namespace lockstep

@@ -6,16 +6,29 @@
 #include "lockstep/data/split.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/eval/one_account.hpp"
+#include "lockstep/eval/paper_account.hpp"
 
 namespace lockstep {
 namespace {
 
+Calibration calibration_of(const Deployment& deployment) {
+  return mean_calibration(SignalRule::of_each(deployment.members));
+}
+
+bool reads_own_past(const Deployment& deployment) {
+  return needs_own_record(deployment.market.portfolio, calibration_of(deployment));
+}
+
 /// The rows that a rebalance reads. A symbol that is all warm-up has its last row, so that holdings
 /// of it can be sold.
 std::vector<SymbolRows> rows_to_rank(const Deployment& deployment, bool newest_only) {
-  const std::int64_t reach = deployment.members.empty()
-                                 ? 0
-                                 : signal_reach(SignalRule::of(deployment.members[0]).smoothing);
+  std::int64_t reach = 0;
+  for (const SignalRule& rule : SignalRule::of_each(deployment.members))
+    reach = std::max(reach, signal_reach(rule.smoothing));
+  // The optimiser also takes the pace of given signals from their past.
+  if (reads_own_past(deployment) ||
+      (deployment.market.portfolio.kind().optimises() && deployment.members.empty()))
+    newest_only = false;
   std::vector<SymbolRows> parts;
   for (int symbol = 0; symbol < std::ssize(deployment.data.symbols()); ++symbol) {
     if (symbol == deployment.benchmark) continue;
@@ -53,12 +66,74 @@ struct TargetWeights {
   TargetWeights(const Deployment& deployment, bool newest_only)
       : market_data(deployment.data, rows_to_rank(deployment, newest_only), deployment.market),
         sections(market_data),
-        rebalancer(sections, signals_to_rank(deployment, market_data), deployment.market) {}
+        period(newest_only ? Range{sections.period().end - 1, sections.period().end}
+                           : sections.period()),
+        rebalancer(sections, signals_to_rank(deployment, market_data), deployment.market,
+                   risk_for(deployment)),
+        calibrations(reads_own_past(deployment)
+                         ? calibrate(rebalancer, deployment.seen, deployment.threads)
+                         : std::vector(sections.timeline().size(), calibration_of(deployment))) {}
+
+  [[nodiscard]] std::optional<Rebalance> at(std::int64_t time_index,
+                                            const AccountState& account) const {
+    return rebalancer.can_decide(time_index)
+               ? rebalancer.rebalance(time_index, account, calibrations[time_index])
+               : std::nullopt;
+  }
 
   MarketData market_data;
   CrossSections sections;
+  Range period;  ///< Of the rebalances.
   Rebalancer rebalancer;
+  std::vector<Calibration> calibrations;  ///< By time index.
+
+ private:
+  [[nodiscard]] std::shared_ptr<const RiskModel> risk_for(const Deployment& deployment) const {
+    if (!deployment.market.portfolio.needs_risk()) return nullptr;
+    return std::make_shared<RiskModel>(deployment.data, deployment.market,
+                                       reads_own_past(deployment) ? sections.period() : period,
+                                       deployment.threads);
+  }
 };
+
+/// Refuses data that is too short for the risk model, and warns where it is shorter than that would
+/// read.
+void check_history(const Deployment& deployment, const RiskModel& risk) {
+  const std::string& name = deployment.data.name();
+  if (!risk.knows(deployment.newest_time()))
+    throw InputError(fmt::format("{}: too few bars: the risk model needs at least {} returns", name,
+                                 RiskModel::kFewestReturns));
+  const int window = deployment.market.portfolio.risk_window;
+  if (const int returns = risk.returns_fitted(deployment.newest_time()); returns < window)
+    warn(
+        std::array{fmt::format("{} gives the risk model only {} of the {} returns of "
+                               "--risk-window, so a longer file would give other weights",
+                               name, returns, window)});
+}
+
+/// Warns where the newest rebalance falls short of what the settings ask for.
+void tell_of_shortfalls(const Deployment& deployment, const TargetWeights& targets,
+                        const Rebalance& rebalance) {
+  std::vector<std::string> warnings;
+  if (rebalance.misses_limits)
+    warnings.emplace_back(
+        "the holdings and halts leave no way to meet all the limits, so the orders come as near as "
+        "they can");
+  if (rebalance.is_held_down(deployment.market.portfolio.leverage))
+    warnings.push_back(fmt::format(
+        "--leverage holds the volatility under its target, which needs a leverage of {:.3g}",
+        rebalance.leverage_needed));
+  if (const PortfolioSettings& portfolio = deployment.market.portfolio;
+      portfolio.kind().optimises() && portfolio.needs_calibration() &&
+      targets.calibrations.back().confidence == 0)
+    warnings.emplace_back(!reads_own_past(deployment)
+                              ? "validation showed no edge, so the optimiser bets only as far as "
+                                "--target-volatility makes it"
+                              : "the signals' past shows no edge, or is too short, so the "
+                                "optimiser bets only as far as --target-volatility makes it; "
+                                "--signals-are returns takes a file's signals as they stand");
+  warn(warnings);
+}
 
 /// Warns where the run would not rebalance now. Its rebalances count from the first time of its
 /// tests.
@@ -96,8 +171,8 @@ std::map<std::int64_t, double> weights_by_row(const Deployment& deployment, bool
     const auto symbol_of = [&](Timeline::Entry entry) {
       return targets.market_data.parts[entry.symbol_index].symbol;
     };
-    for (const auto& [symbol, weight] :
-         targets.rebalancer.weights(time_index, none).value_or(std::vector<Weight>()))
+    const Rebalance rebalance = targets.at(time_index, {none}).value_or(Rebalance());
+    for (const auto& [symbol, weight] : rebalance.weights)
       weights[targets.sections.index_of(
           *std::ranges::lower_bound(timeline.at(time_index), symbol, {}, symbol_of))] = weight;
   }
@@ -159,22 +234,22 @@ OrderValues order_for_one_account(const Deployment& deployment, const Holdings& 
   std::vector<double> exposures(deployment.data.symbols().size());
   for (const SymbolRows& part : parts)
     exposures[part.symbol] = held.value(part.symbol) / held.equity;
-  const std::int64_t now = targets.sections.timeline().size() - 1;
-  const std::optional<std::vector<Weight>> weights =
-      targets.rebalancer.has_signals(now) ? targets.rebalancer.weights(now, exposures)
-                                          : std::nullopt;
-  if (!weights) {
+  if (const RiskModel* risk = targets.rebalancer.risk()) check_history(deployment, *risk);
+  const auto has_bar = [&](int symbol) { return !deployment.is_stale(symbol); };
+  const bool is_flat = std::ranges::count(exposures, 0.0) == std::ssize(exposures);
+  const std::optional<Rebalance> rebalance =
+      targets.at(targets.sections.timeline().size() - 1, {exposures, has_bar, is_flat});
+  if (!rebalance) {
     warn(std::array{std::string("no prediction differs from another, so there are no orders")});
     return {};
   }
+  tell_of_shortfalls(deployment, targets, *rebalance);
   PortfolioAccount account(exposures.size(), deployment.terms, kAllTimes.end);
   account.hold(std::move(exposures));
-  account.rebalance(
-      *weights, [&](int symbol) { return !deployment.is_stale(symbol); },
-      deployment.market.min_trade);
+  account.rebalance(rebalance->weights, has_bar, deployment.market.min_trade);
   OrderValues orders;
   double most = 0;
-  for (const auto& [symbol, weight] : *weights) {
+  for (const auto& [symbol, weight] : rebalance->weights) {
     const bool is_near_enough = account.order(symbol) == 0 && !deployment.is_stale(symbol);
     most += std::abs(weight) * (is_near_enough ? 1 + deployment.market.min_trade : 1);
   }

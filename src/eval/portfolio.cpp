@@ -4,6 +4,14 @@
 
 namespace lockstep {
 
+void RebalanceTally::add(const RebalanceTally& more) {
+  count += more.count;
+  missed_limits += more.missed_limits;
+  held_down += more.held_down;
+  leverages_needed.insert(leverages_needed.end(), more.leverages_needed.begin(),
+                          more.leverages_needed.end());
+}
+
 Portfolio::Portfolio(const Simulation& simulation, const Terms& terms, bool keeps_detail,
                      std::span<const Follower> followers)
     : simulation_(simulation), keeps_detail_(keeps_detail) {
@@ -15,39 +23,65 @@ Portfolio::Portfolio(const Simulation& simulation, const Terms& terms, bool keep
   }
 }
 
-void Portfolio::follow(const CrossSections& sections, SharedArray<double> signals,
-                       const MarketSettings& market) {
-  rebalancer_ = std::make_unique<Rebalancer>(sections, std::move(signals), market);
-  min_trade_ = market.min_trade;
-  if (std::exchange(rebalance_, market.portfolio.rebalance) != market.portfolio.rebalance)
+void Portfolio::follow(std::unique_ptr<Rebalancer> rebalancer, const Calibration& calibration,
+                       std::optional<Range> seen) {
+  const std::string& every = rebalancer->market().portfolio.rebalance;
+  if (!rebalancer_ || rebalancer_->market().portfolio.rebalance != every)
     schedule_ =
-        std::make_unique<RebalanceSchedule>(rebalance_, simulation_.market_data().data.calendar());
+        std::make_unique<RebalanceSchedule>(every, simulation_.market_data().data.calendar());
+  if (!needs_own_record(rebalancer->market().portfolio, calibration)) {
+    paper_.reset();
+  } else if (!paper_) {
+    paper_ = std::make_unique<PaperAccount>(simulation_);
+  }
+  rebalancer_ = std::move(rebalancer);
+  calibration_ = calibration;
+  seen_ = seen;
 }
 
-std::optional<std::vector<Weight>> Portfolio::weights_at(std::int64_t time) {
+std::optional<Rebalance> Portfolio::rebalance_at(std::int64_t time,
+                                                 const PortfolioAccount::HasBar& has_bar) {
   if (account().has_ended()) return std::nullopt;
   const std::span times = rebalancer_->sections().timeline().times();
   const auto found = std::ranges::lower_bound(times, time);
   const std::int64_t time_index = found - times.begin();
-  if (found == times.end() || *found != time || !rebalancer_->has_signals(time_index) ||
+  if (found == times.end() || *found != time || !rebalancer_->can_decide(time_index) ||
       !schedule_->is_due(time))
     return std::nullopt;
-  return rebalancer_->weights(time_index, account().exposures());
+  if (paper_) calibration_ = paper_->rebalance(*rebalancer_, time_index, has_bar);
+  std::vector<double> exposures(account().exposures().begin(), account().exposures().end());
+  for (int symbol = 0; symbol < std::ssize(exposures); ++symbol) {
+    if (account().order(symbol) != 0 && !has_bar(symbol))
+      exposures[symbol] = account().committed(symbol);
+  }
+  return rebalancer_->rebalance(time_index, {exposures, has_bar, !has_held_}, calibration_);
+}
+
+void Portfolio::record(std::int64_t time, const Rebalance& rebalance, Block& block) const {
+  const PortfolioSettings& settings = rebalancer_->market().portfolio;
+  RebalanceTally& tally = block.rebalances;
+  ++tally.count;
+  tally.missed_limits += rebalance.misses_limits ? 1 : 0;
+  tally.held_down += rebalance.is_held_down(settings.leverage) ? 1 : 0;
+  if (settings.target_volatility) tally.leverages_needed.push_back(rebalance.leverage_needed);
+  for (const auto& [symbol, weight] : rebalance.weights)
+    block.targets.push_back({time, symbol, weight});
 }
 
 void Portfolio::decide(int time_index, Block& block) {
   const std::int64_t time = simulation_.step(time_index).time_before;
-  std::optional<std::vector<Weight>> weights = weights_at(time);
   const auto has_bar = [&](int symbol) { return simulation_.bar(time_index, symbol).took_orders; };
+  std::optional<Rebalance> now = rebalance_at(time, has_bar);
   for (std::size_t i = 0; i < accounts_.size(); ++i) {
-    const std::optional<std::vector<Weight>>& taken = delays_[i] > 0 ? earlier_ : weights;
-    if (taken) accounts_[i].rebalance(*taken, has_bar, min_trade_);
+    const std::optional<Rebalance>& taken = delays_[i] > 0 ? earlier_ : now;
+    if (taken) accounts_[i].rebalance(taken->weights, has_bar, rebalancer_->market().min_trade);
   }
-  if (weights && keeps_detail_) {
-    ++block.rebalances;
-    for (const auto& [symbol, weight] : *weights) block.targets.push_back({time, symbol, weight});
+  if (now) {
+    has_held_ = has_held_ || !now->weights.empty();
+    variance_scale_ = now->variance_scale;
+    if (keeps_detail_) record(time, *now, block);
   }
-  earlier_ = std::move(weights);
+  earlier_ = std::move(now);
 }
 
 Portfolio::Block Portfolio::advance() {
@@ -57,7 +91,14 @@ Portfolio::Block Portfolio::advance() {
     for (std::size_t i = 0; i < accounts_.size(); ++i)
       block.results[i].push_back(accounts_[i].trade(
           simulation_, time_index, i == 0 && keeps_detail_ ? &block.deals : nullptr));
-    if (keeps_detail_) block.sides.push_back(account().sides());
+    if (paper_) paper_->trade(time_index, seen_);
+    if (!keeps_detail_) continue;
+    block.sides.push_back(account().sides());
+    if (const RiskModel* risk = rebalancer_->risk())
+      block.risks
+          .emplace_back(assess_bar(simulation_, time_index, account(), block.results[0].back(),
+                                   rebalancer_->terms(), *risk))
+          .variance *= variance_scale_;
   }
   return block;
 }

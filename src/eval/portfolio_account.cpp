@@ -25,6 +25,8 @@ void PortfolioAccount::drop_order(int symbol) {
 
 void PortfolioAccount::rebalance(std::span<const Weight> weights, const HasBar& has_bar,
                                  double min_trade) {
+  // Weights that include the halted holdings leave the others all their room, but for this share.
+  constexpr double kRounding = 1e-12;
   // By side: what may be held, less what cannot be traded now, and the targets that can.
   std::array<double, 2> room{};
   std::array<double, 2> targets{};
@@ -41,8 +43,7 @@ void PortfolioAccount::rebalance(std::span<const Weight> weights, const HasBar& 
   std::ranges::inplace_merge(active_, active_.begin() + held);
   for (const int symbol : active_) {
     if (has_bar(symbol)) continue;
-    const double order = positions_[symbol].order;
-    const double kept = exposures_[symbol] + (order * exposures_[symbol] >= 0 ? order : 0);
+    const double kept = committed(symbol);
     room.at(kept < 0 ? 1 : 0) -= std::abs(kept);
   }
   auto next = weights.begin();
@@ -51,7 +52,8 @@ void PortfolioAccount::rebalance(std::span<const Weight> weights, const HasBar& 
     if (!has_bar(symbol)) continue;
     drop_order(symbol);
     const int side = weight < 0 ? 1 : 0;
-    const double target = weight * std::clamp(ratio(room.at(side), targets.at(side)), 0.0, 1.0);
+    const double share = std::clamp(ratio(room.at(side), targets.at(side)), 0.0, 1.0);
+    const double target = share > 1 - kRounding ? weight : weight * share;
     const double gap = target - exposures_[symbol];
     if (gap == 0 || std::abs(gap) < min_trade * std::abs(target)) continue;
     positions_[symbol].order = gap;
@@ -94,6 +96,7 @@ void PortfolioAccount::plan_fills(const Simulation& simulation, int time_index) 
     const Simulation::PartBar& bar = simulation.bar(time_index, symbol);
     PlannedFill& plan = plans_.emplace_back(
         PlannedFill{.symbol = symbol, .quote = 1, .long_value = std::max(held, 0.0)});
+    stakes_.push_back({symbol, {held, held}});
     if (!bar.move) continue;
     plan.bar = &bar;
     Move<double>& move = plan.move = terms_.applied_to(*bar.move, equity_);
@@ -144,7 +147,7 @@ void PortfolioAccount::trade_symbol(PlannedFill& plan, double shares) {
   position.order = (position.order - shares) * move.close;
   result_.unfilled += std::exchange(position.is_order_new, false) && position.order != 0 ? 1 : 0;
   plan.bar->stale.count(shares, result_);
-  const double after = exposures_[symbol];
+  const double after = stakes_[&plan - plans_.data()].positions[1] = exposures_[symbol];
   const double charges = carry(move, before, move.is_too_early ? before : after);
   carry_ += charges;
   result_.costs += charges;
@@ -174,7 +177,8 @@ double PortfolioAccount::free_cash() const {
 void PortfolioAccount::pay_interest(const Simulation::Step& step, double cash_before) {
   const MeanCash cash(cash_before, free_cash(), step.paused);
   const double margin = cash.debt * step.margin * terms_.cost_factor;
-  cash_ += cash.balance * step.interest - margin - std::exchange(carry_, 0);
+  sides_.interest = cash.balance * step.interest;
+  cash_ += sides_.interest - margin - std::exchange(carry_, 0);
   result_.costs += margin;
   result_.riskless = step.interest;
   if (margin == 0) return;
@@ -221,8 +225,9 @@ void PortfolioAccount::mark_to_market() {
 
 BarResult PortfolioAccount::trade(const Simulation& simulation, int time_index,
                                   std::vector<Deal>* deals) {
-  sides_ = {};
+  stakes_.clear();
   const Simulation::Step step = simulation.step(time_index);
+  sides_ = {.interest = step.interest};
   if (has_ended_) return BarResult::in_cash(step.interest);
   std::tie(time_, deals_) = std::tie(simulation.times()[time_index], deals);
   plan_fills(simulation, time_index);

@@ -41,6 +41,7 @@ Metrics metrics_of(const Measures& measures) {
           {"annual_return", measures.annual_return},
           {"sharpe", measures.sharpe},
           {"sortino", measures.sortino},
+          {"volatility", measures.volatility},
           {"max_drawdown", measures.max_drawdown},
           {"turnover", measures.turnover},
           {"exposure", measures.exposure},

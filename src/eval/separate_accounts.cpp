@@ -134,7 +134,9 @@ class SeparateAccounts final : public Accounts {
  public:
   explicit SeparateAccounts(int threads) : threads_(threads) {}
 
-  void begin_fold(const MarketData& market_data, std::span<const Decisions> members) override {
+  void begin_fold(const FoldTest& test) override {
+    const MarketData& market_data = test.market_data;
+    const std::span members = test.members;
     fold_.reset();
     fold_ = std::make_unique<FoldAccounts>(market_data, members, threads_);
   }

@@ -117,7 +117,7 @@ Book following(const Decisions& decisions, const Terms& terms, int delay) {
 }
 
 SignalRule given_rule(const SignalSettings& settings) {
-  return {settings.smoothing, settings.threshold.value_or(0),
+  return {settings.smoothing.value_or(0), settings.threshold.value_or(0),
           parse_real(settings.exit_threshold).value_or(0)};
 }
 

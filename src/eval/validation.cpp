@@ -13,7 +13,7 @@ std::vector<Validated> validate_predictions(const Dataset& data, const Window& w
   if (window.bars() == 0) return {{std::nullopt, given_rule(variants[0].signal)}};
   const MarketData market_data(data, window, variants[0].market);
   const std::vector<double> signals = predict_signals(market_data, model, threads);
-  std::map<double, std::vector<std::size_t>> by_smoothing;
+  std::map<std::optional<double>, std::vector<std::size_t>> by_smoothing;
   for (std::size_t i = 0; i < variants.size(); ++i)
     by_smoothing[variants[i].signal.smoothing].push_back(i);
   std::vector<Validated> results(variants.size());
@@ -22,8 +22,8 @@ std::vector<Validated> validate_predictions(const Dataset& data, const Window& w
     for (const std::size_t i : indices) alike.push_back(variants[i]);
     const std::vector<Validated> own =
         accounting_of(market_data.settings)
-            .validate(market_data, smooth_by_symbol(market_data, signals, smoothing), alike,
-                      threads);
+            .validate(market_data, smooth_by_symbol(market_data, signals, smoothing.value_or(0)),
+                      alike, threads);
     for (std::size_t i = 0; i < own.size(); ++i) results[indices[i]] = own[i];
   }
   for (Validated& result : results) {

@@ -86,9 +86,10 @@ bool looks_like_number(std::string_view text) {
 }
 
 bool is_blank(std::string_view text) {
-  constexpr std::array kWords{"",     "-",    "--",       "—",       "–",       ".",     "null",
-                              "none", "na",   "n/a",      "nan",     "-nan",    "nat",   "<na>",
-                              "\\n",  "#n/a", "#n/a n/a", "#value!", "#div/0!", "#num!", "#ref!"};
+  static constexpr auto kWords = std::to_array<std::string_view>(
+      {"",     "-",    "--",       "—",       "–",       ".",     "null",
+       "none", "na",   "n/a",      "nan",     "-nan",    "nat",   "<na>",
+       "\\n",  "#n/a", "#n/a n/a", "#value!", "#div/0!", "#num!", "#ref!"});
   return (text.empty() || text[0] < '0' || text[0] > '9') &&
          std::ranges::any_of(kWords, [&](std::string_view word) { return is_word(text, word); });
 }

@@ -16,52 +16,13 @@
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/table.hpp"
 #include "lockstep/import/titles.hpp"
+#include "lockstep/import/weight_files.hpp"
+#include "symbol_rows.hpp"
 
 namespace lockstep {
 namespace {
 
 namespace fs = std::filesystem;
-
-const TableColumn kSymbolColumn{{"symbol"}, TableColumn::kSymbols};
-
-/// Rows that are of no use and no harm, as those of a broker's other symbols are.
-class SkippedRows {
- public:
-  void add(const Table& table, const std::string& cause) {
-    if (count_++ == 0) first_ = fmt::format("line {}: {}", table.line(), cause);
-  }
-  void tell(const fs::path& path, Warnings& warnings) const {
-    if (count_ > 0)
-      warnings.push_back(fmt::format(
-          "{}, {}{}", path.string(), first_,
-          count_ > 1 ? fmt::format(" (and likewise in {} more rows)", count_ - 1) : ""));
-  }
-
- private:
-  std::int64_t count_ = 0;
-  std::string first_;
-};
-
-std::string unknown_symbol(const std::string& name) {
-  return fmt::format("the data has no symbol {}", quote(name));
-}
-
-/// Calls `use` with each row's symbol, of which none may come twice. A row of another symbol goes
-/// to `skipped`, or without that is refused.
-void each_symbol(Table& table, const SymbolIndex& symbols, SkippedRows* skipped,
-                 const std::function<void(int)>& use) {
-  std::map<int, std::int64_t> lines;
-  table.each_row([&] {
-    const std::optional<int> symbol = symbols.find(table.text(0));
-    if (!symbol && skipped == nullptr)
-      throw InputError(unknown_symbol(table.text(0)) + ", and so no price for it");
-    if (!symbol) return skipped->add(table, unknown_symbol(table.text(0)));
-    if (const auto [first, is_new] = lines.emplace(*symbol, table.line()); !is_new)
-      throw InputError(
-          fmt::format("{} is a duplicate of line {}", quote(table.text(0)), first->second));
-    use(*symbol);
-  });
-}
 
 /// None for a blank.
 std::optional<bool> read_truth(const std::string& text, const char* name) {
@@ -142,10 +103,11 @@ void add_signal(const Table& table, const Dataset& data, const SymbolRows& bar, 
   const Seen seen = read_seen(table.text(4));
   if (seen == Seen::kWarmUp) return;
   if (std::abs(signal) > most)
-    throw InputError(fmt::format(
-        "the signal {} is past {}; under --portfolio separate it is the target exposure, and under "
-        "weights a share of equity, but top and long-short rank any",
-        signal, most));
+    throw InputError(
+        fmt::format("the signal {} is past {}; under --portfolio separate it is the target "
+                    "exposure, under weights a share of equity, and with --signals-are returns a "
+                    "fraction, but top, long-short and optimise take any score",
+                    signal, most));
   file.signals[bar.rows.begin] = signal;
   file.has_leak = file.has_leak || read_truth(table.text(5), "leak").value_or(false);
   if (seen == Seen::kTrained) {
@@ -163,7 +125,7 @@ void add_signal(const Table& table, const Dataset& data, const SymbolRows& bar, 
 std::unique_ptr<Table> open_universe(const fs::path& path, const SymbolIndex& symbols,
                                      const FormatSettings& formats) {
   const std::vector<TableColumn> columns{
-      kSymbolColumn,
+      symbol_column(),
       {{"start", "startdate", "starttime", "from", "begin", "added", "dateadded"},
        TableColumn::kTimes},
       {{"end", "enddate", "endtime", "to", "until", "removed", "dateremoved"},
@@ -237,7 +199,7 @@ std::vector<std::byte> read_universe(const fs::path& path, const Dataset& data,
 SymbolTables::Costs read_costs(const fs::path& path, const Dataset& data,
                                const FormatSettings& formats, Warnings& warnings) {
   Table table(path,
-              {kSymbolColumn,
+              {symbol_column(),
                {{"fee", "takerfee", "fees", "commission"}, TableColumn::kNumbers, false},
                {{"maker_fee", "makerfee"}, TableColumn::kNumbers, false},
                {{"spread"}, TableColumn::kNumbers, false},
@@ -276,9 +238,9 @@ SymbolTables::Groups read_groups(const fs::path& path, std::span<const std::stri
                                  const FormatSettings& formats, Warnings& warnings) {
   SymbolIndex symbols;
   for (const std::string& name : names) symbols.add(name);
-  Table table(path,
-              {kSymbolColumn, {{"group", "sector", "gicssector", "industry"}, TableColumn::kWords}},
-              symbols, {.encoding = formats.encoding});
+  Table table(
+      path, {symbol_column(), {{"group", "sector", "gicssector", "industry"}, TableColumn::kWords}},
+      symbols, {.encoding = formats.encoding});
   SymbolTables::Groups groups;
   SkippedRows unknown;
   each_symbol(table, symbols, &unknown, [&](int symbol) {
@@ -323,6 +285,11 @@ SymbolTables add_symbol_files(SymbolTables tables, const SymbolFiles& files, con
   for (const Symbol& symbol : data.symbols()) names.push_back(symbol.name);
   if (!files.costs.empty() && tables.costs.empty())
     tables.costs = read_costs(files.costs, data, formats, warnings);
+  if (!files.bounds.empty() && tables.bounds.empty())
+    tables.bounds = read_bounds(files.bounds, data, formats, warnings);
+  if (!files.benchmark_weights.empty() && tables.benchmark_weights.empty())
+    tables.benchmark_weights =
+        read_benchmark_weights(files.benchmark_weights, data, formats, warnings);
   if (!files.cash_rate.empty() && tables.cash_rates.empty())
     tables.cash_rates = read_cash_rates(files.cash_rate, data, formats, warnings);
   for (const std::string& file : files.groups) {
@@ -334,7 +301,7 @@ SymbolTables add_symbol_files(SymbolTables tables, const SymbolFiles& files, con
 
 std::vector<double> read_holdings(const fs::path& path, const Dataset& data,
                                   const FormatSettings& formats, Warnings& warnings) {
-  Table table(path, {kSymbolColumn, {{"shares", "quantity", "qty", "position", "units"}}},
+  Table table(path, {symbol_column(), {{"shares", "quantity", "qty", "position", "units"}}},
               data.symbol_index(), formats);
   if (!table.has(0))
     throw InputError(path.string() +

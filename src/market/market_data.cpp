@@ -14,8 +14,9 @@
 namespace lockstep {
 namespace {
 
-std::uint64_t hash_groups(const SymbolTables& tables) {
-  std::uint64_t sum = 0;
+/// Of the files that no bar's terms show.
+std::uint64_t hash_portfolio_files(const SymbolTables& tables) {
+  std::uint64_t sum = tables.hash_bounds() + tables.hash_benchmark_weights();
   for (const auto& [file, groups] : tables.groups) {
     for (const auto& [symbol, group] : groups)
       sum += hash_bytes(std::as_bytes(std::span(group)),
@@ -90,7 +91,7 @@ std::uint64_t MarketData::digest(const World& world, int threads) const {
       const SharedArray<std::int64_t> own = data.has_time() ? data.times(rows) : times(part, rows);
       all.insert(all.end(), own.begin(), own.end());
     }
-    sum = hash_bytes(std::as_bytes(std::span(all)), 0) + hash_groups(*settings.tables);
+    sum = hash_bytes(std::as_bytes(std::span(all)), 0) + hash_portfolio_files(*settings.tables);
   }
   const std::vector<RowBlock> blocks = cut_into_blocks(parts, rows_in_a_block(data));
   const Range own = shard(std::ssize(blocks), world.size(), world.rank());

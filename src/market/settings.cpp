@@ -8,6 +8,17 @@
 #include "lockstep/data/timestamp.hpp"
 
 namespace lockstep {
+namespace {
+
+/// In a sweep, + takes the comma's place.
+std::vector<std::string> neutral_words(std::string list) {
+  std::ranges::replace(list, '+', ',');
+  std::vector<std::string> words = split_list(list);
+  std::erase(words, "");
+  return words;
+}
+
+}  // namespace
 
 FillTime MarketSettings::fill_in(const Dataset& data) const {
   const bool closes_only = data.prices() == Prices::kCloses;
@@ -60,6 +71,23 @@ double SideSize::among(double eligible) const {
   // So that 0.29 of 100 is 29, as it is on paper.
   constexpr double kRounding = 1e-9;
   return is_share ? std::floor(value * eligible + kRounding) : value;
+}
+
+std::optional<double> OptimiserSettings::net_exposure(bool long_only) const {
+  return net == "auto" ? std::optional(long_only ? 1.0 : 0.0) : parse_real(net);
+}
+
+bool OptimiserSettings::is_neutral_to(std::string_view word) const {
+  return std::ranges::any_of(neutral_words(neutral),
+                             [&](const std::string& one) { return is_word(one, word); });
+}
+
+std::vector<std::string> OptimiserSettings::neutral_features() const {
+  std::vector<std::string> words = neutral_words(neutral);
+  std::erase_if(words, [](const std::string& one) {
+    return is_word(one, "beta") || is_word(one, "groups") || is_word(one, "none");
+  });
+  return words;
 }
 
 }  // namespace lockstep

@@ -1,13 +1,10 @@
 #include "lockstep/portfolio/rebalancer.hpp"
 
 #include <fmt/format.h>
-
-#include <algorithm>
-#include <boost/sort/pdqsort/pdqsort.hpp>
-#include <numeric>
-
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/ratio.hpp"
+#include "lockstep/portfolio/ranking.hpp"
+#include "lockstep/portfolio/schedule.hpp"
 
 namespace lockstep {
 
@@ -29,22 +26,24 @@ void check_portfolio(const MarketSettings& market, const Dataset& data) {
 }
 
 Rebalancer::Rebalancer(const CrossSections& sections, SharedArray<double> signals,
-                       const MarketSettings& market)
-    : sections_(sections), signals_(std::move(signals)), settings_(market.portfolio) {
-  const MarketData& market_data = sections.market_data();
+                       MarketSettings market, std::shared_ptr<const RiskModel> risk)
+    : sections_(sections),
+      signals_(std::move(signals)),
+      market_(std::move(market)),
+      terms_(sections.market_data().data, market_),
+      risk_(std::move(risk)) {
+  if (market_.portfolio.kind().optimises())
+    optimiser_ = std::make_unique<Optimiser>(sections.market_data().data, market_, terms_, *risk_);
+}
 
-  // Symbols that the file leaves out are one group.
-  std::map<std::string, std::int32_t> groups{{"", 0}};
-  for (const SymbolRows& part : market_data.parts) {
-    const std::string& name = market_data.data.symbols()[part.symbol].name;
-
-    symbols_.push_back({.can_short = flat_move(name, market).can_short});
-    if (settings_.groups.empty()) continue;
-    const SymbolTables::Groups& listed = market.tables->groups.at(settings_.groups);
-    const std::string group = listed.contains(name) ? listed.at(name) : "";
-    symbols_.back().group = groups.emplace(group, groups.size()).first->second;
-    groups_ = groups.size();
-  }
+std::unique_ptr<Rebalancer> Rebalancer::of_comparison(const CrossSections& sections) {
+  MarketSettings market = sections.market_data().settings;
+  market.portfolio = {.name = "weights", .rebalance = "month"};
+  market.min_trade = 0;
+  auto made = std::make_unique<Rebalancer>(
+      sections, std::vector<double>(sections.market_data().starts.back()), market, nullptr);
+  made->is_comparison_ = true;
+  return made;
 }
 
 bool Rebalancer::has_signals(std::int64_t time_index) const {
@@ -53,120 +52,105 @@ bool Rebalancer::has_signals(std::int64_t time_index) const {
   });
 }
 
-std::vector<Rebalancer::Candidate> Rebalancer::candidates(std::int64_t time_index) const {
-  std::vector<Candidate> all;
+bool Rebalancer::can_decide(std::int64_t time_index) const {
+  return has_signals(time_index) && (!market_.portfolio.needs_risk() ||
+                                     risk_->knows(sections_.timeline().times()[time_index]));
+}
+
+std::vector<SymbolSignal> Rebalancer::candidates(std::int64_t time_index) const {
+  std::vector<SymbolSignal> all;
   all.reserve(sections_.timeline().at(time_index).size());
   for (const Timeline::Entry entry : sections_.timeline().at(time_index)) {
     if (sections_.is_eligible(entry) && !std::isnan(signals_[entry.row]))
-      all.push_back({signals_[entry.row], entry});
+      all.push_back({signals_[entry.row], sections_.market_data().parts[entry.symbol_index].symbol,
+                     static_cast<std::int32_t>(sections_.index_of(entry))});
   }
   return all;
 }
 
-// A mean is taken about the group's first signal, so that equal signals come to exactly 0. The
-// candidates must be sorted, so that the symbols' order does not reach its rounding.
-void Rebalancer::subtract_group_means(std::span<Candidate> all) const {
-  struct Sums {
-    double first = 0;
-    double sum = 0;
-    double count = 0;
-  };
-  std::vector<Sums> sums(groups_);
-  for (Candidate& one : all) {
-    Sums& own = sums[symbols_[one.entry.symbol_index].group];
-    if (own.count++ == 0) own.first = one.signal;
-    own.sum += one.signal -= own.first;
-  }
-  for (Candidate& one : all) {
-    const Sums& own = sums[symbols_[one.entry.symbol_index].group];
-    one.signal -= own.sum / own.count;
-  }
+// Signals that come only now and then are taken to keep their pace.
+ReturnForecast Rebalancer::forecast(std::int64_t time_index,
+                                    std::span<const SymbolSignal> all) const {
+  const std::int64_t time = sections_.timeline().times()[time_index];
+  std::int64_t before = time_index - 1;
+  while (before >= 0 && !has_signals(before)) --before;
+  return {time, all,
+          bars_between(market_.portfolio.rebalance, risk_->bars_per_year(time),
+                       before >= 0 ? time_index - before : 1)};
 }
 
-std::vector<double> Rebalancer::divide_side(std::span<const Candidate> ranked,
-                                            std::span<const Contender> contenders, int side) const {
-  std::vector<double> parts = settings_.weighting == "rank" ? parts_by_rank(contenders, side)
-                                                            : std::vector<double>(ranked.size(), 1);
-  const bool by_volatility = settings_.weighting == "inverse-volatility";
-  double sum = 0;
-  double known = 0;
-  double all = 0;
-  for (std::size_t i = 0; i < ranked.size(); ++i) {
-    const double place = contenders[i].places.at(side);
-    if (place > 0 && by_volatility) parts[i] = ratio(1.0, sections_.volatility(ranked[i].entry));
-    sum += place * parts[i];
-    known += parts[i] > 0 ? place : 0;
-    all += place;
-  }
-  // A symbol with no volatility to go by gets the mean of the others' parts.
-  const double usual = known > 0 ? sum / known : 1;
-  for (std::size_t i = 0; i < ranked.size(); ++i)
-    parts[i] = ratio(contenders[i].places.at(side) * (parts[i] > 0 ? parts[i] : usual),
-                     sum + usual * (all - known));
-  return parts;
-}
-
-std::vector<double> Rebalancer::weigh_ranking(std::span<const Candidate> ranked,
-                                              std::span<const double> exposures) const {
-  // Less than this of a symbol's long weight is what rounding has left of an equal short one.
-  constexpr double kRounding = 1e-12;
-  std::vector<Contender> contenders;
-  contenders.reserve(ranked.size());
-  for (const Candidate& one : ranked) {
-    const double held = exposures[symbol_of(one)];
-    contenders.push_back({one.signal, (held > 0 ? 1 : 0) - (held < 0 ? 1 : 0),
-                          symbols_[one.entry.symbol_index].can_short});
-  }
-  const bool is_neutral = settings_.kind().is_neutral;
-  const auto eligible = static_cast<double>(ranked.size());
-  assign_places(contenders,
-                std::min(std::max(settings_.top.among(eligible), 1.0),
-                         is_neutral ? std::floor(eligible / 2) : eligible),
-                is_neutral, settings_.max_replace);
-  std::vector<double> weights = divide_side(ranked, contenders, 0);
-  const std::vector<double> shorts =
-      is_neutral ? divide_side(ranked, contenders, 1) : std::vector<double>(ranked.size());
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    const double net = weights[i] - shorts[i];
-    weights[i] = std::abs(net) > kRounding * weights[i]
-                     ? net * settings_.leverage / (is_neutral ? 2 : 1)
-                     : 0;
-  }
-  return weights;
-}
-
-std::optional<std::vector<Weight>> Rebalancer::weights(std::int64_t time_index,
-                                                       std::span<const double> exposures) const {
-  std::vector<Candidate> all = candidates(time_index);
+std::optional<std::vector<Weight>> Rebalancer::plain_weights(
+    std::int64_t time_index, std::span<const double> exposures) const {
+  std::vector<SymbolSignal> all = candidates(time_index);
+  const std::int64_t time = sections_.timeline().times()[time_index];
   std::vector<double> sizes;
-  if (settings_.kind().signals == SignalUse::kWeight) {
-    for (const Candidate& one : all)
-      sizes.push_back(one.signal > 0 || symbols_[one.entry.symbol_index].can_short ? one.signal
-                                                                                   : 0);
+  if (is_comparison_) {
+    std::vector<int> symbols(all.size());
+    std::ranges::transform(all, symbols.begin(), &SymbolSignal::symbol);
+    sizes = terms_.comparison(time, symbols);
+  } else if (market_.portfolio.kind().signals == SignalUse::kRank) {
+    auto ranked = Ranking(sections_.market_data().data, market_.portfolio, terms_, risk_.get())
+                      .weigh(time, all, exposures);
+    if (!ranked) return std::nullopt;
+    sizes = std::move(*ranked);
   } else {
-    const auto rank = [&] {
-      boost::sort::pdqsort_branchless(
-          all.begin(), all.end(),
-          [](const Candidate& a, const Candidate& b) { return a.signal > b.signal; });
-    };
-    rank();
-    if (groups_ > 0) {
-      subtract_group_means(all);
-      rank();
-    }
-    const bool holds_all =
-        settings_.top.is_share && settings_.top.value == 1 && !settings_.kind().is_neutral;
-    if (all.size() > 1 && all.front().signal == all.back().signal && !holds_all)
-      return std::nullopt;
-    sizes = weigh_ranking(all, exposures);
+    for (const SymbolSignal& one : all)
+      sizes.push_back(one.signal > 0 || terms_[one.symbol].can_short ? one.signal : 0);
   }
-  const double most = settings_.max_weight.value_or(HUGE_VAL);
   std::vector<Weight> weights;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (sizes[i] != 0) weights.push_back({symbol_of(all[i]), std::clamp(sizes[i], -most, most)});
+    if (sizes[i] != 0) weights.push_back({all[i].symbol, sizes[i]});
   }
   std::ranges::sort(weights, {}, &Weight::symbol);
   return weights;
+}
+
+double Rebalancer::volatility(std::int64_t time_index, std::span<const Weight> weights) const {
+  std::vector<int> symbols(weights.size());
+  std::vector<double> sizes(weights.size());
+  std::ranges::transform(weights, symbols.begin(), &Weight::symbol);
+  std::ranges::transform(weights, sizes.begin(), &Weight::weight);
+  return std::sqrt(
+      risk_->covariance(sections_.timeline().times()[time_index], symbols).variance(sizes));
+}
+
+PaperBook Rebalancer::paper_book(std::int64_t time_index) const {
+  if (optimiser_) return optimiser_->paper_book(forecast(time_index, candidates(time_index)));
+  const std::vector<double> none(sections_.market_data().data.symbols().size());
+  PaperBook book{plain_weights(time_index, none).value_or(std::vector<Weight>())};
+  const double scale = ratio(PaperBook::kVolatility, volatility(time_index, book.weights));
+  for (Weight& one : book.weights) one.weight *= scale;
+  return book;
+}
+
+Calibration Rebalancer::calibration(const TrackRecord& record) const {
+  const Calibration all = record.calibration();
+  return optimiser_ ? all : Calibration{.risk_scale = all.risk_scale};
+}
+
+std::optional<Rebalance> Rebalancer::rebalance(std::int64_t time_index, const AccountState& account,
+                                               const Calibration& calibration) const {
+  if (optimiser_)
+    return optimiser_->rebalance(forecast(time_index, candidates(time_index)), account,
+                                 calibration);
+  std::optional<std::vector<Weight>> weights = plain_weights(time_index, account.exposures);
+  if (!weights) return std::nullopt;
+  const PortfolioSettings& settings = market_.portfolio;
+  Rebalance result{std::move(*weights)};
+  if (settings.target_volatility) {
+    double gross = 0;
+    for (const Weight& one : result.weights) gross += std::abs(one.weight);
+    const double year = risk_->bars_per_year(sections_.timeline().times()[time_index]);
+    result.variance_scale = calibration.risk_scale * calibration.risk_scale;
+    result.leverage_needed =
+        gross * ratio(*settings.target_volatility, volatility(time_index, result.weights) *
+                                                       std::sqrt(year * result.variance_scale));
+    for (Weight& one : result.weights)
+      one.weight *= ratio(std::min(result.leverage_needed, settings.leverage), gross);
+  }
+  const double most = settings.max_weight.value_or(HUGE_VAL);
+  for (Weight& one : result.weights) one.weight = std::clamp(one.weight, -most, most);
+  return result;
 }
 
 }  // namespace lockstep

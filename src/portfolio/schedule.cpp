@@ -22,6 +22,14 @@ bool RebalanceSchedule::is_due(std::int64_t time) {
   return std::exchange(period_, period) != period;
 }
 
+double bars_between(const std::string& rebalance, double bars_per_year, std::int64_t signal_gap) {
+  const double periods = rebalance == "week" ? kYear / kWeek : 12;
+  const std::optional<std::int64_t> every = parse_integer(rebalance);
+  return static_cast<double>(
+      every ? *every * signal_gap
+            : std::max<std::int64_t>(std::llround(bars_per_year / periods), signal_gap));
+}
+
 PanelSize PanelSize::of(const Dataset& data, std::optional<double> bars_per_year) {
   const auto times = static_cast<double>(distinct_times(data).size());
   const std::int64_t eligible =
@@ -34,10 +42,13 @@ int default_horizon(const PortfolioSettings& portfolio, const PanelSize& size) {
   // A longer horizon would leave too few labels that do not overlap.
   constexpr double kFewestHorizons = 50;
   if (!portfolio.kind().sets_weights()) return 1;
-  const std::string& rebalance = portfolio.rebalance;
-  const double periods = rebalance == "week" ? kYear / kWeek : 12;
-  const auto between = static_cast<double>(std::max<std::int64_t>(
-      parse_integer(rebalance).value_or(std::llround(size.bars_per_year / periods)), 1));
+  const double between = bars_between(portfolio.rebalance, size.bars_per_year);
+  // The optimiser trades a part of its book at a time, so it holds a position for several
+  // rebalances.
+  constexpr double kOptimisersHorizon = 3;
+  if (portfolio.kind().optimises())
+    return static_cast<int>(
+        std::max(between, std::min(kOptimisersHorizon, size.times / kFewestHorizons)));
   if (!portfolio.max_replace || portfolio.kind().signals != SignalUse::kRank)
     return static_cast<int>(between);
   const double held = portfolio.top.among(size.eligible);

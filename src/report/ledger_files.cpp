@@ -153,7 +153,7 @@ void LedgerFiles::add_whole(std::optional<Range> seen, const AccountsBlock& bloc
     append(out, FMT_COMPILE(",{},{},{}"), whole[kZeroCosts][i].growth - 1,
            whole[kDoubleCosts][i].growth - 1, whole[kOneBarLate][i].growth - 1);
     if (weights_) {
-      const auto& [returns, gross_exposure] = block.sides[i];
+      const auto& [returns, gross_exposure, interest] = block.sides[i];
       append(out, FMT_COMPILE(",{},{},{}"), returns[0], returns[1], gross_exposure);
     }
     if (contents_.has_cash_rate) append(out, FMT_COMPILE(",{}"), whole[kModel][i].riskless);

@@ -1,5 +1,6 @@
 // The sentences under a summary's tables.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include "lockstep/market/labels.hpp"
 #include "lockstep/report/score_tables.hpp"
 
@@ -37,13 +38,20 @@ std::string portfolio_text(const PortfolioSettings& portfolio) {
                                                  : fmt::format("every {} bars", every);
   if (portfolio.kind().signals == SignalUse::kWeight)
     return fmt::format("One account takes the signals as its weights, {}.", when);
+  if (const std::string& neutral = portfolio.optimiser.neutral; portfolio.kind().optimises())
+    return fmt::format(
+        "One account takes the weights with the best expected return after risk and costs, within "
+        "a leverage of {:g}{}, {}.",
+        portfolio.leverage, neutral.empty() ? "" : " and neutral to " + quote(neutral), when);
   const auto [top, is_share] = portfolio.top;
   const std::string count = is_share ? fmt::format("{:g}%", 100 * top) : fmt::format("{:g}", top);
   return fmt::format(
       "One account is long the highest {} of the symbols{}, with {} weights{}, and rebalances {}.",
       count, portfolio.kind().is_neutral ? " and short as many of the lowest" : "",
       portfolio.weighting,
-      portfolio.leverage != 1 ? fmt::format(" at a leverage of {:g}", portfolio.leverage) : "",
+      portfolio.leverage != 1 && !portfolio.target_volatility
+          ? fmt::format(" at a leverage of {:g}", portfolio.leverage)
+          : "",
       when);
 }
 
@@ -67,6 +75,48 @@ void add_result(Remarks& remarks, const Summary& summary, const Verdict& verdict
                     "room, or at a price limit. Each waited until a later one replaced it.",
                     figure("unfilled")));
   }
+}
+
+void add_risk(Remarks& remarks, const Summary& summary, const PortfolioSettings& portfolio) {
+  const Metrics& test = summary.evaluation.result.test;
+  const auto percent = [](const Metrics& all, const char* key) { return 100 * metric(all, key); };
+  if (metric(test, "expected_volatility") > 0)
+    remarks.push_back(fmt::format(
+        "Volatility: {:.1f}% a year, where the risk model expected {:.1f}%{}.",
+        percent(test, "volatility"), percent(test, "expected_volatility"),
+        portfolio.target_volatility
+            ? fmt::format(" and the target is {:g}%", 100 * *portfolio.target_volatility)
+            : ""));
+  if (const std::string sentence = leverage_sentence(test); !sentence.empty())
+    remarks.push_back(sentence);
+  if (const double count = metric(test, "missed_limits"); count > 0)
+    remarks.push_back(
+        fmt::format("At {:.0f} of {:.0f} rebalances the limits could not all be met, and the book "
+                    "came as near as it could.",
+                    count, metric(test, "rebalances")));
+  if (const Metrics& parts = summary.evaluation.attribution;
+      !parts.empty() && metric(test, "trades") > 0)
+    remarks.push_back(
+        fmt::format("Of the return, the market gave {:+.1f} points, groups {:+.1f}, the symbols' "
+                    "own moves {:+.1f}, costs {:+.1f} and cash {:+.1f}.",
+                    percent(parts, "market"), percent(parts, "groups"), percent(parts, "symbols"),
+                    percent(parts, "costs"), percent(parts, "cash")));
+  std::vector<int> idle;
+  for (const FoldSummary& fold : summary.by_fold) {
+    const std::vector<SignalRule>& rules = fold.models.calibrations;
+    if (!rules.empty() && mean_calibration(rules).confidence == 0) idle.push_back(fold.fold);
+  }
+  if (!idle.empty())
+    remarks.push_back(fmt::format(
+        "Validation showed no edge{}.{}",
+        summary.folds() > 1
+            ? fmt::format(" in fold{} {}", idle.size() > 1 ? "s" : "", fmt::join(idle, ", "))
+            : "",
+        portfolio.target_volatility ? "" : " The optimiser made no bet on those predictions."));
+  if (portfolio.kind().optimises() && !summary.training && metric(test, "trades") == 0)
+    remarks.emplace_back(
+        "The optimiser bets only once the signals have shown an edge, and only where that "
+        "outweighs the costs.");
 }
 
 void add_trust(Remarks& remarks, const LeakCheck& check) {
@@ -125,8 +175,10 @@ void add_terms(Remarks& remarks, const Summary& summary) {
   if (const std::string& symbol = summary.market.benchmark; !symbol.empty())
     remarks.push_back(fmt::format("Buy-and-hold is of {} alone.", quote(symbol)));
   if (summary.market.benchmark.empty() && weights_of(summary) != nullptr && summary.in_effect)
-    remarks.emplace_back(
-        "Buy-and-hold is of the eligible symbols in equal weights, rebalanced each month.");
+    remarks.push_back(fmt::format(
+        "Buy-and-hold is of the eligible symbols in {}, rebalanced each month.",
+        weights_of(summary)->benchmark_weights.empty() ? "equal weights"
+                                                       : "the weights of --benchmark-weights"));
   remarks.push_back(costs_text(costs));
   add_account_rules(remarks, summary.market);
   if (const double count = metric(costs, "symbols_with_own_costs"); count > 0)
@@ -139,6 +191,15 @@ void add_terms(Remarks& remarks, const Summary& summary) {
 }
 
 }  // namespace
+
+std::string leverage_sentence(const Metrics& test) {
+  if (!(2 * metric(test, "held_down") > metric(test, "rebalances"))) return "";
+  return fmt::format(
+      "--leverage held the volatility under its target at {:.0f} of {:.0f} rebalances; the target "
+      "needs a leverage of {:.1f}.",
+      metric(test, "held_down"), metric(test, "rebalances"),
+      std::ceil(10 * metric(test, "leverage_needed")) / 10);
+}
 
 std::vector<std::string> doubt_sentences(const Evaluation& evaluation) {
   std::vector<std::string> sentences;
@@ -155,6 +216,8 @@ std::vector<std::string> remarks_on(const Summary& summary) {
   Remarks remarks;
   if (evaluation.verdict && !evaluation.result.test.empty())
     add_result(remarks, summary, *evaluation.verdict);
+  if (const PortfolioSettings* portfolio = weights_of(summary))
+    add_risk(remarks, summary, *portfolio);
   add_trust(remarks, evaluation.leaks);
   if (summary.algo == "signals")
     remarks.emplace_back(

@@ -24,6 +24,7 @@ constexpr std::array kFigures{Figure{"total_return", "return", Style::kReturn, t
                               Figure{"annual_return", "a year", Style::kReturn, true},
                               Figure{"sharpe", "Sharpe", Style::kRatio, true},
                               Figure{"sortino", "Sortino", Style::kRatio},
+                              Figure{"volatility", "volatility", Style::kShare},
                               Figure{"max_drawdown", "drawdown", Style::kShare, true},
                               Figure{"exposure", "exposure", Style::kShare},
                               Figure{"beta", "beta", Style::kRatio},

@@ -77,6 +77,12 @@ std::string summary_text(const Summary& summary) {
                        summary.folds() > 1 ? ", in the last fold" : "",
                        choices.size() > 1 ? ", for the first seed" : "", settings_text(choices[0]));
   }
+  if (const std::vector<SignalRule>& rules = summary.models.calibrations; !rules.empty()) {
+    const Calibration own = mean_calibration(rules);
+    out += fmt::format("Optimiser{}: IC {:.3f}, cost weight {:.2g}, smoothing {:g}\n",
+                       summary.folds() > 1 ? ", in the last fold" : "", own.ic * own.confidence,
+                       own.cost_weight, rules[0].smoothing);
+  }
   if (summary.models.gains) out += gains_text(*summary.models.gains);
   if (!summary.models.rules.empty()) out += rule_text(summary);
   out += test_heading(summary.evaluation);

@@ -18,6 +18,7 @@ Json validated_json(const Validated& one) {
                     {"threshold", rule->threshold},
                     {"exit_threshold", rule->exit_threshold},
                     {"full_signal", rule->full_signal}};
+    if (rule->calibration.is_known()) json["rule"]["calibration"] = calibration_json(*rule);
   }
   return json;
 }
@@ -27,8 +28,10 @@ Validated validated_from(const Json& json) {
   if (has(json, "validation")) one.score = score_from(json.at("validation"));
   if (has(json, "rule")) {
     const Json& rule = json.at("rule");
-    one.rule = {rule.at("smoothing"), rule.at("threshold"), rule.value("exit_threshold", 0.0),
-                rule.value("full_signal", 0.0)};
+    one.rule = {
+        rule.at("smoothing"), rule.at("threshold"), rule.value("exit_threshold", 0.0),
+        rule.value("full_signal", 0.0),
+        has(rule, "calibration") ? calibration_from(rule.at("calibration")) : Calibration()};
   }
   return one;
 }

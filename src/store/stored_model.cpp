@@ -33,7 +33,8 @@ void from_json(const nlohmann::json& json, SymbolCosts& costs) {
   }
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SymbolTables, costs, groups, cash_rates)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SymbolTables, costs, groups, cash_rates, bounds,
+                                                benchmark_weights)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredModel, settings, features, feature_names,
                                                 has_time, bar_length, tables, folds, recipe,
                                                 universe, groups, prices, leak)

@@ -69,10 +69,18 @@ static void bind_fields(JsonFields& fields, FeatureScore& gain) {
   fields.always("gain", gain.value);
 }
 
+static void bind_fields(JsonFields& fields, SignalRule& calibrated) {
+  if (fields.reads())
+    calibrated = {.smoothing = fields.source().at("smoothing"),
+                  .calibration = calibration_from(fields.source())};
+  if (!fields.reads()) fields.written() = calibration_json(calibrated);
+}
+
 static void bind_fields(JsonFields& fields, ModelSummary& models) {
   fields.if_set("importance", models.gains);
   if (fields.reads()) models.rules = thresholds_from(fields.source());
   if (!fields.reads()) fields.written().update(thresholds_json(models.rules));
+  fields.if_set("calibrations", models.calibrations);
   fields.if_set("choices", models.choices);
   fields.if_set("features", models.features);
   fields.if_set("label_reach", models.label_reach);
@@ -179,6 +187,7 @@ static void bind_fields(JsonFields& fields, Evaluation::Seed& seed) {
 static void bind_fields(JsonFields& fields, Evaluation& all) {
   fields.if_set("buy_and_hold", all.result.buy_and_hold);
   for (const auto& [scenario, key] : kScenarioKeys) fields.if_set(key, all.scenarios.at(scenario));
+  fields.if_set("attribution", all.attribution);
   fields.if_set("unseen", all.unseen);
   fields.if_set("trained_on", all.trained_on);
   fields.always("leaks", all.leaks.leaks);

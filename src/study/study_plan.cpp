@@ -19,8 +19,11 @@ constexpr std::int64_t kMaxSurrogateMembers = 200'000;
 
 /// The settings that decide only how predictions are traded.
 constexpr std::array kTradingSettings{
-    "portfolio", "top",       "rebalance",      "max-replace", "weighting", "max-weight", "groups",
-    "sizing",    "threshold", "exit-threshold", "smoothing",   "min-trade", "leverage"};
+    "portfolio",        "top",         "rebalance",    "max-replace",       "weighting",
+    "max-weight",       "groups",      "sizing",       "threshold",         "exit-threshold",
+    "smoothing",        "min-trade",   "leverage",     "target-volatility", "risk-factors",
+    "risk-window",      "net",         "neutral",      "max-turnover",      "max-tracking-error",
+    "max-group-weight", "cost-weight", "risk-aversion"};
 
 /// Trials must be scored by the same rules on the same bars.
 bool can_sweep(const TrainSettings& settings, const SettingTable& table, const Setting& setting) {
@@ -71,7 +74,8 @@ StudyPlan::StudyPlan(TrainSettings settings) : settings_(std::move(settings)) {
   const SignalSettings& signal = settings_.signal;
   const bool chooses_rule =
       settings_.trades() && (!settings_.learn.label.is_column() || signal.sizing == "linear" ||
-                             signal.exit_threshold == "auto");
+                             signal.exit_threshold == "auto" || !signal.smoothing ||
+                             settings_.market.portfolio.kind().optimises());
   if (settings_.split.validation_fraction == 0 &&
       (chooses_rule || trials_.size() * variants_.size() > 1 || settings_.refit)) {
     throw InputError(
@@ -111,6 +115,9 @@ Dataset StudyPlan::with_used_features(const Dataset& data) const {
     const Dataset own = settings_for({0, trial}).features.apply(data);
     for (int i = 0; i < own.feature_count(); ++i) columns.insert(own.column_of(i));
   }
+  for (int variant = 0; variant < variant_count() && settings_.trades(); ++variant)
+    std::ranges::copy(neutral_columns(settings_for({}, variant).market.portfolio, data),
+                      std::inserter(columns, columns.end()));
   return data.with_features({columns.begin(), columns.end()});
 }
 
@@ -143,8 +150,13 @@ void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warni
   if (settings_.market.portfolio.kind().sets_weights()) choose_horizons(data);
   MarketSettings& market = settings_.market;
   groups.push_back(market.portfolio.groups);
-  market.tables = std::make_shared<SymbolTables>(add_symbol_files(
-      *market.tables, {market.costs, market.cash_rate, groups}, data, settings_.formats, warnings));
+  market.tables = std::make_shared<SymbolTables>(
+      add_symbol_files(*market.tables,
+                       {market.costs, market.cash_rate, groups, market.portfolio.optimiser.bounds,
+                        market.portfolio.benchmark_weights},
+                       data, settings_.formats, warnings));
+  for (int variant = 0; variant < variant_count(); ++variant)
+    check_limits(settings_for({}, variant).market, data);
   sort_trials();
 }
 

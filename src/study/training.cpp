@@ -16,6 +16,12 @@ namespace {
 /// Unless --checkpoint-every is given.
 constexpr double kCheckpointSeconds = 10;
 
+bool reads_symbol_files(const MarketSettings& market) {
+  const SymbolTables& tables = *market.tables;
+  return !tables.costs.empty() || !tables.groups.empty() || !tables.bounds.empty() ||
+         !tables.benchmark_weights.empty();
+}
+
 }  // namespace
 
 Training::Training(const Backend& backend, const StudyPlan& plan, const MemberSpec& spec,
@@ -46,9 +52,9 @@ void Training::check(const RunState& stored) const {
       throw InputError(fmt::format(
           "--resume cannot change the data: the {} rows of {} are not those that {} began with{}",
           window, data_.name(), run,
-          settings_.market.costs.empty() && settings_.market.portfolio.groups.empty()
-              ? ""
-              : ", or the --costs or --groups are not"));
+          reads_symbol_files(settings_.market)
+              ? ", or the --costs, --groups, --bounds or --benchmark-weights are not"
+              : ""));
     }
     ++i;
   }

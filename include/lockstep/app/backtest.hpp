@@ -30,7 +30,7 @@ class Backtest {
         leaks_(std::move(leaks)),
         threads_(threads) {}
 
-  void add(const Ledger::Test& test);
+  void add(const FoldTest& test);
   /// Returns the summary, as text or as JSON. The report shows `settings`, which have "algo" and
   /// "data". `surrogates` are their Sharpe ratios.
   std::string finish(const SettingValues& settings, SettingsInEffect in_effect,

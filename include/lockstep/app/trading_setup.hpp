@@ -14,7 +14,8 @@ namespace lockstep {
 void assign_over_run(const SettingTable& table, MarketSettings& market,
                      const TrainSettings& trained, const SettingValues& given);
 
-/// Reads the files that the market's settings name and its tables lack.
+/// Reads the files that the market's settings name and its tables lack, and refuses limits that
+/// cannot be met.
 void read_market_files(MarketSettings& market, const Dataset& data, const FormatSettings& formats);
 
 /// A file of signals, or else an expression, in place of a run.
@@ -22,6 +23,7 @@ struct SignalSource {
   std::string file;
   std::string expression;
   std::string trust;  ///< The value of --trust-features.
+  std::optional<double> smoothing;
 
   [[nodiscard]] std::string name() const { return file.empty() ? "--signal" : file; }
   /// Opens the data set that the signals are for.
@@ -31,7 +33,13 @@ struct SignalSource {
   /// expression's leaks go to `leaks`.
   [[nodiscard]] SignalFile read(const Dataset& data, const MarketSettings& market,
                                 const FormatSettings& formats, LeakCheck& leaks) const;
+  /// Applies --smoothing to signals that are by row of the data set.
+  void smooth(std::span<double> signals, const Dataset& data) const;
 };
+
+/// A fold's models, with any --smoothing that is given in place of their own.
+std::vector<Snapshot> with_smoothing(std::vector<Snapshot> members, const TrainSettings& trained,
+                                     std::optional<double> smoothing);
 
 /// Repeats a run's doubt `leak`, if it has one, as a warning.
 void warn_of_leak(const std::string& sentence);

@@ -25,6 +25,10 @@ PortfolioSettings portfolio_from(const Json& json);
 Json thresholds_json(std::span<const SignalRule> rules);
 std::vector<SignalRule> thresholds_from(const Json& json);
 
+/// What validation found for the optimiser, with the smoothing that it goes with.
+Json calibration_json(const SignalRule& rule);
+Calibration calibration_from(const Json& json);
+
 /// Whether the object has the key, and not as null.
 bool has(const Json& object, const char* key);
 

@@ -78,6 +78,7 @@ struct BacktestSettings {
   BarFiles bars = {};
   std::string trust_features = {};
   int surrogates = 0;
+  std::optional<double> smoothing = {};
 };
 
 struct CompareSettings {
@@ -102,6 +103,7 @@ struct PredictSettings {
   std::string signal;
   std::string trust_features;
   bool allow_missing_bars = false;
+  std::optional<double> smoothing;
   MarketSettings market;
 
   [[nodiscard]] bool places_orders() const { return cash || !holdings.empty(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -25,9 +26,20 @@ struct SymbolTables {
   /// Yearly rates, by the time from which each holds. The first also holds before its time.
   using CashRates = std::map<std::int64_t, double>;
 
+  /// The least and the most weight of each symbol that has any.
+  using Bounds = std::map<std::string, std::array<double, 2>>;
+  /// The symbols' weights in the comparison, by the time from which they hold.
+  using BenchmarkWeights = std::map<std::int64_t, std::map<std::string, double>>;
+
   Costs costs;
   std::map<std::string, Groups> groups;  ///< By file, since trials may differ in it.
   CashRates cash_rates = {};             ///< Empty where no rate is given.
+  Bounds bounds = {};
+  BenchmarkWeights benchmark_weights = {};
+
+  // Each is 0 where its table is empty.
+  [[nodiscard]] std::uint64_t hash_bounds() const;
+  [[nodiscard]] std::uint64_t hash_benchmark_weights() const;
 };
 
 }  // namespace lockstep

@@ -42,8 +42,9 @@ struct AccountsBlock {
   std::vector<Symbol> by_symbol;  ///< Of separate accounts, where there are several.
   // Of one account.
   std::vector<PortfolioAccount::Sides> sides;
+  std::vector<BarRisk> risks;  ///< Empty where the test is brief.
   std::vector<Portfolio::Target> targets;
-  std::int64_t rebalances = 0;
+  RebalanceTally rebalances;
 };
 
 /// Sums over whole windows, of which each kind of account keeps its own.
@@ -53,14 +54,25 @@ struct AccountTotals {
   std::map<int, PortfolioAccount::Contribution> contributions;  ///< One account's, by symbol.
 };
 
+/// One fold's models at work.
+struct FoldTest {
+  const MarketData& market_data;
+  const Window& whole;  ///< Of all the folds together.
+  std::span<const Decisions> members;
+  int horizon = 1;                 ///< The bars over which a signal's outcome is taken.
+  std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
+  bool is_brief =
+      false;  ///< Only its returns are wanted, and no measure of its predictions or its risk.
+};
+
 /// A test's accounts. `Accounting::open` makes them.
 class Accounts {
  public:
   virtual ~Accounts() = default;
 
-  /// Trades by these members' decisions from now on, to the end of that window. Both must last
-  /// until then.
-  virtual void begin_fold(const MarketData& market_data, std::span<const Decisions> members) = 0;
+  /// Trades by the test's decisions from now on, to the end of its window. What it refers to must
+  /// last until then.
+  virtual void begin_fold(const FoldTest& test) = 0;
   /// Trades the next block of the fold's times that lie before `end`, if there are any.
   virtual std::optional<AccountsBlock> advance(std::int64_t end) = 0;
   /// Adds the totals of these times, which are all that were traded since the last call.

@@ -44,6 +44,8 @@ class Deployment {
   std::vector<Snapshot> members;  ///< Empty where there are `signals`.
   SharedArray<double> signals;
   std::int64_t first_decision;  ///< The time from which the run's own rebalances count.
+  std::optional<Range> seen =
+      {};  ///< The times that the models, or those behind the signals, were trained on.
   int threads;
   std::optional<int> benchmark;
   Terms terms;

@@ -34,7 +34,11 @@ struct EquityCurves {
 
 /// What only one account has.
 struct PortfolioRecord {
-  std::int64_t rebalances = 0;
+  RebalanceTally rebalances;
+  /// Of the return over all its bars.
+  Attribution attribution;
+  double log_equity = 0;
+  RunningMean expected_variance;
   RunningMean gross_exposure;
   Outline gross_exposures;
   Outline turnover;
@@ -77,20 +81,11 @@ class Ledger {
     Comparison comparison;
     Range span;  ///< Among the bars of the whole: from its first to its last.
   };
-  /// One fold's models at work.
-  struct Test {
-    const MarketData& market_data;
-    const Window& whole;  ///< Of all the folds together.
-    std::span<const Decisions> members;
-    int horizon = 1;                 ///< The bars over which a signal's outcome is taken.
-    std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
-    Comparison* alone = nullptr;     ///< It gets this fold's bars too.
-    bool is_brief = false;           ///< Its predictions are not measured.
-  };
-
-  /// Folds come in the order of time. The listener may be null.
+  /// Folds come in the order of time. `alone` gets this fold's bars too. It and the listener may be
+  /// null.
   void add_fold(
-      const Test& test, LedgerListener* listener, int threads, const Heartbeat& heartbeat = [] {});
+      const FoldTest& test, Comparison* alone, LedgerListener* listener, int threads,
+      const Heartbeat& heartbeat = [] {});
   [[nodiscard]] double bars_per_year() const;
   /// The Sharpe ratio under other terms. It is NaN where they were not traded, and so fails any
   /// test.
@@ -122,10 +117,10 @@ class Ledger {
   Outline exposure;
 
  private:
-  void add_forecast(const Test& test, LedgerListener* listener, int threads);
+  void add_forecast(const FoldTest& test, LedgerListener* listener, int threads);
   void add_curves(const AccountsBlock& block);
   void add_symbols(const AccountsBlock& block, int threads);
-  void add_whole(const Test& test, const AccountsBlock& block, int threads);
+  void add_whole(const FoldTest& test, Comparison* alone, const AccountsBlock& block, int threads);
   void add_months(const Calendar& calendar, const AccountsBlock& block);
   void add_sides(const AccountsBlock& block);
 

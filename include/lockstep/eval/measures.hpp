@@ -25,6 +25,7 @@ struct Measures {
   double bars_per_year = 0;
   double net_exposure = 0;
   double gross_exposure = 0;
+  double volatility = 0;
   double cash_log_return = 0;  ///< What cash alone would have earned.
 
   [[nodiscard]] double log_return_over_cash() const { return log_return - cash_log_return; }

@@ -22,6 +22,13 @@ class PortfolioAccount {
   struct Sides {
     std::array<double, 2> returns{};
     double gross_exposure = 0;
+    double interest = 0;  ///< What the cash earned, or paid at the cash rate.
+  };
+
+  /// A symbol's position before a time's fills and after them, at the close before.
+  struct Stake {
+    int symbol = 0;
+    std::array<double, 2> positions{};
   };
 
   /// What a symbol has come to.
@@ -50,12 +57,18 @@ class PortfolioAccount {
   /// By symbol.
   [[nodiscard]] std::span<const double> exposures() const { return exposures_; }
   [[nodiscard]] double order(int symbol) const { return positions_[symbol].order; }
+  /// A symbol's position, with any order that waits to add to it.
+  [[nodiscard]] double committed(int symbol) const {
+    return exposures_[symbol] + (order(symbol) * exposures_[symbol] >= 0 ? order(symbol) : 0);
+  }
   /// Returns what a symbol has come to since the last call.
   Contribution take_contribution(int symbol) {
     return std::exchange(positions_[symbol].contribution, {});
   }
   /// Of the latest time.
   [[nodiscard]] const Sides& sides() const { return sides_; }
+  /// Of the latest time, by ascending symbol.
+  [[nodiscard]] std::span<const Stake> stakes() const { return stakes_; }
 
  private:
   /// What the account knows of one symbol, beside its exposure.
@@ -109,6 +122,7 @@ class PortfolioAccount {
 
   // Of the time in hand.
   std::vector<PlannedFill> plans_;
+  std::vector<Stake> stakes_;  ///< By plan.
   double carry_ = 0;  ///< Borrowing and funding, which are paid at the close, with the interest.
   BarResult result_;
   Sides sides_;

@@ -37,6 +37,8 @@ struct SymbolFiles {
   std::string costs;
   std::string cash_rate;  ///< A file, or else one rate.
   std::vector<std::string> groups;
+  std::string bounds;
+  std::string benchmark_weights;
 };
 
 /// Returns `tables` with those of these files that it does not hold yet.

@@ -19,6 +19,8 @@ enum class SignalUse {
   kExposure,  ///< It sets the position of the symbol's own account.
   kRank,      ///< It ranks the symbol among those of its time.
   kWeight,    ///< It is the symbol's weight in the portfolio.
+  kForecast,  ///< It forecasts the symbol's return, which the optimiser weighs against risk and
+              ///< costs.
 };
 
 /// One value of --portfolio.
@@ -29,6 +31,11 @@ struct PortfolioKind {
   bool is_neutral = false;  ///< It is as much short as long.
 
   [[nodiscard]] bool sets_weights() const { return signals != SignalUse::kExposure; }
+  [[nodiscard]] bool optimises() const { return signals == SignalUse::kForecast; }
+  /// Its signals are positions as they stand, and no scores on a scale of their own.
+  [[nodiscard]] bool takes_sizes() const {
+    return signals == SignalUse::kExposure || signals == SignalUse::kWeight;
+  }
 };
 
 inline constexpr std::array kPortfolioKinds{
@@ -36,6 +43,7 @@ inline constexpr std::array kPortfolioKinds{
     PortfolioKind{"top"},
     PortfolioKind{.name = "long-short", .is_neutral = true},
     PortfolioKind{"weights", Clock::kShared, SignalUse::kWeight},
+    PortfolioKind{"optimise", Clock::kShared, SignalUse::kForecast},
 };
 
 /// How many symbols a side holds.
@@ -51,6 +59,27 @@ struct SideSize {
   [[nodiscard]] double among(double eligible) const;
 };
 
+/// What only --portfolio optimise takes. docs/optimiser.md has their meanings.
+struct OptimiserSettings {
+  std::string net = "auto";  ///< Or free, or a number.
+  std::string neutral = {};
+  std::optional<double> max_turnover = {};
+  std::optional<double> max_tracking_error = {};
+  std::optional<double> max_group_weight = {};
+  std::string bounds = {};
+  std::optional<double> cost_weight = {};
+  std::optional<double> risk_aversion = {};
+  std::string signals_are = "scores";
+
+  /// The sum of the weights, unless that is free.
+  [[nodiscard]] std::optional<double> net_exposure(bool long_only) const;
+  [[nodiscard]] bool takes_returns() const { return signals_are == "returns"; }
+  /// Whether --neutral has this word, beta or groups.
+  [[nodiscard]] bool is_neutral_to(std::string_view word) const;
+  /// The other words of --neutral.
+  [[nodiscard]] std::vector<std::string> neutral_features() const;
+};
+
 /// How predictions become positions. All but the name are for the kinds that set weights.
 struct PortfolioSettings {
   std::string name = "separate";
@@ -61,9 +90,31 @@ struct PortfolioSettings {
   std::optional<double> max_weight;
   std::string groups;
   double leverage = 1;
+  std::optional<double> target_volatility = {};
+  int risk_factors = 20;
+  int risk_window = 500;
+  std::string benchmark_weights = {};
+  OptimiserSettings optimiser = {};
 
   [[nodiscard]] const PortfolioKind& kind() const {
     return *std::ranges::find(kPortfolioKinds, name, &PortfolioKind::name);
+  }
+  [[nodiscard]] bool weighs_by_risk() const {
+    return weighting == "min-variance" || weighting == "risk-parity";
+  }
+  /// Whether its weights depend on the risk model.
+  [[nodiscard]] bool needs_risk() const {
+    return kind().optimises() || target_volatility ||
+           (kind().signals == SignalUse::kRank && weighs_by_risk());
+  }
+  /// Whether its weights depend on what such books have earned before.
+  [[nodiscard]] bool needs_calibration() const {
+    return kind().optimises() ? !optimiser.takes_returns() : target_volatility.has_value();
+  }
+  /// It holds every eligible symbol, whatever the signals are.
+  [[nodiscard]] bool holds_all() const {
+    return kind().signals == SignalUse::kRank && !kind().is_neutral && top.is_share &&
+           top.value == 1;
   }
 };
 
@@ -99,7 +150,7 @@ struct MarketSettings {
   bool margined = false;
   PortfolioSettings portfolio = {};
 
-  /// What `costs`, `cash_rate` and `portfolio.groups` hold, once they are read.
+  /// What `costs`, `cash_rate` and the portfolio's files hold, once they are read.
   std::shared_ptr<const SymbolTables> tables = std::make_shared<SymbolTables>();
   /// Where the data has no /time, this says how long a bar is.
   std::optional<double> bars_per_year = {};

@@ -15,6 +15,10 @@ class CrossSections {
 
   [[nodiscard]] const MarketData& market_data() const { return market_data_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+  /// From its first time to its last.
+  [[nodiscard]] Range period() const {
+    return {timeline_.times().front(), timeline_.times().back() + 1};
+  }
   /// The entry's row in the data set.
   [[nodiscard]] std::int64_t index_of(Entry entry) const {
     return market_data_.parts[entry.symbol_index].rows.begin + entry.row -
@@ -23,9 +27,6 @@ class CrossSections {
   [[nodiscard]] bool is_eligible(Entry entry) const {
     return eligible_.empty() || eligible_[entry.row] != std::byte{0};
   }
-
-  /// The deviation of the symbol's last 20 returns, or of as many as it has. 0 without two.
-  [[nodiscard]] double volatility(Entry entry) const;
 
  private:
   const MarketData& market_data_;

@@ -1,18 +1,11 @@
 // From the signals of one time to the weights of one account. docs/portfolios.md has the rules.
 #pragma once
 
-#include <optional>
-
+#include <memory>
 #include "lockstep/portfolio/cross_sections.hpp"
-#include "lockstep/portfolio/places.hpp"
+#include "lockstep/portfolio/optimiser.hpp"
 
 namespace lockstep {
-
-/// A symbol's target value, over the account's equity.
-struct Weight {
-  std::int32_t symbol = 0;  ///< In the data set.
-  double weight = 0;
-};
 
 /// Refuses a portfolio that this data set cannot give.
 void check_portfolio(const MarketSettings& market, const Dataset& data);
@@ -20,45 +13,51 @@ void check_portfolio(const MarketSettings& market, const Dataset& data);
 /// Turns the signals of one time into target weights. It fills no order.
 class Rebalancer {
  public:
-  /// `sections` must outlive it. `signals` are by row, with NaN for none.
-  Rebalancer(const CrossSections& sections, SharedArray<double> signals,
-             const MarketSettings& market);
+  /// `sections` must outlive it. `signals` are by row, with NaN for none. `risk` may be null where
+  /// the portfolio needs none.
+  Rebalancer(const CrossSections& sections, SharedArray<double> signals, MarketSettings market,
+             std::shared_ptr<const RiskModel> risk);
+  Rebalancer(const Rebalancer&) = delete;
+  Rebalancer& operator=(const Rebalancer&) = delete;
+
+  /// The comparison of one account: the symbols that have a bar and are in the universe, in equal
+  /// weights or in those of --benchmark-weights, rebalanced each month.
+  static std::unique_ptr<Rebalancer> of_comparison(const CrossSections& sections);
 
   [[nodiscard]] const CrossSections& sections() const { return sections_; }
-  [[nodiscard]] bool has_signals(std::int64_t time_index) const;
-  /// The weights that are not 0, by ascending symbol. `exposures` are the weights held now, by
-  /// symbol. There are none where all signals are equal, since those rank nothing.
-  [[nodiscard]] std::optional<std::vector<Weight>> weights(std::int64_t time_index,
-                                                           std::span<const double> exposures) const;
+  [[nodiscard]] const MarketSettings& market() const { return market_; }
+  [[nodiscard]] const SymbolTerms& terms() const { return terms_; }
+  [[nodiscard]] const RiskModel* risk() const { return risk_.get(); }
+  /// Whether there are signals at that time, and enough history for any risk model.
+  [[nodiscard]] bool can_decide(std::int64_t time_index) const;
+
+  /// None where the signals call for no order.
+  [[nodiscard]] std::optional<Rebalance> rebalance(std::int64_t time_index,
+                                                   const AccountState& account,
+                                                   const Calibration& calibration) const;
+  // These two are only for portfolios that need a calibration.
+  [[nodiscard]] PaperBook paper_book(std::int64_t time_index) const;
+  [[nodiscard]] Calibration calibration(const TrackRecord& record) const;
 
  private:
-  struct Symbol {
-    std::int32_t group = 0;
-    bool can_short = true;
-  };
-  struct Candidate {
-    double signal = 0;
-    Timeline::Entry entry;
-  };
-
-  [[nodiscard]] std::vector<Candidate> candidates(std::int64_t time_index) const;
-  void subtract_group_means(std::span<Candidate> all) const;
-  [[nodiscard]] int symbol_of(const Candidate& one) const {
-    return sections_.market_data().parts[one.entry.symbol_index].symbol;
-  }
-  /// The weights of candidates that have the highest signal first.
-  [[nodiscard]] std::vector<double> weigh_ranking(std::span<const Candidate> ranked,
-                                                  std::span<const double> exposures) const;
-  /// Each candidate's share of one side.
-  [[nodiscard]] std::vector<double> divide_side(std::span<const Candidate> ranked,
-                                                std::span<const Contender> contenders,
-                                                int side) const;
+  [[nodiscard]] bool has_signals(std::int64_t time_index) const;
+  [[nodiscard]] std::vector<SymbolSignal> candidates(std::int64_t time_index) const;
+  [[nodiscard]] ReturnForecast forecast(std::int64_t time_index,
+                                        std::span<const SymbolSignal> all) const;
+  /// The weights of a portfolio that does not optimise, before any scaling. None where the signals
+  /// call for no order.
+  [[nodiscard]] std::optional<std::vector<Weight>> plain_weights(
+      std::int64_t time_index, std::span<const double> exposures) const;
+  /// What the risk model expects of the weights, over one bar.
+  [[nodiscard]] double volatility(std::int64_t time_index, std::span<const Weight> weights) const;
 
   const CrossSections& sections_;
   SharedArray<double> signals_;
-  PortfolioSettings settings_;
-  std::vector<Symbol> symbols_;
-  std::size_t groups_ = 0;
+  MarketSettings market_;
+  SymbolTerms terms_;
+  std::shared_ptr<const RiskModel> risk_;
+  std::unique_ptr<Optimiser> optimiser_;  ///< Null for the other kinds.
+  bool is_comparison_ = false;
 };
 
 }  // namespace lockstep

@@ -24,6 +24,10 @@ class RebalanceSchedule {
   std::optional<std::int64_t> period_;
 };
 
+/// The bars from one rebalance to the next, where signals come every `signal_gap` bars.
+double bars_between(const std::string& rebalance, double bars_per_year,
+                    std::int64_t signal_gap = 1);
+
 /// What the default horizon depends on in a data set.
 struct PanelSize {
   /// `bars_per_year` is the user's, if given.

@@ -8,13 +8,15 @@
 
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/market/order.hpp"
+#include "lockstep/portfolio/calibration.hpp"
 
 namespace lockstep {
 
 /// What a user says of turning predictions into signals, and those into positions.
 struct SignalSettings {
   std::optional<double> threshold;
-  double smoothing = 0;
+  /// None leaves it to validation under the optimiser, and is otherwise 0.
+  std::optional<double> smoothing = 0;
   std::string sizing = "sign";
   std::string exit_threshold = "off";  ///< Or rare, auto, or a number.
   std::string choose_by = "rank-ic";
@@ -24,12 +26,13 @@ struct SignalSettings {
 /// A threshold that no prediction reaches, since those are floats.
 inline constexpr double kNeverTrades = 1e39;
 
-/// How a model's predictions become the orders of a separate account.
+/// How a model's predictions become the orders of a separate account, or the optimiser's forecasts.
 struct SignalRule {
   double smoothing = 0;
   double threshold = 0;       ///< A larger signal sets the position, and any other leaves it.
   double exit_threshold = 0;  ///< A smaller signal closes it.
   double full_signal = 0;     ///< The signal that takes a full position. At 0, every signal does.
+  Calibration calibration = {};
 
   /// The rule for a signal that is itself the target exposure.
   static SignalRule as_exposure() { return {.threshold = -1, .full_signal = 1}; }
@@ -47,8 +50,11 @@ struct SignalRule {
   }
 };
 
+/// The calibration of the mean of several models' signals.
+Calibration mean_calibration(std::span<const SignalRule> rules);
+
 /// Smooths one symbol's signals exponentially: each keeps `smoothing` of the one before it, which
-/// for the first is `latest`.
+/// for the first is `latest`. A signal of NaN stays so, and is passed over.
 void smooth_signals(std::span<double> signals, double smoothing, double latest = 0);
 
 /// The rows before one that its smoothed signal depends on, to double precision.

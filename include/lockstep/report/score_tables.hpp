@@ -36,6 +36,9 @@ std::string settings_text(const SettingValues& settings);
 
 /// The sentences of the doubts that the verdict's own sentence has not told.
 std::vector<std::string> doubt_sentences(const Evaluation& evaluation);
+/// Says what leverage --target-volatility needs, where --leverage held it down at most rebalances;
+/// otherwise it is empty.
+std::string leverage_sentence(const Metrics& test);
 /// Sentences on how the result came about, and on what flatters it.
 std::vector<std::string> remarks_on(const Summary& summary);
 

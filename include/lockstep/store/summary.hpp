@@ -22,7 +22,8 @@ struct FeatureScore {
 struct ModelSummary {
   /// The features that trees split on, the largest gain first. None for other models.
   std::optional<std::vector<FeatureScore>> gains;
-  std::vector<SignalRule> rules;  ///< By seed, where predictions trade separate accounts.
+  std::vector<SignalRule> rules;         ///< By seed, where predictions trade separate accounts.
+  std::vector<SignalRule> calibrations;  ///< By seed, under the optimiser.
   /// By seed: the settings that were left open, as validation chose them. Empty where there are
   /// none.
   std::vector<SettingValues> choices;

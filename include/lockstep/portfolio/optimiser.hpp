@@ -1,0 +1,62 @@
+// --portfolio optimise. docs/optimiser.md has the rules.
+#pragma once
+
+#include "lockstep/portfolio/limits.hpp"
+#include "lockstep/portfolio/risk_model.hpp"
+
+namespace lockstep {
+
+/// One time's eligible symbols, by ascending symbol.
+struct ReturnForecast {
+  std::int64_t time = 0;
+  std::span<const SymbolSignal> candidates;
+  double bars_held = 1;  ///< The bars until the next rebalance.
+};
+
+/// Chooses the weights with the best expected return, less risk and the account's own costs.
+class Optimiser {
+ public:
+  /// All but `market` must outlive it.
+  Optimiser(const Dataset& data, const MarketSettings& market, const SymbolTerms& terms,
+            const RiskModel& risk);
+
+  [[nodiscard]] Rebalance rebalance(const ReturnForecast& forecast, const AccountState& account,
+                                    const Calibration& calibration) const;
+  [[nodiscard]] PaperBook paper_book(const ReturnForecast& forecast) const;
+
+ private:
+  /// A problem whose alphas are those of an IC of 1, with no bounds or costs yet.
+  struct Posed {
+    std::vector<SymbolSignal> holders;  ///< By asset.
+    std::vector<double> scores;
+    std::vector<double> comparison;
+    BookProblem problem;
+  };
+
+  /// `halted` are held, and not among the candidates.
+  [[nodiscard]] Posed pose(const ReturnForecast& forecast,
+                           std::span<const SymbolSignal> halted) const;
+  [[nodiscard]] std::vector<SymbolSignal> halted_holdings(const ReturnForecast& forecast,
+                                                          const AccountState& account) const;
+  /// What a purchase and a sale cost, by the spread at that row.
+  [[nodiscard]] std::array<double, 2> trading_costs(const SymbolSignal& one) const;
+  void add_account(Posed& posed, const ReturnForecast& forecast, const AccountState& account,
+                   double cost_weight) const;
+  [[nodiscard]] double usual_aversion(const BookProblem& problem) const;
+  /// The expected return until the next rebalance, and the cost of a trade.
+  [[nodiscard]] std::array<double, 2> typical_alpha_and_cost(const Posed& posed,
+                                                             const ReturnForecast& forecast) const;
+  /// A book that must reach a volatility has to bet, however little edge has been shown.
+  [[nodiscard]] Calibration bold_enough(Calibration calibration, const Posed& posed,
+                                        const ReturnForecast& forecast) const;
+  [[nodiscard]] bool is_relative() const { return market_.long_only && net_; }
+
+  const Dataset& data_;
+  MarketSettings market_;
+  const SymbolTerms& terms_;
+  const RiskModel& risk_;
+  BookLimits limits_;
+  std::optional<double> net_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,44 @@
+// What goes into one rebalance of one account, and what comes out.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+#include "lockstep/portfolio/calibration.hpp"
+
+namespace lockstep {
+
+/// A symbol that is eligible at the time of a rebalance: it has a bar and a signal, and is in the
+/// universe.
+struct SymbolSignal {
+  double signal = 0;
+  std::int32_t symbol = 0;  ///< In the data set.
+  std::int32_t row = 0;     ///< In the data set.
+};
+
+/// What a rebalance knows of the account.
+struct AccountState {
+  /// By symbol, over the equity. One that has no bar counts any order that waits to add to it.
+  std::span<const double> exposures;
+  /// Whether a symbol has a bar now, and so can be traded.
+  std::function<bool(int symbol)> has_bar = [](int) { return true; };
+  bool is_first = true;  ///< No earlier rebalance has asked for a position.
+};
+
+struct Rebalance {
+  std::vector<Weight> weights;  ///< Those that are not 0, by ascending symbol.
+  bool misses_limits = false;   ///< Holdings or halts left no way to meet them all.
+  /// The gross exposure that --target-volatility calls for, whatever --leverage allows; 0 without
+  /// one.
+  double leverage_needed = 0;
+  /// The variance that is expected of the weights, over that which the risk model alone gives them.
+  double variance_scale = 1;
+
+  [[nodiscard]] bool is_held_down(double leverage) const {
+    constexpr double kRounding = 1e-6;
+    return leverage_needed > leverage * (1 + kRounding);
+  }
+};
+
+}  // namespace lockstep

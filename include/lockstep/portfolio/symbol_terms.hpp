@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+#include "lockstep/data/dataset.hpp"
+#include "lockstep/market/settings.hpp"
+#include "lockstep/market/step.hpp"
+
+namespace lockstep {
+
+/// What the settings and the user's files say of each of a data set's symbols, for one account.
+class SymbolTerms {
+ public:
+  struct Symbol {
+    Costs<double> costs;  ///< Its borrowing is that of a whole year.
+    bool can_short = true;
+    std::int32_t group = 0;
+  };
+
+  /// The groups are those of --groups, or else the data set's own. Symbols that have none are one
+  /// group.
+  SymbolTerms(const Dataset& data, const MarketSettings& market);
+
+  [[nodiscard]] const Symbol& operator[](int symbol) const { return symbols_[symbol]; }
+  /// 0 where there are no groups.
+  [[nodiscard]] int groups() const { return groups_; }
+  /// The comparison's weights among these symbols, which sum to 1: equal ones, or as
+  /// --benchmark-weights has them at that time.
+  [[nodiscard]] std::vector<double> comparison(std::int64_t time,
+                                               std::span<const int> symbols) const;
+
+ private:
+  std::vector<Symbol> symbols_;
+  int groups_ = 0;
+  const Dataset& data_;
+  std::shared_ptr<const SymbolTables> tables_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,352 @@
+#include "lockstep/portfolio/book_problem.hpp"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <array>
+#include <cfloat>
+#include <stdexcept>
+#include <utility>
+
+namespace lockstep {
+namespace {
+
+using Eigen::Index;
+using Eigen::VectorXd;
+
+// What breaking each kind of limit by 1 costs, where the largest return, cost or risk of an asset
+// is 1. A limit that can be met is worth far less than that, and so holds exactly.
+constexpr double kTurnoverPenalty = 1e2;
+constexpr double kRangePenalty = 1e4;
+/// Keeps a weight a continuous function of the multipliers where it has next to no risk.
+constexpr double kLeastCurvature = 1e-8;
+/// A damped step is at most about this many times the largest price, plus 1.
+constexpr double kReach = 10;
+constexpr double kTolerance = 1e-12;
+/// A limit that is missed by less is met.
+constexpr double kLeastMiss = 1e-7;
+constexpr int kMostNewtonSteps = 300;
+constexpr int kMostLineSteps = 100;
+
+/// One asset's part of the Lagrangian, which is a parabola with kinks at 0 and at the holding.
+struct Parabola {
+  double softness = 0;  ///< 1 over its curvature.
+  double held = 0;
+  double low = 0;
+  double high = 0;
+  double buying = 0;
+  double selling = 0;
+  double borrowing = 0;
+
+  /// The best weight where its slope at 0 is `pull`, and size and turnover have these prices.
+  [[nodiscard]] double best(double pull, double size_price, double turnover_price) const {
+    const double rising = pull - buying - turnover_price;
+    const double falling = pull + selling + turnover_price;
+    const double left = std::min(held, 0.0);
+    const double right = std::max(held, 0.0);
+    const double above = (rising - size_price) * softness;
+    const double below = (falling + size_price + borrowing) * softness;
+    const double between =
+        (held > 0 ? falling - size_price : rising + size_price + borrowing) * softness;
+    return std::clamp(above > right  ? above
+                      : below < left ? below
+                                     : std::clamp(between, left, right),
+                      low, high);
+  }
+
+  /// Whether the best weight moves with the pull.
+  [[nodiscard]] bool is_free(double weight, double size_price, double turnover_price) const {
+    return weight > low && weight < high && (weight != 0 || size_price + borrowing == 0) &&
+           (weight != held || buying + selling + turnover_price == 0);
+  }
+};
+
+/// One variable of the dual: the price of a factor's exposure, or of what a limit holds.
+struct Price {
+  double low = 0;   ///< The limit, where the price is below 0.
+  double high = 0;  ///< The limit, where the price is above 0.
+  double least = -HUGE_VAL;
+  double most = HUGE_VAL;
+  double curvature = 0;  ///< 1 for a factor, whose exposure has a cost and no limit.
+};
+
+class Dual {
+ public:
+  /// The penalties are multiplied by `strictness`.
+  Dual(const BookProblem& problem, double strictness)
+      : assets_(std::ssize(problem.assets)),
+        linear_(problem.risk.factors + std::ssize(problem.limits) + (problem.net ? 1 : 0)),
+        exposures_(assets_, linear_),
+        alphas_(assets_),
+        weights_(assets_) {
+    for (std::size_t i = 0; i < problem.assets.size(); ++i) {
+      const BookProblem::Asset& asset = problem.assets[i];
+      unit_ =
+          std::max({unit_, problem.aversion * problem.risk.variance_of(i), std::abs(asset.alpha),
+                    asset.buying, asset.selling, asset.impact, asset.borrowing});
+    }
+    add_assets(problem);
+    add_prices(problem, strictness);
+  }
+
+  /// None where it does not converge.
+  std::optional<BookSolution> solve(std::span<const double> multipliers) {
+    prices_ = VectorXd::Zero(linear_ + 2);
+    for (Index j = 0; j < std::ssize(multipliers); ++j)
+      prices_[j] = std::clamp(multipliers[j] / units_[j], rows_[j].least, rows_[j].most);
+    for (int step = 0;; ++step) {
+      if (step == kMostNewtonSteps) return std::nullopt;
+      respond();
+      const std::vector<Index> open = find_gradient();
+      if (open.empty() || gradient_(open).cwiseAbs().maxCoeff() <= tolerance(step)) break;
+      if (!move_along(newton_direction(open))) break;
+    }
+    const VectorXd found = prices_.cwiseProduct(units_);
+    BookSolution solution{
+        {weights_.begin(), weights_.end()}, !is_moved_, {found.begin(), found.end()}};
+    for (Index j = 0; j < used_.size(); ++j) {
+      const Price& row = rows_[j];
+      if (row.curvature == 0 &&
+          (used_[j] < row.low - kLeastMiss || used_[j] > row.high + kLeastMiss))
+        solution.meets_limits = false;
+    }
+    return solution;
+  }
+
+ private:
+  void add_assets(const BookProblem& problem) {
+    const double aversion = problem.aversion / unit_;
+    for (Index i = 0; const BookProblem::Asset& asset : problem.assets) {
+      const double own = std::max(aversion * problem.risk.own[i], kLeastCurvature);
+      const double impact = 2 * asset.impact / unit_;
+      parabolas_.push_back({1 / (own + impact), asset.held, asset.low, asset.high,
+                            asset.buying / unit_, asset.selling / unit_, asset.borrowing / unit_});
+      alphas_[i] = asset.alpha / unit_ + own * asset.centre + impact * asset.held;
+      std::ranges::copy(problem.risk.loadings_of(i), exposures_.row(i).begin());
+      ++i;
+    }
+    exposures_.leftCols(problem.risk.factors) *= std::sqrt(aversion);
+  }
+
+  /// Those of the factors, of the ranges, of the net, of size, and of turnover.
+  void add_prices(const BookProblem& problem, double strictness) {
+    const VectorXd centres =
+        VectorXd::NullaryExpr(assets_, [&](Index i) { return problem.assets[i].centre; });
+    units_ = VectorXd::Constant(linear_ + 2, unit_);
+    units_.head(problem.risk.factors).setConstant(std::sqrt(unit_ * problem.aversion));
+    for (int factor = 0; factor < problem.risk.factors; ++factor) {
+      const double centre = exposures_.col(factor).dot(centres);
+      rows_.push_back({.low = centre, .high = centre, .curvature = 1});
+    }
+    for (const BookProblem::Limit& limit : problem.limits) {
+      std::ranges::copy(limit.exposures, exposures_.col(std::ssize(rows_)).begin());
+      rows_.push_back(
+          {limit.low, limit.high, -strictness * kRangePenalty, strictness * kRangePenalty});
+    }
+    add_net_and_leverage(problem);
+    rows_.push_back({-HUGE_VAL, problem.turnover, 0, strictness * kTurnoverPenalty});
+  }
+
+  /// Both are moved to the nearest that the assets' bounds allow, and so need no penalty.
+  void add_net_and_leverage(const BookProblem& problem) {
+    // Of the smallest weights that the bounds allow, and how far those may fall and rise.
+    double net = 0;
+    double gross = 0;
+    double down = 0;
+    double up = 0;
+    for (const BookProblem::Asset& asset : problem.assets) {
+      const double least = std::clamp(0.0, asset.low, asset.high);
+      net += least;
+      gross += std::abs(least);
+      down += least - asset.low;
+      up += asset.high - least;
+    }
+    const double room = std::max(problem.leverage - gross, 0.0);
+    is_moved_ = gross > problem.leverage + kLeastMiss;
+    if (problem.net) {
+      const double nearest =
+          std::clamp(*problem.net, net - std::min(down, room), net + std::min(up, room));
+      is_moved_ = is_moved_ || std::abs(nearest - *problem.net) > kLeastMiss;
+      exposures_.col(linear_ - 1).setOnes();
+      rows_.push_back({nearest, nearest});
+    }
+    // Where nothing can be short, the net is the gross too.
+    const bool is_implied = problem.net && std::ranges::all_of(problem.assets, [](const auto& one) {
+                              return one.low >= 0;
+                            });
+    rows_.push_back({-HUGE_VAL, is_implied ? HUGE_VAL : std::max(problem.leverage, gross), 0});
+  }
+
+  /// Finds the best weights at the present prices, and what they use of each limit.
+  void respond() {
+    pulls_.noalias() = alphas_ - exposures_ * prices_.head(linear_);
+    used_ = VectorXd::Zero(linear_ + 2);
+    free_.clear();
+    for (Index i = 0; i < assets_; ++i) {
+      const Parabola& asset = parabolas_[i];
+      const double weight = weights_[i] =
+          asset.best(pulls_[i], prices_[linear_], prices_[linear_ + 1]);
+      used_[linear_] += std::abs(weight);
+      used_[linear_ + 1] += std::abs(weight - asset.held);
+      if (asset.is_free(weight, prices_[linear_], prices_[linear_ + 1])) free_.push_back(i);
+    }
+    used_.head(linear_).noalias() = exposures_.transpose() * weights_;
+  }
+
+  /// Settles which side of its range each price stands for, and so how far it may move. Returns the
+  /// prices that may.
+  std::vector<Index> find_gradient() {
+    std::vector<Index> open;
+    gradient_ = floors_ = ceilings_ = VectorXd::Zero(prices_.size());
+    for (Index j = 0; j < prices_.size(); ++j) {
+      const Price& row = rows_[j];
+      const double price = prices_[j];
+      const bool is_equality = row.low == row.high;
+      if (price == 0 && !is_equality && used_[j] >= row.low && used_[j] <= row.high) continue;
+      const bool is_upper = price != 0 ? price > 0 : used_[j] > row.high;
+      floors_[j] = is_upper && !is_equality ? 0 : row.least;
+      ceilings_[j] = is_upper || is_equality ? row.most : 0;
+      gradient_[j] = (is_upper ? row.high : row.low) + row.curvature * price - used_[j];
+      if (gradient_[j] > 0 ? price > floors_[j] : price < ceilings_[j]) open.push_back(j);
+    }
+    return open;
+  }
+
+  /// The gradient is known no better than rounding leaves the free weights. Limits that repeat each
+  /// other can keep it circling just above that, so the tolerance widens with the steps.
+  [[nodiscard]] double tolerance(int step) const {
+    constexpr double kUsualSteps = 4;
+    double softness = 0;
+    for (const Index i : free_) softness += parabolas_[i].softness * parabolas_[i].softness;
+    return kTolerance * (1 + used_[linear_]) * (1 + std::pow(step / kUsualSteps, 2)) +
+           DBL_EPSILON * prices_.lpNorm<1>() * std::sqrt(softness);
+  }
+
+  /// Only the free weights answer to a price, and few may be free. So the step is damped, the more
+  /// the steeper the gradient is.
+  [[nodiscard]] Eigen::MatrixXd hessian(double steepest) const {
+    Eigen::MatrixXd slopes(std::ssize(free_), linear_ + 2);
+    for (Index k = 0; const Index i : free_) {
+      slopes.row(k) << exposures_.row(i), std::copysign(1.0, weights_[i]),
+          std::copysign(1.0, weights_[i] - parabolas_[i].held);
+      slopes.row(k++) *= std::sqrt(parabolas_[i].softness);
+    }
+    Eigen::MatrixXd sums = slopes.transpose().lazyProduct(slopes);
+    const double damping = steepest / (1 + kReach * prices_.cwiseAbs().maxCoeff());
+    for (Index j = 0; j < prices_.size(); ++j)
+      sums(j, j) += rows_[j].curvature + damping + kTolerance * sums(j, j);
+    return sums;
+  }
+
+  /// A price that the step would take past its range stays where it is.
+  [[nodiscard]] VectorXd newton_direction(std::vector<Index> open) const {
+    const Eigen::MatrixXd curvatures = hessian(gradient_(open).cwiseAbs().maxCoeff());
+    VectorXd direction;
+    do {
+      direction = VectorXd::Zero(prices_.size());
+      const VectorXd step = curvatures(open, open).ldlt().solve(-gradient_(open));
+      direction(open) = step;
+    } while (std::erase_if(open, [&](Index j) {
+               return direction[j] != 0 && room(j, direction[j]) <= 0;
+             }) > 0);
+    return direction;
+  }
+
+  /// The longest step that keeps a price within its range.
+  [[nodiscard]] double room(Index j, double direction) const {
+    return direction == 0 ? HUGE_VAL
+                          : ((direction > 0 ? ceilings_[j] : floors_[j]) - prices_[j]) / direction;
+  }
+
+  /// Goes to about where the dual is least along a line. False where rounding leaves no way down.
+  bool move_along(const VectorXd& direction) {
+    const double start = gradient_.dot(direction);
+    if (!(start < 0)) return false;
+    const VectorXd shifts = exposures_ * direction.head(linear_);
+    double bend = 0;
+    double longest = HUGE_VAL;
+    for (Index j = 0; j < prices_.size(); ++j) {
+      bend += rows_[j].curvature * direction[j] * direction[j];
+      longest = std::min(longest, room(j, direction[j]));
+    }
+    const auto slope_at = [&](double step) {
+      const Eigen::Vector2d prices = prices_.tail<2>() + step * direction.tail<2>();
+      double slope = start + step * bend;
+      for (Index i = 0; i < assets_; ++i) {
+        const double held = parabolas_[i].held;
+        const double weight =
+            parabolas_[i].best(pulls_[i] - step * shifts[i], prices[0], prices[1]);
+        slope -= shifts[i] * (weight - weights_[i]) +
+                 direction[linear_] * (std::abs(weight) - std::abs(weights_[i])) +
+                 direction[linear_ + 1] * (std::abs(weight - held) - std::abs(weights_[i] - held));
+      }
+      return slope;
+    };
+    const double step = search_line(slope_at, start, longest);
+    const VectorXd before = prices_;
+    for (Index j = 0; j < prices_.size(); ++j) {
+      const bool arrives = room(j, direction[j]) <= step;
+      prices_[j] =
+          arrives ? (direction[j] > 0 ? ceilings_ : floors_)[j] : prices_[j] + step * direction[j];
+    }
+    return prices_ != before;
+  }
+
+  /// A step at which a rising slope has come most of the way from `start` to 0, or else `longest`.
+  /// It is the Illinois form of regula falsi.
+  template <class Slope>
+  static double search_line(Slope slope_at, double start, double longest) {
+    constexpr double kGrowth = 8;
+    constexpr double kShortBy = 0.1;
+    constexpr double kPastBy = 1e-3;
+    // The longest step that is known to be too short, and the shortest too long, with their slopes.
+    std::array<double, 2> steps{0, HUGE_VAL};
+    std::array<double, 2> slopes{start, 0};
+    double step = std::min(1.0, longest);
+    for (int tries = 0, latest = -1; tries < kMostLineSteps; ++tries) {
+      const double slope = slope_at(step);
+      if (slope <= -kPastBy * start && (slope >= kShortBy * start || step == longest)) return step;
+      const int side = slope > 0 ? 1 : 0;
+      if (std::exchange(latest, side) == side) slopes.at(1 - side) /= 2;
+      std::tie(steps.at(side), slopes.at(side)) = std::pair(step, slope);
+      step = std::isinf(steps[1])
+                 ? std::min(kGrowth * step, longest)
+                 : std::lerp(steps[0], steps[1], slopes[0] / (slopes[0] - slopes[1]));
+    }
+    return steps[0];
+  }
+
+  Index assets_;
+  Index linear_;  ///< The prices of factors and ranges. Those of size and turnover follow them.
+  double unit_ = DBL_MIN;  ///< Returns, costs and risk are over this.
+  Eigen::MatrixXd exposures_;
+  VectorXd alphas_;
+  std::vector<Parabola> parabolas_;
+  std::vector<Price> rows_;
+  VectorXd units_;  ///< By price: what 1 of it is in the problem's own units.
+
+  bool is_moved_ = false;  ///< The bounds do not allow the net or the leverage that was asked for.
+
+  // At the present prices.
+  VectorXd prices_;
+  VectorXd pulls_;
+  VectorXd weights_;
+  std::vector<Index> free_;  ///< The assets whose weights are at no bound or kink.
+  VectorXd used_;
+  VectorXd gradient_;
+  VectorXd floors_;
+  VectorXd ceilings_;
+};
+
+}  // namespace
+
+BookSolution solve_book(const BookProblem& problem, std::span<const double> multipliers) {
+  // Limits that are far from compatible make a linear programme of it, which lower penalties ease.
+  for (const double strictness : {1.0, 1e-2, 1e-4, 0.0}) {
+    if (std::optional<BookSolution> solution =
+            Dual(problem, strictness).solve(std::exchange(multipliers, {})))
+      return *solution;
+  }
+  throw std::runtime_error("the optimiser does not converge");
+}
+
+}  // namespace lockstep

@@ -1,0 +1,236 @@
+#include "lockstep/portfolio/optimiser.hpp"
+
+#include <numeric>
+#include "lockstep/core/ratio.hpp"
+#include "lockstep/market/tape.hpp"
+#include "lockstep/portfolio/risk_targets.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr double kLargestZScore = 3;
+/// A smaller weight is what rounding has left.
+constexpr double kLeastWeight = 1e-11;
+
+/// Outliers are cut twice, so that one of them does not squash all the others to 0.
+std::vector<double> z_scores_of(std::span<const SymbolSignal> candidates, bool about_mean) {
+  std::vector<double> scores;
+  double largest = 0;
+  for (const SymbolSignal& one : candidates) largest = std::max(largest, std::abs(one.signal));
+  // Equal signals come to exactly 0.
+  for (const SymbolSignal& one : candidates)
+    scores.push_back(ratio(one.signal, largest) -
+                     (about_mean ? ratio(candidates[0].signal, largest) : 0));
+  const auto count = static_cast<double>(scores.size());
+  for (int pass = 0; pass < 2; ++pass) {
+    const double mean = about_mean ? std::accumulate(scores.begin(), scores.end(), 0.0) / count : 0;
+    for (double& score : scores) score -= mean;
+    const double scale = std::sqrt(
+        ratio(count, std::inner_product(scores.begin(), scores.end(), scores.begin(), 0.0)));
+    for (double& score : scores) score = std::clamp(score * scale, -kLargestZScore, kLargestZScore);
+  }
+  return scores;
+}
+
+std::vector<Weight> by_symbol(std::span<const SymbolSignal> holders,
+                              std::span<const double> values) {
+  std::vector<Weight> weights;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::abs(values[i]) > kLeastWeight) weights.push_back({holders[i].symbol, values[i]});
+  }
+  std::ranges::sort(weights, {}, &Weight::symbol);
+  return weights;
+}
+
+}  // namespace
+
+Optimiser::Optimiser(const Dataset& data, const MarketSettings& market, const SymbolTerms& terms,
+                     const RiskModel& risk)
+    : data_(data),
+      market_(market),
+      terms_(terms),
+      risk_(risk),
+      limits_(data, market, terms),
+      net_(market.portfolio.optimiser.net_exposure(market.long_only)) {}
+
+Optimiser::Posed Optimiser::pose(const ReturnForecast& forecast,
+                                 std::span<const SymbolSignal> halted) const {
+  Posed posed{{forecast.candidates.begin(), forecast.candidates.end()},
+              z_scores_of(forecast.candidates, net_.has_value())};
+  posed.holders.insert(posed.holders.end(), halted.begin(), halted.end());
+  std::vector<int> symbols(posed.holders.size());
+  std::ranges::transform(posed.holders, symbols.begin(), &SymbolSignal::symbol);
+  posed.comparison =
+      terms_.comparison(forecast.time, std::span(symbols).first(posed.scores.size()));
+  posed.comparison.resize(symbols.size());
+  BookProblem& problem = posed.problem;
+  problem.risk = risk_.covariance(forecast.time, symbols);
+  problem.assets.resize(symbols.size());
+
+  for (std::size_t i = 0; i < posed.scores.size(); ++i) {
+    const double variance = net_ ? problem.risk.own[i] : problem.risk.variance_of(i);
+    problem.assets[i].alpha = market_.portfolio.optimiser.takes_returns()
+                                  ? posed.holders[i].signal
+                                  : std::sqrt(variance) * posed.scores[i];
+  }
+  problem.limits = limits_.ranges(posed.holders, posed.comparison, &problem.risk);
+  problem.net = net_;
+  return posed;
+}
+
+std::vector<SymbolSignal> Optimiser::halted_holdings(const ReturnForecast& forecast,
+                                                     const AccountState& account) const {
+  std::vector<SymbolSignal> halted;
+  for (int symbol = 0; symbol < std::ssize(account.exposures); ++symbol) {
+    if (account.exposures[symbol] == 0 || account.has_bar(symbol) ||
+        std::ranges::binary_search(forecast.candidates, symbol, {}, &SymbolSignal::symbol))
+      continue;
+    const Range rows = data_.symbols()[symbol].rows;
+    const SharedArray<std::int64_t> times = data_.aligned_times({symbol, rows});
+    const std::int64_t bars =
+        std::max<std::int64_t>(std::ranges::upper_bound(times, forecast.time) - times.begin(), 1);
+    halted.push_back({0, symbol, static_cast<std::int32_t>(rows.begin + bars - 1)});
+  }
+  return halted;
+}
+
+std::array<double, 2> Optimiser::trading_costs(const SymbolSignal& one) const {
+  const Costs<double>& costs = terms_[one.symbol].costs;
+  const double own = data_.has_spreads() ? data_.spreads({one.row, one.row + 1})[0] : NAN;
+  const double buying = costs.taker_fee + (std::isnan(own) ? costs.spread : own) / 2;
+  return {buying, buying + costs.sell_fee};
+}
+
+void Optimiser::add_account(Posed& posed, const ReturnForecast& forecast,
+                            const AccountState& account, double cost_weight) const {
+  const double year = risk_.bars_per_year(forecast.time);
+  const double share = cost_weight / forecast.bars_held;
+  // Holdings that are no longer eligible are sold whatever it costs, and use some of the turnover.
+  double dropped = 0;
+  for (const double exposure : account.exposures) dropped += std::abs(exposure);
+  for (std::size_t i = 0; i < posed.holders.size(); ++i) {
+    const SymbolSignal& one = posed.holders[i];
+    BookProblem::Asset& asset = posed.problem.assets[i];
+    asset.held = account.exposures[one.symbol];
+    dropped -= std::abs(asset.held);
+    const bool is_halted =
+        i >= forecast.candidates.size() || is_empty_bar(data_, one.symbol, one.row);
+    const auto [low, high] =
+        is_halted ? std::array{asset.held, asset.held} : limits_.bounds(one.symbol);
+    const auto [buying, selling] = trading_costs(one);
+    asset = {
+        asset.alpha - (data_.has_funding() ? data_.funding({one.row, one.row + 1})[0] / year : 0),
+        0,
+        asset.held,
+        low,
+        high,
+        share * buying,
+        share * selling,
+        share * market_.impact,
+        terms_[one.symbol].costs.borrow / year};
+  }
+  const std::optional<double> most = market_.portfolio.optimiser.max_turnover;
+  if (most && !account.is_first) posed.problem.turnover = *most - dropped;
+  posed.problem.leverage = market_.portfolio.leverage;
+}
+
+// With no costs and no factors, the book then just fills the leverage. Long-only, its bets come to
+// its size.
+double Optimiser::usual_aversion(const BookProblem& problem) const {
+  double gross = 0;
+  double usual = 0;  // That of z-scores of 1, which stands in where all are 0.
+  for (std::size_t i = 0; i < problem.assets.size(); ++i) {
+    gross += std::abs(problem.assets[i].alpha) / problem.risk.own[i];
+    usual += 1 / std::sqrt(problem.risk.own[i]);
+  }
+  return (gross > 0 ? gross : std::max(usual, 1.0)) /
+         (is_relative() ? net_.value_or(1) : market_.portfolio.leverage);
+}
+
+std::array<double, 2> Optimiser::typical_alpha_and_cost(const Posed& posed,
+                                                        const ReturnForecast& forecast) const {
+  double squares = 0;
+  double costs = 0;
+  for (std::size_t i = 0; i < forecast.candidates.size(); ++i) {
+    const auto [buying, selling] = trading_costs(posed.holders[i]);
+    squares += posed.problem.assets[i].alpha * posed.problem.assets[i].alpha;
+    costs += (buying + selling) / 2;
+  }
+  const auto count = static_cast<double>(forecast.candidates.size());
+  return {std::sqrt(ratio(squares, count)) * forecast.bars_held, ratio(costs, count)};
+}
+
+Calibration Optimiser::bold_enough(Calibration calibration, const Posed& posed,
+                                   const ReturnForecast& forecast) const {
+  // Where costs outweighed more deviations of the forecasts than this, a few symbols would carry
+  // all the risk.
+  constexpr double kWidestBand = 1.5;
+  calibration.confidence = std::max(calibration.confidence, Calibration::kLeastIc / calibration.ic);
+  const auto [alpha, cost] = typical_alpha_and_cost(posed, forecast);
+  if (cost > 0)
+    calibration.cost_weight =
+        std::min(calibration.cost_weight,
+                 kWidestBand * calibration.ic * calibration.confidence * alpha / cost);
+  return calibration;
+}
+
+Rebalance Optimiser::rebalance(const ReturnForecast& forecast, const AccountState& account,
+                               const Calibration& calibration) const {
+  const PortfolioSettings& portfolio = market_.portfolio;
+  const OptimiserSettings& own = portfolio.optimiser;
+  Calibration scale = own.takes_returns() ? Calibration{1, 1, 1, 1} : calibration;
+  Posed posed = pose(forecast, halted_holdings(forecast, account));
+  BookProblem& problem = posed.problem;
+  if (portfolio.target_volatility && !is_relative() && !own.takes_returns())
+    scale = bold_enough(scale, posed, forecast);
+  problem.aversion = own.risk_aversion.value_or(scale.ic * usual_aversion(problem));
+  for (BookProblem::Asset& asset : problem.assets) asset.alpha *= scale.ic * scale.confidence;
+  // With no edge, a book that need not be invested is closed, and not left to drift.
+  const bool closes = scale.confidence == 0 && net_.value_or(0) == 0;
+  add_account(posed, forecast, account, closes ? 0 : own.cost_weight.value_or(scale.cost_weight));
+
+  const auto for_one_bar = [&](std::optional<double> yearly) {
+    return yearly ? std::optional(*yearly / std::sqrt(risk_.bars_per_year(forecast.time)))
+                  : std::nullopt;
+  };
+  const TargetedBook book = solve_for_targets(
+      problem, {for_one_bar(portfolio.target_volatility), for_one_bar(own.max_tracking_error),
+                std::move(posed.comparison), is_relative(),
+                own.net == "auto" ? portfolio.leverage : net_.value_or(0),
+                own.risk_aversion.has_value(), scale.risk_scale});
+  bool is_inside = true;
+  for (std::size_t i = 0; i < posed.holders.size(); ++i) {
+    const auto [low, high] = limits_.bounds(posed.holders[i].symbol);
+    is_inside = is_inside && book.solution.weights[i] >= low && book.solution.weights[i] <= high;
+  }
+  return {by_symbol(posed.holders, book.solution.weights),
+          !book.solution.meets_limits || !is_inside, book.leverage_needed, book.variance_scale};
+}
+
+PaperBook Optimiser::paper_book(const ReturnForecast& forecast) const {
+  // A smaller Sharpe ratio is what rounding has left of signals that --neutral cancels.
+  constexpr double kLeastWorth = 1e-6;
+  // An optimised book leans on the risk model's errors.
+  constexpr double kUsualRiskScale = 1.2;
+  Posed posed = pose(forecast, {});
+  BookProblem& problem = posed.problem;
+  if (problem.net) problem.net = 0;
+  std::erase_if(problem.limits,
+                [](const BookProblem::Limit& limit) { return limit.low != limit.high; });
+  problem.aversion = usual_aversion(problem);
+  std::vector<double> weights = solve_book(problem).weights;
+  const double volatility = std::sqrt(problem.risk.variance(weights));
+  PaperBook book{.scores = by_symbol(posed.holders, posed.scores),
+                 .usual_risk_scale = kUsualRiskScale};
+  if (volatility * problem.aversion < kLeastWorth) return book;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    book.sharpe += problem.assets[i].alpha * weights[i] / volatility;
+    weights[i] *= PaperBook::kVolatility / volatility;
+  }
+  const auto [alpha, cost] = typical_alpha_and_cost(posed, forecast);
+  std::tie(book.alpha, book.cost) = std::tie(alpha, cost);
+  book.weights = by_symbol(posed.holders, weights);
+  return book;
+}
+
+}  // namespace lockstep

@@ -27,7 +27,7 @@ def write_panel(path: Path, edge: str, seed: int) -> None:
 
 
 def write_factor_panel(path: Path, symbols: int, days: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Eight sectors, and a slow edge. Every symbol has every bar.
+    """Eight sectors, and a slow edge that is the one feature. Every symbol has every bar.
 
     Returns, by time and symbol, the returns and what was then expected of the next ones.
     """
@@ -41,7 +41,9 @@ def write_factor_panel(path: Path, symbols: int, days: int) -> tuple[pd.DataFram
     returns += rng.normal(0, 0.007, (8, days))[np.arange(symbols) % 8]
     returns += volatility * rng.normal(size=(symbols, days))
     returns[:, 1:] += expected[:, :-1]
-    write_returns(path, returns, slow[..., None].astype(np.float32))
+    write_returns(path, returns, expected[..., None].astype(np.float32))
+    with h5py.File(path, "r+") as file:
+        file["feature_names"] = ["expected"]
     index, columns = dates(days), names(symbols)
     return pd.DataFrame(returns.T, index, columns), pd.DataFrame(expected.T, index, columns)
 

@@ -27,6 +27,13 @@ from program import Lockstep, Summary, make_parser, opened, print_row, print_tit
 
 FEES = {"generated": 0.001, "csi300": 0.001, "sp500": 0.0005, "futures": 0.0002}
 SWEPT = "--sweep top=10%,20%,30% --sweep rebalance=1,5,20 --sweep smoothing=0,0.5,0.8,0.95"
+# 1,250 days of the factor panel follow this one.
+FIRST = "2011-12-05"
+SCORES = f"backtest --signal $expected --from {FIRST} --data data.h5 --portfolio optimise"
+TEXTBOOK = (
+    f"{SCORES} --signals-are returns --risk-aversion 100 --max-weight 0.02 --cost-weight 0.2 "
+    "--fee 0.001 --spread 0 --borrow-rate 0 --min-trade 0 --fill deciding-close"
+)
 
 
 def prepare(lockstep: Lockstep, args: argparse.Namespace, market: str, seed: int = 1) -> str:
@@ -38,7 +45,8 @@ def prepare(lockstep: Lockstep, args: argparse.Namespace, market: str, seed: int
         stocks = f"--universe {stem}_members.csv --features alpha158"
         flags = "" if market == "futures" else stocks
         lockstep.run(f"import {stem}_1d.csv.gz {flags} -o data.h5", quiet=True)
-    return f"--data data.h5 --fee {FEES[market]} --spread 0"
+    margin = " --margined" if market == "futures" else ""
+    return f"--data data.h5 --fee {FEES[market]} --spread 0{margin}"
 
 
 def study(lockstep: Lockstep, args: argparse.Namespace, flags: str) -> Summary:
@@ -60,7 +68,7 @@ def generated(lockstep: Lockstep, args: argparse.Namespace) -> None:
 
 
 def real(lockstep: Lockstep, args: argparse.Namespace) -> None:
-    """The figure is the information ratio, which for a neutral book is its Sharpe ratio."""
+    """The figure is the Sharpe ratio, and for a long-only book the information ratio."""
     neutral = {"long-short, swept": f"long-short --horizon 3 {SWEPT}", "optimiser": "optimise"}
     long_only = {"top, swept": f"top --horizon 3 {SWEPT}", "long-only": "optimise --long-only"}
     print_titles("market", "book", "ratio", "turnover", "by fold")
@@ -69,12 +77,10 @@ def real(lockstep: Lockstep, args: argparse.Namespace) -> None:
         others = {"`--net free`": "optimise --net free"} if name == "futures" else long_only
         for title, book in (neutral | others).items():
             run = study(lockstep, args, f"{market} --portfolio {book}")
-            folds = ", ".join(ratio_text(fold["test"]) for fold in run["by_fold"])
-            print_row(name, title, ratio_text(run["test"]), f"{run['test']['turnover']:.0f}", folds)
-
-
-def ratio_text(test: Summary) -> str:
-    return f"{test['information_ratio']:.2f}" if test["trades"] else "no trades"
+            key = "information_ratio" if title in long_only else "sharpe"
+            tests = [one["test"] for one in (run, *run["by_fold"])]
+            whole, *folds = (f"{test[key]:.2f}" if test["trades"] else "idle" for test in tests)
+            print_row(name, title, whole, f"{run['test']['turnover']:.0f}", ", ".join(folds))
 
 
 def no_edge(lockstep: Lockstep, args: argparse.Namespace) -> None:
@@ -138,20 +144,11 @@ def variance(lockstep: Lockstep, args: argparse.Namespace) -> None:
 
 
 def write_forecasts(lockstep: Lockstep, symbols: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Makes data.h5, groups.csv and signals.csv. Gives the returns, and 1,250 days of signals."""
+    """Makes data.h5 and groups.csv. Gives the returns, and the forecasts from FIRST on."""
     returns, expected = write_factor_panel(lockstep.folder / "data.h5", symbols, 1751)
-    forecasts = expected.tail(1251)
-    forecasts.stack().rename("signal").to_csv(lockstep.folder / "signals.csv", float_format="%.6g")
     groups = pd.Series(np.arange(symbols) % 8, returns.columns, name="group")
     groups.to_csv(lockstep.folder / "groups.csv")
-    return returns, forecasts
-
-
-TEXTBOOK = (
-    "backtest --signals signals.csv --data data.h5 --portfolio optimise --signals-are returns "
-    "--risk-aversion 100 --max-weight 0.02 --cost-weight 0.2 --fee 0.001 --spread 0 "
-    "--borrow-rate 0 --min-trade 0 --fill deciding-close"
-)
+    return returns, expected[expected.index >= FIRST]
 
 
 def speed(lockstep: Lockstep, args: argparse.Namespace) -> None:
@@ -171,12 +168,11 @@ def speed(lockstep: Lockstep, args: argparse.Namespace) -> None:
 
 
 def growth(lockstep: Lockstep, args: argparse.Namespace) -> None:
-    scores = "backtest --signals signals.csv --data data.h5 --portfolio optimise"
-    limited = f"{scores} --neutral beta,groups --groups groups.csv --target-volatility 0.05"
+    limited = f"{SCORES} --neutral beta,groups --groups groups.csv --target-volatility 0.05"
     print_titles("symbols", "signals", "seconds", "MiB")
     for symbols in (500, 5000):
         write_forecasts(lockstep, symbols)
-        for title, words in (("returns", TEXTBOOK), ("scores", scores), ("with limits", limited)):
+        for title, words in (("returns", TEXTBOOK), ("scores", SCORES), ("with limits", limited)):
             seconds, memory = min(lockstep.measure(words) for _ in range(args.repeats))
             print_row(symbols, title, f"{seconds:.2f}", memory)
 

@@ -184,6 +184,10 @@ SettingGroup optimiser_settings(OptimiserSettings& s) {
     algorithm_names(Output::kPredictions)};
 }
 
+Setting signals_are_setting(std::string& kind) {
+  return {"signals-are", &kind, "whether the optimiser scales --signals or --signal by their own past, or takes them as the expected returns of one bar", {}, kRun, {"scores", "returns"}};
+}
+
 Setting smoothing_setting(std::optional<double>& share) {
   return {"smoothing", &share, "share of the last signal that is kept in the next; by default the run's, or 0", {0, 0.9999}};
 }
@@ -245,6 +249,7 @@ SettingGroup backtest_settings(BacktestSettings& s) {
     output_setting(s.output, "a folder for the report, the equity curve and the trades"),
     signals_setting(s.signals),
     signal_setting(s.signal),
+    signals_are_setting(s.market.portfolio.optimiser.signals_are),
     smoothing_setting(s.smoothing),
     {"surrogates", &s.surrogates, "trade the signals on this many copies of the bars with their edge removed, for a p-value; 0.05 needs 19", {0, 9999}},
     {"horizon", &s.horizon, "bars over which a signal's outcome is taken, for IC; 0 for the run's, or as long as a position is still held, on average", {0, 1e5}},
@@ -268,6 +273,7 @@ SettingGroup predict_settings(PredictSettings& s) {
     {"cash", &s.cash, "the money beside the --holdings", {-1e18, 1e18}},
     signals_setting(s.signals),
     signal_setting(s.signal),
+    signals_are_setting(s.market.portfolio.optimiser.signals_are),
     smoothing_setting(s.smoothing),
     trust_setting(s.trust_features),
     {"allow-missing-bars", &s.allow_missing_bars, "give orders although the newest time lacks the bars of over a fifth of the symbols"},
@@ -291,13 +297,6 @@ SettingGroup market_settings_over_run(MarketSettings& s) {
   std::ranges::copy(portfolio_settings(s.portfolio).settings, std::back_inserter(market.settings));
   std::ranges::copy(optimiser_settings(s.portfolio.optimiser).settings,
                     std::back_inserter(market.settings));
-  market.settings.push_back({"signals-are",
-                             &s.portfolio.optimiser.signals_are,
-                             "whether the optimiser scales --signals or --signal by their own "
-                             "past, or takes them as the expected returns of one bar",
-                             {},
-                             kRun,
-                             {"scores", "returns"}});
   return market;
 }
 

@@ -72,6 +72,15 @@ void Portfolio::decide(int time_index, Block& block) {
   const std::int64_t time = simulation_.step(time_index).time_before;
   const auto has_bar = [&](int symbol) { return simulation_.bar(time_index, symbol).took_orders; };
   std::optional<Rebalance> now = rebalance_at(time, has_bar);
+  // The optimiser's weights are mostly what was held, so a late account takes them as they have
+  // drifted since.
+  if (earlier_ && delays_.size() > 1 && rebalancer_->market().portfolio.kind().optimises()) {
+    earlier_->weights.clear();
+    for (int symbol = 0; symbol < std::ssize(account().exposures()); ++symbol) {
+      if (const double held = account().committed(symbol); held != 0)
+        earlier_->weights.push_back({symbol, held});
+    }
+  }
   for (std::size_t i = 0; i < accounts_.size(); ++i) {
     const std::optional<Rebalance>& taken = delays_[i] > 0 ? earlier_ : now;
     if (taken) accounts_[i].rebalance(taken->weights, has_bar, rebalancer_->market().min_trade);

@@ -37,6 +37,7 @@ SymbolTables::Bounds read_bounds(const std::filesystem::path& path, const Datase
   if (!table.has(1) && !table.has(2))
     throw InputError(path.string() + ": it has neither of the columns min and max");
   SymbolTables::Bounds bounds;
+  double largest = 0;
   SkippedRows unknown;
   each_symbol(table, data.symbol_index(), &unknown, [&](int symbol) {
     const double low = read_fraction(table, 1).value_or(-kLargestBound);
@@ -45,8 +46,14 @@ SymbolTables::Bounds read_bounds(const std::filesystem::path& path, const Datase
       throw InputError(
           fmt::format("the min of {}, {}, is above its max, {}", quote(table.text(0)), low, high));
     bounds[data.symbols()[symbol].name] = {low, high};
+    for (const double size : {std::abs(low), std::abs(high)})
+      largest = std::max(largest, size < kLargestBound ? size : 0);
   });
   if (bounds.empty()) throw InputError(path.string() + ": it bounds none of the data's symbols");
+  if (largest > 1)
+    warnings.push_back(
+        fmt::format("{}: a bound of {} is so many times the equity; for a percentage, write {}%",
+                    path.string(), largest, largest));
   unknown.tell(path, warnings);
   table.tell_of_unused(warnings);
   return bounds;
@@ -66,7 +73,8 @@ SymbolTables::BenchmarkWeights read_benchmark_weights(const std::filesystem::pat
   table.each_row([&] {
     const std::optional<int> symbol = data.symbol_index().find(table.text(0));
     if (!symbol) return unknown.add(table, unknown_symbol(table.text(0)));
-    const double weight = read_fraction(table, 1).value_or(0);
+    const double weight = read_fraction(table, 1).value_or(NAN);
+    if (std::isnan(weight)) return unknown.add(table, "its weight is blank");
     if (weight < 0)
       throw InputError(fmt::format("the weight of {} is below 0", quote(table.text(0))));
     const std::optional<TableTime> time = table.time(2);

@@ -91,6 +91,11 @@ class Dual {
   /// None where it does not converge.
   std::optional<BookSolution> solve(std::span<const double> multipliers) {
     prices_ = VectorXd::Zero(linear_ + 2);
+    // Costs keep most weights where they are, so the factors' prices begin at those of the
+    // holdings.
+    for (Index i = 0; i < assets_; ++i) weights_[i] = parabolas_[i].held;
+    for (Index j = 0; rows_[j].curvature > 0; ++j)
+      prices_[j] = exposures_.col(j).dot(weights_) - rows_[j].low;
     for (Index j = 0; j < std::ssize(multipliers); ++j)
       prices_[j] = std::clamp(multipliers[j] / units_[j], rows_[j].least, rows_[j].most);
     for (int step = 0;; ++step) {
@@ -230,7 +235,10 @@ class Dual {
           std::copysign(1.0, weights_[i] - parabolas_[i].held);
       slopes.row(k++) *= std::sqrt(parabolas_[i].softness);
     }
-    Eigen::MatrixXd sums = slopes.transpose().lazyProduct(slopes);
+    Eigen::MatrixXd sums(linear_ + 2, linear_ + 2);
+    for (Index j = 0; j < sums.rows(); ++j) {
+      for (Index k = 0; k <= j; ++k) sums(j, k) = sums(k, j) = slopes.col(j).dot(slopes.col(k));
+    }
     const double damping = steepest / (1 + kReach * prices_.cwiseAbs().maxCoeff());
     for (Index j = 0; j < prices_.size(); ++j)
       sums(j, j) += rows_[j].curvature + damping + kTolerance * sums(j, j);

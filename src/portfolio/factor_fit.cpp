@@ -3,9 +3,12 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <algorithm>
+#include <cstring>
 #include <numbers>
 #include <numeric>
+#include "lockstep/core/portable.hpp"
 #include "lockstep/core/ratio.hpp"
+#include "lockstep/core/shard.hpp"
 
 namespace lockstep {
 namespace {
@@ -83,6 +86,42 @@ double complete(Eigen::Map<MatrixXd>& scores, const ArrayXd& weights) {
   return moving;
 }
 
+/// Row-major, so that the products below find a row's numbers side by side.
+using Block = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+constexpr int kBlockRows = 6;
+constexpr int kBlockColumns = 8;
+
+/// The product a b, where a(i, k) lies at a[i * row_step + k * inner_step]. Eigen's is held to the
+/// oldest processor's vectors. This one picks its own when it runs, with the same bits in any.
+LOCKSTEP_VECTORISED Block multiply_by_narrow(const double* a, Eigen::Index rows,
+                                             Eigen::Index row_step, Eigen::Index inner_step,
+                                             const Block& narrow) {
+  using Vector [[gnu::vector_size(kBlockColumns / 2 * sizeof(double))]] = double;
+  Block b = Block::Zero(narrow.rows(),
+                        divide_up<Eigen::Index>(narrow.cols(), kBlockColumns) * kBlockColumns);
+  b.leftCols(narrow.cols()) = narrow;
+  Block out(rows + kBlockRows, b.cols());
+  for (Eigen::Index row = 0; row < rows; row += kBlockRows) {
+    std::array<Eigen::Index, kBlockRows> starts{};
+    for (int i = 0; i < kBlockRows; ++i) starts[i] = std::min(row + i, rows - 1) * row_step;
+    for (Eigen::Index column = 0; column < b.cols(); column += kBlockColumns) {
+      Vector sums[2 * kBlockRows] = {};  // NOLINT(*-avoid-c-arrays): std::array drops attributes
+      for (Eigen::Index k = 0; k < b.rows(); ++k) {
+        Vector left;
+        Vector right;
+        std::memcpy(&left, &b(k, column), sizeof left);
+        std::memcpy(&right, &b(k, column + kBlockColumns / 2), sizeof right);
+#pragma GCC unroll 12
+        for (int i = 0; i < 2 * kBlockRows; ++i)
+          sums[i] += a[starts[i / 2] + k * inner_step] * (i % 2 == 0 ? left : right);
+      }
+      for (int i = 0; i < kBlockRows; ++i)
+        std::memcpy(&out(row + i, column), &sums[2 * i], 2 * sizeof(Vector));
+    }
+  }
+  return out.topLeftCorner(rows, narrow.cols());
+}
+
 struct Components {
   MatrixXd directions;  ///< By symbol and component, each of length 1.
   ArrayXd variances;    ///< The largest first.
@@ -92,14 +131,17 @@ struct Components {
 Components principal_components(const MatrixXd& scores, Eigen::Index count) {
   const Eigen::Index times = scores.rows();
   const Eigen::Index width = std::min(count + kSpareVectors, times);
-  MatrixXd basis = MatrixXd::NullaryExpr(times, width, [&](Eigen::Index time, Eigen::Index k) {
-    return std::cos(std::numbers::pi * static_cast<double>(k * (2 * time + 1)) /
-                    static_cast<double>(2 * times));
-  });
-  MatrixXd loadings = scores.transpose() * basis;
+  const auto loadings_of = [&](const Block& basis) {
+    return multiply_by_narrow(scores.data(), scores.cols(), times, 1, basis);
+  };
+  Block loadings =
+      loadings_of(Block::NullaryExpr(times, width, [&](Eigen::Index time, Eigen::Index k) {
+        return std::cos(std::numbers::pi * static_cast<double>(k * (2 * time + 1)) /
+                        static_cast<double>(2 * times));
+      }));
   for (int step = 0; step < kPowerSteps; ++step) {
-    basis = (scores * loadings).householderQr().householderQ() * MatrixXd::Identity(times, width);
-    loadings.noalias() = scores.transpose() * basis;
+    const MatrixXd paths = multiply_by_narrow(scores.data(), times, 1, times, loadings);
+    loadings = loadings_of(paths.householderQr().householderQ() * MatrixXd::Identity(times, width));
   }
   const Eigen::SelfAdjointEigenSolver<MatrixXd> small(loadings.transpose() * loadings);
   Components found{loadings * small.eigenvectors().rightCols(count).rowwise().reverse(),

@@ -285,3 +285,35 @@ def test_impossible_limits_are_refused_by_name_before_training(
 def test_a_limit_of_the_optimiser_is_not_ignored_under_another_portfolio(lockstep, bars):
     result = lockstep.run("backtest --signal $news --data data.h5 --portfolio top --neutral beta")
     assert "--neutral" in result.stderr
+
+
+def test_bounds_and_benchmark_weights_may_be_percentages_and_change_with_time(lockstep, bars):
+    (lockstep.folder / "bounds.csv").write_text("My limits\n\nTicker;Max (%)\ns01;2,5\n")
+    (lockstep.folder / "index.csv").write_text(
+        "date,symbol,weight\n2015-01-05,S00,60%\n2015-01-05,S02,40%\n2016-01-04,S01,100%\n"
+    )
+    flags = f"{OPTIMISE} --long-only {FREE} --bounds bounds.csv --benchmark-weights index.csv"
+    trade(lockstep, bars, 0 * bars["signal"], flags)
+    weights = weights_of(lockstep, "out")
+    np.testing.assert_allclose(weights.loc[:"2015", ["S00", "S02"]] - [0.6, 0.4], 0, atol=1e-7)
+    np.testing.assert_allclose(weights.loc["2016-01-04":, "S01"], 0.025)
+    (lockstep.folder / "bounds.csv").write_text("symbol,max\nS01,2.5\n")
+    assert "2.5%" in lockstep.run(f"backtest --signal $news --data data.h5 {flags}").stderr
+
+
+def test_python_takes_the_limits_as_frames(lockstep, bars):
+    import lockstep as package
+
+    data = package.open_dataset(lockstep.folder / "data.h5")
+    bounds = pd.DataFrame({"min": 0.01, "max": 0.05}, SYMBOLS)
+    limits = {"neutral": ["beta", "groups"], "groups": GROUPS, "bounds": bounds, "long_only": True}
+    index = dict.fromkeys(SYMBOLS, 1) | {"S00": 1.4}
+    out = lockstep.folder / "run"
+    run = package.train(
+        data, algo="ridge", portfolio="optimize", benchmark_weights=index, out=out, **limits
+    )
+    weights = weights_of(lockstep, "run")
+    assert 0.01 <= weights.min(axis=None) < weights.max(axis=None) <= 0.05
+    np.testing.assert_allclose(weights.T.groupby(GROUPS).sum().loc[0], 10.4 / 30.4, atol=1e-6)
+    orders = run.orders(data, holdings={}, cash=1e6).set_index("symbol")
+    assert (orders["shares"] * wide(bars, "close").iloc[-1]).sum() == pytest.approx(1e6, rel=1e-3)

@@ -12,7 +12,7 @@ lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)
 lockstep_module(model PUBLIC lockstep_market lockstep_nn lockstep_trees
   PRIVATE nlohmann_json::nlohmann_json onnx_proto)
 lockstep_module(portfolio PUBLIC lockstep_market PRIVATE Boost::headers Eigen3::Eigen)
-lockstep_module(learn PUBLIC lockstep_model)
+lockstep_module(learn PUBLIC lockstep_model lockstep_portfolio)
 lockstep_module(eval PUBLIC lockstep_model lockstep_portfolio PRIVATE Boost::headers Eigen3::Eigen)
 lockstep_module(config PUBLIC lockstep_learn lockstep_eval lockstep_import nlohmann_json::nlohmann_json
   PRIVATE Boost::headers)

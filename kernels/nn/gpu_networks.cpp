@@ -54,6 +54,12 @@ GpuNetworks::GpuNetworks(const Backend& backend, std::span<const Shape> shapes, 
                          Batch largest, bool is_plain, const OptimiserCounts* counts) {
   Device& device = *backend.device;
   const CudaDevice& gpu = cuda(device);
+  for (const Shape& shape : shapes) {
+    if (shape.outputs > kMostOutputs)
+      throw InputError(fmt::format(
+          "a network on a GPU has at most {} outputs, and this one has {}; use --device cpu",
+          kMostOutputs, shape.outputs));
+  }
   const std::optional<Widths> resident =
       gpu.has_wgmma() && !is_plain ? resident_widths(shapes[0]) : std::nullopt;
   const std::shared_ptr<const SharedLayout> layout = shared_layout(gpu, shapes, resident);

@@ -38,7 +38,8 @@ Json trading_rule(const TrainSettings& settings, std::span<const Snapshot> membe
                {"horizon", label.horizon},
                {"smoothing", SignalRule::of(members[0]).smoothing}});
   for (const SignalRule& own : SignalRule::of_each(members)) {
-    if (market.portfolio.needs_calibration()) rule["calibrations"].push_back(calibration_json(own));
+    if (market.portfolio.needs_calibration() || market.portfolio.kind().allocates())
+      rule["calibrations"].push_back(calibration_json(own));
   }
   if (market.portfolio.kind().sets_weights()) return rule;
   rule["sizing"] = settings.signal.sizing;

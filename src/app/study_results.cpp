@@ -142,7 +142,7 @@ void StudyResults::permute(const FoldOutcome& outcome, const MarketData& market_
           : kPermutationRows;
   const auto rows =
       divide_up<std::int64_t>(settings_.permutation_rows.value_or(usual), plan_.folds());
-  if (rows == 0 || market_data.window.bars() == 0) return;
+  if (rows == 0 || settings_.algorithm().learns_book || market_data.window.bars() == 0) return;
   if (predictor == nullptr) {
     importance_.add_orders(
         market_data, plan_.seeds(), [&](int seed) { return outcome.kept[seed].read_model(); }, rows,
@@ -181,12 +181,13 @@ void StudyResults::add_fold(FoldOutcome outcome) {
   stored.settings = plan_.swept_values(outcome.chosen, outcome.variant);
   stored.first_decision = first_decision_of(market_data).value_or(stored.seen.end);
   if (predictor) {
-    stored.settings["horizon"] = std::to_string(chosen.learn.label.horizon);
+    if (!settings_.algorithm().learns_book)
+      stored.settings["horizon"] = std::to_string(chosen.learn.label.horizon);
     if (const Forest* forest = predictor->forest())
       fold.models.gains = summarise_gains(*forest, data);
     if (settings_.trades() && !chosen.market.portfolio.kind().sets_weights())
       fold.models.rules = SignalRule::of_each(models);
-    if (settings_.trades() && chosen.market.portfolio.kind().optimises())
+    if (settings_.trades() && chosen.market.portfolio.kind().has_limits())
       fold.models.calibrations = SignalRule::of_each(models);
   }
   for (int seed = 0; seed < plan_.seeds(); ++seed) {

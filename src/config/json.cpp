@@ -9,9 +9,9 @@ namespace lockstep {
 namespace {
 
 constexpr std::array kCounts{
-    "trades",        "round_trips", "unfilled", "bars",    "bars_in_all",
-    "rebalances",    "rows",        "ranks",    "at_once", "symbols_with_own_costs",
-    "missed_limits", "held_down"};
+    "trades",        "round_trips", "unfilled",    "bars",    "bars_in_all",
+    "rebalances",    "rows",        "ranks",       "at_once", "symbols_with_own_costs",
+    "missed_limits", "held_down",   "under_target"};
 
 constexpr std::array kRuleLists{std::pair("thresholds", &SignalRule::threshold),
                                 std::pair("exit_thresholds", &SignalRule::exit_threshold),
@@ -58,7 +58,7 @@ Json portfolio_json(const PortfolioSettings& portfolio) {
   if (portfolio.needs_risk())
     json.update({{"risk_factors", portfolio.risk_factors}, {"risk_window", portfolio.risk_window}});
   if (!portfolio.benchmark_weights.empty()) json["benchmark_weights"] = true;
-  if (const OptimiserSettings& own = portfolio.optimiser; portfolio.kind().optimises()) {
+  if (const OptimiserSettings& own = portfolio.optimiser; portfolio.kind().has_limits()) {
     const std::optional<double> net = parse_real(own.net);
     json.update({{"leverage", portfolio.leverage},
                  {"net", net ? Json(*net) : Json(own.net)},
@@ -116,6 +116,13 @@ std::vector<SignalRule> thresholds_from(const Json& json) {
 
 Json calibration_json(const SignalRule& rule) {
   const Calibration& own = rule.calibration;
+  if (const auto [rate, band, hedge] = own.allocation; rate > 0)
+    return {{"rate", rate},
+            {"band", band},
+            {"hedge", hedge},
+            {"confidence", own.confidence},
+            {"risk_scale", own.risk_scale},
+            {"smoothing", rule.smoothing}};
   return {{"ic", own.ic},
           {"confidence", own.confidence},
           {"cost_weight", own.cost_weight},
@@ -124,7 +131,11 @@ Json calibration_json(const SignalRule& rule) {
 }
 
 Calibration calibration_from(const Json& json) {
-  return {json.at("ic"), json.at("confidence"), json.at("cost_weight"), json.at("risk_scale")};
+  return {json.value("ic", 0.0),
+          json.at("confidence"),
+          json.value("cost_weight", 0.0),
+          json.at("risk_scale"),
+          {json.value("rate", 0.0), json.value("band", 0.0), json.value("hedge", 0.0)}};
 }
 
 bool has(const Json& object, const char* key) {

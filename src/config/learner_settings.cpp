@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 #include "lockstep/learn/algorithms.hpp"
+#include "lockstep/learn/allocator_tasks.hpp"
 #include "lockstep/learn/env_runner.hpp"
 #include "lockstep/nn/shape.hpp"
 
@@ -20,7 +21,7 @@ SettingGroup label_settings(LabelSettings& s) {
      {"return", "barrier", "rank", "excess", "expression", "column"}},
     {"label-expression", &s.expression, "what to predict, as an expression that may look ahead; it takes the place of the data set's"},
     {"horizon", &s.horizon, "bars over which the return is taken; 0 for as long as a position is still held, on average", {0, 1e5}}},
-    algorithm_names(Output::kPredictions)};
+    forecaster_names()};
 }
 
 SettingGroup signal_settings(SignalSettings& s) {
@@ -31,14 +32,14 @@ SettingGroup signal_settings(SignalSettings& s) {
     {"sizing", &s.sizing, "whether a separate account's position is full, or in proportion to the prediction", {}, kRun, {"sign", "linear"}},
     {"choose-by", &s.choose_by, "what validation judges the models of one account by", {}, kRun, {"rank-ic", "return"}},
     {"smoothing", &s.smoothing, "share of the last signal that is kept in the next; under the optimiser, validation chooses it by default", {0, 0.9999}}},
-    algorithm_names(Output::kPredictions)};
+    forecaster_names()};
 }
 
 SettingGroup stopping_settings(EarlyStoppingSettings& s) {
   return {"Early stopping", {
-    {"early-stopping-rounds", &s.rounds, "stop after this many iterations without a better validation loss; 0 for never", {0, 1e9}},
+    {"early-stopping-rounds", &s.rounds, "stop after this many iterations without a better result on validation; 0 for never", {0, 1e9}},
     {"early-stopping-window", &s.window, "validations whose mean loss judges an iteration, which steadies the choice; no model of fewer is kept", {1, 1e4}}},
-    {"gbdt", "mlp"}};
+    {"gbdt", "mlp", "allocator"}};
 }
 
 SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
@@ -139,6 +140,21 @@ SettingGroup mlp_settings(MlpSettings& s) {
     {"mlp"}};
 }
 
+SettingGroup allocator_settings(AllocatorSettings& s) {
+  return {"Allocator", {
+    {"hidden", &s.network.hidden, "width of the hidden layers", {1, 512}},
+    {"depth", &s.network.depth, "number of hidden layers", {1, kMaxDepth}},
+    {"learning-rate", &s.network.learning_rate, "AdamW's rate", kShare},
+    {"rule-learning-rate", &s.rule_learning_rate, "Adam's rate for the rate of trading, the band of no trading and the hedge", kShare},
+    {"weight-decay", &s.network.weight_decay, "AdamW's decay, which keeps a network from memorising dates", kWeight},
+    {"max-gradient-norm", &s.network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}},
+    {"episodes", &s.episodes, "episodes in an update; a multiple of the lanes", {1, kMaxEpisodes}},
+    {"updates", &s.updates, "updates in an iteration", {1, 1024}},
+    {"averaging", &s.averaging, "the model is a moving average of the network's weights, and keeps this share of itself in each iteration", {0, 0.999}},
+    {"lanes", &s.lanes, "parts that the dates are cut into; the most ranks a model can use", {1, kMaxLanes}}},
+    {"allocator"}};
+}
+
 SettingGroup blend_settings(BlendSettings& s) {
   return {"Blend", {
     {"blend", &s.parts, "the models of the ensemble, with commas between, or in a sweep +; each also takes its own settings, with its name and a dot before those listed here"},
@@ -196,8 +212,8 @@ SettingTable learner_settings(TrainSettings& settings) {
   table.insert(table.end(), models.begin(), models.end());
   std::ranges::move(blend_groups(models, learn.blend), std::back_inserter(table));
   table.insert(table.end(),
-               {agent_settings(learn.agent, learn.network), shaping_settings(learn.shaping),
-                ppo_settings(learn.ppo), dqn_settings(learn.dqn)});
+               {allocator_settings(learn.allocator), agent_settings(learn.agent, learn.network),
+                shaping_settings(learn.shaping), ppo_settings(learn.ppo), dqn_settings(learn.dqn)});
   return table;
 }
 

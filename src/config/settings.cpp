@@ -66,7 +66,7 @@ void check_settings(const TrainSettings& settings) {
 SettingValues learner_defaults(const Algorithm& algorithm, const SettingValues& given,
                                const DataTraits& data) {
   if (!algorithm.gives_predictions()) return algorithm.on_bars;
-  const bool is_table = !data.has_prices;
+  const bool is_table = !data.has_prices && !algorithm.learns_book;
   SettingValues defaults = is_table ? algorithm.on_tables : algorithm.on_bars;
   defaults.insert({{"label", "return"}, {"validate-every", "1"}});
   if (!is_table) defaults["exit-threshold"] = "rare";
@@ -75,6 +75,11 @@ SettingValues learner_defaults(const Algorithm& algorithm, const SettingValues& 
       value_in(given, "test-from").empty() &&
       parse_real(value_in(given, "validation-fraction")) != 0)
     defaults["refit"] = "true";
+  if (algorithm.learns_book) {
+    defaults.erase("label");
+    defaults.erase("exit-threshold");
+    return defaults;
+  }
   if (const std::string portfolio = portfolio_in(given);
       !portfolio.empty() && !boost::iequals(portfolio, PortfolioSettings().name)) {
     defaults["label"] = "rank";
@@ -94,8 +99,13 @@ void check_portfolio_suits(const Algorithm& algorithm, const PortfolioSettings& 
     throw InputError(fmt::format(
         "--portfolio {} needs a prediction to rank each symbol by, and {} gives none: it learns to "
         "place orders for one symbol's own account. Use --algo {}, or --portfolio separate",
-        portfolio.name, algorithm.name, fmt::join(algorithm_names(Output::kPredictions), ", ")));
+        portfolio.name, algorithm.name, fmt::join(forecaster_names(), ", ")));
   }
+  if (algorithm.learns_book != portfolio.kind().allocates())
+    throw InputError(
+        fmt::format("--portfolio learnt and --algo allocator go together, since it learns its own "
+                    "way to trade; this is --portfolio {} with --algo {}",
+                    portfolio.name, algorithm.name));
   if (portfolio.kind().signals == SignalUse::kWeight)
     throw InputError(
         "--portfolio weights takes its weights from a file, so it is for `backtest --signals` "

@@ -93,8 +93,9 @@ IdleList idle_in_market(const MarketSettings& market, Output output, bool uses_b
     {all_have(&SymbolCosts::spread), kListed, {"spread"}},
     {all_have(&SymbolCosts::borrow_rate), kListed, {"borrow-rate"}},
     {!is_one, "--portfolio is separate", {"top", "rebalance", "max-replace", "weighting", "max-weight", "groups", "choose-by", "leverage", "target-volatility", "benchmark-weights", "risk-factors", "risk-window"}},
-    {!kind.optimises(), "--portfolio is not optimise", {"net", "neutral", "max-turnover", "max-tracking-error", "max-group-weight", "bounds", "cost-weight", "risk-aversion", "signals-are"}},
-    {kind.optimises(), "the optimiser sets each weight", {"top", "max-replace", "weighting"}},
+    {!kind.has_limits(), "--portfolio is not optimise", {"net", "neutral", "max-turnover", "max-tracking-error", "max-group-weight", "bounds"}},
+    {!kind.optimises(), "--portfolio is not optimise", {"cost-weight", "risk-aversion", "signals-are"}},
+    {kind.has_limits(), "this portfolio sets each weight itself", {"top", "max-replace", "weighting"}},
     {portfolio.optimiser.is_neutral_to("groups"), "--neutral groups takes its place", {"max-group-weight"}},
     {is_one, "it is for separate accounts", {"threshold", "exit-threshold", "sizing", "barrier-exits"}},
     {kind.signals == SignalUse::kWeight, "the signals are the weights", {"top", "max-replace", "weighting"}},
@@ -105,7 +106,7 @@ IdleList idle_in_market(const MarketSettings& market, Output output, bool uses_b
     {!exits && !uses_barriers, "nothing uses the barriers; see --barrier-exits", {"barrier", "barrier-volatility", "holding-limit"}},
     {market.barrier_volatility.has_value(), "--barrier-volatility takes its place", {"barrier"}},
     {(!places_orders && !exits) || (exits ? data.prices() == Prices::kCloses : market.fill_in(data) != FillTime::kOpen), "no resting orders are placed", {"maker-fee"}},
-    {!places_orders, "only agents have episodes", {"episode-length"}},
+    {!places_orders && !kind.allocates(), "only agents and the allocator have episodes", {"episode-length"}},
     {!market.capital, "--capital is not given", {"max-participation"}},
     {market.capital && !has_volume(data), "the data has no volume", {"capital", "max-participation"}},
     {data.symbols().size() == 1 || !data.has_time(), "no symbol ends before the data does", {"delisting-loss"}}};
@@ -122,6 +123,7 @@ IdleList idle_in_training(TrainSettings s, const Dataset& data) {
      {"horizon", "threshold", "exit-threshold", "sizing", "smoothing", "choose-by", "bars-per-year"}},
     {label.kind != "expression", "--label is not expression", {"label-expression"}},
     {s.split.test_fraction == 0 && s.test_from.empty(), "there is no test", {"permutation-rows"}},
+    {s.algorithm().learns_book, "an allocator has no loss on a row", {"permutation-rows"}},
     {data.prices() == Prices::kNone, "without prices no feature is tested", {"trust-features"}},
     {!is_column, "it is for --label column", {"no-trading", "num-class"}},
     {is_column, "the loss on /labels chooses the model", {"choose-by"}},
@@ -240,6 +242,34 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
   return sentences_for(list, names_of(given));
 }
 
+namespace {
+
+/// The settings that only some ways of weighting read.
+IdleList idle_in_weights(const PredictSettings& settings, const TrainSettings* trained,
+                         Output output) {
+  const PortfolioSettings& portfolio = settings.market.portfolio;
+  const bool optimises = portfolio.kind().has_limits();
+  const bool is_one_account = portfolio.kind().sets_weights();
+  const bool trades = trained == nullptr || trained->trades();
+  return {
+      {!optimises && (settings.places_orders() || is_one_account),
+       "nothing is filled here",
+       {"fee", "sell-fee", "impact", "borrow-rate", "margined"}},
+      {!portfolio.needs_risk(),
+       "these weights need no risk model",
+       {"risk-factors", "risk-window"}},
+      {!optimises, "these weights do not depend on the comparison", {"benchmark-weights"}},
+      {portfolio.kind().signals == SignalUse::kWeight, "the signals are the weights", {"groups"}},
+      {trained != nullptr, kRunIsCalibrated, {"signals-are"}},
+      {output != Output::kPredictions || !trades, "there is no signal", {"smoothing"}},
+      {output != Output::kOrders && !optimises && (settings.places_orders() || is_one_account),
+       "nothing is filled here",
+       {"spread", "fill"}},
+      {trained == nullptr && !optimises, "the orders are those of a rebalance now", {"rebalance"}}};
+}
+
+}  // namespace
+
 std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
                                               const SettingValues& given,
                                               const TrainSettings* trained, const Dataset& data) {
@@ -249,8 +279,7 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
   const bool has_bars = !settings.bars.paths.empty();
   const bool has_times = has_bars || !settings.signals.empty() || given.contains("universe") ||
                          given.contains("cash-rate") || reads_weights(settings.market);
-  const PortfolioSettings& portfolio = settings.market.portfolio;
-  const bool optimises = portfolio.kind().optimises();
+
   IdleList list{
       {!trades, "this model does not trade", {"position"}},
       {output != Output::kOrders, "a forecaster has no actions", {"scores"}},
@@ -265,20 +294,6 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
        "nothing is filled here",
        {"price-limit", "no-same-day-sale", "maker-fee", "cash-rate", "margin-rate", "stop-slippage",
         "capital", "max-participation", "delisting-loss", "barrier-exits"}},
-      {!optimises && (settings.places_orders() || is_one_account),
-       "nothing is filled here",
-       {"fee", "sell-fee", "impact", "borrow-rate", "margined"}},
-      {!portfolio.needs_risk(),
-       "these weights need no risk model",
-       {"risk-factors", "risk-window"}},
-      {!optimises, "these weights do not depend on the comparison", {"benchmark-weights"}},
-      {portfolio.kind().signals == SignalUse::kWeight, "the signals are the weights", {"groups"}},
-      {trained != nullptr, kRunIsCalibrated, {"signals-are"}},
-      {output != Output::kPredictions || !trades, "there is no signal", {"smoothing"}},
-      {output != Output::kOrders && !optimises && (settings.places_orders() || is_one_account),
-       "nothing is filled here",
-       {"spread", "fill"}},
-      {trained == nullptr && !optimises, "the orders are those of a rebalance now", {"rebalance"}},
       {settings.signal.empty() && settings.trust_features != "signal",
        "there is no --signal",
        {"trust-features"}},
@@ -288,6 +303,7 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
            !given.contains("groups"),
        "there is no file of --holdings",
        {"decimal-comma", "decimal-point", "encoding"}}};
+  std::ranges::copy(idle_in_weights(settings, trained, output), std::back_inserter(list));
   PredictSettings own = settings;
   const SettingTable table = setting_table(own);
   for (const Setting& setting : table.back().settings) list[0].names.push_back(setting.name);

@@ -28,12 +28,38 @@ SharedArray<double> smooth_by_symbol(const MarketData& market_data, std::vector<
   return signals;
 }
 
+namespace {
+
+/// Smooths each symbol's signals on from those of its rows before the window, as live orders do.
+void smooth_from_history(const MarketData& market_data, const Predictor& model, double smoothing,
+                         int threads, std::span<double> signals) {
+  const Dataset& data = market_data.data;
+  std::vector<SymbolRows> before;
+  for (const auto& [symbol, rows] : market_data.parts) {
+    const std::int64_t first = std::max(data.symbols()[symbol].rows.begin + data.warmup(),
+                                        rows.begin - signal_reach(smoothing));
+    before.push_back({symbol, {std::min(first, rows.begin), rows.begin}});
+  }
+  const MarketData history(data, before, market_data.settings);
+  const SharedArray<double> earlier =
+      smooth_by_symbol(history, predict_signals(history, model, threads), smoothing);
+  for (std::size_t i = 0; i < before.size(); ++i)
+    smooth_signals(signals.subspan(market_data.starts[i], market_data.parts[i].rows.size()),
+                   smoothing, before[i].rows.empty() ? 0 : earlier[history.starts[i + 1] - 1]);
+}
+
+}  // namespace
+
 Decisions decide(const MarketData& market_data, const Snapshot& model, int threads,
                  const Heartbeat& heartbeat) {
   if (output_of(model) == Output::kPredictions) {
     const SignalRule rule = SignalRule::of(model);
-    std::vector<double> signals =
-        predict_signals(market_data, *load_predictor(model), threads, heartbeat);
+    const SharedPredictor predictor = load_predictor(model);
+    std::vector<double> signals = predict_signals(market_data, *predictor, threads, heartbeat);
+    if (rule.smoothing > 0 && market_data.settings.portfolio.kind().has_limits()) {
+      smooth_from_history(market_data, *predictor, rule.smoothing, threads, signals);
+      return {{}, std::move(signals), rule};
+    }
     return {{}, smooth_by_symbol(market_data, std::move(signals), rule.smoothing), rule};
   }
   const Strategy greedy = greedy_strategy(model, market_data.settings.spread);

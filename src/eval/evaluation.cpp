@@ -58,8 +58,9 @@ void add_portfolio(Evaluation& evaluation, const PortfolioRecord& record,
     // It meets the target at all but a tenth of the rebalances.
     const auto high = needed.begin() + std::ssize(needed) * 9 / 10;
     std::ranges::nth_element(needed, high);
-    add_metrics(evaluation.result.test,
-                {{"held_down", record.rebalances.held_down}, {"leverage_needed", *high}});
+    add_metrics(evaluation.result.test, {{"held_down", record.rebalances.held_down},
+                                         {"under_target", record.rebalances.under_target},
+                                         {"leverage_needed", *high}});
   }
   const Attribution& parts = record.attribution;
   evaluation.attribution = {{"market", parts.market},

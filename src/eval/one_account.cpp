@@ -1,9 +1,20 @@
 #include "lockstep/eval/one_account.hpp"
 
 #include "lockstep/device/threads.hpp"
+#include "lockstep/eval/allocator_validation.hpp"
 
 namespace lockstep {
 namespace {
+
+/// The true expected returns as signals. Beside an allocator, they are traded by its rule.
+Decisions reference_of(SharedArray<double> truth, const Decisions& model) {
+  Decisions reference{.signals = std::move(truth)};
+  if (model.rule.calibration.allocation.rate > 0) {
+    reference.rule = model.rule;
+    reference.rule.calibration.confidence = 1;
+  }
+  return reference;
+}
 
 /// One book runs through all the folds, each of which only brings its own signals.
 class OneAccount final : public Accounts {
@@ -30,13 +41,15 @@ class OneAccount final : public Accounts {
     const auto follow = [&](Portfolio& portfolio, std::span<const Decisions> members) {
       std::vector<SignalRule> rules;
       for (const Decisions& member : members) rules.push_back(member.rule);
-      portfolio.follow(std::make_unique<Rebalancer>(sections, mean_signals(members), market, risk),
-                       mean_calibration(rules), test.seen);
+      portfolio.follow(
+          std::make_unique<Rebalancer>(sections, signals_of_book(sections, members), market, risk),
+          mean_calibration(rules), test.seen);
     };
     for (std::size_t i = 0, member = 0; i < portfolios_.size(); ++i) {
       if (roles_[i] == kModel) follow(portfolios_[i], test.members);
       if (roles_[i] == kBuyAndHold) portfolios_[i].follow(Rebalancer::of_comparison(sections));
-      if (roles_[i] == kReference) follow(portfolios_[i], std::array{Decisions{.signals = truth}});
+      if (roles_[i] == kReference)
+        follow(portfolios_[i], std::array{reference_of(truth, test.members[0])});
       if (roles_[i] == kMember) follow(portfolios_[i], test.members.subspan(member++, 1));
     }
     fold_end_ = test.market_data.window.period.end;

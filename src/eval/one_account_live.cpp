@@ -5,6 +5,7 @@
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/eval/allocator_validation.hpp"
 #include "lockstep/eval/one_account.hpp"
 #include "lockstep/eval/paper_account.hpp"
 
@@ -40,7 +41,8 @@ std::vector<SymbolRows> rows_to_rank(const Deployment& deployment, bool newest_o
   return parts;
 }
 
-SharedArray<double> signals_to_rank(const Deployment& deployment, const MarketData& market_data) {
+SharedArray<double> signals_to_rank(const Deployment& deployment, const CrossSections& sections) {
+  const MarketData& market_data = sections.market_data();
   if (deployment.members.empty()) {
     std::vector<double> given;
     for (const SymbolRows& part : market_data.parts)
@@ -49,15 +51,16 @@ SharedArray<double> signals_to_rank(const Deployment& deployment, const MarketDa
     return given;
   }
   std::vector<Decisions> members;
-  for (const Snapshot& model : deployment.members)
-    members.push_back(decide(market_data, model, deployment.threads));
-  const SharedArray<double> mean = mean_signals(members);
-  std::vector<double> signals(mean.begin(), mean.end());
-  for (std::size_t part = 0; part < market_data.parts.size(); ++part) {
-    if (deployment.traded_rows(market_data.parts[part].symbol).empty())
-      signals[market_data.starts[part]] = NAN;
+  for (const Snapshot& model : deployment.members) {
+    Decisions& member = members.emplace_back(decide(market_data, model, deployment.threads));
+    std::vector<double> signals(member.signals.begin(), member.signals.end());
+    for (std::size_t part = 0; part < market_data.parts.size(); ++part) {
+      if (deployment.traded_rows(market_data.parts[part].symbol).empty())
+        signals[market_data.starts[part]] = NAN;
+    }
+    member.signals = std::move(signals);
   }
-  return signals;
+  return signals_of_book(sections, members);
 }
 
 /// The weights that rebalances of one account give: at every time, or at the newest alone.
@@ -68,7 +71,7 @@ struct TargetWeights {
         sections(market_data),
         period(newest_only ? Range{sections.period().end - 1, sections.period().end}
                            : sections.period()),
-        rebalancer(sections, signals_to_rank(deployment, market_data), deployment.market,
+        rebalancer(sections, signals_to_rank(deployment, sections), deployment.market,
                    risk_for(deployment)),
         calibrations(reads_own_past(deployment)
                          ? calibrate(rebalancer, deployment.seen, deployment.threads)
@@ -123,6 +126,9 @@ void tell_of_shortfalls(const Deployment& deployment, const TargetWeights& targe
     warnings.push_back(fmt::format(
         "--leverage holds the volatility under its target, which needs a leverage of {:.3g}",
         rebalance.leverage_needed));
+  else if (rebalance.is_under_target)
+    warnings.emplace_back(
+        "the forecasts and the limits leave the book under its volatility target");
   if (const PortfolioSettings& portfolio = deployment.market.portfolio;
       portfolio.kind().optimises() && portfolio.needs_calibration() &&
       targets.calibrations.back().confidence == 0)
@@ -132,6 +138,8 @@ void tell_of_shortfalls(const Deployment& deployment, const TargetWeights& targe
                               : "the signals' past shows no edge, or is too short, so the "
                                 "optimiser bets only as far as --target-volatility makes it; "
                                 "--signals-are returns takes a file's signals as they stand");
+  if (deployment.market.portfolio.kind().allocates() && targets.calibrations.back().confidence == 0)
+    warnings.emplace_back("validation showed no edge, so the allocator makes no bet");
   warn(warnings);
 }
 

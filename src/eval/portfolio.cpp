@@ -8,6 +8,7 @@ void RebalanceTally::add(const RebalanceTally& more) {
   count += more.count;
   missed_limits += more.missed_limits;
   held_down += more.held_down;
+  under_target += more.under_target;
   leverages_needed.insert(leverages_needed.end(), more.leverages_needed.begin(),
                           more.leverages_needed.end());
 }
@@ -62,7 +63,8 @@ void Portfolio::record(std::int64_t time, const Rebalance& rebalance, Block& blo
   RebalanceTally& tally = block.rebalances;
   ++tally.count;
   tally.missed_limits += rebalance.misses_limits ? 1 : 0;
-  tally.held_down += rebalance.is_held_down(settings.leverage) ? 1 : 0;
+  if (rebalance.is_under_target)
+    ++(rebalance.is_held_down(settings.leverage) ? tally.held_down : tally.under_target);
   if (settings.target_volatility) tally.leverages_needed.push_back(rebalance.leverage_needed);
   for (const auto& [symbol, weight] : rebalance.weights)
     block.targets.push_back({time, symbol, weight});
@@ -72,14 +74,14 @@ void Portfolio::decide(int time_index, Block& block) {
   const std::int64_t time = simulation_.step(time_index).time_before;
   const auto has_bar = [&](int symbol) { return simulation_.bar(time_index, symbol).took_orders; };
   std::optional<Rebalance> now = rebalance_at(time, has_bar);
-  // The optimiser's weights are mostly what was held, so a late account takes them as they have
-  // drifted since.
-  if (earlier_ && delays_.size() > 1 && rebalancer_->market().portfolio.kind().optimises()) {
-    earlier_->weights.clear();
+  // The optimiser's and an allocator's weights are mostly what was held, so a late account takes
+  // them as they have drifted since.
+  if (earlier_ && delays_.size() > 1 && rebalancer_->market().portfolio.kind().has_limits()) {
+    std::vector<Weight> held;
     for (int symbol = 0; symbol < std::ssize(account().exposures()); ++symbol) {
-      if (const double held = account().committed(symbol); held != 0)
-        earlier_->weights.push_back({symbol, held});
+      if (account().committed(symbol) != 0) held.push_back({symbol, account().committed(symbol)});
     }
+    earlier_ = {std::move(held)};
   }
   for (std::size_t i = 0; i < accounts_.size(); ++i) {
     const std::optional<Rebalance>& taken = delays_[i] > 0 ? earlier_ : now;

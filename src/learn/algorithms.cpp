@@ -12,6 +12,7 @@ Algorithm dqn_algorithm();
 Algorithm gbdt_algorithm();
 Algorithm ridge_algorithm();
 Algorithm mlp_algorithm();
+Algorithm allocator_algorithm();
 Algorithm blend_algorithm(std::span<const Algorithm> parts);
 
 const std::vector<Algorithm>& algorithms() {
@@ -20,6 +21,7 @@ const std::vector<Algorithm>& algorithms() {
     std::vector rows{ppo_algorithm(), dqn_algorithm()};
     rows.insert(rows.end(), forecasters.begin(), forecasters.end());
     rows.push_back(blend_algorithm(forecasters));
+    rows.push_back(allocator_algorithm());
     return rows;
   }();
   return all;
@@ -36,6 +38,12 @@ std::vector<std::string> algorithm_names(std::optional<Output> output) {
   for (const Algorithm& algorithm : algorithms()) {
     if (output.value_or(algorithm.output) == algorithm.output) names.push_back(algorithm.name);
   }
+  return names;
+}
+
+std::vector<std::string> forecaster_names() {
+  std::vector<std::string> names = algorithm_names(Output::kPredictions);
+  std::erase_if(names, [](const std::string& name) { return find_algorithm(name).learns_book; });
   return names;
 }
 

@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kBlend = "blend";
 
 std::vector<const Algorithm*> parts_of(const BlendSettings& settings) {
-  std::vector<std::string> known = algorithm_names(Output::kPredictions);
+  std::vector<std::string> known = forecaster_names();
   std::erase(known, kBlend);
   std::vector<const Algorithm*> parts;
   for (const std::string& name : settings.names()) {

@@ -114,10 +114,8 @@ class Mlp final : public Learner {
   }
 
   void begin_iteration(int iteration, double /*progress*/) override {
-    // At first the average is the plain mean of the iterations so far.
-    const double share = std::max(1 - settings_.averaging, 1.0 / (iteration + 1));
-    schedule_.send({iteration, static_cast<float>(settings_.network.learning_rate),
-                    static_cast<float>(share)});
+    schedule_.send(
+        MlpSchedule::at(iteration, settings_.network.learning_rate, settings_.averaging));
     validated_.reset();
   }
 

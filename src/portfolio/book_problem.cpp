@@ -17,8 +17,6 @@ using Eigen::VectorXd;
 // is 1. A limit that can be met is worth far less than that, and so holds exactly.
 constexpr double kTurnoverPenalty = 1e2;
 constexpr double kRangePenalty = 1e4;
-/// Keeps a weight a continuous function of the multipliers where it has next to no risk.
-constexpr double kLeastCurvature = 1e-8;
 /// A damped step is at most about this many times the largest price, plus 1.
 constexpr double kReach = 10;
 constexpr double kTolerance = 1e-12;
@@ -71,8 +69,9 @@ struct Price {
 
 class Dual {
  public:
-  /// The penalties are multiplied by `strictness`.
-  Dual(const BookProblem& problem, double strictness)
+  /// The penalties are multiplied by `strictness`. `least_curvature` keeps a weight a continuous
+  /// function of the multipliers where it has next to no risk.
+  Dual(const BookProblem& problem, double strictness, double least_curvature)
       : assets_(std::ssize(problem.assets)),
         linear_(problem.risk.factors + std::ssize(problem.limits) + (problem.net ? 1 : 0)),
         exposures_(assets_, linear_),
@@ -84,7 +83,7 @@ class Dual {
           std::max({unit_, problem.aversion * problem.risk.variance_of(i), std::abs(asset.alpha),
                     asset.buying, asset.selling, asset.impact, asset.borrowing});
     }
-    add_assets(problem);
+    add_assets(problem, least_curvature);
     add_prices(problem, strictness);
   }
 
@@ -118,10 +117,10 @@ class Dual {
   }
 
  private:
-  void add_assets(const BookProblem& problem) {
+  void add_assets(const BookProblem& problem, double least_curvature) {
     const double aversion = problem.aversion / unit_;
     for (Index i = 0; const BookProblem::Asset& asset : problem.assets) {
-      const double own = std::max(aversion * problem.risk.own[i], kLeastCurvature);
+      const double own = std::max(aversion * problem.risk.own[i], least_curvature);
       const double impact = 2 * asset.impact / unit_;
       parabolas_.push_back({1 / (own + impact), asset.held, asset.low, asset.high,
                             asset.buying / unit_, asset.selling / unit_, asset.borrowing / unit_});
@@ -348,10 +347,12 @@ class Dual {
 }  // namespace
 
 BookSolution solve_book(const BookProblem& problem, std::span<const double> multipliers) {
-  // Limits that are far from compatible make a linear programme of it, which lower penalties ease.
-  for (const double strictness : {1.0, 1e-2, 1e-4, 0.0}) {
+  // A tiny risk aversion, or limits that are far from compatible, make a linear programme of it,
+  // which more curvature and lower penalties ease.
+  for (const auto& [strictness, curvature] :
+       {std::pair(1.0, 1e-8), {1, 1e-6}, {1e-2, 1e-6}, {1e-4, 1e-4}, {0, 1e-2}}) {
     if (std::optional<BookSolution> solution =
-            Dual(problem, strictness).solve(std::exchange(multipliers, {})))
+            Dual(problem, strictness, curvature).solve(std::exchange(multipliers, {})))
       return *solution;
   }
   throw std::runtime_error("the optimiser does not converge");

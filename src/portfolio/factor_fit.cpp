@@ -116,7 +116,7 @@ LOCKSTEP_VECTORISED Block multiply_by_narrow(const double* a, Eigen::Index rows,
           sums[i] += a[starts[i / 2] + k * inner_step] * (i % 2 == 0 ? left : right);
       }
       for (int i = 0; i < kBlockRows; ++i)
-        std::memcpy(&out(row + i, column), &sums[2 * i], 2 * sizeof(Vector));
+        std::memcpy(&out(row + i, column), &sums[std::ptrdiff_t{2} * i], 2 * sizeof(Vector));
     }
   }
   return out.topLeftCorner(rows, narrow.cols());

@@ -5,6 +5,7 @@
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/portfolio/limits.hpp"
+#include "lockstep/portfolio/risk_model.hpp"
 
 namespace lockstep {
 namespace {
@@ -40,21 +41,41 @@ std::vector<Sample> sample_times(const MarketSettings& market, const Dataset& da
   return samples;
 }
 
+/// Whether --target-volatility is a ceiling that a book of this net exposure may be unable to keep
+/// under.
+bool may_be_too_volatile(const MarketSettings& market) {
+  return market.portfolio.target_volatility && !market.long_only &&
+         market.portfolio.optimiser.net_exposure(false).value_or(0) != 0;
+}
+
 bool can_be_met(const MarketSettings& market, const Dataset& data,
                 std::span<const Sample> samples) {
   const SymbolTerms terms(data, market);
   const BookLimits limits(data, market, terms);
+  const OptimiserSettings& own = market.portfolio.optimiser;
   return std::ranges::any_of(samples, [&](const Sample& sample) {
     BookProblem problem{.risk = {.own = std::vector<double>(sample.holders.size(), 1)},
-                        .net = market.portfolio.optimiser.net_exposure(market.long_only),
+                        .net = own.net_exposure(market.long_only),
                         .leverage = market.portfolio.leverage};
     std::vector<int> symbols;
     for (const SymbolSignal& one : sample.holders) {
       const auto [low, high] = limits.bounds(symbols.emplace_back(one.symbol));
       problem.assets.push_back({.low = low, .high = high});
     }
-    problem.limits = limits.ranges(sample.holders, terms.comparison(sample.time, symbols), nullptr);
-    return solve_book(problem).meets_limits;
+    double year = 0;  // It stays 0 where the risk model has no say.
+    if (may_be_too_volatile(market) ||
+        (own.is_neutral_to("beta") && !market.long_only && problem.net.value_or(0) != 0)) {
+      const RiskModel risk(data, market, {sample.time, sample.time + 1}, 1);
+      if (!risk.knows(sample.time)) return &sample == &samples.back();
+      problem.risk = risk.covariance(sample.time, symbols);
+      year = risk.bars_per_year(sample.time);
+    }
+    problem.limits = limits.ranges(sample.holders, terms.comparison(sample.time, symbols),
+                                   year > 0 ? &problem.risk : nullptr);
+    const BookSolution calmest = solve_book(problem);
+    return calmest.meets_limits &&
+           (year == 0 || std::sqrt(year * problem.risk.variance(calmest.weights)) <=
+                             market.portfolio.target_volatility.value_or(HUGE_VAL));
   });
 }
 
@@ -76,6 +97,8 @@ std::vector<Lifting> liftings_of(const MarketSettings& market) {
        [](MarketSettings& s) { s.portfolio.optimiser.neutral.clear(); }},
       {fmt::format("--max-group-weight {}", own.max_group_weight.value_or(0)),
        [](MarketSettings& s) { s.portfolio.optimiser.max_group_weight.reset(); }},
+      {fmt::format("--target-volatility {}", portfolio.target_volatility.value_or(0)),
+       [](MarketSettings& s) { s.portfolio.target_volatility.reset(); }},
       {"--bounds " + own.bounds, in_tables([](SymbolTables& tables) { tables.bounds.clear(); })},
       {fmt::format("--max-weight {}", portfolio.max_weight.value_or(0)),
        [](MarketSettings& s) { s.portfolio.max_weight.reset(); }},
@@ -108,7 +131,7 @@ void check_bounds(const MarketSettings& market, const Dataset& data) {
 }  // namespace
 
 void check_limits(const MarketSettings& market, const Dataset& data) {
-  if (!market.portfolio.kind().optimises()) return;
+  if (!market.portfolio.kind().has_limits()) return;
   const OptimiserSettings& own = market.portfolio.optimiser;
   const std::optional<double> net = own.net_exposure(market.long_only);
   if (market.long_only && net && *net <= 0)
@@ -116,7 +139,12 @@ void check_limits(const MarketSettings& market, const Dataset& data) {
   if (own.max_tracking_error && net.value_or(0) <= 0)
     throw InputError(
         "--max-tracking-error is against the comparison, which is invested, so it needs "
-        "--long-only or a --net above 0");
+        "a --net above 0, as --long-only has by default");
+  if (market.long_only && net && market.portfolio.target_volatility &&
+      (own.net != "auto" || own.max_tracking_error))
+    warn(std::array{std::string(
+        "with --long-only, --target-volatility sets how much is invested: --net is only the most, "
+        "and the tracking error is against the comparison at the book's own size")});
   check_bounds(market, data);
   const std::vector<Sample> samples = sample_times(market, data);
   if (samples.empty() || can_be_met(market, data, samples)) return;

@@ -6,6 +6,7 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/market/tape.hpp"
 
 namespace lockstep {
 namespace {
@@ -29,7 +30,7 @@ std::vector<int> neutral_columns(const PortfolioSettings& portfolio, const Datas
   std::vector<int> all(data.all_feature_count());
   std::iota(all.begin(), all.end(), 0);
   std::vector<int> columns;
-  if (!portfolio.kind().optimises()) return columns;
+  if (!portfolio.kind().has_limits()) return columns;
   for (const std::string& word : portfolio.optimiser.neutral_features()) {
     std::vector<std::string> names = data.with_features(all).feature_names();
     auto found = std::ranges::find(names, word);
@@ -50,10 +51,11 @@ std::vector<int> neutral_columns(const PortfolioSettings& portfolio, const Datas
 BookLimits::BookLimits(const Dataset& data, const MarketSettings& market, const SymbolTerms& terms)
     : terms_(terms),
       settings_(market.portfolio.optimiser),
+      leverage_(market.portfolio.leverage),
       is_long_only_(market.long_only),
       is_beta_neutral_(settings_.is_neutral_to("beta")),
       is_group_neutral_(settings_.is_neutral_to("groups")),
-      features_(data.with_features(neutral_columns(market.portfolio, data))) {
+      data_(data.with_features(neutral_columns(market.portfolio, data))) {
   const double most = market.portfolio.max_weight.value_or(HUGE_VAL);
   for (const auto& [name, rows] : data.symbols()) {
     const auto listed = market.tables->bounds.find(name);
@@ -66,12 +68,12 @@ BookLimits::BookLimits(const Dataset& data, const MarketSettings& market, const 
 
 void BookLimits::add_features(std::span<const SymbolSignal> holders,
                               std::vector<BookProblem::Limit>& limits) const {
-  if (features_.feature_count() == 0) return;
+  if (data_.feature_count() == 0) return;
   const std::size_t first = limits.size();
-  for (const std::string& name : features_.feature_names()) limits.push_back({"--neutral " + name});
+  for (const std::string& name : data_.feature_names()) limits.push_back({"--neutral " + name});
   for (const SymbolSignal& one : holders) {
     for (std::size_t i = first;
-         const float value : features_.unchecked_features({one.row, one.row + 1}))
+         const float value : data_.unchecked_features({one.row, one.row + 1}))
       limits[i++].exposures.push_back(value);
   }
   for (BookProblem::Limit& limit : std::span(limits).subspan(first))
@@ -100,6 +102,63 @@ std::vector<BookProblem::Limit> BookLimits::ranges(std::span<const SymbolSignal>
     for (double& exposure : limit.exposures) exposure -= usual;
   }
   return limits;
+}
+
+std::vector<Weight> by_symbol(std::span<const SymbolSignal> holders,
+                              std::span<const double> values) {
+  // A smaller weight is what rounding has left.
+  constexpr double kLeastWeight = 1e-11;
+  std::vector<Weight> weights;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::abs(values[i]) > kLeastWeight) weights.push_back({holders[i].symbol, values[i]});
+  }
+  std::ranges::sort(weights, {}, &Weight::symbol);
+  return weights;
+}
+
+std::vector<SymbolSignal> BookLimits::halted_holdings(const ReturnForecast& forecast,
+                                                      const AccountState& account) const {
+  std::vector<SymbolSignal> halted;
+  for (int symbol = 0; symbol < std::ssize(account.exposures); ++symbol) {
+    if (account.exposures[symbol] == 0 || account.has_bar(symbol) ||
+        std::ranges::binary_search(forecast.candidates, symbol, {}, &SymbolSignal::symbol))
+      continue;
+    const Range rows = data_.symbols()[symbol].rows;
+    const SharedArray<std::int64_t> times = data_.aligned_times({symbol, rows});
+    const std::int64_t bars =
+        std::max<std::int64_t>(std::ranges::upper_bound(times, forecast.time) - times.begin(), 1);
+    halted.push_back({0, symbol, static_cast<std::int32_t>(rows.begin + bars - 1)});
+  }
+  return halted;
+}
+
+void BookLimits::add_holdings(BookProblem& problem, std::span<const SymbolSignal> holders,
+                              std::size_t eligible, const AccountState& account) const {
+  // Holdings that are no longer eligible are sold whatever it costs, and use some of the turnover.
+  double dropped = 0;
+  for (const double exposure : account.exposures) dropped += std::abs(exposure);
+  for (std::size_t i = 0; i < holders.size(); ++i) {
+    const SymbolSignal& one = holders[i];
+    BookProblem::Asset& asset = problem.assets[i];
+    asset.held = account.exposures[one.symbol];
+    dropped -= std::abs(asset.held);
+    const bool is_halted = i >= eligible || is_empty_bar(data_, one.symbol, one.row);
+    asset.low = is_halted ? asset.held : bounds_[one.symbol][0];
+    asset.high = is_halted ? asset.held : bounds_[one.symbol][1];
+  }
+  if (settings_.max_turnover && !account.is_first)
+    problem.turnover = *settings_.max_turnover - dropped;
+  problem.leverage = leverage_;
+}
+
+Rebalance BookLimits::rebalance_of(std::span<const SymbolSignal> holders,
+                                   const BookSolution& solution) const {
+  bool is_inside = true;
+  for (std::size_t i = 0; i < holders.size(); ++i) {
+    const auto [low, high] = bounds_[holders[i].symbol];
+    is_inside = is_inside && solution.weights[i] >= low && solution.weights[i] <= high;
+  }
+  return {by_symbol(holders, solution.weights), !solution.meets_limits || !is_inside};
 }
 
 }  // namespace lockstep

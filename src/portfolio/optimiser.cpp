@@ -2,15 +2,12 @@
 
 #include <numeric>
 #include "lockstep/core/ratio.hpp"
-#include "lockstep/market/tape.hpp"
 #include "lockstep/portfolio/risk_targets.hpp"
 
 namespace lockstep {
 namespace {
 
 constexpr double kLargestZScore = 3;
-/// A smaller weight is what rounding has left.
-constexpr double kLeastWeight = 1e-11;
 
 /// Outliers are cut twice, so that one of them does not squash all the others to 0.
 std::vector<double> z_scores_of(std::span<const SymbolSignal> candidates, bool about_mean) {
@@ -30,16 +27,6 @@ std::vector<double> z_scores_of(std::span<const SymbolSignal> candidates, bool a
     for (double& score : scores) score = std::clamp(score * scale, -kLargestZScore, kLargestZScore);
   }
   return scores;
-}
-
-std::vector<Weight> by_symbol(std::span<const SymbolSignal> holders,
-                              std::span<const double> values) {
-  std::vector<Weight> weights;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (std::abs(values[i]) > kLeastWeight) weights.push_back({holders[i].symbol, values[i]});
-  }
-  std::ranges::sort(weights, {}, &Weight::symbol);
-  return weights;
 }
 
 }  // namespace
@@ -78,60 +65,21 @@ Optimiser::Posed Optimiser::pose(const ReturnForecast& forecast,
   return posed;
 }
 
-std::vector<SymbolSignal> Optimiser::halted_holdings(const ReturnForecast& forecast,
-                                                     const AccountState& account) const {
-  std::vector<SymbolSignal> halted;
-  for (int symbol = 0; symbol < std::ssize(account.exposures); ++symbol) {
-    if (account.exposures[symbol] == 0 || account.has_bar(symbol) ||
-        std::ranges::binary_search(forecast.candidates, symbol, {}, &SymbolSignal::symbol))
-      continue;
-    const Range rows = data_.symbols()[symbol].rows;
-    const SharedArray<std::int64_t> times = data_.aligned_times({symbol, rows});
-    const std::int64_t bars =
-        std::max<std::int64_t>(std::ranges::upper_bound(times, forecast.time) - times.begin(), 1);
-    halted.push_back({0, symbol, static_cast<std::int32_t>(rows.begin + bars - 1)});
-  }
-  return halted;
-}
-
-std::array<double, 2> Optimiser::trading_costs(const SymbolSignal& one) const {
-  const Costs<double>& costs = terms_[one.symbol].costs;
-  const double own = data_.has_spreads() ? data_.spreads({one.row, one.row + 1})[0] : NAN;
-  const double buying = costs.taker_fee + (std::isnan(own) ? costs.spread : own) / 2;
-  return {buying, buying + costs.sell_fee};
-}
-
 void Optimiser::add_account(Posed& posed, const ReturnForecast& forecast,
                             const AccountState& account, double cost_weight) const {
   const double year = risk_.bars_per_year(forecast.time);
   const double share = cost_weight / forecast.bars_held;
-  // Holdings that are no longer eligible are sold whatever it costs, and use some of the turnover.
-  double dropped = 0;
-  for (const double exposure : account.exposures) dropped += std::abs(exposure);
+  limits_.add_holdings(posed.problem, posed.holders, forecast.candidates.size(), account);
   for (std::size_t i = 0; i < posed.holders.size(); ++i) {
     const SymbolSignal& one = posed.holders[i];
     BookProblem::Asset& asset = posed.problem.assets[i];
-    asset.held = account.exposures[one.symbol];
-    dropped -= std::abs(asset.held);
-    const bool is_halted =
-        i >= forecast.candidates.size() || is_empty_bar(data_, one.symbol, one.row);
-    const auto [low, high] =
-        is_halted ? std::array{asset.held, asset.held} : limits_.bounds(one.symbol);
-    const auto [buying, selling] = trading_costs(one);
-    asset = {
-        asset.alpha - (data_.has_funding() ? data_.funding({one.row, one.row + 1})[0] / year : 0),
-        0,
-        asset.held,
-        low,
-        high,
-        share * buying,
-        share * selling,
-        share * market_.impact,
-        terms_[one.symbol].costs.borrow / year};
+    const auto [buying, selling] = terms_.trading_costs(one);
+    if (data_.has_funding()) asset.alpha -= data_.funding({one.row, one.row + 1})[0] / year;
+    asset.buying = share * buying;
+    asset.selling = share * selling;
+    asset.impact = share * market_.impact;
+    asset.borrowing = terms_[one.symbol].costs.borrow / year;
   }
-  const std::optional<double> most = market_.portfolio.optimiser.max_turnover;
-  if (most && !account.is_first) posed.problem.turnover = *most - dropped;
-  posed.problem.leverage = market_.portfolio.leverage;
 }
 
 // With no costs and no factors, the book then just fills the leverage. Long-only, its bets come to
@@ -143,6 +91,14 @@ double Optimiser::usual_aversion(const BookProblem& problem) const {
     gross += std::abs(problem.assets[i].alpha) / problem.risk.own[i];
     usual += 1 / std::sqrt(problem.risk.own[i]);
   }
+  // Where the net is free, the market's risk weighs on the book as much as the symbols' own.
+  if (!net_ && gross > 0) {
+    BookProblem plain{problem.assets, problem.risk, gross};
+    for (BookProblem::Asset& asset : plain.assets) asset.low = market_.long_only ? 0 : asset.low;
+    double size = 0;
+    for (const double weight : solve_book(plain).weights) size += std::abs(weight);
+    gross *= size > 0 ? size : 1;
+  }
   return (gross > 0 ? gross : std::max(usual, 1.0)) /
          (is_relative() ? net_.value_or(1) : market_.portfolio.leverage);
 }
@@ -152,7 +108,7 @@ std::array<double, 2> Optimiser::typical_alpha_and_cost(const Posed& posed,
   double squares = 0;
   double costs = 0;
   for (std::size_t i = 0; i < forecast.candidates.size(); ++i) {
-    const auto [buying, selling] = trading_costs(posed.holders[i]);
+    const auto [buying, selling] = terms_.trading_costs(posed.holders[i]);
     squares += posed.problem.assets[i].alpha * posed.problem.assets[i].alpha;
     costs += (buying + selling) / 2;
   }
@@ -179,7 +135,7 @@ Rebalance Optimiser::rebalance(const ReturnForecast& forecast, const AccountStat
   const PortfolioSettings& portfolio = market_.portfolio;
   const OptimiserSettings& own = portfolio.optimiser;
   Calibration scale = own.takes_returns() ? Calibration{1, 1, 1, 1} : calibration;
-  Posed posed = pose(forecast, halted_holdings(forecast, account));
+  Posed posed = pose(forecast, limits_.halted_holdings(forecast, account));
   BookProblem& problem = posed.problem;
   if (portfolio.target_volatility && !is_relative() && !own.takes_returns())
     scale = bold_enough(scale, posed, forecast);
@@ -198,13 +154,12 @@ Rebalance Optimiser::rebalance(const ReturnForecast& forecast, const AccountStat
                 std::move(posed.comparison), is_relative(),
                 own.net == "auto" ? portfolio.leverage : net_.value_or(0),
                 own.risk_aversion.has_value(), scale.risk_scale});
-  bool is_inside = true;
-  for (std::size_t i = 0; i < posed.holders.size(); ++i) {
-    const auto [low, high] = limits_.bounds(posed.holders[i].symbol);
-    is_inside = is_inside && book.solution.weights[i] >= low && book.solution.weights[i] <= high;
-  }
-  return {by_symbol(posed.holders, book.solution.weights),
-          !book.solution.meets_limits || !is_inside, book.leverage_needed, book.variance_scale};
+  Rebalance result = limits_.rebalance_of(posed.holders, book.solution);
+  // Where --net caps a long-only book, no leverage would help.
+  result.leverage_needed = is_relative() && own.net != "auto" ? 0 : book.leverage_needed;
+  result.is_under_target = book.is_under_target;
+  result.variance_scale = book.variance_scale;
+  return result;
 }
 
 PaperBook Optimiser::paper_book(const ReturnForecast& forecast) const {

@@ -34,6 +34,9 @@ Rebalancer::Rebalancer(const CrossSections& sections, SharedArray<double> signal
       risk_(std::move(risk)) {
   if (market_.portfolio.kind().optimises())
     optimiser_ = std::make_unique<Optimiser>(sections.market_data().data, market_, terms_, *risk_);
+  if (market_.portfolio.kind().allocates())
+    allocation_ =
+        std::make_unique<AllocationRule>(sections.market_data().data, market_, terms_, *risk_);
 }
 
 std::unique_ptr<Rebalancer> Rebalancer::of_comparison(const CrossSections& sections) {
@@ -133,6 +136,9 @@ std::optional<Rebalance> Rebalancer::rebalance(std::int64_t time_index, const Ac
   if (optimiser_)
     return optimiser_->rebalance(forecast(time_index, candidates(time_index)), account,
                                  calibration);
+  if (allocation_)
+    return allocation_->rebalance(forecast(time_index, candidates(time_index)), account,
+                                  calibration);
   std::optional<std::vector<Weight>> weights = plain_weights(time_index, account.exposures);
   if (!weights) return std::nullopt;
   const PortfolioSettings& settings = market_.portfolio;
@@ -149,6 +155,11 @@ std::optional<Rebalance> Rebalancer::rebalance(std::int64_t time_index, const Ac
       one.weight *= ratio(std::min(result.leverage_needed, settings.leverage), gross);
   }
   const double most = settings.max_weight.value_or(HUGE_VAL);
+  result.is_under_target =
+      settings.target_volatility &&
+      (result.leverage_needed > settings.leverage || result.leverage_needed == 0 ||
+       std::ranges::any_of(result.weights,
+                           [&](const Weight& one) { return std::abs(one.weight) > most; }));
   for (Weight& one : result.weights) one.weight = std::clamp(one.weight, -most, most);
   return result;
 }

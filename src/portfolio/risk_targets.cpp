@@ -70,8 +70,12 @@ class TargetSearch {
     if (exceeds(volatility, targets_.volatility) ||
         exceeds(tracking_error(), targets_.tracking_error))
       solution_.meets_limits = false;
+    const bool falls_short =
+        !targets_.has_own_aversion &&
+        volatility < targets_.volatility.value_or(0) * (1 - 2 * kVolatilityTolerance);
     const double plain = problem_.risk.variance(solution_.weights);
-    return {std::move(solution_), needed, plain > 0 ? volatility * volatility / plain : 1};
+    return {std::move(solution_), needed, plain > 0 ? volatility * volatility / plain : 1,
+            falls_short};
   }
 
  private:
@@ -165,8 +169,6 @@ class TargetSearch {
       problem_.leverage = leverage;
       find_unit(share, boldness, start / kMostCaution,
                 std::max(boldness * leverage / gross, start / kMostCaution));
-    } else if (expected_volatility() < volatility * (1 - 2 * kVolatilityTolerance)) {
-      solution_.meets_limits = false;
     }
     return gross;
   }

@@ -14,7 +14,7 @@ std::vector<double> minimum_variance(Covariance risk, std::span<const double> mo
 // They minimise  variance / 2 − Σ budget × log(weight). Given the factors' exposures, each weight
 // is the root of a quadratic, so Newton's method runs on those exposures alone.
 std::vector<double> risk_parity(const Covariance& risk, std::span<const double> budgets) {
-  constexpr double kTolerance = 1e-12;
+  constexpr double kLeastGap = 1e-12;
   constexpr int kMostSteps = 500;
   constexpr double kShortestStep = 1e-9;
   const Eigen::Map<const Eigen::MatrixXd> loadings(risk.loadings.data(), risk.factors,
@@ -31,7 +31,7 @@ std::vector<double> risk_parity(const Covariance& risk, std::span<const double> 
   };
   Eigen::VectorXd exposures = Eigen::VectorXd::Zero(risk.factors);
   Eigen::VectorXd gap = gap_at(exposures);
-  for (int step = 0; step < kMostSteps && gap.norm() > kTolerance; ++step) {
+  for (int step = 0; step < kMostSteps && gap.norm() > kLeastGap; ++step) {
     const Eigen::MatrixXd slopes =
         loadings * (own + shares / weights.square()).rsqrt().matrix().asDiagonal();
     const Eigen::VectorXd direction =

@@ -6,11 +6,13 @@ namespace lockstep {
 SignalRule SignalRule::of(const Snapshot& model) {
   std::vector<double> numbers = model.get<double>("rule");
   numbers.resize(8);
+  const Allocation allocation =
+      model.has("allocation") ? model.get<Allocation>("allocation").at(0) : Allocation();
   return {numbers[0],
           numbers[1],
           numbers[2],
           numbers[3],
-          {numbers[4], numbers[5], numbers[6], numbers[7]}};
+          {numbers[4], numbers[5], numbers[6], numbers[7], allocation}};
 }
 
 std::vector<SignalRule> SignalRule::of_each(std::span<const Snapshot> models) {
@@ -27,6 +29,8 @@ Calibration mean_calibration(std::span<const SignalRule> rules) {
   for (const SignalRule& rule : rules) {
     const Calibration& own = rule.calibration;
     mean.ic += own.ic / count;
+    for (double Allocation::* part : {&Allocation::rate, &Allocation::band, &Allocation::hedge})
+      mean.allocation.*part += own.allocation.*part / count;
     mean.confidence += own.confidence / count;
     mean.risk_scale += own.risk_scale / count;
     // The cost weight of a model that has shown no edge says nothing of how long one lasts.

@@ -37,4 +37,11 @@ std::vector<double> SymbolTerms::comparison(std::int64_t time, std::span<const i
   return weights;
 }
 
+std::array<double, 2> SymbolTerms::trading_costs(const SymbolSignal& one) const {
+  const Costs<double>& costs = symbols_[one.symbol].costs;
+  const double own = data_.has_spreads() ? data_.spreads({one.row, one.row + 1})[0] : NAN;
+  const double buying = costs.taker_fee + (std::isnan(own) ? costs.spread : own) / 2;
+  return {buying, buying + costs.sell_fee};
+}
+
 }  // namespace lockstep

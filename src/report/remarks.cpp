@@ -43,6 +43,11 @@ std::string portfolio_text(const PortfolioSettings& portfolio) {
         "One account takes the weights with the best expected return after risk and costs, within "
         "a leverage of {:g}{}, {}.",
         portfolio.leverage, neutral.empty() ? "" : " and neutral to " + quote(neutral), when);
+  if (portfolio.kind().allocates())
+    return fmt::format(
+        "One account moves towards the allocator's targets by the rule that it has learnt, within "
+        "a leverage of {:g}, {}.",
+        portfolio.leverage, when);
   const auto [top, is_share] = portfolio.top;
   const std::string count = is_share ? fmt::format("{:g}%", 100 * top) : fmt::format("{:g}", top);
   return fmt::format(
@@ -89,6 +94,11 @@ void add_risk(Remarks& remarks, const Summary& summary, const PortfolioSettings&
             : ""));
   if (const std::string sentence = leverage_sentence(test); !sentence.empty())
     remarks.push_back(sentence);
+  if (const double count = metric(test, "under_target"); count > 0)
+    remarks.push_back(fmt::format(
+        "At {:.0f} of {:.0f} rebalances the book stayed under its volatility target, for want of a "
+        "forecast, or of room within limits such as --max-weight and --net.",
+        count, metric(test, "rebalances")));
   if (const double count = metric(test, "missed_limits"); count > 0)
     remarks.push_back(
         fmt::format("At {:.0f} of {:.0f} rebalances the limits could not all be met, and the book "
@@ -112,11 +122,13 @@ void add_risk(Remarks& remarks, const Summary& summary, const PortfolioSettings&
         summary.folds() > 1
             ? fmt::format(" in fold{} {}", idle.size() > 1 ? "s" : "", fmt::join(idle, ", "))
             : "",
-        portfolio.target_volatility ? "" : " The optimiser made no bet on those predictions."));
+        portfolio.target_volatility && portfolio.kind().optimises()
+            ? ""
+            : " No bet was made on those predictions."));
   if (portfolio.kind().optimises() && !summary.training && metric(test, "trades") == 0)
     remarks.emplace_back(
         "The optimiser bets only once the signals have shown an edge, and only where that "
-        "outweighs the costs.");
+        "outweighs the costs and the limits leave room.");
 }
 
 void add_trust(Remarks& remarks, const LeakCheck& check) {

@@ -38,6 +38,7 @@ FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
     fold->digests[1] = validation.digest(world, threads);
     if (algorithm.output == Output::kOrders && !member.is_refit)
       fold->holdout.emplace(world, validation, settings.learn.agent.validation_stretch, threads);
+    if (algorithm.learns_book && !member.is_refit) fold->book.emplace(validation, threads);
   }
   fold->prepared =
       algorithm.prepare({backend_, fold->data, fold->training, settings.market, settings.learn,

@@ -115,10 +115,20 @@ Dataset StudyPlan::with_used_features(const Dataset& data) const {
     const Dataset own = settings_for({0, trial}).features.apply(data);
     for (int i = 0; i < own.feature_count(); ++i) columns.insert(own.column_of(i));
   }
-  for (int variant = 0; variant < variant_count() && settings_.trades(); ++variant)
-    std::ranges::copy(neutral_columns(settings_for({}, variant).market.portfolio, data),
-                      std::inserter(columns, columns.end()));
+  for (const MarketSettings& own : ways_to_trade())
+    std::ranges::copy(neutral_columns(own.portfolio, data), std::inserter(columns, columns.end()));
   return data.with_features({columns.begin(), columns.end()});
+}
+
+std::vector<MarketSettings> StudyPlan::ways_to_trade() const {
+  std::vector<MarketSettings> all;
+  for (int trial = 0; trial < trial_count() && settings_.trades(); ++trial) {
+    // A forecaster's trials differ at most in how often they rebalance.
+    if (trial > 0 && !settings_.algorithm().learns_book) break;
+    for (int variant = 0; variant < variant_count(); ++variant)
+      all.push_back(settings_for({0, trial}, variant).market);
+  }
+  return all;
 }
 
 void StudyPlan::check_surrogates(const Dataset& data) const {
@@ -141,11 +151,9 @@ void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warni
   check_year_is_known(data, settings_.split.bars_per_year);
   std::ignore = settings_.market.fill_in(data);
   std::vector<std::string> groups;
-  for (int i = 0; i < trial_count() + variant_count(); ++i) {
-    const TrainSettings own =
-        i < trial_count() ? settings_for({0, i}) : settings_for({}, i - trial_count());
-    check_portfolio(own.market, data);
-    groups.push_back(own.market.portfolio.groups);
+  for (const MarketSettings& own : ways_to_trade()) {
+    check_portfolio(own, data);
+    groups.push_back(own.portfolio.groups);
   }
   if (settings_.market.portfolio.kind().sets_weights()) choose_horizons(data);
   MarketSettings& market = settings_.market;
@@ -155,8 +163,7 @@ void StudyPlan::bind(Dataset& data, int threads, std::vector<std::string>& warni
                        {market.costs, market.cash_rate, groups, market.portfolio.optimiser.bounds,
                         market.portfolio.benchmark_weights},
                        data, settings_.formats, warnings));
-  for (int variant = 0; variant < variant_count(); ++variant)
-    check_limits(settings_for({}, variant).market, data);
+  for (const MarketSettings& own : ways_to_trade()) check_limits(own, data);
   sort_trials();
 }
 
@@ -176,12 +183,17 @@ void StudyPlan::choose_horizons(const Dataset& data) {
 
 void StudyPlan::sort_trials() {
   iterations_ = data_kinds_ = shapes_ = {};
-  std::map<decltype(data_key(settings_)), int> data_kinds;
+  std::map<std::pair<decltype(data_key(settings_)), SettingValues>, int> data_kinds;
   std::map<decltype(shape_key(settings_)), int> shapes;
   for (int trial = 0; trial < trial_count(); ++trial) {
     const TrainSettings own = settings_for({0, trial});
     iterations_.push_back(own.iterations);
-    data_kinds_.push_back(number_in(data_kinds, data_key(own)));
+    // Only an allocator's trials differ in how they trade.
+    SettingValues trading = trials_[trial];
+    std::erase_if(trading, [&](const auto& one) {
+      return !own.algorithm().learns_book || std::ranges::count(kTradingSettings, one.first) == 0;
+    });
+    data_kinds_.push_back(number_in(data_kinds, std::pair(data_key(own), trading)));
     shapes_.push_back(number_in(shapes, shape_key(own)));
   }
 }
@@ -206,7 +218,8 @@ StudyPlan StudyPlan::on_surrogates(Range surrogates, int stop_after) const {
 }
 
 bool StudyPlan::is_variant(const std::string& name) const {
-  if (std::ranges::count(kTradingSettings, name) == 0) return false;
+  if (std::ranges::count(kTradingSettings, name) == 0 || settings_.algorithm().learns_book)
+    return false;
   if (name != "rebalance") return true;
   // Unless the horizon is given, the labels reach from one rebalance to the next.
   const LabelSettings& label = settings_.learn.label;

@@ -122,6 +122,12 @@ void Training::end_iteration() {
 
 Training::PendingValidation Training::validate() const {
   PendingValidation pending{learner_->keep_model(), learner_->validation_loss()};
+  // A CPU's cores are busy with the training.
+  const std::launch when = backend_.device->is_gpu() ? std::launch::async : std::launch::deferred;
+  if (fold_->book)
+    pending.trading = std::async(when, [this, &book = *fold_->book, model = pending.model] {
+      return Trading{.score = book.score(model(), backend_.device->threads())};
+    });
   if (!fold_->holdout) return pending;
   const auto trade = [this, &holdout = *fold_->holdout, model = pending.model] {
     Trading trading{holdout.trade(greedy_strategy(model(), settings_.market.spread),
@@ -129,13 +135,12 @@ Training::PendingValidation Training::validate() const {
     if (world_.size() == 1) trading.score = score_of(holdout.score(std::move(trading.own)));
     return trading;
   };
-  // A CPU's cores are busy with the training.
-  pending.trading =
-      std::async(backend_.device->is_gpu() ? std::launch::async : std::launch::deferred, trade);
+  pending.trading = std::async(when, trade);
   return pending;
 }
 
 ValidationScore Training::await(PendingValidation& validation) const {
+  if (fold_->book) return validation.trading.get().score.value_or(ValidationScore());
   if (!fold_->holdout) return validation.loss.value_or(ValidationScore());
   Trading trading = validation.trading.get();
   return trading.score ? *trading.score : score_of(fold_->holdout->score(std::move(trading.own)));
@@ -249,6 +254,11 @@ void Training::score(MemberResult& result, int threads) const {
   if (!settings_.trades() || !settings_.algorithm().gives_predictions() || spec_.member.is_refit ||
       !world_.is_root())
     return;
+  if (fold_->book) {
+    result.validated[0].rule = fold_->book->rule_for(
+        state_.model_to_score(), own.value_or(ValidationScore()).score, threads);
+    return;
+  }
   std::vector<TradingSettings> variants;
   for (int variant = 0; variant < plan_.variant_count(); ++variant)
     variants.push_back(plan_.settings_for(spec_.member, variant).trading());

@@ -136,6 +136,28 @@ def test_a_target_that_the_leverage_holds_down_says_what_it_needs(lockstep, bars
     assert enough["test"]["volatility"] == pytest.approx(0.2, rel=0.2)
 
 
+@pytest.mark.parametrize("book", ["optimise", "top --top 5", "optimise --long-only"])
+def test_a_target_that_other_limits_keep_out_of_reach_is_told_apart(lockstep, bars, book):
+    flags = f"--portfolio {book} --target-volatility 0.5 --leverage 20 --max-weight 0.04"
+    test = trade(lockstep, bars, bars["signal"], flags)["test"]
+    assert test["under_target"] == test["rebalances"] and test["missed_limits"] == 0
+
+
+@pytest.mark.parametrize("flags", ["", "--long-only"])
+def test_a_book_with_a_free_net_uses_its_leverage(lockstep, bars, flags):
+    test = trade(lockstep, bars, bars["signal"], f"{OPTIMISE} --net free {flags}")["test"]
+    assert 0.7 < test["gross_exposure"] < 1.01
+
+
+def test_a_tiny_risk_aversion_buys_the_best_and_sells_the_worst(lockstep, bars):
+    flags = f"{OPTIMISE} --signals-are returns --risk-aversion 1e-6 {FREE}"
+    trade(lockstep, bars, bars["signal"] / 100, flags)
+    weights = weights_of(lockstep, "out")
+    signals = wide(bars, "signal").loc[weights.index]
+    best = (signals.max(axis=1) - signals.min(axis=1)) / 2
+    np.testing.assert_allclose((weights * signals).sum(axis=1), best, rtol=1e-4)
+
+
 def test_it_trades_less_as_costs_rise_and_beats_deciles_after_them(lockstep, bars):
     tests = []
     for flags in (
@@ -224,16 +246,16 @@ def test_a_stored_run_repeats_its_test_without_its_files(lockstep, bars):
 @pytest.mark.parametrize("book", ["optimise --neutral beta", "long-short --target-volatility 0.05"])
 def test_live_orders_are_those_of_the_backtest(lockstep, bars, source, book):
     flags = f"--portfolio {book} --fee 0.001 --borrow-rate 0 --margin-rate 0 --min-trade 0"
-    lockstep.must(f"{STUDY} {flags}")
-    if source != "run":
-        source += f" {flags}"
-    lockstep.must(f"backtest {source} --data data.h5 -o out")
+    lockstep.must(f"train --algo ridge --data data.h5 --out run {flags}")
+    source += "" if source == "run" else f" {flags}"
+    days = np.array([0, 2, -9] if source == "run" else [300, -9])
+    lockstep.must(f"backtest {source} --data data.h5 -o out" + " --window test" * (source == "run"))
     equity = lockstep.table("out/equity.csv").set_index("time")["equity"]
     fills = lockstep.table("out/trades.csv")
     fills["shares"] = (
         fills["value"] * fills["time"].map(equity.shift(fill_value=1)) / fills["price"]
     )
-    for today, tomorrow in zip(equity.index[-40:-2:13], equity.index[-39::13], strict=True):
+    for today, tomorrow in zip(equity.index[days], equity.index[days + 1], strict=True):
         load(lockstep, bars[bars["time"] <= today], name="live.h5")
         shares = fills[fills["time"] <= today].groupby("symbol")["shares"].sum()
         shares.to_csv(lockstep.folder / "held.csv")
@@ -265,6 +287,8 @@ def test_surrogates_are_traded_by_the_optimiser_too(lockstep, bars):
             ["--max-group-weight 0.2"],
             "--leverage",
         ),
+        ("--net 1 --neutral beta", ["--neutral beta", "--net 1", "--leverage 1"], "--max-weight"),
+        ("--net 0.5 --target-volatility 0.03", ["--target-volatility", "--net 0.5"], "--neutral"),
         ("--long-only --net 0", ["--long-only", "--net 0"], "--leverage"),
         ("--bounds bounds.csv --max-weight 0.1", ["--bounds", "--max-weight", "S03"], "--net"),
         ("--neutral groups", ["--groups"], "--net"),

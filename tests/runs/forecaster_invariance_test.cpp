@@ -1,7 +1,9 @@
-// Ridge, the network and the blend each have one fingerprint, however they are carried out.
+// Ridge, the network, the blend and the allocator each have one fingerprint, however they are
+// carried out.
 #include <gmock/gmock.h>
 
 #include "lockstep/features/dataset_writer.hpp"
+#include "lockstep/market/synth.hpp"
 #include "support/markets.hpp"
 #include "support/paths.hpp"
 #include "support/program.hpp"
@@ -53,6 +55,16 @@ TEST_P(ForecasterInvariance, OfRidge) {
 
 TEST_P(ForecasterInvariance, OfANetwork) {
   learner = "--algo mlp --lanes 5 --batch 150 --updates 3 --hidden 24 --iterations 8";
+  expect_one_result_when_resumed();
+  expect_one_study();
+}
+
+TEST_P(ForecasterInvariance, OfAnAllocator) {
+  write_dataset(program / "data.h5",
+                synthesise({.bars = 400, .edge = 3, .kind = "factors", .symbols = 20}), 1);
+  learner =
+      "--algo allocator --lanes 5 --episodes 10 --episode-length 12 --updates 3 --hidden 24 "
+      "--depth 2 --iterations 8 --neutral groups";
   expect_one_result_when_resumed();
   expect_one_study();
 }

@@ -41,6 +41,9 @@ struct RunningMean {
   void add(double value);
   void add(const RunningMean& more);
   [[nodiscard]] double mean() const { return ratio(sum, count); }
+  [[nodiscard]] double deviation() const {
+    return std::sqrt(std::max(ratio(squares, count) - mean() * mean(), 0.0));
+  }
   [[nodiscard]] double mean_over_deviation() const;
 };
 

@@ -13,6 +13,7 @@ struct RebalanceTally {
   std::int64_t missed_limits = 0;
   std::vector<double> leverages_needed;  ///< Of each, under --target-volatility.
   std::int64_t held_down = 0;            ///< Those that needed more than --leverage.
+  std::int64_t under_target = 0;  ///< Those that fell short of that target for another reason.
 
   void add(const RebalanceTally& more);
 };

@@ -60,6 +60,8 @@ struct Algorithm {
   SettingValues on_bars = {};
   SettingValues on_tables = {};
   bool is_iterative = true;  ///< False for a model that is solved in one step.
+  /// Its predictions are scores for the rule of --portfolio learnt, and it has no label.
+  bool learns_book = false;
 
   [[nodiscard]] bool gives_predictions() const { return output == Output::kPredictions; }
 };
@@ -80,5 +82,7 @@ const std::vector<Algorithm>& algorithms();
 const Algorithm& find_algorithm(const std::string& name);
 /// The names of all learners, or of those whose models give `output`.
 std::vector<std::string> algorithm_names(std::optional<Output> output = {});
+/// The names of the learners that predict a label.
+std::vector<std::string> forecaster_names();
 
 }  // namespace lockstep

@@ -65,6 +65,16 @@ struct MlpSettings {
   NetworkSettings network{.learning_rate = 3e-3, .weight_decay = 5, .max_gradient_norm = 1};
 };
 
+struct AllocatorSettings {
+  int lanes = 8;
+  int episodes = 8;
+  int updates = 10;
+  double averaging = 0.7;
+  double rule_learning_rate = 0.05;
+  NetworkSettings network{
+      .hidden = 64, .depth = 1, .learning_rate = 2e-3, .weight_decay = 20, .max_gradient_norm = 1};
+};
+
 struct BlendSettings {
   /// When one of its models stops.
   struct Stopping : EarlyStoppingSettings {
@@ -95,6 +105,7 @@ struct LearnSettings {
   RidgeSettings ridge;
   MlpSettings mlp;
   BlendSettings blend;
+  AllocatorSettings allocator;
 };
 
 /// A value that moves in a straight line from `first` to `first * final_share`.

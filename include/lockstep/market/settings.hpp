@@ -16,11 +16,12 @@ namespace lockstep {
 
 /// What an account makes of a signal.
 enum class SignalUse {
-  kExposure,  ///< It sets the position of the symbol's own account.
-  kRank,      ///< It ranks the symbol among those of its time.
-  kWeight,    ///< It is the symbol's weight in the portfolio.
-  kForecast,  ///< It forecasts the symbol's return, which the optimiser weighs against risk and
-              ///< costs.
+  kExposure,    ///< It sets the position of the symbol's own account.
+  kRank,        ///< It ranks the symbol among those of its time.
+  kWeight,      ///< It is the symbol's weight in the portfolio.
+  kForecast,    ///< It forecasts the symbol's return, which the optimiser weighs against risk and
+                ///< costs.
+  kAllocation,  ///< It is an allocator's score, which its learnt rule turns into a weight.
 };
 
 /// One value of --portfolio.
@@ -32,6 +33,9 @@ struct PortfolioKind {
 
   [[nodiscard]] bool sets_weights() const { return signals != SignalUse::kExposure; }
   [[nodiscard]] bool optimises() const { return signals == SignalUse::kForecast; }
+  [[nodiscard]] bool allocates() const { return signals == SignalUse::kAllocation; }
+  /// It takes --net, --neutral and the other limits on the whole book.
+  [[nodiscard]] bool has_limits() const { return optimises() || allocates(); }
   /// Its signals are positions as they stand, and no scores on a scale of their own.
   [[nodiscard]] bool takes_sizes() const {
     return signals == SignalUse::kExposure || signals == SignalUse::kWeight;
@@ -44,6 +48,7 @@ inline constexpr std::array kPortfolioKinds{
     PortfolioKind{.name = "long-short", .is_neutral = true},
     PortfolioKind{"weights", Clock::kShared, SignalUse::kWeight},
     PortfolioKind{"optimise", Clock::kShared, SignalUse::kForecast},
+    PortfolioKind{"learnt", Clock::kShared, SignalUse::kAllocation},
 };
 
 /// How many symbols a side holds.
@@ -59,7 +64,8 @@ struct SideSize {
   [[nodiscard]] double among(double eligible) const;
 };
 
-/// What only --portfolio optimise takes. docs/optimiser.md has their meanings.
+/// The optimiser's settings, whose limits an allocator takes too. docs/optimiser.md has their
+/// meanings.
 struct OptimiserSettings {
   std::string net = "auto";  ///< Or free, or a number.
   std::string neutral = {};
@@ -104,12 +110,13 @@ struct PortfolioSettings {
   }
   /// Whether its weights depend on the risk model.
   [[nodiscard]] bool needs_risk() const {
-    return kind().optimises() || target_volatility ||
+    return kind().has_limits() || target_volatility ||
            (kind().signals == SignalUse::kRank && weighs_by_risk());
   }
   /// Whether its weights depend on what such books have earned before.
   [[nodiscard]] bool needs_calibration() const {
-    return kind().optimises() ? !optimiser.takes_returns() : target_volatility.has_value();
+    return kind().optimises() ? !optimiser.takes_returns()
+                              : target_volatility && !kind().allocates();
   }
   /// It holds every eligible symbol, whatever the signals are.
   [[nodiscard]] bool holds_all() const {

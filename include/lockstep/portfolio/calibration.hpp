@@ -14,7 +14,16 @@ struct Weight {
   double weight = 0;
 };
 
-/// What the optimiser makes of some signals. Other portfolios have the risk scale alone.
+/// How an allocator has learnt to trade its scores. docs/allocator.md has the rule.
+struct Allocation {
+  double rate =
+      0;  ///< The share of the way to its target that a weight goes; 0 for any other model.
+  double band = 0;   ///< Scales the gap to the target within which nothing is traded.
+  double hedge = 0;  ///< The share of the factors' risk that is hedged.
+};
+
+/// What the optimiser makes of some signals. Other portfolios have the risk scale alone, and an
+/// allocator also a confidence of 0 or 1.
 struct Calibration {
   /// Stands in where no higher IC has been seen.
   static constexpr double kLeastIc = 0.002;
@@ -27,6 +36,7 @@ struct Calibration {
   /// The volatility that a book of these signals has had, over what the risk model expected. It is
   /// 0 where the signals have not been calibrated.
   double risk_scale = 0;
+  Allocation allocation = {};
 
   [[nodiscard]] bool is_known() const { return risk_scale > 0; }
 };
@@ -34,8 +44,8 @@ struct Calibration {
 /// Whether a portfolio must be calibrated on its own past, since validation has `given` it nothing
 /// for its kind.
 inline bool needs_own_record(const PortfolioSettings& portfolio, const Calibration& given) {
-  return portfolio.needs_calibration() &&
-         !(given.is_known() && portfolio.kind().optimises() == (given.ic > 0));
+  return portfolio.needs_calibration() && !(given.is_known() && given.allocation.rate == 0 &&
+                                            portfolio.kind().optimises() == (given.ic > 0));
 }
 
 /// The book for one time's signals where trading is free, which shows what they are worth and how

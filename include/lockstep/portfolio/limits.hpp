@@ -9,7 +9,11 @@ namespace lockstep {
 /// The columns of the features that --neutral names. It refuses any that the data set lacks.
 std::vector<int> neutral_columns(const PortfolioSettings& portfolio, const Dataset& data);
 
-/// The optimiser's limits on the weights, for one data set.
+/// The values that are not 0, by ascending symbol.
+std::vector<Weight> by_symbol(std::span<const SymbolSignal> holders,
+                              std::span<const double> values);
+
+/// The limits on a book's weights, for one data set.
 class BookLimits {
  public:
   /// `data` and `terms` must outlive it.
@@ -24,16 +28,27 @@ class BookLimits {
                                                        std::span<const double> comparison,
                                                        const Covariance* risk) const;
 
+  /// The symbols that are held, and have no bar now.
+  [[nodiscard]] std::vector<SymbolSignal> halted_holdings(const ReturnForecast& forecast,
+                                                          const AccountState& account) const;
+  /// Gives a problem its holdings, bounds, leverage and turnover. The first `eligible` of the
+  /// holders are candidates, and the others halted.
+  void add_holdings(BookProblem& problem, std::span<const SymbolSignal> holders,
+                    std::size_t eligible, const AccountState& account) const;
+  [[nodiscard]] Rebalance rebalance_of(std::span<const SymbolSignal> holders,
+                                       const BookSolution& solution) const;
+
  private:
   void add_features(std::span<const SymbolSignal> holders,
                     std::vector<BookProblem::Limit>& limits) const;
 
   const SymbolTerms& terms_;
   OptimiserSettings settings_;
+  double leverage_;
   bool is_long_only_;
   bool is_beta_neutral_;
   bool is_group_neutral_;
-  Dataset features_;  ///< Has only those of --neutral.
+  Dataset data_;  ///< Its features are only those of --neutral.
   std::vector<std::array<double, 2>> bounds_;
 };
 

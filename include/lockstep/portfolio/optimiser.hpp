@@ -6,13 +6,6 @@
 
 namespace lockstep {
 
-/// One time's eligible symbols, by ascending symbol.
-struct ReturnForecast {
-  std::int64_t time = 0;
-  std::span<const SymbolSignal> candidates;
-  double bars_held = 1;  ///< The bars until the next rebalance.
-};
-
 /// Chooses the weights with the best expected return, less risk and the account's own costs.
 class Optimiser {
  public:
@@ -36,10 +29,6 @@ class Optimiser {
   /// `halted` are held, and not among the candidates.
   [[nodiscard]] Posed pose(const ReturnForecast& forecast,
                            std::span<const SymbolSignal> halted) const;
-  [[nodiscard]] std::vector<SymbolSignal> halted_holdings(const ReturnForecast& forecast,
-                                                          const AccountState& account) const;
-  /// What a purchase and a sale cost, by the spread at that row.
-  [[nodiscard]] std::array<double, 2> trading_costs(const SymbolSignal& one) const;
   void add_account(Posed& posed, const ReturnForecast& forecast, const AccountState& account,
                    double cost_weight) const;
   [[nodiscard]] double usual_aversion(const BookProblem& problem) const;

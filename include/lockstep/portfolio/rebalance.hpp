@@ -17,6 +17,13 @@ struct SymbolSignal {
   std::int32_t row = 0;     ///< In the data set.
 };
 
+/// One time's eligible symbols, by ascending symbol.
+struct ReturnForecast {
+  std::int64_t time = 0;
+  std::span<const SymbolSignal> candidates;
+  double bars_held = 1;  ///< The bars until the next rebalance.
+};
+
 /// What a rebalance knows of the account.
 struct AccountState {
   /// By symbol, over the equity. One that has no bar counts any order that waits to add to it.
@@ -32,12 +39,13 @@ struct Rebalance {
   /// The gross exposure that --target-volatility calls for, whatever --leverage allows; 0 without
   /// one.
   double leverage_needed = 0;
+  bool is_under_target = false;  ///< Its expected volatility falls short of --target-volatility.
   /// The variance that is expected of the weights, over that which the risk model alone gives them.
   double variance_scale = 1;
 
   [[nodiscard]] bool is_held_down(double leverage) const {
     constexpr double kRounding = 1e-6;
-    return leverage_needed > leverage * (1 + kRounding);
+    return is_under_target && leverage_needed > leverage * (1 + kRounding);
   }
 };
 

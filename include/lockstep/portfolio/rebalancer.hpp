@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include "lockstep/portfolio/allocation_rule.hpp"
 #include "lockstep/portfolio/cross_sections.hpp"
 #include "lockstep/portfolio/optimiser.hpp"
 
@@ -56,7 +57,9 @@ class Rebalancer {
   MarketSettings market_;
   SymbolTerms terms_;
   std::shared_ptr<const RiskModel> risk_;
-  std::unique_ptr<Optimiser> optimiser_;  ///< Null for the other kinds.
+  // Each is null for the other kinds.
+  std::unique_ptr<Optimiser> optimiser_;
+  std::unique_ptr<AllocationRule> allocation_;
   bool is_comparison_ = false;
 };
 

@@ -20,8 +20,9 @@ struct RiskTargets {
 
 struct TargetedBook {
   BookSolution solution;
-  double leverage_needed = 0;  ///< As in Rebalance.
-  double variance_scale = 1;   ///< As in Rebalance.
+  double leverage_needed = 0;    ///< As in Rebalance.
+  double variance_scale = 1;     ///< As in Rebalance.
+  bool is_under_target = false;  ///< As in Rebalance.
 };
 
 /// Solves a problem at the risk aversion, or the size, that meets the targets. It sets the centres

@@ -6,6 +6,7 @@
 #include "lockstep/data/dataset.hpp"
 #include "lockstep/market/settings.hpp"
 #include "lockstep/market/step.hpp"
+#include "lockstep/portfolio/rebalance.hpp"
 
 namespace lockstep {
 
@@ -29,6 +30,9 @@ class SymbolTerms {
   /// --benchmark-weights has them at that time.
   [[nodiscard]] std::vector<double> comparison(std::int64_t time,
                                                std::span<const int> symbols) const;
+
+  /// What a purchase and a sale cost, by the spread at that row.
+  [[nodiscard]] std::array<double, 2> trading_costs(const SymbolSignal& one) const;
 
  private:
   std::vector<Symbol> symbols_;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "lockstep/eval/allocator_validation.hpp"
 #include "lockstep/eval/holdout.hpp"
 #include "lockstep/study/markets.hpp"
 #include "lockstep/study/study_plan.hpp"
@@ -21,7 +22,8 @@ struct FoldData {
   Window training;
   Window validation;  ///< Without bars for a refit.
   Window test;
-  std::optional<Holdout> holdout;  ///< An agent's validation.
+  std::optional<Holdout> holdout;           ///< An agent's validation.
+  std::optional<AllocatorValidation> book;  ///< An allocator's validation.
   SharedData prepared;
   Residence bars = Residence::kDevice;
   std::array<std::uint64_t, 3> digests{};  ///< Of the three windows.

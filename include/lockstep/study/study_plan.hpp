@@ -71,6 +71,8 @@ class StudyPlan {
   void add_sweep(const std::string& key, const std::vector<std::string>& values);
   [[nodiscard]] bool is_variant(const std::string& name) const;
   void check_features(Dataset& data, int threads);
+  /// The settings of each way in which the study trades.
+  [[nodiscard]] std::vector<MarketSettings> ways_to_trade() const;
   void check_surrogates(const Dataset& data) const;
   void choose_horizons(const Dataset& data);
   void sort_trials();

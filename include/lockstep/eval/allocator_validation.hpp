@@ -1,0 +1,38 @@
+#pragma once
+
+#include "lockstep/eval/measures.hpp"
+#include "lockstep/eval/validation.hpp"
+#include "lockstep/portfolio/cross_sections.hpp"
+#include "lockstep/portfolio/risk_model.hpp"
+
+namespace lockstep {
+
+/// The signals that one account trades: the mean of the members'. An allocator's are first
+/// standardised at each time, so that their mean gives the mean of their targets, and count as 0
+/// where validation has chosen not to trade.
+SharedArray<double> signals_of_book(const CrossSections& sections,
+                                    std::span<const Decisions> members);
+
+/// A fold's validation window, on which allocators are traded as the test will trade them. Any
+/// thread may call it.
+class AllocatorValidation {
+ public:
+  AllocatorValidation(MarketData market_data, int threads);
+
+  /// Its score is the Sharpe ratio after costs, or where it is long-only the information ratio.
+  [[nodiscard]] ValidationScore score(const Snapshot& model, int threads) const;
+  /// Chooses whether a model with that score trades, and measures how volatile its book is.
+  [[nodiscard]] SignalRule rule_for(const Snapshot& model, double score, int threads) const;
+
+ private:
+  /// The measures of the account, and its returns less those of any comparison.
+  [[nodiscard]] std::pair<Measures, RunningMean> trade(const Snapshot& model,
+                                                       const MarketSettings& market,
+                                                       int threads) const;
+
+  MarketData market_data_;
+  CrossSections sections_;
+  std::shared_ptr<const RiskModel> risk_;
+};
+
+}  // namespace lockstep

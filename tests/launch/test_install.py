@@ -111,7 +111,15 @@ def test_bash_completes_commands_flags_and_choices(prefix, lockstep):
         ).split()
 
     assert offered("wal") == ["walk-forward"]
-    assert offered("train", "--algo", "") == ["ppo", "dqn", "gbdt", "ridge", "mlp", "blend"]
+    assert offered("train", "--algo", "") == [
+        "ppo",
+        "dqn",
+        "gbdt",
+        "ridge",
+        "mlp",
+        "blend",
+        "allocator",
+    ]
     assert offered("train", "--device", "=", "cu") == ["cuda"]
     assert offered("train", "--data", "ba") == []
     for command in ("train", "import", "backtest"):

@@ -241,7 +241,10 @@ def test_signatures_docstrings_and_types_come_from_the_table(lockstep):
     assert "standard deviation of a bar's return" in ls.walk_forward.__doc__
     assert ls.__version__ in lockstep.must("--version") and len(ls.features("alpha158")) == 158
     stubs = Path(ls.__file__).with_name("_settings.pyi").read_text()
-    assert "    algo: Literal['ppo', 'dqn', 'gbdt', 'ridge', 'mlp', 'blend'] | None\n" in stubs
+    assert (
+        "    algo: Literal['ppo', 'dqn', 'gbdt', 'ridge', 'mlp', 'blend', 'allocator'] | None\n"
+        in stubs
+    )
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

@@ -30,4 +30,5 @@ dependencies:
   # Take these out to use a cluster's own CUDA and NCCL, or to build for CPUs alone.
   - cuda-version 12.*
   - cuda-nvcc
+  - cuda-nvtx-dev
   - nccl

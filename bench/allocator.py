@@ -14,11 +14,11 @@ import shlex
 import statistics
 from pathlib import Path
 
-import h5py
 import numpy as np
-from generated_panels import write_factor_panel
 from optimiser import FEES, prepare, study
 from program import Lockstep, Summary, make_parser, opened, print_row, print_titles
+from speed import time_panel_peer
+from workloads import ALLOCATORS
 
 VOLATILITY = "Std($close / Ref($close, 1), 60)"
 TRENDS = {
@@ -56,9 +56,19 @@ def futures(lockstep: Lockstep, args: argparse.Namespace, flags: str) -> None:
     show("futures", run, "sharpe")
     sizes = f"1 / Greater({VOLATILITY}, 0.0005)"
     trend = f"--signal 'Sign($trend_250) * {sizes} / CSMean({sizes}) / 100' --smoothing 0.7"
-    first = run["by_fold"][0]["test_period"]["first_time"]
-    words = f"backtest {market} --portfolio weights {trend} --from {first} --json"
-    show("futures, 12-month trend", json.loads(lockstep.run(words, quiet=True)), "sharpe")
+    periods = [fold["test_period"] for fold in run["by_fold"]]
+
+    def follow(window: str) -> Summary:
+        words = f"backtest {market} --portfolio weights {trend} {window} --json"
+        result: Summary = json.loads(lockstep.run(words, quiet=True))
+        return result
+
+    folds = [follow(f"--from {own['first_time']} --to {own['last_time']}") for own in periods]
+    whole = follow(f"--from {periods[0]['first_time']}")
+    show("futures, 12-month trend", {**whole, "by_fold": folds}, "sharpe")
+    blend = argparse.Namespace(algo="blend")
+    book = f"{market} --net free --portfolio optimise {flags}"
+    show("futures, the blend's optimiser", study(lockstep, blend, book), "sharpe")
 
 
 def real(lockstep: Lockstep, args: argparse.Namespace) -> None:
@@ -92,23 +102,12 @@ def no_edge(lockstep: Lockstep, args: argparse.Namespace) -> None:
 
 
 def speed(lockstep: Lockstep, _: argparse.Namespace) -> None:
-    """2,000 dates of 512 symbols with 158 features, in episodes of 64 dates."""
-    path = lockstep.folder / "data.h5"
-    write_factor_panel(path, 512, 2100)
-    with h5py.File(path, "r+") as file:
-        del file["features"], file["feature_names"]
-        file["features"] = np.random.default_rng(0).standard_normal((512 * 2100, 158), np.float32)
-    flags = (
-        "--algo allocator --data data.h5 --device cuda --hidden 128 --depth 2 --risk-factors 10 "
-        "--episode-length 64 --updates 50 --iterations 20 --validate-every 20 "
-        "--early-stopping-rounds 0 --validation-fraction 0.02 --test-fraction 0.02"
-    )
-    print_titles("workload", "M rows/s")
-    for name, episodes, models in (("allocator-one", 16, 1), ("allocator-study", 4, 20)):
-        run = lockstep.train(
-            "run", f"{flags} --lanes {episodes} --episodes {episodes} --seeds {models}"
-        )
-        print_row(f"`{name}`", f"{run['job']['steps_per_second'] / 1e6:.0f}")
+    print_titles("workload", "M rows/s", "JAX", "ratio")
+    for name, work in ALLOCATORS.items():
+        peer = time_panel_peer("allocator", work.rows(), work.models) / 1e6
+        flags = f"{work.flags()} --data {work.write(lockstep.folder)} --device cuda --iterations 40"
+        rate = lockstep.train("run", flags)["job"]["steps_per_second"] / 1e6
+        print_row(f"`{name}`", f"{rate:.0f}", f"{peer:.0f}", f"{rate / peer:.1f}")
 
 
 def main() -> None:

@@ -14,8 +14,6 @@ import argparse
 import json
 import shlex
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +25,7 @@ import peer_rankers
 from generated_panels import write_panel
 from peer_rankers import TEST, VALIDATION, Task
 from program import Lockstep, make_parser, opened, print_row, print_titles
+from speed import time_panel_peer
 
 BOOK = "--portfolio top --top 50 --max-replace 5 --fee 0.001 --spread 0"
 QLIB_LABEL = "--label-expression 'CSRank(Ref($close, -2) / Ref($close, -1) - 1)'"
@@ -155,8 +154,7 @@ def network(lockstep: Lockstep, args: argparse.Namespace) -> None:
     )
     print_titles("workload", "M rows/s", "JAX", "ratio")
     for name, models in (("mlp-one", 1), ("mlp-study", 40)):
-        command = [sys.executable, str(Path(__file__).with_name("peer_panel.py")), str(models)]
-        peer = float(subprocess.check_output(command)) / 1e6
+        peer = time_panel_peer("mlp", 8192, models) / 1e6
         runs = [lockstep.train("run", f"{flags} --seeds {models}") for _ in range(args.repeats)]
         rates = [run["job"]["steps_per_second"] / 1e6 for run in runs]
         ratio = statistics.mean(rates) / peer

@@ -7,9 +7,10 @@ import csv
 import importlib
 import re
 from collections import Counter
+from dataclasses import replace
 
 from program import Lockstep, make_parser, opened, print_row, print_titles
-from workloads import WORKLOADS, Agent, Trees
+from workloads import ALLOCATORS, WORKLOADS, Agent, Allocator, Trees
 
 TIME, BYTES = "gpu__time_duration.sum", "dram__bytes.sum"
 PROFILER = (
@@ -22,9 +23,11 @@ FLOPS, BYTES_PER_SECOND = 989e12, 3.35e12
 
 def short_name(kernel: str) -> str:
     """A general kernel goes by its task."""
-    words = re.findall(r"\w+", re.sub(r"\((int|bool)\)", "", kernel).split("(")[0])
+    words = re.findall(r"[A-Za-z_]\w*", re.sub(r"\((int|bool)\)", "", kernel).split("(")[0])
     name = [word for word in words if word.lower().endswith("kernel")][-1][: -len("kernel")]
-    return str(words[-1] if name in ("ForwardSteps", "ForEach", "reduce_") else name.rstrip("_"))
+    return str(
+        words[-1] if name in ("ForwardSteps", "ForEach", "Crew", "reduce_") else name.rstrip("_")
+    )
 
 
 def profile(lockstep: Lockstep, flags: str) -> tuple[Counter[str], float]:
@@ -40,12 +43,16 @@ def profile(lockstep: Lockstep, flags: str) -> tuple[Counter[str], float]:
 
 def main() -> None:
     parser = make_parser(__doc__)
-    parser.add_argument("workloads", nargs="*", default=list(WORKLOADS["cuda"]))
+    known: dict[str, Agent | Trees | Allocator] = {
+        **WORKLOADS["cuda"],
+        "allocator-one": replace(ALLOCATORS["allocator-one"], updates=2),
+    }
+    parser.add_argument("workloads", nargs="*", default=list(known))
     args = parser.parse_args()
     print_titles("workload", "ms", "where", "of the tensor cores", "of the memory's rate")
     with opened(args) as lockstep:
         for name in args.workloads:
-            work = WORKLOADS["cuda"][name]
+            work = known[name]
             if isinstance(work, Trees):
                 data = work.write(lockstep.folder, importlib.import_module("cupy"))
             else:
@@ -56,9 +63,9 @@ def main() -> None:
                 f"`{name}`",
                 f"{seconds * 1e3:.2f}",
                 ", ".join(
-                    f"{kernel} {t / times.total():.0%}" for kernel, t in times.most_common(5)
+                    f"{kernel} {t / times.total():.0%}" for kernel, t in times.most_common(7)
                 ),
-                f"{work.flops() / seconds / FLOPS:.0%}" if isinstance(work, Agent) else "",
+                "" if isinstance(work, Trees) else f"{work.flops() / seconds / FLOPS:.0%}",
                 f"{moved / seconds / BYTES_PER_SECOND:.0%}",
             )
 

@@ -60,6 +60,12 @@ def time_peer(script: str, device: str, *words: object) -> Timing:
     return Timing(**result, gpu_mebibytes=timing.gpu_mebibytes)
 
 
+def time_panel_peer(algo: str, rows: int, models: int) -> float:
+    """Rows a second, with so many in an update."""
+    script = Path(__file__).with_name("peer_panel.py")
+    return float(subprocess.check_output([sys.executable, script, algo, str(rows), str(models)]))
+
+
 def time_lockstep(lockstep: Lockstep, device: str, flags: str, repeats: int) -> Timing:
     words = f"train --out run --overwrite --progress none {flags} --device {device}"
     with watched(device) as timing:

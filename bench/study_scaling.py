@@ -1,8 +1,9 @@
 """How a study of default PPO models scales with its ranks and with its members.
 
-cpu     measures two ranks of one thread against one.
-gpus    projects 2,000 members on 8 and 64 GPUs, from measurements on one.
-memory  measures the peak host memory of 300 and of 3,000 members, stopped halfway and resumed.
+cpu         measures two ranks of one thread against one, on members and on surrogates.
+gpus        projects 2,000 members on 8 and 64 GPUs, from measurements on one.
+memory      measures the peak host memory of 300 and of 3,000 members, stopped halfway and resumed.
+surrogates  times forecasters with 99 surrogates on a GPU. It takes a panel, with its --universe.
 
 A projected job takes as long as one rank's share does, as a whole command, and then as long as rank
 0 needs to write and score the members of the last round, which no training can hide. Rank 0's
@@ -34,16 +35,31 @@ def timed(lockstep: Lockstep, flags: str, launcher: str = "") -> tuple[float, Su
 
 
 def measure_cpu(lockstep: Lockstep) -> None:
-    flags = "--device cpu --threads 1 --folds 4 --seeds 2 --iterations 5 --out run"
-    times: dict[int, list[float]] = {1: [], 2: []}
-    for _ in range(3):
-        for ranks, seconds in times.items():
-            launcher = f"mpirun -np {ranks}" if ranks > 1 else ""
-            seconds.append(lockstep.measure(f"{STUDY} {flags}", launcher)[0])
-            shutil.rmtree(lockstep.folder / "run")
-    one, two = map(statistics.median, times.values())
-    print_titles("one rank", "two ranks", "ratio")
-    print_row(f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}")
+    lockstep.run("synth --kind factors --symbols 100 --bars 1500 -o panel.h5")
+    trees = "walk-forward --algo gbdt --data panel.h5 --portfolio top --progress none"
+    print_titles("work", "one rank", "two ranks", "ratio")
+    for title, words in (
+        ("eight members", f"{STUDY} --folds 4 --seeds 2 --iterations 5"),
+        ("19 surrogates", f"{trees} --surrogates 19"),
+    ):
+        times: dict[int, list[float]] = {1: [], 2: []}
+        for _ in range(3):
+            for ranks, seconds in times.items():
+                launcher = f"mpirun -np {ranks}" if ranks > 1 else ""
+                flags = "--device cpu --threads 1 --out run"
+                seconds.append(lockstep.measure(f"{words} {flags}", launcher)[0])
+                shutil.rmtree(lockstep.folder / "run")
+        one, two = map(statistics.median, times.values())
+        print_row(title, f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}")
+
+
+def time_surrogates(lockstep: Lockstep) -> None:
+    print_titles("study", "seconds", "of them surrogates", "host MiB")
+    for flags in ("--algo gbdt --portfolio top", "--algo blend --portfolio optimise"):
+        words = f"walk-forward {flags} --data bars.h5 --device cuda --surrogates 99 --progress none"
+        seconds, memory = lockstep.measure(f"{words} --out run --overwrite")
+        own = lockstep.summary("run")["job"]["surrogate_seconds"]
+        print_row(f"`{flags}`", f"{seconds:.1f}", f"{own:.1f}", memory)
 
 
 def one_ranks_share(members: int) -> str:
@@ -86,13 +102,21 @@ def measure_memory(lockstep: Lockstep) -> None:
 
 
 def main() -> None:
-    parts = {"cpu": measure_cpu, "gpus": project_gpus, "memory": measure_memory}
+    parts = {
+        "cpu": measure_cpu,
+        "gpus": project_gpus,
+        "memory": measure_memory,
+        "surrogates": time_surrogates,
+    }
     parser = make_parser(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("bars", type=Path, help="a file to import")
+    parser.add_argument("--universe", type=Path, help="with it, the features are Alpha158")
     args = parser.parse_args()
+    universe = shlex.quote(str(args.universe.resolve())) if args.universe else ""
+    flags = f"--universe {universe} --features alpha158" if universe else ""
     with opened(args) as lockstep:
-        lockstep.run(f"import {shlex.quote(str(args.bars.resolve()))} -o bars.h5")
+        lockstep.run(f"import {shlex.quote(str(args.bars.resolve()))} {flags} -o bars.h5")
         parts[args.part](lockstep)
 
 

@@ -10,11 +10,13 @@ from typing import Any
 
 import h5py
 import numpy as np
+from generated_panels import write_factor_panel
 
 Array = Any  # Of NumPy, CuPy or JAX.
 
 SPREAD, TAKER_FEE, IMPACT = 1e-4, 1e-4, 1e-4
 VALIDATION_BARS = 10_000
+MOST_BATCH_ROWS = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Agent:
     batch: int = 16_384
     replay: int = 1 << 22
     priority: float = 0
+    models: int = 1
 
     def flags(self) -> str:
         """The peers never validate, so Lockstep does so once, after the timed iterations."""
@@ -45,7 +48,7 @@ class Agent:
             f"--hidden {self.hidden} {own[self.algo]} --barrier-exits --spread {SPREAD} "
             f"--fee {TAKER_FEE} --maker-fee 0 --impact {IMPACT} --bars-per-year 8760 "
             f"--validation-fraction {VALIDATION_BARS / (self.bars + VALIDATION_BARS)} "
-            "--test-fraction 0 --validate-every 1000000"
+            f"--test-fraction 0 --validate-every 1000000 --seeds {self.models}"
         )
 
     def steps_per_iteration(self) -> int:
@@ -72,7 +75,7 @@ class Agent:
     def serves(self, ranks: int) -> bool:
         """Lockstep limits a batch's rows."""
         rows = self.batch if self.algo == "dqn" else self.steps_per_iteration() // self.minibatches
-        return ranks * rows <= 1 << 21
+        return ranks * rows <= MOST_BATCH_ROWS
 
     def write(self, folder: Path) -> Path:
         path = folder / f"bars-{self.bars}x{self.features}.h5"
@@ -139,6 +142,53 @@ class Trees:
         return path
 
 
+@dataclass(frozen=True)
+class Allocator:
+    episodes: int
+    models: int = 1
+    length: int = 64
+    symbols: int = 512
+    dates: int = 2100
+    features: int = 158
+    hidden: int = 128
+    updates: int = 50
+
+    def flags(self) -> str:
+        return (
+            f"--algo allocator --lanes {self.episodes} --episodes {self.episodes} "
+            f"--seeds {self.models} --hidden {self.hidden} --depth 2 --risk-factors 10 "
+            f"--episode-length {self.length} --updates {self.updates} --fee 0.001 --spread 0 "
+            "--validate-every 1000000 --early-stopping-rounds 0 --validation-fraction 0.02 "
+            "--test-fraction 0.02"
+        )
+
+    def rows(self) -> int:
+        """Of one model's update."""
+        return self.episodes * self.length * self.symbols
+
+    def steps_per_iteration(self) -> int:
+        return self.rows() * self.updates * self.models
+
+    def flops(self) -> int:
+        """Of an iteration's products, without padding: two passes forward, and one backward."""
+        forward = 2 * self.hidden * (self.features + self.hidden + 1)
+        return self.steps_per_iteration() * (4 * forward - 2 * self.hidden * self.features)
+
+    def serves(self, ranks: int) -> bool:
+        return ranks * self.rows() <= MOST_BATCH_ROWS
+
+    def write(self, folder: Path) -> Path:
+        path = folder / f"panel-{self.symbols}x{self.dates}.h5"
+        if path.exists():
+            return path
+        write_factor_panel(path, self.symbols, self.dates)
+        shape = self.symbols * self.dates, self.features
+        with h5py.File(path, "r+") as file:
+            del file["features"], file["feature_names"]
+            file["features"] = np.random.default_rng(0).standard_normal(shape, np.float32)
+        return path
+
+
 def make_bars(count: int, features: int) -> tuple[Array, Array]:
     """Features, and each bar's open, high, low and close over the close before."""
     random = np.random.default_rng(0)
@@ -154,6 +204,7 @@ PPO_SMALL = Agent("ppo", 128, 500, lanes=16)
 DQN_WIDE = Agent("dqn", 16_384, 16)
 GBDT_BARS = Trees(10_000_000, 51, trees=200, depth=8)
 GBDT_WIDE = Trees(2_000_000, 2000, trees=500, depth=6, colsample=0.1, levels=5)
+ALLOCATORS = {"allocator-one": Allocator(16), "allocator-study": Allocator(4, models=20)}
 
 WORKLOADS: dict[str, dict[str, Agent | Trees]] = {
     "cuda": {
@@ -178,11 +229,14 @@ WORKLOADS: dict[str, dict[str, Agent | Trees]] = {
 }
 
 # What each GPU takes in weak scaling. With 64 lanes each, 64 GPUs stay within the limit on lanes.
-ONE_SHARE: dict[str, Agent | Trees] = {
+ONE_SHARE: dict[str, Agent | Trees | Allocator] = {
+    "allocator-one": Allocator(16),
     "ppo-small": PPO_SMALL,
     "ppo-wide": replace(PPO_WIDE, lanes=64),
+    "ppo-wide, two seeds": replace(PPO_WIDE, lanes=64, models=2),
     "ppo-8-minibatches": replace(PPO_WIDE, lanes=64, minibatches=8),
     "dqn-wide": replace(DQN_WIDE, lanes=64),
+    "dqn-wide, two seeds": replace(DQN_WIDE, lanes=64, models=2),
     "dqn-4-updates": replace(DQN_WIDE, lanes=64, updates=4, batch=65_536),
     "gbdt-bars": GBDT_BARS,
 }

@@ -17,8 +17,10 @@ function(lockstep_kernels module)
 endfunction()
 
 lockstep_kernels(device)
+target_link_libraries(lockstep_device PRIVATE ${CMAKE_DL_LIBS})
 lockstep_kernels(cluster)
-# Trees must come out as they do on a CPU, so each operation rounds on its own.
+# Features and trees must come out as they do on a CPU, so each operation rounds on its own.
+lockstep_kernels(features --fmad=false)
 lockstep_kernels(trees --fmad=false)
 # The networks round to bf16, so exact division and subnormal numbers would only cost time.
 lockstep_kernels(nn --ftz=true --prec-div=false --prec-sqrt=false)
@@ -29,3 +31,8 @@ cmake_path(GET NCCL_LIBRARY PARENT_PATH nccl_folder)
 target_include_directories(lockstep_cluster SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
 target_link_libraries(lockstep_cluster PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(lockstep_cluster INTERFACE LINKER:-rpath,${nccl_folder})
+
+# For bench/projection.py.
+add_executable(lockstep-link EXCLUDE_FROM_ALL ../bench/link/main.cpp ../bench/link/hold.cu)
+target_compile_options(lockstep-link PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
+target_link_libraries(lockstep-link PRIVATE lockstep_study CUDA::cudart_static)

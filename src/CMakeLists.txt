@@ -8,7 +8,7 @@ lockstep_module(features PUBLIC lockstep_data PRIVATE Boost::headers Eigen3::Eig
 lockstep_module(import PUBLIC lockstep_features PRIVATE Boost::headers Iconv::Iconv ZLIB::ZLIB date::date-tz)
 lockstep_module(market PUBLIC lockstep_features PRIVATE Boost::headers)
 lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
-lockstep_module(trees PUBLIC lockstep_cluster PRIVATE Boost::headers)
+lockstep_module(trees PUBLIC lockstep_data PRIVATE Boost::headers)
 lockstep_module(model PUBLIC lockstep_market lockstep_nn lockstep_trees
   PRIVATE nlohmann_json::nlohmann_json onnx_proto)
 lockstep_module(portfolio PUBLIC lockstep_market PRIVATE Boost::headers Eigen3::Eigen)

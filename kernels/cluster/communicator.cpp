@@ -15,7 +15,7 @@ Communicator::Communicator(const World& world, bool shared) {
   if (shared) {
     // NCCL refuses two ranks on one GPU, unless it takes them to be on different hosts.
     ::setenv("NCCL_HOSTID", fmt::format("lockstep-rank-{}", world.rank()).c_str(), 1);
-    if (world.local_size() == world.size()) ::setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+    if (world.local_size() >= world.size()) ::setenv("NCCL_SOCKET_IFNAME", "lo", 0);
   }
   std::vector<ncclUniqueId> id(1);
   if (world.is_root()) check(LOCKSTEP_NCCL(ncclGetUniqueId)(id.data()), "making the NCCL id");

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "cluster/communicator.hpp"
 #include "device/cuda_device.hpp"
 #include "lockstep/cluster/collective.hpp"
@@ -9,9 +10,13 @@ namespace {
 
 class NcclCollective final : public Collective {
  public:
-  NcclCollective(const World& world, bool shared) : communicator_(world, shared) {}
+  NcclCollective(const World& world, bool shared)
+      : communicator_(world, shared), hosts_(world.all_gather(World::host())) {}
 
   [[nodiscard]] std::string name() const override { return "NCCL"; }
+  [[nodiscard]] bool spans_hosts() const override {
+    return std::ranges::adjacent_find(hosts_, std::not_equal_to()) != hosts_.end();
+  }
 
  private:
   void exchange(Device& device, std::span<std::int64_t> values) override {
@@ -23,6 +28,7 @@ class NcclCollective final : public Collective {
   }
 
   Communicator communicator_;
+  std::vector<std::string> hosts_;  ///< By rank.
 };
 
 }  // namespace

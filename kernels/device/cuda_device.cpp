@@ -72,9 +72,9 @@ void CudaDevice::bind() const {
 }
 
 cudaStream_t CudaDevice::stream() const {
-  if (listed_ != nullptr) throw std::logic_error("recorded work must go through `enqueue`");
+  if (listed_ != nullptr) throw std::logic_error("recorded work must be kernels and collectives");
   bind();
-  return stream_;
+  return branch_ != nullptr ? branch_ : stream_;
 }
 
 void CudaDevice::reuse_memory() {
@@ -170,16 +170,19 @@ int CudaDevice::prepare(const void* kernel, int carveout) {
 void CudaDevice::launch(const void* kernel, const Grid& grid, void** arguments) {
   if (grid.blocks.x == 0) return;
   // A block that starts early holds its multiprocessor, which another group of members could use.
-  const bool overlaps = gpu_->code.overlaps_launches && grid.blocks.z == 1;
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const bool overlaps =
+      std::exchange(may_overlap_, true) && gpu_->code.overlaps_launches && grid.blocks.z == 1;
+  std::array<cudaLaunchAttribute, 2> attributes{};
+  attributes[0].id = cudaLaunchAttributePriority;
+  attributes[0].val.priority = grid.is_urgent ? -1 : 0;
+  attributes[1].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attributes[1].val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{.gridDim = grid.blocks,
                                   .blockDim = dim3(grid.threads),
                                   .dynamicSmemBytes = static_cast<std::size_t>(grid.shared_bytes),
                                   .stream = stream(),
-                                  .attrs = &overlap,
-                                  .numAttrs = overlaps ? 1U : 0U};
+                                  .attrs = attributes.data(),
+                                  .numAttrs = overlaps ? 2U : 1U};
   prepare(kernel, grid.carveout);
   check(cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
 }

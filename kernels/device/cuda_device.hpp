@@ -24,6 +24,8 @@ struct Grid {
   /// The percentage of a multiprocessor's memory to use as shared memory and not as cache. Kernels
   /// that ask for the same can run side by side.
   int carveout = cudaSharedmemCarveoutMaxShared;
+
+  bool is_urgent = false;  ///< Its blocks go before those of other streams' kernels.
 };
 
 /// For kernels that do better with a large cache than beside their neighbours.
@@ -80,7 +82,8 @@ class CudaDevice final : public Device {
   void send(std::span<std::byte> to, std::span<const std::byte> from) override;
   void clear(std::span<std::byte> bytes) override;
   [[nodiscard]] Work record(std::vector<Work> members) override;
-  void enqueue(Work work) override;
+  void enqueue_collective(const Work& work) override;
+  void side_by_side(int chains, int turns, const std::function<void(int, int)>& work) override;
   [[nodiscard]] std::shared_ptr<std::byte> pin(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<PageFeed> make_feed(std::size_t page_bytes) override;
 
@@ -88,6 +91,8 @@ class CudaDevice final : public Device {
   [[nodiscard]] cudaStream_t stream() const;
   [[nodiscard]] const cudaDeviceProp& properties() const { return gpu_->properties; }
   [[nodiscard]] bool has_wgmma() const { return gpu_->code.has_wgmma; }
+  /// The members that are being recorded together.
+  [[nodiscard]] int sharing_members() const { return sharing_members_; }
   /// The multiprocessors that a member's launch should plan for: its share, where members share.
   [[nodiscard]] int units() const {
     return std::max(properties().multiProcessorCount / sharing_members_, 1);
@@ -98,14 +103,19 @@ class CudaDevice final : public Device {
   void launch_member(MemberKernel kernel, const Grid& grid, std::span<const std::byte> arguments);
 
  private:
-  /// One step of a member's recorded work: a launch, or else `other`.
+  /// One step of a member's recorded work.
   struct Step {
+    enum class Kind { kLaunch, kCollective, kFork, kJoin };
+
+    Kind kind = Kind::kLaunch;
+    int chain = 0;
     MemberKernel kernel;
     Grid grid;
     std::vector<std::byte> arguments;
-    Work other;
+    Work collective;
   };
   using Steps = std::vector<Step>;
+  class Track;
 
   [[nodiscard]] std::size_t physically_free() const override;
   void* acquire(std::size_t bytes) override;
@@ -117,14 +127,16 @@ class CudaDevice final : public Device {
 
   // recording.cpp has these.
   Steps list_steps(const Work& work, int sharing_members);
-  std::vector<std::vector<Steps>> sort_by_shape(const std::vector<Work>& members);
-  void launch_shape(std::vector<Steps>& members, const std::byte*& arguments);
+  std::vector<std::vector<Steps>> sort_into_tracks(const std::vector<Work>& members);
   Work capture(const Work& work, std::shared_ptr<void> kept);
 
   std::shared_ptr<Gpu> gpu_;
   cudaStream_t stream_ = nullptr;
   Steps* listed_ = nullptr;  ///< While it is set, launches are listed there and not started.
+  int listed_chain_ = 0;
   int sharing_members_ = 1;
+  cudaStream_t branch_ = nullptr;  ///< While it is set, a capture goes on in that stream.
+  bool may_overlap_ = true;        ///< The next launch follows one kernel alone.
 };
 
 inline CudaDevice& cuda(Device& device) { return dynamic_cast<CudaDevice&>(device); }

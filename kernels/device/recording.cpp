@@ -3,9 +3,15 @@
 // but the kernels' arguments have one shape, and each of their launches becomes one, with the
 // member as the grid's third index. A block does what it would do alone, so no bit depends on the
 // neighbours.
+//
+// Members that share their launches are a *track*. Tracks, and the chains of each, are branches of
+// one graph, so that one computes while another's all-reduce is under way. The all-reduces
+// themselves follow each other on one communicator: NCCL would put those of one in a row anyway,
+// and warns that two which run at once can deadlock.
 
 #include <algorithm>
 
+#include <set>
 #include "device/cuda_device.hpp"
 #include "lockstep/core/shard.hpp"
 #include "lockstep/device/buffer.hpp"
@@ -16,27 +22,46 @@ namespace {
 /// Each launch's array of arguments begins at a multiple of this.
 constexpr std::size_t kArgumentAlignment = 16;
 
+using Stream = std::shared_ptr<std::remove_pointer_t<cudaStream_t>>;
+
+Stream make_branch() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  return {stream, cudaStreamDestroy};
+}
+
 }  // namespace
 
 void CudaDevice::launch_member(MemberKernel kernel, const Grid& grid,
                                std::span<const std::byte> arguments) {
   if (listed_ != nullptr) {
-    listed_->push_back({kernel, grid, {arguments.begin(), arguments.end()}});
+    listed_->push_back(
+        {Step::Kind::kLaunch, listed_chain_, kernel, grid, {arguments.begin(), arguments.end()}});
     return;
   }
   void* own = const_cast<std::byte*>(arguments.data());
   launch(kernel.alone, grid, &own);
 }
 
-void CudaDevice::enqueue(Work work) {
+void CudaDevice::enqueue_collective(const Work& work) {
   if (listed_ == nullptr) return work();
-  listed_->push_back({.other = std::move(work)});
+  listed_->push_back({.kind = Step::Kind::kCollective, .chain = listed_chain_, .collective = work});
+}
+
+void CudaDevice::side_by_side(int chains, int turns, const std::function<void(int, int)>& work) {
+  if (listed_ == nullptr || chains == 1) return Device::side_by_side(chains, turns, work);
+  listed_->push_back({Step::Kind::kFork});
+  Device::side_by_side(chains, turns,
+                       [&](int chain, int turn) { work(listed_chain_ = chain, turn); });
+  listed_chain_ = 0;
+  listed_->push_back({Step::Kind::kJoin});
 }
 
 CudaDevice::Steps CudaDevice::list_steps(const Work& work, int sharing_members) {
   Steps steps;
   const std::shared_ptr<void> restore(nullptr, [this](void*) {
     listed_ = nullptr;
+    listed_chain_ = 0;
     sharing_members_ = 1;
   });
   listed_ = &steps;
@@ -45,45 +70,109 @@ CudaDevice::Steps CudaDevice::list_steps(const Work& work, int sharing_members) 
   return steps;
 }
 
-std::vector<std::vector<CudaDevice::Steps>> CudaDevice::sort_by_shape(
+/// Members that wait for all-reduces go on two tracks, though they have one shape.
+std::vector<std::vector<CudaDevice::Steps>> CudaDevice::sort_into_tracks(
     const std::vector<Work>& members) {
   const auto shape_of = [](const Step& step) {
     const Grid& grid = step.grid;
-    return std::tie(step.kernel.alone, grid.blocks.x, grid.blocks.y, grid.threads,
+    return std::tie(step.kind, step.kernel.alone, grid.blocks.x, grid.blocks.y, grid.threads,
                     grid.shared_bytes);
   };
   std::vector<std::vector<Steps>> shapes;
   for (const Work& member : members) {
     Steps steps = list_steps(member, static_cast<int>(members.size()));
-    const auto same = std::ranges::find_if(shapes, [&](const std::vector<Steps>& shape) {
-      return std::ranges::equal(shape[0], steps, {}, shape_of, shape_of);
-    });
-    (same != shapes.end() ? *same : shapes.emplace_back()).push_back(std::move(steps));
+    // Tracks keep the members' order, which is that of their all-reduces.
+    if (shapes.empty() || !std::ranges::equal(shapes.back()[0], steps, {}, shape_of, shape_of))
+      shapes.emplace_back();
+    shapes.back().push_back(std::move(steps));
+  }
+  if (std::vector<Steps>& first = shapes[0];
+      shapes.size() == 1 && first.size() > 1 &&
+      std::ranges::count(first[0], Step::Kind::kCollective, &Step::kind) > 0) {
+    const auto half = first.begin() + std::ssize(first) / 2;
+    return {{first.begin(), half}, {half, first.end()}};
   }
   return shapes;
 }
 
-/// `arguments` is in device memory, and moves on past those of these launches.
-void CudaDevice::launch_shape(std::vector<Steps>& members, const std::byte*& arguments) {
-  for (std::size_t i = 0; i < members[0].size(); ++i) {
-    const Step& first = members[0][i];
-    // The widest layers leave no shared memory for a member's arguments.
-    if (!first.other && members.size() > 1 &&
-        first.grid.shared_bytes <= prepare(first.kernel.together, first.grid.carveout)) {
-      Grid grid = first.grid;
-      grid.blocks.z = static_cast<unsigned>(members.size());
-      void* array = static_cast<void*>(&arguments);
-      launch(first.kernel.together, grid, &array);
-    } else {
-      for (const Steps& member : members) {
-        const Step& step = member[i];
-        step.other ? step.other() : launch_member(step.kernel, step.grid, step.arguments);
-      }
+/// Members' steps on their way into a graph.
+class CudaDevice::Track {
+ public:
+  Track(CudaDevice& device, std::vector<Steps> members)
+      : device_(device), members_(std::move(members)) {
+    std::vector<std::byte> all;
+    for (std::size_t i = 0; i < members_[0].size(); ++i) {
+      offsets_.push_back(all.size());
+      for (const Steps& member : members_)
+        all.insert(all.end(), member[i].arguments.begin(), member[i].arguments.end());
+      all.resize(round_up(all.size(), kArgumentAlignment));
     }
-    if (members.size() > 1)
-      arguments += round_up(members.size() * first.arguments.size(), kArgumentAlignment);
+    if (members_.size() > 1)
+      arguments_ = std::make_shared<Buffer<std::byte>>(device, all, "arguments");
   }
-}
+
+  /// The graph reads them.
+  [[nodiscard]] std::shared_ptr<void> arguments() const { return arguments_; }
+
+  void begin() { follow(streams_[0].get(), device_.stream_); }
+  void end() { follow(device_.stream_, streams_[0].get()); }
+
+  /// Up to the next all-reduce, which waits for `latest` and then becomes it. Returns whether there
+  /// was one. Ranks may differ in their launches, but not in these turns.
+  bool take_turn(Event& latest) {
+    for (; next_ < members_[0].size(); ++next_) {
+      const Step& step = members_[0][next_];
+      const std::shared_ptr<void> restore(nullptr, [this](void*) { device_.branch_ = nullptr; });
+      device_.branch_ = streams_.at(step.chain).get();
+      if (step.kind == Step::Kind::kLaunch) launch(step);
+      if (step.kind == Step::Kind::kFork) follow(streams_[1].get(), streams_[0].get());
+      if (step.kind == Step::Kind::kJoin) follow(streams_[0].get(), streams_[1].get());
+      if (step.kind != Step::Kind::kCollective) continue;
+      if (latest) check(cudaStreamWaitEvent(device_.branch_, latest.get()), "ordering all-reduces");
+      for (const Steps& member : members_) member[next_].collective();
+      latest = mark(device_.branch_);
+      ++next_;
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  static Event mark(cudaStream_t stream) {
+    Event event = make_event();
+    check(cudaEventRecord(event.get(), stream), "marking a branch");
+    return event;
+  }
+
+  void follow(cudaStream_t later, cudaStream_t earlier) {
+    check(cudaStreamWaitEvent(later, mark(earlier).get()), "joining a branch");
+    has_waited_.insert(later);
+  }
+
+  void launch(const Step& first) {
+    device_.may_overlap_ = has_waited_.erase(device_.branch_) == 0;
+    // The widest layers leave no shared memory for a member's arguments.
+    if (members_.size() == 1 ||
+        first.grid.shared_bytes > device_.prepare(first.kernel.together, first.grid.carveout)) {
+      for (const Steps& member : members_)
+        device_.launch_member(first.kernel, first.grid, member[next_].arguments);
+      return;
+    }
+    Grid grid = first.grid;
+    grid.blocks.z = static_cast<unsigned>(members_.size());
+    const std::byte* arguments = arguments_->data() + offsets_[next_];
+    void* array = static_cast<void*>(&arguments);
+    device_.launch(first.kernel.together, grid, &array);
+  }
+
+  CudaDevice& device_;
+  std::vector<Steps> members_;
+  std::shared_ptr<Buffer<std::byte>> arguments_;                 ///< By [step][member].
+  std::vector<std::size_t> offsets_;                             ///< Into those, by step.
+  std::array<Stream, 2> streams_{make_branch(), make_branch()};  ///< By chain.
+  std::set<cudaStream_t> has_waited_;  ///< For another stream, since their last launch.
+  std::size_t next_ = 0;
+};
 
 /// The graph keeps `kept` alive.
 Device::Work CudaDevice::capture(const Work& work, std::shared_ptr<void> kept) {
@@ -100,7 +189,8 @@ Device::Work CudaDevice::capture(const Work& work, std::shared_ptr<void> kept) {
     check(cudaStreamEndCapture(stream_, &captured), "capturing a graph");
   }
   cudaGraphExec_t executable = nullptr;
-  const cudaError_t status = cudaGraphInstantiate(&executable, captured, 0);
+  const cudaError_t status =
+      cudaGraphInstantiate(&executable, captured, cudaGraphInstantiateFlagUseNodePriority);
   cudaGraphDestroy(captured);
   check(status, "instantiating a graph");
   const std::shared_ptr<std::remove_pointer_t<cudaGraphExec_t>> graph(executable,
@@ -111,23 +201,20 @@ Device::Work CudaDevice::capture(const Work& work, std::shared_ptr<void> kept) {
 }
 
 Device::Work CudaDevice::record(std::vector<Work> members) {
-  std::vector<std::vector<Steps>> shapes = sort_by_shape(members);
-  // By [shape][launch][member].
-  std::vector<std::byte> arguments;
-  for (const std::vector<Steps>& shape : shapes) {
-    for (std::size_t i = 0; i < shape[0].size() && shape.size() > 1; ++i) {
-      for (const Steps& member : shape)
-        arguments.insert(arguments.end(), member[i].arguments.begin(), member[i].arguments.end());
-      arguments.resize(round_up(arguments.size(), kArgumentAlignment));
+  bind();
+  std::vector<Track> tracks;
+  const auto kept = std::make_shared<std::vector<std::shared_ptr<void>>>();
+  for (std::vector<Steps>& own : sort_into_tracks(members))
+    kept->push_back(tracks.emplace_back(*this, std::move(own)).arguments());
+  const auto launch_all = [&] {
+    for (Track& track : tracks) track.begin();
+    Event latest;
+    for (bool goes_on = true; std::exchange(goes_on, false);) {
+      for (Track& track : tracks) goes_on = track.take_turn(latest) || goes_on;
     }
-  }
-  const auto on_device = std::make_shared<Buffer<std::byte>>(*this, arguments, "arguments");
-  return capture(
-      [&] {
-        const std::byte* next = on_device->data();
-        for (std::vector<Steps>& shape : shapes) launch_shape(shape, next);
-      },
-      on_device);
+    for (Track& track : tracks) track.end();
+  };
+  return capture(launch_all, kept);
 }
 
 }  // namespace lockstep

@@ -6,7 +6,7 @@
 namespace lockstep {
 
 template void GpuNetworks::forward_steps(int, int, int, const Surprise&, GpuNetworks&);
-template void GpuNetworks::gradient(Batch, const ForecastObjective&, std::span<std::int64_t>);
+template void GpuNetworks::gradient(Batch, const ForecastObjective&, Range);
 template void gpu_for_each(Device&, int, const SumBonuses&);
 
 }  // namespace lockstep

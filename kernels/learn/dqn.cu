@@ -8,7 +8,7 @@ namespace lockstep {
 
 template void GpuNetworks::forward_steps(int, int, int, const Explore&, GpuNetworks&);
 template void GpuNetworks::forward_steps(int, int, int, const Bootstrap&, GpuNetworks&);
-template void GpuNetworks::gradient(Batch, const DqnObjective&, std::span<std::int64_t>);
+template void GpuNetworks::gradient(Batch, const DqnObjective&, Range);
 template void gpu_for_each(Device&, int, const AddBonus<Replay>&);
 template void gpu_for_each(Device&, int, const SumPriorities&);
 template void gpu_for_each(Device&, int, const DrawSamples&);

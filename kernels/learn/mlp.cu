@@ -4,7 +4,7 @@
 
 namespace lockstep {
 
-template void GpuNetworks::gradient(Batch, const SquaredError&, std::span<std::int64_t>);
+template void GpuNetworks::gradient(Batch, const SquaredError&, Range);
 template void GpuNetworks::forward_steps(int, int, int, const MeasureError&, GpuNetworks&);
 template void GpuNetworks::forward_steps(int, int, int, const PredictRows&, GpuNetworks&);
 

@@ -8,7 +8,7 @@ namespace lockstep {
 
 template void GpuNetworks::forward_steps(int, int, int, const Collect&, GpuNetworks&);
 template void GpuNetworks::forward_steps(int, int, int, const ComputeValues&, GpuNetworks&);
-template void GpuNetworks::gradient(Batch, const PpoObjective&, std::span<std::int64_t>);
+template void GpuNetworks::gradient(Batch, const PpoObjective&, Range);
 template void gpu_for_each(Device&, int, const AddBonus<Rollout>&);
 template void gpu_for_each(Device&, int, const EstimateAdvantages&);
 template void gpu_for_each(Device&, int, const ScaleAdvantages&);

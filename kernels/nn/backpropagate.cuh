@@ -12,7 +12,8 @@ LOCKSTEP_DEVICE void backpropagate_slab(const GpuView& view, Wave batch,
                                         const Objective& objective) {
   extern __shared__ __align__(16) std::byte slab_memory[];
   Slab slab(view, slab_memory);
-  const GpuNetwork& network = view.geometry.networks[blockIdx.y];
+  const int number = batch.first_network + static_cast<int>(blockIdx.y);
+  const GpuNetwork& network = view.geometry.networks[number];
   const int block = static_cast<int>(blockIdx.x);
   const int row = block % slabs_per_lane(batch) * kSlabRows + Slab::own_row();
   const int index =
@@ -37,7 +38,7 @@ LOCKSTEP_DEVICE void backpropagate_slab(const GpuView& view, Wave batch,
     saved(row_tile, network.layers[layer].saved_input + column) = transpose_blocks(values);
   });
   QuadRow outputs = slab.outputs(network, row < batch.rows);
-  objective.differentiate(static_cast<int>(blockIdx.y), sample, outputs);
+  objective.differentiate(number, sample, outputs);
   slab.set_deltas(outputs, network);
   const GpuLayer& last = network.layers[network.depth];
   save_current(last.saved_delta, last.out_tiles);

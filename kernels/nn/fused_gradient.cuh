@@ -19,8 +19,10 @@ struct GradientKernel {
   LOCKSTEP_DEVICE void operator()() const {
     if constexpr (kHasWgmma) {
       extern __shared__ __align__(1024) std::byte fused_memory[];
-      const int first = static_cast<int>(blockIdx.y);
-      Block(job, fused_memory).run(first, gridDim.y > 1 ? first : Objective::kNetworks - 1);
+      constexpr bool kHasOne = Objective::kNetworks == 1;
+      const int first = kHasOne ? 0 : job.batch.first_network + static_cast<int>(blockIdx.y);
+      Block(job, fused_memory)
+          .run(first, kHasOne || gridDim.y > 1 ? first : first + job.batch.networks - 1);
     } else {
       __trap();
     }
@@ -36,10 +38,12 @@ void write_partials(GpuState& state, Wave batch, const Objective& objective) {
   // lanes.
   const bool in_pairs = is_short && partials * Objective::kNetworks > units && partials % 2 == 0;
   const bool is_half = is_short && !in_pairs;
-  const Job<Objective> job{state.view, batch, in_pairs ? 2 : 1, objective};
+  const Job<Objective> job{state.view, batch, in_pairs ? 2 : 1,
+
+                           objective};
   const auto start = [&]<class Block>(int threads) {
     const int blocks = partials / job.partials;
-    const dim3 grid(blocks, blocks * Objective::kNetworks <= units ? Objective::kNetworks : 1);
+    const dim3 grid(blocks, blocks * batch.networks <= units ? batch.networks : 1);
     launch_member(state.device, {grid, threads, Block::kBytes},
                   GradientKernel<Block, Objective>{job});
   };

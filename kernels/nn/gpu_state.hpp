@@ -7,6 +7,8 @@
 
 namespace lockstep {
 
+inline constexpr int kMostPartialsForAWarp = 32;
+
 /// What the network kernels see. layout.hpp says what each buffer holds.
 struct GpuView {
   GpuGeometry geometry;
@@ -16,14 +18,27 @@ struct GpuView {
   __nv_bfloat16* partials = nullptr;
 };
 
-/// What a step of the optimiser needs from a pass over the whole gradient before it.
-struct Norm {
+/// One network's gradient, and what a step of its optimiser needs from a pass over all of that.
+struct Gradient {
+  PartialTiles tiles;
+  std::span<std::int64_t> sums;  ///< As AdamW takes them.
+  // These begin at its first tile.
+  const Placement* placements = nullptr;
   const std::int32_t* owners = nullptr;  ///< The parameter of each Placement.
-  float* squares = nullptr;              ///< Of the gradient's sums, by tile of a partial.
+  float* squares = nullptr;              ///< Of the sums, by tile.
   const OptimiserCounts* counts = nullptr;
   /// The coming step's number. It is copied here, since the kernel that reads it also counts the
   /// step.
   std::int64_t* step = nullptr;
+};
+
+/// Those of one launch, by the grid's second index.
+struct Gradients {
+  Gradients(std::span<const Gradient> all, Range networks);
+
+  std::array<Gradient, kMaxNetworks> by_network;
+  int count;
+  int most_tiles = 0;
 };
 
 /// A layout with its tables on the device. All members of a shape read the same, which spares the
@@ -34,6 +49,8 @@ struct SharedLayout {
   std::unique_ptr<Device> stream;  ///< Its own, since any member may be the last to let go.
   GpuGeometry geometry;
   int packed_bytes;
+  std::vector<PartialTiles> tiles;
+  std::vector<int> first_patches;
   Buffer<Placement> placements;
   Buffer<std::int32_t> owners;
   Buffer<Patch> patches;
@@ -48,9 +65,10 @@ struct GpuState {
   Buffer<std::uint16_t> partials;
   std::shared_ptr<const SharedLayout> layout;
   Buffer<float> squares;
-  Buffer<std::int64_t> step;
+  Buffer<std::int64_t> steps;
   GpuView view;
-  Norm norm;
+  std::vector<Gradient> gradients;  ///< By network.
+  std::optional<Wave> unsummed;     ///< From a gradient until its step, for `update_whole`.
 };
 
 /// Each row of a slab is padded so that eight of them fall in different banks.
@@ -63,11 +81,15 @@ constexpr int slab_bytes(const GpuGeometry& geometry) {
 /// Members share the device, so that a kernel does better with fewer and longer blocks.
 bool is_crowded(const GpuState& state);
 
-/// As many as give each multiprocessor one partial.
-int lanes_in_wave(Device& device, Batch batch);
+/// Whether a batch's partials are left for `update_whole`.
+bool updates_whole(const GpuState& state, Batch batch);
+/// Sums those, and makes the optimiser's step.
+void update_whole(GpuState& state, Wave wave, std::span<const AdamW> steps);
+
+int lanes_in_wave(const GpuState& state, Batch batch);
 /// Turns the saved activations into partials.
-void multiply_saved(GpuState& state, Batch batch);
-/// Sums the partials into `sums`, as AdamW takes them. A batch's first wave starts from 0.
-void reduce_partials(GpuState& state, Wave wave, std::span<std::int64_t> sums);
+void multiply_saved(GpuState& state, Wave wave);
+/// Adds the partials to the gradients' sums. A batch's first wave starts from 0.
+void reduce_partials(GpuState& state, Wave wave);
 
 }  // namespace lockstep

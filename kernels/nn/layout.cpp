@@ -67,11 +67,12 @@ GpuLayer reserve_layer(GpuLayout& layout, const Shape& shape, int index) {
 /// Appends the layer's parameters, in their order in `Shape`.
 void place_layer(GpuLayout& layout, const GpuNetwork& network, const Shape& shape, int index) {
   const GpuLayer& layer = network.layers[index];
+  int parameter = shape.offset_of(index);
   const Widths widths = layout.resident.value_or(Widths{});
   const auto place = [&](int partial, Placement in_slabs, int in_resident) {
     if (layout.resident) in_slabs.second = network.resident_weights + in_resident;
     if (!has_slabs(layout)) in_slabs.first = in_slabs.second;
-    in_slabs.parameter = layout.parameters++;
+    in_slabs.parameter = parameter++;
     layout.placements[table_index(partial)] = in_slabs;
   };
   for (int input = 0; input < shape.inputs_of(index); ++input) {
@@ -120,19 +121,20 @@ GpuLayout::GpuLayout(std::span<const Shape> shapes, std::optional<Widths> widths
     network.resident_weights =
         take(packed_bytes, widths ? round_up(widths->bytes(), kWeightsAlignment) : 0);
     geometry.widest_output = std::max(geometry.widest_output, round_up(shape.outputs, kTile));
+    const int first = geometry.partial_values / kTileValues;
     for (int index = 0; index < shape.layers(); ++index)
       network.layers.at(index) = reserve_layer(*this, shape, index);
-  }
-  geometry.weight_values = geometry.partial_values;
-  for (int n = 0; n < std::ssize(shapes); ++n) {
-    for (int index = 0; index < shapes[n].layers(); ++index) {
-      GpuLayer& layer = geometry.networks[n].layers[index];
+    const int weights = geometry.partial_values / kTileValues - first;
+    for (int index = 0; index < shape.layers(); ++index) {
+      GpuLayer& layer = network.layers[index];
       layer.bias_partials =
           take(geometry.partial_values, round_up(layer.out_tiles * kTile, kTileValues));
       placements.resize(geometry.partial_values);
-      place_layer(*this, geometry.networks[n], shapes[n], index);
+      place_layer(*this, network, shape, index);
       add_patches(patches, n, index, layer);
     }
+    tiles.push_back({first, weights, geometry.partial_values / kTileValues - first});
+    first_patches.push_back(static_cast<int>(patches.size()));
   }
 }
 

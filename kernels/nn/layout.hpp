@@ -38,6 +38,13 @@ struct GpuLayer {
   int bias_partials = 0;
 };
 
+/// Where a network lies in a partial, in tiles.
+struct PartialTiles {
+  int first = 0;
+  int weights = 0;  ///< They come before the biases.
+  int count = 0;
+};
+
 struct GpuNetwork {
   std::array<GpuLayer, kMaxDepth + 1> layers{};
   int depth = 0;
@@ -51,13 +58,12 @@ struct GpuGeometry {
   int widest_output = 0;  ///< Padded.
   int saved_tiles = 0;
   int partial_values = 0;
-  int weight_values = 0;  ///< They come before the biases.
 };
 
 /// Whose gradient a value of a partial is, and the one or two places in the packed weights that
 /// hold that parameter, in bytes.
 struct alignas(16) Placement {
-  std::int32_t parameter = -1;  ///< -1 for padding.
+  std::int32_t parameter = -1;  ///< Within its network; -1 for padding.
   std::int32_t first = 0;
   std::int32_t second = 0;
   std::int32_t is_bias = 0;
@@ -126,15 +132,18 @@ struct GpuLayout {
   std::optional<Widths> resident;
   GpuGeometry geometry;
   int packed_bytes = 0;
-  int parameters = 0;
+  std::vector<PartialTiles> tiles;    ///< By network.
   std::vector<Placement> placements;  ///< By `table_index`.
   std::vector<Patch> patches;
+  std::vector<int> first_patches{0};  ///< By network, and last their count.
 };
 
-/// Some of a batch's lanes, whose partials are summed before the next ones are made, so that they
-/// stay in the cache however large the batch is.
+/// Some of a batch's lanes, whose partials are summed before the next ones are made, so that
+/// their memory does not grow with the batch. It may be of some of the networks alone.
 struct Wave : Batch {
   int first_lane = 0;
+  int first_network = 0;
+  int networks = 1;
 };
 
 constexpr int partials_per_lane(Batch batch) { return divide_up(batch.rows, kPartialRows); }

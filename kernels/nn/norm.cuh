@@ -29,8 +29,8 @@ LOCKSTEP_DEVICE float sum_over_block(float value) {
 }
 
 /// This thread's parameter, or -1.
-LOCKSTEP_DEVICE int own_parameter(const Norm& norm) {
-  return norm.owners[blockIdx.x * kTileValues + threadIdx.x];
+LOCKSTEP_DEVICE int own_parameter(const Gradient& gradient) {
+  return gradient.owners[blockIdx.x * kTileValues + threadIdx.x];
 }
 
 LOCKSTEP_DEVICE float square_of(std::int64_t sum) {
@@ -40,9 +40,9 @@ LOCKSTEP_DEVICE float square_of(std::int64_t sum) {
 }
 
 /// Given the sum over all ranks for that parameter, or 0.
-LOCKSTEP_DEVICE void measure(const Norm& norm, std::int64_t sum) {
+LOCKSTEP_DEVICE void measure(const Gradient& gradient, std::int64_t sum) {
   const float total = sum_over_block(square_of(sum));
-  if (threadIdx.x == 0) norm.squares[blockIdx.x] = total;
+  if (threadIdx.x == 0) gradient.squares[blockIdx.x] = total;
 }
 
 }  // namespace lockstep

@@ -131,11 +131,13 @@ struct WeightGradientKernel {
 
 }  // namespace
 
-void multiply_saved(GpuState& state, Batch batch) {
-  const dim3 blocks(static_cast<unsigned>(state.layout->patches.size()),
-                    batch.lanes * partials_per_lane(batch));
+void multiply_saved(GpuState& state, Wave wave) {
+  const std::vector<int>& firsts = state.layout->first_patches;
+  const int first = firsts[wave.first_network];
+  const dim3 blocks(firsts[wave.first_network + wave.networks] - first,
+                    wave.lanes * partials_per_lane(wave));
   launch_member(state.device, {blocks, kWarps * kWarp, kStages * sizeof(Stage)},
-                WeightGradientKernel{state.view, state.layout->patches.data(), batch});
+                WeightGradientKernel{state.view, state.layout->patches.data() + first, wave});
 }
 
 }  // namespace lockstep

@@ -7,6 +7,7 @@
 #include "lockstep/app/summarise.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/device/trace.hpp"
 #include "lockstep/report/report.hpp"
 
 namespace lockstep {
@@ -71,6 +72,10 @@ FoldSummary StudyResults::describe(const FoldOutcome& outcome) const {
   return fold;
 }
 
+Snapshot StudyResults::read_model(const FoldOutcome::Kept& kept) const {
+  return kept.model_in(read_archive(plan_.folder_of(kept.member).checkpoint(kept.iteration)));
+}
+
 void StudyResults::add_model(int fold, int seed, const Snapshot& model) {
   const std::scoped_lock lock(model_mutex_);
   if (!model_file_)
@@ -89,7 +94,7 @@ std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome,
     FoldOutcome::Kept& kept = outcome.kept[seed];
     const bool is_stored = !kept.decisions.empty();
     if (is_stored && models.empty()) return;
-    const Snapshot model = kept.read_model();
+    const Snapshot model = read_model(kept);
     if (settings_.trades() && !is_stored)
       kept.decisions = decide(market_data, model, by_seed ? 1 : threads_, stop_if_signalled);
     if (!models.empty()) models[seed] = model;
@@ -145,7 +150,7 @@ void StudyResults::permute(const FoldOutcome& outcome, const MarketData& market_
   if (rows == 0 || settings_.algorithm().learns_book || market_data.window.bars() == 0) return;
   if (predictor == nullptr) {
     importance_.add_orders(
-        market_data, plan_.seeds(), [&](int seed) { return outcome.kept[seed].read_model(); }, rows,
+        market_data, plan_.seeds(), [&](int seed) { return read_model(outcome.kept[seed]); }, rows,
         threads_);
     return;
   }
@@ -162,6 +167,7 @@ void StudyResults::note_terms(const TrainSettings& chosen, const SettingValues& 
 }
 
 void StudyResults::add_fold(FoldOutcome outcome) {
+  const TraceRange range("score fold");
   const Split& split = study_.splits()[outcome.fold];
   const TrainSettings chosen = plan_.settings_for({outcome.fold, outcome.chosen}, outcome.variant);
   const Dataset data = chosen.features.apply(data_);
@@ -267,6 +273,7 @@ std::vector<std::vector<LoggedIteration>> StudyResults::learning_curves() const 
 }
 
 Summary StudyResults::write() {
+  const TraceRange range("write results");
   Summary summary = summarise_members(plan_, study_.coordinator().records(), is_complete());
   const bool has_ledger = is_complete() && ledger_files_;
   // Files reach the disk while the scores are worked out.

@@ -77,8 +77,10 @@ class Job final : public StudyListener {
   void introduce() const {
     const Backend& backend = study_.backend();
     const StudyPlan& plan = study_.plan();
-    const std::string sharing =
+    std::string sharing =
         study_.deals_members() ? ", each with whole models" : " over " + backend.collective->name();
+    if (study_.deals_members() && study_.team_size() > 1)
+      sharing = fmt::format(", in {} teams over {}", study_.teams(), backend.collective->name());
     fmt::print(stderr, "{} on {}: {}; {} kernels{}\n", settings_.algo,
                world_.size() == 1 ? "1 rank" : fmt::format("{} ranks{}", world_.size(), sharing),
                backend.device->name(), study_.sample().path,
@@ -105,6 +107,7 @@ class Job final : public StudyListener {
     Timings timings = study_.worker().timings();
     Metrics figures{
         {"ranks", world_.size()},
+        {"team_size", study_.team_size()},
         {"at_once", study_.capacity().at_once()},
         {"peak_device_bytes", device.usage().peak_bytes},
         {"driver_bytes", study_.worker().driver_bytes()},
@@ -210,12 +213,6 @@ std::optional<Summary> keep_or_start_again(Study& study, const SettingValues& st
   return std::nullopt;
 }
 
-DataTraits read_traits(const std::string& path) {
-  const Dataset data(path);
-  return {data.prices() != Prices::kNone, data.has_time(),
-          !data.recipe().value_or(Recipe()).label.empty()};
-}
-
 }  // namespace
 
 std::string train(const World& world, const SettingValues& given, const Names& chose,
@@ -233,7 +230,8 @@ std::string train(const World& world, const SettingValues& given, const Names& c
   const SettingValues stored = share_settings(world, manifest);
   SettingValues values = given;
   if (stored.empty()) values.insert(defaults.begin(), defaults.end());
-  const TrainSettings settings = resolve_settings(stored, values, read_traits);
+  const TrainSettings settings = resolve_settings(
+      stored, values, [](const std::string& path) { return DataTraits::of(Dataset(path)); });
   if (!defaults.empty() && !settings.split.walks_forward())
     throw InputError(
         "walk-forward needs --folds of 1 or more; `train` resumes a run without folds");

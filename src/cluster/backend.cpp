@@ -15,6 +15,7 @@ class HostCollective final : public Collective {
  public:
   explicit HostCollective(const World& world) : world_(world) {}
   [[nodiscard]] std::string name() const override { return world_.size() > 1 ? "MPI" : "none"; }
+  [[nodiscard]] bool is_shared() const override { return world_.size() > 1; }
 
  private:
   void exchange(Device& /*device*/, std::span<std::int64_t> values) override { world_.sum(values); }
@@ -26,7 +27,7 @@ class HostCollective final : public Collective {
 Backend Backend::with_stream(int threads) const {
   return {world,
           device->make_stream(threads),
-          world.size() > 1 ? collective : std::make_shared<HostCollective>(world),
+          collective->is_shared() ? collective : std::make_shared<HostCollective>(world),
           why_no_gpu,
           host_limit,
           cache_dir};
@@ -58,10 +59,12 @@ Backend open_backend(const World& world, const World& team, const BackendSetting
   } else if constexpr (kCudaBuilt) {
     backend.device = make_gpu_device(ordinal, threads);
     if (settings.max_gpu_memory.count > 0) backend.device->set_limit(settings.max_gpu_memory.count);
-    if (team.size() > 1) {
-      backend.collective =
-          make_nccl_collective(team, *backend.device, binding == Binding::kSharedGpus);
-    }
+    world.in_team(team, [&] {
+      if (team.size() > 1)
+        backend.collective =
+            make_nccl_collective(team, *backend.device, binding == Binding::kSharedGpus);
+    });
+    world.barrier();
   }
   return backend;
 }

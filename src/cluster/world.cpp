@@ -66,12 +66,35 @@ bool started_by_launcher() {
                              [](const char* name) { return std::getenv(name) != nullptr; });
 }
 
-/// Starts a roll call, which leaves in `first_failed` the least of the ranks' answers.
-MPI_Request start_roll_call(MPI_Comm communicator, int& first_failed) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Iallreduce(MPI_IN_PLACE, &first_failed, 1, MPI_INT, MPI_MIN, communicator, &request);
-  return request;
-}
+/// A rank's answer to a roll call: its number if it has failed, and else the world's size. The
+/// least comes back. A few numbers can ride along, and come back summed.
+struct RollCall {
+  std::int64_t first_failed = 0;
+  std::array<std::uint64_t, 7> sums{};
+
+  MPI_Request start(MPI_Comm communicator) {
+    static const auto [type, operation] = [] {
+      std::pair<MPI_Datatype, MPI_Op> made;
+      MPI_Type_contiguous(sizeof(RollCall), MPI_BYTE, &made.first);
+      MPI_Type_commit(&made.first);
+      MPI_Op_create(combine, 1, &made.second);
+      return made;
+    }();
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, this, 1, type, operation, communicator, &request);
+    return request;
+  }
+
+  // NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+  static void combine(void* from, void* to, int* count, MPI_Datatype* /*type*/) {
+    for (int i = 0; i < *count; ++i) {
+      const RollCall& other = static_cast<RollCall*>(from)[i];
+      RollCall& own = static_cast<RollCall*>(to)[i];
+      own.first_failed = std::min(own.first_failed, other.first_failed);
+      std::ranges::transform(own.sums, other.sums, own.sums.begin(), std::plus());
+    }
+  }
+};
 
 bool completes_in_time(MPI_Request& request) {
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
@@ -103,9 +126,16 @@ void in_pieces(std::span<std::byte> bytes, Transfer transfer) {
 /// Integers are summed, and of doubles the largest is taken.
 template <class T>
 void World::all_reduce(std::span<T> values) const {
-  if (size_ == 1) return;
-  barrier();
   constexpr bool kIsReal = std::is_same_v<T, double>;
+  if (size_ == 1) return;
+  RollCall call{size_};
+  const bool rides = !kIsReal && values.size() <= call.sums.size();
+  if (rides) std::ranges::copy(values, call.sums.begin());
+  MPI_Request request = call.start(communicators_->get());
+  await(request, Communicators::is_aside ? std::chrono::milliseconds() : kEagerness);
+  if (call.first_failed < size_) throw PeerFailed{static_cast<int>(call.first_failed)};
+  if (rides)
+    return static_cast<void>(std::copy_n(call.sums.begin(), values.size(), values.begin()));
   const Waiting waiting(Waiting::kRanks);
   MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()),
                 kIsReal ? MPI_DOUBLE : MPI_UINT64_T, kIsReal ? MPI_MAX : MPI_SUM,
@@ -156,8 +186,8 @@ void World::aside(const std::function<void()>& work) const {
   } catch (const PeerFailed&) {
     return;
   } catch (const std::exception&) {
-    if (int first_failed = rank_; size_ > 1) {
-      MPI_Request request = start_roll_call(communicators_->get(), first_failed);
+    if (RollCall call{rank_}; size_ > 1) {
+      MPI_Request request = call.start(communicators_->get());
       await(request, {});
     }
     throw;
@@ -189,6 +219,7 @@ void World::join() {
   communicators_ = std::make_shared<Communicators>(MPI_COMM_WORLD);
   MPI_Comm_rank(communicators_->get(), &rank_);
   MPI_Comm_size(communicators_->get(), &size_);
+  rank_in_job_ = rank_;
   MPI_Comm on_host = MPI_COMM_NULL;
   MPI_Comm_split_type(communicators_->get(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &on_host);
   MPI_Comm_rank(on_host, &local_rank_);
@@ -211,27 +242,43 @@ std::optional<std::string> World::launch_fault() const {
       tasks, size_);
 }
 
-int World::report(const std::exception& error) const {
-  const int status = status_of(error);
-  const auto print = [&] {
-    fmt::print(
-        stderr, "lockstep: {}{}\n",
-        is_a<std::bad_alloc>(error) ? "out of host memory" : error.what(),
-        names_its_rank(error, is_root()) ? fmt::format(" (rank {} on {})", rank_, host()) : "");
-  };
-  if (size_ == 1) {
-    print();
-    return status;
-  }
-  int first_failed = rank_;
-  MPI_Request request = start_roll_call(communicators_->get(), first_failed);
+void World::print(const std::exception& error) const {
+  fmt::print(stderr, "lockstep: {}{}\n",
+             is_a<std::bad_alloc>(error) ? "out of host memory" : error.what(),
+             names_its_rank(error, rank_in_job_ == 0)
+                 ? fmt::format(" (rank {} on {})", rank_in_job_, host())
+                 : "");
+}
+
+int World::announce(const std::exception& error) const {
+  if (size_ == 1) return 0;
+  RollCall call{rank_};
+  MPI_Request request = call.start(communicators_->get());
   if (!completes_in_time(request)) {
-    print();
+    print(error);
     TemporaryFile::remove_all();
-    MPI_Abort(communicators_->get(), status);
+    MPI_Abort(MPI_COMM_WORLD, status_of(error));
   }
-  if (first_failed == rank_) print();
-  return share_status(status, first_failed);
+  return static_cast<int>(call.first_failed);
+}
+
+int World::report(const std::exception& error) const {
+  const int first_failed = announce(error);
+  if (first_failed == rank_) print(error);
+  return size_ == 1 ? status_of(error) : share_status(status_of(error), first_failed);
+}
+
+void World::in_team(const World& team, const std::function<void()>& work) const {
+  if (team.size_ == 1 || team.size_ == size_) return work();
+  try {
+    work();
+    team.barrier();
+  } catch (const PeerFailed&) {
+    return;
+  } catch (const std::exception& error) {
+    team.announce(error);
+    throw;
+  }
 }
 
 std::string World::host() {
@@ -248,13 +295,7 @@ std::string World::mpi_version() {
   return all.substr(0, all.find_first_of(",\n"));
 }
 
-void World::barrier() const {
-  if (size_ == 1) return;
-  int first_failed = size_;
-  MPI_Request request = start_roll_call(communicators_->get(), first_failed);
-  await(request, Communicators::is_aside ? std::chrono::milliseconds() : kEagerness);
-  if (first_failed < size_) throw PeerFailed{first_failed};
-}
+void World::barrier() const { all_reduce(std::span<std::int64_t>()); }
 
 void World::sum(std::span<std::int64_t> values) const { all_reduce(values); }
 

@@ -55,7 +55,7 @@ SettingGroup agent_settings(AgentSettings& s, NetworkSettings& network) {
     {"learning-rate", &network.learning_rate, "AdamW's rate at the start", kShare},
     {"final-learning-rate", &network.final_learning_rate, "the learning rate at the end, as a share of the first", kShare},
     {"weight-decay", &network.weight_decay, "AdamW's decay, which keeps a network from memorising bars", kWeight},
-    {"max-gradient-norm", &network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}}},
+    {"max-gradient-norm", &network.max_gradient_norm, "each network's gradient is clipped to this norm", {1e-6, 1e9}}},
     algorithm_names(Output::kOrders)};
 }
 
@@ -132,7 +132,7 @@ SettingGroup mlp_settings(MlpSettings& s) {
     {"depth", &s.network.depth, "number of hidden layers", {1, kMaxDepth}},
     {"learning-rate", &s.network.learning_rate, "AdamW's rate", kShare},
     {"weight-decay", &s.network.weight_decay, "AdamW's decay, which keeps a network from memorising rows", kWeight},
-    {"max-gradient-norm", &s.network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}},
+    {"max-gradient-norm", &s.network.max_gradient_norm, "the gradient is clipped to this norm", {1e-6, 1e9}},
     {"batch", &s.batch, "rows in an update; a multiple of the lanes", {1, 0.5 * kMaxBatchRows}},
     {"updates", &s.updates, "updates in an iteration", {1, 1024}},
     {"averaging", &s.averaging, "the model is a moving average of the network's weights, and keeps this share of itself in each iteration", {0, 0.999}},
@@ -147,7 +147,7 @@ SettingGroup allocator_settings(AllocatorSettings& s) {
     {"learning-rate", &s.network.learning_rate, "AdamW's rate", kShare},
     {"rule-learning-rate", &s.rule_learning_rate, "Adam's rate for the rate of trading, the band of no trading and the hedge", kShare},
     {"weight-decay", &s.network.weight_decay, "AdamW's decay, which keeps a network from memorising dates", kWeight},
-    {"max-gradient-norm", &s.network.max_gradient_norm, "longer gradients are cut to this length", {1e-6, 1e9}},
+    {"max-gradient-norm", &s.network.max_gradient_norm, "the gradient is clipped to this norm", {1e-6, 1e9}},
     {"episodes", &s.episodes, "episodes in an update; a multiple of the lanes", {1, kMaxEpisodes}},
     {"updates", &s.updates, "updates in an iteration", {1, 1024}},
     {"averaging", &s.averaging, "the model is a moving average of the network's weights, and keeps this share of itself in each iteration", {0, 0.999}},

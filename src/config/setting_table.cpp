@@ -114,6 +114,7 @@ SettingGroup study_settings(TrainSettings& s) {
     {"surrogates", &s.surrogates, "do it all again on this many copies of the bars with their edge removed, for a p-value; 0.05 needs 19", {0, 9999}, kAdjustable},
     {"at-once", &s.at_once, "most models that a rank trains at a time; 0 for what fills its device", {0, 1024}, kCommand},
     {"distribute", &s.distribute, "whether each rank takes whole models, or its lanes or rows of every model", {}, kCommand, {"auto", "members", "lanes"}},
+    {"team-size", &s.team_size, "teams of this many ranks take whole models, and split each by lanes or rows; 0 leaves it to --distribute", {0, 65536}, kCommand},
     {"prefetch", &s.prefetch, "load the next fold's data while this one trains; --prefetch=false turns it off", {}, kCommand}}};
 }
 

@@ -213,4 +213,9 @@ SettingValues stored_values(TrainSettings settings) {
   return values;
 }
 
+DataTraits DataTraits::of(const Dataset& data) {
+  return {data.prices() != Prices::kNone, data.has_time(),
+          !data.recipe().value_or(Recipe()).label.empty()};
+}
+
 }  // namespace lockstep

@@ -12,6 +12,7 @@
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/portable.hpp"
 #include "lockstep/core/text.hpp"
+#include "lockstep/data/device_features.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
 
@@ -111,7 +112,20 @@ Dataset Dataset::with_prices(SharedArray<double> prices, SharedArray<double> col
   (prices_ == Prices::kBars ? other.ohlcv_ : other.targets_).loaded = std::move(prices);
   other.columns_.loaded = std::move(columns);
   other.expected_returns_ = {expected_returns_.name};
+  other.results_ = nullptr;
   return other;
+}
+
+std::shared_ptr<const void> Dataset::find_result(const std::string& key) const {
+  if (!results_) return nullptr;
+  const std::scoped_lock lock(results_->mutex);
+  return results_->by_key[key];
+}
+
+void Dataset::keep_result(const std::string& key, const std::shared_ptr<const void>& result) const {
+  if (!results_) return;
+  const std::scoped_lock lock(results_->mutex);
+  results_->by_key[key] = result;
 }
 
 void Dataset::set_labels(SharedArray<float> values, std::int64_t reach) {
@@ -327,7 +341,7 @@ void Dataset::read_symbols() {
 SharedArray<double> Dataset::columns(Range rows) const { return read(columns_, rows); }
 
 SharedArray<float> Dataset::unchecked_features(Range rows) const {
-  SharedArray<float> all = read(features_, rows);
+  SharedArray<float> all = on_device_ ? on_device_->read(rows) : read(features_, rows);
   if (selected_.empty()) return all;
   return SharedArray<float>::make(rows.size() * feature_count_, [&](std::span<float> to) {
     auto next = to.begin();
@@ -404,9 +418,8 @@ std::vector<Bar> Dataset::bars(Range rows) const {
   for (std::int64_t i = 0; i < rows.size(); ++i) {
     const auto row = values.subspan(i * kOhlcvColumns);
     bars[i] = {0, row[0], row[1], row[2], row[3], row[4]};
-    if (const auto fault = price_fault(bars[i])) {
-      refuse(fmt::format("/ohlcv row {}: {}", rows.begin + i, *fault));
-    }
+    if (!has_sound_prices(bars[i]))
+      refuse(fmt::format("/ohlcv row {}: {}", rows.begin + i, price_fault(bars[i]).value_or("")));
   }
   return bars;
 }

@@ -48,4 +48,10 @@ void Device::release(std::span<std::byte> memory, const char* use) noexcept {
   account_->usage.bytes -= memory.size();
 }
 
+void Device::side_by_side(int chains, int turns, const std::function<void(int, int)>& work) {
+  for (int turn = 0; turn < turns; ++turn) {
+    for (int chain = 0; chain < chains; ++chain) work(chain, turn);
+  }
+}
+
 }  // namespace lockstep

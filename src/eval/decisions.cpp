@@ -1,6 +1,7 @@
 #include "lockstep/eval/decisions.hpp"
 
 #include "lockstep/device/threads.hpp"
+#include "lockstep/device/trace.hpp"
 #include "lockstep/model/model.hpp"
 #include "lockstep/model/rows.hpp"
 
@@ -8,6 +9,7 @@ namespace lockstep {
 
 std::vector<double> predict_signals(const MarketData& market_data, const Predictor& model,
                                     int threads, const Heartbeat& heartbeat) {
+  const TraceRange range("predict");
   const std::vector<RowBlock> blocks =
       cut_into_blocks(market_data.parts, rows_in_a_block(market_data.data));
   std::vector<double> signals(market_data.starts.back());

@@ -64,7 +64,10 @@ void Ledger::add_fold(const FoldTest& test, Comparison* alone, LedgerListener* l
     if (times.begin >= times.end) continue;
     while (const std::optional<AccountsBlock> block = accounts_->advance(times.end)) {
       heartbeat();
-      if (is_seen) {
+      if (test.is_brief) {
+        for (const BarResult& bar : block->whole[kModel])
+          (is_seen ? trained_on : whole).own.add(bar);
+      } else if (is_seen) {
         for (std::size_t i = 0; i < block->times.size(); ++i)
           trained_on.add(block->whole[kModel][i], block->whole[kBuyAndHold][i]);
         add_curves(*block);
@@ -78,7 +81,7 @@ void Ledger::add_fold(const FoldTest& test, Comparison* alone, LedgerListener* l
       if (listener != nullptr) listener->on_block(number, test.seen, *block);
     }
     AccountTotals of_seen_bars;
-    accounts_->take_totals(times, is_seen ? of_seen_bars : totals);
+    if (!test.is_brief) accounts_->take_totals(times, is_seen ? of_seen_bars : totals);
   }
   if (market_data.window.period.end >= test.whole.period.end) accounts_.reset();
 }

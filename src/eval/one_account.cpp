@@ -1,7 +1,6 @@
 #include "lockstep/eval/one_account.hpp"
 
 #include "lockstep/device/threads.hpp"
-#include "lockstep/eval/allocator_validation.hpp"
 
 namespace lockstep {
 namespace {
@@ -33,8 +32,8 @@ class OneAccount final : public Accounts {
         *(sections_ = std::make_unique<CrossSections>(test.market_data));
     const SharedArray<double> truth =
         test.is_brief ? SharedArray<double>() : read_truth(test.market_data);
-    if (portfolios_.empty())
-      open_portfolios(!truth.empty(), test.is_brief ? 1 : test.members.size());
+    if (portfolios_.empty() && test.is_brief) portfolios_.emplace_back(simulation_, whole_.terms);
+    if (portfolios_.empty()) open_portfolios(!truth.empty(), test.members.size());
     const auto risk = test.is_brief && !market.portfolio.needs_risk()
                           ? nullptr
                           : std::make_shared<RiskModel>(data_, market, sections.period(), threads_);
@@ -61,9 +60,9 @@ class OneAccount final : public Accounts {
     std::vector<Portfolio::Block> traded(portfolios_.size());
     parallel_items(threads_, std::ssize(traded),
                    [&](std::int64_t i) { traded[i] = portfolios_[i].advance(); });
-    for (std::size_t i = 0;
-         const Scenario scenario : {kModel, kZeroCosts, kDoubleCosts, kOneBarLate})
-      block.whole.at(scenario) = std::move(traded[0].results[i++]);
+    constexpr std::array kFollowers{kModel, kZeroCosts, kDoubleCosts, kOneBarLate};
+    for (std::size_t i = 0; i < traded[0].results.size(); ++i)
+      block.whole.at(kFollowers.at(i)) = std::move(traded[0].results[i]);
     for (std::size_t i = 1; i < traded.size(); ++i)
       (roles_[i] == kMember ? block.by_member.emplace_back() : block.whole.at(roles_[i])) =
           std::move(traded[i].results[0]);
@@ -96,7 +95,7 @@ class OneAccount final : public Accounts {
     const std::array<Portfolio::Follower, 3> scenarios{
         {{terms.at_costs(0)}, {terms.at_costs(2)}, {terms, 1}}};
     portfolios_.emplace_back(simulation_, terms, true, scenarios);
-    roles_ = {kModel};
+
     if (!benchmark_) roles_.push_back(kBuyAndHold);
     if (has_reference) roles_.push_back(kReference);
     roles_.insert(roles_.end(), members > 1 ? members : 0, kMember);
@@ -110,8 +109,8 @@ class OneAccount final : public Accounts {
   int threads_;
   Simulation simulation_;
   std::optional<BenchmarkHolding> benchmark_;
-  std::vector<Portfolio> portfolios_;  ///< The first is the model's, with its scenarios.
-  std::vector<Scenario> roles_;        ///< By portfolio.
+  std::vector<Portfolio> portfolios_;    ///< The first is the model's, with its scenarios.
+  std::vector<Scenario> roles_{kModel};  ///< By portfolio.
   std::unique_ptr<CrossSections> sections_;
   std::int64_t fold_end_ = 0;
 };
@@ -121,6 +120,41 @@ class OneAccount final : public Accounts {
 std::unique_ptr<Accounts> open_one_account(const MarketData& first, const Window& whole,
                                            int threads) {
   return std::make_unique<OneAccount>(first, whole, threads);
+}
+
+SharedArray<double> signals_of_book(const CrossSections& sections,
+                                    std::span<const Decisions> members) {
+  const MarketSettings& market = sections.market_data().settings;
+  if (!market.portfolio.kind().allocates()) return mean_signals(members);
+  std::vector<double> mean(members[0].signals.size(), NAN);
+  for (std::int64_t time_index = 0; time_index < sections.timeline().size(); ++time_index) {
+    std::vector<std::int32_t> rows;
+    for (const Timeline::Entry entry : sections.timeline().at(time_index)) {
+      if (std::isnan(members[0].signals[entry.row])) continue;
+      mean[entry.row] = 0;
+      if (sections.is_eligible(entry)) rows.push_back(entry.row);
+    }
+    std::vector<double> scores(rows.size());
+    for (const Decisions& member : members) {
+      std::ranges::transform(rows, scores.begin(), [&](int row) { return member.signals[row]; });
+      standardise_scores(scores, market.net_exposure().has_value());
+      for (std::size_t i = 0; i < rows.size(); ++i)
+        mean[rows[i]] +=
+            member.rule.calibration.confidence * scores[i] / static_cast<double>(members.size());
+    }
+  }
+  return mean;
+}
+
+std::vector<double> comparison_returns(const CrossSections& sections, int threads) {
+  Simulation simulation(sections.market_data(), {}, threads);
+  Portfolio comparison(simulation, sections.market_data().terms);
+  comparison.follow(Rebalancer::of_comparison(sections));
+  std::vector<double> returns;
+  while (simulation.advance())
+    std::ranges::transform(comparison.advance().results[0], std::back_inserter(returns),
+                           [](const BarResult& bar) { return bar.excess_growth() - 1; });
+  return returns;
 }
 
 }  // namespace lockstep

@@ -5,7 +5,6 @@
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/split.hpp"
 #include "lockstep/data/timestamp.hpp"
-#include "lockstep/eval/allocator_validation.hpp"
 #include "lockstep/eval/one_account.hpp"
 #include "lockstep/eval/paper_account.hpp"
 

@@ -63,21 +63,20 @@ void trade_ways(const CrossSections& sections, std::span<Way> ways,
         .follow(std::make_unique<Rebalancer>(sections, way.signals, variants[way.variant].market,
                                              way.risk),
                 way.rule.calibration);
-  const bool needs_comparison = market_data.settings.long_only && ways.size() > variants.size();
-  if (needs_comparison)
-    portfolios.emplace_back(simulation, market_data.terms)
-        .follow(Rebalancer::of_comparison(sections));
+  const std::vector<double> comparison =
+      market_data.settings.long_only && ways.size() > variants.size()
+          ? comparison_returns(sections, threads)
+          : std::vector<double>();
   while (simulation.advance()) {
     std::vector<std::vector<BarResult>> results(portfolios.size());
     parallel_items(threads, std::ssize(portfolios), [&](std::int64_t i) {
       results[i] = std::move(portfolios[i].advance().results[0]);
     });
     for (std::size_t i = 0; i < ways.size(); ++i) {
-      for (std::size_t time = 0; const BarResult& bar : results[i]) {
+      for (const BarResult& bar : results[i]) {
         ways[i].measures.add(bar);
         ways[i].returns.push_back(
-            bar.excess_growth() - 1 -
-            (needs_comparison ? bar.exposure * (results.back()[time++].excess_growth() - 1) : 0));
+            bar.return_over(comparison.empty() ? 0 : comparison[ways[i].returns.size()]));
       }
     }
   }

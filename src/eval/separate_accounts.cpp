@@ -28,15 +28,18 @@ Decisions reference_for(const MarketData& market_data, int threads) {
 /// The accounts of one fold, which begin with cash and end with it.
 class FoldAccounts {
  public:
-  FoldAccounts(const MarketData& market_data, std::span<const Decisions> members, int threads)
+  FoldAccounts(const MarketData& market_data, std::span<const Decisions> members, bool is_brief,
+               int threads)
       : market_data_(market_data),
         threads_(threads),
         members_(members),
+        is_brief_(is_brief),
         reference_(reference_for(market_data, threads)),
         simulation_(market_data, open_books(), threads) {
-    if (!market_data.settings.benchmark.empty()) benchmark_.emplace(market_data);
     for (int scenario = 0; scenario < kScenarios; ++scenario)
       wholes_.push_back(simulation_.whole(books_of(scenario)));
+    if (is_brief) return;
+    if (!market_data.settings.benchmark.empty()) benchmark_.emplace(market_data);
     for (std::int64_t member = 0; member < std::ssize(members_) && members_.size() > 1; ++member)
       wholes_.push_back(simulation_.whole({member, member + 1}));
     for (std::int64_t i = 0;
@@ -90,6 +93,7 @@ class FoldAccounts {
   /// member.
   [[nodiscard]] Range books_of(int scenario) const {
     const auto count = [&](int one) -> std::int64_t {
+      if (is_brief_ && one != kModel) return 0;
       if (one == kReference) return reference_.empty() ? 0 : 1;
       if (one == kMarketOrders &&
           (members_[0].orders.empty() || !market_data_.terms.rules.has_limit_orders()))
@@ -109,6 +113,7 @@ class FoldAccounts {
         books.push_back(following(member, terms.at_costs(costs), delay));
     };
     add_members(1, 0);
+    if (is_brief_) return books;
     for (Book& book : books) book.keeps_trades = true;
     books.push_back(buy_and_hold(terms));
     add_members(0, 0);
@@ -123,6 +128,7 @@ class FoldAccounts {
   const MarketData& market_data_;
   int threads_;
   std::span<const Decisions> members_;
+  bool is_brief_;
   Decisions reference_;
   std::optional<BenchmarkHolding> benchmark_;
   Simulation simulation_;
@@ -135,10 +141,8 @@ class SeparateAccounts final : public Accounts {
   explicit SeparateAccounts(int threads) : threads_(threads) {}
 
   void begin_fold(const FoldTest& test) override {
-    const MarketData& market_data = test.market_data;
-    const std::span members = test.members;
     fold_.reset();
-    fold_ = std::make_unique<FoldAccounts>(market_data, members, threads_);
+    fold_ = std::make_unique<FoldAccounts>(test.market_data, test.members, test.is_brief, threads_);
   }
   std::optional<AccountsBlock> advance(std::int64_t end) override { return fold_->advance(end); }
   void take_totals(Range times, AccountTotals& totals) override {

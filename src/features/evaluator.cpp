@@ -16,9 +16,12 @@
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/features/builtin.hpp"
+#include "lockstep/features/row_functions.hpp"
 
 namespace lockstep {
 namespace {
+
+using formulas::finite_or_nan;
 
 /// The buffers that are in use then fit in a core's own cache.
 constexpr std::int64_t kBlockRows = 2048;
@@ -26,13 +29,6 @@ constexpr std::int64_t kBlockRows = 2048;
 constexpr std::int64_t kRowsPerReach = 4;
 /// Outputs are handed over this many at a time, which fill a cache line of a row of floats.
 constexpr std::size_t kOutputsAtOnce = 16;
-
-template <class T>
-T finite_or_nan(double value) {
-  const auto narrow = static_cast<T>(value);
-  return std::abs(narrow) < std::numeric_limits<T>::max() ? narrow
-                                                          : std::numeric_limits<T>::quiet_NaN();
-}
 
 /// The nodes that `roots` need and that are not `seen` yet, inputs first.
 std::vector<int> gather_nodes(std::span<const Node> nodes, std::vector<int> roots,

@@ -187,7 +187,7 @@ class Program::Compiler {
   }
 
   int each_row(std::string_view name, std::array<int, 3> inputs) {
-    Node node{Node::kKernel, inputs, find_operator(name)->kernel};
+    Node node{Node::kKernel, inputs, find_operator(name)->kernels.on_host};
     std::array<double, 3> values{};
     for (std::size_t i = 0; i < inputs.size() && inputs.at(i) != Node::kNone; ++i) {
       const Node& input = program_.nodes_[inputs.at(i)];
@@ -205,8 +205,8 @@ class Program::Compiler {
     if (called.name == "WMA" || called.name.starts_with("Idx")) y = constant(1);
     if (called.name == "Mad") y = window(*find_operator("Mean"), arguments);
     const bool is_quantile = called.name == "Quantile" || called.name == "Med";
-    return program_.intern(
-        {Node::kKernel, arguments.inputs, called.kernel, bars, is_quantile ? arguments.share : 1});
+    return program_.intern({Node::kKernel, arguments.inputs, called.kernels.on_host, bars,
+                            is_quantile ? arguments.share : 1});
   }
 
   /// A number under 1 is the newest bar's weight, and any other a span.
@@ -221,7 +221,7 @@ class Program::Compiler {
           fmt::format("its weights last past the limit of {} bars for a window", kMaxWindow));
     }
     return program_.intern(
-        {Node::kKernel, arguments.inputs, called.kernel, static_cast<int>(bars), kept});
+        {Node::kKernel, arguments.inputs, called.kernels.on_host, static_cast<int>(bars), kept});
   }
 
   int call(const Token& token, std::span<const Value> values) {
@@ -247,7 +247,7 @@ class Program::Compiler {
       case Operator::kAcross:
       case Operator::kInGroup:
         return program_.intern({called->kind == Operator::kAcross ? Node::kAcross : Node::kInGroup,
-                                arguments.inputs, called->kernel});
+                                arguments.inputs, called->kernels.on_host});
       case Operator::kOther:
         program_.used_symbols_.try_emplace(arguments.text->text,
                                            Mention{source_, arguments.text->offset});

@@ -7,6 +7,8 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/device/trace.hpp"
+#include "lockstep/features/device_evaluator.hpp"
 #include "lockstep/features/evaluator.hpp"
 #include "lockstep/features/rescaling.hpp"
 #include "lockstep/features/sets.hpp"
@@ -131,7 +133,13 @@ void check_clock(const Dataset& data, Clock clock) {
   }
 }
 
-void remake_features(Dataset& data, const std::string& label, int threads) {
+bool can_remake_on_device(const Dataset& data) {
+  const Recipe recipe = usable_recipe(data);
+  return std::ssize(recipe.features) == data.all_feature_count() && suits_device(compile(recipe));
+}
+
+void remake_features(Dataset& data, const std::string& label, int threads, const Device* device) {
+  const TraceRange range("make features");
   const Recipe recipe = usable_recipe(data);
   Program program = compile(recipe);
   std::vector<int> nodes;
@@ -145,7 +153,11 @@ void remake_features(Dataset& data, const std::string& label, int threads) {
     });
     Evaluator(program, nodes, data, threads).fill(data.parts(), all, width);
   };
-  if (!nodes.empty()) data.set_features(SharedArray<float>::make(data.rows() * width, fill));
+  if (device != nullptr) {
+    data.set_features(evaluate_on_device(program, data, *device, threads));
+  } else if (!nodes.empty()) {
+    data.set_features(SharedArray<float>::make(data.rows() * width, fill));
+  }
   if (!label.empty()) {
     const DataExpression expression(data, {"--label-expression", label}, Program::Future::kAllowed);
     data.set_labels(expression.values<float>(threads), expression.ahead());

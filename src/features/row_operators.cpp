@@ -9,59 +9,29 @@
 #include "lockstep/data/timeline.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/features/operators.hpp"
+#include "lockstep/features/series_steps.hpp"
 
 namespace lockstep {
 namespace {
+
+using namespace formulas;
 
 template <auto kFunction>
 LOCKSTEP_VECTORISED void each_row(const Operands& operands) {
   const auto [x, y, z] = operands.inputs;
   double* const out = operands.out;
   const std::int64_t rows = operands.rows;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    double value = 0;
-    if constexpr (std::is_invocable_v<decltype(kFunction), double>) {
-      value = kFunction(x[row]);
-    } else if constexpr (std::is_invocable_v<decltype(kFunction), double, double>) {
-      value = kFunction(x[row], y[row]);
-    } else {
-      value = kFunction(x[row], y[row], z[row]);
-    }
-    out[row] = std::abs(value) < HUGE_VAL ? value : NAN;
-  }
+  for (std::int64_t row = 0; row < rows; ++row)
+    out[row] = of_row<kFunction>(x[row], y[row], z[row]);
 }
 
-constexpr double truth(bool holds) { return holds ? 1 : 0; }
-/// `value`, unless x or y is missing.
-inline double given(double x, double y, double value) {
-  return std::isunordered(x, y) ? NAN : value;
-}
+template <auto kFunction>
+constexpr Kernels kEitherDevice{each_row<kFunction>, on_device<RowStep<kFunction>>};
 
-// clang-format off
-inline double absolute(double x) { return std::abs(x); }
-inline double sign(double x) { return given(x, x, truth(x > 0) - truth(x < 0)); }
+// A GPU's library rounds these otherwise.
 inline double logarithm(double x) { return std::log(x); }
 inline double exponential(double x) { return std::exp(x); }
-inline double root(double x) { return std::sqrt(x); }
-inline double negative(double x) { return -x; }
-inline double opposite(double x) { return given(x, x, truth(x == 0)); }
-inline double add(double x, double y) { return x + y; }
-inline double subtract(double x, double y) { return x - y; }
-inline double multiply(double x, double y) { return x * y; }
-inline double divide(double x, double y) { return x / y; }
 inline double power(double x, double y) { return std::pow(x, y); }
-inline double greater(double x, double y) { return given(x, y, x > y ? x : y); }
-inline double less(double x, double y) { return given(x, y, x < y ? x : y); }
-inline double is_above(double x, double y) { return truth(x > y); }
-inline double is_at_least(double x, double y) { return truth(x >= y); }
-inline double is_below(double x, double y) { return truth(x < y); }
-inline double is_at_most(double x, double y) { return truth(x <= y); }
-inline double is_equal(double x, double y) { return truth(x == y); }
-inline double is_unequal(double x, double y) { return truth(x != y); }
-inline double both(double x, double y) { return given(x, y, truth(x != 0) * truth(y != 0)); }
-inline double either(double x, double y) { return given(x, y, truth(std::abs(x) + std::abs(y) > 0)); }
-inline double choose(double c, double x, double y) { return given(c, c, c != 0 ? x : y); }
-// clang-format on
 
 std::chrono::sys_days day_at(double minutes) {
   return std::chrono::sys_days(
@@ -127,42 +97,42 @@ void score_across(const Operands& operands) {
 std::span<const Operator> row_operators() {
   using enum Operator::Kind;
   static const auto all = std::to_array<Operator>({
-      {"Abs", kEachRow, "x", each_row<absolute>},
-      {"Sign", kEachRow, "x", each_row<sign>},
-      {"Log", kEachRow, "x", each_row<logarithm>},
-      {"Exp", kEachRow, "x", each_row<exponential>},
-      {"Sqrt", kEachRow, "x", each_row<root>},
-      {"Neg", kEachRow, "x", each_row<negative>},
-      {"Not", kEachRow, "x", each_row<opposite>},
-      {"Add", kEachRow, "xy", each_row<add>},
-      {"Sub", kEachRow, "xy", each_row<subtract>},
-      {"Mul", kEachRow, "xy", each_row<multiply>},
-      {"Div", kEachRow, "xy", each_row<divide>},
-      {"Power", kEachRow, "xy", each_row<power>},
-      {"Greater", kEachRow, "xy", each_row<greater>},
-      {"Less", kEachRow, "xy", each_row<less>},
-      {"Gt", kEachRow, "xy", each_row<is_above>},
-      {"Ge", kEachRow, "xy", each_row<is_at_least>},
-      {"Lt", kEachRow, "xy", each_row<is_below>},
-      {"Le", kEachRow, "xy", each_row<is_at_most>},
-      {"Eq", kEachRow, "xy", each_row<is_equal>},
-      {"Ne", kEachRow, "xy", each_row<is_unequal>},
-      {"And", kEachRow, "xy", each_row<both>},
-      {"Or", kEachRow, "xy", each_row<either>},
-      {"If", kEachRow, "cxy", each_row<choose>},
-      {"Minute", kClock, "", each_row<minute>},
-      {"Hour", kClock, "", each_row<hour>},
-      {"DayOfWeek", kClock, "", each_row<day_of_week>},
-      {"DayOfMonth", kClock, "", each_row<day_of_month>},
-      {"DayOfYear", kClock, "", each_row<day_of_year>},
-      {"Month", kClock, "", each_row<month>},
-      {"Year", kClock, "", each_row<year>},
-      {"CSRank", kAcross, "x", rank_across},
-      {"CSMean", kAcross, "x", mean_across},
-      {"CSZScore", kAcross, "x", score_across},
-      {"GroupRank", kInGroup, "x", rank_across},
-      {"GroupMean", kInGroup, "x", mean_across},
-      {"GroupZScore", kInGroup, "x", score_across},
+      {"Abs", kEachRow, "x", kEitherDevice<absolute>},
+      {"Sign", kEachRow, "x", kEitherDevice<sign>},
+      {"Log", kEachRow, "x", {each_row<logarithm>}},
+      {"Exp", kEachRow, "x", {each_row<exponential>}},
+      {"Sqrt", kEachRow, "x", kEitherDevice<root>},
+      {"Neg", kEachRow, "x", kEitherDevice<negative>},
+      {"Not", kEachRow, "x", kEitherDevice<opposite>},
+      {"Add", kEachRow, "xy", kEitherDevice<add>},
+      {"Sub", kEachRow, "xy", kEitherDevice<subtract>},
+      {"Mul", kEachRow, "xy", kEitherDevice<multiply>},
+      {"Div", kEachRow, "xy", kEitherDevice<divide>},
+      {"Power", kEachRow, "xy", {each_row<power>}},
+      {"Greater", kEachRow, "xy", kEitherDevice<greater>},
+      {"Less", kEachRow, "xy", kEitherDevice<less>},
+      {"Gt", kEachRow, "xy", kEitherDevice<is_above>},
+      {"Ge", kEachRow, "xy", kEitherDevice<is_at_least>},
+      {"Lt", kEachRow, "xy", kEitherDevice<is_below>},
+      {"Le", kEachRow, "xy", kEitherDevice<is_at_most>},
+      {"Eq", kEachRow, "xy", kEitherDevice<is_equal>},
+      {"Ne", kEachRow, "xy", kEitherDevice<is_unequal>},
+      {"And", kEachRow, "xy", kEitherDevice<both>},
+      {"Or", kEachRow, "xy", kEitherDevice<either>},
+      {"If", kEachRow, "cxy", kEitherDevice<choose>},
+      {"Minute", kClock, "", {each_row<minute>}},
+      {"Hour", kClock, "", {each_row<hour>}},
+      {"DayOfWeek", kClock, "", {each_row<day_of_week>}},
+      {"DayOfMonth", kClock, "", {each_row<day_of_month>}},
+      {"DayOfYear", kClock, "", {each_row<day_of_year>}},
+      {"Month", kClock, "", {each_row<month>}},
+      {"Year", kClock, "", {each_row<year>}},
+      {"CSRank", kAcross, "x", {rank_across}},
+      {"CSMean", kAcross, "x", {mean_across}},
+      {"CSZScore", kAcross, "x", {score_across}},
+      {"GroupRank", kInGroup, "x", {rank_across}},
+      {"GroupMean", kInGroup, "x", {mean_across}},
+      {"GroupZScore", kInGroup, "x", {score_across}},
       {"ChangeInstrument", kOther, "sx"},
       {"Mask", kOther, "xs"},
       {"Feature", kColumn, "s"},

@@ -60,7 +60,8 @@ Schedule Agent::schedule_at(int iteration, double progress) const {
 Device::Work Agent::recordable_work() {
   return [this] {
     enqueue_iteration();
-    tally_.send({networks_.counts(), curiosity_ ? curiosity_->model().counts() : nullptr});
+    tally_.send({networks_.counts(),
+                 curiosity_ ? curiosity_->model().counts() : std::span<const OptimiserCounts>()});
   };
 }
 

@@ -4,11 +4,11 @@
 #include "lockstep/device/for_each_crew.hpp"
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/learn/allocator_tasks.hpp"
+#include "lockstep/learn/averaged_network.hpp"
 #include "lockstep/learn/book_layout.hpp"
 #include "lockstep/learn/labelled_rows.hpp"
 #include "lockstep/learn/tally_buffer.hpp"
 #include "lockstep/model/network_predictor.hpp"
-#include "lockstep/nn/networks.hpp"
 
 namespace lockstep {
 namespace {
@@ -61,7 +61,7 @@ class AllocatorData final : public TrainingData {
  private:
   void upload_panel(Device& device, const BookLayout::Part& part) {
     panel = part.shape;
-    panel.cells = (cells_ = Buffer(device, part.cells, "bars")).data();
+    panel.cells = (cells_ = Buffer(device, in_pieces(part.cells, panel.columns), "bars")).data();
     panel.directions = (directions_ = Buffer(device, part.directions, "bars")).data();
     panel.comparison = (comparison_ = Buffer(device, part.comparison)).data();
   }
@@ -85,7 +85,7 @@ class AllocatorData final : public TrainingData {
     }
   }
 
-  Buffer<BookCell> cells_;
+  Buffer<CellPiece> cells_;
   Buffer<float> directions_;
   Buffer<float> comparison_;
   std::uint64_t digest_ = 0;
@@ -105,12 +105,6 @@ Batch allocator_batch(const AllocatorSettings& settings, const AllocatorData& da
           static_cast<int>(rows) * (settings.episodes / settings.lanes)};
 }
 
-NetworkSettings allocator_network(const LearnSettings& settings) {
-  NetworkSettings network = settings.allocator.network;
-  network.kernels = settings.network.kernels;
-  return network;
-}
-
 /// The model is a moving average of the network that learns, with the latest trading rule.
 class Allocator final : public Learner {
  public:
@@ -122,41 +116,37 @@ class Allocator final : public Learner {
         data_(std::static_pointer_cast<const AllocatorData>(data)),
         batch_(allocator_batch(settings_, *data_)),
         episodes_(batch_.lanes * settings_.episodes / settings_.lanes),
-        learning_(
-            backend_,
-            {{data_->features.columns(), 0, settings_.network.hidden, settings_.network.depth, 1}},
-            data_->features, batch_, allocator_network(inputs.settings)),
-        averaged_(backend_, learning_.shapes(), data_->features, {},
-                  allocator_network(inputs.settings)),
-        schedule_(device_, 1),
+        network_(backend_, data_->features, batch_, settings_.network,
+                 inputs.settings.network.kernels, seed_),
         tally_(backend_, 1),
+        first_times_(device_, std::int64_t{episodes_} * settings_.updates, "episodes"),
         cells_(device_, 4 * rows() + std::int64_t{episodes_} * data_->panel.columns, "episodes"),
         steps_(device_, std::int64_t{episodes_} * data_->length, "episodes"),
         sums_(device_, EpisodeBatch::kMoments + kRuleParameters + 1),
         rule_(device_, first_rule()),
-        rule_counts_(device_, 1) {
-    learning_.set_parameters(initial_parameters(learning_.shapes(), seed_, 0));
-    averaged_.set_parameters(learning_.parameters());
-  }
+        rule_counts_(device_, 1) {}
 
-  [[nodiscard]] std::string path() const override { return learning_.path(); }
+  [[nodiscard]] std::string path() const override { return network_.learning.path(); }
   [[nodiscard]] std::int64_t steps_per_iteration() const override {
     return std::int64_t{batch_.rows} * settings_.lanes * settings_.updates;
   }
   [[nodiscard]] int members_that_fill() const override {
-    return learning_.members_that_fill(batch_);
+    // Playing takes few multiprocessors for long, however many rows there are.
+    return std::max(network_.learning.members_that_fill(batch_), 3);
   }
 
   void begin_iteration(int iteration, double /*progress*/) override {
-    schedule_.send(
-        MlpSchedule::at(iteration, settings_.network.learning_rate, settings_.averaging));
+    network_.begin_iteration(iteration, settings_.averaging);
   }
 
   [[nodiscard]] Device::Work recordable_work() override {
     return [this] {
+      for_each(device_, static_cast<int>(first_times_.size()),
+               DrawEpisodes{network_.schedule(), data_->lane_starts.data(), first_times_.data(),
+                            seed_, data_->lanes, settings_.episodes / settings_.lanes});
       for (int update = 0; update < settings_.updates; ++update) learn(batch_of(update));
-      averaged_.follow(learning_, &schedule_.data()->average_share);
-      tally_.send({learning_.counts(), rule_counts_.data()});
+      network_.update_average();
+      tally_.send({network_.learning.counts(), rule_counts_.span()});
     };
   }
 
@@ -168,22 +158,21 @@ class Allocator final : public Learner {
   }
 
   [[nodiscard]] std::function<Snapshot()> keep_model() const override {
-    Snapshot model = network_model(data_->scaling, averaged_.shapes()[0], averaged_.parameters());
+    Snapshot model =
+        network_model(data_->scaling, network_.average.shapes()[0], network_.average.parameters());
     const auto [rate, band, hedge] = rule_of<double>(rule_.download().data());
     model.put("allocation", std::array{Allocation{rate, band, hedge}});
     return [model = std::move(model)] { return model; };
   }
 
   [[nodiscard]] Snapshot save() const override {
-    Snapshot saved = learning_.save();
-    saved.put("averaged", averaged_.parameters());
+    Snapshot saved = network_.save();
     saved.put("trading_rule", rule_.download());
     saved.put("trading_rule_counts", rule_counts_.download());
     return saved;
   }
   void restore(const Snapshot& saved) override {
-    learning_.restore(saved);
-    averaged_.set_parameters(saved.get<float>("averaged"));
+    network_.restore(saved);
     rule_.upload(saved.get<float>("trading_rule"));
     rule_counts_.upload(saved.get<OptimiserCounts>("trading_rule_counts"));
   }
@@ -207,21 +196,17 @@ class Allocator final : public Learner {
              part(3),
              part(4),
              steps_.data()},
-            schedule_.data(),
-            data_->lane_starts.data(),
+            first_times_.data() + std::int64_t{update} * episodes_,
             rule_.data(),
             sums_.data(),
             sums_.data() + EpisodeBatch::kMoments,
-            seed_,
-            static_cast<int>(data_->lanes.begin),
             settings_.episodes / settings_.lanes,
-            settings_.episodes * (data_->length - 1),
-            update};
+            settings_.episodes * (data_->length - 1)};
   }
 
   void learn(const EpisodeBatch& batch) {
     const int steps = episodes_ * data_->length;
-    learning_.forward_steps(0, static_cast<int>(rows()), 1, ScoreCells{{}, batch});
+    network_.learning.forward_steps(0, static_cast<int>(rows()), 1, ScoreCells{{}, batch});
     for_each_crew(device_, steps, FindBets{batch});
     for_each_crew(device_, episodes_, PlayEpisodes{batch});
     backend_.sum(sums_.span().first(EpisodeBatch::kMoments));
@@ -238,8 +223,8 @@ class Allocator final : public Learner {
     for_each(device_, 1,
              StepRule{batch, adam, static_cast<float>(settings_.rule_learning_rate),
                       tally_.on_device()});
-    learning_.gradient(batch_, GivenSlopes{batch});
-    learning_.optimiser_step(batch.all_returns, &schedule_.data()->learning_rate);
+    network_.learning.gradient(batch_, GivenSlopes{batch});
+    network_.learning.optimiser_step(batch.all_returns, &network_.schedule()->learning_rate);
   }
 
   const Backend& backend_;
@@ -249,10 +234,9 @@ class Allocator final : public Learner {
   std::shared_ptr<const AllocatorData> data_;
   Batch batch_;
   int episodes_;  ///< This rank's, in an update.
-  Networks learning_;
-  Networks averaged_;
-  Buffer<MlpSchedule> schedule_;
+  AveragedNetwork network_;
   TallyBuffer tally_;
+  Buffer<std::int32_t> first_times_;
   Buffer<float> cells_;  ///< The episodes' arrays, end to end.
   Buffer<BookEpisode<float>::Step> steps_;
   Buffer<std::int64_t> sums_;
@@ -272,7 +256,7 @@ Demands allocator_demands(const LearnSettings& settings) {
 // A cell has the directions of the default risk model, and is on the host too while it is made.
 MemoryNeeds allocator_memory(const LearnSettings& settings, const Workload& work) {
   const std::size_t cell =
-      sizeof(BookCell) + sizeof(float) * (PortfolioSettings().risk_factors + 1);
+      2 * sizeof(BookCell) + sizeof(float) * (PortfolioSettings().risk_factors + 1);
   const std::size_t rows = work.training / work.ranks;
   return {labelled_rows_memory(settings, work).fold + scaling_memory(work) +
               rows * (cell + work.row_bytes()) + 16 * work.training,

@@ -1,5 +1,6 @@
 #include "lockstep/learn/book_layout.hpp"
 
+#include <bit>
 #include <queue>
 #include "lockstep/data/split.hpp"
 #include "lockstep/device/threads.hpp"
@@ -163,7 +164,7 @@ void BookLayout::add_targets(std::int64_t time_index, std::int64_t place,
       part.directions[(place * part.shape.all_directions + k) * columns_ + columns[i]] =
           static_cast<float>(map.directions[k * columns.size() + i]);
   }
-  if (rule.is_relative()) part.comparison[place] = static_cast<float>(comparison);
+  if (market_data_.settings.is_relative()) part.comparison[place] = static_cast<float>(comparison);
 }
 
 BookLayout::Part BookLayout::lay_out(Range times) const {
@@ -206,6 +207,17 @@ void BookLayout::each_run_of_rows(Range times, const OnRows& use) const {
       if (!cells.empty()) use(market_data_.parts[i].rows.begin + (first - own.begin()), cells);
     }
   });
+}
+
+std::vector<CellPiece> in_pieces(std::span<const BookCell> cells, int columns) {
+  using Pieces = std::array<CellPiece, CellPiece::kInACell>;
+  std::vector<CellPiece> all(cells.size() * CellPiece::kInACell);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    for (std::size_t row = i / columns * CellPiece::kInACell;
+         const CellPiece piece : std::bit_cast<Pieces>(cells[i]))
+      all[row++ * columns + i % columns] = piece;
+  }
+  return all;
 }
 
 }  // namespace lockstep

@@ -84,8 +84,9 @@ class Dqn final : public Agent {
       const std::span<const NStepSample> samples = replay_.batch(i);
       networks_.forward_steps(0, static_cast<int>(samples.size()), 1,
                               Bootstrap{{}, context(), samples, targets_.span(), i > 0}, target_);
-      update(rows, DqnObjective{context(), samples, targets_.span(), errors, rows,
-                                static_cast<float>(dqn.huber)});
+      networks_.gradient(batch_of(rows), DqnObjective{context(), samples, targets_.span(), errors,
+                                                      rows, static_cast<float>(dqn.huber)});
+      networks_.optimiser_step(settings_.agent.lanes * rows, &context().schedule->learning_rate);
     }
     target_.follow(networks_, &context().schedule->target_share);
   }

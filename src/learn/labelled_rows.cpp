@@ -9,6 +9,9 @@
 #include "lockstep/core/random.hpp"
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/core/stopwatch.hpp"
+#include "lockstep/data/device_features.hpp"
+#include "lockstep/device/for_each.hpp"
+#include "lockstep/device/trace.hpp"
 #include "lockstep/market/labels.hpp"
 
 namespace lockstep {
@@ -63,7 +66,8 @@ MemoryNeeds labelled_rows_memory(const LearnSettings& settings, const Workload& 
 
 LabelledRows::LabelledRows(const LearnerInputs& inputs, const RowRequest& request)
     : data_(inputs.data),
-      threads_(inputs.backend.device->threads()),
+      device_(*inputs.backend.device),
+      threads_(device_.threads()),
       request_(request),
       categorical_(categorical_columns(data_, request.categorical)) {
   const Stopwatch reading;
@@ -99,6 +103,7 @@ LabelledRows::LabelledRows(const LearnerInputs& inputs, const RowRequest& reques
   source_.columns = data_.feature_count();
   source_.count = static_cast<int>(targets_.labels.size());
   source_.read = [this](Range rows, RowSource::Pass pass) { return read(rows, pass); };
+  if (data_.device_features() != nullptr && categorical_.empty()) locate_on_device();
   if (targets_.loss == Loss::kSoftmax) count_outputs(inputs);
   reading_seconds_ = reading.seconds();
 }
@@ -147,6 +152,26 @@ Range LabelledRows::add_window(const LearnerInputs& inputs, std::span<const Symb
   targets_.labels.insert(targets_.labels.end(), labels.begin(), labels.end());
   parts_.insert(parts_.end(), parts.begin(), parts.end());
   return own;
+}
+
+void LabelledRows::locate_on_device() {
+  std::vector<std::int32_t> rows(count_rows(parts_));
+  for (auto next = rows.begin(); const SymbolRows& part : parts_) {
+    std::iota(next, next + part.rows.size(), part.rows.begin);
+    next += part.rows.size();
+  }
+  for (int row = 0; row < source_.count; ++row) rows[row] = rows[position_of(row)];
+  rows.resize(source_.count);
+  std::vector<std::int32_t> columns(source_.columns);
+  for (int i = 0; i < source_.columns; ++i) columns[i] = data_.column_of(i);
+  table_rows_ = Buffer(device_, rows, "rows");
+  table_columns_ = Buffer(device_, columns);
+  source_.on_device = {data_.device_features()->data(), data_.all_feature_count(),
+                       table_rows_.data(), table_columns_.data(), source_.columns};
+}
+
+ScoredRows LabelledRows::scored(int first, int stride) const {
+  return {source_.on_device.value_or(DeviceRows()), medians_.data(), scales_.data(), first, stride};
 }
 
 void LabelledRows::count_outputs(const LearnerInputs& inputs) {
@@ -232,15 +257,26 @@ double LabelledRows::validation_error(const World& world,
 }
 
 const RobustScaling& LabelledRows::scaling(const World& world) {
+  const TraceRange range("fit scaling");
   if (scaling_) return *scaling_;
   const std::int64_t columns = source_.columns;
   const std::int64_t stride = scaling_stride(source_.all_training, source_.columns);
   // Which row of each stride is taken is random, so that the sample follows no period of the bars.
-  std::vector<std::int64_t> taken;
+  std::vector<int> taken;
   for (std::int64_t i = source_.training.begin / stride; i * stride < source_.training.end; ++i) {
     const std::int64_t row =
         i * stride + uniform_below(random_words(0, Purpose::kCutSample, i, 0)[0], stride);
-    if (source_.training.contains(row)) taken.push_back(row - source_.training.begin);
+    if (source_.training.contains(row))
+      taken.push_back(static_cast<int>(row - source_.training.begin));
+  }
+  if (source_.on_device) {
+    const SortedSample sorted(device_, *source_.on_device, taken);
+    const Buffer<ColumnScale> found(device_, columns);
+    for_each(device_, source_.columns, FindScales{sorted.columns(), found.data()});
+    const RobustScaling& fitted = scaling_.emplace(RobustScaling::of(found.download()));
+    medians_ = Buffer(device_, fitted.median);
+    scales_ = Buffer(device_, fitted.scale);
+    return fitted;
   }
   std::vector<float> sample(taken.size() * columns);
   const auto take = [&](int, Range rows, std::span<const float> values) {

@@ -4,11 +4,11 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/learn/algorithms.hpp"
+#include "lockstep/learn/averaged_network.hpp"
 #include "lockstep/learn/labelled_rows.hpp"
 #include "lockstep/learn/mlp_tasks.hpp"
 #include "lockstep/learn/tally_buffer.hpp"
 #include "lockstep/model/network_predictor.hpp"
-#include "lockstep/nn/networks.hpp"
 
 namespace lockstep {
 namespace {
@@ -59,12 +59,22 @@ class MlpData final : public TrainingData {
            static_cast<float>(rows->weight(row) / mean_weight)});
     samples = Buffer(device, all, "rows");
     features = FeatureTable(device, {0, source.count}, source.columns, Residence::kDevice);
+    if (source.on_device && device.is_gpu()) return score_on_device(device);
     std::ignore = source.each_piece(device.threads(), {0, source.count}, RowSource::Pass::kUse,
                                     [&](int, Range piece, std::span<const float> values) {
                                       std::vector<float> scores(values.size());
                                       scaling.apply(values, scores.data(), source.columns);
                                       features.write(piece.begin, scores);
                                     });
+  }
+
+  void score_on_device(Device& device) const {
+    const RowSource& source = rows->source();
+    const int stride = features.view().row_bytes / 2;
+    for (int first = 0; first < source.count; first += source.rows_at_once()) {
+      for_each(device, std::min(source.rows_at_once(), source.count - first) * stride,
+               NarrowScores{rows->scored(first, stride), features.narrow_row(first)});
+    }
   }
 
   std::uint64_t digest_ = 0;
@@ -77,14 +87,6 @@ Batch mlp_batch(const MlpSettings& settings, Range lanes) {
   return {static_cast<int>(lanes.size()), settings.batch / settings.lanes};
 }
 
-NetworkSettings mlp_network(const LearnSettings& settings) {
-  NetworkSettings network = settings.mlp.network;
-  network.kernels = settings.network.kernels;
-  return network;
-}
-
-/// One network learns at a constant rate. The model is a moving average of it, which sheds the
-/// noise of the latest batches.
 class Mlp final : public Learner {
  public:
   Mlp(const LearnerInputs& inputs, const SharedData& data)
@@ -93,29 +95,21 @@ class Mlp final : public Learner {
         seed_(inputs.settings.seed),
         data_(std::static_pointer_cast<const MlpData>(data)),
         batch_(mlp_batch(settings_, data_->lanes)),
-        learning_(
-            backend_,
-            {{data_->features.columns(), 0, settings_.network.hidden, settings_.network.depth, 1}},
-            data_->features, batch_, mlp_network(inputs.settings)),
-        averaged_(backend_, learning_.shapes(), data_->features, {}, mlp_network(inputs.settings)),
-        schedule_(*backend_.device, 1),
+        network_(backend_, data_->features, batch_, settings_.network,
+                 inputs.settings.network.kernels, seed_),
         tally_(backend_, 2),
-        predictions_(*backend_.device, source().count - source().training.size(), "rows") {
-    learning_.set_parameters(initial_parameters(learning_.shapes(), seed_, 0));
-    averaged_.set_parameters(learning_.parameters());
-  }
+        predictions_(*backend_.device, source().count - source().training.size(), "rows") {}
 
-  [[nodiscard]] std::string path() const override { return learning_.path(); }
+  [[nodiscard]] std::string path() const override { return network_.learning.path(); }
   [[nodiscard]] std::int64_t steps_per_iteration() const override {
     return std::int64_t{settings_.batch} * settings_.updates;
   }
   [[nodiscard]] int members_that_fill() const override {
-    return learning_.members_that_fill(batch_);
+    return network_.learning.members_that_fill(batch_);
   }
 
   void begin_iteration(int iteration, double /*progress*/) override {
-    schedule_.send(
-        MlpSchedule::at(iteration, settings_.network.learning_rate, settings_.averaging));
+    network_.begin_iteration(iteration, settings_.averaging);
     validated_.reset();
   }
 
@@ -123,16 +117,16 @@ class Mlp final : public Learner {
     return [this] {
       const RegressionRows rows{data_->samples.data(), data_->lane_starts.data()};
       for (int update = 0; update < settings_.updates; ++update) {
-        learning_.gradient(
-            batch_, SquaredError{rows, schedule_.data(), seed_,
+        network_.learning.gradient(
+            batch_, SquaredError{rows, network_.schedule(), seed_,
                                  static_cast<int>(data_->lanes.begin), update * batch_.rows});
-        learning_.optimiser_step(settings_.batch, &schedule_.data()->learning_rate);
+        network_.learning.optimiser_step(settings_.batch, &network_.schedule()->learning_rate);
       }
-      averaged_.follow(learning_, &schedule_.data()->average_share);
-      averaged_.forward_steps(0, batch_.lanes * batch_.rows, 1,
-                              MeasureError{rows, batch_.rows, tally_.on_device()});
+      network_.update_average();
+      network_.average.forward_steps(0, batch_.lanes * batch_.rows, 1,
+                                     MeasureError{rows, batch_.rows, tally_.on_device()});
       tally_.sum_over_ranks();
-      tally_.send({learning_.counts(), nullptr});
+      tally_.send({network_.learning.counts()});
     };
   }
 
@@ -143,8 +137,8 @@ class Mlp final : public Learner {
   }
 
   [[nodiscard]] std::function<Snapshot()> keep_model() const override {
-    const Shape& shape = averaged_.shapes()[0];
-    std::vector<float> parameters = averaged_.parameters();
+    const Shape& shape = network_.average.shapes()[0];
+    std::vector<float> parameters = network_.average.parameters();
     for (float& value : std::span(parameters).subspan(shape.offset_of(shape.depth)))
       value = static_cast<float>(value * data_->moments.deviation);
     parameters.back() = static_cast<float>(parameters.back() + data_->moments.mean);
@@ -154,7 +148,7 @@ class Mlp final : public Learner {
   [[nodiscard]] std::vector<float> validation_predictions() const override {
     if (validated_) return *validated_;
     if (const auto count = static_cast<int>(predictions_.size()); count > 0)
-      averaged_.forward_steps(
+      network_.average.forward_steps(
           0, count, 1,
           PredictRows{{}, static_cast<int>(source().training.size()), predictions_.data()});
     std::vector<float>& values = validated_.emplace(predictions_.download());
@@ -168,14 +162,9 @@ class Mlp final : public Learner {
     return ValidationScore{-loss, {{"rmse", std::sqrt(loss)}}};
   }
 
-  [[nodiscard]] Snapshot save() const override {
-    Snapshot saved = learning_.save();
-    saved.put("averaged", averaged_.parameters());
-    return saved;
-  }
+  [[nodiscard]] Snapshot save() const override { return network_.save(); }
   void restore(const Snapshot& saved) override {
-    learning_.restore(saved);
-    averaged_.set_parameters(saved.get<float>("averaged"));
+    network_.restore(saved);
     validated_.reset();
   }
 
@@ -187,9 +176,7 @@ class Mlp final : public Learner {
   std::uint64_t seed_;
   std::shared_ptr<const MlpData> data_;
   Batch batch_;
-  Networks learning_;
-  mutable Networks averaged_;  ///< Running it changes only its buffers.
-  Buffer<MlpSchedule> schedule_;
+  mutable AveragedNetwork network_;  ///< Running it changes only its buffers.
   TallyBuffer tally_;
   Buffer<float> predictions_;
   mutable std::optional<std::vector<float>>

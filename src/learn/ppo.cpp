@@ -86,20 +86,22 @@ class Ppo final : public Agent {
 
   void learn() {
     const PpoSettings& ppo = settings_.ppo;
-    PpoObjective objective{.context = context(),
-                           .rollout = rollout(),
-                           .advantages = advantage_scale_.data(),
-                           .clip = static_cast<float>(ppo.clip),
-                           .value_weight = static_cast<float>(ppo.value_weight)};
-    for (; objective.epoch < ppo.epochs; ++objective.epoch) {
+    const PpoObjective common{.context = context(),
+                              .rollout = rollout(),
+                              .advantages = advantage_scale_.data(),
+                              .clip = static_cast<float>(ppo.clip),
+                              .value_weight = static_cast<float>(ppo.value_weight)};
+    const auto minibatch = [&](int update) {
+      PpoObjective objective = common;
+      objective.epoch = update / ppo.minibatches;
       if (objective.epoch + 1 == ppo.epochs) objective.notes = notes_.span();
-      for (int minibatch = 0; minibatch < ppo.minibatches; ++minibatch) {
-        const Range rows = minibatch_rows(settings_, minibatch);
-        objective.first_row = static_cast<int>(rows.begin);
-        update(static_cast<int>(rows.size()), objective);
-      }
-    }
-    const SumNotes sum_notes{notes_.span(), context().count(), context().steps, objective.clip,
+      const Range rows = minibatch_rows(settings_, update % ppo.minibatches);
+      objective.first_row = static_cast<int>(rows.begin);
+      return std::pair(batch_of(static_cast<int>(rows.size())), objective);
+    };
+    networks_.learn(ppo.epochs * ppo.minibatches, settings_.agent.lanes,
+                    &context().schedule->learning_rate, minibatch);
+    const SumNotes sum_notes{notes_.span(), context().count(), context().steps, common.clip,
                              tally_.on_device()};
     for_each(device_, sum_notes.count(), sum_notes);
     tally_.sum_over_ranks(kEntropy);

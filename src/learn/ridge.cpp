@@ -4,6 +4,8 @@
 #include "lockstep/core/cholesky.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/ratio.hpp"
+#include "lockstep/device/for_each.hpp"
+#include "lockstep/device/trace.hpp"
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/learn/labelled_rows.hpp"
 #include "lockstep/model/network_predictor.hpp"
@@ -57,10 +59,8 @@ struct Moments {
   }
 };
 
-/// Multiplies by `factor`, and rounds to whole numbers, which must lie below 2^22.
 LOCKSTEP_VECTORISED void quantise(std::span<float> values, float factor) {
-  constexpr float kRounder = 0x1.8p23F;
-  for (float& value : values) value = value * factor + kRounder - kRounder;
+  for (float& value : values) value = scale_to_whole(value, factor);
 }
 
 /// The normal equations of training and of validation, which all penalties and seeds share.
@@ -91,8 +91,51 @@ class RidgeData final : public TrainingData {
   Moments validation;
 
  private:
+  template <class TargetOf>
+  void read_and_add(int threads, Range own, TargetOf target_of, GramSum& gram) const {
+    const RowSource& source = rows->source();
+    const std::size_t size = source.columns + 2;
+    const std::size_t stride = gram.stride();
+    std::vector<float> batch;
+    for (std::int64_t first = own.begin; first < own.end; first += source.rows_at_once()) {
+      const Range some{first, std::min(first + source.rows_at_once(), own.end)};
+      batch.resize(some.size() * stride);
+      std::ignore = source.each_piece(
+          threads, some, RowSource::Pass::kUse,
+          [&](int, Range piece, std::span<const float> values) {
+            scaling.apply(values, &batch[(piece.begin - first) * stride], stride);
+            for (std::int64_t row = piece.begin; row < piece.end; ++row) {
+              const std::span columns = std::span(batch).subspan((row - first) * stride, size);
+              const auto [label, factor] = target_of(row);
+              columns[size - 2] = 1;
+              columns[size - 1] = label;
+              quantise(columns, factor);
+            }
+          });
+      gram.add(batch);
+    }
+  }
+
+  template <class TargetOf>
+  void add_on_device(Device& device, Range own, TargetOf target_of, GramSum& gram) const {
+    std::vector<WholeScores::Target> all;
+    for (std::int64_t row = own.begin; row < own.end; ++row) all.push_back(target_of(row));
+    const Buffer targets(device, all, "rows");
+    const std::int64_t at_once = rows->source().rows_at_once();
+    const Buffer<float> batch(device, std::min(at_once, own.size()) * gram.stride(),
+                              "normal equations");
+    for (std::int64_t first = own.begin; first < own.end; first += at_once) {
+      const auto count = static_cast<int>(std::min(at_once, own.end - first) * gram.stride());
+      for_each(device, count,
+               WholeScores{rows->scored(static_cast<int>(first), gram.stride()),
+                           targets.data() + (first - own.begin), batch.data()});
+      gram.add_from_device(batch.span().first(count));
+    }
+  }
+
   // Each value is rounded to about 20 bits, so that the sums are exact.
   [[nodiscard]] Moments sum_moments(const Backend& backend, Range own) const {
+    const TraceRange range("normal equations");
     const RowSource& source = rows->source();
     const std::vector<float>& labels = rows->targets().labels;
     std::array<double, 2>
@@ -109,24 +152,13 @@ class RidgeData final : public TrainingData {
     const std::size_t size = source.columns + 2;
     GramSum gram(backend, static_cast<int>(size));
     const std::size_t stride = gram.stride();
-    std::vector<float> batch;
-    for (std::int64_t first = own.begin; first < own.end; first += source.rows_at_once()) {
-      const Range some{first, std::min(first + source.rows_at_once(), own.end)};
-      batch.resize(some.size() * stride);
-      std::ignore = source.each_piece(
-          backend.device->threads(), some, RowSource::Pass::kUse,
-          [&](int, Range piece, std::span<const float> values) {
-            scaling.apply(values, &batch[(piece.begin - first) * stride], stride);
-            for (std::int64_t row = piece.begin; row < piece.end; ++row) {
-              const std::span columns = std::span(batch).subspan((row - first) * stride, size);
-              columns[size - 2] = 1;
-              columns[size - 1] = static_cast<float>(ratio(labels[row] - label_mean, label_unit));
-              quantise(columns,
-                       static_cast<float>(std::sqrt(ratio(rows->weight(row), largest[0])) / unit));
-            }
-          });
-      gram.add(batch);
-    }
+    const auto target_of = [&](std::int64_t row) {
+      return WholeScores::Target{
+          static_cast<float>(ratio(labels[row] - label_mean, label_unit)),
+          static_cast<float>(std::sqrt(ratio(rows->weight(row), largest[0])) / unit)};
+    };
+    source.on_device ? add_on_device(*backend.device, own, target_of, gram)
+                     : read_and_add(backend.device->threads(), own, target_of, gram);
     const std::vector<std::int64_t> totals = gram.totals();
     Moments moments{size};
     const auto unit_of = [&](std::size_t column) {

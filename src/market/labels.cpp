@@ -1,9 +1,11 @@
 #include "lockstep/market/labels.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <numeric>
 #include "lockstep/data/timeline.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/device/trace.hpp"
 
 namespace lockstep {
 namespace {
@@ -55,6 +57,23 @@ void write_own_labels(const Dataset& data, const SymbolRows& part, const MarketS
     if (is_in == std::byte{0}) labels[row] = NAN;
     ++row;
   }
+}
+
+/// The windows of a walk forward overlap, so where the data set remembers, a symbol is labelled
+/// once.
+std::vector<double> own_labels(const Dataset& data, const SymbolRows& part,
+                               const MarketSettings& market, const LabelSettings& label) {
+  const auto of = [&](const SymbolRows& some) {
+    std::vector<double> labels(some.rows.size());
+    write_own_labels(data, some, market, label, labels);
+    return labels;
+  };
+  if (!data.remembers() || label.is_stored() || label.kind == "barrier") return of(part);
+  const Range whole = data.symbols()[part.symbol].rows;
+  const auto all = data.remembered(fmt::format("returns {} {}", part.symbol, label.horizon),
+                                   [&] { return of({part.symbol, whole}); });
+  return {all->begin() + (part.rows.begin - whole.begin),
+          all->begin() + (part.rows.end - whole.begin)};
 }
 
 /// Replaces each return with its rank among those of its time, or with its excess over their mean.
@@ -143,13 +162,13 @@ std::vector<SymbolRows> rows_to_label(const Dataset& data, const Window& window,
 std::vector<float> make_labels(const Dataset& data, std::span<const SymbolRows> parts,
                                const MarketSettings& market, const LabelSettings& label,
                                int threads) {
+  const TraceRange range("make labels");
   std::vector<float> labels(count_rows(parts));
   // Only labels that are compared with each other are all kept in double precision.
   std::vector<double> compared(label.is_relative() ? labels.size() : 0);
   const std::vector<RowBlock> blocks = cut_into_blocks(parts, kLabelsAtOnce);
   parallel_items(threads, std::ssize(blocks), [&](std::int64_t i) {
-    std::vector<double> own(blocks[i].rows.size());
-    write_own_labels(data, blocks[i], market, label, own);
+    const std::vector<double> own = own_labels(data, blocks[i], market, label);
     if (compared.empty()) std::ranges::copy(own, &labels[blocks[i].position]);
     if (!compared.empty()) std::ranges::copy(own, &compared[blocks[i].position]);
   });

@@ -6,6 +6,7 @@
 #include "lockstep/core/random.hpp"
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/device/trace.hpp"
 
 namespace lockstep {
 namespace {
@@ -166,6 +167,7 @@ void write_prices(std::span<const Bar> bars, const Mirror& mirror, bool closes_o
 
 Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, Clock clock,
                       int threads) {
+  const TraceRange range("mirror prices");
   const bool closes_only = data.prices() == Prices::kCloses;
   const std::size_t width = closes_only ? kTargetColumns : kOhlcvColumns;
   const std::size_t others = data.column_names().size();

@@ -28,7 +28,7 @@ LOCKSTEP_VECTORISED void apply(const AdamW step, const AdamW::Factors factors, f
 
 CpuNetworks::CpuNetworks(int threads, std::span<const Shape> shapes, FeatureView table)
     : threads_(threads), table_(table), offsets_(parameter_offsets(shapes)) {
-  Worker worker{{}, std::vector<std::int64_t>(offsets_.back() + 1)};
+  Worker worker{{}, std::vector<std::int64_t>(offsets_.back() + shapes.size())};
   for (const Shape& shape : shapes) {
     networks_.emplace_back(shape);
     worker.passes.emplace_back(shape, kTileRows);
@@ -55,7 +55,16 @@ void CpuNetworks::collect(std::span<std::int64_t> sums) {
   });
 }
 
-void CpuNetworks::optimiser_step(const AdamW& step) {
+void CpuNetworks::optimiser_step(std::span<const AdamW> steps, Range networks) {
+  for (const AdamW& step : steps) step_network(step);
+  parallel_blocks(threads_, networks.size(), [&](int, Range own) {
+    for (std::int64_t i = own.begin; i < own.end; ++i)
+      networks_[networks.begin + i].load(
+          {steps[i].parameters, static_cast<std::size_t>(steps[i].count)});
+  });
+}
+
+void CpuNetworks::step_network(const AdamW& step) const {
   std::vector<float> squares(divide_up(step.count, kNormBlock));
   parallel_blocks(threads_, std::ssize(squares), [&](int, Range own) {
     for (auto block = static_cast<int>(own.begin); block < own.end; ++block)
@@ -66,7 +75,6 @@ void CpuNetworks::optimiser_step(const AdamW& step) {
   const AdamW::Factors factors = step.factors(step.counts->steps, *step.learning_rate);
   const float clip = step.clip(std::accumulate(squares.begin(), squares.end(), 0.F));
   parallel_blocks(threads_, step.count, [&](int, Range own) { apply(step, factors, clip, own); });
-  load({step.parameters, static_cast<std::size_t>(step.count)});
 }
 
 }  // namespace lockstep

@@ -34,11 +34,17 @@ GramSum::GramSum(const Backend& backend, int columns)
 
 void GramSum::add(std::span<const float> rows) {
   Device& device = *backend_.device;
+  if (!device.is_gpu()) return add_from_device(rows);
+  if (rows_.size() < rows.size()) rows_ = Buffer<float>(device, rows.size(), "normal equations");
+  device.copy(std::as_writable_bytes(rows_.span().first(rows.size())), std::as_bytes(rows));
+  add_from_device(rows_.span().first(rows.size()));
+}
+
+void GramSum::add_from_device(std::span<const float> rows) {
+  Device& device = *backend_.device;
   const auto count = static_cast<int>(rows.size() / stride_);
   if (device.is_gpu()) {
-    if (rows_.size() < rows.size()) rows_ = Buffer<float>(device, rows.size(), "normal equations");
-    device.copy(std::as_writable_bytes(rows_.span().first(rows.size())), std::as_bytes(rows));
-    const AddGramTile add_tile{rows_.data(), count, stride_, sums_.data()};
+    const AddGramTile add_tile{rows.data(), count, stride_, sums_.data()};
     return for_each(device, add_tile.count(), add_tile);
   }
   parallel_blocks(device.threads(), count, [&](int thread, Range own) {

@@ -12,12 +12,6 @@ namespace {
 /// wide where that is this.
 constexpr double kUsualCostOverVolatility = 0.05;
 
-std::vector<int> symbols_of(std::span<const SymbolSignal> holders) {
-  std::vector<int> symbols(holders.size());
-  std::ranges::transform(holders, symbols.begin(), &SymbolSignal::symbol);
-  return symbols;
-}
-
 /// By Gram and Schmidt's method. A column that the earlier ones span becomes 0.
 void orthonormalise(Eigen::Ref<Eigen::MatrixXd> columns) {
   constexpr double kLeastShareLeft = 1e-6;
@@ -61,7 +55,7 @@ AllocationRule::AllocationRule(const Dataset& data, const MarketSettings& market
       terms_(terms),
       risk_(risk),
       limits_(data, market, terms),
-      net_(market.portfolio.optimiser.net_exposure(market.long_only)) {}
+      net_(market.net_exposure()) {}
 
 // In units of each symbol's volatility, hedging in full is Woodbury's form of the inverse
 // covariance.
@@ -75,7 +69,7 @@ TargetMap AllocationRule::map(const ReturnForecast& now) const {
                                   }).rsqrt();
   const Eigen::ArrayXd sizes =
       inverses *
-      ratio(is_relative() ? net_.value_or(1) : market_.portfolio.leverage, inverses.sum());
+      ratio(market_.is_relative() ? net_.value_or(1) : market_.portfolio.leverage, inverses.sum());
   std::vector<BookProblem::Limit> neutral = limits_.ranges(now.candidates, map.bases, &risk);
   std::erase_if(neutral, [](const BookProblem::Limit& limit) { return limit.low != limit.high; });
   if (net_) neutral.push_back({.exposures = std::vector<double>(count, 1)});
@@ -116,7 +110,7 @@ AllocationRule::Scales AllocationRule::scales_for(const ReturnForecast& now,
   // uncorrelated.
   const double base = std::sqrt(year * risk.variance(bases));
   const double own = risk_scale * std::sqrt(year * risk.variance(bets));
-  if (portfolio.target_volatility && is_relative()) {
+  if (portfolio.target_volatility && market_.is_relative()) {
     const double net = net_.value_or(1);
     scales.leverage_needed = net * ratio(*portfolio.target_volatility, std::hypot(base, own));
     scales.base = scales.bets =

@@ -38,15 +38,14 @@ Optimiser::Optimiser(const Dataset& data, const MarketSettings& market, const Sy
       terms_(terms),
       risk_(risk),
       limits_(data, market, terms),
-      net_(market.portfolio.optimiser.net_exposure(market.long_only)) {}
+      net_(market.net_exposure()) {}
 
 Optimiser::Posed Optimiser::pose(const ReturnForecast& forecast,
                                  std::span<const SymbolSignal> halted) const {
   Posed posed{{forecast.candidates.begin(), forecast.candidates.end()},
               z_scores_of(forecast.candidates, net_.has_value())};
   posed.holders.insert(posed.holders.end(), halted.begin(), halted.end());
-  std::vector<int> symbols(posed.holders.size());
-  std::ranges::transform(posed.holders, symbols.begin(), &SymbolSignal::symbol);
+  const std::vector<int> symbols = symbols_of(posed.holders);
   posed.comparison =
       terms_.comparison(forecast.time, std::span(symbols).first(posed.scores.size()));
   posed.comparison.resize(symbols.size());
@@ -100,7 +99,7 @@ double Optimiser::usual_aversion(const BookProblem& problem) const {
     gross *= size > 0 ? size : 1;
   }
   return (gross > 0 ? gross : std::max(usual, 1.0)) /
-         (is_relative() ? net_.value_or(1) : market_.portfolio.leverage);
+         (market_.is_relative() ? net_.value_or(1) : market_.portfolio.leverage);
 }
 
 std::array<double, 2> Optimiser::typical_alpha_and_cost(const Posed& posed,
@@ -137,7 +136,7 @@ Rebalance Optimiser::rebalance(const ReturnForecast& forecast, const AccountStat
   Calibration scale = own.takes_returns() ? Calibration{1, 1, 1, 1} : calibration;
   Posed posed = pose(forecast, limits_.halted_holdings(forecast, account));
   BookProblem& problem = posed.problem;
-  if (portfolio.target_volatility && !is_relative() && !own.takes_returns())
+  if (portfolio.target_volatility && !market_.is_relative() && !own.takes_returns())
     scale = bold_enough(scale, posed, forecast);
   problem.aversion = own.risk_aversion.value_or(scale.ic * usual_aversion(problem));
   for (BookProblem::Asset& asset : problem.assets) asset.alpha *= scale.ic * scale.confidence;
@@ -151,12 +150,12 @@ Rebalance Optimiser::rebalance(const ReturnForecast& forecast, const AccountStat
   };
   const TargetedBook book = solve_for_targets(
       problem, {for_one_bar(portfolio.target_volatility), for_one_bar(own.max_tracking_error),
-                std::move(posed.comparison), is_relative(),
+                std::move(posed.comparison), market_.is_relative(),
                 own.net == "auto" ? portfolio.leverage : net_.value_or(0),
                 own.risk_aversion.has_value(), scale.risk_scale});
   Rebalance result = limits_.rebalance_of(posed.holders, book.solution);
   // Where --net caps a long-only book, no leverage would help.
-  result.leverage_needed = is_relative() && own.net != "auto" ? 0 : book.leverage_needed;
+  result.leverage_needed = market_.is_relative() && own.net != "auto" ? 0 : book.leverage_needed;
   result.is_under_target = book.is_under_target;
   result.variance_scale = book.variance_scale;
   return result;

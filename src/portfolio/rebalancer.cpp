@@ -88,9 +88,7 @@ std::optional<std::vector<Weight>> Rebalancer::plain_weights(
   const std::int64_t time = sections_.timeline().times()[time_index];
   std::vector<double> sizes;
   if (is_comparison_) {
-    std::vector<int> symbols(all.size());
-    std::ranges::transform(all, symbols.begin(), &SymbolSignal::symbol);
-    sizes = terms_.comparison(time, symbols);
+    sizes = terms_.comparison(time, symbols_of(all));
   } else if (market_.portfolio.kind().signals == SignalUse::kRank) {
     auto ranked = Ranking(sections_.market_data().data, market_.portfolio, terms_, risk_.get())
                       .weigh(time, all, exposures);

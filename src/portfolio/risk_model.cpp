@@ -1,5 +1,6 @@
 #include "lockstep/portfolio/risk_model.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include "lockstep/data/split.hpp"
 #include "lockstep/device/threads.hpp"
@@ -95,14 +96,10 @@ RiskModel::RiskModel(const Dataset& data, const MarketSettings& market, Range pe
   parallel_items(threads, std::ssize(parts), [&](std::int64_t i) {
     series[i] = read_returns(data, parts[i], times, {first_of(plan.front()), plan.back().end});
   });
-  for (const Range served : plan)
-    fits_[times[served.begin]].times.assign(times.begin() + served.begin,
-                                            times.begin() + served.end);
-  parallel_items(threads, std::ssize(plan), [&](std::int64_t i) {
-    const Range served = plan[i];
+  const auto fit_for = [&](Range served) {
     const std::int64_t first = first_of(served);
-    Fit& fit = fits_.at(times[served.begin]);
-    fit.returns = static_cast<int>(served.begin + 1 - first);
+    Fit fit{.times = {times.begin() + served.begin, times.begin() + served.end},
+            .returns = static_cast<int>(served.begin + 1 - first)};
     ReturnWindow window{{}, static_cast<int>(served.end - first), fit.returns};
     window.returns.reserve(series.size() * window.times);
     int count = 0;
@@ -115,6 +112,13 @@ RiskModel::RiskModel(const Dataset& data, const MarketSettings& market, Range pe
         market.bars_per_year
             ? *market.bars_per_year
             : bars_in_a_year(times.subspan(first - 1, fit.returns + 1), {0, fit.returns + 1});
+    return fit;
+  };
+  for (const Range served : plan) fits_[times[served.begin]] = nullptr;
+  parallel_items(threads, std::ssize(plan), [&](std::int64_t i) {
+    const std::string key = fmt::format("factors {} {} {} {}", plan[i].begin, plan[i].end,
+                                        settings.risk_factors, settings.risk_window);
+    fits_.at(times[plan[i].begin]) = data.remembered(key, [&] { return fit_for(plan[i]); });
   });
 }
 

@@ -138,7 +138,7 @@ void MemberFolder::append_metrics(const std::string& lines, const std::string& e
 
 void MemberFolder::add_checkpoint(int iteration,
                                   const std::function<void(const fs::path&)>& write) const {
-  sync_to_disk(root_ / kMetrics);
+  if (fs::exists(root_ / kMetrics)) sync_to_disk(root_ / kMetrics);
   write(checkpoint(iteration));
   const std::vector<fs::path> all = checkpoints();
   for (std::size_t i = 0; i + kCheckpointsKept < all.size(); ++i) fs::remove(all[i]);

@@ -124,10 +124,18 @@ SurrogateScores RunFolder::surrogate_scores(const std::string& study) const {
 void RunFolder::write_surrogate_scores(const SurrogateScores& scores) const {
   fs::create_directories(root_ / kMembers);
   write_text_file(root_ / kMembers / kSurrogateScores, json_text(scores.json(), 1) + "\n");
-  for (const fs::path& path : sorted_entries(root_ / kMembers)) {
-    const int surrogate = Member::surrogate_in(path.filename().string());
-    if (surrogate > 0 && surrogate <= std::ssize(scores.scores)) fs::remove_all(path);
+  for (const auto& [surrogate, folder] : surrogate_members()) {
+    if (surrogate <= std::ssize(scores.scores)) fs::remove_all(folder.root());
   }
+}
+
+std::multimap<int, MemberFolder> RunFolder::surrogate_members() const {
+  std::multimap<int, MemberFolder> found;
+  for (const fs::path& path : fs::directory_iterator(root_ / kMembers)) {
+    if (const int surrogate = Member::surrogate_in(path.filename().string()); surrogate > 0)
+      found.emplace(surrogate, path);
+  }
+  return found;
 }
 
 std::shared_ptr<void> RunFolder::lock() const {

@@ -21,6 +21,7 @@ void check_ranks_agree(const World& world, const TrainSettings& settings, const 
   values["stop-after"] = std::to_string(settings.stop_after);
   values["at-once"] = std::to_string(settings.at_once);
   values["distribute"] = settings.distribute;
+  values["team-size"] = std::to_string(settings.team_size);
   // The learner comes first, since it decides which other settings there are.
   world.require_agreement("--algo", settings.algo);
   for (const auto& [name, value] : values) world.require_agreement("--" + name, value);

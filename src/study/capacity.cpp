@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "lockstep/eval/simulation.hpp"
+#include "lockstep/features/recipes.hpp"
 #include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
@@ -19,9 +20,6 @@ constexpr std::size_t kMostBlockBars = 1 << 15;
 /// A member's models, reports and blocks of bars.
 constexpr std::size_t kHostBytesOfAMember = std::size_t{16} << 20;
 
-/// Beside those of the folds in training: the latest that was made, and the one being scored.
-constexpr std::size_t kSurrogatesHeld = 2;
-
 /// Slots for members that share their launches. While one group waits for the host, or plays on a
 /// few multiprocessors, others learn.
 constexpr int kSharingSlots = 3;
@@ -31,13 +29,17 @@ constexpr int kFillsInAGroup = 3;
 constexpr int kLoneSlots = 8;
 
 /// How many a rank would train at once, given the memory.
-int wanted_at_once(const Backend& backend, const TrainSettings& settings,
-                   const Footprint& footprint) {
+int wanted_at_once(const Backend& backend, const StudyPlan& plan, const Footprint& footprint) {
+  const TrainSettings& settings = plan.settings();
   if (settings.at_once > 0) return settings.at_once;
   const Device& device = *backend.device;
-  if (backend.world.size() > 1) return 1;
+  // One member learns while the other's all-reduce is under way.
+  if (backend.world.size() > 1)
+    return device.is_gpu() && settings.demands().shares_launches ? 2 : 1;
   if (!device.is_gpu()) return device.threads();
-  if (!settings.demands().shares_launches) return std::min(kLoneSlots, device.threads());
+  // Most of a surrogate's work is the host's.
+  if (!settings.demands().shares_launches)
+    return plan.has_surrogates() ? device.threads() : std::min(kLoneSlots, device.threads());
   const int fill = footprint.members_that_fill;
   return kSharingSlots * (fill > 1 ? kFillsInAGroup * fill : 1);
 }
@@ -89,21 +91,31 @@ HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const
   if (settings.algorithm().gives_predictions())
     needs.member +=
         (settings.market.portfolio.kind().clock == Clock::kShared ? 40 : 12) * validation;
-  if (plan.has_surrogates()) {
-    needs.fold += data.bytes() / plan.folds();
-    needs.scoring += kSurrogatesHeld * data.bytes();
-  }
+  // Each slot may have a surrogate of its own.
+  if (plan.has_surrogates()) needs.fold += data.bytes();
   return needs;
 }
 
 void check_room_for_surrogates(const Backend& backend, const Dataset& data,
                                const TrainSettings& settings) {
-  const std::size_t least = (kSurrogatesHeld + 1) * data.bytes();
+  const std::size_t least = 3 * data.bytes();
   if (settings.surrogates == 0 || least <= backend.host_limit) return;
   throw OutOfRoom(
       fmt::format("--surrogates needs {} of host memory on each rank for copies of this data, and "
                   "a rank has {}",
                   bytes_text(least), bytes_text(backend.host_limit)));
+}
+
+// Beside the features, there are the series that they are made from, or later a sample to sort.
+std::size_t surrogate_bytes_on(const Backend& backend, const Dataset& data,
+                               const TrainSettings& settings) {
+  const std::size_t bytes = 2 * (data.bytes() - data.price_bytes());
+  const bool suits = backend.device->is_gpu() && backend.world.size() == 1 &&
+                     settings.algorithm().gives_predictions() &&
+                     !settings.algorithm().learns_book &&
+                     settings.backend.max_gpu_memory.count == 0 &&
+                     4 * bytes <= backend.device->free_bytes() && can_remake_on_device(data);
+  return suits ? bytes : 0;
 }
 
 void keep_to_host_limit(Backend& backend, const Dataset& data, const TrainSettings& settings,
@@ -150,7 +162,7 @@ Capacity plan_capacity(const Backend& backend, const Dataset& data, const StudyP
     return has_room && on_device <= device_room &&
            on_host + (device.is_gpu() ? 0 : on_device) <= host_room;
   };
-  int at_once = std::clamp(members, 1, wanted_at_once(backend, settings, footprint));
+  int at_once = std::clamp(members, 1, wanted_at_once(backend, plan, footprint));
   while (at_once > 0 && !fits(at_once)) --at_once;
   std::array least{-static_cast<double>(settings.prefetch ? at_once : 0),
                    -static_cast<double>(at_once)};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lockstep/cluster/signals.hpp"
+#include "lockstep/device/trace.hpp"
 
 namespace lockstep {
 namespace {
@@ -18,15 +19,16 @@ constexpr int kHeldInStudy = 8;
 
 }  // namespace
 
-Snapshot FoldOutcome::Kept::read_model() const {
-  Snapshot model = Checkpoint::from(read_archive(checkpoint)).state.model_to_score();
-  if (rule) rule->add_to(model);
-  return model;
-}
-
 void stop_if_signalled() {
   if (is_stop_requested())
     throw Interrupted("stopped by a signal, with every checkpoint in place; --resume goes on");
+}
+
+MemberResult result_in(const Snapshot& checkpoint, int iterations) {
+  if (checkpoint.empty()) return {};
+  RunState state = Checkpoint::from(checkpoint).state;
+  state.settings["iterations"] = std::to_string(iterations);
+  return MemberResult::of(state);
 }
 
 MemberResult survey_member(const MemberFolder& folder, int iterations, Snapshot& arrays) {
@@ -34,9 +36,7 @@ MemberResult survey_member(const MemberFolder& folder, int iterations, Snapshot&
   if (stored && stored->has_diverged() && stored->iteration < iterations) return *stored;
   arrays = read_last_checkpoint(folder.checkpoints());
   if (arrays.empty()) return {};
-  RunState state = Checkpoint::from(arrays).state;
-  state.settings["iterations"] = std::to_string(iterations);
-  const MemberResult found = MemberResult::of(state);
+  const MemberResult found = result_in(arrays, iterations);
   const bool still_holds = stored && found.is_finished &&
                            stored->fingerprint == found.fingerprint &&
                            stored->iteration == found.iteration;
@@ -105,28 +105,8 @@ void Coordinator::open(StudyListener& listener, int takers, int most) {
   };
   manifest_.is_reported = manifest_.is_reported && std::ranges::all_of(records(), is_finished);
   // Until the data has been checked, its hash must not be taken for the run's.
-  if (!dealer_.is_checking() && !plan_.has_surrogates()) write_manifest();
+  if (!dealer_.is_checking()) write_manifest();
   scorer_ = std::thread([this] { guarded([this] { score_folds(); }); });
-}
-
-void Coordinator::guarded(const std::function<void()>& work) {
-  if (const std::scoped_lock lock(mutex_); error_) return;
-  try {
-    work();
-  } catch (const Interrupted&) {
-    stop(Stop::kSignal);
-  } catch (...) {
-    const std::scoped_lock lock(mutex_);
-    if (!error_) error_ = std::current_exception();
-    stop_ = Stop::kFailure;
-    changed_.notify_all();
-  }
-}
-
-void Coordinator::stop(Stop cause) {
-  const std::scoped_lock lock(mutex_);
-  if (stop_ != Stop::kFailure) stop_ = cause;
-  changed_.notify_all();
 }
 
 Assignment Coordinator::take() {
@@ -171,9 +151,7 @@ bool Coordinator::post(std::vector<MemberReport> reports) {
     writers_.add(index, bytes,
                  [this, own = std::move(report)]() mutable { guarded([&] { write(own); }); });
   }
-  if (is_stop_requested()) stop(Stop::kSignal);
-  const std::scoped_lock lock(mutex_);
-  return stop_.has_value();
+  return heed_signals();
 }
 
 void Coordinator::count(const MemberReport& report) {
@@ -190,14 +168,10 @@ void Coordinator::count(const MemberReport& report) {
 }
 
 void Coordinator::write(MemberReport& report) {
+  const TraceRange range("write member");
   const MemberFolder folder = plan_.folder_of(report.member);
   if (!report.lines.empty()) folder.append_metrics(report.lines, report.events);
-  if (!report.checkpoint.empty() || !report.checkpoint_file.empty()) {
-    folder.add_checkpoint(report.iteration, [&](const std::filesystem::path& path) {
-      report.checkpoint.empty() ? write_text_file(path, report.checkpoint_file)
-                                : write_archive(path, report.checkpoint);
-    });
-  }
+  report.write_checkpoint(folder);
   if (!report.result) return;
   std::unique_lock lock(mutex_);
   // It stays so until this member is back. Until then the run may be refused, and must not change.
@@ -214,46 +188,16 @@ void Coordinator::write(MemberReport& report) {
   changed_.notify_all();
 }
 
-FoldOutcome Coordinator::outcome_of(int stage) {
-  const Member first = dealer_.records_of(stage).front().member;
-  const auto diverged = [&](const std::string& cause, const char* which) {
-    if (plan_.size() == 1 && first.surrogate == 0) return Diverged(cause);
-    const std::string market =
-        first.surrogate > 0 ? fmt::format(" of surrogate {}", first.surrogate) : "";
-    return Diverged(cause, fmt::format(" (in {} of fold {}{})", which, first.fold + 1, market));
-  };
-  TrialChoice choice = dealer_.choice(stage).value_or(TrialChoice());
-  if (!choice.chosen)
-    throw diverged(choice.trials.at(0).divergence,
-                   plan_.trial_count() > 1 ? "every trial" : "a model");
-  FoldOutcome outcome{first.surrogate, first.fold, std::move(choice.trials), *choice.chosen,
-                      choice.variant};
-  for (const Dealer::Record& record : dealer_.records_of(stage))
-    outcome.results.push_back(record.result);
-  for (int seed = 0; seed < plan_.seeds(); ++seed) {
-    const Member member{first.fold, outcome.chosen, seed, plan_.settings().refit, first.surrogate};
-    const MemberResult& result = records()[plan_.index_of(member)].result;
-    if (result.has_diverged()) throw diverged(result.divergence, "the refit");
-    FoldOutcome::Kept& kept = outcome.kept.emplace_back();
-    if (auto decided = decisions_.extract(plan_.index_of(member)))
-      kept.decisions = std::move(decided.mapped());
-    kept.checkpoint = plan_.folder_of(member).checkpoint(result.iteration);
-    // A refit has no validation, and keeps the threshold that was chosen there.
-    kept.rule =
-        records()[plan_.index_of({first.fold, outcome.chosen, seed, false, first.surrogate})]
-            .result.validated.at(choice.variant)
-            .rule;
-    kept.decisions.rule = kept.rule.value_or(SignalRule());
-  }
-  return outcome;
-}
-
 void Coordinator::score_folds() {
   for (int stage = 0; stage < plan_.stages(); ++stage) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return stop_ || is_closing_ || dealer_.can_score(stage); });
     if (stop_ || !dealer_.can_score(stage)) return;
-    FoldOutcome outcome = outcome_of(stage);
+    FoldOutcome outcome = dealer_.outcome_of(stage);
+    for (FoldOutcome::Kept& kept : outcome.kept) {
+      if (auto decided = decisions_.extract(plan_.index_of(kept.member)))
+        kept.take(std::move(decided.mapped()));
+    }
     lock.unlock();
     listener_->on_fold(std::move(outcome));
   }

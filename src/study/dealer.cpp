@@ -1,5 +1,6 @@
 #include "lockstep/study/dealer.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <limits>
 
@@ -55,9 +56,12 @@ void Dealer::set_takers(int takers, int most) {
   most_ = most;
 }
 
-bool Dealer::has_ended(const Record& record) const {
-  if (record.is_dealt || record.must_be_seen) return false;
-  return record.result.has_ended() || (!plan_.is_study() && record.result.is_scored);
+// Members end more or less in their order, so the last are looked at first.
+bool Dealer::have_ended(std::span<const Record> records) const {
+  return std::all_of(records.rbegin(), records.rend(), [&](const Record& record) {
+    return !record.is_dealt && !record.must_be_seen &&
+           (record.result.has_ended() || (!plan_.is_study() && record.result.is_scored));
+  });
 }
 
 std::span<const Dealer::Record> Dealer::records_of(int stage) const {
@@ -67,8 +71,7 @@ std::span<const Dealer::Record> Dealer::records_of(int stage) const {
 std::optional<TrialChoice> Dealer::choice(int stage) const {
   const std::size_t seeds = plan_.seeds();
   const std::span records = records_of(stage).first(plan_.trial_count() * seeds);
-  if (!std::ranges::all_of(records, [&](const Record& record) { return has_ended(record); }))
-    return std::nullopt;
+  if (!have_ended(records)) return std::nullopt;
   TrialChoice choice;
   std::pair<double, double> best;
   for (int number = 0; number < plan_.trial_count(); ++number) {
@@ -84,8 +87,7 @@ std::optional<TrialChoice> Dealer::choice(int stage) const {
 
 bool Dealer::can_score(int stage) const {
   if (is_checking()) return false;
-  const auto has_ended_too = [&](const Record& record) { return has_ended(record); };
-  if (std::ranges::all_of(records_of(stage), has_ended_too)) return true;
+  if (have_ended(records_of(stage))) return true;
   const std::optional<TrialChoice> made = plan_.settings().refit ? choice(stage) : std::nullopt;
   return made && !made->chosen;
 }
@@ -125,6 +127,15 @@ void Dealer::fill_queue() {
   }
 }
 
+void Dealer::deal_into(std::vector<MemberSpec>& group, std::size_t size) {
+  for (auto next = queue_.begin(); next != queue_.end() && group.size() < size;) {
+    const bool fits = group.empty() ||
+                      plan_.shape_of(next->member.trial) == plan_.shape_of(group[0].member.trial);
+    if (fits) group.push_back(*next);
+    next = fits ? queue_.erase(next) : next + 1;
+  }
+}
+
 Assignment Dealer::deal() {
   Assignment assignment;
   // The groups are of one size, and each taker gets as many, so that they all end together.
@@ -132,12 +143,7 @@ Assignment Dealer::deal() {
     groups_left_ = std::min(round_up(divide_up(waiting(), most_), takers_), waiting());
   const std::size_t size =
       queue_.empty() ? 0 : std::min(divide_up(waiting(), groups_left_--), most_);
-  const int shape = queue_.empty() ? 0 : plan_.shape_of(queue_.front().member.trial);
-  for (auto next = queue_.begin(); next != queue_.end() && assignment.members.size() < size;) {
-    const bool fits = plan_.shape_of(next->member.trial) == shape;
-    if (fits) assignment.members.push_back(*next);
-    next = fits ? queue_.erase(next) : next + 1;
-  }
+  deal_into(assignment.members, size);
   assignment.outlook = look_past(assignment.members);
   return assignment;
 }
@@ -171,6 +177,46 @@ void Dealer::take_back(const Member& member, MemberResult result) {
     if (ends_check || stage == plan_.stage_of(member)) choose_refits(stage);
   }
   if (queue_.empty()) fill_queue();
+}
+
+FoldOutcome Dealer::outcome_of(int stage) const {
+  const Member first = records_of(stage).front().member;
+  const auto diverged = [&](const std::string& cause, const char* which) {
+    if (plan_.size() == 1 && first.surrogate == 0) return Diverged(cause);
+    const std::string market =
+        first.surrogate > 0 ? fmt::format(" of surrogate {}", first.surrogate) : "";
+    return Diverged(cause, fmt::format(" (in {} of fold {}{})", which, first.fold + 1, market));
+  };
+  TrialChoice made = choice(stage).value_or(TrialChoice());
+  if (!made.chosen)
+    throw diverged(made.trials.at(0).divergence,
+                   plan_.trial_count() > 1 ? "every trial" : "a model");
+  FoldOutcome outcome{first.fold, std::move(made.trials), *made.chosen, made.variant};
+  for (const Record& record : records_of(stage)) outcome.results.push_back(record.result);
+  for (int seed = 0; seed < plan_.seeds(); ++seed) {
+    const Member member{first.fold, outcome.chosen, seed, plan_.settings().refit, first.surrogate};
+    const MemberResult& result = records()[plan_.index_of(member)].result;
+    if (result.has_diverged()) throw diverged(result.divergence, "the refit");
+    FoldOutcome::Kept& kept =
+        outcome.kept.emplace_back(FoldOutcome::Kept{member, result.iteration});
+    // A refit has no validation, and keeps the threshold that was chosen there.
+    kept.rule =
+        records()[plan_.index_of({first.fold, outcome.chosen, seed, false, first.surrogate})]
+            .result.validated.at(made.variant)
+            .rule;
+  }
+  return outcome;
+}
+
+Snapshot FoldOutcome::Kept::model_in(const Snapshot& checkpoint) const {
+  Snapshot model = Checkpoint::from(checkpoint).state.model_to_score();
+  if (rule) rule->add_to(model);
+  return model;
+}
+
+void FoldOutcome::Kept::take(Decisions made) {
+  decisions = std::move(made);
+  decisions.rule = rule.value_or(SignalRule());
 }
 
 }  // namespace lockstep

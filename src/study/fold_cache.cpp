@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lockstep/device/trace.hpp"
 #include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
@@ -19,11 +20,18 @@ FoldCache::Key FoldCache::key_of(const Member& member) const {
           member.is_refit};
 }
 
-FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
+void FoldCache::set_capacity(std::size_t folds, int slots, int threads) {
+  capacity_ = folds;
+  while (std::ssize(slots_) < slots) slots_.push_back(backend_.with_stream(threads));
+}
+
+FoldCache::Loaded FoldCache::load(const Backend& backend, const Member& member,
+                                  Residence bars) const {
+  const TraceRange range("load fold");
   const TrainSettings settings = plan_.settings_for(member);
   const Algorithm& algorithm = settings.algorithm();
-  const World& world = backend_.world;
-  const int threads = backend_.device->threads();
+  const World& world = backend.world;
+  const int threads = backend.device->threads();
   const Split& split = splits_[member.fold];
   const auto fold =
       std::make_shared<FoldData>(markets_.get(member.surrogate, threads), settings.features);
@@ -33,19 +41,20 @@ FoldCache::Loaded FoldCache::load(const Member& member, Residence bars) const {
   fold->bars = bars;
   if (settings.trades()) {
     const MarketData validation(fold->data, fold->validation, settings.market);
-    fold->digests[2] =
-        MarketData(*fold->market, split.test, plan_.settings().market).digest(world, threads);
-    fold->digests[1] = validation.digest(world, threads);
+    if (member.surrogate == 0)
+      fold->digests = {
+          0, validation.digest(world, threads),
+          MarketData(*fold->market, split.test, plan_.settings().market).digest(world, threads)};
     if (algorithm.output == Output::kOrders && !member.is_refit)
       fold->holdout.emplace(world, validation, settings.learn.agent.validation_stretch, threads);
     if (algorithm.learns_book && !member.is_refit) fold->book.emplace(validation, threads);
   }
   fold->prepared =
-      algorithm.prepare({backend_, fold->data, fold->training, settings.market, settings.learn,
+      algorithm.prepare({backend, fold->data, fold->training, settings.market, settings.learn,
                          fold->validation, bars, has_room_ && plan_.size() > 1});
   fold->digests[0] = fold->prepared->digest();
   // Other streams will read it.
-  backend_.device->wait();
+  backend.device->wait();
   return fold;
 }
 
@@ -53,7 +62,7 @@ void FoldCache::make_room() {
   while (entries_.size() >= capacity_) entries_.pop_front();
 }
 
-FoldCache::Loaded FoldCache::get(const Member& member, Residence bars) {
+FoldCache::Loaded FoldCache::get(const Member& member, std::size_t slot, Residence bars) {
   std::packaged_task<Loaded()> loading;
   std::shared_future<Loaded> data;
   {
@@ -63,8 +72,9 @@ FoldCache::Loaded FoldCache::get(const Member& member, Residence bars) {
       entries_.splice(entries_.end(), entries_, known);
     } else {
       make_room();
-      loading = std::packaged_task<Loaded()>([&] { return load(member, bars); });
-      entries_.push_back({key_of(member), loading.get_future()});
+      loading = std::packaged_task<Loaded()>(
+          [&] { return load(slots_.empty() ? backend_ : slots_[slot], member, bars); });
+      entries_.push_back({key_of(member), member.surrogate, loading.get_future()});
     }
     data = entries_.back().data;
   }
@@ -84,17 +94,19 @@ void FoldCache::prefetch(const Member& member) {
   make_room();
   std::packaged_task<Loaded()> loading([this, member] {
     Loaded loaded;
-    backend_.world.aside([&] { loaded = load(member, Residence::kDevice); });
+    backend_.world.aside([&] { loaded = load(backend_, member, Residence::kDevice); });
     return loaded;
   });
-  entries_.push_back({key_of(member), loading.get_future()});
+  entries_.push_back({key_of(member), member.surrogate, loading.get_future()});
   prefetching_ = std::async(std::launch::async,
                             [task = std::move(loading)]() mutable { std::exchange(task, {})(); });
 }
 
 void FoldCache::forget_before(int stage) {
   const std::scoped_lock lock(mutex_);
-  entries_.remove_if([stage](const Entry& entry) { return std::get<0>(entry.key) < stage; });
+  entries_.remove_if([&](const Entry& entry) {
+    return std::get<0>(entry.key) < stage || markets_.is_released(entry.surrogate);
+  });
 }
 
 void FoldCache::clear() {

@@ -10,6 +10,8 @@
 namespace lockstep {
 namespace {
 
+constexpr int kMostPosting = 8;
+
 enum class Call { kTake, kPost, kStopForSignal, kStopForFailure, kLeave };
 
 template <class T>
@@ -35,6 +37,11 @@ Snapshot pack_report(MemberReport report) {
   message.put("checkpoint", std::move(report.checkpoint_file));
   message.put_folder("model", report.model);
   if (report.result) message.put("result", json_text(report.result->json(), -1));
+  if (const auto& score = report.score) {
+    message.put("sharpe", std::array{score->sharpe});
+    message.put("iterations", std::array{score->iterations});
+    message.put("fingerprint", score->fingerprint);
+  }
   message.put("orders", std::move(report.decisions.orders));
   message.put("signals",
               std::vector(report.decisions.signals.begin(), report.decisions.signals.end()));
@@ -54,6 +61,9 @@ std::vector<MemberReport> unpack_reports(const Snapshot& message) {
                        {},
                        one.folder("model"),
                        {one.get<OrderCode>("orders"), one.get<double>("signals")}});
+    if (one.has("sharpe"))
+      reports.back().score = {single<double>(one, "sharpe"),
+                              single<std::int64_t>(one, "iterations"), one.text("fingerprint")};
     if (one.has("result"))
       reports.back().result = MemberResult::from(Json::parse(one.text("result")));
   }
@@ -77,19 +87,55 @@ Snapshot Assignment::pack() const {
                      iterations, last, schedule_length, choices});
   message.put("members", json_text(specs, -1));
   message.put("outlook", std::array{outlook});
+  message.put("surrogate", std::array{surrogate});
+  message.put("checkpoints", std::array{checkpoints.size()});
   for (std::size_t i = 0; i < checkpoints.size(); ++i)
     message.put_folder(std::to_string(i), checkpoints[i]);
   return message;
 }
 
 Assignment Assignment::unpack(const Snapshot& message) {
-  Assignment assignment{.outlook = single<Outlook>(message, "outlook")};
+  Assignment assignment{.outlook = single<Outlook>(message, "outlook"),
+                        .surrogate = single<Surrogate>(message, "surrogate")};
   for (const Json& spec : Json::parse(message.text("members")))
     assignment.members.push_back(
         {{spec[0], spec[1], spec[2], spec[3], spec[4]}, spec[5], spec[6], spec[7], spec[8]});
-  for (std::size_t i = 0; i < assignment.members.size(); ++i)
+  for (std::size_t i = 0; i < single<std::size_t>(message, "checkpoints"); ++i)
     assignment.checkpoints.push_back(message.folder(std::to_string(i)));
   return assignment;
+}
+
+void RootLink::guarded(const std::function<void()>& work) {
+  if (const std::scoped_lock lock(mutex_); error_) return;
+  try {
+    work();
+  } catch (const Interrupted&) {
+    stop(Stop::kSignal);
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (!error_) error_ = std::current_exception();
+    stop_ = Stop::kFailure;
+    changed_.notify_all();
+  }
+}
+
+void RootLink::stop(Stop cause) {
+  const std::scoped_lock lock(mutex_);
+  if (stop_ != Stop::kFailure) stop_ = cause;
+  changed_.notify_all();
+}
+
+bool RootLink::heed_signals() {
+  if (is_stop_requested()) stop(Stop::kSignal);
+  const std::scoped_lock lock(mutex_);
+  return stop_.has_value();
+}
+
+void MemberReport::write_checkpoint(const MemberFolder& folder) const {
+  if (checkpoint.empty() && checkpoint_file.empty()) return;
+  folder.add_checkpoint(iteration, [&](const std::filesystem::path& path) {
+    checkpoint.empty() ? write_text_file(path, checkpoint_file) : write_archive(path, checkpoint);
+  });
 }
 
 Snapshot RemoteLink::ask_and_wait(const Snapshot& request) {
@@ -118,6 +164,7 @@ LinkServer::LinkServer(const Mailbox& mailbox, int ranks, Link& link)
     : mailbox_(mailbox),
       link_(link),
       staying_(ranks - 1),
+      posts_(std::clamp(ranks - 1, 1, kMostPosting), 1),
       thread_(std::async(std::launch::async, [this] { serve(); })) {}
 
 LinkServer::~LinkServer() {
@@ -139,9 +186,6 @@ bool LinkServer::answer(const Mailbox::Request& request) {
       reply = assignment.pack();
       break;
     }
-    case Call::kPost:
-      reply.put("stop", std::array{static_cast<char>(link_.post(unpack_reports(request.content)))});
-      break;
     case Call::kLeave:
       if (!has_ended_) return false;
       break;
@@ -153,15 +197,25 @@ bool LinkServer::answer(const Mailbox::Request& request) {
   return true;
 }
 
+void LinkServer::post(const Mailbox::Request& request) {
+  Snapshot reply;
+  reply.put("stop", std::array{static_cast<char>(link_.post(unpack_reports(request.content)))});
+  mailbox_.reply(request, reply);
+}
+
 void LinkServer::serve() {
   constexpr double kRetrySeconds = 0.01;
   const Waiting polling(Waiting::kNothing);
   std::list<Mailbox::Request> held;
   for (Stopwatch quiet, since_retry; !has_ended_ || !held.empty();) {
     if (std::optional<Mailbox::Request> next = mailbox_.receive()) {
-      const bool leaves = single<Call>(next->content, "call") == Call::kLeave;
-      if (!answer(*next)) held.push_back(std::move(*next));
-      if (leaves) staying_.count_down();
+      const auto call = single<Call>(next->content, "call");
+      if (const int rank = next->rank; call == Call::kPost) {
+        posts_.add(rank, 0, [this, own = std::move(*next)] { post(own); });
+      } else if (!answer(*next)) {
+        held.push_back(std::move(*next));
+      }
+      if (call == Call::kLeave) staying_.count_down();
       quiet = {};
     } else {
       Mailbox::nap(quiet.seconds());

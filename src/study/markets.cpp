@@ -18,19 +18,28 @@ std::shared_ptr<const Dataset> Markets::get(int surrogate, int threads) {
   const auto made = std::make_shared<Dataset>(
       mirror_prices(real_, plan_.settings().learn.seed, surrogate,
                     plan_.settings().market.portfolio.kind().clock, threads));
-  remake_features(*made, plan_.label_expression(), threads);
+  remake_features(*made, plan_.label_expression(), threads, device_);
+  made->remember_results();
   const std::scoped_lock lock(mutex_);
-  entry.data = latest_ = made;
+  entry.data = (entry.is_kept ? entry.kept : latest_) = made;
   return made;
 }
 
-std::shared_ptr<const Dataset> Markets::get_prices(int surrogate, int threads) {
-  Entry& entry = entry_of(surrogate);
-  const std::scoped_lock making(entry.making);
-  if (std::shared_ptr<const Dataset> held = entry.data.lock()) return held;
-  return std::make_shared<Dataset>(mirror_prices(real_, plan_.settings().learn.seed, surrogate,
-                                                 plan_.settings().market.portfolio.kind().clock,
-                                                 threads));
+void Markets::keep(int surrogate) {
+  const std::scoped_lock lock(mutex_);
+  entries_[surrogate].is_kept = true;
+}
+
+void Markets::release(int surrogate) {
+  std::shared_ptr<const Dataset> last;
+  const std::scoped_lock lock(mutex_);
+  entries_[surrogate].is_released = true;
+  last = std::move(entries_[surrogate].kept);
+}
+
+bool Markets::is_released(int surrogate) {
+  const std::scoped_lock lock(mutex_);
+  return entries_[surrogate].is_released;
 }
 
 }  // namespace lockstep

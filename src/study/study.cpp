@@ -5,9 +5,11 @@
 #include <future>
 #include <set>
 
+#include "lockstep/cluster/teams.hpp"
 #include "lockstep/config/unused.hpp"
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/study/agreement.hpp"
+#include "lockstep/study/surrogate_dealer.hpp"
 
 namespace lockstep {
 namespace {
@@ -29,9 +31,25 @@ bool is_small(const World& world, const Dataset& data, const TrainSettings& sett
   return kLoadedShare * data.bytes() <= host_limit(world, settings.backend);
 }
 
+World team_of_size(const World& world, const TrainSettings& settings) {
+  const int size = settings.team_size;
+  if (size > world.size())
+    throw InputError(fmt::format("--team-size {} is more than the job's {} rank{}", size,
+                                 world.size(), world.size() > 1 ? "s" : ""));
+  if (const int implied = settings.distribute == "lanes" ? world.size() : 1;
+      settings.distribute != "auto" && size != implied)
+    throw InputError(
+        fmt::format("--distribute {} means teams of {}, and --team-size is {}; give one of the two",
+                    settings.distribute, implied, size));
+  return size == world.size()
+             ? world
+             : world.split(form_teams(world.all_gather(World::host()), size)[world.rank()]);
+}
+
 /// Whole members need no all-reduce, but a rank must hold a whole fold, and there must be enough.
 World choose_team(const World& world, const Dataset& data, const StudyPlan& plan) {
   const TrainSettings& settings = plan.settings();
+  if (settings.team_size > 0) return team_of_size(world, settings);
   if (world.size() == 1 || settings.distribute == "lanes") return world;
   const std::size_t gpu_limit = settings.backend.max_gpu_memory.count;
   const bool suits = plan.size() >= world.size() && is_small(world, data, settings) &&
@@ -77,19 +95,25 @@ Study::Study(const World& world, TrainSettings settings, std::optional<Manifest>
 Study::Study(Study& real, Range surrogates, int stop_after)
     : world_(real.world_),
       plan_(real.plan_.on_surrogates(surrogates, stop_after)),
-      stored_(real.coordinator_ ? std::optional(real.coordinator_->manifest()) : std::nullopt),
+
       data_(real.data_),
       splits_(real.splits_),
       team_(choose_team(world_, data_, plan_)),
       backend_(open_beside_loading()),
       needs_(estimate_host_needs(backend_, data_, plan_, splits_)) {
   real.worker_.reset();
+  if (teams_ == real.teams_) sample_ = real.sample_;
   make_worker();
+}
+
+void Study::in_team(const std::function<void()>& work) const {
+  world_.in_team(team_, work);
+  world_.barrier();
 }
 
 void Study::make_worker() {
   keep_to_host_limit(backend_, data_, plan_.settings(), needs_);
-  worker_ = std::make_unique<Worker>(backend_, markets_, plan_, splits_);
+  in_team([&] { worker_ = std::make_unique<Worker>(backend_, markets_, plan_, splits_); });
 }
 
 /// A GPU takes a while to start, and a study's data is read meanwhile.
@@ -110,9 +134,14 @@ Backend Study::open_beside_loading() {
 
 Worker::Sample Study::largest_member() {
   Worker::Sample most;
+  in_team([&] { most = probe_largest(); });
+  return most;
+}
+
+Worker::Sample Study::probe_largest() {
+  Worker::Sample most;
   for (int trial = 0; trial < plan_.trial_count(); ++trial) {
-    const Member member{plan_.folds() - 1, trial, 0, plan_.settings().refit,
-                        plan_.member(0).surrogate};
+    const Member member{plan_.folds() - 1, trial, 0, plan_.settings().refit};
     const Worker::Sample own = worker_->probe({member, 1, 0, 1}, {});
     if (own.usage.bytes > most.usage.bytes) most = own;
     worker_->forget();
@@ -148,20 +177,19 @@ void Study::probe_others(const Member& probed) {
   const BackendSettings& limits = plan_.settings().backend;
   if (limits.max_gpu_memory.count > 0 || limits.max_host_memory.count > 0) {
     worker_->forget();
-    sample_.footprint = largest_member().footprint;
+    sample_.footprint = probe_largest().footprint;
     return;
   }
   std::set tried{plan_.shape_of(probed.trial)};
   for (int trial = 0; trial < plan_.trial_count(); ++trial) {
     if (!tried.insert(plan_.shape_of(trial)).second) continue;
-    const Footprint own =
-        worker_->probe({{probed.fold, trial, 0, false, probed.surrogate}, 1, 0, 1}, {}).footprint;
+    const Footprint own = worker_->probe({{probed.fold, trial}, 1, 0, 1}, {}).footprint;
     sample_.footprint.member_bytes = std::max(sample_.footprint.member_bytes, own.member_bytes);
   }
 }
 
 void Study::prepare() {
-  Manifest manifest = plan_.has_surrogates() ? stored_.value_or(Manifest()) : make_manifest();
+  Manifest manifest = make_manifest();
   Assignment first;
   if (starts_again_) {
     stored_.reset();
@@ -176,14 +204,21 @@ void Study::prepare() {
   }
   first = Assignment::unpack(broadcast(world_, first.pack()));
   const auto waiting = static_cast<int>(world_.sum(coordinator_ ? coordinator_->waiting() : 0));
-  sample_ = worker_->probe(first.members.at(0), first.checkpoints.at(0));
-  if (waiting > 0 && plan_.size() > 1) probe_others(first.members[0].member);
+  in_team([&] {
+    sample_ = worker_->probe(first.members.at(0), first.checkpoints.at(0));
+    if (waiting > 0 && plan_.size() > 1) probe_others(first.members[0].member);
+  });
   world_.require_agreement("their kernels", sample_.path);
-  const int teams = world_.size() / team_.size();
-  capacity_ = plan_capacity(backend_, data_, plan_, needs_, sample_.footprint,
-                            divide_up(waiting, teams), worker_->has_room());
-  // The next member may well go to another rank.
-  if (teams > 1) capacity_.prefetches = false;
+  plan_for(waiting);
+}
+
+void Study::plan_for(int members) {
+  in_team([&] {
+    capacity_ = plan_capacity(backend_, data_, plan_, needs_, sample_.footprint,
+                              divide_up(members, teams_), worker_->has_room());
+  });
+  // The next member may well go to another team.
+  if (teams_ > 1) capacity_.prefetches = false;
 }
 
 void Study::run(StudyListener* listener) {
@@ -195,36 +230,66 @@ void Study::run(StudyListener* listener) {
     if (coordinator_) coordinator_->abandon();
   });
   if (world_.is_root()) coordinator_->open(*listener, takers, static_cast<int>(-smallest_group[0]));
+  train(coordinator_.get());
+}
+
+// The real bars show what a member takes, with no surrogate to be made.
+void Study::run_surrogates(RootLink* root, const std::function<void()>& on_start) {
+  in_team([&] {
+    if (!sample_.path.empty()) return;
+    sample_ = worker_->probe({{}, 1, 0, 1}, {});
+    probe_others({});
+    worker_->forget();
+  });
+  if (const std::size_t bytes = surrogate_bytes_on(backend_, data_, plan_.settings()); bytes > 0) {
+    markets_.use_device(*backend_.device);
+    sample_.footprint.fold_bytes += bytes;
+    needs_.fold -= data_.bytes() - data_.price_bytes();
+  }
+  plan_for(plan_.size());
+  on_start();
+  train(root);
+}
+
+void Study::train(RootLink* root) {
   world_.barrier();
   if (!deals_members()) {
-    worker_->run(coordinator_.get(), capacity_);
+    work_for(root);
     world_.barrier();
   }
-  if (world_.size() == 1) return coordinator_->close();
+  if (world_.size() == 1) return root->close();
+  // A lone model is the root's team's.
+  const bool works =
+      deals_members() && (plan_.is_study() || team_.sum(world_.is_root() ? 1 : 0) > 0);
   Mailbox mailbox(world_);
-  world_.is_root() ? serve_and_close(mailbox) : work_for_root(mailbox);
+  if (world_.is_root()) {
+    // Even after an error it waits for the other ranks, which have been told to stop.
+    LinkServer server(mailbox, world_.size(), *root);
+    if (works) work_for(root);
+    server.wait();
+    root->close();
+  } else {
+    RemoteLink link(mailbox);
+    try {
+      if (works) work_for(team_.is_root() ? &link : nullptr);
+    } catch (...) {
+      link.leave();
+      throw;
+    }
+    link.leave();
+  }
   // Where another rank has failed, this is where the root hears why.
   world_.barrier();
 }
 
-void Study::serve_and_close(const Mailbox& mailbox) {
-  // Even after an error it waits for the other ranks, which have been told to stop.
-  LinkServer server(mailbox, world_.size(), *coordinator_);
-  if (deals_members()) worker_->run(coordinator_.get(), capacity_);
-  server.wait();
-  coordinator_->close();
-}
-
-void Study::work_for_root(Mailbox& mailbox) {
-  RemoteLink link(mailbox);
-  try {
-    // A lone model is the root's.
-    if (deals_members() && plan_.is_study()) worker_->run(&link, capacity_);
-  } catch (...) {
-    link.leave();
-    throw;
-  }
-  link.leave();
+/// `root` is null where another rank speaks for this one's team.
+void Study::work_for(Link* root) {
+  world_.in_team(team_, [&] {
+    if (root == nullptr || !plan_.has_surrogates()) return worker_->run(root, capacity_);
+    SurrogateDealer dealer(*root, plan_, markets_, splits_, capacity_);
+    worker_->run(&dealer, capacity_);
+    dealer.close();
+  });
 }
 
 }  // namespace lockstep

@@ -14,8 +14,9 @@
 namespace lockstep {
 namespace {
 
-constexpr std::size_t kMaxMembers = 10'000;
-constexpr std::int64_t kMaxSurrogateMembers = 200'000;
+constexpr std::size_t kMaxTrials = 10'000;
+/// With those of the surrogates. Each takes about a kilobyte of the root's memory.
+constexpr std::int64_t kMaxMembers = 1'000'000;
 
 /// The settings that decide only how predictions are traded.
 constexpr std::array kTradingSettings{
@@ -200,14 +201,13 @@ void StudyPlan::sort_trials() {
 
 void StudyPlan::set_folds(int folds) {
   folds_ = folds;
-  if (trials_.size() * seeds() * folds > kMaxMembers) {
+  const std::int64_t members = std::ssize(trials_) * seeds() * folds;
+  if (members > kMaxMembers)
     throw InputError(
         fmt::format("folds times trials times seeds is past the limit of {} models", kMaxMembers));
-  }
-  if (std::int64_t{1} * size() * settings_.surrogates > kMaxSurrogateMembers) {
+  if (members * settings_.surrogates > kMaxMembers)
     throw InputError(fmt::format("--surrogates times the study's {} models is past the limit of {}",
-                                 size(), kMaxSurrogateMembers));
-  }
+                                 members, kMaxMembers));
 }
 
 StudyPlan StudyPlan::on_surrogates(Range surrogates, int stop_after) const {
@@ -237,8 +237,8 @@ void StudyPlan::add_sweep(const std::string& key, const std::vector<std::string>
   if (swept_values(0, 0).contains(setting.name))
     throw InputError(fmt::format("--sweep has {} twice", setting.name));
   const std::size_t before = trials_.size() * variants_.size();
-  if (before * values.size() > kMaxMembers)
-    throw InputError(fmt::format("--sweep gives more than the limit of {} trials", kMaxMembers));
+  if (before * values.size() > kMaxTrials)
+    throw InputError(fmt::format("--sweep gives more than the limit of {} trials", kMaxTrials));
   std::vector<SettingValues>& known = is_variant(setting.name) ? variants_ : trials_;
   std::vector<SettingValues> crossed;
   for (const SettingValues& trial : known) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "lockstep/device/trace.hpp"
 #include "lockstep/eval/table_scores.hpp"
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/store/tensorboard.hpp"
@@ -12,9 +13,6 @@
 
 namespace lockstep {
 namespace {
-
-/// Unless --checkpoint-every is given.
-constexpr double kCheckpointSeconds = 10;
 
 bool reads_symbol_files(const MarketSettings& market) {
   const SymbolTables& tables = *market.tables;
@@ -48,7 +46,8 @@ Training::Training(const Backend& backend, const StudyPlan& plan, const MemberSp
 void Training::check(const RunState& stored) const {
   const std::string run = plan_.folder_of(spec_.member).root().string();
   for (std::size_t i = 0; const char* window : {"training", "validation", "test"}) {
-    if (stored.data_digests.at(i) != state_.data_digests.at(i)) {
+    // A surrogate comes of the real bars, which the study has checked.
+    if (spec_.member.surrogate == 0 && stored.data_digests.at(i) != state_.data_digests.at(i)) {
       throw InputError(fmt::format(
           "--resume cannot change the data: the {} rows of {} are not those that {} began with{}",
           window, data_.name(), run,
@@ -205,8 +204,10 @@ void Training::log_oldest() {
   }
   MemberReport& report = open_report();
   report.steps += learner_->steps_per_iteration();
-  report.lines += json_text(line, -1) + '\n';
-  report.events += metrics_event(line);
+  if (spec_.member.surrogate == 0) {
+    report.lines += json_text(line, -1) + '\n';
+    report.events += metrics_event(line);
+  }
   if (step.saved) checkpoint(std::move(step.model), std::move(*step.saved));
 }
 
@@ -221,6 +222,7 @@ void Training::checkpoint(Snapshot model, Snapshot saved) {
 }
 
 void Training::close(bool hurried, int threads) {
+  const TraceRange range("close member");
   while (!steps_.empty()) log_oldest();
   if (!divergence_.empty()) {
     open_report().result = {.iteration = state_.iteration,
@@ -243,6 +245,7 @@ void Training::close(bool hurried, int threads) {
 }
 
 void Training::score(MemberResult& result, int threads) const {
+  const TraceRange range("validate");
   result.is_scored = true;
   result.validated.resize(plan_.variant_count());
   std::optional<ValidationScore> own;
@@ -259,6 +262,13 @@ void Training::score(MemberResult& result, int threads) const {
         state_.model_to_score(), own.value_or(ValidationScore()).score, threads);
     return;
   }
+  const PortfolioSettings& portfolio = settings_.market.portfolio;
+  // Nobody reads a surrogate's scores, unless they choose something.
+  if (spec_.member.surrogate > 0 && plan_.trial_count() * plan_.variant_count() == 1 &&
+      !portfolio.needs_validation()) {
+    result.validated[0].rule = SignalRule{settings_.signal.smoothing.value_or(0)};
+    return;
+  }
   std::vector<TradingSettings> variants;
   for (int variant = 0; variant < plan_.variant_count(); ++variant)
     variants.push_back(plan_.settings_for(spec_.member, variant).trading());
@@ -269,6 +279,7 @@ void Training::score(MemberResult& result, int threads) const {
 
 // A model that is sure to be tested decides here, so that this work too is spread over the ranks.
 void Training::decide_test(const MemberResult& result, MemberReport& report, int threads) const {
+  const TraceRange range("predict test");
   // Only the root knows the rule of a refit, and which variant is chosen.
   const bool is_sure = plan_.settings().refit
                            ? spec_.member.is_refit && !settings_.algorithm().gives_predictions()

@@ -5,6 +5,7 @@
 
 #include "lockstep/cluster/signals.hpp"
 #include "lockstep/core/waiting.hpp"
+#include "lockstep/device/trace.hpp"
 #include "lockstep/learn/algorithms.hpp"
 
 namespace lockstep {
@@ -36,6 +37,7 @@ void share_out(int threads, std::size_t count, const std::function<void(std::siz
 /// One iteration of each member. `recorded` is their work on the device, or null until it is known.
 void iterate(Device& device, std::span<const std::unique_ptr<Training>> group,
              Device::Work& recorded) {
+  const TraceRange range("iterate");
   if (!recorded && group[0]->learner().recordable_work()) {
     std::vector<Device::Work> works;
     for (const std::unique_ptr<Training>& member : group)
@@ -72,13 +74,15 @@ Worker::Worker(const Backend& backend, Markets& markets, const StudyPlan& plan,
     backend.device->reuse_memory();
 }
 
-bool Worker::make(const Backend& backend, std::span<const MemberSpec> specs, Residence bars,
+bool Worker::make(std::size_t slot, std::span<const MemberSpec> specs, Residence bars,
                   Group& group) {
+  const TraceRange range("make members");
+  const Backend& backend = backend_of(slot);
   group.resize(specs.size());
   bool fits = true;
   try {
     std::vector<std::shared_ptr<const FoldData>> folds;
-    for (const MemberSpec& spec : specs) folds.push_back(folds_.get(spec.member, bars));
+    for (const MemberSpec& spec : specs) folds.push_back(folds_.get(spec.member, slot, bars));
     fits = std::ranges::count(folds, nullptr) == 0;
     // Where another rank failed to load, this is where this one hears of it.
     if (!fits && !plan_.settings().demands().can_stream) team_.barrier();
@@ -103,12 +107,12 @@ bool Worker::make(const Backend& backend, std::span<const MemberSpec> specs, Res
 
 /// Makes a member with the memory to itself. Where it still does not fit on some rank's GPU, all
 /// try again with the bars on the host.
-Worker::Group Worker::make_alone(const Backend& backend, const MemberSpec& spec) {
+Worker::Group Worker::make_alone(std::size_t slot, const MemberSpec& spec) {
   Group group;
   is_alone_ = true;
-  if (!make(backend, {&spec, 1}, Residence::kDevice, group)) {
+  if (!make(slot, {&spec, 1}, Residence::kDevice, group)) {
     folds_.clear();
-    make(backend, {&spec, 1}, Residence::kHost, group);
+    make(slot, {&spec, 1}, Residence::kHost, group);
   }
   is_alone_ = false;
   return group;
@@ -117,7 +121,7 @@ Worker::Group Worker::make_alone(const Backend& backend, const MemberSpec& spec)
 Worker::Sample Worker::probe(const MemberSpec& spec, const Snapshot& checkpoint) {
   const Stopwatch waiting;
   const Device& device = *backend_.device;
-  Group group = make_alone(backend_, spec);
+  Group group = make_alone(0, spec);
   Training& training = *group.at(0);
   if (!checkpoint.empty()) {
     const Checkpoint stored = Checkpoint::from(checkpoint);
@@ -154,7 +158,9 @@ void Worker::forget() {
 void Worker::run(Link* link, const Capacity& capacity) {
   link_ = link;
   capacity_ = capacity;
-  folds_.set_capacity(capacity.folds_kept);
+  // Slots that wait for the same fold leave their threads to the one that loads it.
+  folds_.set_capacity(capacity.folds_kept, capacity.slots,
+                      plan_.has_surrogates() ? capacity.threads_each : backend_.device->threads());
   timings_.resize(capacity.slots);
   for (int slot = 0; slot < capacity.slots && plan_.is_study(); ++slot)
     slots_.push_back(backend_.with_stream(capacity.threads_each));
@@ -185,11 +191,11 @@ Assignment Worker::take() {
 void Worker::run_slot(std::size_t slot) {
   for (Assignment assignment; !(assignment = take()).members.empty();) {
     if (!lone_.empty()) return train(slot, std::move(lone_), assignment, 0);
-    const Backend& backend = slots_[slot];
+
     const Stopwatch waiting;
     std::shared_lock beside_others(memory_);
     Group group;
-    const bool fits = make(backend, assignment.members, Residence::kDevice, group);
+    const bool fits = make(slot, assignment.members, Residence::kDevice, group);
     timings_[slot].waiting_seconds += waiting.seconds();
     if (fits) {
       folds_.forget_before(std::min(assignment.outlook.oldest_stage,
@@ -203,7 +209,7 @@ void Worker::run_slot(std::size_t slot) {
     const std::scoped_lock alone(memory_);
     for (std::size_t i = 0; i < assignment.members.size() && team_.sum(stops_ ? 1 : 0) == 0; ++i) {
       folds_.clear();
-      train(slot, make_alone(backend, assignment.members[i]), assignment, i);
+      train(slot, make_alone(slot, assignment.members[i]), assignment, i);
     }
   }
 }
@@ -238,7 +244,7 @@ bool Worker::close_finished(Group& group, bool stops, int threads) {
 
 /// The group's members are the assignment's, from `first` on.
 void Worker::train(std::size_t slot, Group group, const Assignment& assignment, std::size_t first) {
-  const Backend& backend = slots_.empty() ? backend_ : slots_[slot];
+  const Backend& backend = backend_of(slot);
   Timings& timings = timings_[slot];
   const int threads = backend.device->threads();
   for (std::size_t i = 0; i < group.size(); ++i) {

@@ -4,6 +4,8 @@
 
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/device/for_each.hpp"
+#include "lockstep/device/trace.hpp"
+#include "lockstep/trees/device_rows.hpp"
 
 namespace lockstep {
 namespace {
@@ -60,6 +62,7 @@ Bins::Bins(const Backend& backend, const RowSource& source, const Cuts& cuts, in
 }
 
 void Bins::build_dense(const RowSource& source, const Cuts& cuts, int slots) {
+  const TraceRange range("bin rows");
   const Buffer edges(device_, cuts.edges);
   // Bytes for kRowUnit rows. The raw values are gone before the tiles come.
   const std::size_t packed = std::size_t{8} * cuts.bits_per_row();
@@ -94,26 +97,38 @@ void Bins::build_dense(const RowSource& source, const Cuts& cuts, int slots) {
 void Bins::pack(const RowSource& source, const Page& page, Buffer<std::byte>& bytes,
                 const Buffer<float>& edges, const Buffer<float>& values) {
   const std::int64_t at_once = values.size() / source.columns;
-  const std::shared_ptr<std::byte> stage = device_.pin(values.span().size_bytes());
-  const std::size_t row_bytes = sizeof(float) * source.columns;
+  const std::shared_ptr<std::byte> stage =
+      source.on_device ? nullptr : device_.pin(values.span().size_bytes());
   for (std::int64_t first = 0; first < page.rows; first += at_once) {
     const Range rows{first, std::min<std::int64_t>(first + at_once, page.rows)};
     const Range wanted{page.first_row + rows.begin, page.first_row + rows.end};
-    const Stopwatch reading;
-    std::ignore = source.each_piece(device_.threads(), wanted, RowSource::Pass::kUse,
-                                    [&](int, Range piece, std::span<const float> read) {
-                                      std::ranges::copy(
-                                          std::as_bytes(read),
-                                          stage.get() + (piece.begin - wanted.begin) * row_bytes);
-                                    });
-    device_.copy(std::as_writable_bytes(values.span()), {stage.get(), rows.size() * row_bytes});
-    reading_seconds_ += reading.seconds();
-    for_each(device_, divide_up(static_cast<int>(rows.size()), kRowUnit) * source.columns,
+    const auto count = static_cast<int>(rows.size());
+    if (source.on_device) {
+      for_each(device_, count * source.columns,
+               GatherRows{*source.on_device, static_cast<int>(wanted.begin), values.data()});
+    } else {
+      upload(source, wanted, stage.get(), values);
+    }
+    for_each(device_, divide_up(count, kRowUnit) * source.columns,
              PackCodes{page, reinterpret_cast<std::uint64_t*>(bytes.data()), edges.data(),
                        values.data(), source.columns, rows});
-    // Otherwise this work would be timed as part of reading the next rows.
-    device_.wait();
   }
+  device_.wait();
+}
+
+void Bins::upload(const RowSource& source, Range rows, std::byte* stage,
+                  const Buffer<float>& values) {
+  // Otherwise the work on the rows before would be timed as part of reading these.
+  device_.wait();
+  const Stopwatch reading;
+  const std::size_t row_bytes = sizeof(float) * source.columns;
+  std::ignore = source.each_piece(
+      device_.threads(), rows, RowSource::Pass::kUse,
+      [&](int, Range piece, std::span<const float> read) {
+        std::ranges::copy(std::as_bytes(read), stage + (piece.begin - rows.begin) * row_bytes);
+      });
+  device_.copy(std::as_writable_bytes(values.span()), {stage, rows.size() * row_bytes});
+  reading_seconds_ += reading.seconds();
 }
 
 void Bins::build_sparse(const RowSource& source, const Cuts& cuts) {
@@ -186,7 +201,7 @@ void BinMatrix::select(std::vector<int> columns) {
   columns.resize(slot_columns_.size(), -1);
   if (columns == selected_) return;
   selected_ = std::move(columns);
-  slot_columns_.upload(selected_);
+  slot_columns_.send(selected_);
   tiles_are_stale_ = true;
 }
 

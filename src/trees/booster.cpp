@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "lockstep/cluster/exact_sum.hpp"
+#include "lockstep/device/trace.hpp"
 
 namespace lockstep {
 namespace {
@@ -94,6 +95,7 @@ std::span<float> Booster::margins_of(int output) const {
 }
 
 void Booster::boost() {
+  const TraceRange range("grow trees");
   for (int output = 0; output < rows_.outputs; ++output) {
     grower_.grow(
         gradients_.span().subspan(std::size_t{1} * output * rows_.training, rows_.training), scale_,

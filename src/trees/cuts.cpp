@@ -3,14 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <boost/core/noinit_adaptor.hpp>
 #include <limits>
 #include <numeric>
 #include <set>
 
+#include <bit>
 #include "lockstep/core/random.hpp"
+#include "lockstep/device/for_each.hpp"
 #include "lockstep/device/threads.hpp"
+#include "lockstep/device/trace.hpp"
+#include "lockstep/trees/device_rows.hpp"
 
 namespace lockstep {
 namespace {
@@ -79,8 +82,22 @@ void collect_categories(std::span<const float> values, std::span<const int> cate
 
 /// What one pass over a rank's rows finds.
 struct Survey : Census {
-  Survey(const RowSource& source, std::span<const int> categorical, int threads)
+  Survey(const RowSource& source, std::span<const int> categorical, Device& device)
       : Census(source.columns, categorical.size()) {
+    source.on_device ? count_on_device(source, device)
+                     : read(source, categorical, device.threads());
+  }
+
+  void count_on_device(const RowSource& source, Device& device) {
+    const Buffer<std::int64_t> counts(device, 2 * missing.size());
+    for_each(device, divide_up(source.count, +CountRareValues::kRows) * source.columns,
+             CountRareValues{*source.on_device, source.count, counts.data()});
+    const std::vector<std::int64_t> both = counts.download();
+    missing.assign(both.begin(), both.begin() + source.columns);
+    largest.assign(both.begin() + source.columns, both.end());
+  }
+
+  void read(const RowSource& source, std::span<const int> categorical, int threads) {
     const std::vector<int> sampled = sampled_rows(source, threads);
     const std::size_t columns = source.columns;
     sample.resize(sampled.size() * columns);
@@ -104,45 +121,6 @@ struct Survey : Census {
   Sample sample;
   double reading_seconds = 0;
 };
-
-/// A radix sort in three passes, several times as fast here as Boost's `float_sort`. No value is
-/// NaN.
-void sort_floats(std::vector<float>& values, std::vector<float>& spare) {
-  constexpr int kDigitBits = 11;
-  const auto digit = [](float value, int pass) {
-    const auto bits = std::bit_cast<std::int32_t>(value);
-    const auto in_order = static_cast<std::uint32_t>(bits ^ (bits >> 31 | INT32_MIN));
-    return in_order >> pass * kDigitBits & ((1U << kDigitBits) - 1);
-  };
-  std::array<std::array<std::uint32_t, 1 << kDigitBits>, 3> next{};
-  for (const float value : values) {
-    for (int pass = 0; pass < 3; ++pass) ++next[pass][digit(value, pass)];
-  }
-  spare.resize(values.size());
-  for (int pass = 0; pass < 3; ++pass) {
-    if (std::ranges::max(next[pass]) == values.size()) continue;
-    std::exclusive_scan(next[pass].begin(), next[pass].end(), next[pass].begin(), 0U);
-    for (const float value : values) spare[next[pass][digit(value, pass)]++] = value;
-    values.swap(spare);
-  }
-}
-
-/// Each bin takes an equal share of the values that are left, so ties waste no bins. They are
-/// sorted.
-std::vector<float> quantile_edges(std::span<const float> values, int bins) {
-  std::vector<float> edges;
-  for (auto next = values.begin(); next != values.end() && std::ssize(edges) <= bins;
-       next = std::upper_bound(next, values.end(), *next))
-    edges.push_back(*next);
-  if (std::ssize(edges) <= bins) return edges;
-  edges.clear();
-  for (auto next = values.begin(); next != values.end(); --bins) {
-    edges.push_back(*next);
-    const auto share = std::max<std::ptrdiff_t>((values.end() - next) / bins, 1);
-    next = std::upper_bound(next, values.end(), next[share - 1]);
-  }
-  return edges;
-}
 
 std::vector<float> all_categories(const World& world, const std::set<float>& own, int column) {
   std::set<float> all;
@@ -176,9 +154,7 @@ std::vector<float> sample_edges(const Backend& backend, Survey& survey, int max_
         const bool has_missing = survey.missing[column] > 0;
         if (has_missing) std::erase_if(values, [](float value) { return std::isnan(value); });
         sort_floats(values, spare);
-        std::ranges::copy(
-            quantile_edges(values, std::min(max_bins, kMaxBins - (has_missing ? 1 : 0))),
-            &edges[column++ * kMaxBins]);
+        find_edges(values, max_bins, has_missing, &edges[column++ * kMaxBins]);
       }
     }
   });
@@ -186,15 +162,28 @@ std::vector<float> sample_edges(const Backend& backend, Survey& survey, int max_
   return edges;
 }
 
+std::vector<float> edges_on_device(Device& device, const RowSource& source, const Survey& survey,
+                                   int max_bins) {
+  const SortedSample sample(device, *source.on_device, sampled_rows(source, device.threads()));
+  const Buffer missing(device, survey.missing);
+  const Buffer<float> edges(device, std::size_t{kMaxBins} * source.columns);
+  for_each(device, source.columns,
+           FindEdges{sample.columns(), missing.data(), max_bins, edges.data()});
+  return edges.download();
+}
+
 }  // namespace
 
 Cuts find_cuts(const Backend& backend, const RowSource& source, std::span<const int> categorical,
                int max_bins) {
+  const TraceRange range("find cuts");
   const World& world = backend.world;
-  Survey survey(source, categorical, backend.device->threads());
+  Survey survey(source, categorical, *backend.device);
   world.sum(survey.missing);
   world.sum(survey.largest);
-  const std::vector<float> sampled = sample_edges(backend, survey, max_bins);
+  const std::vector<float> sampled =
+      source.on_device ? edges_on_device(*backend.device, source, survey, max_bins)
+                       : sample_edges(backend, survey, max_bins);
   Cuts cuts{.reading_seconds = survey.reading_seconds};
   for (int index = 0; index < source.columns; ++index) {
     const auto listed = std::ranges::find(categorical, index);

@@ -158,8 +158,8 @@ void Grower::grow(std::span<const QuantisedGradient> gradients, GradientScale sc
     split(level, rule, build_histograms(level, gradients.data(), scale));
 
   std::vector<NodeSplit> splits = splits_.download();
-  values_.upload(append_tree({level.depth, splits.data(), level.root}, rule,
-                             settings_.learning_rate, cuts_, forest));
+  values_.send(append_tree({level.depth, splits.data(), level.root}, rule, settings_.learning_rate,
+                           cuts_, forest));
   matrix_.each_page(false, [&](const Page& page) {
     add_leaves(device_, {{page, level, places_.data()}, values_.data(), margins.data()});
   });
@@ -173,8 +173,8 @@ void Grower::choose_columns(int tree) {
   if (settings_.colsample_bytree < 1) {
     layout_ = {cuts_, draw_indices(count, cuts_.columns.size(), key(0)),
                settings_.max_cat_to_onehot, device_.is_gpu()};
-    tile_offsets_.upload(layout_.tile_offsets);
-    column_offsets_.upload(layout_.column_offsets);
+    tile_offsets_.send(layout_.tile_offsets);
+    column_offsets_.send(layout_.column_offsets);
   }
   if (settings_.colsample_bytree < 1 || settings_.colsample_bylevel < 1) {
     for (Slot& slot : layout_.slots) slot.levels = 0;
@@ -184,7 +184,7 @@ void Grower::choose_columns(int tree) {
         layout_.slots[slot].levels |= 1U << depth;
       }
     }
-    slots_.upload(layout_.slots);
+    slots_.send(layout_.slots);
   }
   std::vector<int> columns(count);
   std::ranges::transform(layout_.slots, columns.begin(), &Slot::column);

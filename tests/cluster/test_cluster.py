@@ -239,5 +239,5 @@ def test_the_summary_counts_the_all_reduces_of_an_iteration(lockstep, small_ppo,
     lockstep.must(f"train {small_ppo} {device} --data data.h5 --out run --iterations 3")
     *tallies, gradients = lockstep.inspect("run")["job"]["all_reduces"]
     parameters = sum(55 * 16 + 17 * 16 + 17 * outputs for outputs in (45, 1))
-    assert gradients == {"bytes": 8 * (parameters + 1), "count": 2 * 2}
+    assert gradients == {"bytes": 8 * (parameters + 2), "count": 2 * 2}
     assert sum(tally["count"] for tally in tallies) == 2

@@ -76,11 +76,37 @@ def test_surrogates_are_done_again_once_the_real_model_trains_on(lockstep):
     assert lockstep.inspect("run")["luck"] == longer["luck"] != before
 
 
+def test_a_slow_surrogate_goes_on_from_its_checkpoints(lockstep, small_ppo):
+    lockstep.must("synth -o data.h5 --bars 2000")
+    study = f"{small_ppo} --device cpu --data data.h5 --iterations 150 --surrogates 2 --refit"
+    job = lockstep.start(f"train {study} --checkpoint-every 5 --out run")
+    job.await_condition(lambda: any(lockstep.folder.glob("run/members/surrogate*/*/0*.h5")))
+    job.process.kill()
+    job.end()
+    lockstep.must("train --resume --out run", ranks=2)
+    assert lockstep.inspect("run")["luck"] == trained(lockstep, study, "whole")["luck"]
+    assert not any(lockstep.folder.glob("run/members/surrogate0*"))
+
+
+@pytest.mark.parametrize(
+    "flags", ["--algo gbdt --portfolio top", "--algo ridge --portfolio optimise"]
+)
+def test_surrogates_have_the_same_bits_on_any_device(lockstep, device, flags):
+    stocks(12, 700, 1).to_csv(lockstep.folder / "bars.csv", index=False)
+    lockstep.must("import bars.csv --features alpha158 -o data.h5")
+    study = f"{flags} --data data.h5 --folds 2 --iterations 4 --surrogates 3"
+    plain = trained(lockstep, f"{study} --device cpu --at-once 1", "plain", "walk-forward")
+    assert trained(lockstep, f"{study} {device}", "run", "walk-forward")["luck"] == plain["luck"]
+
+
 def test_a_signal_among_the_surrogates_loses_nothing(lockstep, small_ppo):
     lockstep.must("synth -o data.h5 --bars 2000")
     study = f"{small_ppo} --device cpu --data data.h5 --iterations 40 --surrogates 24"
     job = lockstep.start(f"train {study} --out run")
-    job.await_condition(lambda: any((lockstep.folder / "run/members").glob("surrogate0003*")))
+    scores = lockstep.folder / "run/members/surrogates.json"
+    job.await_condition(
+        lambda: scores.exists() and len(json.loads(scores.read_text())["scores"]) > 1
+    )
     job.process.send_signal(signal.SIGTERM)
     assert job.end()[0] == 75
     assert not lockstep.inspect("run")["verdict"]["skill"]
@@ -133,7 +159,7 @@ def test_surrogates_that_cannot_be_are_refused(lockstep):
     assert "--test-fraction is 0" in lockstep.refusal(
         f"train {TREES} --surrogates 19 --test-fraction 0 --out run"
     )
-    assert "limit" in lockstep.refusal(f"train {TREES} --surrogates 9999 --seeds 100 --out run")
+    assert "limit" in lockstep.refusal(f"train {TREES} --surrogates 9999 --seeds 200  --out run")
     assert not (lockstep.folder / "run").exists()
     assert "fewer than 19" in lockstep.run(f"train {TREES} --surrogates 2 --out run").stderr
 

@@ -7,9 +7,12 @@
 #include <bit>
 #include <cmath>
 
+#include <set>
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/features/device_evaluator.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "support/markets.hpp"
+#include "support/paths.hpp"
 
 namespace lockstep {
 namespace {
@@ -89,6 +92,28 @@ struct Values {
   Dataset data;
   std::vector<double> all;
 };
+
+using DeviceEvaluator = OnEachPath;
+LOCKSTEP_ON_PATHS(DeviceEvaluator, "cpu", "general");
+
+TEST_P(DeviceEvaluator, GivesTheHostsBits) {
+  const Backend backend = open_path();
+  for (const int seed : {1, 2, 3}) {
+    const Values host(random_market(seed));
+    ASSERT_TRUE(suits_device(host.program));
+    const SharedArray<float> found = evaluate_on_device(host.program, host.data, *backend.device, 2)
+                                         ->read({0, host.data.rows()});
+    Dataset remade = host.data;
+    remake_features(remade, "", 1);
+    const SharedArray<float> expected = remade.unchecked_features({0, host.data.rows()});
+    std::set<std::string> wrong;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (std::bit_cast<std::uint32_t>(found[i]) != std::bit_cast<std::uint32_t>(expected[i]))
+        wrong.insert(host.program.features()[i % kExpressions].expression);
+    }
+    EXPECT_EQ(wrong, std::set<std::string>());
+  }
+}
 
 class AnyExpression : public testing::TestWithParam<int> {
  protected:

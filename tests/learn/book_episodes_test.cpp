@@ -4,19 +4,22 @@
 
 #include "lockstep/data/split.hpp"
 #include "lockstep/device/for_each_crew.hpp"
-#include "lockstep/eval/allocator_validation.hpp"
+#include "lockstep/eval/one_account.hpp"
 #include "lockstep/eval/portfolio.hpp"
+#include "lockstep/learn/allocator_tasks.hpp"
 #include "lockstep/learn/book_layout.hpp"
 #include "lockstep/market/synth.hpp"
 #include "support/markets.hpp"
+#include "support/paths.hpp"
 #include "support/scratch.hpp"
 
 namespace lockstep {
 namespace {
 
 /// A panel with listings and delistings. A rough one also has halts and locked bars.
-Market book_market(bool is_rough) {
-  Market market = synthesise({.bars = 400, .kind = "factors", .symbols = 24});
+Market book_market(bool is_rough, int symbols) {
+  Market market =
+      synthesise({.bars = symbols > 100 ? 200 : 400, .kind = "factors", .symbols = symbols});
   Dice dice(1);
   for (Series& series : std::span(market.series).first(is_rough ? 12 : 0)) {
     for (std::size_t i = 1; i < series.bars.size(); ++i) {
@@ -39,11 +42,12 @@ std::string written(const Scratch& scratch, const Market& market) {
 /// A training window as one episode in double precision, with random scores.
 class WholeEpisode {
  public:
-  WholeEpisode(const MarketSettings& market, bool is_rough)
-      : data(written(scratch, book_market(is_rough))),
+  WholeEpisode(const MarketSettings& market, bool is_rough, int symbols = 24)
+      : data(written(scratch, book_market(is_rough, symbols))),
         window(split_dataset(World(), data, {}, {.clock = Clock::kShared})[0].training),
         layout(data, window, market, 1),
         part(layout.lay_out({0, layout.times()})),
+        pieces(in_pieces(part.cells, part.shape.columns)),
         scores(part.cells.size()),
         memory(5 * part.cells.size()),
         steps(layout.times()) {
@@ -62,7 +66,7 @@ class WholeEpisode {
                &memory[3 * count],
                &memory[4 * count],
                steps.data()};
-    episode.panel.cells = part.cells.data();
+    episode.panel.cells = pieces.data();
     episode.panel.directions = part.directions.data();
     episode.panel.comparison = part.comparison.data();
   }
@@ -93,6 +97,7 @@ class WholeEpisode {
   Window window;
   BookLayout layout;
   BookLayout::Part part;
+  std::vector<CellPiece> pieces;
   std::vector<double> scores;
   std::vector<double> memory;
   std::vector<BookEpisode<double>::Step> steps;
@@ -142,6 +147,60 @@ TEST_P(BookGradient, AgreesWithFiniteDifferences) {
     largest = std::max(largest, std::abs(slopes[i]));
   }
   EXPECT_GT(largest, 1e-4);
+}
+
+using BookPasses = OnEachPath;
+LOCKSTEP_ON_PATHS(BookPasses, "cpu", "general");
+
+// It has more symbols than a GPU's crew keeps in registers.
+TEST_P(BookPasses, AgreeWithFloat64) {
+  WholeEpisode whole(book_settings("hedged"), true, 700);
+  const std::vector<float> parameters{-0.4F, -0.7F, 0.4F};
+  whole.episode.rule = rule_of<double>(parameters.data());
+  const int length = whole.episode.length;
+  const auto [mean, deviation] = whole.play();
+  const double linear = mean / std::pow(deviation, 3);
+  std::ignore = whole.episode.play_backwards(LoneCrew(), -1 / deviation - linear * mean, linear);
+  for (int step = 0; step < length; ++step)
+    std::ignore = whole.episode.find_bets_backwards(LoneCrew(), step);
+
+  const Backend backend = open_path();
+  Device& device = *backend.device;
+  const std::size_t count = whole.scores.size();
+  std::vector<float> floats(whole.scores.begin(), whole.scores.end());
+  floats.resize(5 * count);
+  const Buffer memory(device, floats);
+  const Buffer cells(device, whole.pieces);
+  const Buffer directions(device, whole.part.directions);
+  const Buffer comparison(device, whole.part.comparison);
+  const Buffer rule(device, parameters);
+  const Buffer<BookEpisode<float>::Step> steps(device, length);
+  const Buffer<std::int32_t> first(device, 1);
+  const Buffer<std::int64_t> sums(device, 7);
+  BookPanel panel = whole.part.shape;
+  std::tie(panel.cells, panel.directions, panel.comparison) =
+      std::tuple(cells.data(), directions.data(), comparison.data());
+  const auto part = [&](std::size_t index) { return memory.data() + index * count; };
+  const EpisodeBatch batch{
+      {panel, {}, 0, length, part(0), part(1), part(2), part(3), part(4), steps.data()},
+      first.data(),
+      rule.data(),
+      sums.data(),
+      sums.data() + EpisodeBatch::kMoments,
+      1,
+      length - 1};
+  for_each_crew(device, length, FindBets{batch});
+  for_each_crew(device, 1, PlayEpisodes{batch});
+  for_each_crew(device, 1, PlayBackwards{batch});
+  for_each_crew(device, length, FindBetsBackwards{batch});
+  floats = memory.download();
+  double error = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    error += std::pow(floats[3 * count + i] - whole.episode.slopes[i], 2);
+    size += std::pow(whole.episode.slopes[i], 2);
+  }
+  EXPECT_LT(std::sqrt(error / size), 0.01);
 }
 
 class TrainingAccount : public testing::TestWithParam<std::string> {};

@@ -23,7 +23,8 @@ TEST_P(FusedGradient, GivesTheGeneralKernelsBits) {
                                          {51, 256},
                                          {64, 256},
                                          {120, 200}}) {
-    for (const Batch batch : {Batch{3, 41}, Batch{70, 100}, Batch{5, 300}, Batch{140, 256}}) {
+    for (const Batch batch :
+         {Batch{3, 41}, Batch{70, 100}, Batch{5, 300}, Batch{140, 256}, Batch{2, 17'000}}) {
       const Problem problem({features, hidden, 2, batch});
       const Range lanes{0, batch.lanes};
       const std::vector<std::int64_t> general =

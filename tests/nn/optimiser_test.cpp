@@ -25,11 +25,15 @@ TEST_P(Optimiser, AdamWAgreesWithFloat64) {
     const std::vector<double> sums = trainer.gradient();
     const int rows = step == 2 ? 2000 : 20;  // The middle step is too short to be clipped.
     trainer.optimiser_step(rows);
-    const double norm =
-        std::sqrt(std::inner_product(sums.begin(), sums.end(), sums.begin(), 0.0)) / rows;
-    ASSERT_EQ(norm > 2, step != 2);
+    const auto actors = static_cast<std::size_t>(parameter_offsets(problem.shapes)[1]);
+    const auto norm_of = [&](std::span<const double> own) {
+      return std::sqrt(std::inner_product(own.begin(), own.end(), own.begin(), 0.0)) / rows;
+    };
+    const std::array norms{norm_of(std::span(sums).first(actors)),
+                           norm_of(std::span(sums).subspan(actors))};
+    ASSERT_EQ(std::ranges::max(norms) > 2, step != 2);
     for (std::size_t i = 0; i < sums.size(); ++i) {
-      const double g = sums[i] / rows * std::min(1.0, 2 / norm);
+      const double g = sums[i] / rows * std::min(1.0, 2 / norms[i < actors ? 0 : 1]);
       means[i] = 0.9 * means[i] + 0.1 * g;
       variances[i] = 0.999 * variances[i] + 0.001 * g * g;
       const double deviation = std::sqrt(variances[i] / (1 - std::pow(0.999, step)));
@@ -48,7 +52,7 @@ TEST_P(Optimiser, ANanInOneRowIsReported) {
   trainer.gradient();
   trainer.optimiser_step(20);
   TallyBuffer tally(trainer.backend(), 0);
-  tally.send({nullptr, trainer.networks.counts()});
+  tally.send({trainer.networks.counts()});
   EXPECT_THROW(std::ignore = tally.take(), Diverged);
 }
 

@@ -32,6 +32,8 @@ class StudyInvariance : public OnEachPath {
     EXPECT_TRUE(run(study, "--at-once 5 --distribute members", 2) == in_turn);
     EXPECT_TRUE(run(study, "--at-once 3 --distribute lanes", 2) == in_turn);
 
+    EXPECT_TRUE(run(study, "--team-size 2", 3) == in_turn);
+
     run("train --seeds 2 " + sweeps, "--at-once 16");
     const std::string member =
         program.fingerprint("run/members/fold01-trial0" + std::to_string(trials) + "-seed02");
@@ -64,9 +66,18 @@ TEST_P(GpuStudyInvariance, OfLongMinibatchesAndWideNetworks) {
   for (const std::string shape :
        {"--lanes 20 --envs 20", "--steps 200", "--hidden 200", "--hidden 512 --depth 3"}) {
     learner =
-        "--algo ppo --lanes 2 --envs 8 --steps 40 --epochs 1 --minibatches 1 --seeds 4 " + shape;
-    EXPECT_TRUE(run("train", "--at-once 4") == run("train", "--at-once 1")) << shape;
+        "--algo ppo --lanes 2 --envs 8 --steps 40 --epochs 1 --minibatches 1 --seeds 9 " + shape;
+    EXPECT_TRUE(run("train", "--at-once 9") == run("train", "--at-once 1")) << shape;
   }
+}
+
+// Each rank has rows enough for the actor and the critic to go apart.
+TEST_P(GpuStudyInvariance, OfNetworksThatHideTheirAllReduces) {
+  learner = "--algo ppo --lanes 5 --envs 1000 --steps 100 --epochs 2 --minibatches 2 --hidden 40";
+  const std::string alone = run("train", "");
+  EXPECT_TRUE(run("train", "", 2) == alone);
+  EXPECT_TRUE(run("train", "", 3) == alone);
+  EXPECT_EQ(program.text("run", "/job/all_reduces/3/count"), "4");
 }
 
 using TreeStudyInvariance = StudyInvariance;

@@ -30,6 +30,7 @@ class StudyResults {
 
  private:
   [[nodiscard]] FoldSummary describe(const FoldOutcome& outcome) const;
+  [[nodiscard]] Snapshot read_model(const FoldOutcome::Kept& kept) const;
   std::vector<Snapshot> store_and_decide(FoldOutcome& outcome, const MarketData& market_data);
   void trade(FoldOutcome& outcome, const MarketData& market_data, int horizon, FoldSummary& fold);
   void permute(const FoldOutcome& outcome, const MarketData& market_data,

@@ -6,7 +6,7 @@
 namespace lockstep {
 
 /// The part of a job that follows the real study: it does that study again on each surrogate that
-/// has no score yet. A surrogate's members are removed once it has one.
+/// has no score yet.
 class SurrogateJob {
  public:
   /// `trained` is the real study's, on the root.

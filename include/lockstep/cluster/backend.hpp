@@ -42,7 +42,7 @@ int host_threads(const World& world, const BackendSettings& settings);
 std::size_t host_limit(const World& world, const BackendSettings& settings);
 
 /// Collective over `world`, whose ranks each bind a device. Models are shared by `team`, which is
-/// that world or this rank alone.
+/// all or a part of that world.
 Backend open_backend(const World& world, const World& team, const BackendSettings& settings);
 
 }  // namespace lockstep

@@ -20,11 +20,15 @@ class Collective {
   virtual ~Collective() = default;
   [[nodiscard]] virtual std::string name() const = 0;
 
+  /// False for a lone rank, which has nothing to exchange.
+  [[nodiscard]] virtual bool is_shared() const { return true; }
+
+  [[nodiscard]] virtual bool spans_hosts() const { return false; }
+
   void sum(Device& device, std::span<std::int64_t> values) {
-    device.enqueue([this, &device, values] {
-      ++traffic_[values.size_bytes()];
-      exchange(device, values);
-    });
+    ++traffic_[values.size_bytes()];
+    if (is_shared())
+      device.enqueue_collective([this, &device, values] { exchange(device, values); });
   }
 
   /// How many sums there were of each size in bytes. A recorded one counts once.

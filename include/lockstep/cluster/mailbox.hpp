@@ -30,7 +30,7 @@ class Mailbox {
     int number = 0;  ///< Tells apart the threads of one rank.
     Snapshot content;
   };
-  // For one thread of the root.
+  // For the root, on which one thread receives and any may reply.
   /// The next one, if any has come.
   [[nodiscard]] std::optional<Request> receive() const;
   void reply(const Request& request, const Snapshot& content) const;

@@ -18,8 +18,9 @@ namespace lockstep {
 /// A group of ranks, and their collectives over host memory: all the ranks of a job, or some of
 /// them. A process that no launcher started is a world of one rank, and never starts MPI.
 ///
-/// Each collective begins with a roll call. A rank that has thrown answers the next roll call with
-/// its error, so all ranks stop together, and the error is printed once.
+/// Each collective begins with a roll call, and a sum of a few numbers is no more than that. A rank
+/// that has thrown answers the next roll call with its error, so all ranks stop together, and the
+/// error is printed once.
 class World {
  public:
   /// Runs `job` on this rank, and returns the exit status that all ranks agree on.
@@ -51,6 +52,11 @@ class World {
   /// Lets a second thread of each rank use the collectives, apart from the first's. Where `work`
   /// throws on one rank, this throws there, and returns early on the others.
   void aside(const std::function<void()>& work) const;
+
+  /// For work with the collectives of `team`, a part of this world. Where it throws on one rank,
+  /// this throws there, and returns early on its team's others. They hear why at this world's next
+  /// collective.
+  void in_team(const World& team, const std::function<void()>& work) const;
 
   /// Throws on all ranks unless they have the same value. `what` names it.
   void require_agreement(const std::string& what, const std::string& value,
@@ -101,6 +107,10 @@ class World {
   void join();
   template <class T>
   void all_reduce(std::span<T> values) const;
+  void print(const std::exception& error) const;
+  /// Answers the others' next roll call, and returns the first rank that has failed. Where they do
+  /// not come, it ends the job.
+  int announce(const std::exception& error) const;  // NOLINT(modernize-use-nodiscard)
   [[nodiscard]] int report(const std::exception& error) const;
   [[nodiscard]] std::vector<std::int64_t> all_sizes(std::size_t mine) const;
   void broadcast_bytes(std::span<std::byte> bytes, int from) const;
@@ -108,6 +118,7 @@ class World {
 
   std::shared_ptr<Communicators> communicators_;  ///< Null without MPI.
   int rank_ = 0;
+  int rank_in_job_ = 0;
   int size_ = 1;
   int local_rank_ = 0;
   int local_size_ = 1;

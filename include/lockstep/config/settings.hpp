@@ -35,6 +35,7 @@ struct TrainSettings {
   std::string trust_features;
   int at_once = 0;
   std::string distribute = "auto";
+  int team_size = 0;
   bool prefetch = true;
   bool dry_run = false;
   bool resume = false;
@@ -120,6 +121,8 @@ struct DataTraits {
   bool has_prices = true;
   bool has_time = true;
   bool has_label_expression = false;
+
+  static DataTraits of(const Dataset& data);
 };
 
 /// Looks at the data set that has this path.

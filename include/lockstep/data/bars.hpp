@@ -63,6 +63,10 @@ inline constexpr double kHighestPrice = 1e18;
 inline constexpr double kWidestSpread = 0.5;
 inline constexpr double kHighestFunding = 100;
 
+inline bool has_sound_prices(const Bar& bar) {
+  return bar.low >= kLowestPrice && bar.high <= kHighestPrice && bar.open >= bar.low &&
+         bar.open <= bar.high && bar.close >= bar.low && bar.close <= bar.high;
+}
 /// Why nobody could have traded at these prices, if that is so.
 std::optional<std::string_view> price_fault(const Bar& bar);
 

@@ -33,6 +33,8 @@ struct Symbol {
   Range rows;
 };
 
+class DeviceFeatures;
+
 enum class Prices { kNone, kCloses, kBars };
 
 /// Whether a feature may be NaN. One of an expression always may.
@@ -53,9 +55,26 @@ class Dataset {
   [[nodiscard]] Dataset with_prices(SharedArray<double> prices, SharedArray<double> columns) const;
   /// These take the place of the file's.
   void set_features(SharedArray<float> values) { features_.loaded = std::move(values); }
+  void set_features(std::shared_ptr<const DeviceFeatures> values) {
+    on_device_ = std::move(values);
+  }
+  /// Null unless they were set so.
+  [[nodiscard]] const DeviceFeatures* device_features() const { return on_device_.get(); }
   void set_labels(SharedArray<float> values, std::int64_t reach);
   void set_eligible(SharedArray<std::byte> values) {
     eligible_ = {eligible_.name, 1, std::move(values)};
+  }
+
+  /// From now on, it and its copies keep what `remembered` works out.
+  void remember_results() { results_ = std::make_shared<Results>(); }
+  [[nodiscard]] bool remembers() const { return results_ != nullptr; }
+  /// What `make` gives, which within one study must depend on the bars and on `key` alone.
+  template <class Make>
+  [[nodiscard]] auto remembered(const std::string& key, Make make) const {
+    using Result = std::shared_ptr<const std::invoke_result_t<Make>>;
+    std::shared_ptr<const void> known = find_result(key);
+    if (!known) keep_result(key, known = std::make_shared<typename Result::element_type>(make()));
+    return std::static_pointer_cast<typename Result::element_type>(known);
   }
 
   /// Reads it all, for work that would read most of it many times.
@@ -165,6 +184,10 @@ class Dataset {
     std::map<int, std::int64_t> first_volumes;
     std::map<int, std::int64_t> first_ranges;
   };
+  struct Results {
+    std::mutex mutex;
+    std::map<std::string, std::shared_ptr<const void>> by_key;
+  };
   /// One of the file's arrays that have a row for each bar.
   template <class T>
   struct Array {
@@ -188,6 +211,8 @@ class Dataset {
   /// it.
   [[nodiscard]] std::int64_t first_bar(int symbol, bool (*test)(const Bar&),
                                        std::map<int, std::int64_t>& known) const;
+  [[nodiscard]] std::shared_ptr<const void> find_result(const std::string& key) const;
+  void keep_result(const std::string& key, const std::shared_ptr<const void>& result) const;
   void find_arrays();
   void read_recipe();
   void read_symbols();
@@ -199,6 +224,7 @@ class Dataset {
   std::optional<FileStamp> stamp_;
   Missing missing_;
   std::shared_ptr<Derived> derived_ = std::make_shared<Derived>();
+  std::shared_ptr<Results> results_;
   std::int64_t rows_ = 0;
   int feature_count_ = 0;
   std::int64_t warmup_ = 0;
@@ -214,6 +240,7 @@ class Dataset {
   std::int64_t label_reach_ = 0;
   Array<double> columns_{"columns"};  ///< Training never reads it, so it is not loaded.
   Array<float> features_{"features"};
+  std::shared_ptr<const DeviceFeatures> on_device_;  ///< In their place, where it is set.
   Array<std::int64_t> times_{"time"};
   Array<double> ohlcv_{"ohlcv"};
   Array<double> targets_{"targets"};

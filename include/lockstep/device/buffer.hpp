@@ -48,7 +48,12 @@ class Buffer {
     device_->copy(bytes_, std::as_bytes(values));
   }
 
-  /// Of one value, for the later work of this buffer's own stream.
+  /// An upload of a few values, which only the later work of this buffer's own stream is sure to
+  /// see.
+  void send(const std::vector<T>& values) {
+    if (values.size() != size()) throw std::length_error("send: the array has the wrong size");
+    device_->send(bytes_, std::as_bytes(std::span(values)));
+  }
   void send(const T& value) { device_->send(bytes_, std::as_bytes(std::span(&value, 1))); }
 
   [[nodiscard]] std::vector<T> download() const {

@@ -59,9 +59,13 @@ class Device {
   /// one graph launch, in which members that start the same kernels share each launch. The work
   /// must not allocate or copy, and the values that it passes to kernels are frozen.
   [[nodiscard]] virtual Work record(std::vector<Work> members) = 0;
-  /// For recorded work that is no kernel of ours, such as an all-reduce: `work` keeps its place
-  /// among its member's launches.
-  virtual void enqueue(Work work) { work(); }  // NOLINT(performance-unnecessary-value-param)
+  /// `work` starts an all-reduce. Where it is recorded, it keeps its place among its member's
+  /// launches, and the all-reduces of all members follow each other in an order that all ranks
+  /// share.
+  virtual void enqueue_collective(const Work& work) { work(); }
+  /// Calls `work(chain, turn)` for each of up to two chains in each turn. A chain's work depends on
+  /// no other chain's, so where it is recorded on a GPU they run side by side.
+  virtual void side_by_side(int chains, int turns, const std::function<void(int, int)>& work);
   /// Host memory that the device copies from at full speed, and can read where it lies.
   [[nodiscard]] virtual std::shared_ptr<std::byte> pin(std::size_t bytes) = 0;
   [[nodiscard]] virtual std::unique_ptr<PageFeed> make_feed(std::size_t page_bytes) = 0;

@@ -42,7 +42,7 @@ struct AccountsBlock {
   std::vector<Symbol> by_symbol;  ///< Of separate accounts, where there are several.
   // Of one account.
   std::vector<PortfolioAccount::Sides> sides;
-  std::vector<BarRisk> risks;  ///< Empty where the test is brief.
+  std::vector<BarRisk> risks;
   std::vector<Portfolio::Target> targets;
   RebalanceTally rebalances;
 };
@@ -61,8 +61,8 @@ struct FoldTest {
   std::span<const Decisions> members;
   int horizon = 1;                 ///< The bars over which a signal's outcome is taken.
   std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
-  bool is_brief =
-      false;  ///< Only its returns are wanted, and no measure of its predictions or its risk.
+  /// Only the model's own account is traded, and a ledger keeps nothing but its measures.
+  bool is_brief = false;
 };
 
 /// A test's accounts. `Accounting::open` makes them.

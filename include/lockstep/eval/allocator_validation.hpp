@@ -7,12 +7,6 @@
 
 namespace lockstep {
 
-/// The signals that one account trades: the mean of the members'. An allocator's are first
-/// standardised at each time, so that their mean gives the mean of their targets, and count as 0
-/// where validation has chosen not to trade.
-SharedArray<double> signals_of_book(const CrossSections& sections,
-                                    std::span<const Decisions> members);
-
 /// A fold's validation window, on which allocators are traded as the test will trade them. Any
 /// thread may call it.
 class AllocatorValidation {
@@ -33,6 +27,7 @@ class AllocatorValidation {
   MarketData market_data_;
   CrossSections sections_;
   std::shared_ptr<const RiskModel> risk_;
+  std::vector<double> comparison_;  ///< Its returns, where the book is judged against them.
 };
 
 }  // namespace lockstep

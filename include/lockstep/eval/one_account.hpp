@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lockstep/eval/accounting.hpp"
+#include "lockstep/portfolio/cross_sections.hpp"
 
 namespace lockstep {
 
@@ -13,5 +14,14 @@ std::vector<Validated> validate_one_account(const MarketData& market_data,
 OrderValues order_for_one_account(const Deployment& deployment, const Holdings& held);
 std::unique_ptr<PredictionColumns> columns_of_one_account(const Deployment& deployment,
                                                           const ColumnRequest& request);
+
+/// The signals that one account trades: the mean of the members'. An allocator's are first
+/// standardised at each time, so that their mean gives the mean of their targets, and count as 0
+/// where validation has chosen not to trade.
+SharedArray<double> signals_of_book(const CrossSections& sections,
+                                    std::span<const Decisions> members);
+
+/// The comparison's return over cash, for each bar of one account.
+std::vector<double> comparison_returns(const CrossSections& sections, int threads);
 
 }  // namespace lockstep

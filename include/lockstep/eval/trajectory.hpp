@@ -39,6 +39,10 @@ struct BarResult {
     constexpr double kRounding = 1e-14;
     return riskless != 0 && std::abs(growth - riskless - 1) < kRounding ? 1 : growth - riskless;
   }
+  /// The return over cash, less what the same exposure earned in a comparison with that return.
+  [[nodiscard]] double return_over(double comparison) const {
+    return excess_growth() - 1 - exposure * comparison;
+  }
 
   /// This bar and the next of one account, as one.
   [[nodiscard]] BarResult followed_by(const BarResult& next) const {

@@ -25,6 +25,24 @@ struct Operands {
 /// result is infinite.
 using Kernel = void (*)(const Operands&);
 
+/// Whole series of all symbols, end to end in a device's memory.
+struct SeriesOperands {
+  std::array<const double*, 3> inputs{};
+  double* out = nullptr;
+  const std::int32_t* bars_before = nullptr;  ///< By row, in its own symbol.
+  int rows = 0;
+  int window = 1;
+  double parameter = 0;
+};
+
+class Device;
+using DeviceKernel = void (*)(Device&, const SeriesOperands&);
+
+struct Kernels {
+  Kernel on_host = nullptr;
+  DeviceKernel on_device = nullptr;  ///< Where a GPU can give the same bits.
+};
+
 struct Operator {
   enum Kind {
     kEachRow,
@@ -44,7 +62,7 @@ struct Operator {
   Kind kind = kEachRow;
   /// A letter for each argument: x, y or c for a series, n for bars, q for a share, s for a text.
   std::string_view arguments;
-  Kernel kernel = nullptr;
+  Kernels kernels = {};
   int least_window = 1;
 };
 

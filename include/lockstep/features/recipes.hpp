@@ -49,8 +49,12 @@ std::vector<T> whole_values(const Program& program, int node, const Dataset& dat
 void check_clock(const Dataset& data, Clock clock);
 
 /// Makes the features and the label of the data set's recipe again, from the prices that it has
-/// now. `label`, if it is not empty, takes the place of the recipe's.
-void remake_features(Dataset& data, const std::string& label, int threads);
+/// now. `label`, if it is not empty, takes the place of the recipe's. The features stay on
+/// `device`, if one is given.
+void remake_features(Dataset& data, const std::string& label, int threads,
+                     const Device* device = nullptr);
+/// Whether one may be given, and is worth it.
+bool can_remake_on_device(const Dataset& data);
 
 /// Gives a data set another universe, by row. Features that compare its symbols are made again.
 void set_universe(Dataset& data, std::vector<std::byte> eligible, int threads);

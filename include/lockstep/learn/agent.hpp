@@ -51,12 +51,6 @@ class Agent : public Learner {
              AddBonus<Rewards>{context().shaping.traces, context().count(), rewards});
   }
 
-  template <class Objective>
-  void update(int rows, const Objective& objective) {
-    networks_.gradient(batch_of(rows), objective);
-    networks_.optimiser_step(settings_.agent.lanes * rows, &context().schedule->learning_rate);
-  }
-
   /// Gives the device the work of one iteration. `tally_.take()` waits for that.
   virtual void enqueue_iteration() = 0;
 

@@ -24,54 +24,63 @@ LOCKSTEP_HD TradingRule<Real> rule_of(const float* parameters) {
           1 / (1 + std::exp(-Real{parameters[2]}))};
 }
 
+/// Once an iteration, for each of a rank's episodes of each update: draws its first time.
+struct DrawEpisodes {
+  const MlpSchedule* schedule = nullptr;
+  /// The first time at which each lane's episodes begin, and last the end of those.
+  const std::int32_t* lane_starts = nullptr;
+  std::int32_t* first_times = nullptr;  ///< By [update][lane][episode].
+  std::uint64_t seed = 0;
+  Range lanes;  ///< This rank's, among all.
+  int episodes_per_lane = 0;
+
+  LOCKSTEP_HD void operator()(int index) const {
+    const std::int64_t lane = index / episodes_per_lane % lanes.size();
+    const std::int64_t update = index / episodes_per_lane / lanes.size();
+    const std::uint64_t draw = std::uint64_t(schedule->iteration) << 32 |
+                               (update * episodes_per_lane + index % episodes_per_lane);
+    const RandomWords words = random_words(seed, Purpose::kEpisodeStart, lanes.begin + lane, draw);
+    first_times[index] =
+        lane_starts[lane] +
+        static_cast<int>(uniform_below(words[0], lane_starts[lane + 1] - lane_starts[lane]));
+  }
+};
+
 /// One rank's episodes of one update. Rows count their cells, by [episode][step][column].
 struct EpisodeBatch {
   /// The sums of an update, over all ranks: of the returns, of their squares, and of those that
   /// were NaN or too large.
   static constexpr int kMoments = 3;
 
-  BookEpisode<float>
-      memory;  ///< Has the memory of the first episode, which that of the others follows.
-  const MlpSchedule* schedule = nullptr;
-  const std::int32_t* lane_starts =
-      nullptr;  ///< The first time at which each lane's episodes begin, and last the end of those.
+  /// Has the memory of the first episode, which that of the others follows.
+  BookEpisode<float> memory;
+  const std::int32_t* first_times = nullptr;  ///< By episode.
   const float* parameters = nullptr;
   std::int64_t* moments = nullptr;
   std::int64_t* rule_sums = nullptr;  ///< The loss's gradient by the parameters, as AdamW takes it.
-  std::uint64_t seed = 0;
-  int first_lane = 0;  ///< This rank's, among all.
   int episodes_per_lane = 0;
   int all_returns = 0;  ///< Those that the loss counts, over all ranks.
-  int update = 0;       ///< Within the iteration.
 
   [[nodiscard]] LOCKSTEP_HD int rows_per_episode() const {
     return memory.length * memory.panel.columns;
   }
 
-  [[nodiscard]] LOCKSTEP_HD int first_time(int index) const {
-    const int lane = index / episodes_per_lane;
-    const std::uint64_t draw = std::uint64_t(schedule->iteration) << 32 |
-                               (update * episodes_per_lane + index % episodes_per_lane);
-    const RandomWords words = random_words(seed, Purpose::kEpisodeStart, first_lane + lane, draw);
-    return lane_starts[lane] +
-           static_cast<int>(uniform_below(words[0], lane_starts[lane + 1] - lane_starts[lane]));
-  }
-
   [[nodiscard]] LOCKSTEP_HD Input input(int row) const {
-    return {first_time(row / rows_per_episode()) * memory.panel.columns + row % rows_per_episode()};
+    return {first_times[row / rows_per_episode()] * memory.panel.columns +
+            row % rows_per_episode()};
   }
 
   [[nodiscard]] LOCKSTEP_HD BookEpisode<float> episode(int index) const {
     const int rows = index * rows_per_episode();
     return {memory.panel,
             rule_of<float>(parameters),
-            first_time(index),
+            first_times[index],
             memory.length,
             memory.scores + rows,
             memory.bets + rows,
-            memory.values + rows,
+            memory.holdings + rows,
             memory.slopes + rows,
-            memory.adjoints + std::int64_t{index} * memory.panel.columns,
+            memory.carried + std::int64_t{index} * memory.panel.columns,
             memory.steps + std::int64_t{index} * memory.length};
   }
 
@@ -108,6 +117,8 @@ struct ScoreCells : SingleStep {
 
 /// For each step of each episode.
 struct FindBets : EpisodeBatch {
+  static constexpr int kCrew = 128;
+
   template <class Crew>
   LOCKSTEP_HD void operator()(Crew crew, int index) const {
     episode(index / memory.length).find_bets(crew, index % memory.length);
@@ -116,6 +127,8 @@ struct FindBets : EpisodeBatch {
 
 /// For each episode.
 struct PlayEpisodes : EpisodeBatch {
+  static constexpr int kCrew = 256;
+
   template <class Crew>
   LOCKSTEP_HD void operator()(Crew crew, int index) const {
     const BookEpisode<float> own = episode(index);
@@ -134,6 +147,8 @@ struct PlayEpisodes : EpisodeBatch {
 
 /// For each episode. The loss is the Sharpe ratio of all ranks' returns, times minus their count.
 struct PlayBackwards : EpisodeBatch {
+  static constexpr int kCrew = 256;
+
   template <class Crew>
   LOCKSTEP_HD void operator()(Crew crew, int index) const {
     const BookEpisode<float> own = episode(index);
@@ -149,6 +164,8 @@ struct PlayBackwards : EpisodeBatch {
 
 /// For each step of each episode.
 struct FindBetsBackwards : EpisodeBatch {
+  static constexpr int kCrew = 128;
+
   template <class Crew>
   LOCKSTEP_HD void operator()(Crew crew, int index) const {
     const BookEpisode<float> own = episode(index / memory.length);
@@ -160,6 +177,7 @@ struct FindBetsBackwards : EpisodeBatch {
 /// An Objective whose derivatives by the scores have been found already.
 struct GivenSlopes : EpisodeBatch {
   static constexpr int kNetworks = 1;
+
   /// Weight decay makes the scores tiny, and so their derivatives huge. This keeps those within
   /// GradientUnits.
   static constexpr float kScale = 1.F / 256;

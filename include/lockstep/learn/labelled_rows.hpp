@@ -7,6 +7,7 @@
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/model/rows.hpp"
 #include "lockstep/trees/booster.hpp"
+#include "lockstep/trees/device_rows.hpp"
 
 namespace lockstep {
 
@@ -53,6 +54,8 @@ class LabelledRows {
                                         std::span<const float> predictions) const;
   /// Fitted to a sample of the training rows at the first call, which all ranks must make together.
   const RobustScaling& scaling(const World& world);
+  /// Of rows that lie on the device, once that is fitted.
+  [[nodiscard]] ScoredRows scored(int first, int stride) const;
   /// A hash of this rank's rows, once they have been read in a survey.
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   /// The seconds that it took to make the labels.
@@ -61,6 +64,7 @@ class LabelledRows {
  private:
   Range add_window(const LearnerInputs& inputs, std::span<const SymbolRows> all,
                    std::int64_t& count, int lanes);
+  void locate_on_device();
   void count_outputs(const LearnerInputs& inputs);
   [[nodiscard]] SharedArray<float> read(Range rows, RowSource::Pass pass);
   [[nodiscard]] std::uint64_t digest_of(std::int64_t row, std::int64_t row_in_file,
@@ -70,6 +74,7 @@ class LabelledRows {
   }
 
   const Dataset& data_;
+  Device& device_;
   int threads_;
   RowRequest request_;
   std::vector<int> categorical_;
@@ -79,6 +84,11 @@ class LabelledRows {
   RowSource source_;
   Targets targets_;
   std::optional<RobustScaling> scaling_;
+  // Where the rows lie on the device.
+  Buffer<std::int32_t> table_rows_;
+  Buffer<std::int32_t> table_columns_;
+  Buffer<float> medians_;
+  Buffer<float> scales_;
   std::atomic<std::uint64_t> digest_ = 0;
   std::atomic<std::int64_t> surveyed_ = 0;  ///< Only the first survey of the rows is hashed.
   double reading_seconds_ = 0;

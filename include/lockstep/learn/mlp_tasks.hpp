@@ -14,13 +14,6 @@ struct MlpSchedule {
   int iteration = 0;
   float learning_rate = 0;
   float average_share = 1;  ///< How far the averaged network moves to the one that learns.
-
-  /// At first the average is the plain mean of the iterations so far, and later keeps the share
-  /// `averaging` of itself.
-  static MlpSchedule at(int iteration, double learning_rate, double averaging) {
-    return {iteration, static_cast<float>(learning_rate),
-            static_cast<float>(std::max(1 - averaging, 1.0 / (iteration + 1)))};
-  }
 };
 
 /// A rank's rows in device memory: its lanes of the training rows, and then its validation rows.

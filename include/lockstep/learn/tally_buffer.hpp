@@ -16,7 +16,7 @@ namespace lockstep {
 
 /// Moves one of a tally's sums to the host. The index after the last gives the optimisers' faults.
 struct SendTally {
-  using Optimisers = std::array<const OptimiserCounts*, 2>;  ///< Either may be null.
+  using Optimisers = std::array<std::span<const OptimiserCounts>, 2>;
 
   Tally tally;
   Optimisers optimisers{};
@@ -29,8 +29,9 @@ struct SendTally {
       return;
     }
     std::int64_t faults = 0;
-    for (const OptimiserCounts* counts : optimisers)
-      faults += counts != nullptr ? counts->faults : 0;
+    for (const std::span<const OptimiserCounts> networks : optimisers) {
+      for (const OptimiserCounts& counts : networks) faults += counts.faults;
+    }
     on_host[index] = faults;
   }
 };

@@ -118,6 +118,10 @@ struct PortfolioSettings {
     return kind().optimises() ? !optimiser.takes_returns()
                               : target_volatility && !kind().allocates();
   }
+  /// Whether validation has any part in how it trades.
+  [[nodiscard]] bool needs_validation() const {
+    return !kind().sets_weights() || kind().has_limits() || needs_calibration();
+  }
   /// It holds every eligible symbol, whatever the signals are.
   [[nodiscard]] bool holds_all() const {
     return kind().signals == SignalUse::kRank && !kind().is_neutral && top.is_share &&
@@ -163,6 +167,12 @@ struct MarketSettings {
   std::optional<double> bars_per_year = {};
 
   [[nodiscard]] double fee_of_maker() const { return maker_fee.value_or(fee); }
+  /// The sum of a book's weights, unless that is free.
+  [[nodiscard]] std::optional<double> net_exposure() const {
+    return portfolio.optimiser.net_exposure(long_only);
+  }
+  /// Whether a book's risk and return are measured from the comparison's.
+  [[nodiscard]] bool is_relative() const { return long_only && net_exposure(); }
   /// What cash earns between two times.
   [[nodiscard]] double interest(std::int64_t from, std::int64_t to) const;
   /// A price this far from the close before is taken to be at --price-limit, since exchanges round

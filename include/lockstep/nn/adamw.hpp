@@ -45,8 +45,11 @@ struct AdamW {
     float variance;
   };
 
+  [[nodiscard]] LOCKSTEP_HD float mean_of(float sum) const {
+    return sum * (1 / (GradientUnits::kScale * batch_rows));
+  }
   [[nodiscard]] LOCKSTEP_HD float gradient(int i) const {
-    return static_cast<float>(sums[i]) * (1 / (GradientUnits::kScale * batch_rows));
+    return mean_of(static_cast<float>(sums[i]));
   }
 
   [[nodiscard]] LOCKSTEP_HD Parameter read(int i) const {
@@ -73,13 +76,23 @@ struct AdamW {
     return norm > max_norm ? max_norm / norm : 1;
   }
 
+  /// A GPU's compiler might otherwise fuse either product of a sum, and not the same in two
+  /// kernels.
+  LOCKSTEP_HD static float multiply_and_add(float a, float b, float c) {
+#ifdef __CUDA_ARCH__
+    return __fmaf_rn(a, b, c);
+#else
+    return a * b + c;
+#endif
+  }
+
   /// Given its clipped gradient `g`, returns the parameter's new value.
   LOCKSTEP_HD float apply(int i, const Parameter& before, float g, const Factors& factors) const {
-    const float mean = kBeta1 * before.mean + (1 - kBeta1) * g;
-    const float variance = kBeta2 * before.variance + (1 - kBeta2) * g * g;
+    const float mean = multiply_and_add(kBeta1, before.mean, (1 - kBeta1) * g);
+    const float variance = multiply_and_add(kBeta2, before.variance, (1 - kBeta2) * g * g);
     const float change =
         factors.mean_step * mean / (std::sqrt(variance * factors.variance_scale) + kEpsilon);
-    const float parameter = before.value * factors.kept - change;
+    const float parameter = multiply_and_add(before.value, factors.kept, -change);
     means[i] = mean;
     variances[i] = variance;
     return parameters[i] = parameter;

@@ -19,8 +19,9 @@ class CpuNetworks {
 
   [[nodiscard]] static const char* path() { return "cpu"; }
   [[nodiscard]] static int members_that_fill(Batch /*batch*/) { return 1; }
+  [[nodiscard]] static int chains(bool /*hides_all_reduce*/) { return 1; }
   void load(std::span<const float> parameters);
-  void optimiser_step(const AdamW& step);
+  void optimiser_step(std::span<const AdamW> steps, Range networks);
 
   template <class ForwardTask>
   void forward_steps(int network, int items, int steps, const ForwardTask& task,
@@ -58,7 +59,7 @@ class CpuNetworks {
 
   struct Worker {
     std::vector<Pass> passes;        ///< By network.
-    std::vector<std::int64_t> sums;  ///< As AdamW's.
+    std::vector<std::int64_t> sums;  ///< Of each network in turn, as AdamW takes them.
   };
 
   /// Some rows of a batch, as all its networks see them.
@@ -140,11 +141,12 @@ class CpuNetworks {
     pass.forward(networks_[network], rows);
     differentiate(network, tile, objective, pass);
     if (!pass.backward(networks_[network], rows,
-                       std::span(worker.sums).subspan(offsets_[network]))) {
-      ++worker.sums.back();
+                       std::span(worker.sums).subspan(offsets_[network] + network))) {
+      ++worker.sums[offsets_[network + 1] + network];
     }
   }
 
+  void step_network(const AdamW& step) const;
   /// Moves the workers' sums into `sums`.
   void collect(std::span<std::int64_t> sums);
 

@@ -34,6 +34,11 @@ class FeatureTable {
   /// Whole rows, from the table's `place`th on. Several threads may write, each its own rows.
   void write(std::int64_t place, std::span<const float> rows);
 
+  /// On a GPU, for its own kernels to write in place of that.
+  [[nodiscard]] std::uint16_t* narrow_row(std::int32_t row) const {
+    return reinterpret_cast<std::uint16_t*>(const_cast<std::byte*>(view_.row(row)));
+  }
+
   [[nodiscard]] int columns() const { return columns_; }
   [[nodiscard]] FeatureView view() const { return view_; }
   /// The rows as the networks see them.

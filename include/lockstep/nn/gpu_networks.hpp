@@ -18,21 +18,25 @@ struct GpuState;
 /// the templates for each learner's tasks.
 class GpuNetworks {
  public:
-  /// With `is_plain`, it leaves out the kernels for Hopper. `counts` are the optimiser's.
+  /// With `is_plain`, it leaves out the kernels for Hopper. `sums` and `counts` are those of each
+  /// network's AdamW in turn.
   GpuNetworks(const Backend& backend, std::span<const Shape> shapes, FeatureView table,
-              Batch largest, bool is_plain, const OptimiserCounts* counts);
+              Batch largest, bool is_plain, std::span<std::int64_t> sums,
+              const OptimiserCounts* counts);
 
   [[nodiscard]] const char* path() const;
   [[nodiscard]] int members_that_fill(Batch batch) const;
+  /// 1 where its networks do best in the same launches, and otherwise their count.
+  [[nodiscard]] int chains(bool hides_all_reduce) const;
   void load(std::span<const float> parameters);
-  void optimiser_step(const AdamW& step);
+  void optimiser_step(std::span<const AdamW> steps, Range networks);
 
   template <class ForwardTask>
   void forward_steps(int network, int items, int steps, const ForwardTask& task,
                      GpuNetworks& partner);
 
   template <class Objective>
-  void gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums);
+  void gradient(Batch batch, const Objective& objective, Range networks);
 
  private:
   std::shared_ptr<GpuState> state_;

@@ -23,6 +23,8 @@ class GramSum {
   /// The values in a padded row.
   [[nodiscard]] int stride() const { return stride_; }
   void add(std::span<const float> rows);
+  /// Of rows in its device's memory.
+  void add_from_device(std::span<const float> rows);
   /// The sums of all ranks so far, as `stride` rows of `stride` values. The lower triangle is 0.
   [[nodiscard]] std::vector<std::int64_t> totals() const;
 

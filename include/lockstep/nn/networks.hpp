@@ -25,8 +25,8 @@ struct Follow {
   }
 };
 
-/// Networks over one feature table, trained by one optimiser. Each rank holds the same parameters.
-/// tasks.hpp says what a ForwardTask and an Objective are.
+/// Networks over one feature table, trained on the same batches. Each rank holds the same
+/// parameters. tasks.hpp says what a ForwardTask and an Objective are.
 class Networks {
   /// Calls `use` on the back end's side.
   template <class Self, class Use>
@@ -75,29 +75,67 @@ class Networks {
   /// Sums the gradient over all ranks' batches.
   template <class Objective>
   void gradient(Batch batch, const Objective& objective) {
-    with_side(*this, [&](auto& side) { side.gradient(batch, objective, sums_.span()); });
-    backend_.sum(sums_.span());
+    gradient(batch, objective, all());
   }
   /// That sum, in GradientUnits, and then its number of faults.
-  [[nodiscard]] std::vector<std::int64_t> gradient_sums() const { return sums_.download(); }
+  [[nodiscard]] std::vector<std::int64_t> gradient_sums() const;
 
-  /// One step along the mean gradient of `batch_rows` rows. The rate is read in device memory.
-  void optimiser_step(int batch_rows, const float* learning_rate);
+  /// One step along the mean gradient of `batch_rows` rows, which is clipped for each network
+  /// apart. The rate is read in device memory.
+  void optimiser_step(int batch_rows, const float* learning_rate) {
+    optimiser_step(batch_rows, learning_rate, all());
+  }
 
-  /// In device memory, and the same on all ranks.
-  [[nodiscard]] const OptimiserCounts* counts() const { return counts_.data(); }
+  /// Many gradients, each with its step, over the batches of `all_lanes` lanes. `minibatch(i)`
+  /// gives this rank's Batch and the Objective. No network waits for another's, so on GPUs one
+  /// learns while the gradient of the other is on its way between the ranks.
+  template <class Minibatch>
+  void learn(int updates, int all_lanes, const float* learning_rate, Minibatch minibatch) {
+    const bool hides = hides_all_reduce(std::int64_t{all_lanes} * minibatch(0).first.rows);
+    const int chains = with_side(*this, [&](const auto& side) { return side.chains(hides); });
+    backend_.device->side_by_side(chains, updates, [&](int chain, int update) {
+      const auto [batch, objective] = minibatch(update);
+      const Range networks = shard(all().size(), chains, chain);
+      gradient(batch, objective, networks);
+      optimiser_step(all_lanes * batch.rows, learning_rate, networks);
+    });
+  }
+
+  /// By network, in device memory, and the same on all ranks.
+  [[nodiscard]] std::span<const OptimiserCounts> counts() const { return counts_.span(); }
 
   [[nodiscard]] Snapshot save() const;
   void restore(const Snapshot& saved);
 
  private:
+  [[nodiscard]] Range all() const { return {0, std::ssize(shapes_)}; }
+
+  /// Whether a network's gradient over so many rows of all ranks takes long enough to be worth a
+  /// second all-reduce. All ranks say the same.
+  [[nodiscard]] bool hides_all_reduce(std::int64_t all_rows) const;
+  [[nodiscard]] std::span<std::int64_t> sums_of(Range networks) const;
+
+  template <class Objective>
+  void gradient(Batch batch, const Objective& objective, Range networks) {
+    with_side(*this, [&]<class Side>(Side& side) {
+      if constexpr (std::is_same_v<Side, CpuNetworks>) {
+        side.gradient(batch, objective, sums_.span());
+      } else {
+        side.gradient(batch, objective, networks);
+      }
+    });
+    backend_.sum(sums_of(networks));
+  }
+  void optimiser_step(int batch_rows, const float* learning_rate, Range networks);
+
   const Backend& backend_;
   std::vector<Shape> shapes_;
+  std::vector<int> offsets_;  ///< Of each network's parameters, and last their count.
   NetworkSettings settings_;
   Buffer<float> parameters_;
   Buffer<float> means_;
   Buffer<float> variances_;
-  Buffer<std::int64_t> sums_;
+  Buffer<std::int64_t> sums_;  ///< Of each network in turn, as AdamW takes them.
   Buffer<OptimiserCounts> counts_;
   std::variant<CpuNetworks, GpuNetworks> side_;
 };

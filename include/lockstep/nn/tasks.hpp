@@ -60,10 +60,10 @@ struct Batch {
 };
 
 /// A lane's rows are summed as floats in tiles, and the tiles as these.
-using GradientUnits = FixedPoint<28, 15>;
+using GradientUnits = FixedPoint<28, 16>;
 /// These keep the tiles of a minibatch within GradientUnits::kMaxTerms.
 inline constexpr int kMaxLanes = 4096;
-inline constexpr int kMaxBatchRows = 1 << 21;
+inline constexpr int kMaxBatchRows = 1 << 22;
 
 /// A Row on the CPU. Each method covers the first `count` columns, and calls `f(column, value)`.
 /// The values are padded to whole lines, which go through `f` side by side.

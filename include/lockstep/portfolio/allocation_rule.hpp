@@ -34,8 +34,6 @@ class AllocationRule {
 
   [[nodiscard]] const BookLimits& limits() const { return limits_; }
   [[nodiscard]] std::optional<double> net() const { return net_; }
-  /// Whether its return is judged against the comparison's.
-  [[nodiscard]] bool is_relative() const { return market_.long_only && net_; }
 
   /// It does not read the signals.
   [[nodiscard]] TargetMap map(const ReturnForecast& now) const;

@@ -38,7 +38,6 @@ class Optimiser {
   /// A book that must reach a volatility has to bet, however little edge has been shown.
   [[nodiscard]] Calibration bold_enough(Calibration calibration, const Posed& posed,
                                         const ReturnForecast& forecast) const;
-  [[nodiscard]] bool is_relative() const { return market_.long_only && net_; }
 
   const Dataset& data_;
   MarketSettings market_;

@@ -1,6 +1,7 @@
 // What goes into one rebalance of one account, and what comes out.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -16,6 +17,12 @@ struct SymbolSignal {
   std::int32_t symbol = 0;  ///< In the data set.
   std::int32_t row = 0;     ///< In the data set.
 };
+
+inline std::vector<int> symbols_of(std::span<const SymbolSignal> holders) {
+  std::vector<int> symbols(holders.size());
+  std::ranges::transform(holders, symbols.begin(), &SymbolSignal::symbol);
+  return symbols;
+}
 
 /// One time's eligible symbols, by ascending symbol.
 struct ReturnForecast {

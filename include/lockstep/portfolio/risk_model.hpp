@@ -38,10 +38,11 @@ class RiskModel {
   };
 
   [[nodiscard]] const Fit& fit_at(std::int64_t time) const {
-    return std::prev(fits_.upper_bound(time))->second;
+    return *std::prev(fits_.upper_bound(time))->second;
   }
 
-  std::map<std::int64_t, Fit> fits_;  ///< By the first time that each serves.
+  std::map<std::int64_t, std::shared_ptr<const Fit>>
+      fits_;  ///< By the first time that each serves.
 };
 
 }  // namespace lockstep

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include <map>
 #include "lockstep/store/member_folder.hpp"
 #include "lockstep/store/stored_model.hpp"
 
@@ -32,6 +33,8 @@ class RunFolder {
   /// None where it is absent, or the members have gone on since.
   [[nodiscard]] std::optional<Json> summary() const;
   [[nodiscard]] StoredModel model() const;
+  /// The folders of surrogates' members, by surrogate.
+  [[nodiscard]] std::multimap<int, MemberFolder> surrogate_members() const;
   /// With no scores where they are absent, damaged, or of another `study`.
   [[nodiscard]] SurrogateScores surrogate_scores(const std::string& study) const;
 

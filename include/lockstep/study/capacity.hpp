@@ -20,6 +20,10 @@ HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const
 void check_room_for_surrogates(const Backend& backend, const Dataset& data,
                                const TrainSettings& settings);
 
+/// The device memory that each surrogate takes where its features are best made there; otherwise 0.
+std::size_t surrogate_bytes_on(const Backend& backend, const Dataset& data,
+                               const TrainSettings& settings);
+
 /// Under --max-host-memory: refuses a run that needs more, and leaves the device what is over.
 void keep_to_host_limit(Backend& backend, const Dataset& data, const TrainSettings& settings,
                         const HostNeeds& needs);

@@ -11,27 +11,6 @@
 
 namespace lockstep {
 
-/// A fold whose members have all ended.
-struct FoldOutcome {
-  /// One seed of the chosen trial, or its refit.
-  struct Kept {
-    std::filesystem::path checkpoint;
-    std::optional<SignalRule> rule;
-    /// On the test, where its rank has decided them. The listener has then had its model too.
-    Decisions decisions;
-
-    [[nodiscard]] Snapshot read_model() const;
-  };
-
-  int surrogate = 0;
-  int fold = 0;
-  std::vector<TrialChoice::Trial> trials;  ///< Each in each of its variants.
-  int chosen = 0;
-  int variant = 0;
-  std::vector<Kept> kept;
-  std::vector<MemberResult> results = {};  ///< Of all its members, in the manifest's order.
-};
-
 struct StudyProgress {
   std::int64_t done = 0;  ///< Iterations. A member that has stopped early counts in full.
   std::int64_t all = 0;
@@ -46,7 +25,7 @@ class StudyListener {
   virtual ~StudyListener() = default;
   /// One call at a time. `lines` are the new ones of metrics.jsonl.
   virtual void on_progress(const StudyProgress& progress, const std::string& lines) = 0;
-  /// From any thread, of some of the members that are sure to be kept, as they end.
+  /// From any thread, of the members that come with their decisions, as they end.
   virtual void on_model(const Member& member, const Snapshot& model) = 0;
   /// In the stages' order, beside the training of later ones.
   virtual void on_fold(FoldOutcome outcome) = 0;
@@ -55,13 +34,16 @@ class StudyListener {
 /// Throws Interrupted if this rank has been signalled. For long work that needs no checkpoint.
 void stop_if_signalled();
 
+/// Where a member stands by its checkpoint, if it is to train for so many iterations.
+MemberResult result_in(const Snapshot& checkpoint, int iterations);
+
 /// Where a member stands on disk, if it is to train for so many iterations. Its checkpoint is read
 /// whole, and left in `arrays`.
 MemberResult survey_member(const MemberFolder& folder, int iterations, Snapshot& arrays);
 
 /// The root's part in a study: it deals the members out, writes what comes back, and has each fold
 /// scored as soon as it can be.
-class Coordinator final : public Link {
+class Coordinator final : public RootLink {
  public:
   /// It surveys a run that `resumes`, refuses one that cannot go on, and changes no file.
   Coordinator(const StudyPlan& plan, Manifest manifest, bool resumes, bool has_data_hash,
@@ -77,14 +59,10 @@ class Coordinator final : public Link {
   /// Begins to write. `takers` threads, over all ranks, each train up to `most` members together.
   void open(StudyListener& listener, int takers, int most);
 
-  // These do not throw: an error stops the study, and comes out of `close`.
   Assignment take() override;
   bool post(std::vector<MemberReport> reports) override;
-  void stop(Stop cause) override;
+  void close() override;
 
-  /// Once no rank trains any more: waits for the writing and the scoring. It throws for an error on
-  /// the root, or a signal.
-  void close();
   /// After `open`, this must come, whether or not `close` has: it ends the threads.
   void abandon();
   /// Once the summary is written.
@@ -93,11 +71,9 @@ class Coordinator final : public Link {
 
  private:
   void write_manifest();
-  /// Unless an error has come before. It keeps the first.
-  void guarded(const std::function<void()>& work);
   void count(const MemberReport& report);
   void write(MemberReport& report);
-  [[nodiscard]] FoldOutcome outcome_of(int stage);
+
   void score_folds();
   void join_threads();
 
@@ -107,14 +83,10 @@ class Coordinator final : public Link {
   bool resumes_;
   Snapshot lone_checkpoint_;  ///< It may be large, so the survey keeps it.
 
-  std::mutex mutex_;  ///< Of all that follows.
-  std::condition_variable changed_;
   Dealer dealer_;
   std::vector<int> counted_;  ///< By member: its part in the progress.
   StudyProgress progress_;
   std::map<int, Decisions> decisions_;  ///< By member, until its fold is scored.
-  std::optional<Stop> stop_;
-  std::exception_ptr error_;
   bool is_closing_ = false;
   StudyListener* listener_ = nullptr;
 

@@ -22,6 +22,30 @@ struct TrialChoice {
   int variant = 0;
 };
 
+/// A fold whose members have all ended.
+struct FoldOutcome {
+  /// One seed of the chosen trial, or its refit.
+  struct Kept {
+    Member member;
+    int iteration = 0;  ///< Of its last checkpoint.
+    std::optional<SignalRule> rule;
+    /// On the test, where its rank has decided them.
+    Decisions decisions;
+
+    /// The model to trade, from that checkpoint.
+    [[nodiscard]] Snapshot model_in(const Snapshot& checkpoint) const;
+    /// Sets the decisions, which come without their rule.
+    void take(Decisions made);
+  };
+
+  int fold = 0;
+  std::vector<TrialChoice::Trial> trials;  ///< Each in each of its variants.
+  int chosen = 0;
+  int variant = 0;
+  std::vector<Kept> kept;
+  std::vector<MemberResult> results = {};  ///< Of all its members, in the manifest's order.
+};
+
 /// Knows where each member stands, and which to train next. It touches no file, and one thread at a
 /// time may use it.
 class Dealer {
@@ -45,6 +69,8 @@ class Dealer {
   void set_takers(int takers, int most);
   /// Without checkpoints.
   Assignment deal();
+  /// Adds members of the shape of those that it has, until it has `size`.
+  void deal_into(std::vector<MemberSpec>& group, std::size_t size);
   /// Once its files are written.
   void take_back(const Member& member, MemberResult result);
 
@@ -52,13 +78,17 @@ class Dealer {
   [[nodiscard]] std::span<const Record> records_of(int stage) const;
   [[nodiscard]] bool is_checking() const { return unchecked_ > 0; }
   [[nodiscard]] int waiting() const { return static_cast<int>(queue_.size()); }
+  /// Those that ranks have, and have not given back.
+  [[nodiscard]] int in_training() const { return out_ - waiting(); }
   /// None until all its trials have ended.
   [[nodiscard]] std::optional<TrialChoice> choice(int stage) const;
   /// Every member that its test needs has ended.
   [[nodiscard]] bool can_score(int stage) const;
+  /// Of such a stage, without decisions. It throws where nothing is left that has not diverged.
+  [[nodiscard]] FoldOutcome outcome_of(int stage) const;
 
  private:
-  [[nodiscard]] bool has_ended(const Record& record) const;
+  [[nodiscard]] bool have_ended(std::span<const Record> records) const;
   void choose_refits(int stage);
   void fill_queue();
   [[nodiscard]] Assignment::Outlook look_past(std::span<const MemberSpec> dealt) const;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include <deque>
 #include "lockstep/eval/allocator_validation.hpp"
 #include "lockstep/eval/holdout.hpp"
 #include "lockstep/study/markets.hpp"
@@ -29,7 +30,7 @@ struct FoldData {
   std::array<std::uint64_t, 3> digests{};  ///< Of the three windows.
 };
 
-/// Loads folds' data, on a stream of its own, and keeps it while members wait for it. Where ranks
+/// Loads folds' data, on streams of its own, and keeps it while members wait for it. Where ranks
 /// share a model, they must all make the same calls.
 class FoldCache {
  public:
@@ -37,14 +38,16 @@ class FoldCache {
   FoldCache(const Backend& backend, Markets& markets, const StudyPlan& plan,
             std::span<const Split> splits, bool has_room);
 
-  void set_capacity(std::size_t folds) { capacity_ = folds; }
+  /// Each of so many slots loads on a stream of its own, with so many threads.
+  void set_capacity(std::size_t folds, int slots, int threads);
 
   // Any thread may call these.
   /// Null where another rank has failed to load it.
-  std::shared_ptr<const FoldData> get(const Member& member, Residence bars = Residence::kDevice);
+  std::shared_ptr<const FoldData> get(const Member& member, std::size_t slot, Residence bars);
   /// Has another thread load it.
   void prefetch(const Member& member);
-  /// Lets go of those of earlier stages. Members that have them keep them.
+  /// Lets go of those of earlier stages, and of surrogates that are done. Members that have them
+  /// keep them.
   void forget_before(int stage);
   /// Of all, once the loading thread has ended.
   void clear();
@@ -54,14 +57,16 @@ class FoldCache {
   using Key = std::tuple<int, int, bool>;
   struct Entry {
     Key key;
+    int surrogate;
     std::shared_future<Loaded> data;
   };
 
   [[nodiscard]] Key key_of(const Member& member) const;
-  [[nodiscard]] Loaded load(const Member& member, Residence bars) const;
+  [[nodiscard]] Loaded load(const Backend& backend, const Member& member, Residence bars) const;
   void make_room();
 
-  Backend backend_;
+  Backend backend_;  ///< For the loading thread, and for a probe.
+  std::deque<Backend> slots_;
   Markets& markets_;
   const StudyPlan& plan_;
   std::span<const Split> splits_;

@@ -7,9 +7,12 @@
 #include <optional>
 #include <vector>
 
+#include <condition_variable>
+#include <mutex>
 #include "lockstep/cluster/mailbox.hpp"
 #include "lockstep/store/manifest.hpp"
 #include "lockstep/study/study_plan.hpp"
+#include "lockstep/study/writer_pool.hpp"
 
 namespace lockstep {
 
@@ -33,9 +36,20 @@ struct Assignment {
     bool has_next = false;      ///< if there is one.
   };
 
+  /// In place of members: all of one surrogate's, which the team then deals out itself.
+  struct Surrogate {
+    int number = 0;      ///< From 1.
+    int stop_after = 0;  ///< What --stop-after leaves of its iterations, if that is not all.
+    int schedule_length = 0;
+    int share = 0;  ///< A team's fair share of those that were left.
+  };
+
   std::vector<MemberSpec> members;
-  std::vector<Snapshot> checkpoints;  ///< By member; empty for one that begins.
+  /// By member; empty for one that begins. A surrogate's are those that exist, each with its
+  /// member's name as `member`.
+  std::vector<Snapshot> checkpoints;
   Outlook outlook;
+  Surrogate surrogate;
 
   [[nodiscard]] Snapshot pack() const;
   static Assignment unpack(const Snapshot& message);
@@ -55,6 +69,12 @@ struct MemberReport {
   // Where it is sure to be tested: its model, and its decisions on the test, without a rule.
   Snapshot model;
   Decisions decisions;
+  /// In place of all that but `member.surrogate`: what came of a whole surrogate. It has no
+  /// fingerprint where --stop-after has cut it short.
+  std::optional<SurrogateScores::Score> score;
+
+  /// Puts its checkpoint, if it has one, into the member's folder.
+  void write_checkpoint(const MemberFolder& folder) const;
 };
 
 /// The root, as a rank that trains sees it. Several threads may call it at once.
@@ -68,6 +88,26 @@ class Link {
   virtual bool post(std::vector<MemberReport> reports) = 0;
   /// Has every member stop at a checkpoint.
   virtual void stop(Stop cause) = 0;
+};
+
+/// The root's own link. Its calls do not throw: an error stops the study, and comes out of `close`.
+class RootLink : public Link {
+ public:
+  void stop(Stop cause) final;
+  /// Once no rank trains any more: waits for the root's work. It throws for an error there, or a
+  /// signal.
+  virtual void close() = 0;
+
+ protected:
+  /// Does the work, unless an error has come before. It keeps the first.
+  void guarded(const std::function<void()>& work);
+  /// Whether the study is to stop, by now.
+  bool heed_signals();
+
+  std::mutex mutex_;  ///< Of the next three, and of what a subclass knows of the study.
+  std::condition_variable changed_;
+  std::optional<Stop> stop_;
+  std::exception_ptr error_;
 };
 
 /// The link of another rank than the root.
@@ -88,7 +128,7 @@ class RemoteLink final : public Link {
   Mailbox& mailbox_;
 };
 
-/// A thread on the root that passes the calls of the other ranks' links on to its own. Where a
+/// Threads on the root that pass the calls of the other ranks' links on to its own. Where a
 /// member may yet come, it holds a `take`, and it holds each `leave` for as long as it lives.
 class LinkServer {
  public:
@@ -105,11 +145,13 @@ class LinkServer {
   /// False where it is to be held.
   bool answer(const Mailbox::Request& request);
   void serve();
+  void post(const Mailbox::Request& request);
 
   const Mailbox& mailbox_;
   Link& link_;
   std::latch staying_;
   std::atomic<bool> has_ended_ = false;
+  WriterPool posts_;  ///< Reports are large, and may have to wait for the disk.
   std::future<void> thread_;
 };
 

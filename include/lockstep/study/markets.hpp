@@ -16,22 +16,30 @@ class Markets {
   Markets(const Dataset& real, const StudyPlan& plan) : real_(real), plan_(plan) {}
 
   [[nodiscard]] const Dataset& real() const { return real_; }
-  /// 0 is the real one. A surrogate lasts while it is held, or is the latest that was made.
+  /// From now on, surrogates' features are made there, and stay there.
+  void use_device(const Device& device) { device_ = &device; }
+  /// 0 is the real one. A surrogate lasts while it is held or kept, or is the latest that was made.
   std::shared_ptr<const Dataset> get(int surrogate, int threads);
-  /// The same, but only its prices are sure to be its own, which is enough to trade it.
-  std::shared_ptr<const Dataset> get_prices(int surrogate, int threads);
+  /// From when it is made, until it is released.
+  void keep(int surrogate);
+  void release(int surrogate);
+  [[nodiscard]] bool is_released(int surrogate);
 
  private:
   struct Entry {
     std::mutex making;
     std::weak_ptr<const Dataset> data;
+    bool is_kept = false;
+    bool is_released = false;
+    std::shared_ptr<const Dataset> kept;
   };
 
   Entry& entry_of(int surrogate);
 
   const Dataset& real_;
   const StudyPlan& plan_;
-  std::mutex mutex_;  ///< Of the next two.
+  const Device* device_ = nullptr;
+  std::mutex mutex_;  ///< Of the next two, and of what they hold.
   std::map<int, Entry> entries_;
   std::shared_ptr<const Dataset> latest_;
 };

@@ -26,14 +26,18 @@ class Study {
   void prepare();
   /// Trains, and has each fold scored. The listener is the root's.
   void run(StudyListener* listener);
+  /// For surrogates, in place of those two. The register is the root's.
+  void run_surrogates(RootLink* root, const std::function<void()>& on_start);
 
   [[nodiscard]] const StudyPlan& plan() const { return plan_; }
   [[nodiscard]] const Dataset& data() const { return data_; }
-  [[nodiscard]] Markets& markets() { return markets_; }
+
   [[nodiscard]] const std::vector<Split>& splits() const { return splits_; }
   [[nodiscard]] const Backend& backend() const { return backend_; }
-  /// Each rank takes whole members. Otherwise they share each one.
+  /// Several teams take whole members. Otherwise all ranks share each one.
   [[nodiscard]] bool deals_members() const { return team_.size() < world_.size(); }
+  [[nodiscard]] int team_size() const { return team_.size(); }
+  [[nodiscard]] int teams() const { return teams_; }
   [[nodiscard]] const Worker& worker() const { return *worker_; }
   [[nodiscard]] const Worker::Sample& sample() const { return sample_; }
   [[nodiscard]] const Capacity& capacity() const { return capacity_; }
@@ -45,8 +49,12 @@ class Study {
   void make_worker();
   Manifest make_manifest();
   void probe_others(const Member& probed);
-  void serve_and_close(const Mailbox& mailbox);
-  void work_for_root(Mailbox& mailbox);
+  Worker::Sample probe_largest();
+  /// For work with the team's collectives.
+  void in_team(const std::function<void()>& work) const;
+  void plan_for(int members);
+  void train(RootLink* root);
+  void work_for(Link* root);
 
   const World& world_;
   StudyPlan plan_;
@@ -56,6 +64,7 @@ class Study {
   Markets markets_{data_, plan_};
   std::vector<Split> splits_;
   World team_;  ///< The ranks that share a member.
+  int teams_ = static_cast<int>(world_.sum(team_.is_root() ? 1 : 0));
   Backend backend_;
   HostNeeds needs_;
   std::unique_ptr<Worker> worker_;

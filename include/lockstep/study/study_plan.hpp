@@ -28,6 +28,8 @@ class StudyPlan {
 
   [[nodiscard]] const TrainSettings& settings() const { return settings_; }
   [[nodiscard]] int folds() const { return folds_; }
+  /// As members number their surrogates.
+  [[nodiscard]] Range markets() const { return markets_; }
   [[nodiscard]] bool has_surrogates() const { return markets_.begin > 0; }
   [[nodiscard]] int stages() const { return folds_ * static_cast<int>(markets_.size()); }
   [[nodiscard]] int stage_of(const Member& member) const {
@@ -37,6 +39,7 @@ class StudyPlan {
   [[nodiscard]] int per_fold() const {
     return (trial_count() + (settings_.refit ? 1 : 0)) * seeds();
   }
+  [[nodiscard]] int per_market() const { return folds_ * per_fold(); }
   [[nodiscard]] int size() const { return stages() * per_fold(); }
   [[nodiscard]] bool is_study() const {
     return size() > 1 || settings_.split.walks_forward() || has_surrogates();
@@ -79,7 +82,7 @@ class StudyPlan {
 
   TrainSettings settings_;
   int folds_ = 1;
-  Range markets_{0, 1};  ///< As members number their surrogates.
+  Range markets_{0, 1};
   std::string label_expression_;
   std::vector<SettingValues> trials_{{}};
   std::vector<SettingValues> variants_{{}};

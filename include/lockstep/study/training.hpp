@@ -10,6 +10,9 @@
 
 namespace lockstep {
 
+/// Between checkpoints, unless --checkpoint-every is given.
+inline constexpr double kCheckpointSeconds = 10;
+
 /// One member in training, for every learner: it iterates, validates, logs and checkpoints. It
 /// touches no file, but makes reports for the root. Where ranks share it, they make the same calls.
 class Training {

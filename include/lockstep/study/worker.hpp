@@ -43,12 +43,14 @@ class Worker {
  private:
   using Group = std::vector<std::unique_ptr<Training>>;
 
+  [[nodiscard]] const Backend& backend_of(std::size_t slot) const {
+    return slots_.empty() ? backend_ : slots_[slot];
+  }
   Assignment take();
   void run_slot(std::size_t slot);
   /// False where a rank has no room for them.
-  bool make(const Backend& backend, std::span<const MemberSpec> specs, Residence bars,
-            Group& group);
-  Group make_alone(const Backend& backend, const MemberSpec& spec);
+  bool make(std::size_t slot, std::span<const MemberSpec> specs, Residence bars, Group& group);
+  Group make_alone(std::size_t slot, const MemberSpec& spec);
   void train(std::size_t slot, Group group, const Assignment& assignment, std::size_t first);
   bool post(Group& group, bool only_checkpoints);
   bool close_finished(Group& group, bool stops, int threads);

@@ -31,6 +31,8 @@ class Bins {
   void pack(const RowSource& source, const Page& page, Buffer<std::byte>& bytes,
             const Buffer<float>& edges, const Buffer<float>& values);
 
+  void upload(const RowSource& source, Range rows, std::byte* stage, const Buffer<float>& values);
+
   Device& device_;
   bool is_sparse_;
   bool streams_ = false;

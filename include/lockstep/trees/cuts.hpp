@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lockstep/cluster/backend.hpp"
+#include "lockstep/core/sorting.hpp"
 #include "lockstep/trees/row_source.hpp"
 #include "lockstep/trees/settings.hpp"
 
@@ -39,6 +40,25 @@ struct Column {
     return found;
   }
 };
+
+/// Each bin takes an equal share of the sorted values that are left, so ties waste no bins. It
+/// writes the edges, and NaN in the rest of kMaxBins places.
+LOCKSTEP_HD void find_edges(std::span<const float> values, int max_bins, bool has_missing,
+                            float* edges) {
+  const int bins = std::min(max_bins, kMaxBins - (has_missing ? 1 : 0));
+  const auto count = static_cast<int>(values.size());
+  const auto after = [&](int index) {
+    return first_failing(index, count, [&](int i) { return values[i] <= values[index]; });
+  };
+  int distinct = 0;
+  for (int next = 0; next < count && distinct <= bins; next = after(next)) ++distinct;
+  int found = 0;
+  for (int next = 0; next < count; ++found) {
+    edges[found] = values[next];
+    next = after(next + (distinct <= bins ? 1 : std::max((count - next) / (bins - found), 1)) - 1);
+  }
+  for (; found < kMaxBins; ++found) edges[found] = NAN;
+}
 
 struct Cuts {
   std::vector<Column> columns;

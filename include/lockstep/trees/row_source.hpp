@@ -6,6 +6,8 @@
 #include <functional>
 #include <span>
 
+#include <optional>
+#include "lockstep/core/portable.hpp"
 #include "lockstep/core/shard.hpp"
 #include "lockstep/core/shared_array.hpp"
 
@@ -16,6 +18,19 @@ inline constexpr int kRowUnit = 64;
 
 /// How many rows one thread reads at a time, so that they stay in its cache while it uses them.
 int rows_in_a_piece(int columns);
+
+/// Some rows and columns of a table in a device's memory.
+struct DeviceRows {
+  const float* table = nullptr;
+  int width = 0;  ///< The table's.
+  const std::int32_t* table_rows = nullptr;
+  const std::int32_t* table_columns = nullptr;
+  int columns = 0;
+
+  [[nodiscard]] LOCKSTEP_HD float at(int row, int column) const {
+    return table[std::int64_t{table_rows[row]} * width + table_columns[column]];
+  }
+};
 
 /// A rank's rows: its share of the training rows, and after them its share of the validation rows,
 /// which trees are applied to and never learn from.
@@ -30,6 +45,8 @@ struct RowSource {
   std::int64_t all_training = 0;
   /// Row by row, for any thread. Values are finite or NaN, and categories are whole numbers.
   std::function<SharedArray<float>(Range rows, Pass pass)> read;
+  /// The same, where they lie on a lone rank's device already. None of its columns is categorical.
+  std::optional<DeviceRows> on_device = {};
 
   /// How many rows all threads share out at a time.
   [[nodiscard]] int rows_at_once() const;

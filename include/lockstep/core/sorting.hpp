@@ -1,0 +1,25 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+#include "lockstep/core/portable.hpp"
+
+namespace lockstep {
+
+/// No value is NaN. `spare` is for its own use.
+void sort_floats(std::vector<float>& values, std::vector<float>& spare);
+
+/// The first index from `low` up to `high` at which `holds` fails. It holds at none after that.
+template <class Holds>
+LOCKSTEP_HD int first_failing(int low, int high, Holds holds) {
+  while (low < high) {
+    const int middle = low + (high - low) / 2;
+    const bool passes = holds(middle);
+    low = passes ? middle + 1 : low;
+    high = passes ? high : middle;
+  }
+  return low;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,18 @@
+#pragma once
+
+namespace lockstep {
+
+/// Marks a stretch of this thread's work with a name, which Nsight Systems shows as an NVTX range.
+class TraceRange {
+ public:
+  explicit TraceRange(const char* name);
+  TraceRange(const TraceRange&) = delete;
+  TraceRange& operator=(const TraceRange&) = delete;
+  ~TraceRange();
+};
+
+/// Defined in kernels/device.
+void push_nvtx_range(const char* name);
+void pop_nvtx_range();
+
+}  // namespace lockstep

@@ -35,7 +35,7 @@ def timed(lockstep: Lockstep, flags: str, launcher: str = "") -> tuple[float, Su
 
 
 def measure_cpu(lockstep: Lockstep) -> None:
-    lockstep.run("synth --kind factors --symbols 100 --bars 1500 -o panel.h5")
+    lockstep.run("synth --kind factors --symbols 30 --bars 800 -o panel.h5")
     trees = "walk-forward --algo gbdt --data panel.h5 --portfolio top --progress none"
     print_titles("work", "one rank", "two ranks", "ratio")
     for title, words in (

@@ -174,6 +174,9 @@ class Allocator:
         forward = 2 * self.hidden * (self.features + self.hidden + 1)
         return self.steps_per_iteration() * (4 * forward - 2 * self.hidden * self.features)
 
+    def times(self, ranks: int) -> "Allocator":
+        return replace(self, episodes=ranks * self.episodes)
+
     def serves(self, ranks: int) -> bool:
         return ranks * self.rows() <= MOST_BATCH_ROWS
 

@@ -13,6 +13,9 @@
 namespace lockstep {
 namespace {
 
+/// The first bar only opens the book, and a deviation needs two more.
+constexpr int kShortestEpisode = 3;
+
 /// A rank's times of the training window, on the device. Each lane owns a range of the times at
 /// which episodes begin.
 class AllocatorData final : public TrainingData {
@@ -21,6 +24,9 @@ class AllocatorData final : public TrainingData {
     const World& world = inputs.backend.world;
     Device& device = *inputs.backend.device;
     const AllocatorSettings& settings = inputs.settings.allocator;
+    if (inputs.market.episode_length < kShortestEpisode)
+      throw InputError(
+          fmt::format("an allocator's --episode-length must be at least {}", kShortestEpisode));
     LabelledRows rows(inputs, {.lanes = settings.lanes});
     scaling = rows.scaling(world);
     digest_ =
@@ -30,7 +36,7 @@ class AllocatorData final : public TrainingData {
     length =
         static_cast<int>(std::min<std::int64_t>(inputs.market.episode_length, layout.times() / 2));
     const std::int64_t starts = layout.times() - length + 1;
-    if (length < 3 || starts < settings.lanes)
+    if (length < kShortestEpisode || starts < settings.lanes)
       throw InputError(
           fmt::format("{}: too few bars: a training window has {} times with a risk model, for "
                       "episodes of at least 3 bars in --lanes {}",
@@ -127,6 +133,9 @@ class Allocator final : public Learner {
         rule_counts_(device_, 1) {}
 
   [[nodiscard]] std::string path() const override { return network_.learning.path(); }
+  [[nodiscard]] std::string remark() const override {
+    return fmt::format("episodes of {} bars", data_->length);
+  }
   [[nodiscard]] std::int64_t steps_per_iteration() const override {
     return std::int64_t{batch_.rows} * settings_.lanes * settings_.updates;
   }

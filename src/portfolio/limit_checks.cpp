@@ -136,6 +136,10 @@ void check_limits(const MarketSettings& market, const Dataset& data) {
   const std::optional<double> net = own.net_exposure(market.long_only);
   if (market.long_only && net && *net <= 0)
     throw InputError(fmt::format("--long-only and --net {} contradict each other", *net));
+  if (market.long_only && !net && market.portfolio.kind().allocates())
+    throw InputError(
+        "an allocator with --long-only needs a --net that is not free: its ratio is the same at "
+        "any size of book, so it would hold next to nothing");
   if (own.max_tracking_error && net.value_or(0) <= 0)
     throw InputError(
         "--max-tracking-error is against the comparison, which is invested, so it needs "

@@ -58,7 +58,7 @@ void Dealer::set_takers(int takers, int most) {
 
 // Members end more or less in their order, so the last are looked at first.
 bool Dealer::have_ended(std::span<const Record> records) const {
-  return std::all_of(records.rbegin(), records.rend(), [&](const Record& record) {
+  return std::ranges::all_of(records.rbegin(), records.rend(), [&](const Record& record) {
     return !record.is_dealt && !record.must_be_seen &&
            (record.result.has_ended() || (!plan_.is_study() && record.result.is_scored));
   });

@@ -91,7 +91,7 @@ struct Survey : Census {
   void count_on_device(const RowSource& source, Device& device) {
     const Buffer<std::int64_t> counts(device, 2 * missing.size());
     for_each(device, divide_up(source.count, +CountRareValues::kRows) * source.columns,
-             CountRareValues{*source.on_device, source.count, counts.data()});
+             CountRareValues{source.on_device.value_or(DeviceRows()), source.count, counts.data()});
     const std::vector<std::int64_t> both = counts.download();
     missing.assign(both.begin(), both.begin() + source.columns);
     largest.assign(both.begin() + source.columns, both.end());
@@ -164,7 +164,8 @@ std::vector<float> sample_edges(const Backend& backend, Survey& survey, int max_
 
 std::vector<float> edges_on_device(Device& device, const RowSource& source, const Survey& survey,
                                    int max_bins) {
-  const SortedSample sample(device, *source.on_device, sampled_rows(source, device.threads()));
+  const SortedSample sample(device, source.on_device.value_or(DeviceRows()),
+                            sampled_rows(source, device.threads()));
   const Buffer missing(device, survey.missing);
   const Buffer<float> edges(device, std::size_t{kMaxBins} * source.columns);
   for_each(device, source.columns,

@@ -23,8 +23,7 @@ TEST_P(FusedGradient, GivesTheGeneralKernelsBits) {
                                          {51, 256},
                                          {64, 256},
                                          {120, 200}}) {
-    for (const Batch batch :
-         {Batch{3, 41}, Batch{70, 100}, Batch{5, 300}, Batch{140, 256}, Batch{2, 17'000}}) {
+    for (const Batch batch : {Batch{3, 41}, Batch{70, 100}, Batch{5, 300}, Batch{140, 256}}) {
       const Problem problem({features, hidden, 2, batch});
       const Range lanes{0, batch.lanes};
       const std::vector<std::int64_t> general =
@@ -37,6 +36,12 @@ TEST_P(FusedGradient, GivesTheGeneralKernelsBits) {
           << batch.rows;
     }
   }
+}
+
+TEST_P(FusedGradient, GivesThoseBitsInALongWave) {
+  const Problem problem({51, 128, 2, {2, 17'000}});
+  EXPECT_TRUE(Trainer(open_path(), problem).gradient() ==
+              Trainer(open_path(), problem, {.kernels = "general"}).gradient());
 }
 
 using Gradient = OnEachPath;

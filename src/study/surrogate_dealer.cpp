@@ -52,7 +52,12 @@ bool SurrogateDealer::fetch(std::unique_lock<std::mutex>& lock) {
   }
   share_ = assignment.surrogate.share;
   markets_.keep(open_.emplace_back(plan_, assignment).number);
-  return true;
+  if (open_.back().dealer.waiting() > 0) return true;
+  // An earlier job has taken it as far as --stop-after allows.
+  Surrogates ended;
+  ended.splice(ended.end(), open_, std::prev(open_.end()));
+  stops_ = root_.post(score(ended)) || stops_;
+  return false;
 }
 
 // A slot keeps to a surrogate of its own while there are enough, since then it waits for no other's

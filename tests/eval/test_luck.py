@@ -52,7 +52,8 @@ def test_a_resume_goes_on_with_surrogates_and_may_add_more(lockstep, flags):
     study = f"{TREES} {FREE} --threshold 0 --early-stopping-rounds 0 {flags}"
     whole = trained(lockstep, f"{study} --surrogates 5", "whole")
     real = trained(lockstep, study)["iteration"]
-    lockstep.must(f"train --resume --out run --surrogates 3 --stop-after {real * 5 // 2}")
+    for _ in range(2):
+        lockstep.must(f"train --resume --out run --surrogates 3 --stop-after {real * 5 // 2}")
     part = lockstep.inspect("run")
     assert not part["finished"] and part["luck"]["p_value"] is None
     assert part["luck"]["sharpes"] == whole["luck"]["sharpes"][: len(part["luck"]["sharpes"])]

@@ -41,7 +41,7 @@ class SurrogateDealer final : public Link {
   using Surrogates = std::list<Surrogate>;
 
   static void deal(Surrogate& surrogate, Assignment& assignment, std::size_t size);
-  /// With the lock held. Returns whether the root has one more, or will have.
+  /// With the lock held. Returns whether it has opened one more.
   bool fetch(std::unique_lock<std::mutex>& lock);
   static void add_unsaved(Surrogate& surrogate, std::vector<MemberReport>& reports);
   [[nodiscard]] MemberReport score(Surrogate& surrogate, int threads) const;

@@ -52,16 +52,19 @@ def assert_as_if_new(lockstep, run):
 
 
 @pytest.mark.parametrize("algo", ["ppo", "dqn"])
-def test_a_stopped_agent_trains_again_and_comes_to_the_same_end(lockstep, algo):
+def test_a_stopped_agent_trains_again_as_its_release_did(lockstep, algo):
     """Its market has none of what the rules have changed for."""
     run = f"{algo}-halfway"
     assert "trained again" in lockstep.run(f"train --resume --out {run}", ranks=2).stderr
     assert_as_if_new(lockstep, run)
-    assert_predicts_as_then(lockstep, run, algo)
     then = metrics_of(lockstep, f"{algo}-finished")
+    # Those releases clipped PPO's actor and critic together, which first matters in iteration 2.
+    alike = 1 if algo == "ppo" else len(then)
     pd.testing.assert_frame_equal(
-        metrics_of(lockstep, run)[then.columns], then, rtol=1e-3, atol=1e-6
+        metrics_of(lockstep, run)[then.columns][:alike], then[:alike], rtol=1e-3, atol=1e-6
     )
+    if algo == "dqn":
+        assert_predicts_as_then(lockstep, run, algo)
 
 
 def test_trees_of_older_labels_are_kept_until_new_ones_are_whole(lockstep):

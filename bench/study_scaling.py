@@ -70,7 +70,7 @@ def one_ranks_share(members: int) -> str:
 def time_writing(lockstep: Lockstep, flags: str) -> float:
     """Rank 0 has sixteen threads, as beside a GPU, and each other rank one."""
     root = f"{shlex.quote(str(lockstep.program))} {STUDY} {flags} --out run --threads 16"
-    launcher = f"env OMP_WAIT_POLICY=passive mpirun --oversubscribe --bind-to none -np 1 {root}"
+    launcher = f"mpirun --oversubscribe --bind-to none -np 1 {root}"
     _, job = timed(lockstep, f"{flags} --threads 1", f"{launcher} : -np 11")
     return float(job["training_seconds"])
 

@@ -7,7 +7,6 @@ policy's log return over five markets.
 
 import itertools
 import json
-import os
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,8 +47,6 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="runs side by side")
     parser.add_argument("rows", nargs="*", default=ROWS)
     args = parser.parse_args()
-    # Runs side by side must not spin while they wait for a core.
-    os.environ["OMP_WAIT_POLICY"] = "passive"
     with opened(args) as lockstep, ThreadPoolExecutor(args.jobs) as pool:
         cases = list(itertools.product(KINDS, MARKETS))
         list(pool.map(lambda case: make_markets(lockstep, *case), cases))

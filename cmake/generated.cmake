@@ -1,9 +1,7 @@
 # What the program itself writes from its table of settings: the man page, completion for bash, and
 # the Python package's keywords.
 
-# Where a launcher has started the build, the program must not take itself for one of its ranks.
-set(settings ${CMAKE_COMMAND} -E env --unset=OMPI_COMM_WORLD_SIZE --unset=PMIX_RANK --unset=PMI_RANK
-  $<TARGET_FILE:lockstep> settings --format)
+set(settings $<TARGET_FILE:lockstep> settings --format)
 set(python_tables ${PROJECT_BINARY_DIR}/python/lockstep/_settings.json ${PROJECT_BINARY_DIR}/python/lockstep/_settings.pyi)
 add_custom_command(OUTPUT lockstep.1 lockstep.bash ${python_tables} DEPENDS lockstep
   COMMAND ${settings} man > lockstep.1

@@ -1,7 +1,7 @@
 # The modules, in the order of docs/architecture.md.
 lockstep_module(core PUBLIC fmt::fmt PRIVATE Boost::headers ${XXHASH_LIBRARY})
 include(../cmake/provenance.cmake)
-lockstep_module(device PUBLIC lockstep_core PRIVATE Boost::headers OpenMP::OpenMP_CXX)
+lockstep_module(device PUBLIC lockstep_core PRIVATE Boost::headers Threads::Threads)
 lockstep_module(cluster PUBLIC lockstep_device PRIVATE MPI::MPI_CXX)
 lockstep_module(data PUBLIC lockstep_cluster PRIVATE Boost::headers HDF5::HDF5 date::date-tz)
 lockstep_module(features PUBLIC lockstep_data PRIVATE Boost::headers Eigen3::Eigen)

@@ -22,7 +22,6 @@ sys.path.append(PACKAGE)
 os.environ.update(
     PYTHONPATH=PACKAGE,
     NCCL_SOCKET_IFNAME="lo",
-    OMP_WAIT_POLICY="passive",
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_btl="self,vader",

@@ -110,7 +110,7 @@ void project(const World& world, const Json& job) {
 }  // namespace lockstep
 
 int main(int count, char** words) {
-  return lockstep::World::run([&](const lockstep::World& world) {
+  return lockstep::World::run(false, [&](const lockstep::World& world) {
     lockstep::project(world, lockstep::Json::parse(count == 2 ? words[1] : ""));
   });
 }

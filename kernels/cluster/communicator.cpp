@@ -17,10 +17,10 @@ Communicator::Communicator(const World& world, bool shared) {
     ::setenv("NCCL_HOSTID", fmt::format("lockstep-rank-{}", world.rank()).c_str(), 1);
     if (world.local_size() >= world.size()) ::setenv("NCCL_SOCKET_IFNAME", "lo", 0);
   }
+  const Waiting waiting(Waiting::kStartUp);
   std::vector<ncclUniqueId> id(1);
   if (world.is_root()) check(LOCKSTEP_NCCL(ncclGetUniqueId)(id.data()), "making the NCCL id");
   world.broadcast(id);
-  const Waiting waiting(Waiting::kGpu);
   check(LOCKSTEP_NCCL(ncclCommInitRank)(&communicator_, world.size(), id[0], world.rank()),
         "joining NCCL");
   watcher_ =

@@ -36,6 +36,7 @@ class NcclCollective final : public Collective {
 std::unique_ptr<Collective> make_nccl_collective(const World& world, Device& device, bool shared) {
   auto collective = std::make_unique<NcclCollective>(world, shared);
   // Whatever NCCL has still to set up must not fall into the capture of a graph.
+  const Waiting waiting(Waiting::kStartUp);
   const Buffer<std::int64_t> greeting(device, 1);
   collective->sum(device, greeting.span());
   cuda(device).wait();

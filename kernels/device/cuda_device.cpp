@@ -7,6 +7,7 @@
 #include <boost/algorithm/hex.hpp>
 #include <stdexcept>
 
+#include "device/driver_function.hpp"
 #include "lockstep/core/build.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/shard.hpp"
@@ -22,8 +23,9 @@ constexpr std::size_t kSharedUnit = 1024;
 constexpr std::size_t kStageBytes = std::size_t{8} << 20;
 
 /// Before memory goes to its next owner. An error is for the next wait to report.
-void drain(cudaStream_t stream) noexcept {
+void drain(int ordinal, cudaStream_t stream) noexcept {
   const Waiting waiting(Waiting::kGpu);
+  cudaSetDevice(ordinal);
   cudaStreamSynchronize(stream);
 }
 
@@ -31,6 +33,18 @@ cudaDeviceProp properties_of(int ordinal) {
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, ordinal), "reading the GPU's properties");
   return properties;
+}
+
+/// The runtime gives every MIG instance the UUID of its card. The driver gives each its own.
+std::string uuid_of(int ordinal) {
+  CUdevice device = 0;
+  CUuuid uuid{};
+  if (LOCKSTEP_DRIVER(cuDeviceGet)(&device, ordinal) != CUDA_SUCCESS ||
+      LOCKSTEP_DRIVER(cuDeviceGetUuid)(&uuid, device) != CUDA_SUCCESS)
+    throw std::runtime_error("the driver does not tell the GPU's UUID");
+  std::string text;
+  boost::algorithm::hex_lower(uuid.bytes, std::back_inserter(text));
+  return text;
 }
 
 }  // namespace
@@ -59,12 +73,16 @@ CudaDevice::CudaDevice(std::shared_ptr<Gpu> gpu, int threads, const Device* sibl
   check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
 }
 
-CudaDevice::~CudaDevice() { cudaStreamDestroy(stream_); }
+CudaDevice::~CudaDevice() {
+  cudaSetDevice(gpu_->ordinal);
+  cudaStreamDestroy(stream_);
+}
 
 std::unique_ptr<Device> CudaDevice::make_stream(int threads) const {
   return std::make_unique<CudaDevice>(gpu_, threads, this);
 }
 
+// A thread's first call of CUDA would otherwise leave a context on GPU 0.
 void CudaDevice::bind() const {
   thread_local int bound = -1;
   if (std::exchange(bound, gpu_->ordinal) != gpu_->ordinal)
@@ -97,6 +115,7 @@ std::size_t CudaDevice::driver_bytes() const {
 
 void CudaDevice::copy(std::span<std::byte> to, std::span<const std::byte> from) {
   if (from.empty()) return;
+  bind();
   const auto kind_of = [](const void* memory) {
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, memory), "locating memory");
@@ -147,6 +166,7 @@ void CudaDevice::wait() {
 }
 
 int CudaDevice::prepare(const void* kernel, int carveout) {
+  bind();
   const std::scoped_lock lock(gpu_->kernels_mutex);
   const auto [known, is_new] = gpu_->kernels.try_emplace(kernel);
   Gpu::KernelState& state = known->second;
@@ -195,7 +215,7 @@ std::shared_ptr<std::byte> CudaDevice::pin(std::size_t bytes) {
     throw OutOfRoom(
         fmt::format("the run does not fit: {} of host memory cannot be pinned", bytes_text(bytes)));
   return {static_cast<std::byte*>(memory), [this](void* pinned) {
-            drain(stream_);
+            drain(gpu_->ordinal, stream_);
             const std::scoped_lock again(gpu_->memory_mutex);
             gpu_->pinned.give_back(pinned);
           }};
@@ -208,7 +228,7 @@ void* CudaDevice::acquire(std::size_t bytes) {
 }
 
 void CudaDevice::discard(void* memory) noexcept {
-  drain(stream_);
+  drain(gpu_->ordinal, stream_);
   const std::scoped_lock lock(gpu_->memory_mutex);
   gpu_->memory.give_back(memory);
 }
@@ -239,8 +259,8 @@ VisibleGpus visible_gpus() {
               "{} is older than sm_{}, where this build begins; CUDA_VISIBLE_DEVICES can hide it",
               properties.name, kOldestGpu)};
     }
-    boost::algorithm::hex_lower(properties.uuid.bytes,
-                                std::back_inserter(gpus.uuids.emplace_back()));
+    gpus.uuids.push_back(uuid_of(ordinal));
+    gpus.architectures.push_back(fmt::format("sm_{}{}", properties.major, properties.minor));
   }
   return gpus;
 }

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "device/cuda_device.hpp"
+#include "device/driver_function.hpp"
 #include "lockstep/core/shard.hpp"
 
 namespace lockstep {
@@ -29,19 +30,6 @@ constexpr std::size_t kRoomToGrow = 64;
 constexpr std::size_t kLongestRange = std::size_t{1} << 38;
 constexpr std::size_t kMostSpare = 2048;
 constexpr int kHostMappingSince = 12'050;
-
-/// The executable must start where there is no driver, so it does not link to one.
-template <class Function>
-Function* driver_function(const char* name) {
-  void* address = nullptr;
-#if CUDART_VERSION >= 12050
-  check(cudaGetDriverEntryPointByVersion(name, &address, 12'000, cudaEnableDefault), name);
-#else
-  check(cudaGetDriverEntryPoint(name, &address, cudaEnableDefault), name);
-#endif
-  return reinterpret_cast<Function*>(address);
-}
-#define LOCKSTEP_DRIVER(name) driver_function<decltype(name)>(#name)
 
 class FixedBlock final : public MemoryPool::Block {
  public:

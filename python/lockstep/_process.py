@@ -1,6 +1,7 @@
 """Runs the executable. No shell sees its words."""
 
 import contextlib
+import math
 import os
 import re
 import shutil
@@ -18,8 +19,13 @@ from ._errors import Error, InputError, Interrupted, LockstepWarning
 
 PACKAGE = Path(__file__).parent
 ERRORS = {2: InputError, 75: Interrupted}
-# A notebook may itself have been started as a rank, which its commands are not.
-OF_A_RANK = ("OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "SLURM_STEP_NUM_TASKS")
+# A notebook may itself have been started as a rank, or as a step of SLURM, which its commands are not.
+OF_A_RANK = re.compile(
+    "(OMPI_(?!MCA_|ALLOW_)|OMPI_MCA_(ess|orte_(?!tmpdir_base)|pmix$|initial_wdir|num_procs|shmem_RUNTIME)"
+    "|PMIX_(?!MCA_)|PMI_|ORTE_|PRTE_(?!MCA_)|SLURM_(STEP_|CPU_BIND))"
+)
+# From SLURM 23.11 on, srun gives each of its tasks all that these give a task of the job.
+OF_A_TASK = ("SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_NTASKS_PER_NODE")
 # Open MPI's, which let it start the ranks that are asked for, also in a container.
 MPI_DEFAULTS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -49,11 +55,20 @@ def launcher(ranks: int) -> list[str]:
         # Each rank must see the GPUs of its neighbours, or NCCL cannot reach them.
         gpus = ["--gpu-bind=none"] if os.environ.get("SLURM_GPUS_ON_NODE", "0") != "0" else []
         step = [f"--ntasks={ranks}", "--overlap", "--kill-on-bad-exit"]
+        ranks_on_node = math.ceil(ranks / int(os.environ.get("SLURM_JOB_NUM_NODES", "1")))
+        cores = int(os.environ.get("SLURM_CPUS_ON_NODE", "1")) // ranks_on_node
+        step.append(f"--cpus-per-task={max(cores, 1)}")
         return ["srun", f"--mpi={plugin}", *step, *gpus]
     mpirun = shutil.which("mpirun", path=executable().parent) or shutil.which("mpirun")
     if not mpirun:
         raise Error("ranks needs mpirun: install openmpi-bin, or conda-forge's openmpi")
     return [mpirun, "--bind-to", "none", "-np", str(ranks)]
+
+
+def environment() -> dict[str, str]:
+    """The pipe to a command's input closes when Python dies, which then ends the command too."""
+    own = {k: v for k, v in os.environ.items() if k not in OF_A_TASK and not OF_A_RANK.match(k)}
+    return {**MPI_DEFAULTS, **own, "LOCKSTEP_STOP_WITH_STDIN": "1"}
 
 
 def is_watched() -> bool:
@@ -130,16 +145,15 @@ def run(
     command = [*launcher(ranks), str(executable()), *words]
     if any("\0" in word for word in words):
         raise InputError("a setting or a path holds a zero byte")
-    environment = {**MPI_DEFAULTS, **{k: v for k, v in os.environ.items() if k not in OF_A_RANK}}
     # On Ctrl-C a launcher would kill its ranks at once, so it gets a process group of its own.
     with (
         tempfile.TemporaryFile() as output,
         subprocess.Popen(
             command,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.PIPE,
-            env=environment,
+            env=environment(),
             start_new_session=ranks > 1,
         ) as process,
     ):

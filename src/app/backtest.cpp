@@ -90,16 +90,28 @@ std::string Backtest::finish(const SettingValues& settings, SettingsInEffect in_
                              all.luck.emplace(all.judged.own.sharpe, std::move(surrogates), count));
   }
   const std::string json = json_text(summary.json(), 2) + "\n";
-  if (files_) {
-    write_text_file(output_ / RunFolder::kBacktest, json);
-    for (const char* stale : files_->commit()) fs::remove(output_ / stale);
-    write_report(output_ / RunFolder::kReport,
-                 {summary, settings, {}, &ledger_, data_.has_time(), first_seen_});
-  }
+  if (files_)
+    publish(json, report_page({summary, settings, {}, &ledger_, data_.has_time(), first_seen_}));
   if (const std::string sentence = leverage_sentence(summary.evaluation.result.test);
       as_json && !sentence.empty())
     warn(std::array{sentence});
   return as_json ? json : summary_text(summary);
+}
+
+// No old file goes until all the new ones are on the disk, and two jobs take turns to rename
+// theirs.
+void Backtest::publish(const std::string& json, const std::string& page) {
+  PendingText summary(output_ / RunFolder::kBacktest);
+  PendingText report(output_ / RunFolder::kReport);
+  summary.write(json);
+  report.write(page);
+  summary.finish();
+  report.finish();
+  files_->finish();
+  const std::shared_ptr<void> turn = RunFolder(output_).await_turn();
+  summary.commit();
+  for (const char* stale : files_->commit()) fs::remove(output_ / stale);
+  report.commit();
 }
 
 }  // namespace lockstep

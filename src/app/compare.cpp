@@ -3,12 +3,12 @@
 #include <set>
 
 #include "lockstep/app/commands.hpp"
+#include "lockstep/app/output_checks.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/device/host.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/report/comparison.hpp"
-#include "lockstep/store/archive.hpp"
 #include "lockstep/store/run_returns.hpp"
 
 namespace lockstep {
@@ -47,12 +47,12 @@ std::string compare(std::span<const std::string> paths, const CompareSettings& s
     throw InputError(
         fmt::format("--trials counts the {} runs that are given too, so it cannot be {}",
                     paths.size(), trials));
+  check_replaceable(settings.output);
   if (std::filesystem::is_regular_file(settings.output)) check_page(settings.output);
   const int threads = available_threads();
   const RunComparison comparison =
       compare_returns_of(read_runs(paths, threads), settings.trials, threads);
   if (!settings.output.empty()) {
-    check_replaceable(settings.output);
     write_text_file(settings.output, comparison_page(comparison));
   }
   return (settings.json ? comparison_json : comparison_text)(comparison);

@@ -3,13 +3,13 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/app/commands.hpp"
+#include "lockstep/app/output_checks.hpp"
 #include "lockstep/app/trading_setup.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/model/onnx_model.hpp"
 #include "lockstep/model/predictor.hpp"
 #include "lockstep/model/xgboost_model.hpp"
-#include "lockstep/store/archive.hpp"
 
 namespace lockstep {
 namespace {
@@ -62,6 +62,9 @@ std::string export_model(const RunFolder& run, const ExportSettings& settings) {
   if (forest == nullptr && settings.format == "xgboost")
     throw InputError(
         fmt::format("--format xgboost is for trees alone, and this run is of {}", trained.algo));
+  if (forest == nullptr && settings.format == "auto" && boost::iends_with(settings.output, ".json"))
+    warn(std::array{settings.output +
+                    " is written as ONNX, since only trees have a format in JSON"});
   const std::vector<std::string> names = model.features_of(model.folds.back());
   std::map<std::string, std::string> notes{
       {"feature_names", json_text(names, -1)},

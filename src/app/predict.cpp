@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "lockstep/app/commands.hpp"
+#include "lockstep/app/output_checks.hpp"
 #include "lockstep/app/trading_setup.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/pending_file.hpp"
@@ -13,7 +14,6 @@
 #include "lockstep/model/rows.hpp"
 #include "lockstep/portfolio/rebalancer.hpp"
 #include "lockstep/report/prediction_csv.hpp"
-#include "lockstep/store/archive.hpp"
 
 namespace lockstep {
 namespace {
@@ -123,8 +123,7 @@ void write_orders_now(std::ostream& out, const Deployment& deployment,
 void check_output(const PredictSettings& settings) {
   check_replaceable(settings.output);
   const auto spare = [&](const std::string& input, const char* what) {
-    if (std::error_code absent; std::filesystem::equivalent(settings.output, input, absent))
-      throw InputError(fmt::format("{}: -o would replace {}", settings.output, what));
+    check_spares(settings.output, input, what);
   };
   spare(settings.holdings, "the holdings");
   spare(settings.signals, "the signals");

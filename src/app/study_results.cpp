@@ -284,7 +284,9 @@ Summary StudyResults::write() {
     model_file_->commit();
   });
   auto committing = std::async(std::launch::async, [&] {
-    return has_ledger ? ledger_files_->commit() : LedgerFiles::found_in(folder_.root());
+    if (!has_ledger) return LedgerFiles::found_in(folder_.root());
+    ledger_files_->finish();
+    return ledger_files_->commit();
   });
   if (is_complete()) add_scores(summary);
   curves_ = learning_curves();
@@ -298,9 +300,10 @@ Summary StudyResults::write() {
 }
 
 void StudyResults::write_page(const Summary& summary) const {
-  write_report(folder_.root() / RunFolder::kReport,
-               {summary, model_.settings, curves_,
-                is_complete() && ledger_files_ ? &ledger_ : nullptr, data_.has_time()});
+  write_text_file(
+      folder_.root() / RunFolder::kReport,
+      report_page({summary, model_.settings, curves_,
+                   is_complete() && ledger_files_ ? &ledger_ : nullptr, data_.has_time()}));
 }
 
 }  // namespace lockstep

@@ -150,6 +150,23 @@ SettingValues share_settings(const World& world, const std::optional<Manifest>& 
   return Json::parse(text);
 }
 
+/// A resume takes no training back, so all members and surrogates get as many iterations as some
+/// have had.
+void keep_iterations_done(const World& world, const TrainSettings& stored,
+                          TrainSettings& settings) {
+  if (settings.iterations >= stored.iterations) return;
+  const auto furthest = static_cast<int>(
+      world.sum(world.is_root() ? RunFolder(settings.out).furthest_iteration() : 0));
+  if (furthest <= settings.iterations) return;
+  const int kept =
+      stored.surrogates > 0 ? stored.iterations : std::min(furthest, stored.iterations);
+  if (world.is_root())
+    warn(std::array{
+        fmt::format("--iterations {} has no effect, as the run has trained for {}; it keeps {}",
+                    settings.iterations, furthest, kept)});
+  settings.iterations = kept;
+}
+
 /// Warns of what will keep the verdict from a claim of skill.
 LeakCheck check_study(const Study& study) {
   const TrainSettings& settings = study.plan().settings();
@@ -230,8 +247,11 @@ std::string train(const World& world, const SettingValues& given, const Names& c
   const SettingValues stored = share_settings(world, manifest);
   SettingValues values = given;
   if (stored.empty()) values.insert(defaults.begin(), defaults.end());
-  const TrainSettings settings = resolve_settings(
+  if (stored.empty() && chose.contains("purge") && !chose.contains("purge-without-folds"))
+    values["purge-without-folds"] = "true";
+  TrainSettings settings = resolve_settings(
       stored, values, [](const std::string& path) { return DataTraits::of(Dataset(path)); });
+  if (!stored.empty()) keep_iterations_done(world, settings_of(stored), settings);
   if (!defaults.empty() && !settings.split.walks_forward())
     throw InputError(
         "walk-forward needs --folds of 1 or more; `train` resumes a run without folds");

@@ -139,7 +139,11 @@ Arguments parse_arguments(std::span<const std::string> words, const SettingTable
                           bool takes_config) {
   Arguments arguments;
   SettingValues from_files;
-  for (const po::option& option : split_words(words, table, takes_config)) {
+  const std::vector<po::option> options = split_words(words, table, takes_config);
+  for (const po::option& option : options) {
+    if (option.string_key == "algo") assign(table, "algo", option.value.at(0));
+  }
+  for (const po::option& option : options) {
     const std::string value = option.value.empty() ? "" : option.value[0];
     if (option.position_key >= 0) {
       arguments.operands.push_back(value);

@@ -7,6 +7,7 @@
 
 #include "lockstep/app/commands.hpp"
 #include "lockstep/cli/manual.hpp"
+#include "lockstep/cli/standard_output.hpp"
 #include "lockstep/core/error.hpp"
 #include "lockstep/data/hdf5_file.hpp"
 #include "lockstep/report/diagnosis.hpp"
@@ -31,20 +32,18 @@ void print(const Call& call, const std::string& text) {
 
 RunFolder run_of(const Call& call) { return RunFolder(call.arguments.operands[0]); }
 
-/// Under a launcher, one rank does the work.
-bool writes_market(const Call& call) {
+const std::string& dataset_to_write(const Call& call) {
   if (call.settings.output.empty()) throw InputError("-o DATA.h5 is required");
-  return call.world.is_root();
+  return call.settings.output;
 }
 
 void run_import(const Call& call) {
-  if (!writes_market(call)) return;
-  import_dataset(call.arguments.operands, call.settings.import, call.settings.output,
+  import_dataset(call.arguments.operands, call.settings.import, dataset_to_write(call),
                  [&](const std::string& text) { print(call, text); });
 }
 
 void run_synth(const Call& call) {
-  if (writes_market(call)) print(call, synth_dataset(call.settings.synth, call.settings.output));
+  print(call, synth_dataset(call.settings.synth, dataset_to_write(call)));
 }
 
 void run_features(const Call& call) { print(call, list_features(call.arguments.operands[0])); }
@@ -80,27 +79,26 @@ bool has_run(const Call& call, const SettingValues& given, const char* command) 
 void run_backtest(const Call& call) {
   const SettingValues given = trading_values(call, call.settings.backtest.market);
   const bool is_of_run = has_run(call, given, "backtest");
-  if (call.world.is_root())
-    print(call, is_of_run ? backtest_run(run_of(call), given) : backtest_signals(given));
+  print(call, is_of_run ? backtest_run(run_of(call), given) : backtest_signals(given));
 }
 
 void run_compare(const Call& call) {
-  if (call.world.is_root()) print(call, compare(call.arguments.operands, call.settings.compare));
+  print(call, compare(call.arguments.operands, call.settings.compare));
 }
 
 void run_predict(const Call& call) {
   const SettingValues given = trading_values(call, call.settings.predict.market);
   const bool is_of_run = has_run(call, given, "predict");
-  if (call.world.is_root()) is_of_run ? predict(run_of(call), given) : order_by_signals(given);
+  is_of_run ? predict(run_of(call), given) : order_by_signals(given);
 }
 
 void run_export(const Call& call) {
   if (call.settings.exported.output.empty()) throw InputError("-o FILE is required");
-  if (call.world.is_root()) print(call, export_model(run_of(call), call.settings.exported));
+  print(call, export_model(run_of(call), call.settings.exported));
 }
 
 void run_inspect(const Call& call) {
-  if (call.world.is_root()) print(call, inspect(call.arguments.operands[0], call.settings.json));
+  print(call, inspect(call.arguments.operands[0], call.settings.json));
 }
 
 void run_doctor(const Call& call) {
@@ -167,11 +165,6 @@ constexpr std::array<Command, 12> kCommands{{
 // clang-format on
 
 }  // namespace
-
-void print_result(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) < text.size() || std::fflush(stdout) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
-}
 
 std::span<const Command> commands() { return kCommands; }
 

@@ -6,7 +6,10 @@
 #include <array>
 #include <csignal>
 
+#include <cstdlib>
 #include "lockstep/cli/commands.hpp"
+#include "lockstep/cli/standard_output.hpp"
+#include "lockstep/cluster/launcher.hpp"
 #include "lockstep/cluster/signals.hpp"
 #include "lockstep/config/unused.hpp"
 #include "lockstep/core/error.hpp"
@@ -43,19 +46,11 @@ void call(const World& world, const Command& command, std::span<const std::strin
   if (count >= command.operands.end)
     throw InputError(
         fmt::format("{} was not expected; {}", quote(arguments.operands.back()), usage));
-  if (const auto fault = world.launch_fault(); fault && world.is_root() && command.name != "doctor")
+  const bool minds_launch = command.uses_ranks() ? command.trains() : !has_peers();
+  if (const auto fault = launch_fault(world.size()); fault && world.is_root() && minds_launch)
     warn(std::array{*fault});
+  if (world.is_root() && std::getenv("LOCKSTEP_STOP_WITH_STDIN") != nullptr) stop_at_end_of_input();
   command.run({world, settings, arguments});
-}
-
-}  // namespace
-
-void prepare_process(std::span<const std::string> words) {
-  // A file that grows past its limit is then an error like a full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
-  clean_up_on_signals();
-  if (const Command* command = find_command(words); command != nullptr && command->trains())
-    catch_stop_signals();
 }
 
 void run_command(const World& world, std::span<const std::string> words) {
@@ -70,6 +65,21 @@ void run_command(const World& world, std::span<const std::string> words) {
   for (const Command& command : commands()) names.emplace_back(command.name);
   throw InputError(
       fmt::format("unknown command {}{}\n{}", quote(name), did_you_mean(name, names), overview()));
+}
+
+}  // namespace
+
+int run_program(std::span<const std::string> words) {
+  const Command* command = find_command(words);
+  const bool uses_ranks = command != nullptr && command->uses_ranks();
+  if (!uses_ranks && is_later_rank()) return kDone;
+  if (!uses_ranks) restore_standard_output();
+  // A file that grows past its limit is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  clean_up_on_signals();
+  if (command != nullptr && command->trains()) catch_stop_signals();
+  return World::run(uses_ranks && has_peers(),
+                    [&](const World& world) { run_command(world, words); });
 }
 
 }  // namespace lockstep

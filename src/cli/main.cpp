@@ -2,10 +2,16 @@
 #include <vector>
 
 #include "lockstep/cli/dispatch.hpp"
+#include "lockstep/cli/standard_output.hpp"
+
+namespace {
+
+/// The loader calls it before it initialises any library.
+[[gnu::used, gnu::section(".preinit_array")]] const auto kFirstCall =
+    lockstep::divert_standard_output;
+
+}  // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> words(argv + 1, argv + argc);
-  lockstep::prepare_process(words);
-  return lockstep::World::run(
-      [&](const lockstep::World& world) { lockstep::run_command(world, words); });
+  return lockstep::run_program(std::vector<std::string>(argv + 1, argv + argc));
 }

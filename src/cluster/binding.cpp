@@ -21,8 +21,10 @@ GpuChoice choose_gpu(const World& world, bool looks) {
   const std::vector<std::string> uuids =
       world.all_gather(gpus.uuids.empty() ? "" : gpus.uuids[choice.ordinal]);
   const std::vector<std::string> reasons = world.all_gather(gpus.why_none);
+  const std::vector<std::string> architectures =
+      world.all_gather(gpus.uuids.empty() ? "" : gpus.architectures[choice.ordinal]);
   for (int rank = 0; rank < world.size(); ++rank)
-    choice.claims.push_back({hosts[rank], uuids[rank], reasons[rank]});
+    choice.claims.push_back({hosts[rank], uuids[rank], reasons[rank], architectures[rank]});
   return choice;
 }
 
@@ -39,6 +41,13 @@ Binding decide_binding(std::span<const GpuClaim> claims, bool gpu_required, bool
           fmt::format("--device {}: rank {} on {} has no GPU ({}); --device cpu trains without one",
                       gpu_required ? "cuda" : "auto", rank, claim.host, claim.why_none));
     }
+    if (claim.architecture != claims[0].architecture)
+      throw InputError(fmt::format(
+          "rank 0 on {} has a GPU of {}, and rank {} on {} one of {}, so the result would depend "
+          "on "
+          "which rank does what; ask the scheduler for one kind, or hide the other by "
+          "CUDA_VISIBLE_DEVICES",
+          claims[0].host, claims[0].architecture, rank, claim.host, claim.architecture));
     const auto [owner, is_first] = owners.emplace(claim.uuid, rank);
     if (is_first) continue;
     if (!share_gpu) {

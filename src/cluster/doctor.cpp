@@ -4,6 +4,7 @@
 
 #include "lockstep/cluster/binding.hpp"
 #include "lockstep/cluster/exchange_check.hpp"
+#include "lockstep/cluster/launcher.hpp"
 #include "lockstep/core/build.hpp"
 #include "lockstep/device/gpu.hpp"
 #include "lockstep/device/host.hpp"
@@ -68,7 +69,7 @@ Diagnosis diagnose(const World& world, const DoctorSettings& settings,
                    const std::string& libraries) {
   World::set_timeout(settings.backend.timeout);
   Diagnosis diagnosis;
-  if (const auto fault = world.launch_fault()) diagnosis.faults.push_back(*fault);
+  if (const auto fault = launch_fault(world.size())) diagnosis.faults.push_back(*fault);
   const GpuChoice choice = choose_gpu(world, settings.backend.device != "cpu");
   const GpuClaim& own = choice.claims[world.rank()];
   Binding binding = Binding::kCpu;

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <cstdlib>
 
+#include <unistd.h>
+#include <thread>
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/temporary_file.hpp"
 
@@ -54,6 +56,14 @@ void end_process(const std::string& cause) {
   fmt::print(stderr, "\nlockstep: {}\n", cause);
   TemporaryFile::remove_all();
   std::_Exit(kFailed);
+}
+
+void stop_at_end_of_input() {
+  std::thread([] {
+    for (char byte = 0; ::read(STDIN_FILENO, &byte, 1) > 0;) {
+    }
+    ::kill(::getpid(), SIGTERM);
+  }).detach();
 }
 
 }  // namespace lockstep

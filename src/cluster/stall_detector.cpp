@@ -9,6 +9,8 @@ namespace {
 
 /// Libraries' idle threads use less of a core than this.
 constexpr double kLeastWork = 0.02;
+/// NCCL may take this many times --timeout to start.
+constexpr double kStartUpAllowance = 10;
 
 }  // namespace
 
@@ -20,8 +22,8 @@ void StallDetector::hear(int rank, const Waiting::State& pulse, double now) {
   Rank& known = ranks_.at(rank);
   // NCCL's own threads spin for as long as the GPU waits for a peer.
   const bool works =
-      pulse.kind != Waiting::kGpu && pulse.working_seconds - known.pulse.working_seconds >
-                                         kLeastWork * std::max(now - known.heard, 0.1);
+      pulse.kind < Waiting::kGpu && pulse.working_seconds - known.pulse.working_seconds >
+                                        kLeastWork * std::max(now - known.heard, 0.1);
   if (works || pulse.ended != known.pulse.ended) last_progress_ = now;
   known.pulse = pulse;
   known.heard = now;
@@ -44,10 +46,17 @@ std::optional<std::string> StallDetector::silence(int rank, double now, double t
 }
 
 std::optional<std::string> StallDetector::standstill(double now, double timeout) const {
-  if (now - last_progress_ <= timeout) return std::nullopt;
+  const auto starting =
+      std::ranges::find(ranks_, Waiting::kStartUp, [](const Rank& one) { return one.pulse.kind; });
+  if (now - last_progress_ <= timeout * (starting != ranks_.end() ? kStartUpAllowance : 1))
+    return std::nullopt;
   // A rank that has fallen silent is the likelier cause, and is about to be named.
   if (std::ranges::any_of(ranks_, [&](const Rank& rank) { return now - rank.heard > timeout / 2; }))
     return std::nullopt;
+  if (starting != ranks_.end())
+    return fmt::format(
+        "rank {} on {} has waited for NCCL to start for {:g} times {:g} s (--timeout)",
+        starting - ranks_.begin(), starting->host, kStartUpAllowance, timeout);
   for (const auto& [kind, cause] :
        {std::pair(Waiting::kNothing,
                   "is stuck, perhaps on its file system: others have waited for it"),

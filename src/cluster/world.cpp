@@ -61,11 +61,6 @@ bool names_its_rank(const std::exception& error, bool is_root) {
   return !is_root || is_a<OutOfRoom>(error) || !is_a<InputError>(error);
 }
 
-bool started_by_launcher() {
-  return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
-                             [](const char* name) { return std::getenv(name) != nullptr; });
-}
-
 /// A rank's answer to a roll call: its number if it has failed, and else the world's size. The
 /// least comes back. A few numbers can ride along, and come back summed.
 struct RollCall {
@@ -155,10 +150,9 @@ World World::split(int group) const {
   return part;
 }
 
-int World::run(const std::function<void(const World&)>& job) {
+int World::run(bool has_peers, const std::function<void(const World&)>& job) {
   World world;
-  const bool launched = started_by_launcher();
-  if (launched) world.join();
+  if (has_peers) world.join();
   std::optional<Watchdog> watchdog(world);
   int status = kDone;
   try {
@@ -170,9 +164,9 @@ int World::run(const std::function<void(const World&)>& job) {
     status = world.report(error);
   }
   // The last waits have a deadline too.
-  if (launched) ::alarm(static_cast<unsigned>(Watchdog::timeout) + 10);
+  if (has_peers) ::alarm(static_cast<unsigned>(Watchdog::timeout) + 10);
   watchdog.reset();
-  if (launched) MPI_Finalize();
+  if (has_peers) MPI_Finalize();
   return status;
 }
 
@@ -208,8 +202,6 @@ void World::require_agreement(const std::string& what, const std::string& value,
 }
 
 void World::join() {
-  // UCX would write its warnings into our results.
-  ::setenv("UCX_LOG_FILE", "stderr", 0);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   if (provided < MPI_THREAD_MULTIPLE) {
@@ -229,17 +221,6 @@ void World::join() {
   MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, on_host);
   local_cores_ = std::min(CPU_COUNT(&cores), static_cast<int>(std::thread::hardware_concurrency()));
   MPI_Comm_free(&on_host);
-}
-
-std::optional<std::string> World::launch_fault() const {
-  const char* text = std::getenv("SLURM_STEP_NUM_TASKS");
-  const std::int64_t tasks = parse_integer(text != nullptr ? text : "").value_or(0);
-  // The steps that mpirun starts are of its own daemons.
-  if (tasks <= size_ || std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return std::nullopt;
-  return fmt::format(
-      "srun started {} tasks, but MPI has joined {}, so each works on its own; start them with "
-      "srun --mpi=pmix",
-      tasks, size_);
 }
 
 void World::print(const std::exception& error) const {

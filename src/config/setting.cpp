@@ -146,10 +146,16 @@ void assign(const SettingTable& table, const std::string& name, const std::strin
     try {
       setting->assign(text);
       is_taken = true;
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the first says why, below
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): one of them says why, below
     }
   }
-  if (!is_taken) first.assign(text);
+  if (is_taken) return;
+  // Learners share names, with other bounds, so that of the chosen one comes first.
+  for (const Setting* algo : settings_named(table, "algo")) {
+    const SettingTable own = table_for(table, algo->text());
+    for (const Setting* setting : settings_named(own, name)) setting->assign(text);
+  }
+  first.assign(text);
 }
 
 void assign_all(const SettingTable& table, const SettingValues& values) {

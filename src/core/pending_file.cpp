@@ -109,6 +109,11 @@ void PendingText::write(std::string_view text) {
   if (!(stream_ << text)) fail_to_write(file_.destination(), errno);
 }
 
+void PendingText::finish() {
+  if (!stream_.flush()) fail_to_write(file_.destination(), errno);
+  sync_to_disk(path());
+}
+
 void PendingText::commit(Sync sync) {
   stream_.close();
   if (!stream_) fail_to_write(file_.destination(), errno);
@@ -126,6 +131,11 @@ void write_file(const std::filesystem::path& path,
   PendingText file(path);
   write(file.stream());
   file.commit();
+}
+
+void tidy_away(const std::filesystem::path& path) {
+  std::error_code kept;
+  std::filesystem::remove_all(path, kept);
 }
 
 }  // namespace lockstep

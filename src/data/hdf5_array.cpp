@@ -7,7 +7,9 @@
 #include <numeric>
 #include <utility>
 
+#include <span>
 #include "fletcher32.hpp"
+#include "hdf5_virtual.hpp"
 #include "lockstep/core/text.hpp"
 
 namespace lockstep {
@@ -24,6 +26,16 @@ std::string find_missing_filter(hid_t layout) {
   return "";
 }
 
+herr_t read_raw_chunk(hid_t set, const Dimensions& offset, std::span<std::byte> chunk) {
+  std::uint32_t skipped_filters = 0;
+#if H5_VERSION_GE(2, 0, 0)
+  std::size_t size = chunk.size();
+  return H5Dread_chunk2(set, H5P_DEFAULT, offset.data(), &skipped_filters, chunk.data(), &size);
+#else
+  return H5Dread_chunk(set, H5P_DEFAULT, offset.data(), &skipped_filters, chunk.data());
+#endif
+}
+
 }  // namespace
 
 Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::string& name) {
@@ -34,6 +46,7 @@ Hdf5File::Array::Array(hid_t file, const std::string& file_name, const std::stri
   extents.assign(all.begin(), all.end());
   const Handle layout(H5Dget_create_plist(*set));
   if (all.empty()) return;
+  if (H5Pget_layout(layout) == H5D_VIRTUAL) check_virtual_sources(*set, layout, ok.operation);
   if (H5Pget_layout(layout) != H5D_CHUNKED) {
     find_contiguous();
     return;
@@ -97,9 +110,8 @@ const std::byte* Hdf5File::Array::read_chunk(std::int64_t first_row) const {
   {
     const auto lock = enter_library();
     hsize_t size = 0;
-    std::uint32_t skipped_filters = 0;
     if (H5Dget_chunk_storage_size(*set, offset.data(), &size) < 0 || size != chunk.size() ||
-        H5Dread_chunk(*set, H5P_DEFAULT, offset.data(), &skipped_filters, chunk.data()) < 0)
+        read_raw_chunk(*set, offset, chunk) < 0)
       return nullptr;
   }
   if (!has_right_fletcher32(chunk)) return nullptr;

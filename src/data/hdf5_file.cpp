@@ -64,9 +64,6 @@ hid_t create_array(hid_t file, const std::string& array, hid_t type, const Dimen
   return H5Dcreate2(file, array.c_str(), type, space, links, layout, H5P_DEFAULT);
 }
 
-/// File locks fail on some parallel file systems, and no file is ever changed in place.
-void skip_locks(hid_t access) { H5Pset_file_locking(access, false, true); }
-
 }  // namespace
 
 Hdf5File::Hdf5File(std::shared_ptr<Handle> file, std::string name)
@@ -81,9 +78,16 @@ std::string Hdf5File::library_version() {
   return fmt::format("HDF5 {}.{}.{}", major, minor, release);
 }
 
+// The library's own test takes a lock. The signature comes first, or after a user's block.
 bool Hdf5File::is_hdf5(const std::filesystem::path& path) {
-  const auto lock = enter_library();
-  return H5Fis_hdf5(path.c_str()) > 0;
+  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
+  std::ifstream stream(path, std::ios::binary);
+  std::string found(kSignature.size(), ' ');
+  for (std::int64_t at = 0; stream.seekg(at).read(found.data(), std::ssize(found));
+       at = std::max<std::int64_t>(2 * at, 512)) {
+    if (found == kSignature) return true;
+  }
+  return false;
 }
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path, const std::filesystem::path& shown) {

@@ -80,4 +80,8 @@ inline Dimensions dimensions_of(hid_t space) {
   return dimensions;
 }
 
+/// File locks fail on some parallel file systems, and on a file that h5py holds open. No file is
+/// ever changed in place.
+inline void skip_locks(hid_t access) { H5Pset_file_locking(access, false, true); }
+
 }  // namespace lockstep

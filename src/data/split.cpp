@@ -54,15 +54,17 @@ std::vector<Range> cut(std::int64_t count, const SplitSettings& settings,
   const std::int64_t validation =
       first_test ? tests - share(settings.validation_fraction)
                  : count - share(settings.test_fraction + settings.validation_fraction);
-  const std::int64_t purge = settings.walks_forward() ? settings.purge : 0;
+  const std::int64_t purge =
+      settings.walks_forward() || settings.purges_without_folds ? settings.purge : 0;
+  const std::int64_t before_test = settings.has_test() ? purge : 0;
   std::vector<Range> parts;
   for (const Range test : cut_tests(tests, count, settings)) {
     const std::int64_t shift = test.begin - tests;
     const std::int64_t first = settings.window == "rolling" ? shift : 0;
-    parts.insert(parts.end(), {{first, validation + shift - 2 * purge},
-                               {validation + shift - purge, test.begin - purge},
+    parts.insert(parts.end(), {{first, validation + shift - before_test - purge},
+                               {validation + shift - before_test, test.begin - before_test},
                                test,
-                               {first, test.begin - purge}});
+                               {first, test.begin - before_test}});
   }
   return parts;
 }

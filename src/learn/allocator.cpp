@@ -262,13 +262,13 @@ Demands allocator_demands(const LearnSettings& settings) {
                                own.network.hidden, own.network.depth)};
 }
 
-// A cell has the directions of the default risk model, and is on the host too while it is made.
+// A cell has the directions of the default risk model, and is on the host twice while it is made.
 MemoryNeeds allocator_memory(const LearnSettings& settings, const Workload& work) {
   const std::size_t cell =
-      2 * sizeof(BookCell) + sizeof(float) * (PortfolioSettings().risk_factors + 1);
+      sizeof(BookCell) + sizeof(float) * (PortfolioSettings().risk_factors + 1);
   const std::size_t rows = work.training / work.ranks;
   return {labelled_rows_memory(settings, work).fold + scaling_memory(work) +
-              rows * (cell + work.row_bytes()) + 16 * work.training,
+              rows * (cell + sizeof(BookCell) + work.row_bytes()) + 16 * work.training,
           24 * work.validation, rows * (work.row_bytes() + cell)};
 }
 

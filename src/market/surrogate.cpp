@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ranges>
 #include "lockstep/core/random.hpp"
 #include "lockstep/core/ratio.hpp"
+#include "lockstep/data/split.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/device/trace.hpp"
 
@@ -22,6 +24,7 @@ struct ReturnSums {
   double squares = 0;
   double signs = 0;
   double signed_returns = 0;
+  double beta = 1;  ///< To the mean return of all symbols.
 
   /// Half the variance: what the mean plain return exceeds the mean log return by.
   [[nodiscard]] double convexity() const {
@@ -35,22 +38,50 @@ struct Drift {
   double mean = 0;
 };
 
-/// Gives these symbols one expected plain return, and keeps the sum of all their log returns.
+/// Gives each symbol its beta times one expected plain return, so that no book has an alpha over
+/// equal weights. It keeps the sum of all their log returns.
 std::vector<Drift> common_drifts(std::span<const ReturnSums> symbols) {
-  double count = 0;
+  double exposure = 0;
   double plain = 0;
   for (const ReturnSums& own : symbols) {
-    count += own.count;
+    exposure += own.count * own.beta;
     plain += own.returns + own.count * own.convexity();
   }
   std::vector<Drift> drifts;
   double surplus = 0;
   for (const ReturnSums& own : symbols) {
-    const double centre = drifts.emplace_back(Drift{ratio(plain, count) - own.convexity()}).centre;
-    surplus += own.signed_returns - centre * own.signs;
+    drifts.push_back({own.beta * ratio(plain, exposure) - own.convexity()});
+    surplus += own.signed_returns - drifts.back().centre * own.signs;
   }
-  for (Drift& drift : drifts) drift.mean = drift.centre - ratio(surplus, count);
+  for (std::size_t i = 0; i < drifts.size(); ++i)
+    drifts[i].mean = drifts[i].centre - symbols[i].beta * ratio(surplus, exposure);
   return drifts;
+}
+
+/// The log return of a bar that traded, at its place among the data set's distinct times.
+struct TimedReturn {
+  std::int32_t time_index = 0;
+  float change = 0;
+};
+
+void set_betas(std::span<const std::vector<TimedReturn>> returns, std::size_t times,
+               std::span<ReturnSums> symbols) {
+  std::vector<double> market(times);
+  std::vector<double> counts(times);
+  for (const auto& [time_index, change] : returns | std::views::join) {
+    market[time_index] += change;
+    ++counts[time_index];
+  }
+  std::ranges::transform(market, counts, market.begin(), ratio);
+  for (std::size_t i = 0; i < symbols.size(); ++i) {
+    double products = 0;
+    double squares = 0;
+    for (const auto& [time_index, change] : returns[i]) {
+      products += change * market[time_index];
+      squares += market[time_index] * market[time_index];
+    }
+    symbols[i].beta = ratio(products, squares);
+  }
 }
 
 /// Takes one symbol's prices to its surrogate's.
@@ -73,6 +104,19 @@ class Mirror {
 
   [[nodiscard]] std::span<const Bar> bars() const { return bars_; }
   [[nodiscard]] const ReturnSums& sums() const { return sums_; }
+
+  /// `own` are the times of its bars, and `all` those of the data set.
+  [[nodiscard]] std::vector<TimedReturn> timed_returns(std::span<const std::int64_t> own,
+                                                       std::span<const std::int64_t> all) const {
+    std::vector<TimedReturn> timed;
+    for (std::size_t i = 0, time_index = 0; i < own.size(); ++i) {
+      while (all[time_index] < own[i]) ++time_index;
+      if (signs_[i] != 0)
+        timed.push_back(
+            {static_cast<std::int32_t>(time_index), static_cast<float>(returns_[timed.size()])});
+    }
+    return timed;
+  }
 
   /// It must be called before any price is mirrored.
   void set_drift(Drift drift) {
@@ -149,6 +193,26 @@ std::vector<Bar> chained_bars(const Dataset& data, Range rows) {
   return bars;
 }
 
+Mirror mirror_of(const Dataset& data, const SymbolRows& part, std::uint64_t seed, int surrogate) {
+  return {chained_bars(data, part.rows), signs_of(data, part, seed, surrogate)};
+}
+
+/// By symbol, for one account.
+std::vector<Drift> shared_drifts(const Dataset& data, std::uint64_t seed, int surrogate,
+                                 int threads) {
+  const std::vector<SymbolRows> parts = data.parts();
+  const SharedArray<std::int64_t> times = distinct_times(data);
+  std::vector<ReturnSums> sums(parts.size());
+  std::vector<std::vector<TimedReturn>> returns(parts.size());
+  parallel_items(threads, std::ssize(parts), [&](std::int64_t symbol) {
+    const Mirror mirror = mirror_of(data, parts[symbol], seed, surrogate);
+    sums[symbol] = mirror.sums();
+    returns[symbol] = mirror.timed_returns(data.aligned_times(parts[symbol]), times);
+  });
+  set_betas(returns, times.size(), sums);
+  return common_drifts(sums);
+}
+
 void write_prices(std::span<const Bar> bars, const Mirror& mirror, bool closes_only, double* out) {
   for (std::size_t i = 0; i < bars.size(); ++i) {
     const Bar& bar = bars[i];
@@ -175,17 +239,12 @@ Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, Cl
   std::vector<double> prices(data.rows() * width);
   std::vector<double> columns(data.rows() * others);
   const std::vector<SymbolRows> parts = data.parts();
-  const auto mirror_of = [&](std::int64_t symbol) {
-    return Mirror(chained_bars(data, parts[symbol].rows),
-                  signs_of(data, parts[symbol], seed, surrogate));
-  };
-  std::vector<ReturnSums> sums(clock == Clock::kShared ? parts.size() : 0);
-  parallel_items(threads, std::ssize(sums),
-                 [&](std::int64_t symbol) { sums[symbol] = mirror_of(symbol).sums(); });
-  const std::vector<Drift> drifts = common_drifts(sums);
+  const std::vector<Drift> drifts = clock == Clock::kShared
+                                        ? shared_drifts(data, seed, surrogate, threads)
+                                        : std::vector<Drift>();
   parallel_items(threads, std::ssize(parts), [&](std::int64_t symbol) {
     const Range rows = parts[symbol].rows;
-    Mirror mirror = mirror_of(symbol);
+    Mirror mirror = mirror_of(data, parts[symbol], seed, surrogate);
     mirror.set_drift(drifts.empty() ? common_drifts({&mirror.sums(), 1})[0] : drifts[symbol]);
     const std::span<const Bar> bars = mirror.bars();
     write_prices(bars, mirror, closes_only, &prices[rows.begin * width]);

@@ -43,10 +43,12 @@ void CsvWriter::write_out() {
   syncing_ = std::async(std::launch::async, [this] { sync_to_disk(file_.path()); });
 }
 
-void CsvWriter::commit() {
+void CsvWriter::finish() {
   if (writing_.valid()) writing_.get();
   if (syncing_.valid()) syncing_.get();
-  file_.commit();
+  file_.finish();
 }
+
+void CsvWriter::commit() { file_.commit(); }
 
 }  // namespace lockstep

@@ -220,6 +220,18 @@ void LedgerFiles::on_block(int fold, std::optional<Range> seen, const AccountsBl
   });
 }
 
+void LedgerFiles::finish() {
+  if (by_symbol_) {
+    for (int symbol = 0; symbol < std::ssize(symbols_); ++symbol)
+      spool_->add(symbol, symbols_[symbol].rows);
+    spool_->write_to(*by_symbol_);
+    by_symbol_->finish();
+  }
+  for (CsvWriter* file : {predictions_.get(), weights_.get(), &trades_, &equity_}) {
+    if (file != nullptr) file->finish();
+  }
+}
+
 std::vector<const char*> LedgerFiles::commit() {
   std::vector<const char*> left = found_in(folder_);
   const auto commit_as = [&](auto& file, std::string_view name) {
@@ -227,12 +239,7 @@ std::vector<const char*> LedgerFiles::commit() {
     file.commit();
     std::erase(left, name);
   };
-  if (by_symbol_) {
-    for (int symbol = 0; symbol < std::ssize(symbols_); ++symbol)
-      spool_->add(symbol, symbols_[symbol].rows);
-    spool_->write_to(*by_symbol_);
-    commit_as(*by_symbol_, RunFolder::kEquityBySymbol);
-  }
+  if (by_symbol_) commit_as(*by_symbol_, RunFolder::kEquityBySymbol);
   if (predictions_) commit_as(*predictions_, RunFolder::kPredictions);
   if (weights_) commit_as(*weights_, RunFolder::kWeights);
   commit_as(trades_, RunFolder::kTrades);

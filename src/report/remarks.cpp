@@ -154,8 +154,7 @@ void add_study(Remarks& remarks, const Summary& summary, const TrainingSummary& 
                     training.seeds));
   }
   if (training.refit.value_or(false))
-    remarks.emplace_back(
-        "The models that were tested were refitted on training and validation together.");
+    remarks.emplace_back("The chosen models were refitted on training and validation together.");
   if (!training.diverged.empty()) remarks.push_back(divergence_text(training.diverged));
   for (const auto& [name, spread] : summary.evaluation.seed_spread()) {
     if (name != "sharpe") continue;

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <numeric>
-#include "lockstep/core/pending_file.hpp"
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/market/labels.hpp"
 #include "lockstep/report/ledger_charts.hpp"
@@ -124,7 +123,7 @@ std::string opening(const Summary& summary) {
 
 }  // namespace
 
-void write_report(const std::filesystem::path& path, const ReportSource& source) {
+std::string report_page(const ReportSource& source) {
   const Summary& summary = source.summary;
   std::string page = html_opening(fmt::format("Lockstep: {} on {}", source.settings.at("algo"),
                                               source.settings.at("data")),
@@ -152,11 +151,10 @@ void write_report(const std::filesystem::path& path, const ReportSource& source)
       training ? fmt::format("<p>Fingerprint <code>{}</code>, {} kernels, Lockstep {}.</p>",
                              training->fingerprint, training->kernels, training->version)
                : "";
-  write_text_file(path,
-                  page +
-                      html_section("Configuration",
-                                   fmt::format("{}<pre>{}</pre>", fingerprint, escape(settings))) +
-                      "</html>\n");
+  return page +
+         html_section("Configuration",
+                      fmt::format("{}<pre>{}</pre>", fingerprint, escape(settings))) +
+         "</html>\n";
 }
 
 }  // namespace lockstep

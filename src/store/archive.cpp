@@ -66,12 +66,6 @@ Snapshot read_archive(const std::filesystem::path& path, const std::string& pref
   return arrays;
 }
 
-void check_replaceable(const std::filesystem::path& path) {
-  if (is_directory(path) || (is_regular_file(path) && Hdf5File::is_hdf5(path)))
-    throw InputError(path.string() +
-                     ": it is a data set, a model or a folder, so it is not replaced");
-}
-
 Snapshot broadcast(const World& world, Snapshot arrays) {
   if (world.size() == 1) return arrays;
   if (!world.is_root()) arrays = {};

@@ -16,7 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kResult = "result.json";
 constexpr std::size_t kCheckpointsKept = 3;
 
 std::int64_t iteration_of(const fs::path& checkpoint) {
@@ -32,7 +31,7 @@ void append(const fs::path& path, const std::string& bytes) {
 void make_tidy_folder(const fs::path& folder) {
   if (fs::create_directories(folder)) return;
   for (const fs::path& path : fs::directory_iterator(folder)) {
-    if (PendingFile::is_temporary(path)) fs::remove(path);
+    if (PendingFile::is_temporary(path)) tidy_away(path);
   }
 }
 
@@ -50,6 +49,11 @@ std::vector<fs::path> MemberFolder::checkpoints() const {
 
 fs::path MemberFolder::checkpoint(int iteration) const {
   return root_ / kCheckpoints / fmt::format("{:06}.h5", iteration);
+}
+
+int MemberFolder::last_iteration() const {
+  const std::vector<fs::path> all = checkpoints();
+  return all.empty() ? 0 : static_cast<int>(iteration_of(all.back()));
 }
 
 std::optional<RunState> MemberFolder::peek() const {
@@ -128,7 +132,10 @@ void MemberFolder::rewind_to(int iteration) const {
     }
     fs::resize_file(root_ / kMetrics, kept);
   }
-  write_text_file(root_ / kEvents, events, Sync::kNo);
+  if (!fs::exists(root_ / kEvents)) return write_text_file(root_ / kEvents, events, Sync::kNo);
+  // A TensorBoard that follows the file reads on from where it was, so the file only grows.
+  fs::resize_file(root_ / kEvents, whole_record_bytes(root_ / kEvents));
+  append(root_ / kEvents, restart_events(iteration + 1));
 }
 
 void MemberFolder::append_metrics(const std::string& lines, const std::string& events) const {
@@ -141,7 +148,7 @@ void MemberFolder::add_checkpoint(int iteration,
   if (fs::exists(root_ / kMetrics)) sync_to_disk(root_ / kMetrics);
   write(checkpoint(iteration));
   const std::vector<fs::path> all = checkpoints();
-  for (std::size_t i = 0; i + kCheckpointsKept < all.size(); ++i) fs::remove(all[i]);
+  for (std::size_t i = 0; i + kCheckpointsKept < all.size(); ++i) tidy_away(all[i]);
 }
 
 void MemberFolder::write_result(const MemberResult& result) const {

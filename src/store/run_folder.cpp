@@ -21,9 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kManifest = "study.json";
 constexpr const char* kSuperseded = "superseded";
-constexpr const char* kSurrogateScores = "surrogates.json";
 constexpr const char* kLock = ".lock";
 
 std::vector<fs::path> sorted_entries(const fs::path& folder) {
@@ -43,7 +41,8 @@ MemberFolder RunFolder::member(const Member& member) const {
 bool RunFolder::is_vacant() const {
   if (!fs::is_directory(root_)) return !fs::exists(root_);
   return std::ranges::all_of(fs::directory_iterator(root_), [](const fs::path& path) {
-    return path.filename() == kLock || PendingFile::is_temporary(path);
+    return path.filename() == kLock || path.filename().string().starts_with(".nfs") ||
+           PendingFile::is_temporary(path);
   });
 }
 
@@ -125,7 +124,7 @@ void RunFolder::write_surrogate_scores(const SurrogateScores& scores) const {
   fs::create_directories(root_ / kMembers);
   write_text_file(root_ / kMembers / kSurrogateScores, json_text(scores.json(), 1) + "\n");
   for (const auto& [surrogate, folder] : surrogate_members()) {
-    if (surrogate <= std::ssize(scores.scores)) fs::remove_all(folder.root());
+    if (surrogate <= std::ssize(scores.scores)) tidy_away(folder.root());
   }
 }
 
@@ -153,6 +152,13 @@ std::shared_ptr<void> RunFolder::lock() const {
   fmt::print(stderr, "warning: {} cannot be locked ({}), so start only one job on it\n",
              root_.string(), std::generic_category().message(errno));
   return held;
+}
+
+std::shared_ptr<void> RunFolder::await_turn() const {
+  const int descriptor = ::open(root_.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+  ::flock(descriptor, LOCK_EX);
+  return {nullptr, [descriptor](void*) { ::close(descriptor); }};
 }
 
 void RunFolder::write_manifest(const Manifest& manifest) const {
@@ -186,14 +192,23 @@ void RunFolder::set_training_aside() const {
 
 void RunFolder::remove_superseded() const {
   for (const fs::path& path : sorted_entries(root_ / kSuperseded)) {
-    if (is_digits(path.filename().string())) fs::remove_all(path);
+    if (is_digits(path.filename().string())) tidy_away(path);
   }
   if (fs::is_directory(root_ / kSuperseded) && fs::is_empty(root_ / kSuperseded))
-    fs::remove(root_ / kSuperseded);
+    tidy_away(root_ / kSuperseded);
 }
 
 void RunFolder::write_summary(const Json& summary) const {
   write_text_file(root_ / kSummary, json_text(summary, 2) + "\n");
+}
+
+int RunFolder::furthest_iteration() const {
+  std::vector<fs::path> folders = sorted_entries(root_ / kMembers);
+  folders.push_back(root_);
+  int furthest = 0;
+  for (const fs::path& folder : folders)
+    furthest = std::max(furthest, MemberFolder(folder).last_iteration());
+  return furthest;
 }
 
 }  // namespace lockstep

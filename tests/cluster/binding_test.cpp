@@ -19,6 +19,12 @@ TEST(Binding, RanksShareAGpuOnlyWhenAsked) {
               HasSubstr("more ranks than GPUs on b: ranks 1 and 2"));
 }
 
+TEST(Binding, GpusOfTwoArchitecturesAreRefused) {
+  const Claims mixed{{"a", "gpu0", "", "sm_90"}, {"b", "gpu1", "", "sm_80"}};
+  EXPECT_THAT(refusal_of([&] { decide_binding(mixed, false, false); }),
+              HasSubstr("a GPU of sm_90, and rank 1 on b one of sm_80"));
+}
+
 TEST(Binding, AutoFallsToTheCpuOnlyWhereNoRankHasAGpu) {
   const Claims none{{"a", "", "no driver"}, {"b", "", "no driver"}};
   const Claims some{{"a", "gpu0"}, {"b", "", "no driver"}};

@@ -37,6 +37,17 @@ TEST(StallDetector, AStandstillNamesTheRankThatHoldsUpTheOthers) {
       Optional(HasSubstr("rank 1 on b has waited for its GPU")));
 }
 
+TEST(StallDetector, NcclHasTenTimesAsLongToStart) {
+  StallDetector detector({"a", "b"});
+  for (int now = 1; now <= 700; ++now) {
+    detector.hear(0, {Waiting::kRanks, 5, 0}, now);
+    detector.hear(1, {Waiting::kStartUp, 5, 1.0 * now}, now);
+    ASSERT_EQ(detector.standstill(now, 60).has_value(), now > 601);
+  }
+  EXPECT_THAT(detector.standstill(700, 60),
+              Optional(HasSubstr("rank 1 on b has waited for NCCL to start")));
+}
+
 TEST(StallDetector, SilenceCountsFromTheLastPulseOrFromASuspension) {
   StallDetector detector({"a", "b"});
   detector.hear(1, {}, 10);

@@ -160,14 +160,16 @@ def test_each_rank_sees_all_the_gpus_however_they_are_asked_for(lockstep, slurm,
     assert re.findall(r"sees (\d)", (lockstep.folder / "log").read_text()) == ["2", "2"]
 
 
-def test_python_starts_its_ranks_by_srun_inside_an_allocation(lockstep, slurm):
+@pytest.mark.parametrize("allocation", ["--ntasks=2", "--ntasks=1 --cpus-per-task=2"])
+def test_python_starts_its_ranks_by_srun_inside_an_allocation(lockstep, slurm, allocation):
+    """From 23.11 on, srun takes the job's cores for a task as it takes SRUN_CPUS_PER_TASK before."""
     (lockstep.folder / "study.py").write_text(
         "import lockstep\n"
         "run = lockstep.train(lockstep.synth(bars=2000), algo='gbdt', device='cpu', ranks=2)\n"
         "print(run.summary['job']['ranks'])\n"
     )
     job = shell(
-        f"sbatch --parsable --ntasks=2 --output=log --wrap '{sys.executable} study.py'"
+        f"sbatch --parsable {allocation} --output=log --wrap 'SRUN_CPUS_PER_TASK=${{SLURM_CPUS_PER_TASK-1}} {sys.executable} study.py'"
     ).stdout.strip()
     slurm.await_condition(lambda: not shell("squeue --noheader").stdout)
     assert (lockstep.folder / "log").read_text().split()[-1] == "2", job

@@ -204,3 +204,38 @@ def test_a_compression_that_hdf5_lacks_is_named(lockstep):
         file["labels"] = np.zeros(999)
     message = lockstep.refusal("train --algo gbdt --data data.h5 --out run")
     assert '"lzf"' in message and "gzip" in message and "plugin" not in message
+
+
+def test_a_data_set_that_h5py_holds_open_is_read(lockstep):
+    lockstep.write({"features": np.ones((50, 2))})
+    with h5py.File(lockstep.folder / "data.h5", "r+"):
+        assert lockstep.inspect("data.h5")["bars"] == 50
+
+
+@pytest.mark.parametrize("fault", ["file", "array", "short", "unmapped"])
+def test_a_virtual_array_needs_all_its_sources(lockstep, fault):
+    features = np.random.default_rng(1).normal(size=(400, 2))
+    (lockstep.folder / "own").mkdir()
+    lockstep.write({"features": features, "labels": features[:, 0]}, "plain.h5")
+
+    def write(parts):
+        layout = h5py.VirtualLayout(features.shape, "f8")
+        for i in range(parts):
+            lockstep.write({"x": features[200 * i : 200 * i + 200]}, f"own/{i}.h5")
+            layout[200 * i : 200 * i + 200] = h5py.VirtualSource(f"{i}.h5", "x", (200, 2))
+        with h5py.File(lockstep.folder / "own/data.h5", "w") as file:
+            file.create_virtual_dataset("features", layout)
+            file["labels"] = features[:, 0]
+
+    write(2)
+    train = "train --algo gbdt --device cpu --iterations 3 --overwrite"
+    lockstep.must(f"{train} --data own/data.h5 --out a")
+    lockstep.must(f"{train} --data plain.h5 --out b")
+    assert lockstep.fingerprint("a") == lockstep.fingerprint("b")
+    {
+        "file": (lockstep.folder / "own/1.h5").unlink,
+        "array": lambda: lockstep.write({"y": features}, "own/1.h5"),
+        "short": lambda: lockstep.write({"x": features[:100]}, "own/1.h5"),
+        "unmapped": lambda: write(1),
+    }[fault]()
+    assert "/features: it is virtual" in lockstep.refusal(f"{train} --data own/data.h5 --out a")

@@ -124,6 +124,17 @@ def test_surrogates_of_one_account_lose_lasting_differences(lockstep, rng):
     assert "--surrogates N" in lockstep.refusal("backtest run --data data.h5 --surrogates 19")
 
 
+def test_surrogates_give_a_quiet_symbol_no_edge(lockstep, rng):
+    """With the drift of the others, its Sharpe ratio would be about 50."""
+    returns = noise(rng, 1000, 6) + 0.002
+    returns[:, 0] = rng.normal(0, 0.0005, 1000)
+    bars = panel(rng, returns)
+    load(lockstep, bars)
+    flags = "--portfolio top --top 1 --surrogates 19"
+    sharpes = trade(lockstep, bars, np.tile(-np.arange(6), 1000), flags)["luck"]["sharpes"]
+    assert abs(np.mean(sharpes)) < 0.5
+
+
 def test_an_expression_is_worked_out_again_on_each_surrogate(lockstep, rng):
     """The real signal on mirrored bars would bear no relation to their own last moves."""
     load(lockstep, panel(rng, noise(rng, 100, 10)), "--features 'move = $close / Ref($close, 1)'")

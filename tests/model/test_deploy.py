@@ -136,6 +136,28 @@ def test_tensorboard_reads_the_events_across_a_resume(lockstep, small_ppo):
     )
 
 
+def test_tensorboard_follows_a_run_through_resumes(lockstep, small_ppo):
+    lockstep.must("synth -o data.h5 --bars 2000")
+    lockstep.must(f"{TRAIN} {small_ppo} --checkpoint-every 2 --stop-after 4")
+    (path,) = (lockstep.folder / "run").glob("events.*")
+    live = EventAccumulator(str(lockstep.folder / "run")).Reload()
+    lockstep.checkpoints("run")[-1].unlink()
+    with path.open("rb") as held:
+        held.read()
+        path.write_bytes(path.read_bytes() + b"\x40\0\0")
+        lockstep.must("train --out run --resume")
+        assert held.read()
+    for events in (live, EventAccumulator(str(lockstep.folder / "run"))):
+        assert [one.step for one in events.Reload().Scalars("training/entropy")] == [
+            1,
+            2,
+            3,
+            4,
+            5,
+            6,
+        ]
+
+
 def test_the_summarys_threshold_gives_the_orders_of_trees(lockstep):
     lockstep.must("synth -o data.h5 --bars 3000")
     assert "Threshold: " in lockstep.must("train --algo gbdt --data data.h5 --out run --fee 0.001")

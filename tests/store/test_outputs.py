@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import h5py
 import pytest
+from markets import random_walk
 
 SYNTH = "synth --bars 600 -o"
 WRITERS = {
@@ -133,3 +134,66 @@ def test_only_what_is_near_is_offered(lockstep):
     assert "did you mean" not in lockstep.refusal("train --signals x") + lockstep.refusal("fly")
     assert "did you mean --iterations?" in lockstep.refusal("train --iteratons 3")
     assert "America/New_York?" in lockstep.refusal("import x -o y --timezone 'New York'")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "export run -o run/summary.json",
+        "export run -o run/config.ini",
+        "export run -o run/trades.csv",
+        "compare run tested -o run/report.html",
+        "compare run tested -o tested/report.html",
+        "predict run --data data.h5 -o run/predictions.csv",
+        "predict run --bars bars -o bars/A.csv",
+        "predict run --bars . -o bars/../bars/A.csv",
+    ],
+)
+def test_no_output_replaces_an_input_or_a_runs_own_file(lockstep, words):
+    (lockstep.folder / "bars").mkdir()
+    random_walk("A", 600, 1).to_csv(lockstep.folder / "bars/A.csv", index=False)
+    lockstep.must("import bars -o data.h5")
+    lockstep.must("train --algo gbdt --device cpu --data data.h5 --out run --iterations 2")
+    lockstep.must("backtest run --data data.h5 -o tested")
+    before = lockstep.contents(".")
+    assert "replace" in lockstep.refusal(words)
+    assert lockstep.contents(".") == before
+    for _ in range(2):
+        lockstep.must("export run -o run/trees.json")
+
+
+def test_a_backtest_that_cannot_be_written_leaves_the_one_before(lockstep):
+    """The limit is hit by each of its files in turn."""
+    lockstep.must("synth --symbols 3 --bars 90 -o data.h5")
+    backtest = "backtest --data data.h5 -o out --signal"
+    lockstep.must(f"{backtest} 1")
+    before = lockstep.contents("out")
+    for size in sorted(map(len, before.values())):
+        limit = lambda size=size: resource.setrlimit(resource.RLIMIT_FSIZE, (size * 3 // 4,) * 2)
+        command = lockstep.command([f"{backtest} 0.5"], 1)
+        result = subprocess.run(
+            command, cwd=lockstep.folder, preexec_fn=limit, capture_output=True, check=False
+        )
+        assert result.returncode == 1 and lockstep.contents("out") == before
+
+
+def test_two_backtests_at_once_leave_the_files_of_one(lockstep):
+    lockstep.must("synth --symbols 3 --bars 90 -o data.h5")
+    words = [f"backtest --data data.h5 -o out --signal {size}" for size in (1, 0.5)]
+    whole = [lockstep.must(own) and lockstep.contents("out") for own in words]
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(15):
+            list(pool.map(lockstep.must, words))
+            assert lockstep.contents("out") in whole
+
+
+def test_what_cannot_be_tidied_away_fails_no_run(lockstep, trained):
+    """As on NFS, where a file that is still open leaves a stub."""
+    stub = lockstep.folder / "run/superseded/1/.nfs0001"
+    stub.parent.mkdir(parents=True)
+    stub.touch()
+    if subprocess.run(["unshare", "--mount", "true"], check=False, capture_output=True).returncode:
+        pytest.skip("a file cannot be kept from removal")
+    busy = ["unshare", "--mount", "sh", "-c", f'mount --bind {stub} {stub} && "$@"', "sh"]
+    words = "train --algo gbdt --device cpu --data data.h5 --out run --iterations 2 --overwrite"
+    assert lockstep.start(words, before=busy).end()[0] == 0 and stub.exists()

@@ -1,6 +1,7 @@
 """Folds by the calendar, and refits."""
 
 import json
+import re
 
 import h5py
 import pandas as pd
@@ -93,3 +94,43 @@ def test_a_refit_is_the_chosen_trial_trained_on_both_windows(lockstep, learner):
     assert refit.pop("rule", None) == model_of(lockstep, "plain", 1).get("rule")
     alone.pop("rule", None)
     assert refit == alone
+
+
+def test_one_split_is_purged_where_the_flag_is_given(lockstep):
+    import_bars(lockstep, random_walk("A", 1000, 1))
+    train = "train --algo gbdt --device cpu --data data.h5 --iterations 2"
+
+    def windows(flags):
+        said = lockstep.run(f"{train} {flags}").stderr
+        assert "no effect" not in said
+        return [
+            int(count)
+            for count in re.search(r"(\d+) bars for training, (\d+) .*, (\d+)", said).groups()
+        ]
+
+    training, validation, test = windows("--out plain")
+    assert windows("--out purged --purge 10") == [training - 20, validation, test]
+    assert windows("--out purged --resume") == [training - 20, validation, test]
+    assert windows("--out again --config purged/config.ini") == [training - 20, validation, test]
+    assert windows("--out same --config plain/config.ini") == [training, validation, test]
+    assert (
+        windows("--out live --purge 10 --test-fraction 0")[0]
+        == windows("--out all --test-fraction 0")[0] - 10
+    )
+
+
+def test_a_resume_takes_no_iterations_back(lockstep):
+    import_bars(lockstep, random_walk("A", 1000, 1))
+    train = "train --algo gbdt --device cpu --data data.h5 --out run --surrogates 2 --early-stopping-rounds 0"
+    lockstep.must(f"{train} --iterations 20")
+    before = lockstep.inspect("run")
+    assert "--iterations 5 has no effect" in lockstep.run(f"{train} --resume --iterations 5").stderr
+    after = lockstep.inspect("run")
+    assert all(after[key] == before[key] for key in ("luck", "fingerprint", "iterations"))
+
+
+@pytest.mark.parametrize(("algo", "most"), [("gbdt", 14), ("ppo", 8)])
+def test_a_shared_name_is_refused_by_the_learners_own_bounds(lockstep, algo, most):
+    assert f"from 1 to {most}," in lockstep.refusal(
+        f"train --depth 15 --algo {algo} --data x --out y"
+    )

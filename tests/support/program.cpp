@@ -13,7 +13,7 @@ Result Executable::run(const std::string& arguments, int ranks) const {
   const std::string launcher =
       ranks == 1 ? ""
                  : fmt::format(
-                       "NCCL_SOCKET_IFNAME=lo OMP_WAIT_POLICY=passive mpirun -np {} "
+                       "NCCL_SOCKET_IFNAME=lo mpirun -np {} "
                        "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
                        "--mca btl self,vader --mca oob_tcp_if_include lo "
                        "--mca orte_tmpdir_base '{}' --mca odls_base_sigkill_timeout 0",

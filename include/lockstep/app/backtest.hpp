@@ -37,6 +37,8 @@ class Backtest {
                      std::vector<double> surrogates, bool as_json);
 
  private:
+  void publish(const std::string& json, const std::string& page);
+
   std::filesystem::path output_;
   const Dataset& data_;
   LedgerFiles::Contents contents_;

@@ -39,13 +39,12 @@ struct Command {
   SettingTable (*table)(CommandSettings&);
   void (*run)(const Call&);
 
+  /// Whether a launcher's ranks do it together. Any other command starts no MPI.
+  [[nodiscard]] bool uses_ranks() const { return trains() || name == "doctor"; }
   /// It then takes `--config`, and a signal stops it at a checkpoint.
   [[nodiscard]] bool trains() const { return name == "train" || name == "walk-forward"; }
 };
 
 std::span<const Command> commands();
-
-/// To standard output. Throws where that cannot be written.
-void print_result(std::string_view text);
 
 }  // namespace lockstep

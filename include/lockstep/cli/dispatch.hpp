@@ -3,14 +3,9 @@
 #include <span>
 #include <string>
 
-#include "lockstep/cluster/world.hpp"
-
 namespace lockstep {
 
-/// Before MPI starts, since a signal may come at any time.
-void prepare_process(std::span<const std::string> words);
-
-/// `words` are the arguments after the program's name.
-void run_command(const World& world, std::span<const std::string> words);
+/// Runs the command that the words after the program's name give, and returns its exit status.
+int run_program(std::span<const std::string> words);
 
 }  // namespace lockstep

@@ -13,6 +13,7 @@ struct GpuClaim {
   std::string host;
   std::string uuid;      ///< Empty where the rank sees none.
   std::string why_none;  ///< The reason for that.
+  std::string architecture = {};
 };
 
 struct GpuChoice {

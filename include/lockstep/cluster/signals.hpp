@@ -15,4 +15,8 @@ bool is_stop_requested();
 /// Prints the cause and fails at once, since unwinding would wait for a missing rank again.
 [[noreturn]] void end_process(const std::string& cause);
 
+/// From now on, the end of standard input counts as SIGTERM. A caller that holds a pipe to it thus
+/// takes the job along when it dies, whatever launcher stands between.
+void stop_at_end_of_input();
+
 }  // namespace lockstep

@@ -16,15 +16,16 @@
 namespace lockstep {
 
 /// A group of ranks, and their collectives over host memory: all the ranks of a job, or some of
-/// them. A process that no launcher started is a world of one rank, and never starts MPI.
+/// them.
 ///
 /// Each collective begins with a roll call, and a sum of a few numbers is no more than that. A rank
 /// that has thrown answers the next roll call with its error, so all ranks stop together, and the
 /// error is printed once.
 class World {
  public:
-  /// Runs `job` on this rank, and returns the exit status that all ranks agree on.
-  static int run(const std::function<void(const World&)>& job);
+  /// Runs `job` on this rank, and returns the exit status that all ranks agree on. Without peers it
+  /// is a world of one rank, which never starts MPI.
+  static int run(bool has_peers, const std::function<void(const World&)>& job);
 
   /// One rank, without MPI.
   World() = default;
@@ -40,8 +41,6 @@ class World {
   [[nodiscard]] int local_size() const { return local_size_; }
   /// The cores that those may run on, between them.
   [[nodiscard]] int local_cores() const { return local_cores_; }
-  /// Says so where SLURM has started more tasks than have joined.
-  [[nodiscard]] std::optional<std::string> launch_fault() const;
   [[nodiscard]] static std::string host();
   [[nodiscard]] static std::string mpi_version();
 

@@ -47,6 +47,8 @@ class PendingText {
   [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
   [[nodiscard]] std::ostream& stream() { return stream_; }
   void write(std::string_view text);
+  /// Puts all its bytes on the disk, so that `commit` needs no more room.
+  void finish();
   void commit(Sync sync = Sync::kYes);
 
  private:
@@ -60,5 +62,9 @@ void keep_under_new_name(const std::filesystem::path& path, std::string_view our
 void sync_to_disk(const std::filesystem::path& path);
 void write_text_file(const std::filesystem::path& path, std::string_view text,
                      Sync sync = Sync::kYes);
+
+/// Removes a file or folder that is no longer needed, as far as it can. On NFS, a file that is
+/// still open leaves a stub that keeps its folder, and that is no reason to fail.
+void tidy_away(const std::filesystem::path& path);
 
 }  // namespace lockstep

@@ -8,8 +8,8 @@ namespace lockstep {
 class Waiting {
  public:
   /// A thread that only polls for work waits for `kNothing`, so that its time is not taken for
-  /// work.
-  enum Kind : std::int32_t { kNothing, kRanks, kGpu };
+  /// work. `kStartUp` is NCCL's, which on a large cluster takes minutes.
+  enum Kind : std::int32_t { kNothing, kRanks, kGpu, kStartUp };
 
   explicit Waiting(Kind kind);
   Waiting(const Waiting&) = delete;

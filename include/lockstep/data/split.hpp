@@ -27,7 +27,8 @@ struct SplitSettings {
   std::optional<double> bars_per_year;
   int folds = 0;  ///< 0 for one split, which is no walk forward.
   std::string window = "expanding";
-  int purge = 10;  ///< Between the windows of a fold.
+  int purge = 10;  ///< Bars between the windows of a fold.
+  bool purges_without_folds = false;
   /// Where the tests begin, in place of the test fraction: a time, or without /time a row.
   std::optional<std::int64_t> test_start;
   int retrain_every = 0;     ///< The bars in each fold's test, in place of the number of folds.

@@ -12,6 +12,7 @@ namespace lockstep {
 struct VisibleGpus {
   std::vector<std::string> uuids;  ///< By ordinal.
   std::string why_none;
+  std::vector<std::string> architectures = {};  ///< By ordinal, as sm_90.
 };
 
 VisibleGpus visible_gpus();

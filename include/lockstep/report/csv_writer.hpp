@@ -17,7 +17,9 @@ class CsvWriter {
 
   /// `add_row` appends the text of one of `count` rows. Several threads call it at once.
   void write(std::size_t count, const std::function<void(std::string&, std::size_t)>& add_row);
-  /// The file appears, whole.
+  /// As PendingText::finish.
+  void finish();
+  /// The file appears, whole. It must be finished.
   void commit();
 
  private:

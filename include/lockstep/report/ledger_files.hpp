@@ -31,7 +31,10 @@ class LedgerFiles final : public LedgerListener {
   void on_forecast(int fold, std::optional<Range> seen, const ForwardReturns& returns,
                    std::span<const double> signals) override;
   void on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) override;
-  /// Returns those of `found_in` that an earlier job left, and that it did not replace.
+  /// Puts all the files on the disk, still under their temporary names.
+  void finish();
+  /// Gives the finished files their names. Returns those of `found_in` that an earlier job left,
+  /// and that it did not replace.
   std::vector<const char*> commit();
 
  private:

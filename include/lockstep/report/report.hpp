@@ -1,8 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 
+#include <string>
 #include "lockstep/eval/ledger.hpp"
 #include "lockstep/store/member_folder.hpp"
 #include "lockstep/store/run_folder.hpp"
@@ -24,6 +24,6 @@ struct ReportSource {
 };
 
 /// One HTML file that works offline.
-void write_report(const std::filesystem::path& path, const ReportSource& source);
+std::string report_page(const ReportSource& source);
 
 }  // namespace lockstep

@@ -37,10 +37,6 @@ std::string archive_image(const Snapshot& arrays);
 /// With a prefix, only the arrays whose names begin so, which the checksum does not vouch for.
 Snapshot read_archive(const std::filesystem::path& path, const std::string& prefix = "");
 
-/// Data sets, checkpoints and models are too dear to lose to a slip of the hand, so this refuses
-/// them as the place for other output.
-void check_replaceable(const std::filesystem::path& path);
-
 /// Gives every rank the root's arrays.
 Snapshot broadcast(const World& world, Snapshot arrays);
 

@@ -29,6 +29,8 @@ class MemberFolder {
   /// Oldest first.
   [[nodiscard]] std::vector<std::filesystem::path> checkpoints() const;
   [[nodiscard]] std::filesystem::path checkpoint(int iteration) const;
+  /// Of the latest checkpoint, or 0.
+  [[nodiscard]] int last_iteration() const;
   /// The latest that can be read, without its models.
   [[nodiscard]] std::optional<RunState> peek() const;
   /// Empty where the file is not Lockstep's.
@@ -54,6 +56,7 @@ class MemberFolder {
   static constexpr std::string_view kConfigurationTitle = "# A Lockstep run";
   static constexpr const char* kMetrics = "metrics.jsonl";
   static constexpr const char* kEvents = "events.out.tfevents.lockstep";
+  static constexpr const char* kResult = "result.json";
   static constexpr const char* kCheckpoints = "checkpoints";
 
  private:

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include <array>
 #include <map>
 #include "lockstep/store/member_folder.hpp"
 #include "lockstep/store/stored_model.hpp"
@@ -33,6 +34,8 @@ class RunFolder {
   /// None where it is absent, or the members have gone on since.
   [[nodiscard]] std::optional<Json> summary() const;
   [[nodiscard]] StoredModel model() const;
+  /// The latest iteration at which any member has a checkpoint, or 0.
+  [[nodiscard]] int furthest_iteration() const;
   /// The folders of surrogates' members, by surrogate.
   [[nodiscard]] std::multimap<int, MemberFolder> surrogate_members() const;
   /// With no scores where they are absent, damaged, or of another `study`.
@@ -40,6 +43,9 @@ class RunFolder {
 
   /// Creates the folder, and keeps other jobs out of it for as long as the result lives.
   [[nodiscard]] std::shared_ptr<void> lock() const;
+  /// Waits until no other job has its turn in the folder. This one's lasts as long as the result.
+  /// It leaves no file, and does not wait where a folder cannot be locked.
+  [[nodiscard]] std::shared_ptr<void> await_turn() const;
   void write_manifest(const Manifest& manifest) const;
   void write_summary(const Json& summary) const;
   /// It then removes the members of the surrogates that have a score.
@@ -60,6 +66,18 @@ class RunFolder {
   static constexpr const char* kPredictions = "predictions.csv";
   static constexpr const char* kWeights = "weights.csv";
   static constexpr const char* kReport = "report.html";
+  static constexpr const char* kManifest = "study.json";
+  static constexpr const char* kSurrogateScores = "surrogates.json";
+  /// The files of a run or a backtest, and of their members, but for HDF5 and CSV files.
+  static constexpr std::array kRecords{kSummary,
+                                       kBacktest,
+                                       kReport,
+                                       kManifest,
+                                       kSurrogateScores,
+                                       MemberFolder::kConfiguration,
+                                       MemberFolder::kMetrics,
+                                       MemberFolder::kEvents,
+                                       MemberFolder::kResult};
 
  private:
   [[nodiscard]] std::filesystem::path next_superseded() const;

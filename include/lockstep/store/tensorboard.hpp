@@ -1,6 +1,7 @@
 // The records of a TensorBoard event file.
 #pragma once
 
+#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 
@@ -10,5 +11,10 @@ std::string opening_event();
 
 /// The numbers of one line of metrics.jsonl, as training/NAME and validation/NAME.
 std::string metrics_event(const nlohmann::ordered_json& line);
+
+/// They tell a reader to drop what it has of this iteration and later ones.
+std::string restart_events(int iteration);
+/// The length of an event file, without a last record that is cut off.
+std::uintmax_t whole_record_bytes(const std::filesystem::path& path);
 
 }  // namespace lockstep

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace lockstep {
+
+// What mpirun or srun has told this process, through its environment.
+
+/// Whether this process must start MPI to find its peers. A lone rank has none, and may then run
+/// one command after another.
+bool has_peers();
+
+/// Whether a launcher started this very program as a rank other than the first. It is false for a
+/// command in a script that a rank runs.
+bool is_later_rank();
+
+/// Says so where the launcher has started more ranks than have `joined`.
+std::optional<std::string> launch_fault(int joined);
+
+}  // namespace lockstep

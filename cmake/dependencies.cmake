@@ -53,13 +53,17 @@ if(HDF5_IS_PARALLEL)
   target_link_libraries(HDF5::HDF5 INTERFACE MPI::MPI_CXX)  # Its headers include MPI's.
 endif()
 
-# The Python package reads Parquet and Feather through pyarrow.
+# pip's build takes Arrow from pyarrow, whose libraries have no plain names.
 if(SKBUILD)
-  return()
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import pyarrow; print(pyarrow.__path__[0], end='')"
+    OUTPUT_VARIABLE pyarrow COMMAND_ERROR_IS_FATAL ANY)
+  file(GLOB arrow_names RELATIVE ${pyarrow} ${pyarrow}/libarrow.so.*)
+  file(GLOB parquet_names RELATIVE ${pyarrow} ${pyarrow}/libparquet.so.*)
 endif()
-find_path(ARROW_INCLUDE_DIR parquet/arrow/reader.h)
-find_library(ARROW_LIBRARY arrow)
-find_library(PARQUET_LIBRARY parquet)
+find_path(ARROW_INCLUDE_DIR parquet/arrow/reader.h HINTS ${pyarrow}/include)
+find_library(ARROW_LIBRARY NAMES ${arrow_names} arrow HINTS ${pyarrow})
+find_library(PARQUET_LIBRARY NAMES ${parquet_names} parquet HINTS ${pyarrow})
 if(ARROW_INCLUDE_DIR AND ARROW_LIBRARY AND PARQUET_LIBRARY)
   file(STRINGS ${ARROW_INCLUDE_DIR}/arrow/util/config.h line REGEX "define ARROW_VERSION_STRING")
   string(REGEX MATCH "[0-9.]+" LOCKSTEP_ARROW_VERSION "${line}")

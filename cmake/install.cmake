@@ -1,10 +1,12 @@
 # What `cmake --install` puts in a prefix, and the packages that hold the same.
 include(GNUInstallDirs)
 
+set(private_libraries lib/lockstep)
 # A wheel's own prefix is site-packages. All but its tables goes where a plain installation puts it.
 if(SKBUILD)
   install(FILES ${python_tables} DESTINATION lockstep)
   set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+  set(private_libraries ${SKBUILD_DATA_DIR}/lib/lockstep)
   set(CMAKE_INSTALL_DATADIR ${SKBUILD_DATA_DIR}/share)
   set(CMAKE_INSTALL_MANDIR ${SKBUILD_DATA_DIR}/share/man)
 endif()
@@ -20,16 +22,15 @@ install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${manual})
 install(DIRECTORY docs DESTINATION ${manual})
 
 if(TARGET lockstep-arrow)
-  install(TARGETS lockstep-arrow)
-  # launch/build takes Arrow from a wheel inside the build, which an installation must outlive.
-  cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${ARROW_LIBRARY} arrow_is_in_build)
+  install(TARGETS lockstep-arrow DESTINATION ${CMAKE_INSTALL_BINDIR})
 endif()
-if(arrow_is_in_build)
+# Arrow from pyarrow's wheel lasts only as long as the build's Python environment, so it is copied.
+if(TARGET lockstep-arrow AND ARROW_LIBRARY MATCHES "/pyarrow/[^/]*$")
   file(REAL_PATH ${ARROW_LIBRARY} arrow)
   file(REAL_PATH ${PARQUET_LIBRARY} parquet)
   cmake_path(GET ARROW_LIBRARY PARENT_PATH wheel)
   file(GLOB notices ${wheel}-*.dist-info/licenses/*)
-  install(FILES ${arrow} ${parquet} DESTINATION lib/lockstep)
+  install(FILES ${arrow} ${parquet} DESTINATION ${private_libraries})
   install(FILES ${notices} DESTINATION ${manual}/arrow)
   set_target_properties(lockstep-arrow PROPERTIES INSTALL_RPATH $ORIGIN/../lib/lockstep)
 endif()

@@ -42,8 +42,11 @@ target_link_libraries(lockstep PRIVATE lockstep_cli)
 
 # Arrow often comes with its own C++ runtime and TLS libraries, so it gets a process of its own.
 if(LOCKSTEP_ARROW_VERSION)
-  add_executable(lockstep-arrow import/arrow/main.cpp)
+  # It has its own copy of the code for HDF5, so that it loads neither MPI nor CUDA.
+  add_executable(lockstep-arrow import/arrow/main.cpp data/hdf5_array.cpp data/hdf5_file.cpp data/hdf5_virtual.cpp)
+  set_target_properties(lockstep-arrow PROPERTIES UNITY_BUILD ON)
+  target_include_directories(lockstep-arrow PRIVATE ../include)
   target_include_directories(lockstep-arrow SYSTEM PRIVATE ${ARROW_INCLUDE_DIR})
-  target_link_libraries(lockstep-arrow PRIVATE ${PARQUET_LIBRARY} ${ARROW_LIBRARY})
+  target_link_libraries(lockstep-arrow PRIVATE lockstep_core Boost::headers HDF5::HDF5 ${PARQUET_LIBRARY} ${ARROW_LIBRARY})
   add_dependencies(lockstep lockstep-arrow)
 endif()

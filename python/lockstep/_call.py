@@ -54,7 +54,7 @@ class Call:
         frame = _frames.as_frame(table, what)
         # A run's configuration names its files, so those must stay.
         stays = self.command in ("train", "walk-forward")
-        path = new_path(what, ".h5") if stays else self.scratch(f"{what}.h5")
+        path = new_path(what, ".feather") if stays else self.scratch(f"{what}.feather")
         _frames.write(frame, path, "symbol" if what in BY_SYMBOL else "", symbol)
         self._frames[str(path)] = (what if symbol is None else f"{what} of {symbol}", frame)
         return str(path)

@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ._call import Call
-from ._dataset import Dataset
-from ._importing import give_data, import_bars, is_hdf5, output_of, style_of
+from ._importing import give_data, import_bars, import_table, is_hdf5, output_of, style_of
 from ._keywords import with_settings
 from ._results import Backtest, Comparison, framed
-from ._style import Style
 from ._values import Frame, PathLike, is_frame, is_path, operand
 
 if TYPE_CHECKING:
@@ -23,16 +21,15 @@ if TYPE_CHECKING:
 
 
 def give_market(call: Call, data: Frame, run: PathLike | None) -> None:
-    """Gives a call its data, and any frame of signals. Without a run, bars are imported first."""
-    signals = call.values.get("signals")
+    """Without a run, bars are imported first. A model of a table takes a frame as its features."""
     if run is None and data is not None and not (is_path(data) and is_hdf5(data)):
         data = import_bars(data, call.scratch("bars.h5"))
-    give_data(call, data)
-    if is_frame(signals) and is_path(data) and os.path.isfile(data):
-        from ._frames import as_frame, stack_symbols
+    if run is not None and is_frame(data):
+        from ._frames import as_features
 
-        symbols = Dataset(data, Style()).symbols
-        call.values["signals"] = stack_symbols(as_frame(signals, "signals"), symbols)
+        if (features := as_features(data, Path(run))) is not None:
+            data = import_table(features, out=call.scratch("table.h5"))
+    give_data(call, data)
 
 
 @with_settings("backtest")

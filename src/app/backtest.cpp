@@ -23,8 +23,8 @@ SettingValues without_files(SettingValues settings) {
   for (const SettingGroup& group : setting_table(reading)) {
     for (const Setting& setting : group.settings) settings.erase(setting.name);
   }
-  for (const char* name : {"data", "bars", "signals", "costs", "groups", "cash-rate", "bounds",
-                           "benchmark-weights", "output", "json"})
+  for (const char* name : {"data", "bars", "signals", "signal-times", "cash-symbol", "costs",
+                           "groups", "cash-rate", "bounds", "benchmark-weights", "output", "json"})
     settings.erase(name);
   return settings;
 }

@@ -27,7 +27,8 @@ struct SignalFold {
 };
 
 SignalSource source_of(const BacktestSettings& settings) {
-  return {settings.signals, settings.signal, settings.trust_features, settings.smoothing};
+  return {settings.signals, settings.signal, settings.trust_features, settings.smoothing,
+          settings.signal_file};
 }
 
 /// Those with signals in the period, in the order of time.

@@ -10,6 +10,7 @@
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/eval/accounting.hpp"
 #include "lockstep/eval/explanation.hpp"
+#include "lockstep/import/holdings.hpp"
 #include "lockstep/import/symbol_files.hpp"
 #include "lockstep/model/rows.hpp"
 #include "lockstep/portfolio/rebalancer.hpp"
@@ -203,7 +204,7 @@ void order_by_signals(const SettingValues& given) {
   read_market_files(settings.market, data, settings.formats);
   warn(unused_in_prediction(settings, given, nullptr, data));
   const SignalSource source{settings.signals, settings.signal, settings.trust_features,
-                            settings.smoothing};
+                            settings.smoothing, settings.signal_file};
   LeakCheck leaks;
   SignalFile file = source.read(data, settings.market, settings.formats, leaks);
   Deployment deployment(data, settings.market, std::move(file.signals));

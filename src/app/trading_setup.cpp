@@ -135,7 +135,7 @@ Dataset SignalSource::open_data(const std::string& path, const BarFiles& bars,
     throw InputError(
         "--bars needs a run, whose recipe makes their features; import them, and give --data");
   if (path.empty()) throw InputError("--data is required");
-  Dataset data = open_dataset(path, Missing::kAllowed, bars.reading.universe, formats);
+  Dataset data = open_dataset(path, Missing::kAllowed, bars.reading, formats);
   if (!data.has_time())
     throw InputError(data.name() +
                      ": signals are matched to bars by their times, and there is no /time");
@@ -151,8 +151,11 @@ SignalFile SignalSource::read(const Dataset& data, const MarketSettings& market,
           ? 1
           : HUGE_VAL;
   Warnings warnings;
-  SignalFile signals = expression.empty() ? read_signals(file, data, formats, most, warnings)
-                                          : work_out(*this, data, kind.clock, most, leaks);
+  SignalFile signals =
+      expression.empty()
+          ? read_signals(file, data, {formats, matching, most, kind.signals == SignalUse::kWeight},
+                         warnings)
+          : work_out(*this, data, kind.clock, most, leaks);
   smooth(signals.signals, data);
   if (const std::vector<int> columns = neutral_columns(market.portfolio, data); !columns.empty()) {
     const LeakCheck own = check_for_leaks(data.with_features(columns),

@@ -48,7 +48,24 @@ Setting trust_setting(std::string& list) {
 }
 Setting signals_setting(std::string& path) {
   return {"signals", &path,
-          "in place of a run: a file of time, symbol and signal, and perhaps fold and seen"};
+          "in place of a run: a file of time, symbol and signal, or with a column for each symbol, "
+          "and perhaps fold and seen"};
+}
+
+Setting signal_times_setting(SignalFileSettings& s) {
+  return {"signal-times",
+          &s.times,
+          "whether each time of --signals must have bars, or stands for the data's last time up to "
+          "it; as-of also reads months",
+          {},
+          kRun,
+          {"exact", "as-of"}};
+}
+
+Setting cash_symbol_setting(SignalFileSettings& s) {
+  return {"cash-symbol", &s.cash_symbol,
+          "the name in --signals that stands for cash, and is left out; under --portfolio weights "
+          "it is cash by default"};
 }
 
 Setting signal_setting(std::string& expression) {
@@ -161,7 +178,7 @@ SettingGroup portfolio_settings(PortfolioSettings& s) {
   return {"One account", {
     {"top", &s.top, "symbols on each side, or a share of those that are eligible, as 0.1 or 10%"},
     {"leverage", &s.leverage, "the gross exposure that top and long-short ask for, and the most that the optimiser or a volatility target may, over equity", {1e-9, 100}},
-    {"rebalance", &s.rebalance, "at every so many times that have predictions, or at the first of each period", {1, 1e5}, kRun, {"week", "month"}},
+    {"rebalance", &s.rebalance, "at every so many times that have predictions, or at the first or the last of each period", {1, 1e5}, kRun, {"week", "month", "week-end", "month-end"}},
     {"max-replace", &s.max_replace, "most symbols on each side that a rebalance swaps for better ones", {0, 1e9}},
     {"weighting", &s.weighting, "how a side is divided", {}, kRun, {"equal", "rank", "inverse-volatility", "min-variance", "risk-parity"}},
     {"max-weight", &s.max_weight, "the largest weight of one symbol; but for the optimiser and min-variance, what that cuts off stays in cash", {1e-9, 100}},
@@ -197,7 +214,7 @@ Setting smoothing_setting(std::optional<double>& share) {
 template <class Formats>
 std::vector<Setting> format_settings(Formats& s) {
   return {
-    {"time-format", &s.time_format, "ymd, dmy, mdy, s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M", {}, kCommand},
+    {"time-format", &s.time_format, "ymd, dmy, mdy, month, s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M", {}, kCommand},
     {"timezone", &s.timezone, "of times that name none, as America/New_York or -05:00; by default UTC", {}, kCommand},
     {"decimal-comma", &s.decimal_comma, "numbers are written as 1.234,5", {}, kCommand},
     {"decimal-point", &s.decimal_point, "numbers are written as 1,234.5", {}, kCommand},
@@ -217,10 +234,14 @@ SettingGroup synth_settings(SynthSettings& s) {
 
 SettingGroup reading_settings(const char* title, ImportSettings& s) {
   return {title, {
-    {"columns", &s.columns, "the columns in order, as time,open,high,low,close,volume with - for others; or some by title or number, as time=Datum,close=5; spread and funding are read only if named here"},
+    {"columns", &s.columns, "the columns in order, as time,open,high,low,close,volume with - for others; or some by title or number, as time=Datum,close=5; spread, funding, factor, adj_factor, dividend, split, contract and delisting_return are read only if named here, and ROLE=- leaves one out"},
     {"symbol", &s.symbol, "one symbol for all the bars"},
     {"universe", &s.universe, "a file of symbol, start and end: the spans in which each may be held"},
-    {"no-adjust", &s.no_adjust, "do not scale bars to their adjusted close"},
+    {"universe-end", &s.universe_end, "whether a span's end is its first time out, as by default, or its last in", {}, kRun, {"exclusive", "inclusive"}},
+    {"delist-after", &s.delist_after, "a longer gap in a symbol's bars, as 90d, is a delisting and not a halt"},
+    {"negative-prices", &s.negative_prices, "absolute drops a price's minus sign, which CRSP puts on the middle of bid and ask; by default it is refused", {}, kRun, {"refuse", "absolute"}},
+    {"volume-unit", &s.volume_unit, "the shares in one unit of volume, as 100 for lots", {1e-12, 1e12}},
+    {"no-adjust", &s.no_adjust, "do not scale bars to their adjusted close, or for splits"},
     {"closes-only", &s.closes_only, "leave out opens, highs and lows"},
     {"wide", &s.wide, "each column beside the time holds the closes of the symbol that is its title"},
     {"duplicates", &s.duplicates, "which of two different rows for one symbol and time to keep, in place of refusing them", {}, kRun, {"first", "last"}},
@@ -250,6 +271,8 @@ SettingGroup backtest_settings(BacktestSettings& s) {
     data_setting(s.data),
     output_setting(s.output, "a folder for the report, the equity curve and the trades"),
     signals_setting(s.signals),
+    signal_times_setting(s.signal_file),
+    cash_symbol_setting(s.signal_file),
     signal_setting(s.signal),
     signals_are_setting(s.market.portfolio.optimiser.signals_are),
     smoothing_setting(s.smoothing),
@@ -274,6 +297,8 @@ SettingGroup predict_settings(PredictSettings& s) {
     {"holdings", &s.holdings, "a file of symbol and shares; write the orders of a rebalance now"},
     {"cash", &s.cash, "the money beside the --holdings", {-1e18, 1e18}},
     signals_setting(s.signals),
+    signal_times_setting(s.signal_file),
+    cash_symbol_setting(s.signal_file),
     signal_setting(s.signal),
     signals_are_setting(s.market.portfolio.optimiser.signals_are),
     smoothing_setting(s.smoothing),

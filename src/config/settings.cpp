@@ -148,7 +148,10 @@ std::optional<std::int64_t> time_named(const char* flag, const std::string& text
                                        const Dataset& data) {
   if (text.empty()) return std::nullopt;
   if (const auto row = parse_integer(text); row && !data.has_time()) return row;
-  if (const auto stamp = TimeReader("ymd").read(text); stamp && data.has_time()) return stamp->time;
+  if (const auto stamp = TimeReader("ymd").read(text); stamp && data.has_time()) {
+    const bool is_local_date = !stamp->is_utc && stamp->is_midnight() && data.has_utc_offsets();
+    return is_local_date ? data.calendar().start_of(day_of(stamp->time)) : stamp->time;
+  }
   throw InputError(fmt::format(
       "{} must be {}, not {}", flag,
       data.has_time() ? "a time such as 2022-03-01" : "a row, as there is no /time", quote(text)));

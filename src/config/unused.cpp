@@ -40,8 +40,9 @@ std::vector<std::string> sentences_for(const IdleList& list, const Names& given)
   return sentences;
 }
 
-const std::vector<std::string> kFlagsOfBars{"columns", "symbol",     "no-adjust", "closes-only",
-                                            "wide",    "duplicates", "join",      "join-lag"};
+const std::vector<std::string> kFlagsOfBars{
+    "columns", "symbol",   "no-adjust",    "closes-only",     "wide",       "duplicates",
+    "join",    "join-lag", "delist-after", "negative-prices", "volume-unit"};
 
 constexpr const char* kRunIsCalibrated = "a run's predictions are scaled by what they have earned";
 
@@ -228,19 +229,22 @@ std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
   const bool has_outcomes =
       output == Output::kPredictions &&
       (data.symbols().size() > 1 || (!has_signals && !settings.output.empty()));
-  list.insert(list.end(),
-              {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
-               {settings.bars.paths.empty(), "there are no --bars", kFlagsOfBars},
-               {!has_file && !given.contains("costs") && !given.contains("groups"),
-                "there is no file to read",
-                {"decimal-comma", "decimal-point", "encoding"}},
-               {!settings.signals.empty() && settings.trust_features != "signal",
-                "a file of signals is taken on trust",
-                {"trust-features"}},
-               {has_signals, "signals have no test of their own", {"window"}},
-               {!has_signals, kRunIsCalibrated, {"signals-are"}},
-               {output != Output::kPredictions, "an agent has no signal", {"smoothing"}},
-               {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
+  list.insert(
+      list.end(),
+      {{!has_file, "there is no file of --signals or --bars", {"time-format", "timezone"}},
+       {settings.bars.paths.empty(), "there are no --bars", kFlagsOfBars},
+       {!given.contains("universe"), "there is no --universe", {"universe-end"}},
+       {settings.signals.empty(), "there is no file of --signals", {"signal-times", "cash-symbol"}},
+       {!has_file && !given.contains("costs") && !given.contains("groups"),
+        "there is no file to read",
+        {"decimal-comma", "decimal-point", "encoding"}},
+       {!settings.signals.empty() && settings.trust_features != "signal",
+        "a file of signals is taken on trust",
+        {"trust-features"}},
+       {has_signals, "signals have no test of their own", {"window"}},
+       {!has_signals, kRunIsCalibrated, {"signals-are"}},
+       {output != Output::kPredictions, "an agent has no signal", {"smoothing"}},
+       {!has_outcomes, "IC needs signals on several symbols", {"horizon"}}});
   return sentences_for(list, names_of(given));
 }
 
@@ -300,6 +304,8 @@ std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
        "there is no --signal",
        {"trust-features"}},
       {!has_bars, "there are no --bars", kFlagsOfBars},
+      {!given.contains("universe"), "there is no --universe", {"universe-end"}},
+      {settings.signals.empty(), "there is no file of --signals", {"signal-times", "cash-symbol"}},
       {!has_times, "there are no --bars", {"time-format", "timezone"}},
       {!has_times && settings.holdings.empty() && !given.contains("costs") &&
            !given.contains("groups"),

@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 
+#include <cmath>
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/data/dataset.hpp"
 #include "lockstep/data/timestamp.hpp"
@@ -45,14 +46,16 @@ std::int64_t nearest_date(std::int64_t stamp, std::int64_t hour) {
   return day_of(stamp - hour + kDay / 2);
 }
 
-std::int64_t usual_hour(std::span<const std::int64_t> stamps) {
-  const std::int64_t hour = stamps[0] - day_of(stamps[0]) * kDay;
+std::int64_t usual_hour(std::span<const std::int64_t> stamps, std::span<const double> utc_offsets) {
+  const std::int64_t offset = utc_offsets.empty() ? 0 : std::llround(utc_offsets[0]) * kSecond;
+  const std::int64_t hour = stamps[0] - day_of(stamps[0] + offset) * kDay;
   const auto count_on = [&](int weekday) {
     return std::ranges::count_if(stamps, [&](std::int64_t stamp) {
       return weekday_of(nearest_date(stamp, hour)) == weekday;
     });
   };
-  return hour >= kDay / 2 && count_on(kSunday) > 0 && count_on(kFriday) == 0 ? hour - kDay : hour;
+  return hour + offset >= kDay / 2 && count_on(kSunday) > 0 && count_on(kFriday) == 0 ? hour - kDay
+                                                                                      : hour;
 }
 
 Calendar::Calendar(const Dataset& data) {
@@ -77,7 +80,8 @@ void Calendar::find_dates(const Dataset& data) {
   bool is_staggered = false;
   for (const Symbol& symbol : data.symbols()) {
     const SharedArray<std::int64_t> stamps = data.times(symbol.rows);
-    const std::int64_t hour = hours.emplace_back(usual_hour(stamps));
+    const std::int64_t hour = hours.emplace_back(
+        usual_hour(stamps, data.utc_offsets({symbol.rows.begin, symbol.rows.begin + 1})));
     for (std::int64_t before = kNoStamp; const std::int64_t stamp : stamps) {
       const std::int64_t date = nearest_date(stamp, hour);
       if (std::exchange(before, date) == date) return;
@@ -112,6 +116,14 @@ std::int64_t Calendar::date_of(std::int64_t time) const {
   const auto found = std::ranges::lower_bound(latest_, time);
   return found != latest_.end() && *found == time ? first_date_ + (found - latest_.begin())
                                                   : day_of(time);
+}
+
+std::int64_t Calendar::start_of(std::int64_t date) const {
+  if (!is_daily()) return date * kDay;
+  const std::int64_t earlier = std::min(date - first_date_, std::ssize(latest_));
+  const std::int64_t before = earlier > 0 ? latest_[earlier - 1] : kNoStamp;
+  const auto after = std::ranges::upper_bound(latest_, before);
+  return std::clamp(date * kDay, before + 1, after != latest_.end() ? *after : kAllTimes.end);
 }
 
 void merge_times(SharedArray<std::int64_t>& all, const SharedArray<std::int64_t>& more) {

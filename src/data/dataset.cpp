@@ -68,6 +68,8 @@ Dataset::Dataset(Hdf5File file, Missing missing) : file_(std::move(file)), missi
   find_arrays();
   read_recipe();
   read_symbols();
+  read_delistings();
+  has_adjusted_volumes_ = file_.attribute("adjusted_volumes") > 0;
   for (const Symbol& symbol : symbols_) symbol_index_.add(symbol.name);
   if (has_time() && !file_.has("recipe")) check_time_unit();
 }
@@ -307,6 +309,8 @@ std::uint64_t Dataset::hash(int parts, int part, int threads) const {
     sum += hash_bytes(std::as_bytes(std::span(&symbols_[i].rows, 1)), warmup_);
   for (std::size_t i = 0; i < groups_.size() && part == 0; ++i)
     sum += hash_bytes(std::as_bytes(std::span(groups_[i])), i);
+  if (!delistings_.empty() && part == 0)
+    sum += hash_bytes(std::as_bytes(delistings({0, rows_})), 0);
   return sum;
 }
 
@@ -336,6 +340,25 @@ void Dataset::read_symbols() {
   if (groups_.size() != names.size())
     refuse(fmt::format("/symbols/groups has {} entries, for {} symbols", groups_.size(),
                        names.size()));
+}
+
+void Dataset::read_delistings() {
+  if (!file_.has("delistings")) return;
+  const auto rows = file_.read<std::int64_t>("delistings/rows");
+  const auto returns = file_.read<double>("delistings/returns");
+  std::vector<Delisting> all;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (returns.size() != rows.size() || rows[i] <= (i > 0 ? rows[i - 1] : -1) ||
+        rows[i] >= rows_ || returns[i] < -1 || std::isinf(returns[i]))
+      refuse("/delistings must have rows in order, and for each a return of -1 or more, or NaN");
+    all.push_back({rows[i], returns[i]});
+  }
+  delistings_ = std::move(all);
+}
+
+std::span<const Delisting> Dataset::delistings(Range rows) const {
+  return {std::ranges::lower_bound(delistings_, rows.begin, {}, &Delisting::row),
+          std::ranges::lower_bound(delistings_, rows.end, {}, &Delisting::row)};
 }
 
 SharedArray<double> Dataset::columns(Range rows) const { return read(columns_, rows); }

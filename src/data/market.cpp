@@ -47,6 +47,8 @@ Series read_series(const Dataset& data, const SymbolRows& part, std::span<const 
                 .source_closes = data.source_closes(part.symbol)};
   series.columns.resize(data.column_names().size() + columns.size());
   if (!data.groups().empty()) series.group = data.groups()[part.symbol];
+  for (const auto& [row, final_return] : data.delistings(part.rows))
+    series.delistings.push_back({row - part.rows.begin, final_return});
   series.bars.reserve(part.rows.size());
   for (const RowBlock& block : cut_into_blocks(
            {&part, 1}, divide_up<std::int64_t>(kValuesReadAtOnce, data.feature_count())))
@@ -58,7 +60,8 @@ Market read_market(const Dataset& data, std::span<const int> extras, std::span<c
   Market market{.closes_only = data.prices() == Prices::kCloses,
                 .column_names = data.column_names(),
                 .recipe = data.recipe(),
-                .label_reach = data.label_reach()};
+                .label_reach = data.label_reach(),
+                .has_adjusted_volumes = data.has_adjusted_volumes()};
   for (const int feature : extras) market.extra_names.push_back(data.feature_name(feature));
   for (const SymbolRows& part : data.parts())
     market.series.push_back(read_series(data, part, extras, columns));

@@ -78,6 +78,25 @@ bool write_optional(Hdf5File& file, const Market& market, const char* name,
   return true;
 }
 
+/// Returns whether there are any.
+bool write_delistings(Hdf5File& file, const Market& market, std::uint64_t& checksum) {
+  std::vector<std::int64_t> rows;
+  std::vector<double> returns;
+  for (std::int64_t first = 0; const Series& series : market.series) {
+    for (const auto& [row, final_return] : series.delistings) {
+      rows.push_back(first + row);
+      returns.push_back(final_return);
+    }
+    first += std::ssize(series.bars);
+  }
+  if (rows.empty()) return false;
+  file.write("delistings/rows", rows);
+  file.write("delistings/returns", returns);
+  checksum = hash_bytes(std::as_bytes(std::span(rows)),
+                        hash_bytes(std::as_bytes(std::span(returns)), checksum));
+  return true;
+}
+
 /// Of all that the features and labels come of.
 std::uint64_t hash_sources(const Market& market, const Recipe& recipe) {
   std::uint64_t checksum = 0;
@@ -127,12 +146,16 @@ std::int64_t write_symbols(Hdf5File& file, const Market& market) {
 void write_market(Hdf5File& file, const Market& market, const Recipe& recipe, std::int64_t warmup,
                   std::int64_t label_reach) {
   std::uint64_t checksum = hash_sources(market, recipe);
-  const std::array needs_later_format{
+  const std::array needs_format_2{
       write_optional(file, market, "eligible", &Series::eligible, std::byte{1}, checksum),
       write_optional(file, market, "spread", &Series::spreads, double{NAN}, checksum),
       write_optional(file, market, "funding", &Series::funding, 0.0, checksum), label_reach > 0};
-  file.set_attribute("format_version",
-                     std::ranges::count(needs_later_format, true) > 0 ? kDatasetVersion : 1);
+  const bool needs_format_3 =
+      write_delistings(file, market, checksum) || market.has_adjusted_volumes;
+  file.set_attribute("format_version", needs_format_3                     ? 3
+                                       : std::ranges::max(needs_format_2) ? 2
+                                                                          : 1);
+  if (market.has_adjusted_volumes) file.set_attribute("adjusted_volumes", 1);
   file.set_attribute("checksum", static_cast<std::int64_t>(checksum));
   file.set_attribute("warmup", warmup);
   if (label_reach > 0) file.set_attribute("label_reach", label_reach);

@@ -44,7 +44,10 @@ std::int64_t Deployment::last_time(int symbol) const {
   return data.has_time() ? data.aligned_times({symbol, {end - 1, end}})[0] : 0;
 }
 
-bool Deployment::is_stale(int symbol) const { return last_time(symbol) < newest_time_; }
+bool Deployment::is_stale(int symbol) const {
+  const std::int64_t end = data.symbols()[symbol].rows.end;
+  return last_time(symbol) < newest_time_ || !data.delistings({end - 1, end}).empty();
+}
 
 void Deployment::check_newest_bars() const {
   std::vector<std::string> young;

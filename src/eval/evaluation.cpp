@@ -42,7 +42,7 @@ void add_information(Evaluation& evaluation, const Information& information) {
   for (const RunningMean& rank_ic : information.by_horizon)
     evaluation.rank_ic_by_horizon.push_back(rank_ic.mean());
   for (const RunningMean& outcomes : information.by_quantile)
-    evaluation.quantile_returns.push_back(outcomes.mean());
+    evaluation.quantile_returns.push_back(outcomes.count > 0 ? outcomes.mean() : NAN);
 }
 
 void add_portfolio(Evaluation& evaluation, const PortfolioRecord& record,

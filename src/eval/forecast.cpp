@@ -57,15 +57,19 @@ class Section {
 
   [[nodiscard]] double ic() const { return correlation(paired_, outcomes_); }
 
+  /// Symbols that tie share the quantiles that they span.
   void add_quantiles(std::span<RunningMean> all) const {
     if (paired_.size() < all.size()) return;
     std::array<RunningMean, Information::kQuantiles> own;
-    for (std::size_t i = 0; i < paired_.size(); ++i) {
-      const double share = (paired_ranks_[i] - 0.5) / static_cast<double>(paired_.size());
-      own.at(static_cast<std::size_t>(share * own.size())).add(outcomes_[i]);
+    // By twice their mean rank, less 2: the sum of their first and last places.
+    std::vector<RunningMean> ties(2 * paired_.size());
+    for (std::size_t i = 0; i < paired_.size(); ++i)
+      ties[std::llround(2 * paired_ranks_[i]) - 2].add(outcomes_[i]);
+    for (std::size_t place = 0; const RunningMean& tied : ties) {
+      for (auto left = std::llround(tied.count); left > 0; --left, ++place)
+        own.at((2 * place + 1) * own.size() / (2 * paired_.size())).add(tied.mean());
     }
-    for (std::size_t i = 0; i < own.size(); ++i)
-      all[i].add(own.at(i).count > 0 ? own.at(i).mean() : NAN);
+    for (std::size_t i = 0; i < own.size(); ++i) all[i].add(own.at(i).mean());
   }
 
  private:

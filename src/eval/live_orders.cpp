@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/eval/accounting.hpp"
@@ -19,6 +20,24 @@ std::optional<double> limit_of(const Deployment& deployment, int symbol, OrderTy
   const std::int64_t end = deployment.data.symbols()[symbol].rows.end;
   const double spread = deployment.tape_of({{symbol, {end - 1, end}}}).moves[0].costs.spread;
   return price * (1 + side * spread * (type == OrderType::kPassive ? -0.5 : 1));
+}
+
+/// A file of holdings does not say whether it is from before a split in the newest bar, or after
+/// it.
+void warn_of_splits(const Deployment& deployment, std::span<const double> shares) {
+  constexpr double kLeastSplit = 1.199;
+  std::vector<std::string> split;
+  for (int symbol = 0; const auto& [name, rows] : deployment.data.symbols()) {
+    if (shares[symbol++] == 0 || rows.size() < 2) continue;
+    const SharedArray<double> last = deployment.data.adjustments({rows.end - 2, rows.end});
+    if (!last.empty() && std::max(last[1] / last[0], last[0] / last[1]) >= kLeastSplit)
+      split.push_back(fmt::format("{} by {:.3g}", quote(name), last[1] / last[0]));
+  }
+  if (!split.empty())
+    warn(std::array{
+        fmt::format("the holdings must count shares as they are after the newest bar, in which a "
+                    "split seems to have multiplied those of {}",
+                    fmt::join(split, ", "))});
 }
 
 }  // namespace
@@ -50,6 +69,7 @@ Holdings::Holdings(const Deployment& deployment, std::vector<double> held, doubl
         "holdings whose newest bar has no volume and no range may still be halted, so fill the "
         "orders that lower positions first, and cut the others as far as those do not fill: " +
         first_few(idle)});
+  warn_of_splits(deployment, shares);
   if (equity > 0) return;
   throw InputError(
       fmt::format("--cash and --holdings come to {}, so there is nothing to trade with", equity));

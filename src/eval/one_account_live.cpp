@@ -142,6 +142,15 @@ void tell_of_shortfalls(const Deployment& deployment, const TargetWeights& targe
   warn(warnings);
 }
 
+/// The time that is likely to follow the last of these: as long after it as a week before.
+std::int64_t expected_after(std::span<const std::int64_t> times, const Calendar& calendar) {
+  const auto next = std::ranges::upper_bound(times, times.back() - kWeek + kMinute);
+  const std::int64_t expected =
+      calendar.bar_length() < kWeek ? *next + kWeek : times.back() + calendar.bar_length();
+  // Beyond the data, dates go by UTC.
+  return expected + (calendar.date_of(times.back()) - day_of(times.back())) * kDay;
+}
+
 /// Warns where the run would not rebalance now. Its rebalances count from the first time of its
 /// tests.
 void tell_of_schedule(const Deployment& deployment) {
@@ -160,7 +169,13 @@ void tell_of_schedule(const Deployment& deployment) {
   }
   RebalanceSchedule schedule(every, deployment.data.calendar());
   std::int64_t latest = 0;
-  for (const std::int64_t time : times) latest = schedule.is_due(time) ? time : latest;
+  for (const std::int64_t& time : times) {
+    const auto next = [&] {
+      return &time != &times.back() ? (&time)[1]
+                                    : expected_after(times, deployment.data.calendar());
+    };
+    latest = schedule.is_due(time, next) ? time : latest;
+  }
   if (latest == times.back()) return;
   warn(std::array{fmt::format(
       "the run's own schedule (--rebalance {}) would not rebalance at {}; it last did at {}", every,

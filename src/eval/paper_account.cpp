@@ -37,7 +37,6 @@ void PaperAccount::trade(int time_index, std::optional<Range> seen) {
 std::vector<Calibration> calibrate(const Rebalancer& rebalancer, std::optional<Range> seen,
                                    int threads) {
   const MarketData& market_data = rebalancer.sections().market_data();
-  const std::span times = rebalancer.sections().timeline().times();
   Simulation simulation(market_data, {}, threads);
   PaperAccount paper(simulation);
   RebalanceSchedule schedule(rebalancer.market().portfolio.rebalance, market_data.data.calendar());
@@ -45,8 +44,7 @@ std::vector<Calibration> calibrate(const Rebalancer& rebalancer, std::optional<R
   Calibration latest;
   while (simulation.advance()) {
     for (int step = 0; step < std::ssize(simulation.times()); ++step) {
-      if (const auto now = std::ssize(all);
-          rebalancer.can_decide(now) && schedule.is_due(times[now]))
+      if (const auto now = std::ssize(all); rebalancer.is_due(now, schedule))
         latest = paper.rebalance(
             rebalancer, now, [&](int symbol) { return simulation.bar(step, symbol).took_orders; });
       all.push_back(latest);

@@ -46,8 +46,7 @@ std::optional<Rebalance> Portfolio::rebalance_at(std::int64_t time,
   const std::span times = rebalancer_->sections().timeline().times();
   const auto found = std::ranges::lower_bound(times, time);
   const std::int64_t time_index = found - times.begin();
-  if (found == times.end() || *found != time || !rebalancer_->can_decide(time_index) ||
-      !schedule_->is_due(time))
+  if (found == times.end() || *found != time || !rebalancer_->is_due(time_index, *schedule_))
     return std::nullopt;
   if (paper_) calibration_ = paper_->rebalance(*rebalancer_, time_index, has_bar);
   std::vector<double> exposures(account().exposures().begin(), account().exposures().end());

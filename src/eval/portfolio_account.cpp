@@ -188,11 +188,11 @@ void PortfolioAccount::pay_interest(const Simulation::Step& step, double cash_be
     gain(plan.symbol, 1, -margin * ratio(plan.long_value, longs));
 }
 
-void PortfolioAccount::close_position(int symbol, bool delists) {
+void PortfolioAccount::close_position(int symbol, const Move<double>& last) {
   drop_order(symbol);
   const double held = exposures_[symbol];
   if (held == 0) return;
-  const double quote = closing_quote(held, delists, terms_.delisting_loss);
+  const double quote = closing_quote(held, last, terms_.delisting_loss);
   gain(symbol, held, held * (quote - 1));
   book(symbol, taking(terms_.rules, positions_[symbol].costs, FillKind::kCloseOut, -held, quote),
        quote, positions_[symbol].close);
@@ -210,7 +210,7 @@ void PortfolioAccount::mark_to_market() {
   result_.gross_exposure = sides_.gross_exposure = ratio(gross, growth);
   has_ended_ = growth == 0 || time_ == last_time_ || equity_ * growth <= terms_.ruin;
   if (has_ended_) {
-    for (const PlannedFill& plan : plans_) close_position(plan.symbol, false);
+    for (const PlannedFill& plan : plans_) close_position(plan.symbol, {});
     growth = std::max(cash_, 0.0);
   }
   equity_ *= result_.growth = growth;
@@ -241,7 +241,7 @@ BarResult PortfolioAccount::trade(const Simulation& simulation, int time_index,
   }
   pay_interest(step, cash_before);
   for (const PlannedFill& plan : plans_) {
-    if (plan.move.delists) close_position(plan.symbol, true);
+    if (plan.move.delists) close_position(plan.symbol, plan.move);
   }
   mark_to_market();
   return std::exchange(result_, {});

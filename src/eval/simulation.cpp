@@ -57,8 +57,7 @@ Simulation::Simulation(const MarketData& market_data, std::vector<Book> books, i
     Cursor& cursor = cursors_[i];
     cursor.first_time = cursor.latest_time =
         market_data.times(part, {part.rows.begin, part.rows.begin + 1})[0];
-    cursor.is_delisted = part.rows.end == market_data.data.symbols()[part.symbol].rows.end &&
-                         is_delisted(market_data.data, part.symbol);
+    cursor.is_delisted = is_delisted(market_data.data, part.symbol, part.rows.begin);
     first_time_ = std::min(first_time_, cursor.first_time);
     part_of_[part.symbol] = i++;
   }
@@ -142,13 +141,13 @@ void Simulation::move_cursor(std::size_t part) {
   cursor.is_suspected_split.assign(block_.size(), false);
   for (int time_index = 0; time_index < block_.size(); ++time_index) {
     const bool has_more = cursor.bars.end < rows.size() - 1;
-    const bool took_orders =
-        cursor.latest_time == time_before(time_index) && (has_more || !cursor.is_delisted);
+    const bool took_orders = cursor.latest_time == time_before(time_index) && !cursor.is_delisted;
     const auto at = static_cast<std::int32_t>(cursor.bars.end - cursor.read.begin);
     const bool has_bar = has_more && cursor.times[at] == times()[time_index];
     if (has_bar) {
       const Move<double>& move = cursor.moves[at];
       cursor.latest_time = cursor.times[at];
+      cursor.is_delisted = move.delists;
       cursor.at_place[time_index] = at;
       cursor.stale[time_index] = cursor.staleness_of(move, market_data_.terms.rules.fill);
       cursor.stale[time_index].is_carried =
@@ -200,7 +199,8 @@ void Simulation::trade(std::size_t book, std::size_t part) {
     if (cursor.is_suspected_split[time_index])
       results[time_index].split_gain = results[time_index].excess_growth() - 1;
     if (idle != 0) results[time_index] = BarResult::in_cash(idle).followed_by(results[time_index]);
-    track.exposure = track.trajectory.has_ended() ? 0 : results[time_index].exposure;
+    track.exposure =
+        track.trajectory.has_ended() || cursor.moves[at].delists ? 0 : results[time_index].exposure;
   }
   tracks_[track_of(book, part)] = std::move(track);
 }

@@ -65,9 +65,13 @@ Market sample_around(const SymbolRows& adjusted, const Program& program, const D
     Series& series = sample.series.emplace_back(read_series(data, {part.symbol, rows}, extras, {}));
     series.extras.resize(rows.size() * sample.extra_names.size());
     series.eligible.clear();
+    // The 1 in Log($volume + 1) guards against 0, and is not to count as a level.
+    constexpr double kLargeVolume = 1 << 20;
+    for (Bar& bar : series.bars) bar.volume *= data.has_adjusted_volumes() ? kLargeVolume : 1;
     if (series.group) series.group = "";
     if (!is_adjusted(data.adjustments(part.rows))) series.adjustments.clear();
   };
+  sample.has_adjusted_volumes = data.has_adjusted_volumes();
   add(adjusted);
   for (const SymbolRows& part : data.parts()) {
     const bool overlaps = sample.series.size() <= kOthersSampled &&
@@ -88,6 +92,7 @@ std::vector<std::vector<float>> rescaled_values(Market sample, double scale, con
     for (Bar& bar : series.bars) {
       for (double* price : {&bar.open, &bar.high, &bar.low, &bar.close})
         *price = std::clamp(*price * own, kLowestPrice, kHighestPrice);
+      bar.volume /= sample.has_adjusted_volumes ? own : 1;
     }
     for (double& factor : series.adjustments) factor *= own;
     for (std::size_t i = 0; i < series.columns.size(); ++i) {

@@ -1,12 +1,13 @@
 #include "lockstep/import/cash_rates.hpp"
 
 #include <fmt/format.h>
-#include <boost/algorithm/string/predicate.hpp>
+#include <cmath>
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/table.hpp"
+#include "lockstep/import/titles.hpp"
 
 namespace lockstep {
 namespace {
@@ -43,16 +44,12 @@ SymbolTables::CashRates read_cash_rates(const std::string& given, const Dataset&
     throw InputError(data.name() + ": a file of cash rates needs /time, and it has none");
   Table table(given, {{{"time"}, TableColumn::kTimes}, {{"rate", "cashrate", "yield", "interest"}}},
               data.symbol_index(), formats);
-  const bool is_in_percent = table.has(1) && (table.title(1).find('%') != std::string::npos ||
-                                              boost::icontains(table.title(1), "percent") ||
-                                              boost::icontains(table.title(1), "pct"));
+  const bool has_unit = table.has(1) && parts_in_one(table.title(1)) > 1;
   SymbolTables::CashRates rates;
   table.each_row([&] {
-    const std::optional<double> number = table.number(1);
-    if (!number) return;
-    const bool has_sign = table.text(1).ends_with('%');
-    const double rate = is_in_percent && !has_sign ? *number / 100 : *number;
-    check_rate(rate, is_in_percent || has_sign, table.text(1));
+    const double rate = table.fraction(1).value_or(NAN);
+    if (std::isnan(rate)) return;
+    check_rate(rate, has_unit || table.text(1).ends_with('%'), table.text(1));
     const std::int64_t time = table.time(0).value_or(TableTime()).time;
     if (rates.emplace(time, rate).first->second != rate)
       throw InputError("there are two different rates for " + format_time(time));

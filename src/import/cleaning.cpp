@@ -9,6 +9,7 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/data/timestamp.hpp"
+#include "lockstep/import/actions.hpp"
 
 namespace lockstep {
 namespace {
@@ -179,9 +180,15 @@ Series clean_series(const RawMarket& market, const std::string& symbol, RawSerie
   unfold_repeated_hours(raw.bars);
   drop_duplicates(market, symbol, raw, settings, repairs);
   check_ranges(market, symbol, raw.bars, repairs);
+  const auto actions = market.actions.find(symbol);
+  const Actions none;
+  const std::vector<double> factors =
+      apply_actions(market, actions != market.actions.end() ? actions->second : none, raw.bars);
   Series series{.symbol = symbol,
                 .source_closes = {{raw.bars.front().bar.close, raw.bars.back().bar.close}}};
   add_terms(market, raw, series);
+  if (!factors.empty()) series.adjustments.resize(factors.size(), 1);
+  for (std::size_t i = 0; i < factors.size(); ++i) series.adjustments[i] *= factors[i];
   add_columns(raw, settings.kept, series);
   series.bars.reserve(raw.bars.size());
   // A blank takes the value before it, which shows nothing of the future.

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 
+#include <ranges>
+#include <set>
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/features/parser.hpp"
+#include "lockstep/features/program.hpp"
 #include "lockstep/import/time_columns.hpp"
 #include "lockstep/import/titles.hpp"
 
@@ -29,12 +32,13 @@ class Matcher {
     if (first == nullptr) take_times(settings.time_format);
     if (first != nullptr) std::copy_n(first->of.begin(), kClock + 1, columns_.of.begin());
     take(kClose);
-    if (!settings.no_adjust || !columns_.has(kClose)) take(kAdjusted);
-    take(kVolume);
     // Vendors give these in units of their own, so they count only where --columns names them.
     if (!settings.columns.empty() && settings.columns.find('=') == std::string::npos) {
-      for (const Role role : {kSpread, kFunding}) take(role);
+      for (int role = kSpread; role < kRoles; ++role) take(static_cast<Role>(role));
     }
+    const bool names_actions = check_adjustments(settings);
+    if ((!settings.no_adjust && !names_actions) || !columns_.has(kClose)) take(kAdjusted);
+    take(kVolume);
     for (const Role role : {kOpen, kHigh, kLow}) {
       if (!settings.closes_only) take(role);
       if (settings.closes_only) columns_.of[role] = Columns::kAbsent;
@@ -51,10 +55,43 @@ class Matcher {
     for (const std::string& title : split_list(settings.extra))
       columns_.extras.push_back(named(title, "--extra"));
     for (const KeptColumn& kept : settings.kept) columns_.kept.push_back(titled(kept));
+    suspect_actions(settings);
     return columns_;
   }
 
  private:
+  /// Returns whether any role but an adjusted close is named that adjusts for splits or dividends.
+  [[nodiscard]] bool check_adjustments(const ImportSettings& settings) const {
+    const bool has_events = columns_.has(kDividend) || columns_.has(kSplit);
+    const bool scales = has_events || columns_.has(kAdjFactor);
+    const std::array ways{has_events, columns_.has(kAdjFactor), columns_.has(kFactor),
+                          columns_.has(kAdjusted)};
+    if (std::ranges::count(ways, true) > 1)
+      throw InputError(
+          "--columns: name one of adjusted, factor, adj_factor, and dividend with split, or "
+          "prices would be adjusted twice");
+    if (settings.no_adjust && (scales || columns_.has(kContract)))
+      throw InputError(
+          "--no-adjust contradicts the adj_factor, dividend, split or contract of --columns");
+    return scales || columns_.has(kFactor);
+  }
+
+  void suspect_actions(const ImportSettings& settings) {
+    const bool is_adjusted =
+        columns_.has(kAdjusted) || columns_.has(kFactor) || columns_.has(kAdjFactor);
+    for (const Role role : kActionRoles) {
+      if ((settings.no_adjust && role != kDelistingReturn) ||
+          (is_adjusted && (role == kDividend || role == kSplit)))
+        continue;
+      for (const auto& [fit, column] : fitting(role) | std::views::reverse) {
+        if (std::ranges::count(columns_.extras, column) +
+                std::ranges::count(columns_.kept, column) ==
+            0)
+          columns_.suspected.at(role) = column;
+      }
+    }
+  }
+
   [[nodiscard]] bool is_own(int column) const {
     return cell(header_.symbols, column).empty() || header_.symbols[column] == columns_.symbol;
   }
@@ -76,6 +113,9 @@ class Matcher {
 
   [[nodiscard]] int titled(const KeptColumn& kept) const {
     int found = Columns::kAbsent;
+    // $factor is then the adjustment itself.
+    if (kept.name == kFactorField && (columns_.has(kFactor) || columns_.has(kAdjFactor)))
+      return found;
     for (int column = 0; column < std::ssize(header_.titles); ++column) {
       if (!is_own(column) || field_name(header_.titles[column]) != kept.name) continue;
       if (found != Columns::kAbsent && kept.is_needed)
@@ -98,13 +138,16 @@ class Matcher {
         throw InputError(fmt::format("--columns: {} must be ROLE=TITLE, with a role among {}",
                                      quote(pair), fmt::join(kRoleNames, ", ")));
       }
-      columns_.of.at(role) = named(boost::trim_copy(pair.substr(equals + 1)), "--columns");
+      const std::string title = boost::trim_copy(pair.substr(equals + 1));
+      if (title == "-") left_out_.insert(role);
+      if (title != "-") columns_.of.at(role) = named(title, "--columns");
     }
   }
 
   /// Free columns that fit the role, the best first.
   [[nodiscard]] std::vector<std::pair<int, int>> fitting(Role role) const {
     std::vector<std::pair<int, int>> found;
+    if (left_out_.contains(role)) return found;
     for (int column = 0; column < std::ssize(header_.titles) && !columns_.has(role); ++column) {
       if (const int fit = is_free(column) ? title_fit(header_.titles[column], role) : kNoFit;
           fit < kNoFit)
@@ -166,6 +209,7 @@ class Matcher {
   const Header& header_;
   std::span<const Fields> rows_;
   Columns columns_;
+  std::set<int> left_out_;  ///< The roles that --columns gives no column.
   /// Roles that two columns fit equally, each with the first of them.
   std::vector<std::pair<Role, int>> ties_;
   std::string first_tie_;
@@ -173,10 +217,15 @@ class Matcher {
 
 }  // namespace
 
-std::string columns_flag(const std::string& given, std::span<const std::pair<Role, int>> more) {
+std::string columns_flag(const std::string& given, std::span<const std::pair<Role, int>> more,
+                         std::span<const std::string> titles) {
   std::vector<std::string> pairs = split_list(given.find('=') != std::string::npos ? given : "");
-  for (const auto& [role, column] : more)
-    pairs.push_back(fmt::format("{}={}", kRoleNames.at(role), column + 1));
+  for (const auto& [role, column] : more) {
+    const bool has_title =
+        column < std::ssize(titles) && titles[column].find_first_of(",=") == std::string::npos;
+    pairs.push_back(fmt::format("{}={}", kRoleNames.at(role),
+                                has_title ? titles[column] : fmt::to_string(column + 1)));
+  }
   const std::string list = boost::join(pairs, ",");
   const bool is_plain = boost::all(list, boost::is_alnum() || boost::is_any_of("=,_-."));
   return is_plain ? "--columns " + list

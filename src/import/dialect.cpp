@@ -92,6 +92,13 @@ bool is_no_time(const std::string& text) {
          text.ends_with("/9999") || text.ends_with(".9999");
 }
 
+std::optional<Stamp> Dialect::in_century(std::int64_t line, std::optional<Stamp> stamp) const {
+  const auto after = centuries_back.upper_bound(line);
+  return stamp && after != centuries_back.begin()
+             ? centuries_earlier(*stamp, std::prev(after)->second)
+             : stamp;
+}
+
 std::string Dialect::clock_of(const std::string& text) const {
   // A dash is no time, so a row that lacks one is not read as midnight.
   if (text.empty()) return "-";

@@ -6,6 +6,7 @@
 
 #include "lockstep/core/text.hpp"
 #include "lockstep/features/parser.hpp"
+#include "lockstep/import/centuries.hpp"
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/time_survey.hpp"
 #include "lockstep/import/zone.hpp"
@@ -20,7 +21,8 @@ class DecimalSurvey {
       : dialect_(dialect), is_used_(dialect.titles.size()) {
     for (const Columns& columns : dialect.columns) {
       for (int role = kOpen; role < kRoles; ++role) {
-        if (columns.of[role] != Columns::kAbsent) is_used_[columns.of[role]] = true;
+        if (columns.of[role] != Columns::kAbsent && role != kContract)
+          is_used_[columns.of[role]] = true;
       }
       for (const int extra : columns.extras) is_used_[extra] = true;
       // A vwap is written as the prices are.
@@ -104,8 +106,8 @@ void check_formats(const FormatSettings& settings) {
 void choose_formats(const TextFile& file, const FormatSettings& settings, Dialect& dialect) {
   TimeSurvey times(settings.time_format);
   DecimalSurvey decimals(dialect);
-  if (settings.decimal_comma) decimals.mark = ',';
-  if (settings.decimal_point || file.is_typed()) decimals.mark = '.';
+  const char given = settings.decimal_comma ? ',' : settings.decimal_point ? '.' : 0;
+  decimals.mark = file.is_frame() ? '.' : settings.are_for_bars ? '\0' : given;
   const Columns& columns = dialect.columns[0];
   std::int64_t stamps = 0;
   std::array<std::string, 2> first;  // A time and its clock.
@@ -129,7 +131,11 @@ void choose_formats(const TextFile& file, const FormatSettings& settings, Dialec
                             quote(dialect.titles[columns.of[kTime]])));
   dialect.time_format = settings.time_format;
   if (settings.time_format.empty()) dialect.time_format = stamps > 0 ? times.format() : "ymd";
-  dialect.decimal = decimals.verdict();
+  dialect.decimal = decimals.mark == 0 && given != 0 ? given : decimals.verdict();
+  if (TimeReader reader(dialect.time_format); reader.read(first[0]) &&
+                                              reader.has_lacked_century() &&
+                                              dialect.second_time == Columns::kAbsent)
+    dialect.centuries_back = find_centuries(file, dialect);
   dialect.zone = settings.timezone.empty() && stamps > 0 ? own_zone(dialect, first[0], first[1])
                                                          : settings.timezone;
 }

@@ -12,12 +12,14 @@
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/host.hpp"
 #include "lockstep/features/recipes.hpp"
+#include "lockstep/import/actions.hpp"
 #include "lockstep/import/cleaning.hpp"
 #include "lockstep/import/feature_plan.hpp"
 #include "lockstep/import/formats.hpp"
 #include "lockstep/import/reimport.hpp"
 #include "lockstep/import/symbol_files.hpp"
 #include "lockstep/import/titles.hpp"
+#include "lockstep/import/universe.hpp"
 #include "lockstep/import/warnings.hpp"
 #include "lockstep/import/zone.hpp"
 
@@ -90,12 +92,18 @@ void check_flags(const RawMarket& raw, const ImportSettings& settings,
     warnings.emplace_back("--timezone has no effect, as every time is in a zone of its own");
   const auto has_adjusted = [](const Dialect& dialect) {
     return std::ranges::any_of(dialect.titles, [](const std::string& title) {
-      return title_fit(title, kAdjusted) < kNoFit;
+      return std::ranges::any_of(
+          std::array{kAdjusted, kFactor, kAdjFactor, kDividend, kSplit, kContract},
+          [&](Role role) { return title_fit(title, role) < kNoFit; });
     });
   };
   if (settings.no_adjust && settings.columns.empty() &&
       std::ranges::none_of(raw.dialects, has_adjusted))
     warnings.emplace_back("--no-adjust has no effect, as there is no adjusted close");
+  if (settings.volume_unit && std::ranges::none_of(raw.dialects, [](const Dialect& own) {
+        return own.columns[0].has(kVolume);
+      }))
+    warnings.emplace_back("--volume-unit has no effect, as there is no volume");
 }
 
 std::string list_repairs(const RawMarket& raw, const Repairs& repairs,
@@ -200,32 +208,52 @@ void name_columns(Market& market, std::span<const KeptColumn> kept) {
 
 std::map<std::string, std::string> ImportSettings::reading_flags() const {
   const auto text_of = [](bool is_on) { return is_on ? "true" : ""; };
-  std::map<std::string, std::string> flags{{"columns", columns},
-                                           {"extra", extra},
-                                           {"symbol", symbol},
-                                           {"time-format", time_format},
-                                           {"timezone", timezone},
-                                           {"decimal-comma", text_of(decimal_comma)},
-                                           {"decimal-point", text_of(decimal_point)},
-                                           {"no-adjust", text_of(no_adjust)},
-                                           {"closes-only", text_of(closes_only)},
-                                           {"wide", text_of(wide)},
-                                           {"encoding", encoding},
-                                           {"duplicates", duplicates}};
+  std::map<std::string, std::string> flags{
+      {"columns", columns},
+      {"extra", extra},
+      {"symbol", symbol},
+      {"time-format", time_format},
+      {"timezone", timezone},
+      {"decimal-comma", text_of(decimal_comma)},
+      {"decimal-point", text_of(decimal_point)},
+      {"no-adjust", text_of(no_adjust)},
+      {"closes-only", text_of(closes_only)},
+      {"wide", text_of(wide)},
+      {"encoding", encoding},
+      {"duplicates", duplicates},
+      {"universe-end", universe_end},
+      {"delist-after", delist_after},
+      {"negative-prices", negative_prices},
+      {"volume-unit", volume_unit ? fmt::to_string(*volume_unit) : ""}};
   std::erase_if(flags, [](const auto& flag) { return flag.second.empty(); });
   return flags;
+}
+
+std::int64_t ImportSettings::longest_halt() const {
+  if (delist_after.empty()) return kAllTimes.end;
+  const std::int64_t length = parse_duration(delist_after).value_or(0);
+  if (length > 0) return length;
+  throw InputError(
+      fmt::format("--delist-after must be a time such as 90d or 12w, not {}", quote(delist_after)));
 }
 
 void finish_import(const FeaturePlan& plan, const ImportSettings& settings, Imported& imported) {
   Market& market = imported.market;
   if (!settings.universe.empty())
-    imported.account +=
-        add_universe(settings.universe, settings.formats(), market, imported.warnings);
+    imported.account += add_universe({settings.universe, settings.universe_end, settings.formats()},
+                                     market, imported.warnings);
   if (!settings.groups.empty())
     imported.account += add_groups(settings.groups, settings.formats(), market, imported.warnings);
   imported.account += plan.finish(market, imported.warnings);
   if (!settings.join_lags.empty() && settings.joins.empty())
     imported.warnings.emplace_back("--join-lag has no effect, as there is no --join");
+  if (!settings.universe_end.empty() && settings.universe.empty() && !settings.recipe)
+    imported.warnings.emplace_back("--universe-end has no effect, as there is no --universe");
+  std::size_t delistings = 0;
+  for (const Series& series : market.series) delistings += series.delistings.size();
+  if (delistings > 0)
+    imported.account +=
+        fmt::format("delisted  by a long gap, or with a return of their own: {}\n", delistings);
   // With a model's recipe, the commands have their own words for symbols that are all warm-up.
   std::ranges::copy(find_warnings(market, settings.recipe ? 0 : plan.warmup() + market.warmup),
                     std::back_inserter(imported.warnings));
@@ -234,6 +262,7 @@ void finish_import(const FeaturePlan& plan, const ImportSettings& settings, Impo
 Imported import_bars(std::span<const fs::path> paths, const ImportSettings& given) {
   // A wrong flag is not the fault of the first file.
   check_formats(given.formats());
+  const std::int64_t longest_halt = given.longest_halt();
   if (paths.size() == 1 && is_dataset(paths[0])) return import_dataset(paths[0], given);
   const FeaturePlan plan(given);
   ImportSettings settings = given;
@@ -249,8 +278,14 @@ Imported import_bars(std::span<const fs::path> paths, const ImportSettings& give
     market.extra_names.push_back(title.empty() ? fmt::format("column_{}", column + 1) : title);
   }
   Repairs repairs;
-  for (auto& [symbol, series] : raw.by_symbol)
+  for (auto& [symbol, actions] : raw.actions) sort_actions(raw, settings, actions);
+  for (auto& [symbol, series] : raw.by_symbol) {
     market.series.push_back(clean_series(raw, symbol, std::move(series), settings, repairs));
+    mark_long_gaps(market.series.back(), longest_halt);
+  }
+  market.has_adjusted_volumes = raw.reads(kFactor);
+  add_delisting_returns(raw, market);
+  check_actions(raw, market, settings, imported.warnings);
   name_columns(market, settings.kept);
   warn_of_repairs(raw, repairs, imported.warnings);
   imported.account = give_account(raw, market, repairs, settings);
@@ -258,12 +293,14 @@ Imported import_bars(std::span<const fs::path> paths, const ImportSettings& give
   return imported;
 }
 
-Dataset open_dataset(const fs::path& path, Missing missing, const std::string& universe,
+Dataset open_dataset(const fs::path& path, Missing missing, const ImportSettings& reading,
                      const FormatSettings& formats) {
   Dataset data(path, missing);
-  if (universe.empty()) return data;
+  if (reading.universe.empty()) return data;
   Warnings warnings;
-  set_universe(data, read_universe(universe, data, formats, warnings), available_threads());
+  set_universe(data,
+               read_universe({reading.universe, reading.universe_end, formats}, data, warnings),
+               available_threads());
   warn(warnings);
   return data;
 }

@@ -6,7 +6,10 @@
 #include <cmath>
 #include <map>
 
+#include <ranges>
+#include <set>
 #include "lockstep/core/text.hpp"
+#include "lockstep/data/calendar.hpp"
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/data/window.hpp"
 #include "lockstep/features/parser.hpp"
@@ -24,6 +27,13 @@ std::vector<TableColumn> key_columns() {
   return {{{"time"}, TableColumn::kTimes}, {{"symbol"}, TableColumn::kSymbols, false}};
 }
 
+bool has_daily_bars(const Series& series) {
+  constexpr std::size_t kBarsSampled = 100;
+  std::vector<std::int64_t> times(std::min(series.bars.size(), kBarsSampled));
+  std::ranges::transform(std::span(series.bars).first(times.size()), times.begin(), &Bar::time);
+  return spans_days(bar_length(times).value_or(0));
+}
+
 }  // namespace
 
 struct JoinedFile::Rows {
@@ -38,6 +48,7 @@ struct JoinedFile::Rows {
   std::vector<std::string> unknown;
   std::vector<double> values;
   std::size_t width = 0;
+  bool are_dates = true;     ///< All its times are bare dates.
   std::int64_t revised = 0;  ///< Rows that --duplicates has dropped.
 
   /// In order of time, and without rows that repeat another.
@@ -86,20 +97,48 @@ struct JoinedFile::Rows {
   }
 
   /// A blank leaves the value before it.
-  [[nodiscard]] std::vector<double> as_seen(std::span<const Bar> bars, int symbol,
-                                            std::size_t column, std::int64_t lag) const {
+  [[nodiscard]] std::vector<double> as_seen(const Series& series, int symbol, std::size_t column,
+                                            std::int64_t lag) const {
     std::span rows = rows_of(symbol);
     std::vector<double> seen;
-    seen.reserve(bars.size());
+    seen.reserve(series.bars.size());
     double latest = NAN;
-    for (const Bar& bar : bars) {
-      for (; !rows.empty() && rows[0].time <= bar.time - lag; rows = rows.subspan(1)) {
+    const bool goes_by_dates = are_dates && !series.utc_offsets.empty() && has_daily_bars(series);
+    for (const Bar& bar : series.bars) {
+      // A daily bar's date is the one that its file gives.
+      const std::int64_t local =
+          goes_by_dates ? bar.time + std::llround(series.utc_offsets[seen.size()]) * kSecond
+                        : bar.time;
+      const std::int64_t time = day_of(local) != day_of(bar.time) ? local : bar.time;
+      for (; !rows.empty() && rows[0].time <= time - lag; rows = rows.subspan(1)) {
         if (const double value = values[rows[0].first_value + column]; !std::isnan(value))
           latest = value;
       }
       seen.push_back(latest);
     }
     return seen;
+  }
+
+  /// The symbols for which a column's values stop long before their bars do, while the file goes
+  /// on.
+  [[nodiscard]] std::vector<std::string> stopped_in(const Market& market, std::size_t column,
+                                                    std::int64_t lag) const {
+    const double stale = kGapsToStale * static_cast<double>(std::max(
+                                            median_gap(column).value_or(kAllTimes.end), kDay));
+    std::int64_t newest_row = kAllTimes.begin;
+    for (const auto& [symbol, rows] : by_symbol)
+      newest_row = std::max(newest_row, rows.back().time);
+    std::vector<std::string> stopped;
+    for (int symbol = 0; const Series& series : market.series) {
+      const auto rows = rows_of(symbol++) | std::views::reverse;
+      const auto last = std::ranges::find_if(
+          rows, [&](const Row& row) { return !std::isnan(values[row.first_value + column]); });
+      if (last != rows.end() &&
+          static_cast<double>(std::min(series.bars.back().time - lag, newest_row) - last->time) >
+              stale)
+        stopped.push_back(fmt::format("{} from {}", quote(series.symbol), format_time(last->time)));
+    }
+    return stopped;
   }
 
   void warn_of_holes(const std::string& path, const Market& market, std::int64_t lag,
@@ -161,8 +200,9 @@ std::vector<std::size_t> JoinedFile::numeric_columns(const SymbolIndex& symbols)
 JoinedFile::Rows JoinedFile::read(std::span<const std::size_t> chosen, const SymbolIndex& symbols,
                                   std::vector<std::string>& warnings) const {
   std::vector<TableColumn> asked = key_columns();
+  const std::multiset<std::string> names(columns_.begin(), columns_.end());
   for (const std::size_t i : chosen) {
-    if (std::ranges::count(columns_, columns_[i]) > 1)
+    if (names.count(columns_[i]) > 1)
       throw InputError(
           fmt::format("{}: two of its columns could both be ${}", path_.string(), columns_[i]));
     asked.push_back({{titles_[i]}});
@@ -172,6 +212,7 @@ JoinedFile::Rows JoinedFile::read(std::span<const std::size_t> chosen, const Sym
   std::map<std::string, int> others;
   table->each_row([&] {
     const TableTime time = table->time(0).value_or(TableTime());
+    rows.are_dates = rows.are_dates && time.date && time.time % kDay == 0;
     std::optional<int> symbol = table->has(1) ? symbols.find(table->text(1)) : Rows::kEverySymbol;
     if (!symbol) symbol = others.try_emplace(table->text(1), -2 - std::ssize(others)).first->second;
     rows.by_symbol[*symbol].push_back({time.time, table->line(), rows.values.size()});
@@ -193,7 +234,7 @@ std::string JoinedFile::list_unused(std::span<const std::size_t> chosen,
                                     std::int64_t revised) const {
   std::vector<std::string> unused;
   for (std::size_t i = 0; i < titles_.size(); ++i) {
-    if (std::ranges::count(chosen, i) == 0) unused.push_back(titles_[i]);
+    if (!std::ranges::binary_search(chosen, i)) unused.push_back(titles_[i]);
   }
   return (unused.empty() ? "" : fmt::format("unused    columns {}\n", list_titles(unused))) +
          (revised == 0
@@ -227,6 +268,37 @@ std::string JoinedFile::set_lags(const Rows& rows, std::span<const std::size_t> 
                      others.empty() ? "" : ", but " + first_few(others));
 }
 
+std::array<std::int64_t, 2> JoinedFile::add_columns(const Rows& rows,
+                                                    std::span<const std::size_t> chosen,
+                                                    const Recipe& recipe, Market& market,
+                                                    std::vector<std::string>& warnings) const {
+  std::map<std::string, std::size_t> places;
+  for (const std::string& name : market.column_names) places.emplace(name, places.size());
+  std::array<std::int64_t, 2> counts{};
+  std::vector<std::string> stopped;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const std::string& name = columns_[chosen[i]];
+    const auto [place, is_new] = places.emplace(name, market.column_names.size());
+    if (is_new) market.column_names.push_back(name);
+    const auto own = recipe.column_lags.find(name);
+    const std::int64_t lag = own != recipe.column_lags.end() ? own->second : recipe.joins.at(name_);
+    for (int symbol = 0; Series& series : market.series) {
+      series.columns.resize(market.column_names.size());
+      const std::vector<double>& seen = series.columns[place->second] =
+          rows.as_seen(series, symbol++, i, lag);
+      counts = {counts[0] + std::ranges::count_if(seen, [](double x) { return std::isnan(x); }),
+                counts[1] + std::ssize(seen)};
+    }
+    if (const std::vector<std::string> symbols = rows.stopped_in(market, i, lag); !symbols.empty())
+      stopped.push_back(fmt::format("${} for {}", name, first_few(symbols)));
+  }
+  if (!stopped.empty())
+    warnings.push_back(fmt::format(
+        "{}: some values stop long before the bars do, and the later bars all see the last one: {}",
+        path_.string(), first_few(stopped)));
+  return counts;
+}
+
 std::string JoinedFile::add_to(Market& market, std::span<const std::string> wanted, Recipe& recipe,
                                std::vector<std::string>& warnings) const {
   SymbolIndex symbols;
@@ -244,22 +316,8 @@ std::string JoinedFile::add_to(Market& market, std::span<const std::string> want
                      warnings);
   const std::string lags = set_lags(rows, chosen, recipe);
   std::vector<std::string> names;
-  std::array<std::int64_t, 2> counts{};  // The values that are missing, and all.
-  for (std::size_t i = 0; i < chosen.size(); ++i) {
-    names.push_back("$" + columns_[chosen[i]]);
-    const std::size_t place =
-        std::ranges::find(market.column_names, columns_[chosen[i]]) - market.column_names.begin();
-    if (place == market.column_names.size()) market.column_names.push_back(columns_[chosen[i]]);
-    const auto own = recipe.column_lags.find(columns_[chosen[i]]);
-    const std::int64_t lag = own != recipe.column_lags.end() ? own->second : recipe.joins[name_];
-    for (int symbol = 0; Series& series : market.series) {
-      series.columns.resize(market.column_names.size());
-      const std::vector<double>& seen = series.columns[place] =
-          rows.as_seen(series.bars, symbol++, i, lag);
-      counts = {counts[0] + std::ranges::count_if(seen, [](double x) { return std::isnan(x); }),
-                counts[1] + std::ssize(seen)};
-    }
-  }
+  for (const std::size_t i : chosen) names.push_back("$" + columns_[i]);
+  const std::array<std::int64_t, 2> counts = add_columns(rows, chosen, recipe, market, warnings);
   if (!is_used)
     warnings.push_back(
         fmt::format("{}: no feature uses it, as --features 'x = {}' would; its columns are kept "

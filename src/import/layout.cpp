@@ -25,6 +25,15 @@ bool has_date_title_at_an_end(const Fields& line) {
   return width > 2 && (is_date(line[0]) || is_date(line[width - 1]));
 }
 
+/// As pandas writes an index with no name, before a column for each of some numeric codes.
+bool is_untitled_before_codes(const Fields& line) {
+  const auto is_code = [](const std::string& field) {
+    return is_digits(field) || (!field.empty() && !looks_like_number(field));
+  };
+  return line.size() > 1 && line[0].empty() && std::ranges::any_of(line, is_digits) &&
+         std::all_of(line.begin() + 1, line.end(), is_code);
+}
+
 /// The top of a file, as one separator would part it.
 struct Reading {
   char separator = ',';
@@ -45,7 +54,9 @@ struct Reading {
       const auto time =
           std::ranges::find_if(first, [&](const std::string& field) { return any.fits(field); });
       const bool is_dated =
-          has_date_title_at_an_end(rows[i]) && (time == first.end() || is_digits(*time));
+          (has_date_title_at_an_end(rows[i]) && (time == first.end() || is_digits(*time))) ||
+          (header < 0 && std::ranges::count(has_bar, true) == 0 &&
+           is_untitled_before_codes(rows[i]));
       has_bar.push_back(time != first.end() && !is_dated &&
                         std::ranges::any_of(first, [&](const std::string& field) {
                           return &field != &*time &&

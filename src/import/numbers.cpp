@@ -81,6 +81,17 @@ std::optional<double> parse_number(std::string_view text, char decimal) {
   return size && is_negative ? -*size : size;
 }
 
+std::optional<double> parse_ratio(const std::string& text, char decimal) {
+  for (const std::string_view sign : {":", "/", "-for-", " for "}) {
+    const std::size_t at = text.find(sign);
+    if (at == std::string::npos) continue;
+    const std::optional<double> more = parse_number(text.substr(0, at), decimal);
+    const std::optional<double> fewer = parse_number(text.substr(at + sign.size()), decimal);
+    return more && fewer > 0 ? std::optional(*more / fewer.value_or(1)) : std::nullopt;
+  }
+  return parse_number(text, decimal);
+}
+
 bool looks_like_number(std::string_view text) {
   return parse_number(text, '.') || parse_number(text, ',');
 }

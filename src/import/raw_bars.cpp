@@ -4,15 +4,17 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
-#include <regex>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/hash.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/import/column_checks.hpp"
 #include "lockstep/import/cut_price.hpp"
+#include "lockstep/import/file_names.hpp"
 #include "lockstep/import/formats.hpp"
 #include "lockstep/import/numbers.hpp"
 #include "lockstep/import/time_reader.hpp"
+#include "lockstep/import/titles.hpp"
 #include "lockstep/import/zone.hpp"
 
 namespace lockstep {
@@ -33,13 +35,15 @@ struct TextRow {
 template <class Row>
 class RowReader {
  public:
-  RowReader(RawMarket& market, const ImportSettings& settings)
+  RowReader(RawMarket& market, const ImportSettings& settings, std::string own_symbol)
       : market_(market),
         dialect_(market.dialects.back()),
         settings_(settings),
         times_(dialect_.time_format),
         zone_(dialect_.zone),
-        own_symbol_(symbol_of(market.files.back())) {}
+        own_symbol_(std::move(own_symbol)) {
+    std::ranges::transform(dialect_.titles, std::back_inserter(units_), parts_in_one);
+  }
 
   void read(std::int64_t line, const Row& row) {
     row_ = &row;
@@ -91,7 +95,7 @@ class RowReader {
     const std::string& text = row_->text(first.of[kTime]);
     const std::string clock =
         first.has(kClock) ? dialect_.clock_of(row_->text(first.of[kClock])) : "";
-    const std::optional<Stamp> stamp = times_.read(text, clock);
+    const std::optional<Stamp> stamp = dialect_.in_century(line, times_.read(text, clock));
     if (!stamp && !is_blank(text) && clock != "-") refuse_time(line, text, clock, dialect_);
     return stamp;
   }
@@ -114,6 +118,50 @@ class RowReader {
     }
   }
 
+  /// As `number`, in any unit that the column's title names.
+  [[nodiscard]] double fraction(const Columns& columns, Role role) const {
+    const double value = number(columns, role);
+    if (std::isnan(value)) return value;
+    const int column = columns.of[role];
+    return row_->number(column) || !row_->text(column).ends_with('%') ? value / units_[column]
+                                                                      : value;
+  }
+
+  /// NaN where the row has none. A column that is only suspected may hold anything.
+  [[nodiscard]] double action(const Columns& columns, Role role, int column) const {
+    const std::string& text = row_->text(column);
+    if (is_blank(text)) return NAN;
+    if (role == kContract)
+      return static_cast<double>(hash_bytes(std::as_bytes(std::span(text)), 0) >> 11);
+    double value = (role == kSplit ? parse_ratio(text, dialect_.decimal)
+                                   : parse_number(text, dialect_.decimal))
+                       .value_or(NAN);
+    if (columns.has(role) && (std::isnan(value) || role == kDelistingReturn))
+      value = fraction(columns, role);
+    if (columns.has(role) && value < (role == kDelistingReturn ? -1 : 0))
+      refuse(column, role == kDelistingReturn
+                         ? "a return is below -100%"
+                         : fmt::format("a {} is negative", kRoleNames.at(role)));
+    const bool is_none = role != kDelistingReturn && (value == 0 || (role == kSplit && value == 1));
+    return is_none ? NAN : value;
+  }
+
+  void add_actions(const Columns& columns, std::int64_t time, std::int64_t line) {
+    for (const Role role : kActionRoles) {
+      const int column = columns.has(role) ? columns.of[role] : columns.suspected.at(role);
+      if (column == Columns::kAbsent) continue;
+      const double value = action(columns, role, column);
+      if (std::set<double>& sample = market_.action_samples[role]; sample.size() < 2)
+        sample.insert(std::isnan(value) ? 0 : value);
+      if (std::isnan(value)) continue;
+      const std::string symbol =
+          symbol_for(columns.has(kSymbol) ? row_->text(columns.of[kSymbol]) : columns.symbol);
+      market_.actions[symbol][role].push_back({time, value,
+                                               static_cast<std::uint32_t>(market_.files.size() - 1),
+                                               static_cast<std::uint32_t>(line)});
+    }
+  }
+
   /// For features.
   [[nodiscard]] double value(int column) const {
     if (const std::optional<double> typed = row_->number(column))
@@ -123,16 +171,22 @@ class RowReader {
 
   /// Vendors write 0 for a price that they lack, so that is NaN too.
   [[nodiscard]] double price(const Columns& columns, Role role) const {
-    const double value = number(columns, role);
+    double value = number(columns, role);
     if (std::isnan(value) || value == 0) return NAN;
+    if (settings_.negative_prices == "absolute") value = std::abs(value);
     if (value < 0 && role == kAdjusted)
       refuse(columns.of[role], "an adjusted close is negative, and --no-adjust leaves those out");
+    if (value < 0)
+      refuse(columns.of[role],
+             "a price is zero or negative; where the sign only marks a quote, as in CRSP, "
+             "--negative-prices absolute drops it");
     if (const auto fault = price_fault({0, value, value, value, value}))
       refuse(columns.of[role], *fault);
     return value;
   }
 
   void add(const Columns& columns, const ZonedTime& time, std::int64_t offset, std::int64_t line) {
+    add_actions(columns, time.time, line);
     const double close = price(columns, kClose);
     const auto or_close = [&](Role role) {
       return columns.has(role) ? price(columns, role) : close;
@@ -149,7 +203,7 @@ class RowReader {
       market_.lacking_range += std::isnan(close + raw.adjusted_close) ? 0 : 1;
       return;
     }
-    const double volume = number(columns, kVolume);
+    const double volume = number(columns, kVolume) * settings_.volume_unit.value_or(1);
     if (volume > kLargestAmount) refuse(columns.of[kVolume], "a volume is past 1e30");
     raw.bar.volume = volume > 0 ? volume : 0;
     market_.lacking_volume += columns.has(kVolume) && !(volume >= 0) ? 1 : 0;
@@ -183,7 +237,7 @@ class RowReader {
   void add_costs(const Columns& columns, RawSeries& series) {
     series.costs.resize(series.bars.size(), {NAN, NAN});
     const auto [spread, funding] =
-        series.costs.back() = {number(columns, kSpread), number(columns, kFunding)};
+        series.costs.back() = {fraction(columns, kSpread), fraction(columns, kFunding)};
     if (std::abs(funding) > kHighestFunding)
       throw InputError(
           fmt::format("the funding is {}; it must be a yearly rate, such as 0.1 for 10%", funding));
@@ -216,21 +270,40 @@ class RowReader {
   TimeReader times_;
   Zone zone_;
   std::string own_symbol_;
+  std::vector<double> units_;  ///< By column: its `parts_in_one`.
   const Row* row_ = nullptr;
 };
+
+/// The earliest and the latest time in a file.
+Range times_covered(const TextFile& file, const Dialect& dialect) {
+  TimeReader times(dialect.time_format);
+  Range covered{kAllTimes.end, kAllTimes.begin};
+  dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
+    if (const auto stamp =
+            dialect.in_century(line, times.read(fields[dialect.columns[0].of[kTime]])))
+      covered = {std::min(covered.begin, stamp->time), std::max(covered.end, stamp->time)};
+    return true;
+  });
+  return covered;
+}
 
 /// Of the market's latest file.
 SkippedLines read_rows(const TextFile& file, RawMarket& market, const ImportSettings& settings) {
   const Dialect& dialect = market.dialects.back();
+  const bool has_symbols = !settings.symbol.empty() || dialect.columns[0].has(kSymbol) ||
+                           !dialect.columns[0].symbol.empty();
+  const std::string symbol =
+      has_symbols ? ""
+                  : symbol_of(market.files.back(), [&] { return times_covered(file, dialect); });
   if (file.is_frame()) {
     Frame frame(file.path());
-    RowReader<Frame> reader(market, settings);
+    RowReader<Frame> reader(market, settings, symbol);
     for (std::int64_t line = dialect.first_line; frame.go_to(line); ++line)
       reader.read(line, frame);
     reader.keyless.check_holes(reader.rows);
     return reader.keyless;
   }
-  RowReader<TextRow> reader(market, settings);
+  RowReader<TextRow> reader(market, settings, symbol);
   SkippedLines skipped = dialect.each_row(file, [&](std::int64_t line, const Fields& fields) {
     reader.read(line, {fields});
     return true;
@@ -243,17 +316,6 @@ SkippedLines read_rows(const TextFile& file, RawMarket& market, const ImportSett
 }
 
 }  // namespace
-
-std::string symbol_of(const std::filesystem::path& file) {
-  static const std::regex period(
-      R"(([-_ .]+(19|20)\d\d([-_.]?\d\d){0,5})+$|^(19|20)\d\d([-_.]?\d\d){1,2}$)");
-  const std::filesystem::path unpacked =
-      boost::iequals(file.extension().string(), ".gz") ? file.stem() : file;
-  const std::string symbol = std::regex_replace(unpacked.stem().string(), period, "");
-  return symbol.empty()
-             ? std::filesystem::absolute(file).lexically_normal().parent_path().filename().string()
-             : symbol;
-}
 
 void RawMarket::read(const std::filesystem::path& path, const ImportSettings& settings,
                      const std::function<void(const Fields&)>& check_titles) {
@@ -278,10 +340,6 @@ void RawMarket::read(const std::filesystem::path& path, const ImportSettings& se
   } catch (const InputError& error) {
     blame_file(path, error);
   }
-}
-
-std::string RawMarket::place_of(const RawBar& bar) const {
-  return fmt::format("{}, line {}", files[bar.file].string(), bar.line);
 }
 
 }  // namespace lockstep

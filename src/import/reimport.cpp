@@ -7,6 +7,7 @@
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/features/recipes.hpp"
+#include "lockstep/import/actions.hpp"
 #include "lockstep/import/feature_plan.hpp"
 
 namespace lockstep {
@@ -72,7 +73,8 @@ Imported import_dataset(const std::filesystem::path& path, ImportSettings settin
   for (const auto& [flag, value] : settings.reading_flags()) {
     const bool is_format = flag.starts_with("time") || flag.starts_with("decimal") ||
                            flag == "encoding" || flag == "duplicates";
-    if (flag != "extra" && !(is_format && reads_tables))
+    if (flag != "extra" && flag != "delist-after" && flag != "universe-end" &&
+        !(is_format && reads_tables))
       imported.warnings.push_back(
           fmt::format("--{} has no effect, as a data set's bars have been read already", flag));
   }
@@ -97,6 +99,7 @@ Imported import_dataset(const std::filesystem::path& path, ImportSettings settin
   }
   plan.check_titles(titles);
   imported.market = read_market(data, extras, columns);
+  for (Series& series : imported.market.series) mark_long_gaps(series, settings.longest_halt());
   imported.market.column_names = titles;
   imported.market.warmup = uses_old ? data.warmup() : 0;
   if (!unused.empty())

@@ -23,8 +23,11 @@ class SkippedRows {
 std::string unknown_symbol(const std::string& name);
 
 /// Calls `use` with each row's symbol, of which none may come twice. A row of another symbol goes
-/// to `skipped`, or without that is refused.
-void each_symbol(Table& table, const SymbolIndex& symbols, SkippedRows* skipped,
+/// to `skipped`.
+void each_symbol(Table& table, const SymbolIndex& symbols, SkippedRows& skipped,
                  const std::function<void(int)>& use);
+
+/// None for a blank. `name` is for a refusal.
+std::optional<bool> read_truth(const std::string& text, const char* name);
 
 }  // namespace lockstep

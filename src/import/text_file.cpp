@@ -73,9 +73,8 @@ TextFile::TextFile(const fs::path& path, const std::string& encoding) : path_(pa
     throw InputError("a zip archive or a workbook; unpack it, or save it as CSV");
   if (magic.starts_with("PAR1")) convert("parquet");
   if (magic == "ARROW1") convert("feather");
-  is_frame_ = magic.starts_with("\x89HDF") && Frame::is_frame(path);
-  is_typed_ = is_frame_ || converted_;
-  if (!is_typed_ && !encoding.empty()) recode(encoding);
+  is_frame_ = converted_ || (magic.starts_with("\x89HDF") && Frame::is_frame(path));
+  if (!is_frame_ && !encoding.empty()) recode(encoding);
 }
 
 void TextFile::recode(const std::string& encoding) {

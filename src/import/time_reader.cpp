@@ -98,6 +98,16 @@ bool is_in_known_years(std::int64_t time) {
   return year >= kFirstYear && year < kLastYear + 1;
 }
 
+std::optional<Stamp> centuries_earlier(Stamp stamp, int centuries) {
+  const std::int64_t date = day_of(stamp.time + stamp.offset);
+  const date::year_month_day day{date::sys_days(date::days(date))};
+  const std::optional<std::int64_t> midnight =
+      midnight_of(day - date::years(100 * centuries), true);
+  if (!midnight) return std::nullopt;
+  stamp.time += *midnight - date * kDay;
+  return stamp;
+}
+
 std::optional<std::string> epoch_unit(double size) {
   for (const char* unit : kEpochUnits) {
     if (size >= 1e8 && size < 5e9) return unit;
@@ -107,14 +117,15 @@ std::optional<std::string> epoch_unit(double size) {
 }
 
 TimeReader::TimeReader(std::string format) : format_(std::move(format)) {
-  constexpr std::array kNames{"ymd", "dmy", "mdy", "s", "ms", "us", "ns", "epoch", "excel"};
+  constexpr std::array kNames{"ymd", "dmy", "mdy",   "s",     "ms",
+                              "us",  "ns",  "epoch", "excel", "month"};
   if (format_.find('%') != kNowhere) return;
   boost::to_lower(format_);
   if (std::ranges::count(kNames, format_) > 0) return;
-  throw InputError(
-      fmt::format("--time-format must be ymd, dmy, mdy, s, ms, us, ns, excel or a pattern such as "
-                  "'%d/%m/%Y %H:%M', not {}",
-                  quote(format_)));
+  throw InputError(fmt::format(
+      "--time-format must be ymd, dmy, mdy, month, s, ms, us, ns, excel or a pattern such as "
+      "'%d/%m/%Y %H:%M', not {}",
+      quote(format_)));
 }
 
 template <class... Results>
@@ -137,6 +148,9 @@ std::optional<Stamp> TimeReader::read(std::string_view text, std::string_view cl
             clock.empty() ? std::nullopt : read_pattern(fmt::format("{} {}", text, clock)))
       return whole;
     stamp = read_pattern(std::string(text));
+  } else if (format_ == "month") {
+    if (const auto last_day = remembered(dates_, text, [&] { return read_month(text); }))
+      stamp = {*last_day};
   } else {
     stamp = format_.find('y') != kNowhere ? read_calendar(text) : read_count(text);
   }
@@ -188,6 +202,7 @@ std::optional<Stamp> TimeReader::read_pattern(const std::string& text) {
     return std::nullopt;
   const auto midnight = midnight_of(fields.ymd, format_.find("%y") == kNowhere);
   if (!midnight || !fields.tod.in_conventional_range()) return std::nullopt;
+  has_lacked_century_ = format_.find("%y") != kNowhere;
   const std::optional<Nanoseconds> shift = offset != std::chrono::minutes::min() ? offset
                                            : zone.empty() ? std::optional<Nanoseconds>()
                                                           : parse_offset(zone);
@@ -221,7 +236,22 @@ std::optional<std::int64_t> TimeReader::read_date(std::string_view text) {
   for (const std::string& pattern : patterns) {
     date::year_month_day day{};
     if (std::ranges::count(words, ' ') != 2 || !parses(words, pattern.c_str(), day)) continue;
-    if (const auto midnight = midnight_of(day, pattern.find('Y') != kNowhere)) return midnight;
+    const bool has_century = pattern.find('Y') != kNowhere;
+    const std::optional<std::int64_t> midnight = midnight_of(day, has_century);
+    if (!midnight) continue;
+    has_lacked_century_ = has_lacked_century_ || !has_century;
+    return midnight;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> TimeReader::read_month(std::string_view text) {
+  std::string words = boost::replace_first_copy(spaced(text), " m ", " ");
+  if (is_digits(words) && words.size() == 6) words.insert(4, 1, ' ');
+  for (const char* pattern : {"%Y %m", "%Y %b", "%m %Y", "%b %Y"}) {
+    date::year_month month{};
+    if (std::ranges::count(words, ' ') != 1 || !parses(words, pattern, month)) continue;
+    if (const auto midnight = midnight_of(month / date::last, true)) return midnight;
   }
   return std::nullopt;
 }

@@ -35,7 +35,14 @@ const Words& usual_names(Role role) {
                  "成交量 出来高 거래량",
                  ' '),
       split_list("spread", ' '),
-      split_list("funding", ' ')};
+      split_list("funding", ' '),
+      split_list("factor", ' '),
+      split_list("adjfactor adjustmentfactor adjustfactor cumadjfactor 复权因子", ' '),
+      split_list("dividend dividends divcash dividendamount exdividend cashdividend divamt", ' '),
+      split_list("split splits stocksplits stocksplit splitfactor splitratio splitcoefficient",
+                 ' '),
+      split_list("contract contractcode contractmonth", ' '),
+      split_list("delistingreturn dlret delret delistreturn delistingret", ' ')};
   return names.at(role);
 }
 
@@ -43,10 +50,8 @@ bool has_any(const Words& words, const Words& wanted) {
   return std::ranges::find_first_of(words, wanted) != words.end();
 }
 
-}  // namespace
-
 // They are parted also where a capital follows a small letter.
-Words words_of(const std::string& title) {
+Words all_words_of(const std::string& title) {
   Words words{""};
   unsigned char before = 0;
   for (const unsigned char letter :
@@ -61,6 +66,31 @@ Words words_of(const std::string& title) {
     before = letter;
   }
   std::erase(words, "");
+  return words;
+}
+
+double unit_of_word(const std::string& word) {
+  if (word == "pct" || word == "percent" || word == "percentage") return 100;
+  return word == "bp" || word == "bps" ? 10'000 : 1;
+}
+
+}  // namespace
+
+double parts_in_one(const std::string& title) {
+  double parts = title.find('%') != std::string::npos ? 100 : 1;
+  for (const std::string& word : all_words_of(title)) parts = std::max(parts, unit_of_word(word));
+  return parts;
+}
+
+std::string without_unit(const std::string& title) {
+  Words words = words_of(title);
+  std::erase_if(words,
+                [](const std::string& word) { return word == "in" || unit_of_word(word) != 1; });
+  return boost::join(words, "");
+}
+
+Words words_of(const std::string& title) {
+  Words words = all_words_of(title);
   if (words.size() > 1)
     std::erase_if(words, [](const std::string& word) { return word == "price" || word == "px"; });
   return words;
@@ -74,14 +104,17 @@ int title_fit(const std::string& title, Role role) {
   const bool is_numbered =
       !title.empty() && std::isdigit(static_cast<unsigned char>(title.back())) != 0;
   if (is_numbered) return kNoFit;
-  if (const auto name = std::ranges::find(names, plain_title(title)); name != names.end())
+  if (const auto name = std::ranges::find(
+          names, role == kDelistingReturn ? without_unit(title) : plain_title(title));
+      name != names.end())
     return static_cast<int>(name - names.begin());
   // A title may hold its word among others, as AAPL.Close or Close (USD) do.
   static const Words others{"prev",   "previous", "pre",  "next", "change", "pct",
                             "return", "interest", "week", "sma",  "ema",    "ma",
                             "taker",  "quote",    "diff", "lag"};
   const Words words = words_of(title);
-  if (has_any(words, others) || words.size() > 3 || role == kSymbol) return kNoFit;
+  if (has_any(words, others) || words.size() > 3 || role == kSymbol || role >= kFactor)
+    return kNoFit;
   const bool is_time = has_any(words, {"date", "time", "timestamp", "datetime"});
   const bool is_adjusted = has_any(words, {"adj", "adjusted"});
   bool fits = !is_time && !is_adjusted && has_any(words, {names[0]});

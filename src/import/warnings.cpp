@@ -30,6 +30,11 @@ T nth_largest(std::vector<T> values, std::size_t n) {
   return values[n];
 }
 
+bool is_delisted(const Series& series, std::size_t bar) {
+  return std::ranges::binary_search(series.delistings, static_cast<std::int64_t>(bar), {},
+                                    &Delisting::row);
+}
+
 /// How far the other symbols typically move into their bars of this time.
 double move_of_others(const Market& market, const Series& own, std::int64_t time) {
   std::vector<double> moves;
@@ -48,7 +53,9 @@ Finding find_split(const Market& market, const Series& series) {
   for (std::size_t i = 0; i < series.bars.size(); ++i) {
     const std::optional<SuspectedSplit> split = suspected_split(series.bars, i);
     const std::int64_t time = series.bars[i].time;
-    if (!split || 2 * move_of_others(market, series, time) > split->calm_move()) continue;
+    if (!split || (i > 0 && is_delisted(series, i - 1)) ||
+        2 * move_of_others(market, series, time) > split->calm_move())
+      continue;
     return fmt::format(
         "the price jumps from {:.6g} to {:.6g} {} {}, which looks like a split that was not "
         "adjusted for",
@@ -85,7 +92,7 @@ Finding find_stray_end(const Series& series) {
 Finding find_gap(const Series& series) {
   std::vector<std::int64_t> steps(series.bars.size() - 1);
   for (std::size_t i = 0; i < steps.size(); ++i)
-    steps[i] = series.bars[i + 1].time - series.bars[i].time;
+    steps[i] = is_delisted(series, i) ? 0 : series.bars[i + 1].time - series.bars[i].time;
   if (steps.size() < 3) return std::nullopt;
   const auto longest = std::ranges::max_element(steps);
   const std::size_t weeks =
@@ -94,9 +101,11 @@ Finding find_gap(const Series& series) {
       weeks < 2 ? 2 * kDay : nth_largest(steps, std::min(weeks, steps.size()) / 2);
   if (*longest / 5 <= std::max(nth_largest(steps, steps.size() / 2), weekly / 2))
     return std::nullopt;
-  return fmt::format("there is a gap of {} after {}; a position is held across it",
-                     format_duration(static_cast<double>(*longest)),
-                     format_time(series.bars[longest - steps.begin()].time));
+  return fmt::format(
+      "there is a gap of {} after {}; a position is held across it, unless --delist-after makes it "
+      "a delisting",
+      format_duration(static_cast<double>(*longest)),
+      format_time(series.bars[longest - steps.begin()].time));
 }
 
 Finding find_volume_change(const Series& series) {

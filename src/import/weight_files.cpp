@@ -12,12 +12,9 @@ namespace {
 /// No --leverage is higher, so it also stands for no bound.
 constexpr double kLargestBound = 100;
 
-/// A column whose title has a percent sign holds percentages.
-std::optional<double> read_fraction(const Table& table, std::size_t column) {
-  const std::optional<double> number = table.number(column);
-  const bool is_percent = number && table.title(column).find('%') != std::string::npos &&
-                          !table.text(column).ends_with('%');
-  return is_percent ? std::optional(*number / 100) : number;
+/// A bare date begins where the daily bars of that date do.
+std::int64_t start_of(const TableTime& time, const Dataset& data) {
+  return time.date && data.calendar().is_daily() ? data.calendar().start_of(*time.date) : time.time;
 }
 
 }  // namespace
@@ -39,9 +36,9 @@ SymbolTables::Bounds read_bounds(const std::filesystem::path& path, const Datase
   SymbolTables::Bounds bounds;
   double largest = 0;
   SkippedRows unknown;
-  each_symbol(table, data.symbol_index(), &unknown, [&](int symbol) {
-    const double low = read_fraction(table, 1).value_or(-kLargestBound);
-    const double high = read_fraction(table, 2).value_or(kLargestBound);
+  each_symbol(table, data.symbol_index(), unknown, [&](int symbol) {
+    const double low = table.fraction(1).value_or(-kLargestBound);
+    const double high = table.fraction(2).value_or(kLargestBound);
     if (low > high)
       throw InputError(
           fmt::format("the min of {}, {}, is above its max, {}", quote(table.text(0)), low, high));
@@ -73,13 +70,13 @@ SymbolTables::BenchmarkWeights read_benchmark_weights(const std::filesystem::pat
   table.each_row([&] {
     const std::optional<int> symbol = data.symbol_index().find(table.text(0));
     if (!symbol) return unknown.add(table, unknown_symbol(table.text(0)));
-    const double weight = read_fraction(table, 1).value_or(NAN);
+    const double weight = table.fraction(1).value_or(NAN);
     if (std::isnan(weight)) return unknown.add(table, "its weight is blank");
     if (weight < 0)
       throw InputError(fmt::format("the weight of {} is below 0", quote(table.text(0))));
     const std::optional<TableTime> time = table.time(2);
     if (table.has(2) && !time) throw InputError("the time is blank");
-    if (weight > 0 && !all[time ? time->time : kAllTimes.begin]
+    if (weight > 0 && !all[time ? start_of(*time, data) : kAllTimes.begin]
                            .emplace(data.symbols()[*symbol].name, weight)
                            .second)
       throw InputError(

@@ -161,4 +161,8 @@ ZonedTime Zone::to_utc(std::int64_t wall_clock) {
       fmt::format("the clocks of {} skip this time; is --timezone right?", named_->name()));
 }
 
+std::int64_t Zone::offset_at(std::int64_t time) {
+  return named_ ? named_->offset_at(time) : -shift_;
+}
+
 }  // namespace lockstep

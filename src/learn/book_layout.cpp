@@ -25,9 +25,10 @@ void add_bar(BookCell& cell, const Move<double>& move, const Terms& terms) {
   const double selling = slip + (1 - slip) * (costs.taker_fee + costs.sell_fee);
   const double carry = move.close * costs.funding + (move.is_margined ? 0 : move.interest);
   // A delisting closes the position at the close.
-  const double long_end =
-      move.delists ? move.close * (1 - (1 - terms.delisting_loss) * (1 - selling)) : 0;
-  const double short_end = move.delists ? move.close * buying : 0;
+  const double long_quote = closing_quote(1, move, terms.delisting_loss);
+  const double short_quote = closing_quote(-1, move, terms.delisting_loss);
+  const double long_end = move.delists ? move.close * (1 - long_quote * (1 - selling)) : 0;
+  const double short_end = move.delists ? move.close * (short_quote - 1 + short_quote * buying) : 0;
   const auto set = [](float& field, double value) { field = static_cast<float>(value); };
   set(cell.buying, quote * buying);
   set(cell.selling, quote * selling);

@@ -35,10 +35,12 @@ void write_barrier_outcomes(const Dataset& data, const SymbolRows& part,
     if (row >= moves.size() || !can_buy(rules, moves[row])) continue;
     const std::size_t bars =
         market.holding_limit + (fill == FillTime::kClose || moves[row].is_too_early ? 1 : 0);
-    if (row + bars <= moves.size() || moves.back().delists)
-      labels[row] =
-          barrier_outcome(std::span(moves).subspan(row, std::min(bars, moves.size() - row)), fill,
-                          market.delisting_loss);
+    std::span ahead = std::span(moves).subspan(row, std::min(bars, moves.size() - row));
+    const auto end =
+        std::ranges::find_if(ahead, [](const Move<double>& move) { return move.delists; });
+    if (end != ahead.end()) ahead = {ahead.begin(), end + 1};
+    if (ahead.size() == bars || ahead.back().delists)
+      labels[row] = barrier_outcome(ahead, fill, market.delisting_loss);
   }
 }
 
@@ -119,27 +121,30 @@ FillReturns::FillReturns(const Dataset& data, const SymbolRows& part, const Mark
       entries_.push_back({is_at_next_close ? bars[i + 1].close : usual, is_at_next_close,
                           can_buy(rules, moves[i])});
       if (data.prices() == Prices::kCloses) ratios_.push_back(moves[i].close);
-      if (moves[i].delists) delisting_loss_ = market.delisting_loss;
+      if (moves[i].delists)
+        ends_.push_back({entries_.size(), bars[i + 1].close,
+                         closing_quote(1, moves[i], market.delisting_loss)});
     }
-    last_close_ = bars.back().close;
   }
 }
 
 double FillReturns::over(std::size_t row, int bars) const {
   const std::size_t exit = row + bars;
-  const bool is_cut_short = exit >= entries_.size();
-  if (row >= entries_.size() || !entries_[row].can_fill || (is_cut_short && !delisting_loss_))
+  const auto end = std::ranges::upper_bound(ends_, row, {}, &End::row);
+  const bool is_cut_short = end != ends_.end() && exit >= end->row;
+  if (row >= entries_.size() || !entries_[row].can_fill ||
+      (exit >= entries_.size() && !is_cut_short))
     return NAN;
-  double growth = (is_cut_short ? last_close_ : entries_[exit].price) / entries_[row].price;
+  double growth = (is_cut_short ? end->close : entries_[exit].price) / entries_[row].price;
   if (!ratios_.empty()) {
     const auto close_of = [&](std::size_t i) {
       return ratios_.data() + i + (entries_[i].is_at_next_close ? 1 : 0);
     };
-    growth = std::accumulate(close_of(row),
-                             is_cut_short ? ratios_.data() + ratios_.size() : close_of(exit), 1.0,
-                             std::multiplies());
+    growth =
+        std::accumulate(close_of(row), is_cut_short ? ratios_.data() + end->row : close_of(exit),
+                        1.0, std::multiplies());
   }
-  return growth * (1 - (is_cut_short ? delisting_loss_.value_or(0) : 0)) - 1;
+  return growth * (is_cut_short ? end->quote : 1) - 1;
 }
 
 int label_reach(const LabelSettings& label, const MarketSettings& market) {
@@ -152,7 +157,7 @@ std::vector<SymbolRows> rows_to_label(const Dataset& data, const Window& window,
   std::vector<SymbolRows> parts = window.parts();
   for (auto& [symbol, rows] : parts) {
     const bool ends_here = !label.is_stored() && rows.end == data.symbols()[symbol].rows.end &&
-                           is_delisted(data, symbol);
+                           is_delisted(data, symbol, rows.end - 1);
     rows.end -= ends_here ? 1 : label_reach(label, market);
   }
   std::erase_if(parts, [](const SymbolRows& part) { return part.rows.empty(); });
@@ -191,7 +196,9 @@ double barrier_outcome(std::span<const Move<double>> ahead, FillTime fill, doubl
     if (up || down) return (up ? 1 : 0) - (down ? 1 : 0);
     close *= move.close;
   }
-  return ahead.back().delists && close * (1 - delisting_loss) < 1 - barrier ? -1 : 0;
+  const double last = close * closing_quote(1, ahead.back(), delisting_loss);
+  if (!ahead.back().delists || std::abs(last - 1) <= barrier) return 0;
+  return last > 1 ? 1 : -1;
 }
 
 }  // namespace lockstep

@@ -50,8 +50,9 @@ bool has_range(const Dataset& data, std::span<const Bar> bars, std::size_t index
 
 void set_capacities(const Dataset& data, const SymbolRows& source, const MarketSettings& market,
                     std::span<const Bar> bars, std::span<Move<double>> moves) {
-  const SharedArray<double> adjustments =
-      market.capital ? data.adjustments(source.rows) : SharedArray<double>();
+  const SharedArray<double> adjustments = market.capital && !data.has_adjusted_volumes()
+                                              ? data.adjustments(source.rows)
+                                              : SharedArray<double>();
   const std::size_t delay = bars_to_fill(data, market);
   std::optional<std::int64_t> first_volume;
   for (std::size_t i = 0; i + 1 < bars.size(); ++i) {
@@ -140,6 +141,27 @@ void mark_early_fills(const Dataset& data, const SymbolRows& source, FillTime fi
   }
 }
 
+/// The step from a delisting to a new listing under the same name is no bar that anyone could
+/// trade.
+void mark_delistings(const Dataset& data, const SymbolRows& source, std::span<Move<double>> moves) {
+  if (moves.size() > 1)
+    moves.end()[-2].delists = is_delisted(data, source.symbol, source.rows.end - 1);
+  for (const auto& [row, final_return] : data.delistings(source.rows)) {
+    const std::int64_t last = row - source.rows.begin;
+    if (last > 0) {
+      moves[last - 1].delists = true;
+      moves[last - 1].has_delisting_return = !std::isnan(final_return);
+      moves[last - 1].delisting_return = final_return;
+    }
+    if (last + 1 == std::ssize(moves)) continue;
+    moves[last] = {.costs = moves[last].costs,
+                   .capacity = 0,
+                   .interest = moves[last].interest,
+                   .is_eligible = false};
+    moves[last + 1].deciding_lock = 0;
+  }
+}
+
 bool has_own_terms(const Dataset& data, const MarketSettings& market) {
   return data.has_universe() || data.has_spreads() || data.has_funding() ||
          !market.tables->costs.empty() || market.capital;
@@ -175,15 +197,17 @@ std::uint64_t Tape::digest(std::int64_t count) const {
     if (const std::array terms{move.costs.sell_fee, move.interest, move.is_margined ? 1.0 : 0};
         terms != std::array<double, 3>{})
       hash = hash_bytes(std::as_bytes(std::span(terms)), hash);
+    if (move.has_delisting_return)
+      hash = hash_bytes(std::as_bytes(std::span(&move.delisting_return, 1)), hash);
     sum += hash;
   }
   return sum;
 }
 
-bool is_delisted(const Dataset& data, int symbol) {
-  const std::int64_t end = data.symbols()[symbol].rows.end;
-  return data.has_time() &&
-         data.aligned_times({symbol, {end - 1, end}})[0] < data.calendar().last_time();
+bool is_delisted(const Dataset& data, int symbol, std::int64_t row) {
+  return !data.delistings({row, row + 1}).empty() ||
+         (row + 1 == data.symbols()[symbol].rows.end && data.has_time() &&
+          data.aligned_times({symbol, {row, row + 1}})[0] < data.calendar().last_time());
 }
 
 bool is_empty_bar(const Dataset& data, int symbol, std::int64_t row) {
@@ -233,12 +257,11 @@ std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& sour
   set_costs(data, rows, market, moves);
   if (market.no_same_day_sale) mark_dates(data, rows, moves);
   if (is_staggered) mark_early_fills(data, {source.symbol, rows}, market.fill_in(data), moves);
-  for (std::size_t i = history; i + 1 < moves.size(); ++i)
-    moves[i].barrier = barrier_after(std::span(moves).first(i), market);
   for (std::size_t i = 0; const std::byte is_eligible : data.eligible(rows))
     moves[i++].is_eligible = is_eligible != std::byte{0};
-  if (rows.end == all.end && moves.size() > 1)
-    moves.end()[-2].delists = is_delisted(data, source.symbol);
+  mark_delistings(data, {source.symbol, rows}, moves);
+  for (std::size_t i = history; i + 1 < moves.size(); ++i)
+    moves[i].barrier = barrier_after(std::span(moves).first(i), market);
   moves.erase(moves.begin(), moves.begin() + history);
   return moves;
 }
@@ -276,6 +299,7 @@ Move<float> narrowed(const Move<double>& move, double accounts) {
       move.can_short,
       move.is_eligible,
       move.delists,
+      false,
       move.is_too_early,
       move.is_margined,
       move.begins_date,

@@ -60,6 +60,17 @@ bool Rebalancer::can_decide(std::int64_t time_index) const {
                                      risk_->knows(sections_.timeline().times()[time_index]));
 }
 
+// A window's last time has the next fold's signals, so signals that reach it are taken to go on.
+bool Rebalancer::is_due(std::int64_t time_index, RebalanceSchedule& schedule) const {
+  const std::span times = sections_.timeline().times();
+  return can_decide(time_index) && schedule.is_due(times[time_index], [&] {
+    for (std::int64_t next = time_index + 1; next < std::ssize(times); ++next) {
+      if (has_signals(next)) return times[next];
+    }
+    return time_index + 2 == std::ssize(times) ? times.back() : kAllTimes.end;
+  });
+}
+
 std::vector<SymbolSignal> Rebalancer::candidates(std::int64_t time_index) const {
   std::vector<SymbolSignal> all;
   all.reserve(sections_.timeline().at(time_index).size());

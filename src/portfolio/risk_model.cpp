@@ -59,6 +59,7 @@ ReturnSeries read_returns(const Dataset& data, const SymbolRows& part,
   auto index = static_cast<std::int32_t>(indices.begin);
   for (std::int64_t bar = first; bar < end; ++bar) {
     while (times[index] < own[bar]) ++index;
+    if (!data.delistings({part.rows.begin + bar - 1, part.rows.begin + bar}).empty()) continue;
     series.indices.push_back(index);
     series.returns.push_back(bars[bar - first + 1].close / bars[bar - first].close - 1);
   }

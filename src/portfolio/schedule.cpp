@@ -13,17 +13,23 @@ namespace lockstep {
 RebalanceSchedule::RebalanceSchedule(const std::string& rebalance, const Calendar& calendar)
     : calendar_(calendar),
       every_(parse_integer(rebalance).value_or(0)),
-      is_weekly_(rebalance == "week") {}
+      is_weekly_(rebalance.starts_with("week")),
+      is_at_ends_(rebalance.ends_with("-end")) {}
 
-bool RebalanceSchedule::is_due(std::int64_t time) {
-  if (every_ > 0) return count_++ % every_ == 0;
+std::int64_t RebalanceSchedule::period_of(std::int64_t time) const {
   const std::int64_t date = calendar_.date_of(time);
-  const std::int64_t period = is_weekly_ ? date - weekday_of(date) : month_of(date);
-  return std::exchange(period_, period) != period;
+  return is_weekly_ ? date - weekday_of(date) : month_of(date);
+}
+
+bool RebalanceSchedule::is_due(std::int64_t time, const std::function<std::int64_t()>& next_time) {
+  if (every_ > 0) return count_++ % every_ == 0;
+  const std::int64_t period = period_of(time);
+  const std::optional<std::int64_t> before = std::exchange(period_, period);
+  return is_at_ends_ ? !before || period_of(next_time()) != period : before != period;
 }
 
 double bars_between(const std::string& rebalance, double bars_per_year, std::int64_t signal_gap) {
-  const double periods = rebalance == "week" ? kYear / kWeek : 12;
+  const double periods = rebalance.starts_with("week") ? kYear / kWeek : 12;
   const std::optional<std::int64_t> every = parse_integer(rebalance);
   return static_cast<double>(
       every ? *every * signal_gap

@@ -33,9 +33,11 @@ const PortfolioSettings* weights_of(const Summary& summary) {
 
 std::string portfolio_text(const PortfolioSettings& portfolio) {
   const std::string& every = portfolio.rebalance;
-  const std::string when = !parse_integer(every) ? "each " + every
-                           : every == "1"        ? "at every bar"
-                                                 : fmt::format("every {} bars", every);
+  const std::string when = every.ends_with("-end")
+                               ? "at each " + every.substr(0, every.find('-')) + "'s end"
+                           : !parse_integer(every) ? "each " + every
+                           : every == "1"          ? "at every bar"
+                                                   : fmt::format("every {} bars", every);
   if (portfolio.kind().signals == SignalUse::kWeight)
     return fmt::format("One account takes the signals as its weights, {}.", when);
   if (const std::string& neutral = portfolio.optimiser.neutral; portfolio.kind().optimises())

@@ -175,7 +175,7 @@ Dataset StoredModel::open(const std::string& path, const BarFiles& bars,
       path.empty()
           ? import_for(*this, bars, formats)
           : open_dataset(path, missing_values_for(find_algorithm(settings.at("algo")).output),
-                         bars.reading.universe, formats);
+                         bars.reading, formats);
   check_same_recipe(recipe_of(*this), data);
   // Data that has none of the run's symbols is of another market.
   const bool is_runs_market = std::ranges::any_of(

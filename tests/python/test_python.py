@@ -203,6 +203,14 @@ def test_arrays_for_trees():
         ls.import_table(features, features[:10, 0])
 
 
+def test_a_model_of_a_table_predicts_a_frame():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 3)), columns=["a", "b", "c"])
+    run = ls.train((table, table["b"]), algo="gbdt")
+    expected = run.predict(table.to_numpy())["prediction"].to_list()
+    for frame in (table, table[["c", "a", "b"]].assign(name="x"), pl.from_pandas(table)):
+        assert run.predict(frame)["prediction"].to_list() == expected
+
+
 def test_a_wrong_keyword_is_refused_before_any_work(bars):
     for function in (ls.train, ls.walk_forward):
         with pytest.raises(TypeError, match="did you mean 'iterations'"):
@@ -266,21 +274,38 @@ def test_ctrl_c_stops_at_a_checkpoint_and_leaves_no_process(lockstep, ranks):
     assert lockstep.checkpoints("run") and not ls.open_run("run").summary["finished"]
 
 
-def test_the_packages_converter_writes_what_the_programs_does(lockstep, bars):
+def test_files_and_frames_of_arrow_give_their_values_as_they_are(lockstep, bars):
     frame = pl.from_pandas(bars).with_columns(
         pl.col("symbol").cast(pl.Categorical),
-        pl.col("low").cast(pl.Float32),
+        pl.col("open", "high", "low", "close").cast(pl.Float32),
         id=pl.lit(b"\xff"),
         tags=pl.lit([1]),
+        note=pl.lit('two\nlines, "quoted"' * 1000),
     )
-    for write in (frame.write_parquet, frame.write_ipc):
-        write("bars")
-        subprocess.run([lockstep.program.with_name("lockstep-arrow"), "bars", "theirs"], check=True)
-        subprocess.run(
-            [sys.executable, "-c", "from lockstep._arrow import main; main()", "bars", "ours"],
-            check=True,
-        )
-        assert Path("ours").read_text() == Path("theirs").read_text()
+    frame.write_parquet("bars.parquet")
+    frame.write_ipc("bars.feather")
+    odd = frame.with_columns(
+        pl.col("volume").cast(pl.Int128), pl.Series("thing", [object()] * len(frame), pl.Object)
+    )
+    expected = frame.sort(pl.col("symbol").cast(pl.String), "time")["close", "volume"].to_numpy()
+    for source in ("bars.parquet", "bars.feather", frame, odd):
+        with h5py.File(ls.import_bars(source)) as file:
+            assert (file["ohlcv"][:, 3:] == expected).all()
+
+
+def test_a_frames_zone_gives_its_bars_their_dates(bars):
+    """The market trades every day, so no weekend shows the dates."""
+    days = dict(
+        zip(np.unique(bars["time"]), pd.date_range("2021-01-01", periods=9999), strict=False)
+    )
+    daily = bars.assign(time=bars["time"].map(days))
+    zoned = daily.assign(time=daily["time"].dt.tz_localize("Asia/Tokyo"))
+    signals = daily.set_index(["time", "symbol"])["close"].rename(None)
+    tests = [
+        ls.backtest(own, signals=signals, portfolio="top", top=2).summary["test"]["total_return"]
+        for own in (daily, zoned)
+    ]
+    assert tests[0] == tests[1]
 
 
 def test_the_example_notebook_runs():

@@ -5,6 +5,7 @@
 #include <string>
 #include "lockstep/config/settings.hpp"
 #include "lockstep/features/leaks.hpp"
+#include "lockstep/import/signal_files.hpp"
 #include "lockstep/import/symbol_files.hpp"
 
 namespace lockstep {
@@ -24,6 +25,7 @@ struct SignalSource {
   std::string expression;
   std::string trust;  ///< The value of --trust-features.
   std::optional<double> smoothing;
+  SignalFileSettings matching;
 
   [[nodiscard]] std::string name() const { return file.empty() ? "--signal" : file; }
   /// Opens the data set that the signals are for.

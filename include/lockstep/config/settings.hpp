@@ -80,6 +80,7 @@ struct BacktestSettings {
   std::string trust_features = {};
   int surrogates = 0;
   std::optional<double> smoothing = {};
+  SignalFileSettings signal_file = {};
 };
 
 struct CompareSettings {
@@ -103,6 +104,7 @@ struct PredictSettings {
   std::string signals;
   std::string signal;
   std::string trust_features;
+  SignalFileSettings signal_file;
   bool allow_missing_bars = false;
   std::optional<double> smoothing;
   MarketSettings market;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -22,6 +23,12 @@ struct Bar {
   bool operator==(const Bar&) const = default;
 };
 
+/// A bar at whose close a symbol's positions are closed by force. Later bars are of a new listing.
+struct Delisting {
+  std::int64_t row = 0;
+  double final_return = NAN;  ///< From that close. NaN leaves --delisting-loss.
+};
+
 /// One symbol's bars, oldest first.
 struct Series {
   std::string symbol;
@@ -39,6 +46,7 @@ struct Series {
   /// Such as its sector. None where the market has no groups; those with an empty one are a group
   /// too.
   std::optional<std::string> group;
+  std::vector<Delisting> delistings;  ///< In order. Their rows count its own bars.
 };
 
 /// Finds symbols by the names that a user's file gives them.

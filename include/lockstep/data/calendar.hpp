@@ -34,6 +34,10 @@ class Calendar {
   /// Of an aligned time.
   [[nodiscard]] std::int64_t date_of(std::int64_t time) const;
 
+  /// A time that parts the aligned times of earlier dates from the others: the date's midnight in
+  /// UTC, or the nearest time to it that does.
+  [[nodiscard]] std::int64_t start_of(std::int64_t date) const;
+
  private:
   void find_dates(const Dataset& data);
 
@@ -48,9 +52,11 @@ class Calendar {
 
 /// Whether bars of this length are daily, or longer.
 bool spans_days(std::int64_t bar_length);
-/// How long after its date's midnight one symbol's daily bars are stamped. Midnight east of
-/// Greenwich lies on the day before in UTC, which shows as bars from Sunday to Thursday.
-std::int64_t usual_hour(std::span<const std::int64_t> stamps);
+/// How long after its date's midnight in UTC one symbol's daily bars are stamped. `utc_offsets` are
+/// the seconds by which they were written ahead of UTC, or empty. Bars that are stamped on the
+/// evening before their date show as bars from Sunday to Thursday.
+std::int64_t usual_hour(std::span<const std::int64_t> stamps,
+                        std::span<const double> utc_offsets = {});
 /// The date of such a bar, whichever way daylight saving has moved it.
 std::int64_t nearest_date(std::int64_t stamp, std::int64_t hour);
 

@@ -19,9 +19,9 @@
 
 namespace lockstep {
 
-/// Format 2 is written only for a data set with a universe, spreads, funding or labels that reach
-/// ahead, which an earlier program would ignore.
-inline constexpr std::int64_t kDatasetVersion = 2;
+/// A later format is written only for a data set with something that an earlier program would
+/// ignore. docs/formats.md says what.
+inline constexpr std::int64_t kDatasetVersion = 3;
 /// Rows are numbered in 32 bits on the device.
 inline constexpr std::int64_t kMaxRows = 2'000'000'000;
 
@@ -128,6 +128,9 @@ class Dataset {
   [[nodiscard]] bool has_universe() const { return eligible_.width > 0; }
   [[nodiscard]] bool has_spreads() const { return spreads_.width > 0; }
   [[nodiscard]] bool is_adjusted() const { return adjustments_.width > 0; }
+  /// The real volume is then the volume times the bar's adjustment. Otherwise it is the volume.
+  [[nodiscard]] bool has_adjusted_volumes() const { return has_adjusted_volumes_; }
+  [[nodiscard]] bool has_utc_offsets() const { return utc_offsets_.width > 0; }
   [[nodiscard]] bool has_funding() const { return funding_.width > 0; }
 
   [[nodiscard]] const SymbolIndex& symbol_index() const { return symbol_index_; }
@@ -164,6 +167,8 @@ class Dataset {
   [[nodiscard]] std::vector<double> close_ratios(Range rows) const;
   /// Of a generated market: the true expected return from each close to the next.
   [[nodiscard]] SharedArray<double> expected_returns(Range rows) const;
+  /// Those that the file marks. A symbol whose bars end early is delisted without a mark too.
+  [[nodiscard]] std::span<const Delisting> delistings(Range rows) const;
   // These five are empty where the file lacks them.
   /// Whether each row is in the universe.
   [[nodiscard]] SharedArray<std::byte> eligible(Range rows) const;
@@ -216,6 +221,7 @@ class Dataset {
   void find_arrays();
   void read_recipe();
   void read_symbols();
+  void read_delistings();
   void check_time_unit() const;
   [[nodiscard]] SharedArray<double> targets(Range rows) const;
   [[noreturn]] void refuse(const std::string& cause) const;
@@ -238,6 +244,8 @@ class Dataset {
   std::optional<Recipe> recipe_;
   std::vector<std::string> column_names_;
   std::int64_t label_reach_ = 0;
+  bool has_adjusted_volumes_ = false;
+  SharedArray<Delisting> delistings_;
   Array<double> columns_{"columns"};  ///< Training never reads it, so it is not loaded.
   Array<float> features_{"features"};
   std::shared_ptr<const DeviceFeatures> on_device_;  ///< In their place, where it is set.

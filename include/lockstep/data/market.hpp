@@ -27,6 +27,7 @@ struct Market {
   std::vector<float> labels = {};
   std::vector<float> weights = {};
   std::int64_t label_reach = 0;
+  bool has_adjusted_volumes = false;  ///< As Dataset::has_adjusted_volumes.
 };
 
 /// A data set's bars, terms and columns. It must have prices and times. Of its features, those

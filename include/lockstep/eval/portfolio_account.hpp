@@ -104,7 +104,8 @@ class PortfolioAccount {
   [[nodiscard]] double free_cash() const;
   void pay_interest(const Simulation::Step& step, double cash_before);
   void mark_to_market();
-  void close_position(int symbol, bool delists);
+  /// By force. `last` is the bar in which the symbol is delisted, or a plain one.
+  void close_position(int symbol, const Move<double>& last);
   void book(int symbol, const Fill<double>& fill, double quote, double close_before);
   void gain(int symbol, double side, double amount);
   void drop_order(int symbol);

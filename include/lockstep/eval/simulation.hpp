@@ -109,7 +109,7 @@ class Simulation {
     std::vector<bool> is_suspected_split;  ///< By place.
     std::int64_t first_time = 0;
     std::int64_t latest_time = 0;  ///< Of its latest bar so far.
-    bool is_delisted = false;  ///< Its last bar here is the symbol's last, and the data goes on.
+    bool is_delisted = false;      ///< It was delisted at the close of its latest bar.
     double last_change = 0;
     double copied_opens = 0;  ///< Their share among the latest.
 

@@ -217,9 +217,11 @@ class Trajectory {
     if (!terms_->goes_on) bars_left_ = equity_ <= terms_->ruin ? 0 : bars_left_ - 1;
     if (terms_->goes_on && account_.equity <= terms_->ruin)
       std::tie(account_, equity_) = std::pair(Account<double>(), 1);
-    if (has_ended() && bar.position != 0) {
+    const bool is_delisted = move.delists && !terms_->goes_on;
+    if (is_delisted) waiting_ = {};
+    if ((has_ended() || is_delisted) && bar.position != 0) {
       const double unit = bar.growth > 0 ? bar.growth : 1;
-      const double quote = closing_quote(bar.position, move.delists, terms_->delisting_loss);
+      const double quote = closing_quote(bar.position, move, terms_->delisting_loss);
       shares = bar.position / unit;
       const Fill<double> fill =
           taking(terms_->rules, move.costs, FillKind::kCloseOut, -shares, quote);
@@ -227,7 +229,10 @@ class Trajectory {
       const double costs = unit * (fill.shares * (fill.price - quote) + fill.fee);
       result.costs += costs;
       result.growth += bar.position * (quote - 1) - costs;
-      account_ = {account_.equity};
+      const double closed = ratio(result.growth, bar.growth);
+      equity_ *= closed;
+      account_ = {account_.equity * closed};
+      if (equity_ <= terms_->ruin) bars_left_ = 0;
     }
     if (--episode_left_ == 0) {
       episode_left_ = terms_->episode_length;

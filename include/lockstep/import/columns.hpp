@@ -23,22 +23,40 @@ enum Role : int {
   kVolume,
   kSpread,
   kFunding,
+  kFactor,
+  kAdjFactor,
+  kDividend,
+  kSplit,
+  kContract,
+  kDelistingReturn,
   kRoles
 };
 
 inline constexpr std::array<std::string_view, kRoles> kRoleNames{
-    "time",  "clock",    "symbol", "open",   "high",   "low",
-    "close", "adjusted", "volume", "spread", "funding"};
+    "time",     "clock",    "symbol",          "open",    "high",   "low",        "close",
+    "adjusted", "volume",   "spread",          "funding", "factor", "adj_factor", "dividend",
+    "split",    "contract", "delisting_return"};
+/// The roles of corporate actions and of rolls, which are read only where --columns names them.
+inline constexpr std::array kActionRoles{kFactor, kAdjFactor, kDividend,
+                                         kSplit,  kContract,  kDelistingReturn};
 
 /// The columns of one symbol's bars, or with a column of symbols those of all.
 struct Columns {
   static constexpr int kAbsent = -1;
 
-  std::array<int, kRoles> of{kAbsent, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent,
-                             kAbsent, kAbsent, kAbsent, kAbsent, kAbsent};
+  using ByRole = std::array<int, kRoles>;
+  static constexpr ByRole none() {
+    ByRole all{};
+    all.fill(kAbsent);
+    return all;
+  }
+
+  ByRole of = none();
   std::vector<int> extras;
   std::string symbol;     ///< Where the header names it.
   std::vector<int> kept;  ///< Of each KeptColumn.
+  /// Unused columns that have the title of an action. Their values show whether they must be named.
+  ByRole suspected = none();
 
   [[nodiscard]] bool has(Role role) const { return of[role] != kAbsent; }
 };
@@ -49,8 +67,10 @@ inline constexpr const char* kNameThem =
     "- for none; "
     "the roles are time, symbol, open, high, low, close, adjusted and volume";
 
-/// The flag that adds these ROLE=NUMBER pairs to those that are given, ready to type.
-std::string columns_flag(const std::string& given, std::span<const std::pair<Role, int>> more);
+/// The flag that adds these roles to those that are given, ready to type. A column goes by its
+/// title, where `titles` has one that will do, or else by its number.
+std::string columns_flag(const std::string& given, std::span<const std::pair<Role, int>> more,
+                         std::span<const std::string> titles = {});
 
 /// For a message.
 std::string list_titles(std::span<const std::string> titles);

@@ -2,7 +2,9 @@
 
 #include <functional>
 
+#include <map>
 #include "lockstep/import/columns.hpp"
+#include "lockstep/import/time_reader.hpp"
 
 namespace lockstep {
 
@@ -40,7 +42,12 @@ struct Dialect {
   // These are for a table of other things than bars.
   std::function<bool(const Fields&)> is_row = {};  ///< Any other line is a note or a comment.
   int second_time = Columns::kAbsent;
-  std::size_t optional_fields = 0;  ///< That a row may leave off its end.
+  std::size_t optional_fields = 0;                  ///< That a row may leave off its end.
+  std::map<std::int64_t, int> centuries_back = {};  ///< As `find_centuries` gives them.
+
+  /// A line's time as a TimeReader gives it, moved to the century that the file's order shows.
+  [[nodiscard]] std::optional<Stamp> in_century(std::int64_t line,
+                                                std::optional<Stamp> stamp) const;
 
   /// NaN for a blank. It refuses any other text that is no number, which `what` names.
   [[nodiscard]] double number(const std::string& text, std::string_view what) const;

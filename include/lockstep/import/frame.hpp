@@ -1,5 +1,5 @@
-// A table whose columns have types, which is how the Python package hands over a DataFrame.
-// docs/formats.md has its layout.
+// A table whose columns have types, as lockstep-arrow writes a Parquet file, a Feather file or a
+// DataFrame. docs/formats.md has its layout.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,9 @@
 
 #include "lockstep/data/hdf5_file.hpp"
 #include "lockstep/import/fields.hpp"
+#include "lockstep/import/frame_format.hpp"
 #include "lockstep/import/time_reader.hpp"
+#include "lockstep/import/zone.hpp"
 
 namespace lockstep {
 
@@ -34,13 +36,11 @@ class Frame {
   [[nodiscard]] std::optional<Stamp> stamp(int column) const;
 
  private:
-  /// The file holds these numbers.
-  enum Kind : std::int64_t { kReals, kIntegers, kWords, kWallClocks, kUtcTimes };
-
   /// With a block of its values.
   struct Column {
-    std::int64_t kind = kReals;
+    std::int64_t kind = kFrameReals;
     std::vector<std::string> words;
+    mutable Zone zone;  ///< Of times in UTC. It remembers its latest offset.
     std::vector<double> reals;
     std::vector<std::int64_t> integers;  ///< Of all the other kinds.
   };

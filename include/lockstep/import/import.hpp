@@ -24,8 +24,8 @@ class FeaturePlan;
 /// Adds the universe, the joined files, the recipe and the warnings to a market's bars.
 void finish_import(const FeaturePlan& plan, const ImportSettings& settings, Imported& imported);
 
-/// Opens a data set. Unless `universe` is empty, it gets the one in that file.
+/// Opens a data set. It gets any universe that `reading` names.
 Dataset open_dataset(const std::filesystem::path& path, Missing missing,
-                     const std::string& universe, const FormatSettings& formats);
+                     const ImportSettings& reading, const FormatSettings& formats);
 
 }  // namespace lockstep

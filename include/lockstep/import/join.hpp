@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "lockstep/data/market.hpp"
 #include "lockstep/import/settings.hpp"
 
@@ -37,6 +38,10 @@ class JoinedFile {
                           std::vector<std::string>& warnings) const;
   /// Gives the recipe the lags that it lacks, and returns a phrase on them for the account.
   std::string set_lags(const Rows& rows, std::span<const std::size_t> chosen, Recipe& recipe) const;
+  /// Returns how many of the values that it adds are missing, and how many there are.
+  std::array<std::int64_t, 2> add_columns(const Rows& rows, std::span<const std::size_t> chosen,
+                                          const Recipe& recipe, Market& market,
+                                          std::vector<std::string>& warnings) const;
   /// For the account.
   [[nodiscard]] std::string list_unused(std::span<const std::size_t> chosen,
                                         std::int64_t revised) const;

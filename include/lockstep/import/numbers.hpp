@@ -10,6 +10,9 @@ namespace lockstep {
 /// thousands, and K, M, B, T or % after it.
 std::optional<double> parse_number(std::string_view text, char decimal);
 
+/// A number, or a ratio of two as splits are written: 3:2, 3/2 or 3-for-2.
+std::optional<double> parse_ratio(const std::string& text, char decimal);
+
 /// With either mark.
 bool looks_like_number(std::string_view text);
 

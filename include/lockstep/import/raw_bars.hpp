@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <fmt/format.h>
+#include <set>
 #include "lockstep/data/bars.hpp"
 #include "lockstep/import/dialect.hpp"
 
@@ -32,11 +34,23 @@ struct RawSeries {
   std::vector<std::vector<double>> kept;
 };
 
+/// A value in a column that has one of `kActionRoles`. Its row need not have a price.
+struct Action {
+  std::int64_t time = 0;
+  double value = 0;  ///< Of a contract, a hash of its name.
+  std::uint32_t file = 0;
+  std::uint32_t line = 0;
+};
+/// One symbol's, by role.
+using Actions = std::map<Role, std::vector<Action>>;
+
 /// All that the files of one import hold.
 struct RawMarket {
   std::vector<std::filesystem::path> files;
   std::map<std::string, RawSeries> by_symbol;
-  std::vector<Dialect> dialects;  ///< By file.
+  std::map<std::string, Actions> actions;  ///< By symbol, of named and of suspected columns.
+  std::map<Role, std::set<double>> action_samples;  ///< Up to two different values of each role.
+  std::vector<Dialect> dialects;                    ///< By file.
   std::int64_t lacking_price = 0;
   std::int64_t lacking_range = 0;   ///< Those of them that have a close.
   std::int64_t lacking_key = 0;     ///< Rows without a time or a symbol.
@@ -52,10 +66,11 @@ struct RawMarket {
   void read(const std::filesystem::path& path, const ImportSettings& settings,
             const std::function<void(const Fields&)>& check_titles);
   /// As "bars.csv, line 7".
-  [[nodiscard]] std::string place_of(const RawBar& bar) const;
+  [[nodiscard]] std::string place_of(const auto& row) const {
+    return fmt::format("{}, line {}", files[row.file].string(), row.line);
+  }
+  /// Whether --columns gives a column this role.
+  [[nodiscard]] bool reads(Role role) const { return dialects[0].columns[0].has(role); }
 };
-
-/// A file's name without its extensions, and without the month or year that it covers.
-std::string symbol_of(const std::filesystem::path& file);
 
 }  // namespace lockstep

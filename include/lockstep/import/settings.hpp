@@ -21,6 +21,14 @@ struct FormatSettings {
   bool decimal_comma = false;
   bool decimal_point = false;
   std::string encoding = {};  ///< Empty for UTF-8.
+  /// The flags are for another file, so a decimal mark that this one's numbers show comes first.
+  bool are_for_bars = false;
+};
+
+/// How a file of signals is matched to a data set.
+struct SignalFileSettings {
+  std::string times = "exact";
+  std::string cash_symbol;
 };
 
 /// A column of the bars' files that is kept for expressions.
@@ -49,6 +57,10 @@ struct ImportSettings {
   std::string duplicates = {};
   bool wide = false;
   std::string groups = {};
+  std::string universe_end = {};  ///< Empty stands for exclusive.
+  std::string delist_after = {};
+  std::string negative_prices = {};
+  std::optional<double> volume_unit = {};
   // These two are no flags.
   std::optional<Recipe> recipe = {};  ///< A model's, in place of the features.
   std::vector<KeptColumn> kept = {};
@@ -56,6 +68,8 @@ struct ImportSettings {
   /// Those that say how to read files of bars, and that are given, by their flags' names.
   [[nodiscard]] std::map<std::string, std::string> reading_flags() const;
 
+  /// The value of --delist-after in nanoseconds, or else the longest time.
+  [[nodiscard]] std::int64_t longest_halt() const;
   [[nodiscard]] FormatSettings formats() const {
     return {time_format, timezone, decimal_comma, decimal_point, encoding};
   }

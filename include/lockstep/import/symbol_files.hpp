@@ -13,14 +13,6 @@ namespace lockstep {
 
 using Warnings = std::vector<std::string>;
 
-/// Marks the bars that lie in the file's spans, and returns a line for the import's account.
-std::string add_universe(const std::filesystem::path& path, const FormatSettings& formats,
-                         Market& market, Warnings& warnings);
-
-/// By row of a data set: whether it lies in the file's spans.
-std::vector<std::byte> read_universe(const std::filesystem::path& path, const Dataset& data,
-                                     const FormatSettings& formats, Warnings& warnings);
-
 SymbolTables::Costs read_costs(const std::filesystem::path& path, const Dataset& data,
                                const FormatSettings& formats, Warnings& warnings);
 /// The groups of the symbols that have these names.
@@ -44,24 +36,5 @@ struct SymbolFiles {
 /// Returns `tables` with those of these files that it does not hold yet.
 SymbolTables add_symbol_files(SymbolTables tables, const SymbolFiles& files, const Dataset& data,
                               const FormatSettings& formats, Warnings& warnings);
-
-/// The shares of each of the data set's symbols.
-std::vector<double> read_holdings(const std::filesystem::path& path, const Dataset& data,
-                                  const FormatSettings& formats, Warnings& warnings);
-
-/// By row of the data set.
-struct SignalFile {
-  std::vector<double> signals;  ///< NaN where it gives none.
-  std::vector<std::int16_t>
-      folds;  ///< Empty without that column. They count from 0, and -1 is none.
-  /// The aligned times from the first row that the file marks as `trained` to the last, if it marks
-  /// any.
-  std::optional<Range> trained = {};
-  bool has_leak = false;  ///< Its column `leak` says that the run that made it had that doubt.
-};
-
-/// A signal larger in size than `most` is refused.
-SignalFile read_signals(const std::filesystem::path& path, const Dataset& data,
-                        const FormatSettings& formats, double most, Warnings& warnings);
 
 }  // namespace lockstep

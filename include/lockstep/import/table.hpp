@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include <map>
 #include "lockstep/data/bars.hpp"
 #include "lockstep/import/dialect.hpp"
 #include "lockstep/import/time_reader.hpp"
@@ -24,7 +25,8 @@ struct TableColumn {
 
 struct TableTime {
   std::int64_t time = 0;
-  std::optional<std::int64_t> date;  ///< Where it is a midnight, and so may stand for its day.
+  std::optional<std::int64_t>
+      date;  ///< Where it is written as a midnight, and so may stand for its day.
 };
 
 class Table {
@@ -33,6 +35,10 @@ class Table {
   /// if no other column is left. `symbols` tell a row from a note.
   Table(const std::filesystem::path& path, std::vector<TableColumn> columns,
         const SymbolIndex& symbols, const FormatSettings& formats);
+  /// The titles beside a column of times, without reading on. They are empty where there is no such
+  /// header.
+  static std::vector<std::string> titles_beside_times(const std::filesystem::path& path,
+                                                      const FormatSettings& formats);
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
 
@@ -55,6 +61,14 @@ class Table {
   [[nodiscard]] std::int64_t line() const { return line_; }
   [[nodiscard]] const std::string& text(std::size_t column) const;
   [[nodiscard]] std::optional<double> number(std::size_t column) const;
+  /// A number, in any unit that the column's title names, such as percent.
+  [[nodiscard]] std::optional<double> fraction(std::size_t column) const;
+  [[nodiscard]] const Fields& fields() const { return *fields_; }
+  /// Counts the row among the notes, of which `tell_of_unused` warns.
+  void take_for_note() { ++skipped_.notes; }
+  /// The times in the columns of `other_titles`, by title. A blank is left out, and anything else
+  /// is none.
+  [[nodiscard]] std::map<std::string, std::optional<std::int64_t>> other_times();
   /// As `Dialect::value` reads it.
   [[nodiscard]] double value(std::size_t column) const {
     return dialect_.value(text(column), columns_[column].titles[0]);
@@ -62,10 +76,17 @@ class Table {
   [[nodiscard]] std::optional<TableTime> time(std::size_t column);
 
  private:
+  /// Opens the file, and reads nothing.
+  Table(const std::filesystem::path& path, std::vector<TableColumn> columns,
+        const SymbolIndex& symbols, const std::string& zone, const std::string& encoding);
+
+  [[nodiscard]] std::vector<int> other_places() const;
   void find_layout(const FormatSettings& formats);
   [[nodiscard]] bool match_titles(const Fields& titles, std::span<const Fields> below,
                                   const FormatSettings& formats);
-  [[nodiscard]] bool fits_in_order(const Fields& row, const FormatSettings& formats) const;
+  [[nodiscard]] bool fits_in_order(const Fields& row, const FormatSettings& formats,
+                                   bool takes_any_symbol) const;
+  [[nodiscard]] bool begins_rows(std::span<const Fields> rows, const FormatSettings& formats) const;
   void describe_columns(std::span<const Fields> rows, const FormatSettings& formats);
   [[nodiscard]] bool is_row(const Fields& fields) const;
 
@@ -74,7 +95,8 @@ class Table {
   const SymbolIndex& symbols_;
   std::unique_ptr<TextFile> file_;
   Dialect dialect_;
-  std::vector<int> places_;  ///< Of each column in the file.
+  std::vector<int> places_;    ///< Of each column in the file.
+  std::vector<double> units_;  ///< By place: the `parts_in_one` of its title.
   Zone zone_;
   TimeReader times_{"ymd"};
   SkippedLines skipped_;

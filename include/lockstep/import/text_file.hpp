@@ -17,8 +17,9 @@ struct gzFile_s;
 
 namespace lockstep {
 
-/// A user's file as text that can be read more than once. Parquet, Feather and text in another
-/// encoding become a temporary file. Errors do not name the file: the caller does.
+/// A user's file as text that can be read more than once. Parquet and Feather become a temporary
+/// frame, and text in another encoding a temporary file. Errors do not name the file: the caller
+/// does.
 class TextFile {
  public:
   TextFile(const std::filesystem::path& path, const std::string& encoding);
@@ -27,7 +28,6 @@ class TextFile {
     return converted_ ? converted_->path() : path_;
   }
   /// Its columns have types, so its numbers have decimal points.
-  [[nodiscard]] bool is_typed() const { return is_typed_; }
   [[nodiscard]] bool is_frame() const { return is_frame_; }
 
  private:
@@ -36,7 +36,6 @@ class TextFile {
 
   std::filesystem::path path_;
   std::optional<TemporaryFile> converted_;
-  bool is_typed_ = false;
   bool is_frame_ = false;
 };
 

@@ -25,8 +25,12 @@ struct Stamp {
 /// From 1850 to 2135.
 bool is_in_known_years(std::int64_t time);
 
+/// The same date and time of day, so many centuries earlier. None before 1850.
+std::optional<Stamp> centuries_earlier(Stamp stamp, int centuries);
+
 /// Reads times in one format:
 ///   ymd, dmy, mdy     a date in that order, perhaps with a month's name, a time and a zone
+///   month             a year and a month, which stand for its last day
 ///   s, ms, us, ns     since 1970
 ///   epoch             likewise, in the unit that puts each between 1973 and 2128
 ///   excel             days since 1899-12-30
@@ -42,11 +46,15 @@ class TimeReader {
   /// A time of day, less the offset of its zone if it has one.
   std::optional<Stamp> read_clock(std::string_view text);
 
+  /// Whether any time so far had a year of two digits.
+  [[nodiscard]] bool has_lacked_century() const { return has_lacked_century_; }
+
  private:
   std::optional<Stamp> read_count(std::string_view text) const;
   std::optional<Stamp> read_pattern(const std::string& text);
   std::optional<Stamp> read_calendar(std::string_view text);
   std::optional<std::int64_t> read_date(std::string_view text);
+  std::optional<std::int64_t> read_month(std::string_view text);
   std::optional<Stamp> parse_clock(std::string text);
   std::optional<std::chrono::nanoseconds> parse_time_of_day(const std::string& text,
                                                             const char* pattern);
@@ -55,6 +63,7 @@ class TimeReader {
   bool parses(const std::string& text, const char* pattern, Results&... results);
 
   std::string format_;
+  bool has_lacked_century_ = false;
   std::istringstream stream_;
   // Parsing is slow, and dates and times of day repeat.
   std::unordered_map<std::string, std::optional<std::int64_t>> dates_;

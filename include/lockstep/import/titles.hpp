@@ -10,8 +10,14 @@ namespace lockstep {
 
 /// Its runs of letters, in small letters, and without words such as "price" that say nothing.
 std::vector<std::string> words_of(const std::string& title);
-/// Those, joined.
+/// The words of a title, joined.
 std::string plain_title(const std::string& title);
+
+/// The words of a title, joined, but for a unit such as "percent" or "in bps".
+std::string without_unit(const std::string& title);
+/// What a column of fractions must be divided by: 100 where its title says percent, 10,000 where it
+/// says basis points, and otherwise 1.
+double parts_in_one(const std::string& title);
 
 /// How well a title fits a role: lower is better, and kNoFit is none.
 int title_fit(const std::string& title, Role role);

@@ -21,6 +21,9 @@ class Zone {
   /// Throws for a time that the clocks skip.
   [[nodiscard]] ZonedTime to_utc(std::int64_t wall_clock);
 
+  /// How far its clocks are ahead of UTC at a time.
+  [[nodiscard]] std::int64_t offset_at(std::int64_t time);
+
  private:
   class Clocks;
 

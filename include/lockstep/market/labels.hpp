@@ -31,11 +31,17 @@ class FillReturns {
     bool can_fill = true;
   };
 
+  /// A delisting.
+  struct End {
+    std::size_t row = 0;
+    double close = 0;
+    double quote = 1;  ///< What a long position gets, over that close.
+  };
+
   std::vector<Entry> entries_;  ///< By deciding row, for each that has a next bar.
   /// With closes alone: each next close over its own, which is what an account trades by.
   std::vector<double> ratios_;
-  double last_close_ = 0;
-  std::optional<double> delisting_loss_;  ///< Set where the symbol is delisted within reach.
+  std::vector<End> ends_;
 };
 
 /// The bars after a row that its label depends on.

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <limits>
 
+#include <cstddef>
+#include <type_traits>
 #include "lockstep/core/portable.hpp"
 #include "lockstep/market/order.hpp"
 
@@ -74,7 +76,8 @@ struct Move {
   // The flags share one word, since a GPU holds a move in registers.
   bool can_short : 1 = true;
   bool is_eligible : 1 = true;  ///< The symbol was in the universe at the close before.
-  bool delists : 1 = false;     ///< It is the symbol's last, and the data goes on.
+  bool delists : 1 = false;     ///< Positions are closed by force at its close.
+  bool has_delisting_return : 1 = false;
   /// In one account: the usual price of a fill is older than a close that the decision has seen, so
   /// an order waits for this bar's close.
   bool is_too_early : 1 = false;
@@ -85,6 +88,8 @@ struct Move {
   /// nothing is sold.
   int lock : 2 = 0;
   int deciding_lock : 2 = 0;  ///< As `lock`, for a fill at the close before.
+  /// From the close to the price of a delisting. Agents train without it, on moves of 64 bytes.
+  std::conditional_t<std::is_same_v<Real, double>, double, std::byte> delisting_return = {};
 
   /// The price at which a new market order fills.
   [[nodiscard]] LOCKSTEP_HD Real quote(FillTime fill) const {
@@ -92,6 +97,8 @@ struct Move {
     return fill == FillTime::kOpen ? open : 1;
   }
 };
+
+static_assert(sizeof(Move<float>) == 64);
 
 /// An account at a close.
 template <class Real>
@@ -424,10 +431,11 @@ LOCKSTEP_HD Outcome<Real> trade_bar(const Rules<Real>& rules, const Move<Real>& 
   return BarInPlay<Real, OnFill>(rules, move, account, on_fill).play(order);
 }
 
-/// The price at which a position is closed by force, over its last close. A long one loses
-/// `delisting_loss` if the symbol ends there.
-inline double closing_quote(double position, bool delists, double delisting_loss) {
-  return delists && position > 0 ? 1 - delisting_loss : 1;
+/// The price at which a position is closed by force after a bar, over its close. In a delisting
+/// with no return of its own, a long one loses `delisting_loss`.
+inline double closing_quote(double position, const Move<double>& bar, double delisting_loss) {
+  if (bar.has_delisting_return) return 1 + bar.delisting_return;
+  return bar.delists && position > 0 ? 1 - delisting_loss : 1;
 }
 
 }  // namespace lockstep

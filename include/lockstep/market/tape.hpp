@@ -31,8 +31,8 @@ struct Tape {
   [[nodiscard]] std::uint64_t digest(std::int64_t count) const;
 };
 
-/// Whether the symbol's bars end before the data set's do.
-bool is_delisted(const Dataset& data, int symbol);
+/// Whether a row is marked as a delisting, or is its symbol's last while the data set goes on.
+bool is_delisted(const Dataset& data, int symbol, std::int64_t row);
 
 /// Whether a bar shows a halt: it has no volume and no range, in a symbol that has had volume.
 bool is_empty_bar(const Dataset& data, int symbol, std::int64_t row);

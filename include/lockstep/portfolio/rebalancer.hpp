@@ -5,6 +5,7 @@
 #include "lockstep/portfolio/allocation_rule.hpp"
 #include "lockstep/portfolio/cross_sections.hpp"
 #include "lockstep/portfolio/optimiser.hpp"
+#include "lockstep/portfolio/schedule.hpp"
 
 namespace lockstep {
 
@@ -31,6 +32,8 @@ class Rebalancer {
   [[nodiscard]] const RiskModel* risk() const { return risk_.get(); }
   /// Whether there are signals at that time, and enough history for any risk model.
   [[nodiscard]] bool can_decide(std::int64_t time_index) const;
+  /// Whether it can decide at that time, and the schedule says to. Call it for each time, in order.
+  [[nodiscard]] bool is_due(std::int64_t time_index, RebalanceSchedule& schedule) const;
 
   /// None where the signals call for no order.
   [[nodiscard]] std::optional<Rebalance> rebalance(std::int64_t time_index,

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include <functional>
 #include "lockstep/data/calendar.hpp"
 #include "lockstep/market/settings.hpp"
 
@@ -13,13 +14,15 @@ class RebalanceSchedule {
  public:
   RebalanceSchedule(const std::string& rebalance, const Calendar& calendar);
 
-  /// Must be called for each time that has signals, in order.
-  bool is_due(std::int64_t time);
+  /// Must be called for each time that has signals, in order. `next_time` gives the next such time.
+  bool is_due(std::int64_t time, const std::function<std::int64_t()>& next_time);
 
  private:
+  [[nodiscard]] std::int64_t period_of(std::int64_t time) const;
   const Calendar& calendar_;
   std::int64_t every_;  ///< Times between rebalances; 0 for weeks and months.
   bool is_weekly_;
+  bool is_at_ends_;
   std::int64_t count_ = 0;
   std::optional<std::int64_t> period_;
 };

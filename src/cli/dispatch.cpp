@@ -78,8 +78,9 @@ int run_program(std::span<const std::string> words) {
   std::signal(SIGXFSZ, SIG_IGN);
   clean_up_on_signals();
   if (command != nullptr && command->trains()) catch_stop_signals();
-  return World::run(uses_ranks && has_peers(),
-                    [&](const World& world) { run_command(world, words); });
+  // A rank can start MPI only once, so a lone one trains without it. `doctor` is there to try it.
+  const bool starts_mpi = uses_ranks && (command->trains() ? has_peers() : is_launched());
+  return World::run(starts_mpi, [&](const World& world) { run_command(world, words); });
 }
 
 }  // namespace lockstep

@@ -43,7 +43,8 @@ std::size_t host_limit(const World& world, const BackendSettings& settings) {
                                             : host_bytes() / world.local_size();
 }
 
-Backend open_backend(const World& world, const World& team, const BackendSettings& settings) {
+Backend open_backend(const World& world, const World& team, const BackendSettings& settings,
+                     bool takes_mixed_gpus) {
   World::set_timeout(settings.timeout);
   const int threads = host_threads(world, settings);
   Backend backend{team, make_cpu_device(threads), std::make_shared<HostCollective>(team), "",
@@ -54,6 +55,7 @@ Backend open_backend(const World& world, const World& team, const BackendSetting
 
   const auto [ordinal, claims] = choose_gpu(world, true);
   const Binding binding = decide_binding(claims, settings.device == "cuda", settings.share_gpu);
+  if (!takes_mixed_gpus) require_one_architecture(claims);
   if (binding == Binding::kCpu) {
     backend.why_no_gpu = claims[world.rank()].why_none;
   } else if constexpr (kCudaBuilt) {

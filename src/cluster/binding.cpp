@@ -41,13 +41,6 @@ Binding decide_binding(std::span<const GpuClaim> claims, bool gpu_required, bool
           fmt::format("--device {}: rank {} on {} has no GPU ({}); --device cpu trains without one",
                       gpu_required ? "cuda" : "auto", rank, claim.host, claim.why_none));
     }
-    if (claim.architecture != claims[0].architecture)
-      throw InputError(fmt::format(
-          "rank 0 on {} has a GPU of {}, and rank {} on {} one of {}, so the result would depend "
-          "on "
-          "which rank does what; ask the scheduler for one kind, or hide the other by "
-          "CUDA_VISIBLE_DEVICES",
-          claims[0].host, claims[0].architecture, rank, claim.host, claim.architecture));
     const auto [owner, is_first] = owners.emplace(claim.uuid, rank);
     if (is_first) continue;
     if (!share_gpu) {
@@ -59,6 +52,20 @@ Binding decide_binding(std::span<const GpuClaim> claims, bool gpu_required, bool
     binding = Binding::kSharedGpus;
   }
   return binding;
+}
+
+void require_one_architecture(std::span<const GpuClaim> claims) {
+  for (std::size_t rank = 1; rank < claims.size(); ++rank) {
+    const GpuClaim& claim = claims[rank];
+    if (claim.architecture != claims[0].architecture)
+      throw InputError(fmt::format(
+          "rank 0 on {} has a GPU of {}, and rank {} on {} one of {}, so a network's bits would "
+          "depend "
+          "on "
+          "which rank does what; ask the scheduler for one kind, or hide the other by "
+          "CUDA_VISIBLE_DEVICES",
+          claims[0].host, claims[0].architecture, rank, claim.host, claim.architecture));
+  }
 }
 
 }  // namespace lockstep

@@ -40,9 +40,9 @@ bool parent_has(const char* variable) {
 
 }  // namespace
 
-bool has_peers() {
-  return first_set(kRankVariables) != nullptr && number_in(first_set(kSizeVariables)) != 1;
-}
+bool is_launched() { return first_set(kRankVariables) != nullptr; }
+
+bool has_peers() { return is_launched() && number_in(first_set(kSizeVariables)) != 1; }
 
 // A shell may hand its process over to its last command. Open MPI tells what it started.
 bool is_later_rank() {

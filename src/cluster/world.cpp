@@ -150,9 +150,9 @@ World World::split(int group) const {
   return part;
 }
 
-int World::run(bool has_peers, const std::function<void(const World&)>& job) {
+int World::run(bool starts_mpi, const std::function<void(const World&)>& job) {
   World world;
-  if (has_peers) world.join();
+  if (starts_mpi) world.join();
   std::optional<Watchdog> watchdog(world);
   int status = kDone;
   try {
@@ -164,9 +164,9 @@ int World::run(bool has_peers, const std::function<void(const World&)>& job) {
     status = world.report(error);
   }
   // The last waits have a deadline too.
-  if (has_peers) ::alarm(static_cast<unsigned>(Watchdog::timeout) + 10);
+  if (starts_mpi) ::alarm(static_cast<unsigned>(Watchdog::timeout) + 10);
   watchdog.reset();
-  if (has_peers) MPI_Finalize();
+  if (starts_mpi) MPI_Finalize();
   return status;
 }
 

@@ -126,13 +126,30 @@ std::int64_t Calendar::start_of(std::int64_t date) const {
   return std::clamp(date * kDay, before + 1, after != latest_.end() ? *after : kAllTimes.end);
 }
 
-void merge_times(SharedArray<std::int64_t>& all, const SharedArray<std::int64_t>& more) {
-  if (all.empty()) all = more;
-  if (all.data() == more.data() && all.size() >= more.size()) return;
-  if (std::ranges::includes(all, more)) return;
-  std::vector<std::int64_t> merged;
-  std::ranges::set_union(all, more, std::back_inserter(merged));
-  all = std::move(merged);
+// Lists of like length are merged, so that symbols which follow each other cost no more than their
+// bars.
+SharedArray<std::int64_t> union_of_times(
+    std::size_t count, const std::function<SharedArray<std::int64_t>(int)>& list) {
+  std::vector<SharedArray<std::int64_t>> pending;
+  const auto merge_last_two = [&] {
+    std::vector<std::int64_t> merged;
+    std::ranges::set_union(pending.end()[-2], pending.back(), std::back_inserter(merged));
+    pending.pop_back();
+    pending.back() = std::move(merged);
+  };
+  for (int i = 0; std::cmp_less(i, count); ++i) {
+    SharedArray<std::int64_t> more = list(i);
+    if (more.empty() ||
+        (!pending.empty() &&
+         std::ranges::includes(
+             std::span(std::ranges::lower_bound(pending[0], more[0]), pending[0].end()), more)))
+      continue;
+    pending.push_back(std::move(more));
+    while (pending.size() > 1 && pending.end()[-2].size() <= 2 * pending.back().size())
+      merge_last_two();
+  }
+  while (pending.size() > 1) merge_last_two();
+  return pending.empty() ? SharedArray<std::int64_t>() : pending[0];
 }
 
 double bars_in_a_year(std::span<const std::int64_t> times, Range window) {

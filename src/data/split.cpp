@@ -114,10 +114,8 @@ Times times_of(const Dataset& data, int symbol, bool counts_dates) {
 }
 
 Times all_times(const Dataset& data, bool counts_dates) {
-  Times all;
-  for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol)
-    merge_times(all, times_of(data, symbol, counts_dates));
-  return all;
+  return union_of_times(data.symbols().size(),
+                        [&](int symbol) { return times_of(data, symbol, counts_dates); });
 }
 
 /// `offsets` count from the symbol's first row.

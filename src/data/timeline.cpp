@@ -8,8 +8,8 @@
 
 namespace lockstep {
 
-Timeline::Timeline(std::span<const SharedArray<std::int64_t>> times) {
-  for (const SharedArray<std::int64_t>& own : times) merge_times(times_, own);
+Timeline::Timeline(std::span<const SharedArray<std::int64_t>> times)
+    : times_(union_of_times(times.size(), [&](int symbol) { return times[symbol]; })) {
   const auto each_row = [&](auto use) {
     Entry entry;
     for (; entry.symbol_index < std::ssize(times); ++entry.symbol_index) {

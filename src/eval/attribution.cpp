@@ -26,8 +26,10 @@ Constituents constituents_of(const Simulation& simulation, int time_index,
   for (const bool wants_eligible : {true, false}) {
     found.eligible = found.all.size();
     auto held = account.stakes().begin();
-    for (const SymbolRows& part : market_data.parts) {
+    for (const int listed : simulation.listed()) {
+      const SymbolRows& part = market_data.parts[listed];
       const Simulation::PartBar& bar = simulation.bar(time_index, part.symbol);
+      while (held != account.stakes().end() && held->symbol < part.symbol) ++held;
       const bool is_held = held != account.stakes().end() && held->symbol == part.symbol;
       Constituent one{.positions = is_held ? held++->positions : std::array<double, 2>{}};
       const bool is_eligible = bar.move && bar.move->is_eligible;

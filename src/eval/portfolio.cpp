@@ -49,11 +49,8 @@ std::optional<Rebalance> Portfolio::rebalance_at(std::int64_t time,
   if (found == times.end() || *found != time || !rebalancer_->is_due(time_index, *schedule_))
     return std::nullopt;
   if (paper_) calibration_ = paper_->rebalance(*rebalancer_, time_index, has_bar);
-  std::vector<double> exposures(account().exposures().begin(), account().exposures().end());
-  for (int symbol = 0; symbol < std::ssize(exposures); ++symbol) {
-    if (account().order(symbol) != 0 && !has_bar(symbol))
-      exposures[symbol] = account().committed(symbol);
-  }
+  const std::vector<double> committed = account().with_waiting_orders(has_bar);
+  const std::span<const double> exposures = committed.empty() ? account().exposures() : committed;
   return rebalancer_->rebalance(time_index, {exposures, has_bar, !has_held_}, calibration_);
 }
 

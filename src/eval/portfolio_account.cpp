@@ -18,6 +18,16 @@ void PortfolioAccount::hold(std::vector<double> exposures) {
   std::iota(active_.begin(), active_.end(), 0);
 }
 
+std::vector<double> PortfolioAccount::with_waiting_orders(const HasBar& has_bar) const {
+  std::vector<double> all;
+  for (const int symbol : active_) {
+    if (order(symbol) == 0 || has_bar(symbol)) continue;
+    if (all.empty()) all = exposures_;
+    all[symbol] = committed(symbol);
+  }
+  return all;
+}
+
 void PortfolioAccount::drop_order(int symbol) {
   positions_[symbol].order = 0;
   result_.unfilled += std::exchange(positions_[symbol].is_order_new, false) ? 1 : 0;

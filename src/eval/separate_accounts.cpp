@@ -44,8 +44,8 @@ class FoldAccounts {
       wholes_.push_back(simulation_.whole({member, member + 1}));
     for (std::int64_t i = 0;
          i < std::ssize(market_data.parts) && market_data.data.symbols().size() > 1; ++i) {
-      by_symbol_.push_back({Simulation::one_part(books_of(kModel), i),
-                            Simulation::one_part(books_of(kBuyAndHold), i)});
+      by_symbol_.push_back(
+          {Simulation::one_part(books_of(kModel)), Simulation::one_part(books_of(kBuyAndHold))});
     }
   }
 
@@ -60,16 +60,17 @@ class FoldAccounts {
     });
     if (benchmark_) block.whole[kBuyAndHold] = benchmark_->results_at(block.times);
     block.deals = simulation_.deals();
-    block.by_symbol.resize(by_symbol_.size());
-    parallel_items(threads_, std::ssize(by_symbol_), [&](std::int64_t i) {
+    block.by_symbol.resize(by_symbol_.empty() ? 0 : simulation_.listed().size());
+    parallel_items(threads_, std::ssize(block.by_symbol), [&](std::int64_t place) {
+      const int i = simulation_.listed()[place];
       AccountsBlock::Symbol own{market_data_.parts[i].symbol};
       for (int time_index = 0; time_index < std::ssize(block.times); ++time_index) {
         if (!simulation_.has_bar(i, time_index)) continue;
         own.places.push_back(time_index);
-        own.results.push_back({simulation_.result(by_symbol_[i][0], time_index),
-                               simulation_.result(by_symbol_[i][1], time_index)});
+        own.results.push_back({simulation_.result(by_symbol_[i][0], i, time_index),
+                               simulation_.result(by_symbol_[i][1], i, time_index)});
       }
-      block.by_symbol[i] = std::move(own);
+      block.by_symbol[place] = std::move(own);
     });
     return block;
   }

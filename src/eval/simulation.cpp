@@ -59,8 +59,13 @@ Simulation::Simulation(const MarketData& market_data, std::vector<Book> books, i
         market_data.times(part, {part.rows.begin, part.rows.begin + 1})[0];
     cursor.is_delisted = is_delisted(market_data.data, part.symbol, part.rows.begin);
     first_time_ = std::min(first_time_, cursor.first_time);
+    const std::int64_t last_time = market_data.times(part, {part.rows.end - 1, part.rows.end})[0];
+    cursor.open = {std::ranges::lower_bound(times_, cursor.first_time) - times_.begin(),
+                   std::ranges::upper_bound(times_, last_time) - times_.begin()};
+    unlisted_.push_back(i);
     part_of_[part.symbol] = i++;
   }
+  std::ranges::sort(unlisted_, std::greater(), [&](int part) { return cursors_[part].open.begin; });
 }
 
 double Simulation::interest(std::int64_t from, std::int64_t to) const {
@@ -79,23 +84,38 @@ Simulation::Step Simulation::step(int time_index) const {
                        static_cast<double>(market_data_.data.calendar().bar_length()))};
 }
 
-double Simulation::idle_interest(const Cursor& cursor, bool is_after_bars,
-                                 std::int64_t time_index) const {
-  const std::int64_t time = times()[time_index];
-  const std::int64_t until = is_after_bars ? time : std::min(time, cursor.first_time);
+double Simulation::idle_interest(const Cursor& cursor, std::int64_t time_index) const {
+  const std::int64_t until = std::min(times()[time_index], cursor.first_time);
   return until > time_before(time_index) ? interest(time_before(time_index), until) : 0;
+}
+
+// One account may hold a symbol past its last bar here, unless it is delisted.
+void Simulation::update_listed() {
+  std::erase_if(listed_, [&](int part) {
+    const Cursor& cursor = cursors_[part];
+    if (cursor.open.end > block_.begin || (!by_time_.empty() && !cursor.is_delisted)) return false;
+    for (std::size_t place = part; place < by_time_.size(); place += cursors_.size())
+      by_time_[place] = {};
+    return true;
+  });
+  const auto known = std::ssize(listed_);
+  for (; !unlisted_.empty() && cursors_[unlisted_.back()].open.begin < block_.end;
+       unlisted_.pop_back())
+    listed_.push_back(unlisted_.back());
+  if (std::ssize(listed_) > known) std::ranges::sort(listed_);
 }
 
 bool Simulation::advance(std::int64_t end) {
   block_ = {block_.end, std::clamp(std::ranges::lower_bound(times_, end) - times_.begin(),
                                    block_.end, block_.end + block_times_)};
   if (block_.empty()) return false;
-  parallel_blocks(threads_, std::ssize(cursors_), [&](int, Range own) {
-    for (std::int64_t part = own.begin; part < own.end; ++part) move_cursor(part);
+  update_listed();
+  parallel_blocks(threads_, std::ssize(listed_), [&](int, Range own) {
+    for (std::int64_t i = own.begin; i < own.end; ++i) move_cursor(listed_[i]);
   });
-  parallel_blocks(threads_, std::ssize(tracks_), [&](int, Range own) {
+  parallel_blocks(threads_, std::ssize(listed_) * std::ssize(books_), [&](int, Range own) {
     for (std::int64_t track = own.begin; track < own.end; ++track)
-      trade(track % books_.size(), track / books_.size());
+      trade(track % books_.size(), listed_[track / books_.size()]);
   });
   return true;
 }
@@ -174,8 +194,7 @@ void Simulation::trade(std::size_t book, std::size_t part) {
   const bool earns_interest = !market_data_.settings.tables->cash_rates.empty();
   for (std::int64_t time_index = 0; time_index < block_.size(); ++time_index) {
     const std::int32_t at = cursor.at_place[time_index];
-    const bool is_after_bars = track.bars == market_data_.parts[part].rows.size() - 1;
-    const double idle = earns_interest ? idle_interest(cursor, is_after_bars, time_index) : 0;
+    const double idle = earns_interest ? idle_interest(cursor, time_index) : 0;
     if (at == kNoBar) {
       results[time_index] = {.growth = 1 + idle,
                              .exposure = track.exposure,
@@ -183,7 +202,6 @@ void Simulation::trade(std::size_t book, std::size_t part) {
                              .riskless = idle};
       continue;
     }
-    ++track.bars;
     const std::int64_t bar = cursor.read.begin + at;
     const Order order =
         books_[book].order(market_data_.starts[part] + bar, bar, track.trajectory.account());
@@ -206,35 +224,59 @@ void Simulation::trade(std::size_t book, std::size_t part) {
 }
 
 Simulation::Group Simulation::whole(Range books) const {
-  return {books, {0, std::ssize(cursors_)}, AccountSum(market_data_.is_funded, books.size())};
+  Group group{books, AccountSum(market_data_.is_funded, books.size())};
+  group.sum.set_aside();
+  return group;
 }
 
-Simulation::Group Simulation::one_part(Range books, std::int64_t part) {
-  return {books, {part, part + 1}, AccountSum(std::vector<double>(books.size(), 1))};
+Simulation::Group Simulation::one_part(Range books) {
+  return {books, AccountSum(std::vector<double>(books.size(), 1))};
 }
 
-BarResult Simulation::result(Group& group, int time_index) const {
-  std::size_t account = 0;
-  for (std::int64_t part = group.parts.begin; part < group.parts.end; ++part) {
-    for (std::int64_t book = group.books.begin; book < group.books.end; ++book)
-      group.sum.add(account++, results_[track_of(book, part) * block_times_ + time_index]);
-  }
+void Simulation::add_accounts(Group& group, int part, int time_index,
+                              std::size_t first_account) const {
+  for (std::int64_t book = group.books.begin; book < group.books.end; ++book)
+    group.sum.add(first_account++, results_[track_of(book, part) * block_times_ + time_index]);
+}
+
+BarResult Simulation::result(Group& group, int part, int time_index) const {
+  add_accounts(group, part, time_index, 0);
   return group.sum.close();
 }
 
+// Accounts open and retire by the time, and not by the block, so no bit depends on where blocks
+// end.
 std::vector<BarResult> Simulation::results(Group& group) const {
   // A copy, since its neighbours in memory are other threads'.
   Group own = std::move(group);
+  const std::int64_t books = own.books.size();
+  const bool earns_interest = !market_data_.settings.tables->cash_rates.empty();
   std::vector<BarResult> all(block_.size());
-  for (int time_index = 0; time_index < block_.size(); ++time_index)
-    all[time_index] = result(own, time_index);
+  for (int time_index = 0; time_index < block_.size(); ++time_index) {
+    const std::int64_t now = block_.begin + time_index;
+    for (const int part : listed_) {
+      for (std::int64_t i = 0; now == cursors_[part].open.begin && i < books; ++i)
+        own.sum.open(part * books + i);
+    }
+    own.sum.add_idle(earns_interest ? interest(time_before(time_index), times()[time_index]) : 0);
+    for (const int part : listed_) {
+      const Range open = cursors_[part].open;
+      if (open.contains(now)) add_accounts(own, part, time_index, part * books);
+      for (std::int64_t i = 0; now + 1 == open.end && i < books; ++i)
+        own.sum.retire(part * books + i);
+    }
+    all[time_index] = own.sum.close();
+  }
   group = std::move(own);
   return all;
 }
 
 std::vector<Deal> Simulation::deals() const {
   std::vector<Deal> all;
-  for (const Track& track : tracks_) all.insert(all.end(), track.deals.begin(), track.deals.end());
+  for (const int part : listed_) {
+    for (const Track& track : std::span(tracks_).subspan(track_of(0, part), books_.size()))
+      all.insert(all.end(), track.deals.begin(), track.deals.end());
+  }
   if (!std::ranges::is_sorted(all, {}, &Deal::time)) std::ranges::stable_sort(all, {}, &Deal::time);
   return all;
 }

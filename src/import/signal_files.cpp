@@ -35,8 +35,8 @@ Seen read_seen(const std::string& text) {
 /// out.
 std::map<std::int64_t, std::int64_t> match_as_of(const std::map<std::int64_t, TableTime>& given,
                                                  bool are_months, const Dataset& data) {
-  SharedArray<std::int64_t> stamps;
-  for (const Symbol& symbol : data.symbols()) merge_times(stamps, data.times(symbol.rows));
+  const SharedArray<std::int64_t> stamps = union_of_times(
+      data.symbols().size(), [&](int symbol) { return data.times(data.symbols()[symbol].rows); });
   const SharedArray<std::int64_t> aligned = distinct_times(data);
   const Calendar& calendar = data.calendar();
   std::map<std::int64_t, std::int64_t> by_target;

@@ -75,10 +75,10 @@ SharedArray<std::int64_t> MarketData::times(const SymbolRows& part, Range rows) 
 }
 
 SharedArray<std::int64_t> MarketData::result_times() const {
-  SharedArray<std::int64_t> all;
-  for (const SymbolRows& part : parts)
-    merge_times(
-        all, times(part, {part.rows.begin + (clock() == Clock::kShared ? 0 : 1), part.rows.end}));
+  const SharedArray<std::int64_t> all = union_of_times(parts.size(), [&](int i) {
+    return times(parts[i],
+                 {parts[i].rows.begin + (clock() == Clock::kShared ? 0 : 1), parts[i].rows.end});
+  });
   return clock() == Clock::kShared ? all.slice(1, all.size() - 1) : all;
 }
 

@@ -109,7 +109,8 @@ class Mirror {
   [[nodiscard]] std::vector<TimedReturn> timed_returns(std::span<const std::int64_t> own,
                                                        std::span<const std::int64_t> all) const {
     std::vector<TimedReturn> timed;
-    for (std::size_t i = 0, time_index = 0; i < own.size(); ++i) {
+    for (std::size_t i = 0, time_index = std::ranges::lower_bound(all, own[0]) - all.begin();
+         i < own.size(); ++i) {
       while (all[time_index] < own[i]) ++time_index;
       if (signs_[i] != 0)
         timed.push_back(

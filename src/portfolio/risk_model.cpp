@@ -56,7 +56,8 @@ ReturnSeries read_returns(const Dataset& data, const SymbolRows& part,
   ReturnSeries series{.begins_with_first = first == 1};
   if (first >= end) return series;
   const std::vector<Bar> bars = data.bars({part.rows.begin + first - 1, part.rows.begin + end});
-  auto index = static_cast<std::int32_t>(indices.begin);
+  auto index =
+      static_cast<std::int32_t>(std::ranges::lower_bound(times, own[first]) - times.begin());
   for (std::int64_t bar = first; bar < end; ++bar) {
     while (times[index] < own[bar]) ++index;
     if (!data.delistings({part.rows.begin + bar - 1, part.rows.begin + bar}).empty()) continue;

@@ -127,7 +127,8 @@ Backend Study::open_beside_loading() {
   } else if (team_.is_root() && !settings.dry_run && needs_prices_loaded(settings, data_)) {
     loading = std::async(std::launch::async, [&] { data_.load_prices(threads); });
   }
-  Backend backend = open_backend(world_, team_, settings.backend);
+  // Only networks have lanes, and the other learners have the same bits on any processor.
+  Backend backend = open_backend(world_, team_, settings.backend, settings.demands().lanes == 0);
   if (loading.valid()) loading.get();
   return backend;
 }

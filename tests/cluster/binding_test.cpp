@@ -21,7 +21,7 @@ TEST(Binding, RanksShareAGpuOnlyWhenAsked) {
 
 TEST(Binding, GpusOfTwoArchitecturesAreRefused) {
   const Claims mixed{{"a", "gpu0", "", "sm_90"}, {"b", "gpu1", "", "sm_80"}};
-  EXPECT_THAT(refusal_of([&] { decide_binding(mixed, false, false); }),
+  EXPECT_THAT(refusal_of([&] { require_one_architecture(mixed); }),
               HasSubstr("a GPU of sm_90, and rank 1 on b one of sm_80"));
 }
 

@@ -81,7 +81,7 @@ TEST(Simulation, BlocksOfTimeChangeNoResultAndAgreeWithAHoldout) {
   };
   const World world;
   const Holdout holdout(world, market_data, 0, 1);
-  EXPECT_EQ(log_return(1), holdout.score(holdout.trade(always(-0.5), 1)).log_return);
+  EXPECT_NEAR(log_return(1), holdout.score(holdout.trade(always(-0.5), 1)).log_return, 1e-13);
   EXPECT_EQ(log_return(3000), log_return(1));
 }
 

@@ -43,6 +43,7 @@ std::size_t host_limit(const World& world, const BackendSettings& settings);
 
 /// Collective over `world`, whose ranks each bind a device. Models are shared by `team`, which is
 /// all or a part of that world.
-Backend open_backend(const World& world, const World& team, const BackendSettings& settings);
+Backend open_backend(const World& world, const World& team, const BackendSettings& settings,
+                     bool takes_mixed_gpus = false);
 
 }  // namespace lockstep

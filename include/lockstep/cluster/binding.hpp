@@ -29,4 +29,7 @@ enum class Binding { kCpu, kOwnGpus, kSharedGpus };
 /// What all ranks use, given each one's claim and `--device auto` or `cuda`.
 Binding decide_binding(std::span<const GpuClaim> claims, bool gpu_required, bool share_gpu);
 
+/// Refuses GPUs that may round differently, for a learner whose bits depend on that.
+void require_one_architecture(std::span<const GpuClaim> claims);
+
 }  // namespace lockstep

@@ -8,8 +8,9 @@ namespace lockstep {
 
 // What mpirun or srun has told this process, through its environment.
 
-/// Whether this process must start MPI to find its peers. A lone rank has none, and may then run
-/// one command after another.
+/// Whether a launcher has made this process, or a script that runs it, a rank.
+bool is_launched();
+/// Whether it is one of several ranks.
 bool has_peers();
 
 /// Whether a launcher started this very program as a rank other than the first. It is false for a

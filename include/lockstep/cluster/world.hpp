@@ -23,9 +23,9 @@ namespace lockstep {
 /// error is printed once.
 class World {
  public:
-  /// Runs `job` on this rank, and returns the exit status that all ranks agree on. Without peers it
-  /// is a world of one rank, which never starts MPI.
-  static int run(bool has_peers, const std::function<void(const World&)>& job);
+  /// Runs `job` on this rank, and returns the exit status that all ranks agree on. Without MPI it
+  /// is a world of one rank.
+  static int run(bool starts_mpi, const std::function<void(const World&)>& job);
 
   /// One rank, without MPI.
   World() = default;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <functional>
 #include "lockstep/core/shard.hpp"
 #include "lockstep/core/shared_array.hpp"
 
@@ -60,8 +61,9 @@ std::int64_t usual_hour(std::span<const std::int64_t> stamps,
 /// The date of such a bar, whichever way daylight saving has moved it.
 std::int64_t nearest_date(std::int64_t stamp, std::int64_t hour);
 
-/// Adds some times to `all`. Both are in order, and hold no time twice.
-void merge_times(SharedArray<std::int64_t>& all, const SharedArray<std::int64_t>& more);
+/// The union of `count` lists of times, each of which is in order and holds no time twice.
+SharedArray<std::int64_t> union_of_times(std::size_t count,
+                                         const std::function<SharedArray<std::int64_t>(int)>& list);
 
 /// The pace of `times[window]`. Under a year it is taken over whole weeks, 13 or more where `times`
 /// has them, so that nights and weekends count in their true proportion.

@@ -39,7 +39,8 @@ struct AccountsBlock {
   std::array<std::vector<BarResult>, kScenarios> whole;
   std::vector<std::vector<BarResult>> by_member;  ///< Where there are several, each by itself.
   std::vector<Deal> deals;                        ///< A deal's book is its member.
-  std::vector<Symbol> by_symbol;  ///< Of separate accounts, where there are several.
+  std::vector<Symbol>
+      by_symbol;  ///< Of those separate accounts that are listed, where there are several.
   // Of one account.
   std::vector<PortfolioAccount::Sides> sides;
   std::vector<BarRisk> risks;

@@ -61,6 +61,9 @@ class PortfolioAccount {
   [[nodiscard]] double committed(int symbol) const {
     return exposures_[symbol] + (order(symbol) * exposures_[symbol] >= 0 ? order(symbol) : 0);
   }
+  /// By symbol: the exposures, with what is `committed` for those that have no bar. It is empty
+  /// where no order waits for a bar.
+  [[nodiscard]] std::vector<double> with_waiting_orders(const HasBar& has_bar) const;
   /// Returns what a symbol has come to since the last call.
   Contribution take_contribution(int symbol) {
     return std::exchange(positions_[symbol].contribution, {});

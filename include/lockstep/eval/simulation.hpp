@@ -38,12 +38,12 @@ inline bool has_many_symbols(const Dataset& data) { return data.symbols().size()
 
 class Simulation {
  public:
-  /// Some books' accounts of some parts, as one. It must be given each time in turn.
+  /// Some books' accounts, as one. It must be given each time in turn.
   struct Group {
     Range books;
-    Range parts;
     AccountSum sum;
   };
+
   /// What a part does at one time.
   struct PartBar {
     std::optional<Move<double>> move;  ///< None where it has no bar, or its first.
@@ -77,6 +77,9 @@ class Simulation {
     return times_.subspan(block_.begin, block_.size());
   }
   [[nodiscard]] Step step(int time_index) const;
+  /// In order: the parts that may have a bar, an order or a position. Only those cost any work.
+  [[nodiscard]] std::span<const int> listed() const { return listed_; }
+  /// `part` must be listed.
   [[nodiscard]] bool has_bar(std::size_t part, int time_index) const {
     return cursors_[part].at_place[time_index] != kNoBar;
   }
@@ -87,9 +90,10 @@ class Simulation {
 
   /// The books share each part's money equally.
   [[nodiscard]] Group whole(Range books) const;
-  [[nodiscard]] static Group one_part(Range books, std::int64_t part);
-  [[nodiscard]] BarResult result(Group& group, int time_index) const;
-  /// By place.
+  /// For the books' accounts of one part.
+  [[nodiscard]] static Group one_part(Range books);
+  [[nodiscard]] BarResult result(Group& group, int part, int time_index) const;
+  /// Of a whole group, by place.
   [[nodiscard]] std::vector<BarResult> results(Group& group) const;
   /// By time, then symbol, then book.
   [[nodiscard]] std::vector<Deal> deals() const;
@@ -108,6 +112,7 @@ class Simulation {
     std::vector<StaleBar> stale;           ///< By place.
     std::vector<bool> is_suspected_split;  ///< By place.
     std::int64_t first_time = 0;
+    Range open;  ///< The indices, among all times, from its first bar's to its last one's.
     std::int64_t latest_time = 0;  ///< Of its latest bar so far.
     bool is_delisted = false;      ///< It was delisted at the close of its latest bar.
     double last_change = 0;
@@ -119,7 +124,6 @@ class Simulation {
   struct Track {
     Trajectory trajectory;
     double exposure = 0;
-    std::int64_t bars = 0;  ///< That it has been through.
     std::vector<Deal> deals = {};
   };
 
@@ -130,10 +134,10 @@ class Simulation {
   [[nodiscard]] std::int64_t time_before(std::int64_t time_index) const {
     return block_.begin + time_index > 0 ? times_[block_.begin + time_index - 1] : first_time_;
   }
-  /// What an account earns on its cash, at one place, before its symbol's first bar or after its
-  /// last.
-  [[nodiscard]] double idle_interest(const Cursor& cursor, bool is_after_bars,
-                                     std::int64_t time_index) const;
+  /// What an account earns on its cash, at one place, before its symbol's first bar.
+  [[nodiscard]] double idle_interest(const Cursor& cursor, std::int64_t time_index) const;
+  void update_listed();
+  void add_accounts(Group& group, int part, int time_index, std::size_t first_account) const;
   void trade(std::size_t book, std::size_t part);
   [[nodiscard]] std::size_t track_of(std::size_t book, std::size_t part) const {
     return part * books_.size() + book;
@@ -147,6 +151,8 @@ class Simulation {
   std::int64_t block_times_;
   Range block_;
   std::vector<Cursor> cursors_;
+  std::vector<int> unlisted_;  ///< The parts whose bars are still to come, the earliest last.
+  std::vector<int> listed_;
   std::vector<Track> tracks_;
   std::vector<BarResult> results_;     ///< By [track][place].
   std::vector<PartBar> by_time_;       ///< By [place][part].

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <numeric>
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/market/step.hpp"
 #include "lockstep/market/terms.hpp"
@@ -116,6 +117,31 @@ class AccountSum {
             sum_.carried + share * bar.carried};
   }
 
+  /// Sets all its accounts aside, to hold cash until each is opened. Each time then needs
+  /// `add_idle`.
+  void set_aside() {
+    unopened_ = shares_.size() > 1 ? std::accumulate(shares_.begin(), shares_.end(), 0.0) : 0;
+  }
+  /// From now on it is added by itself. Call it before `add_idle`.
+  void open(std::size_t account) {
+    if (shares_.size() == 1) return;
+    unopened_ -= shares_[account];
+    shares_[account] *= unopened_growth_;
+  }
+  /// From now on it holds cash with the others that are set aside. Call it after `add_idle` and its
+  /// own `add`.
+  void retire(std::size_t account) { retired_ += shares_.size() > 1 ? shares_[account] : 0; }
+
+  /// Adds, as one, all the accounts that are set aside.
+  void add_idle(double interest) {
+    const double share = (unopened_ * unopened_growth_ + retired_) * scale_;
+    if (unopened_ > 0) unopened_growth_ *= scale_ * (1 + interest);
+    retired_ *= scale_ * (1 + interest);
+    before_ += share;
+    sum_.growth += share * (1 + interest);
+    sum_.riskless += share * interest;
+  }
+
   BarResult close() {
     BarResult whole = std::exchange(sum_, {.growth = 0});
     const bool is_broke = whole.growth <= 0;
@@ -137,7 +163,10 @@ class AccountSum {
 
  private:
   std::vector<double> shares_;
-  double scale_ = 1;  ///< Brings their sum back to 1, so that they never overflow.
+  double scale_ = 1;     ///< Brings their sum back to 1, so that they never overflow.
+  double unopened_ = 0;  ///< The first shares of the accounts that are not yet open.
+  double unopened_growth_ = 1;
+  double retired_ = 0;  ///< The shares of those that have been retired.
   double before_ = 0;
   BarResult sum_{.growth = 0};
 };

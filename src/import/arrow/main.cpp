@@ -54,7 +54,11 @@ class FrameWriter {
     if (const arrow::Status status = column->ValidateFull(); !status.ok())
       throw std::runtime_error(status.message());
     if (const auto* coded = dynamic_cast<const arrow::DictionaryType*>(column->type().get())) {
-      if (Column plain = cast(column, coded->value_type())) column = std::move(plain);
+      // Arrow cannot look up the views of strings that Polars writes.
+      const auto type = arrow::is_primitive(coded->value_type()->id()) ? coded->value_type()
+                                                                       : arrow::large_utf8();
+      if (Column plain = cast(cast(column, arrow::dictionary(coded->index_type(), type)), type))
+        column = std::move(plain);
     }
     const auto* stamp = dynamic_cast<const arrow::TimestampType*>(column->type().get());
     zones_.push_back(stamp != nullptr ? stamp->timezone() : "");

@@ -10,7 +10,7 @@
 namespace lockstep {
 namespace {
 
-/// For CPU ranks, and for a lone rank of either kind, which has nothing to exchange.
+/// The collective of CPU ranks, and of a lone rank of either kind, which has nothing to exchange.
 class HostCollective final : public Collective {
  public:
   explicit HostCollective(const World& world) : world_(world) {}

@@ -10,10 +10,10 @@ namespace lockstep {
 /// after an error the other ranks may never join in.
 class World::Communicators {
  public:
-  /// Collective.
+  /// All ranks of `group` must construct it together.
   explicit Communicators(MPI_Comm group) : main_(group) { MPI_Comm_dup(group, &side_); }
 
-  /// The calling thread's.
+  /// The calling thread's communicator.
   [[nodiscard]] MPI_Comm get() const { return is_aside ? side_ : main_; }
 
   static inline thread_local bool is_aside = false;

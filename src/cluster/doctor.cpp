@@ -25,7 +25,7 @@ void list_ranks(const World& world, const Diagnosis::Rank& own, Diagnosis& diagn
   }
 }
 
-/// The slowest rank's time counts.
+/// Times an all-reduce of `bytes`. The slowest rank's time counts.
 Diagnosis::Timing time_sum(const World& world, Fabric& fabric, std::size_t bytes) {
   const auto seconds_each = [&](int repeats) {
     world.barrier();

@@ -11,7 +11,7 @@
 namespace lockstep {
 namespace {
 
-/// It is odd, so that no collective can move it in whole vectors alone.
+/// The elements in an exchange: an odd number, so that no collective moves whole vectors alone.
 constexpr std::size_t kCount = 131;
 constexpr std::array kPatternNames{"all-reduce", "broadcast", "reduce", "all-gather",
                                    "reduce-scatter"};

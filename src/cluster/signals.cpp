@@ -34,7 +34,7 @@ void clean_up_and_end(int signal) {
 void clean_up_on_signals() {
   for (const int signal :
        {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGXCPU}) {
-    // One that is ignored, as under nohup, stays so.
+    // A signal that is ignored, as under nohup, stays ignored.
     if (struct sigaction now{};
         ::sigaction(signal, nullptr, &now) == 0 && now.sa_handler == SIG_DFL)
       handle(signal, clean_up_and_end);

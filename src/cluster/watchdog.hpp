@@ -14,7 +14,7 @@ namespace lockstep {
 /// stuck. It exits without unwinding, since MPI and NCCL would wait for the missing rank again.
 class Watchdog {
  public:
-  /// Collective.
+  /// All ranks of `world` must make their watchdogs together.
   explicit Watchdog(const World& world);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;

@@ -27,7 +27,7 @@ namespace {
 constexpr std::chrono::seconds kPatience{10};
 /// Ranks that share a model seldom wait longer than this for each other.
 constexpr std::chrono::milliseconds kEagerness{50};
-/// MPI counts are ints.
+/// The most bytes in one message, since MPI counts are ints.
 constexpr std::size_t kLargestMessage = std::size_t{1} << 30;
 
 /// Unwinds a healthy rank. It is no std::exception, so that nothing catches it on the way.
@@ -35,7 +35,7 @@ struct PeerFailed {
   int rank;
 };
 
-/// After spinning for `eagerness` it sleeps, so as to leave the core to others.
+/// Waits for a request. After spinning for `eagerness` it sleeps, to leave the core to others.
 void await(MPI_Request& request, std::chrono::milliseconds eagerness) {
   const Waiting waiting(Waiting::kRanks);
   const auto sleepy = std::chrono::steady_clock::now() + eagerness;

@@ -20,7 +20,7 @@ namespace {
   throw std::system_error(cause, std::generic_category(), "cannot write " + path.string());
 }
 
-/// As the kernel allows.
+/// The most symbolic links that are followed, as the kernel allows.
 constexpr int kMostLinks = 40;
 
 std::optional<std::filesystem::path> plain_file_behind(const std::filesystem::path& destination) {
@@ -32,7 +32,7 @@ std::optional<std::filesystem::path> plain_file_behind(const std::filesystem::pa
   if (fs::is_other(status)) return std::nullopt;
   for (int links = 0; fs::is_symlink(fs::symlink_status(path, absent)); ++links) {
     if (links == kMostLinks) throw InputError(destination.string() + ": its links go in a circle");
-    // Such a link stands for a stream that is open already, perhaps for appending.
+    // A link under /proc stands for a stream that is open already, perhaps for appending.
     if (fs::canonical(fs::absolute(path).parent_path()).string().starts_with("/proc/"))
       return std::nullopt;
     path = path.parent_path() / fs::read_symlink(path);
@@ -40,7 +40,7 @@ std::optional<std::filesystem::path> plain_file_behind(const std::filesystem::pa
   return path;
 }
 
-/// `more` adds to its permissions.
+/// Gives `to` the owner and mode of `from`, with the permissions `more` added.
 void copy_owner_and_mode(const std::filesystem::path& from, const std::filesystem::path& to,
                          mode_t more) {
   if (struct stat old{}; ::stat(from.c_str(), &old) == 0) {

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t kLongestQuote = 60;
 
-/// It ends between two characters.
+/// The start of a text that is short enough to quote. It never ends inside a character.
 std::string_view start_of(std::string_view text) {
   std::size_t end = std::min(text.size(), kLongestQuote);
   const auto is_continuation = [&] { return end < text.size() && (text[end] & 0xC0) == 0x80; };

@@ -17,7 +17,7 @@ double seconds_on(clockid_t clock) {
 
 struct Wait {
   Waiting::Kind kind;
-  clockid_t clock;  ///< Of its thread's processor time.
+  clockid_t clock;  ///< The clock of the waiting thread's processor time.
 };
 
 struct Register {

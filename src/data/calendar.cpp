@@ -22,7 +22,8 @@ double pace(std::int64_t steps, std::int64_t elapsed) {
   return ratio(static_cast<double>(steps) * kYear, static_cast<double>(elapsed));
 }
 
-/// A market that pauses each night is taken to pause at weekends too.
+/// The bars per year of times that span under a week. A market that pauses each night is taken to
+/// pause at weekends too.
 double pace_within_a_week(std::span<const std::int64_t> times) {
   const std::int64_t days = (times.back() - times.front()) / kDay;
   if (days == 0) return pace(std::ssize(times) - 1, times.back() - times.front());

@@ -25,12 +25,12 @@ constexpr std::int64_t kBlockBytes = 4 << 20;
 constexpr int kRawClose = 2;
 constexpr int kRawNextClose = 3;
 
-/// NaN counts as `nan_as`.
+/// Whether `value` is infinite. NaN counts as `nan_as`.
 bool is_infinite(float value, float nan_as) {
   return std::abs(std::isnan(value) ? nan_as : value) > std::numeric_limits<float>::max();
 }
 
-/// Unlike a search, this is vectorised.
+/// Whether any value is infinite, with NaN counted as `nan_as`. Unlike a search, this vectorises.
 LOCKSTEP_VECTORISED bool has_infinity(std::span<const float> values, float nan_as) {
   int found = 0;
   for (const float value : values) found |= is_infinite(value, nan_as) ? 1 : 0;

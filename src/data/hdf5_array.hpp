@@ -5,7 +5,7 @@
 
 namespace lockstep {
 
-/// Of the chunks that Lockstep writes.
+/// The bytes in a chunk that Lockstep writes.
 inline constexpr std::size_t kChunkBytes = 256 << 10;
 inline constexpr std::size_t kMostOpenArrays = 16;
 
@@ -16,10 +16,11 @@ struct Hdf5File::Array {
   /// False where anything is amiss, which the library then explains.
   bool read_chunks(Range rows, std::byte* to) const;
   [[nodiscard]] const std::byte* read_chunk(std::int64_t first_row) const;
-  /// Likewise for an array that lies in one piece.
+  /// Reads an array that lies in one piece straight from its file, so that threads can read side by
+  /// side. False where anything is amiss, which the library then explains.
   bool read_contiguous(Range rows, std::byte* to) const;
   void find_contiguous();
-  /// In values.
+  /// The number of values in a row.
   [[nodiscard]] std::int64_t row_size() const;
 
   static inline std::int64_t opened = 0;
@@ -29,10 +30,12 @@ struct Hdf5File::Array {
   Extents extents;
   std::int64_t row_bytes = 0;
   bool has_only_checksum = false;
-  std::string missing_filter;  ///< Its name, where this build of HDF5 cannot undo one.
-  /// Where chunks hold whole rows and a checksum, as Lockstep writes them; otherwise 0.
+  /// The name of a filter that this build of HDF5 cannot undo, if any.
+  std::string missing_filter;
+  /// A chunk's rows, where chunks hold whole rows and a checksum as Lockstep writes them; else 0.
   std::int64_t plain_chunk_rows = 0;
-  /// Where it lies in one piece in a file on disk, as h5py writes by default; otherwise -1.
+  /// The file's descriptor, where the array lies in one piece on disk, as h5py writes by default;
+  /// otherwise -1.
   int descriptor = -1;
   std::int64_t first_byte = 0;
 };

@@ -78,7 +78,7 @@ bool write_optional(Hdf5File& file, const Market& market, const char* name,
   return true;
 }
 
-/// Returns whether there are any.
+/// Writes the delistings, and returns whether there are any.
 bool write_delistings(Hdf5File& file, const Market& market, std::uint64_t& checksum) {
   std::vector<std::int64_t> rows;
   std::vector<double> returns;
@@ -97,7 +97,7 @@ bool write_delistings(Hdf5File& file, const Market& market, std::uint64_t& check
   return true;
 }
 
-/// Of all that the features and labels come of.
+/// A hash of everything that the features and labels are made from.
 std::uint64_t hash_sources(const Market& market, const Recipe& recipe) {
   std::uint64_t checksum = 0;
   const auto add = [&](const auto& values) {
@@ -116,7 +116,7 @@ std::uint64_t hash_sources(const Market& market, const Recipe& recipe) {
   return checksum;
 }
 
-/// Returns the number of rows.
+/// Writes the symbols, and returns the number of rows.
 std::int64_t write_symbols(Hdf5File& file, const Market& market) {
   std::vector<std::string> names;
   std::vector<std::int64_t> bounds;

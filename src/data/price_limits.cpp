@@ -13,9 +13,9 @@ constexpr double kHighestLimit = 0.5;
 /// Limits are rounded to a tick, so a pile is this share of its size wide.
 constexpr double kWidthOfPile = 0.05;
 constexpr double kFewestInPile = 10;
-/// A pile is this many times as dense as the returns just under it,
+/// A pile is at least this many times as dense as the returns just under it.
 constexpr double kLeastDensity = 3;
-/// and this many times as many as all that lie beyond.
+/// A pile has at least this many times as many returns as all that lie beyond it.
 constexpr double kLeastOverBeyond = 4;
 
 }  // namespace

@@ -69,7 +69,7 @@ std::vector<Range> cut(std::int64_t count, const SplitSettings& settings,
   return parts;
 }
 
-/// As `cut`, but it refuses windows that are too short.
+/// Cuts the windows with `cut`, and refuses any that are too short.
 std::vector<Range> checked_cut(const Dataset& data, std::int64_t count, SplitSettings settings,
                                std::optional<std::int64_t> first_test, MinimumBars minimum) {
   const auto is_too_few = [&](std::int64_t bars) {
@@ -157,7 +157,7 @@ std::vector<Window> windows_by_time(const Dataset& data, const Times& stamps,
   return windows;
 }
 
-/// The periods are those of the longest symbol.
+/// Cuts each symbol's windows by row. Their periods are those of the longest symbol.
 std::vector<Window> windows_by_row(const Dataset& data, const Cutter& cutter, std::int64_t longest,
                                    const RowRules& rules) {
   std::vector<Window> windows;

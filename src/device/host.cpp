@@ -14,7 +14,7 @@
 namespace lockstep {
 namespace {
 
-/// One of a file's first two words. No file, "max" and -1 all mean that there is no limit.
+/// The limit in one of a file's first two words. No file, "max" and -1 all mean no limit.
 double limit_in(const std::filesystem::path& file, int place = 0) {
   std::array<std::string, 2> words;
   std::ifstream(file) >> words[0] >> words[1];

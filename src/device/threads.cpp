@@ -42,7 +42,7 @@ class alignas(64) BlockThread {
     announce(kOffered);
   }
 
-  /// Does the block in the calling thread, unless this one has begun it.
+  /// Does the block in the calling thread, unless the helper has begun it.
   void take_back() {
     if (State offered = kOffered; state_.compare_exchange_strong(offered, kIdle)) (*work_)(block_);
   }
@@ -95,7 +95,7 @@ class alignas(64) BlockThread {
   std::jthread thread_;
 };
 
-/// `work` must not throw.
+/// Calls `work` for each block, on helper threads where it can. `work` must not throw.
 void run_blocks(int blocks, const BlockThread::Work& work) {
   if (is_in_block) {
     for (int block = 0; block < blocks; ++block) work(block);

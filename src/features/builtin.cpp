@@ -17,7 +17,7 @@ namespace {
 /// One bar in logarithms of ratios, which no change of the price's unit moves.
 struct LogBar {
   double change = 0;  ///< Close over the close before.
-  double open = 0;    ///< These three are over the bar's own close.
+  double open = 0;    ///< `open`, `high` and `low` are over the bar's own close.
   double high = 0;
   double low = 0;
   double volume = 0;
@@ -81,7 +81,7 @@ class History {
   std::array<Sums, kBuiltinReach> sums_;
 };
 
-/// Between -1 and 1, for amounts that are not negative.
+/// (a - b) / (a + b), which lies between -1 and 1 for amounts that are not negative.
 double contrast(double a, double b) { return ratio(a - b, a + b); }
 
 double band_position(const Sums& sums, int n) {

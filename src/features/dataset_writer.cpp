@@ -18,9 +18,9 @@
 namespace lockstep {
 namespace {
 
-/// Features take many times the room of their bars, so two batches of this many are in memory.
+/// The values in a batch. Features take many times their bars' room, so only two batches are held.
 constexpr std::int64_t kValuesInABatch = 1 << 22;
-/// But a batch has work for each thread.
+/// A batch has at least this many rows for each thread, so that all have work.
 constexpr std::int64_t kLeastRowsForAThread = 2048;
 
 /// A market's file with all but the values of its features, and what works those out.

@@ -7,11 +7,11 @@
 namespace lockstep {
 namespace {
 
-/// A quantile takes the square of its window.
+/// The longest window of a quantile on the device, where the work grows with its square.
 constexpr int kLongestQuantile = 256;
 constexpr std::int64_t kHostValuesAtOnce = 1 << 19;
 
-/// Null where the host must work the node out.
+/// A node's kernel for the device; null where the host must work the node out.
 DeviceKernel device_kernel_of(const Node& node) {
   if (node.kind == Node::kConstant) return on_device<ConstantStep>;
   if (node.kind == Node::kShift && node.number >= 0) return on_device<ShiftStep>;
@@ -57,11 +57,11 @@ struct SeriesPlan {
 
   std::vector<Step> steps;
   std::vector<int> on_host;
-  std::vector<int> series_of;  ///< By node.
+  std::vector<int> series_of;  ///< The series that holds each node.
   int series = 0;
 };
 
-/// By [row][node].
+/// The values of `nodes` by [row][node], worked out on the host and put on the device.
 Buffer<double> work_out_on_host(const Program& program, const std::vector<int>& nodes,
                                 const Dataset& data, Device& device) {
   const std::int64_t width = std::ssize(nodes);

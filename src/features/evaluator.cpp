@@ -23,7 +23,7 @@ namespace {
 
 using formulas::finite_or_nan;
 
-/// The buffers that are in use then fit in a core's own cache.
+/// The rows in a block: so few that the buffers in use fit in a core's own cache.
 constexpr std::int64_t kBlockRows = 2048;
 /// A block works out again the bars that it reaches back to, so it is this many times as long.
 constexpr std::int64_t kRowsPerReach = 4;
@@ -88,11 +88,11 @@ void copy_across(int symbol, std::span<const Timeline::Entry> rows, std::span<do
 /// are read as they were stored.
 struct Evaluator::Schedule {
   struct Step {
-    int node = Node::kNone;  ///< None where outputs are handed over.
+    int node = Node::kNone;  ///< The node to work out; kNone in a step that hands over outputs.
     std::size_t first_output = 0;
   };
   struct Place {
-    std::optional<Offsets> needed;  ///< Beyond the block's own rows.
+    std::optional<Offsets> needed;  ///< The bars that are needed beyond the block's own rows.
     std::size_t last_step = 0;
     std::size_t buffer = 0;
   };
@@ -125,7 +125,7 @@ struct Evaluator::Schedule {
   }
   [[nodiscard]] Offsets needed(int node) const { return places[node].needed.value_or(Offsets()); }
 
-  /// Each once.
+  /// The nodes that a step reads, each once.
   [[nodiscard]] std::set<int> inputs_of(std::span<const Node> nodes, const Step& step) const {
     if (step.node != Node::kNone && nodes[step.node].spans_symbols()) return {};
     const std::span<const int> all = step.node == Node::kNone ? outputs_from(step.first_output)
@@ -286,7 +286,8 @@ class Evaluator::Block {
   std::vector<std::vector<double>>& buffers_;
   Range rows_;
   Range whole_;
-  Range read_;  ///< The rows of the next four, each of which is read when it is first needed.
+  /// The rows of `bars_`, `times_`, `columns_` and `stored_`, each read when first needed.
+  Range read_;
   std::vector<Bar> bars_;
   SharedArray<std::int64_t> times_;
   SharedArray<double> columns_;

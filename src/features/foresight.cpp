@@ -29,8 +29,8 @@ constexpr int kSeriesInATask = 4;
 constexpr int kSingleBars = 64;
 constexpr std::array kSpans{2, 3, 5, 10, 20, 50, 100, 250};
 constexpr int kTargets = kSingleBars + kSpans.size();
-/// What a bar's own past tells of them is no leak: these returns, given by their two ends in bars
-/// ago, and three more controls.
+/// What a bar's own past tells of later returns is no leak. The controls are these past returns,
+/// given by their two ends in bars ago, and three more.
 constexpr std::array<std::array<int, 2>, 8> kPastReturns{
     {{0, 1}, {1, 2}, {2, 3}, {3, 4}, {4, 5}, {0, 10}, {0, 20}, {0, 50}}};
 constexpr int kControls = kPastReturns.size() + 3;
@@ -38,7 +38,7 @@ constexpr int kControls = kPastReturns.size() + 3;
 constexpr double kLeastCorrelation = 0.25;
 /// An honest feature says most of the next bar, and little of any one bar after it.
 constexpr double kLeastOfALaterBar = 0.15;
-/// In standard errors. Chance passes it once in 25 million tries.
+/// The least significance of a leak, in standard errors. Chance passes it once in 25 million tries.
 constexpr double kLeastSignificance = 5.5;
 constexpr std::size_t kMostSuspectsTried = 20;
 
@@ -58,7 +58,7 @@ double least_correlation(Index target, double stretch_rows) {
                   2 * std::sqrt((bars.last - bars.first + 1) / stretch_rows));
 }
 
-/// To the 5th and 95th percentiles.
+/// Clips values to their 5th and 95th percentiles.
 void winsorise(ArrayXd& values) {
   std::vector<double> some;
   for (Index i = 0; i < values.size(); i += (values.size() / 128) | 1) {
@@ -71,7 +71,7 @@ void winsorise(ArrayXd& values) {
   for (double& value : values) value = std::isfinite(value) ? std::clamp(value, low, high) : value;
 }
 
-/// With a mean of 0, which missing values take, and if `is_scaled` a deviation of 1.
+/// Centres values on 0, which missing ones take. With `is_scaled` their deviation becomes 1.
 Eigen::VectorXf centred(ArrayXd values, int pass, bool is_scaled = true) {
   if (pass == kWinsorised) winsorise(values);
   const auto known = values.isFinite().eval();
@@ -156,7 +156,7 @@ struct Stretch {
   SharedArray<float> values;
   int width = 0;
   ArrayXd closes;
-  ArrayXd traded_closes;  ///< Empty where they are the same.
+  ArrayXd traded_closes;  ///< The closes as traded; empty where they equal the adjusted ones.
   // By pass. The controls are orthonormal, and have been taken off the targets.
   std::array<MatrixXf, kPasses> controls;
   std::array<MatrixXf, kPasses> targets;
@@ -172,7 +172,7 @@ struct Suspect {
   std::span<const Stretch> where;
 };
 
-/// Of some series' forms with the targets, over some stretches.
+/// Sums of the products of some series' forms with the targets, over some stretches.
 struct Products {
   ArrayXXd products;
   Eigen::VectorXd form_squares;
@@ -185,7 +185,7 @@ struct Products {
                                  target_squares + more.target_squares, rows + more.rows};
   }
 
-  /// Adds those that pass `factor` times their bound to the lists of their series.
+  /// Adds the correlations that pass `factor` times their bound to their series' suspects.
   void list(std::span<const Stretch> where, int pass, double factor,
             std::span<std::vector<Suspect>> suspects) const {
     for (Index target = 0; target < kTargets; ++target) {

@@ -35,7 +35,7 @@ Leak leak_of(const std::string& feature, const Foresight& found) {
                       found.correlation, later)};
 }
 
-/// Those of these columns whose stored values are not what the program makes.
+/// The columns, among `columns`, whose stored values are not what the program makes.
 std::vector<int> find_altered(const Dataset& data, const Program& program,
                               const std::vector<int>& columns, int threads) {
   if (columns.empty()) return {};
@@ -61,8 +61,8 @@ std::vector<int> find_altered(const Dataset& data, const Program& program,
   return altered;
 }
 
-/// Of the close, by the mean and deviation or the range of all its values. A model then knows
-/// whether today's price is high or low beside later ones.
+/// Whether `values` are the close scaled by the mean and deviation, or the range, of the whole
+/// sample. A model then knows whether today's price is high or low beside later ones.
 bool is_whole_sample_scaling(const Eigen::ArrayXd& prices, const Eigen::ArrayXd& values) {
   const Eigen::ArrayXd x = prices.tail(values.size()) - prices.tail(values.size()).mean();
   const Eigen::ArrayXd y = values - values.mean();
@@ -79,7 +79,7 @@ bool is_whole_sample_scaling(const Eigen::ArrayXd& prices, const Eigen::ArrayXd&
          (is_one(all.maxCoeff()) || is_one(all.mean()) || is_one(all[all.size() - 1]));
 }
 
-/// By feature, as the first symbol shows it.
+/// Whether each feature is a whole-sample scaling of the close, judged by the first symbol.
 std::vector<bool> find_scalings(const Dataset& data) {
   const Range rows = data.symbols()[0].rows;
   const Range last{std::max(rows.begin, rows.end - kRowsOfAFit), rows.end};
@@ -106,7 +106,7 @@ std::vector<bool> find_scalings(const Dataset& data) {
   return found;
 }
 
-/// By column of the file.
+/// The leaks among `columns`, by column of the file.
 std::map<int, Leak> test_columns(const Dataset& data, const std::vector<int>& columns,
                                  int threads) {
   if (columns.empty()) return {};

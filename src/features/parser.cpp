@@ -53,7 +53,7 @@ struct Parsed {
     next.tokens.push_back({kind, std::move(text), offset(place), arguments});
   }
 
-  /// Its arguments are the values that the tokens after its name leave.
+  /// Adds a call, whose arguments are the values that the tokens after its name leave.
   void add_call(const Span& call) {
     int arguments = 0;
     for (auto token = next.tokens.rbegin();
@@ -84,7 +84,7 @@ auto on(const Parser& parser, Use use) {
       [use](auto& context) { use(x3::get<Parsed>(context).get(), Span(x3::_attr(context))); })];
 }
 
-/// Where it does not match, the text is refused with this cause.
+/// A parser that refuses the text with `cause` where `parser` does not match.
 template <class Parser>
 auto must(const Parser& parser, const char* cause) {
   return parser | on(x3::eps, [cause](const Parsed& parsed, const Span& span) {
@@ -105,7 +105,7 @@ auto sign_of(const char* name, const Sign& sign, const Operand& operand, int arg
   });
 }
 
-/// `front` and `back` count the bytes around it that are left out.
+/// Makes a token of what `parser` matches, less `front` bytes at its start and `back` at its end.
 template <class Parser>
 auto token_of(Token::Kind kind, const Parser& parser, int front = 0, int back = 0) {
   return on(x3::lexeme[parser], [=](Parsed& parsed, const Span& span) {

@@ -36,7 +36,7 @@ std::string unknown_operator(const std::string& name) {
   return fmt::format("there is no operator {}{}", quote(name), did_you_mean(name, names));
 }
 
-/// As "Corr(x, y, bars)".
+/// How an operator is called, as "Corr(x, y, bars)".
 std::string usage_of(const Operator& called) {
   std::vector<std::string> words;
   for (const char letter : called.arguments)
@@ -76,9 +76,9 @@ class Program::Compiler {
 
  private:
   struct Value {
-    int node = Node::kNone;  ///< None for a text.
+    int node = Node::kNone;  ///< The value's node; kNone for a text.
     const Token* token = nullptr;
-    std::size_t offset = 0;  ///< Where it begins.
+    std::size_t offset = 0;  ///< Where the value begins in the source.
   };
   /// A call's arguments, by their kind.
   struct Arguments {
@@ -163,7 +163,7 @@ class Program::Compiler {
     return sorted;
   }
 
-  /// Negative only for a shift in a label.
+  /// An argument's count of bars, which is negative only for a shift in a label.
   [[nodiscard]] int bars_of(const Operator& called, const Value& value) const {
     const double bars = fixed(value);
     const auto refuse = [&](std::string_view cause) { source_->refuse(value.offset, cause); };
@@ -209,7 +209,7 @@ class Program::Compiler {
                             is_quantile ? arguments.share : 1});
   }
 
-  /// A number under 1 is the newest bar's weight, and any other a span.
+  /// Adds a decaying mean. An argument under 1 is the newest bar's weight, and any other a span.
   int decay(const Operator& called, const Arguments& arguments) {
     const double given = fixed(arguments.bars);
     if (given <= 0) std::ignore = bars_of(called, arguments.bars);

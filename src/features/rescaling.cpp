@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t kRowsCompared = 128;
 constexpr std::size_t kOthersSampled = 7;
-/// A power of two changes no product's or ratio's rounding.
+/// The factor that prices are rescaled by. A power of two changes no product's or ratio's rounding.
 constexpr double kScale = 64;
 /// Smaller or rarer changes are the rounding of logarithms, or the 1e-12 in a divisor.
 constexpr double kLeastChange = 1e-3;
@@ -36,8 +36,8 @@ std::optional<SymbolRows> longest_adjusted(const Dataset& data) {
   return longest;
 }
 
-/// The last bars of that symbol, and after it some others at the same time. All are eligible, and
-/// in one group. Only adjusted symbols have adjustments.
+/// The last bars of the `adjusted` symbol, and after it some others at the same time. All are
+/// eligible, and in one group. Only adjusted symbols have adjustments.
 Market sample_around(const SymbolRows& adjusted, const Program& program, const Dataset& data) {
   std::set<int> named;
   for (const Node& node : program.nodes()) {

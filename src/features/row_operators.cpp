@@ -28,7 +28,7 @@ LOCKSTEP_VECTORISED void each_row(const Operands& operands) {
 template <auto kFunction>
 constexpr Kernels kEitherDevice{each_row<kFunction>, on_device<RowStep<kFunction>>};
 
-// A GPU's library rounds these otherwise.
+// A GPU's library rounds these functions differently.
 inline double logarithm(double x) { return std::log(x); }
 inline double exponential(double x) { return std::exp(x); }
 inline double power(double x, double y) { return std::pow(x, y); }
@@ -52,14 +52,14 @@ double day_of_year(double minutes) {
   return static_cast<double>((day_at(minutes) - first).count() + 1);
 }
 
-/// Those of one time that are not missing.
+/// The values of one time that are not missing.
 std::vector<double> present_values(const Operands& operands) {
   std::vector<double> values(operands.inputs[0], operands.inputs[0] + operands.rows);
   std::erase_if(values, [](double value) { return std::isnan(value); });
   return values;
 }
 
-/// That of equal values is that value exactly.
+/// The mean, which for equal values is exactly that value.
 double mean_of(const std::vector<double>& values) {
   const double mean =
       std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());

@@ -57,12 +57,12 @@ class AllocatorData final : public TrainingData {
   [[nodiscard]] std::uint64_t digest() const override { return digest_; }
 
   RobustScaling scaling;
-  int length = 0;  ///< Of an episode.
+  int length = 0;  ///< The times in an episode.
   double bars_per_year = 0;
-  Range lanes;  ///< This rank's.
+  Range lanes;  ///< This rank's lanes.
   Buffer<std::int32_t> lane_starts;
   BookPanel panel;
-  FeatureTable features;  ///< By cell.
+  FeatureTable features;  ///< A row of features for each cell.
 
  private:
   void upload_panel(Device& device, const BookLayout::Part& part) {
@@ -72,7 +72,7 @@ class AllocatorData final : public TrainingData {
     panel.comparison = (comparison_ = Buffer(device, part.comparison)).data();
   }
 
-  /// A stretch of times at once, which bounds the host's memory.
+  /// Uploads the features a stretch of times at once, which bounds the host's memory.
   void upload_features(Device& device, const Dataset& data, const BookLayout& layout, Range times) {
     constexpr std::int64_t kValuesAtOnce = 1 << 25;
     const std::int64_t width = data.feature_count();
@@ -242,7 +242,7 @@ class Allocator final : public Learner {
   std::uint64_t seed_;
   std::shared_ptr<const AllocatorData> data_;
   Batch batch_;
-  int episodes_;  ///< This rank's, in an update.
+  int episodes_;  ///< This rank's episodes in an update.
   AveragedNetwork network_;
   TallyBuffer tally_;
   Buffer<std::int32_t> first_times_;

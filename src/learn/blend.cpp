@@ -34,7 +34,7 @@ std::vector<const Algorithm*> parts_of(const BlendSettings& settings) {
   return parts;
 }
 
-/// Empty where none are given.
+/// The weights that the user gave the models; empty where none are given.
 std::vector<double> given_weights(const BlendSettings& settings) {
   std::vector<double> weights;
   for (const std::string& text : split_list(settings.weights))
@@ -47,7 +47,7 @@ std::vector<double> given_weights(const BlendSettings& settings) {
       settings.parts, quote(settings.weights)));
 }
 
-// Its models take turns, so each records its own launches.
+// A blend's models take turns, so each records its own launches.
 Demands blend_demands(const LearnSettings& settings) {
   Demands all{.data = settings.blend.parts, .shape = settings.blend.parts + settings.blend.weights};
   for (const Algorithm* part : parts_of(settings.blend)) {
@@ -113,12 +113,12 @@ class BlendData final : public TrainingData {
   std::vector<SharedData> parts;
 
  private:
-  double mean_weight_ = 0;  ///< Of the validation rows.
+  double mean_weight_ = 0;  ///< The mean weight of the validation rows.
 };
 
 /// One of a blend's models, which stops by itself, and keeps its best iteration.
 struct BlendPart {
-  /// What a checkpoint holds of it, beside its arrays.
+  /// What a checkpoint holds of this model, beside its arrays.
   struct Progress {
     std::int64_t iterations = 0;
     double training_loss = 0;
@@ -131,7 +131,7 @@ struct BlendPart {
   Progress progress;
   BestIteration best;
   std::function<Snapshot()> kept;
-  std::vector<float> errors;  ///< Of the kept model.
+  std::vector<float> errors;  ///< The kept model's errors on validation.
 
   [[nodiscard]] bool is_done() const {
     const auto done = static_cast<int>(progress.iterations);
@@ -139,7 +139,7 @@ struct BlendPart {
            (stopping.iterations && done >= *stopping.iterations);
   }
 
-  /// Returns whether it keeps this iteration's model.
+  /// Trains for one iteration, and returns whether its model is kept.
   bool iterate(Device& device, bool validates) {
     if (!recorded && learner->recordable_work())
       recorded = device.record({learner->recordable_work()});
@@ -178,7 +178,7 @@ struct BlendPart {
   }
 };
 
-/// In each iteration, each model that has not stopped does one of its own.
+/// An ensemble of forecasters. In each iteration, each that has not stopped does one of its own.
 class Blend final : public Learner {
  public:
   Blend(const LearnerInputs& inputs, const SharedData& data)
@@ -204,7 +204,7 @@ class Blend final : public Learner {
     weigh();
   }
 
-  /// That of its network, if it has one, since only that differs between devices.
+  /// The path of the blend's network, if it has one, since only that differs between devices.
   [[nodiscard]] std::string path() const override {
     const auto network = std::ranges::find_if(
         parts_, [](const BlendPart& part) { return part.learner->recordable_work() != nullptr; });

@@ -8,9 +8,10 @@ namespace {
 
 using ProductUnits = FixedPoint<16, 26>;
 
-/// To leave models out must lower the loss by this share of what is then explained, or left,
+/// Leaving models out must lower the loss by this share of the lesser of what is then explained and
+/// what is left.
 constexpr double kLeastShareGained = 0.2;
-/// and by this many times what one fitted parameter gains by chance.
+/// Leaving models out must also gain this many times what one fitted parameter gains by chance.
 constexpr double kLeastTimesChance = 10;
 
 LOCKSTEP_VECTORISED std::int64_t sum_of_products(std::span<const float> first,

@@ -89,7 +89,7 @@ std::vector<BookLayout::Stay> BookLayout::find_stays(int symbol_index) const {
     may_be_held = is_in || !has_next || most_filled(rules, moves[bar], 1) == 0 ||
                   most_filled(rules, moves[bar], -1) == 0;
   }
-  // One that is halted as the window ends keeps its column.
+  // A symbol that is halted as the window ends keeps its column.
   if (may_be_held && part.rows.end < market_data_.data.symbols()[part.symbol].rows.end)
     stays.back().times.end = sections_.timeline().size();
   return stays;

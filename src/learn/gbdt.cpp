@@ -33,7 +33,7 @@ class TreeData final : public TrainingData {
   std::shared_ptr<const LabelledRows> rows;
   Cuts cuts;
   mutable SharedBins bins;
-  double seconds = 0;  ///< The time that it took to make.
+  double seconds = 0;  ///< The time that it took to make this data.
 
  private:
   std::uint64_t digest_;

@@ -43,7 +43,7 @@ class MlpData final : public TrainingData {
   std::shared_ptr<LabelledRows> rows;
   LabelMoments moments;
   RobustScaling scaling;
-  Range lanes;  ///< This rank's.
+  Range lanes;  ///< This rank's lanes.
   Buffer<std::int32_t> lane_starts;
   Buffer<RegressionRows::Sample> samples;
   FeatureTable features;
@@ -179,8 +179,8 @@ class Mlp final : public Learner {
   mutable AveragedNetwork network_;  ///< Running it changes only its buffers.
   TallyBuffer tally_;
   Buffer<float> predictions_;
-  mutable std::optional<std::vector<float>>
-      validated_;  ///< The latest iteration's predictions, once they are asked for.
+  /// The latest iteration's predictions, once they are asked for.
+  mutable std::optional<std::vector<float>> validated_;
 };
 
 Demands mlp_demands(const LearnSettings& settings) {

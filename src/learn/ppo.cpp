@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-/// In each lane's shuffled samples.
+/// The rows of one minibatch, among each lane's shuffled samples.
 Range minibatch_rows(const LearnSettings& settings, int minibatch) {
   const AgentSettings& agent = settings.agent;
   return shard(std::int64_t{agent.envs / agent.lanes} * agent.steps, settings.ppo.minibatches,

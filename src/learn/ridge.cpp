@@ -18,7 +18,7 @@ constexpr int kMostRidgeFeatures = 4096;
 /// The penalties that validation tries lie between these multiples of the training rows' weight.
 constexpr double kLeastPenaltyShare = 1e-6;
 constexpr double kMostPenaltyShare = 100;
-/// Any less would leave the equations of duplicate features singular.
+/// A smaller share of penalty would leave the equations of duplicate features singular.
 constexpr double kSingularShare = 1e-11;
 /// With no validation to choose one, the penalty is scikit-learn's default.
 constexpr double kUsualPenalty = 1;
@@ -34,7 +34,7 @@ struct Moments {
   }
   [[nodiscard]] double weight() const { return at(size - 2, size - 2); }
 
-  /// Of the model with these coefficients and, last, this intercept.
+  /// The mean squared error of the model with these coefficients and, last, this intercept.
   [[nodiscard]] double mean_squared_error(std::vector<double> coefficients) const {
     coefficients.push_back(-1);
     double total = 0;
@@ -232,7 +232,7 @@ class Ridge final : public Learner {
   }
 
  private:
-  /// From the largest down, they are 1 and 3 times the powers of ten.
+  /// The penalties to try, from the largest down: 1 and 3 times the powers of ten.
   [[nodiscard]] std::vector<double> penalties() const {
     if (given_ || data_->validation.weight() == 0) return {given_.value_or(kUsualPenalty)};
     const double weight = data_->training.weight();
@@ -264,7 +264,7 @@ class Ridge final : public Learner {
   std::optional<double> given_;
   int threads_;
   std::vector<double> coefficients_;  ///< By feature, and last the intercept less the labels' mean.
-  std::optional<double> penalty_;     ///< Set once it is solved.
+  std::optional<double> penalty_;     ///< The chosen penalty, set once the model is solved.
 };
 
 MemoryNeeds ridge_memory(const LearnSettings& settings, const Workload& work) {

@@ -14,7 +14,7 @@
 namespace lockstep {
 namespace {
 
-/// Of the files that no bar's terms show.
+/// A hash of the portfolio's files, which no bar's terms show.
 std::uint64_t hash_portfolio_files(const SymbolTables& tables) {
   std::uint64_t sum = tables.hash_bounds() + tables.hash_benchmark_weights();
   for (const auto& [file, groups] : tables.groups) {

@@ -10,7 +10,7 @@
 namespace lockstep {
 namespace {
 
-/// In a sweep, + takes the comma's place.
+/// The words of a --neutral list. In a sweep, + takes the comma's place.
 std::vector<std::string> neutral_words(std::string list) {
   std::ranges::replace(list, '+', ',');
   std::vector<std::string> words = split_list(list);

@@ -24,7 +24,7 @@ struct ReturnSums {
   double squares = 0;
   double signs = 0;
   double signed_returns = 0;
-  double beta = 1;  ///< To the mean return of all symbols.
+  double beta = 1;  ///< The symbol's beta to the mean return of all symbols.
 
   /// Half the variance: what the mean plain return exceeds the mean log return by.
   [[nodiscard]] double convexity() const {
@@ -87,7 +87,7 @@ void set_betas(std::span<const std::vector<TimedReturn>> returns, std::size_t ti
 /// Takes one symbol's prices to its surrogate's.
 class Mirror {
  public:
-  /// `signs` are by bar.
+  /// `signs` has a sign for each bar.
   Mirror(std::vector<Bar> bars, std::vector<int> signs)
       : bars_(std::move(bars)), signs_(std::move(signs)) {
     for (std::size_t i = 0; i < bars_.size(); ++i) {
@@ -105,7 +105,7 @@ class Mirror {
   [[nodiscard]] std::span<const Bar> bars() const { return bars_; }
   [[nodiscard]] const ReturnSums& sums() const { return sums_; }
 
-  /// `own` are the times of its bars, and `all` those of the data set.
+  /// The traded bars' returns. `own` are the symbol's times, and `all` those of the data set.
   [[nodiscard]] std::vector<TimedReturn> timed_returns(std::span<const std::int64_t> own,
                                                        std::span<const std::int64_t> all) const {
     std::vector<TimedReturn> timed;
@@ -119,7 +119,7 @@ class Mirror {
     return timed;
   }
 
-  /// It must be called before any price is mirrored.
+  /// Sets the drift to mirror about. It must be called before any price is mirrored.
   void set_drift(Drift drift) {
     double level = std::log(bars_[0].close);
     anchors_ = {bars_[0].close};
@@ -132,7 +132,7 @@ class Mirror {
     }
   }
 
-  /// Of any price of that bar. What is no price stays as it is.
+  /// Mirrors any price of `bar`. A value that is no price stays as it is.
   double operator()(std::size_t bar, double price) const {
     if (bar == 0 || !(price > 0)) return price;
     const double distance = signs_[bar] < 0 ? before(bar) / price : price / before(bar);
@@ -144,12 +144,12 @@ class Mirror {
 
   std::vector<Bar> bars_;
   ReturnSums sums_;
-  std::vector<double> returns_;  ///< Of the bars that traded.
-  std::vector<int> signs_;       ///< 0 for a bar that is left as it is.
+  std::vector<double> returns_;  ///< The log returns of the bars that traded.
+  std::vector<int> signs_;       ///< Each bar's sign; 0 for one that is left as it is.
   std::vector<double> anchors_;  ///< Where the close before each bar goes.
 };
 
-/// Without /time, the symbols are aligned at their ends.
+/// The random sign of each of a symbol's bars. Without /time, symbols are aligned at their ends.
 std::vector<int> signs_of(const Dataset& data, const SymbolRows& part, std::uint64_t seed,
                           int surrogate) {
   const SharedArray<std::int64_t> times = data.aligned_times(part);
@@ -198,7 +198,7 @@ Mirror mirror_of(const Dataset& data, const SymbolRows& part, std::uint64_t seed
   return {chained_bars(data, part.rows), signs_of(data, part, seed, surrogate)};
 }
 
-/// By symbol, for one account.
+/// Each symbol's drift in a surrogate for one account.
 std::vector<Drift> shared_drifts(const Dataset& data, std::uint64_t seed, int surrogate,
                                  int threads) {
   const std::vector<SymbolRows> parts = data.parts();

@@ -29,7 +29,7 @@ constexpr std::int64_t kMostPanelRows = 50'000'000;
 constexpr double kMarketVolatility = 0.01;
 /// Of a symbol's own variance, the share that falls between one day's close and the next open.
 constexpr double kOvernightShare = 0.1;
-/// It gives a rank IC near 0.05, at an edge of 1.
+/// A panel's momentum, which gives a rank information coefficient near 0.05 at an edge of 1.
 constexpr double kPanelMomentum = 0.056;
 /// This share of the symbols is listed late, and as many are delisted.
 constexpr float kTurnover = 0.1F;
@@ -116,15 +116,15 @@ Market one_symbol(const SynthSettings& settings, int bars) {
 /// One symbol of a panel, as it goes from day to day.
 struct Stock {
   double beta = 1;
-  double volatility = 0;  ///< Its own, beside the market's.
+  double volatility = 0;  ///< The idiosyncratic volatility, beside the market's.
   Range days;
   Edge edge;
   double price = kFirstPrice;
-  double change = 0;  ///< From close to close, without its drift.
+  double change = 0;  ///< The latest change from close to close, without its drift.
   double signal = 0;
   std::vector<double> expected_returns = {};
   double sector_volatility = 0;
-  double shock = 0;  ///< Its own part of the latest change, over its volatility.
+  double shock = 0;  ///< The idiosyncratic part of the latest change, over its volatility.
 
   [[nodiscard]] double variance() const {
     return std::pow(beta * kMarketVolatility, 2) + volatility * volatility +
@@ -199,7 +199,7 @@ void trade_momentum(const SynthSettings& settings, int days, std::span<Stock> st
 void trade_factors(const SynthSettings& settings, int days, std::span<Stock> stocks,
                    Market& market) {
   market.extra_names = {"slow", "shock"};
-  // Of each sector, and then of each symbol. Each has a deviation of 1.
+  // The slow edge of each sector, and then of each symbol. Each has a deviation of 1.
   std::vector<double> slow(kSectors + stocks.size());
   std::array<double, kSectors> sectors{};
   for (int day = 0; day < days; ++day) {

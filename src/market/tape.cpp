@@ -20,7 +20,7 @@ constexpr double kLeastLockedMove = 0.04 - 1e-12;
 /// A market that pauses opens further from its close than this share of a bar's whole move.
 constexpr double kLeastGapShare = 0.1;
 
-/// Of the moves from each of `bars` but the last.
+/// Sets the prices of the moves from each of `bars` but the last.
 void set_prices(const Dataset& data, Range rows, std::span<const Bar> bars,
                 std::span<Move<double>> moves) {
   const bool closes_only = data.prices() == Prices::kCloses;

@@ -11,7 +11,8 @@ struct PathStep {
   int column = -1;
   double unknown_share = 1;  ///< Of the training rows, the share that comes this way by its splits.
   double known_share = 1;    ///< 1 where the row itself comes this way, and otherwise 0.
-  double weight = 1;         ///< Of the subsets that have as many features as this step's index.
+  /// The weight of the subsets with as many features as this step's index.
+  double weight = 1;
 };
 
 class Path {

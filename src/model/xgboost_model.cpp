@@ -12,7 +12,7 @@ namespace {
 using FloatJson = nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t,
                                        std::uint64_t, float>;
 
-/// `shift` is added to each value.
+/// One tree in XGBoost's JSON, with `shift` added to each value.
 FloatJson tree_json(const Forest& forest, std::size_t index, float shift) {
   const std::span<const TreeNode> nodes = forest.tree(index);
   FloatJson tree;

@@ -32,7 +32,7 @@ struct Registers {
   using Vector [[gnu::vector_size(kFloats * sizeof(float)), gnu::may_alias]] = float;
 };
 
-/// kRows by kLines, in vectors of kFloats.
+/// Multiplies one block of kRows rows by kLines cache lines, in vectors of kFloats.
 template <int kFloats, int kRows, int kLines>
 [[gnu::always_inline]] inline void multiply_block(const Product& product, int row, int column) {
   using Vector = Registers<kFloats>::Vector;
@@ -57,7 +57,7 @@ template <int kFloats, int kRows, int kLines>
   }
 }
 
-/// Blocks of kRows while they fit, then smaller ones.
+/// Multiplies a strip in blocks of kRows while they fit, and then in smaller ones.
 template <int kFloats, int kRows, int kLines>
 [[gnu::always_inline]] inline void multiply_strip(const Product& product, int row, int rows,
                                                   int column) {
@@ -66,7 +66,7 @@ template <int kFloats, int kRows, int kLines>
   if constexpr (kRows > 1) multiply_strip<kFloats, kRows / 2, kLines>(product, row, rows, column);
 }
 
-/// Strips of kLines while they fit, then narrower ones.
+/// Multiplies in strips of kLines while they fit, and then in narrower ones.
 template <int kFloats, int kRows, int kLines>
 [[gnu::always_inline]] inline void multiply_strips(const Product& product, int rows,
                                                    int column = 0) {

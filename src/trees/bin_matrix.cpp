@@ -12,11 +12,11 @@ namespace {
 
 /// Larger pages would gain nothing, and a page's copy overlaps only with the work on another.
 constexpr std::size_t kLargestStreamedPage = std::size_t{256} << 20;
-/// With this many, the work of unpacking a page is still counted in an int.
+/// With this many bytes of tiles, the work of unpacking a page is still counted in an int.
 constexpr std::size_t kMostTileBytes = std::size_t{1} << 37;
 constexpr double kSparseBelow = 0.25;
 
-/// What the driver's rounding and NCCL may still take is left alone.
+/// The device's free bytes, less what the driver's rounding and NCCL may still take.
 std::size_t room_on(const Device& device) { return device.free_bytes() / 16 * 15; }
 
 [[noreturn]] void refuse_room(std::size_t needed, std::size_t room) {

@@ -38,7 +38,7 @@ std::vector<int> sampled_rows(const RowSource& source, int threads) {
   return rows;
 }
 
-/// Its memory is first touched by the threads that fill it.
+/// Sampled values, left unset so that the threads that fill them first touch their memory.
 using Sample = std::vector<float, boost::noinit_adaptor<std::allocator<float>>>;
 
 /// What each column holds, among some rows.

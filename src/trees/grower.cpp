@@ -11,7 +11,7 @@ namespace {
 
 /// Ranks share out a level's nodes once searching its bins takes longer than sending the winners.
 constexpr std::int64_t kShareSearchAbove = 1 << 21;
-/// Unless it is given, a child needs this share of the root's weight, up to a ceiling.
+/// By default, a child needs this share of the root's weight, up to kMostChildWeight.
 constexpr double kChildShare = 1.0 / 12;
 constexpr double kMostChildWeight = 5000;
 /// A rarer event gets a leaf if its gain is this many times that of chance, and it has this share

@@ -14,7 +14,7 @@ constexpr int kRowsAhead = 48;
 /// The bins of this many slots fit in the nearest cache.
 constexpr int kSlotsAtOnce = 8;
 constexpr int kRowsAtOnce = 4096;
-/// Fewer do not repay the widening of each bin.
+/// Fewer rows than this do not repay the widening of each bin.
 constexpr std::size_t kLeastRowsToCount = 1024;
 
 /// Both sums of a bin, added in one instruction.

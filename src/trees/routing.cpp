@@ -60,8 +60,8 @@ class DenseRouter {
   }
 
  private:
-  std::vector<Fork> forks_;    ///< By node.
-  std::vector<Fork> streams_;  ///< One for each column in use.
+  std::vector<Fork> forks_;    ///< A fork for each node.
+  std::vector<Fork> streams_;  ///< A fork for each column in use.
 };
 
 void move_rows(const Routing& routing, Range rows) {

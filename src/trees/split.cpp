@@ -33,7 +33,7 @@ LOCKSTEP_VECTORISED Candidate best_candidate(const SlotSearch search,
   return at(static_cast<int>(std::ranges::find(gains, top) - gains.begin()));
 }
 
-/// None unless its gain is at least `least_gain`.
+/// A slot's best split, or none unless its gain is at least `least_gain`.
 NodeSplit best_split(const SlotSearch& search, const GradientSum* histogram, double least_gain) {
   std::array<int, kMaxBins> order;
   std::iota(order.begin(), order.end(), 0);

@@ -13,7 +13,7 @@ namespace lockstep {
 
 struct BackendSettings {
   std::string device = "auto";
-  int threads = 0;  ///< 0: the rank's share of its host.
+  int threads = 0;  ///< Host threads for each rank; 0 for its share of the host.
   bool share_gpu = false;
   double timeout = World::kUsualTimeout;
   Bytes max_gpu_memory;
@@ -27,17 +27,17 @@ struct Backend {
   const World& world;
   std::unique_ptr<Device> device;
   std::shared_ptr<Collective> collective;
-  std::string why_no_gpu;      ///< Set where `auto` fell to the CPU.
-  std::size_t host_limit = 0;  ///< What this rank may keep in host memory.
+  std::string why_no_gpu;      ///< Why --device auto fell back to the CPU, if it did.
+  std::size_t host_limit = 0;  ///< The bytes that this rank may keep in host memory.
   std::filesystem::path cache_dir;
 
-  /// Over the world's ranks, in device memory.
+  /// Sums `values`, which lie in device memory, over the world's ranks.
   void sum(std::span<std::int64_t> values) const { collective->sum(*device, values); }
-  /// The same with another stream, for another thread.
+  /// A copy of this backend with a new stream, for another thread.
   [[nodiscard]] Backend with_stream(int threads) const;
 };
 
-/// The rank's share of its host, where the settings leave that open.
+/// The threads that this rank may use: as the settings say, or else its share of its host.
 int host_threads(const World& world, const BackendSettings& settings);
 std::size_t host_limit(const World& world, const BackendSettings& settings);
 

@@ -11,14 +11,14 @@ namespace lockstep {
 /// The GPU that a rank would take.
 struct GpuClaim {
   std::string host;
-  std::string uuid;      ///< Empty where the rank sees none.
-  std::string why_none;  ///< The reason for that.
+  std::string uuid;      ///< The GPU's UUID; empty where the rank sees no GPU.
+  std::string why_none;  ///< Why the rank sees no GPU, if it sees none.
   std::string architecture = {};
 };
 
 struct GpuChoice {
-  int ordinal = 0;               ///< This rank's.
-  std::vector<GpuClaim> claims;  ///< By rank.
+  int ordinal = 0;               ///< The ordinal of this rank's GPU.
+  std::vector<GpuClaim> claims;  ///< Every rank's claim, by rank.
 };
 
 /// Collective. Each rank takes a GPU by its place on its host, or none unless it `looks`.

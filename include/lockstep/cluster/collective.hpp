@@ -33,7 +33,7 @@ class Collective {
 
   /// How many sums there were of each size in bytes. A recorded one counts once.
   using Traffic = std::map<std::size_t, std::int64_t>;
-  /// Since the last call.
+  /// Returns the traffic since the last call, and starts counting afresh.
   Traffic take_traffic() { return std::exchange(traffic_, {}); }
 
  private:

@@ -14,7 +14,7 @@ struct DoctorSettings {
   bool json = false;
 };
 
-/// The same on every rank.
+/// What `doctor` found. It is the same on every rank.
 struct Diagnosis {
   struct Rank {
     std::string host;
@@ -35,11 +35,11 @@ struct Diagnosis {
   std::vector<std::string> types;
   std::vector<std::string> entries;
   std::size_t checks = 0;
-  std::vector<Timing> timings;  ///< Of an all-reduce.
+  std::vector<Timing> timings;  ///< The time of an all-reduce, for each size.
   std::vector<std::string> faults;
 };
 
-/// `libraries` names the versions of those that this module does not use.
+/// Checks the cluster. `libraries` gives the versions of libraries that this module does not use.
 Diagnosis diagnose(const World& world, const DoctorSettings& settings,
                    const std::string& libraries);
 

@@ -12,7 +12,7 @@
 
 namespace lockstep {
 
-/// As std::llrint, which is a call into a library.
+/// Rounds as std::llrint does, without its call into a library.
 inline std::int64_t round_to_integer(double x) {
   // From this size on a double is whole, so adding it rounds.
   const double whole = std::copysign(0x1p52, x);

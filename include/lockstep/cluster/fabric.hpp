@@ -21,11 +21,11 @@ inline constexpr double kPremultiplier = 2;
 struct ElementType {
   const char* name;
   std::size_t size;
-  double epsilon;  ///< 0 for integers.
+  double epsilon;  ///< The type's relative rounding error; 0 for integers.
   void (*store)(double value, std::byte* to);
   double (*load)(const std::byte* from);
 
-  /// Integers convert directly, and narrow floats by way of a float.
+  /// Describes the type T. Integers convert directly, and narrow floats by way of a float, `Via`.
   template <class T, class Via = T>
   static ElementType of(const char* name, double epsilon) {
     return {
@@ -37,11 +37,11 @@ struct ElementType {
   }
 };
 
-/// Those that MPI and NCCL share: int8, uint8, int32, uint32, int64, uint64, float32 and float64.
+/// The types that MPI and NCCL share: int8, uint8, int32, uint32, int64, uint64, float32, float64.
 std::vector<ElementType> common_types();
 
-/// Each rank has a buffer to send and one to receive, each with room for `count` elements of every
-/// rank.
+/// One collective to check. Each rank has a buffer to send and one to receive, each with room for
+/// `count` elements of every rank.
 struct Exchange {
   Pattern pattern = Pattern::kAllReduce;
   Operation operation = Operation::kSum;
@@ -73,7 +73,7 @@ class Fabric {
   /// and leaves the results in `received`. All use one kind of memory.
   virtual void run(std::span<const Exchange> exchanges, std::size_t stride,
                    std::span<const std::byte> sent, std::span<std::byte> received) = 0;
-  /// Seconds for so many sums of `count` int64, one after the other.
+  /// The seconds that `repeats` all-reduces of `count` int64 take, one after the other.
   virtual double time_sums(std::size_t count, int repeats) = 0;
 };
 

@@ -13,16 +13,16 @@ namespace lockstep {
 /// apart from the collectives, so no rank waits for a third.
 class Mailbox {
  public:
-  /// Collective.
+  /// All ranks of `world` must make their mailboxes together.
   explicit Mailbox(const World& world) : world_(world.split(0)) {}
 
-  /// It sleeps until the reply is there, which to the watchdog is one wait. Meanwhile it keeps
-  /// calling `between_naps`.
+  /// Sends a request to the root and sleeps until the reply is there, which to the watchdog is one
+  /// wait. Meanwhile it keeps calling `between_naps`.
   Snapshot ask(const Snapshot& request, const std::function<void()>& between_naps = [] {});
 
-  /// A short message that gets no reply.
+  /// Sends the root a short message that gets no reply.
   void tell(const Snapshot& message) const;
-  /// Between two looks. Messages come in bursts, so it is shorter just after one.
+  /// Sleeps between two polls. Messages come in bursts, so the nap is shorter just after one.
   static void nap(double quiet_seconds);
 
   struct Request {
@@ -30,8 +30,8 @@ class Mailbox {
     int number = 0;  ///< Tells apart the threads of one rank.
     Snapshot content;
   };
-  // For the root, on which one thread receives and any may reply.
-  /// The next one, if any has come.
+  // On the root, one thread receives and any may reply.
+  /// The next request, if any has come.
   [[nodiscard]] std::optional<Request> receive() const;
   void reply(const Request& request, const Snapshot& content) const;
 

@@ -5,10 +5,10 @@
 
 namespace lockstep {
 
-/// Signals that end the process first remove its unfinished files.
+/// Makes signals that end the process first remove its unfinished files.
 void clean_up_on_signals();
 
-/// SIGUSR1, SIGTERM and SIGINT then only ask for a stop. A second SIGINT ends the process.
+/// From now on, SIGUSR1, SIGTERM and SIGINT only ask for a stop. A second SIGINT ends the process.
 void catch_stop_signals();
 bool is_stop_requested();
 

@@ -20,7 +20,7 @@ class StallDetector {
   /// Takes all ranks as heard and at work now.
   void forgive(double now);
 
-  /// Names the rank, its host and the cause.
+  /// Where `rank` has been silent past `timeout`, a message that names it, its host and the cause.
   [[nodiscard]] std::optional<std::string> silence(int rank, double now, double timeout) const;
   [[nodiscard]] std::optional<std::string> standstill(double now, double timeout) const;
 

@@ -27,7 +27,7 @@ class World {
   /// is a world of one rank.
   static int run(bool starts_mpi, const std::function<void(const World&)>& job);
 
-  /// One rank, without MPI.
+  /// A world of one rank, without MPI.
   World() = default;
 
   /// Collective. The ranks that give the same `group`, in their order, as a world of their own.
@@ -39,7 +39,7 @@ class World {
   /// This rank's place among those on its host, and their number, in the whole job.
   [[nodiscard]] int local_rank() const { return local_rank_; }
   [[nodiscard]] int local_size() const { return local_size_; }
-  /// The cores that those may run on, between them.
+  /// The number of cores that the ranks on this host may run on, between them.
   [[nodiscard]] int local_cores() const { return local_cores_; }
   [[nodiscard]] static std::string host();
   [[nodiscard]] static std::string mpi_version();
@@ -63,7 +63,7 @@ class World {
 
   void barrier() const;
   void sum(std::span<std::int64_t> values) const;
-  /// Modulo 2^64.
+  /// The sum of `value` over all ranks, modulo 2^64.
   [[nodiscard]] std::uint64_t sum(std::uint64_t value) const;
   void maximum(std::span<double> values) const;
 

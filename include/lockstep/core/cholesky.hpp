@@ -9,7 +9,7 @@ namespace lockstep {
 /// library's, its sums are taken in one order, and so have the same bits on every processor.
 class Cholesky {
  public:
-  /// It reads the upper triangle of `matrix`, which has `size` rows of `size` values.
+  /// Factors `matrix`, which has `size` rows of `size` values. Only its upper triangle is read.
   Cholesky(std::vector<double> matrix, std::size_t size);
 
   /// Replaces the right-hand side with the solution.

@@ -19,7 +19,7 @@ class OutOfRoom : public InputError {
   using InputError::InputError;
 };
 
-/// Found in what the ranks have pooled, so the one that reports it is not to blame.
+/// A failure found in what the ranks have pooled, so the rank that reports it is not to blame.
 class SharedFailure : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -36,7 +36,7 @@ class Diverged : public SharedFailure {
   [[nodiscard]] const char* where() const { return where_.what(); }
 
  private:
-  // Unlike strings, these are copied without throwing.
+  // Unlike strings, runtime_errors are copied without throwing.
   std::runtime_error cause_;
   std::runtime_error where_;
 };

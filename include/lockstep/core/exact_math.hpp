@@ -10,7 +10,7 @@
 
 namespace lockstep {
 
-/// To 1 part in 10^12. Arguments are cut to ±700.
+/// e^x, to 1 part in 10^12. Arguments are clamped to ±700.
 LOCKSTEP_HD double exact_exp(double x) {
   x = std::clamp(x, -700.0, 700.0);
   const double twos = std::floor(x * std::numbers::log2e + 0.5);
@@ -23,7 +23,7 @@ LOCKSTEP_HD double exact_exp(double x) {
 
 LOCKSTEP_HD double logistic(double margin) { return 1 / (1 + exact_exp(-margin)); }
 
-/// To 10^-12, for a positive argument.
+/// The natural logarithm of a positive `x`, to within 10^-12.
 LOCKSTEP_HD double exact_log(double x) {
   int twos = 0;
   double rest = std::frexp(x, &twos);

@@ -10,9 +10,9 @@ class FileStamp {
  public:
   explicit FileStamp(const std::filesystem::path& path);
 
-  /// The file itself has changed, so what is read from it now may not fit what was read before.
+  /// Whether the file itself has changed, so that new reads may not fit earlier ones.
   [[nodiscard]] bool is_changed() const;
-  /// That, or its name now belongs to another file or to none.
+  /// Whether the file has changed, or its name now belongs to another file or to none.
   [[nodiscard]] bool is_changed_or_replaced() const;
 
  private:

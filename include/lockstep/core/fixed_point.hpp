@@ -18,7 +18,7 @@ struct FixedPoint {
       static_cast<float>(std::int64_t{1} << (63 - kFractionBits - kTermBits));
   static constexpr std::int64_t kMaxTerms = std::int64_t{1} << kTermBits;
 
-  /// False for NaN too.
+  /// Whether `value` is small enough to quantise. NaN is not.
   LOCKSTEP_HD static bool fits(float value) { return std::abs(value) < kLimit; }
 
   /// The nearest multiple of the unit, for a value that fits.

@@ -29,7 +29,8 @@ inline void add_metrics(Metrics& metrics, const Metrics& more) {
 /// How a model does on validation.
 struct ValidationScore {
   double score = 0;  ///< Higher is better.
-  Metrics metrics;   ///< The first has the name of the first figure of a training iteration.
+  /// The first metric has the same name as the first metric of a training iteration.
+  Metrics metrics;
 };
 
 }  // namespace lockstep

@@ -21,15 +21,15 @@ class PendingFile {
  public:
   explicit PendingFile(std::filesystem::path destination);
 
-  /// Where to write.
+  /// The temporary path to write to.
   [[nodiscard]] const std::filesystem::path& path() const { return temporary_.path(); }
   [[nodiscard]] const std::filesystem::path& destination() const { return destination_; }
   /// The plain file that the destination leads to, which need not exist yet. A stream has none.
   [[nodiscard]] const std::optional<std::filesystem::path>& target() const { return target_; }
 
-  /// Gives it its name.
+  /// Moves the finished file to its destination.
   void commit(Sync sync = Sync::kYes);
-  /// Whether a name is such a temporary one.
+  /// Whether `path` is the temporary name of a PendingFile.
   static bool is_temporary(const std::filesystem::path& path);
 
  private:
@@ -47,7 +47,7 @@ class PendingText {
   [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
   [[nodiscard]] std::ostream& stream() { return stream_; }
   void write(std::string_view text);
-  /// Puts all its bytes on the disk, so that `commit` needs no more room.
+  /// Puts all the text on the disk, so that `commit` needs no more room.
   void finish();
   void commit(Sync sync = Sync::kYes);
 

@@ -20,7 +20,7 @@
 #define LOCKSTEP_UNROLL
 #endif
 
-// Such a function picks AVX-512 or AVX2 when it runs.
+// A function marked LOCKSTEP_VECTORISED picks AVX-512 or AVX2 when it runs.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__CUDACC__)
 #define LOCKSTEP_VECTORISED \
   [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]]
@@ -92,7 +92,7 @@ LOCKSTEP_HD void atomic_add(std::int64_t& sum, std::int64_t term) {
 #endif
 }
 
-/// For a sum that very many threads add to. On a GPU those of a warp first add up their terms.
+/// `atomic_add` for a sum that very many threads add to. On a GPU each warp first sums its terms.
 LOCKSTEP_HD void atomic_add_crowded(std::int64_t& sum, std::int64_t term) {
 #ifdef __CUDA_ARCH__
   const unsigned peers = __match_any_sync(__activemask(), reinterpret_cast<std::uintptr_t>(&sum));

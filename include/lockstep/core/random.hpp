@@ -11,7 +11,7 @@
 
 namespace lockstep {
 
-/// Results depend on these values, so a new purpose goes at the end.
+/// What a random number is drawn for. Results depend on these values, so a new one goes last.
 enum class Purpose : std::uint32_t {
   kSyntheticReturn,
   kSyntheticRange,

@@ -2,7 +2,7 @@
 
 namespace lockstep {
 
-/// 0 where the denominator is 0, as flat prices and idle accounts make it.
+/// `top / bottom`, or 0 unless `bottom` is positive: flat prices and idle accounts make it 0.
 inline double ratio(double top, double bottom) { return bottom > 0 ? top / bottom : 0; }
 
 }  // namespace lockstep

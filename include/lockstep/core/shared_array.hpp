@@ -16,7 +16,8 @@ class SharedArray : public std::span<const T> {
   SharedArray(std::vector<T> values)
       : SharedArray(std::make_shared<const std::vector<T>>(std::move(values))) {}
 
-  /// `fill` gets the values unset, so that its own threads are the first to touch their memory.
+  /// Makes an array of `count` values. `fill` gets them unset, so that its own threads are the
+  /// first to touch their memory.
   template <class Fill>
   static SharedArray make(std::size_t count, Fill fill) {
     const std::shared_ptr<T> owner(std::allocator<T>().allocate(count), [count](T* values) {

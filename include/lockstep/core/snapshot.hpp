@@ -23,7 +23,7 @@ class Snapshot {
   };
   using Arrays = std::map<std::string, Array>;
 
-  /// Of a vector, an array or a string.
+  /// Stores a vector, an array or a string under `name`.
   template <class Container>
   void put(const std::string& name, Container values) {
     static_assert(!std::ranges::view<Container>);
@@ -52,7 +52,8 @@ class Snapshot {
   [[nodiscard]] std::uint64_t hash(std::uint64_t seed) const;
   [[nodiscard]] std::size_t bytes() const;
 
-  /// As one message to another rank of the same build. Zeros may be appended to it.
+  /// Serialises the snapshot as a message to another rank of the same build. Zeros may be appended
+  /// to the message.
   [[nodiscard]] std::vector<std::byte> pack() const;
   static Snapshot unpack(std::vector<std::byte> message);
 

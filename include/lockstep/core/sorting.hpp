@@ -7,10 +7,11 @@
 
 namespace lockstep {
 
-/// No value is NaN. `spare` is for its own use.
+/// Sorts `values`, of which none may be NaN. `spare` is scratch space.
 void sort_floats(std::vector<float>& values, std::vector<float>& spare);
 
-/// The first index from `low` up to `high` at which `holds` fails. It holds at none after that.
+/// The first index from `low` up to `high` at which `holds` is false. It must be false at all later
+/// indices too.
 template <class Holds>
 LOCKSTEP_HD int first_failing(int low, int high, Holds holds) {
   while (low < high) {

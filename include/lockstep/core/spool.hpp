@@ -14,11 +14,11 @@ namespace lockstep {
 /// name, and so cannot be left behind.
 class Spool {
  public:
-  /// The file lies beside `destination`, which errors speak of.
+  /// Opens the spool's file beside `destination`, which is the path that errors name.
   explicit Spool(const std::filesystem::path& destination);
 
   void add(int key, std::string_view text);
-  /// By key, and for one key as it came.
+  /// Writes the text in order of key, and within a key in the order that it was added.
   void write_to(PendingText& out);
 
  private:

@@ -13,11 +13,11 @@ namespace lockstep {
 /// Settings as text, by name: what a user gave, or what a run stored.
 using SettingValues = std::map<std::string, std::string>;
 
-/// Prints each as a warning, on standard error.
+/// Prints each warning on standard error.
 void warn(std::span<const std::string> warnings);
 
 bool is_digits(std::string_view text);
-/// Whether it is this word of small ASCII letters, in any case. It is quick enough for every cell.
+/// Whether `text` is the lower-case ASCII `word`, in any case. It is fast enough for every cell.
 bool is_word(std::string_view text, std::string_view word);
 
 /// The whole of `text` as a finite number.
@@ -37,9 +37,9 @@ struct Bytes {
   std::size_t count = 0;
 };
 
-/// Bytes, or as "512M", "1.5 GB" or "2GiB"; all these units are powers of 1024.
+/// Parses a count of bytes, or a size such as "512M", "1.5 GB" or "2GiB". Units are powers of 1024.
 std::optional<Bytes> parse_bytes(std::string_view text);
-/// As "1.5 GiB".
+/// Formats a size, as "1.5 GiB".
 std::string bytes_text(std::size_t bytes);
 
 /// For the end of a message: "; did you mean X?", where a candidate is so near to `word` that it

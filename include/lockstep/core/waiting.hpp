@@ -16,10 +16,10 @@ class Waiting {
   Waiting& operator=(const Waiting&) = delete;
   ~Waiting();
 
-  /// Of this process, over all its threads.
+  /// The waits and the work of this process, over all its threads.
   struct State {
     Kind kind = kNothing;
-    std::int64_t ended = 0;  ///< The waits so far.
+    std::int64_t ended = 0;  ///< The number of waits that have ended so far.
     /// Processor time, less that of the calling thread and of those that wait, which may spin. It
     /// compares only with a state that has the same waits open.
     double working_seconds = 0;

@@ -13,7 +13,7 @@
 namespace lockstep {
 
 struct Bar {
-  std::int64_t time = 0;  ///< UTC nanoseconds.
+  std::int64_t time = 0;  ///< Nanoseconds since 1970, in UTC.
   double open = 0;
   double high = 0;
   double low = 0;
@@ -26,7 +26,8 @@ struct Bar {
 /// A bar at whose close a symbol's positions are closed by force. Later bars are of a new listing.
 struct Delisting {
   std::int64_t row = 0;
-  double final_return = NAN;  ///< From that close. NaN leaves --delisting-loss.
+  /// The delisting return from the row's close; NaN for --delisting-loss.
+  double final_return = NAN;
 };
 
 /// One symbol's bars, oldest first.
@@ -43,19 +44,19 @@ struct Series {
   std::vector<double> adjustments;
   std::vector<double> utc_offsets;
   std::vector<std::vector<double>> columns;  ///< What else expressions may read, by [column][bar].
-  /// Such as its sector. None where the market has no groups; those with an empty one are a group
-  /// too.
+  /// The symbol's group, such as its sector. None where the market has no groups. Symbols whose
+  /// group is empty form a group too.
   std::optional<std::string> group;
-  std::vector<Delisting> delistings;  ///< In order. Their rows count its own bars.
+  std::vector<Delisting> delistings;  ///< In order of row, counted among this symbol's own bars.
 };
 
 /// Finds symbols by the names that a user's file gives them.
 class SymbolIndex {
  public:
-  /// They are numbered from 0.
+  /// Adds a symbol. Symbols are numbered from 0 as they are added.
   void add(const std::string& name);
-  /// Letter case counts only where it tells two symbols apart. The apostrophe that keeps a name
-  /// from being a formula does not count.
+  /// The number of the symbol with this name. Letter case counts only where it tells two symbols
+  /// apart. The apostrophe that keeps a name from being a formula does not count.
   [[nodiscard]] std::optional<int> find(const std::string& name) const;
 
  private:
@@ -64,7 +65,7 @@ class SymbolIndex {
   std::unordered_map<std::string, std::optional<int>> in_capitals_;
 };
 
-/// Between these, the ratio of two prices is finite even as a float.
+/// Between kLowestPrice and kHighestPrice, the ratio of two prices is finite even as a float.
 inline constexpr double kLowestPrice = 1e-18;
 inline constexpr double kHighestPrice = 1e18;
 /// The widest spread and the highest yearly rate that are taken to be in the right unit.

@@ -18,21 +18,21 @@ class Dataset;
 /// from 1970.
 class Calendar {
  public:
-  /// Empty for a data set without /time.
+  /// The calendar of a data set without /time is empty.
   explicit Calendar(const Dataset& data);
 
   [[nodiscard]] bool is_daily() const { return !hours_.empty(); }
-  /// Some date has two different stamps.
+  /// Whether some date has two different stamps.
   [[nodiscard]] bool is_staggered() const { return is_staggered_; }
-  /// The median among the longest symbol's first bars, in nanoseconds, or 0.
+  /// The median step among the longest symbol's first bars, in nanoseconds, or 0.
   [[nodiscard]] std::int64_t bar_length() const { return bar_length_; }
-  /// Of all symbols.
+  /// The latest time of any symbol.
   [[nodiscard]] std::int64_t last_time() const { return last_time_; }
 
   [[nodiscard]] SharedArray<std::int64_t> align(int symbol, SharedArray<std::int64_t> stamps) const;
-  /// Of one of a symbol's own stamps.
+  /// The date of one of a symbol's own stamps.
   [[nodiscard]] std::int64_t date_of(int symbol, std::int64_t stamp) const;
-  /// Of an aligned time.
+  /// The date of an aligned time.
   [[nodiscard]] std::int64_t date_of(std::int64_t time) const;
 
   /// A time that parts the aligned times of earlier dates from the others: the date's midnight in
@@ -47,7 +47,8 @@ class Calendar {
   /// By symbol: how long after its date's midnight a daily bar is usually stamped.
   std::vector<std::int64_t> hours_;
   std::int64_t first_date_ = 0;
-  std::vector<std::int64_t> latest_;  ///< By date. One without bars repeats the one before.
+  /// Each date's aligned time. A date without bars repeats the one before.
+  std::vector<std::int64_t> latest_;
   bool is_staggered_ = false;
 };
 
@@ -58,15 +59,15 @@ bool spans_days(std::int64_t bar_length);
 /// evening before their date show as bars from Sunday to Thursday.
 std::int64_t usual_hour(std::span<const std::int64_t> stamps,
                         std::span<const double> utc_offsets = {});
-/// The date of such a bar, whichever way daylight saving has moved it.
+/// The date of a daily bar usually stamped `hour` after midnight, despite daylight saving.
 std::int64_t nearest_date(std::int64_t stamp, std::int64_t hour);
 
 /// The union of `count` lists of times, each of which is in order and holds no time twice.
 SharedArray<std::int64_t> union_of_times(std::size_t count,
                                          const std::function<SharedArray<std::int64_t>(int)>& list);
 
-/// The pace of `times[window]`. Under a year it is taken over whole weeks, 13 or more where `times`
-/// has them, so that nights and weekends count in their true proportion.
+/// The bars per year at the pace of `times[window]`. Under a year it is taken over whole weeks, 13
+/// or more where `times` has them, so that nights and weekends count in their true proportion.
 double bars_in_a_year(std::span<const std::int64_t> times, Range window);
 
 }  // namespace lockstep

@@ -37,7 +37,7 @@ class DeviceFeatures;
 
 enum class Prices { kNone, kCloses, kBars };
 
-/// Whether a feature may be NaN. One of an expression always may.
+/// Whether a feature may be NaN. A feature that comes from an expression always may.
 enum class Missing { kRefused, kAllowed };
 
 /// A panel: bars and features by symbol and time, in an HDF5 file or, once loaded, in memory.
@@ -45,30 +45,30 @@ enum class Missing { kRefused, kAllowed };
 class Dataset {
  public:
   explicit Dataset(const std::filesystem::path& path, Missing missing = Missing::kRefused);
-  /// Of a file that nobody else can change.
+  /// Opens the data set in a file that nobody else can change.
   Dataset(Hdf5File file, Missing missing);
 
-  /// One that has only these of the file's features. It shares all else with this one.
+  /// A view with only these columns of the file's features. It shares all else with this data set.
   [[nodiscard]] Dataset with_features(std::vector<int> columns) const;
-  /// One with other prices, laid out as /ohlcv or else as /targets, and other columns. It has no
+  /// A copy with other prices, laid out as /ohlcv or else as /targets, and other columns. It has no
   /// expected returns.
   [[nodiscard]] Dataset with_prices(SharedArray<double> prices, SharedArray<double> columns) const;
-  /// These take the place of the file's.
+  /// Replaces the file's features with `values`.
   void set_features(SharedArray<float> values) { features_.loaded = std::move(values); }
   void set_features(std::shared_ptr<const DeviceFeatures> values) {
     on_device_ = std::move(values);
   }
-  /// Null unless they were set so.
+  /// The features in device memory; null unless `set_features` was given them there.
   [[nodiscard]] const DeviceFeatures* device_features() const { return on_device_.get(); }
   void set_labels(SharedArray<float> values, std::int64_t reach);
   void set_eligible(SharedArray<std::byte> values) {
     eligible_ = {eligible_.name, 1, std::move(values)};
   }
 
-  /// From now on, it and its copies keep what `remembered` works out.
+  /// From now on, this data set and its copies cache what `remembered` works out.
   void remember_results() { results_ = std::make_shared<Results>(); }
   [[nodiscard]] bool remembers() const { return results_ != nullptr; }
-  /// What `make` gives, which within one study must depend on the bars and on `key` alone.
+  /// `make`'s result, cached by `key`. In a study it must depend on the bars and `key` alone.
   template <class Make>
   [[nodiscard]] auto remembered(const std::string& key, Make make) const {
     using Result = std::shared_ptr<const std::invoke_result_t<Make>>;
@@ -77,9 +77,9 @@ class Dataset {
     return std::static_pointer_cast<typename Result::element_type>(known);
   }
 
-  /// Reads it all, for work that would read most of it many times.
+  /// Reads the data set into memory, for work that would read most of it many times.
   void load(int threads);
-  /// All but the features, for work that goes through many symbols side by side.
+  /// Loads all but the features, for work that goes through many symbols side by side.
   void load_prices(int threads);
   [[nodiscard]] bool is_loaded() const { return !features_.loaded.empty(); }
   /// Bytes of host memory that the data set takes once it is loaded, and that all but its features
@@ -88,7 +88,8 @@ class Dataset {
   [[nodiscard]] std::size_t price_bytes() const {
     return bytes() - sizeof(float) * rows_ * features_.width;
   }
-  /// The file is no longer the one that was opened. A read that could show it is refused.
+  /// Whether the file has changed or been replaced since it was opened. A read that could show the
+  /// change is refused.
   [[nodiscard]] bool is_out_of_date() const { return stamp_ && stamp_->is_changed_or_replaced(); }
 
   [[nodiscard]] const std::string& name() const { return file_.name(); }
@@ -105,21 +106,21 @@ class Dataset {
   [[nodiscard]] bool has_time() const { return times_.width > 0; }
   [[nodiscard]] bool has_labels() const { return labels_.width > 0; }
   [[nodiscard]] bool has_weights() const { return weights_.width > 0; }
-  /// Empty where the file has none.
+  /// The features' names; empty where the file has none.
   [[nodiscard]] const std::vector<std::string>& feature_names() const { return feature_names_; }
-  /// Without names, it is f and its column in the file.
+  /// A feature's name. In a file without names, it is "f" and the feature's column number.
   [[nodiscard]] std::string feature_name(int feature) const;
   [[nodiscard]] int column_of(int feature) const {
     return selected_.empty() ? feature : selected_[feature];
   }
-  /// Of all the file's features, whichever this one has.
+  /// The names of all the file's features, including any that this view leaves out.
   [[nodiscard]] const std::vector<std::string>& all_feature_names() const {
     return all_feature_names_;
   }
   [[nodiscard]] int all_feature_count() const { return features_.width; }
-  /// None where the file has none, or its features are no longer those of its recipe.
+  /// The features' recipe. None where the file has none, or the features no longer match it.
   [[nodiscard]] const std::optional<Recipe>& recipe() const { return recipe_; }
-  /// Of the other columns that expressions may read.
+  /// The names of the columns, beside the bar fields, that expressions may read.
   [[nodiscard]] const std::vector<std::string>& column_names() const { return column_names_; }
   /// The bars after its own that a row's label has seen.
   [[nodiscard]] std::int64_t label_reach() const { return label_reach_; }
@@ -128,7 +129,7 @@ class Dataset {
   [[nodiscard]] bool has_universe() const { return eligible_.width > 0; }
   [[nodiscard]] bool has_spreads() const { return spreads_.width > 0; }
   [[nodiscard]] bool is_adjusted() const { return adjustments_.width > 0; }
-  /// The real volume is then the volume times the bar's adjustment. Otherwise it is the volume.
+  /// Whether the traded volume is the stored volume times the bar's adjustment, and not as stored.
   [[nodiscard]] bool has_adjusted_volumes() const { return has_adjusted_volumes_; }
   [[nodiscard]] bool has_utc_offsets() const { return utc_offsets_.width > 0; }
   [[nodiscard]] bool has_funding() const { return funding_.width > 0; }
@@ -142,43 +143,42 @@ class Dataset {
 
   /// Tells copies of a file from other files, without reading all of it.
   [[nodiscard]] std::uint64_t checksum() const;
-  /// Of every value. Each of several parts hashes its share of the rows, and their hashes add up.
+  /// Hashes one of `parts` shares of the rows. The shares' hashes add up to a hash of every value.
   [[nodiscard]] std::uint64_t hash(int parts, int part, int threads) const;
   /// A symbol's first and last close, as its source had them.
   [[nodiscard]] std::array<double, 2> source_closes(int symbol) const;
 
-  // `rows` must lie inside one symbol.
+  // In each of these readers, `rows` must lie inside one symbol.
   [[nodiscard]] SharedArray<float> features(Range rows) const;
-  /// Whatever their values are.
+  /// Reads features without checking their values.
   [[nodiscard]] SharedArray<float> unchecked_features(Range rows) const;
-  /// By [row][column].
+  /// The columns that expressions may read, by [row][column].
   [[nodiscard]] SharedArray<double> columns(Range rows) const;
   [[nodiscard]] SharedArray<std::int64_t> times(Range rows) const;
-  /// As the calendar aligns them.
+  /// The times of these rows, as the calendar aligns them.
   [[nodiscard]] SharedArray<std::int64_t> aligned_times(const SymbolRows& part) const {
     return calendar().align(part.symbol, times(part.rows));
   }
-  /// NaN where a row has none.
+  /// Each row's label, or NaN where it has none.
   [[nodiscard]] SharedArray<float> labels(Range rows) const;
   [[nodiscard]] SharedArray<float> weights(Range rows) const;
-  /// Without their times. With closes alone, all four prices are the close.
+  /// The bars of these rows, without their times. With closes alone, all four prices are the close.
   [[nodiscard]] std::vector<Bar> bars(Range rows) const;
   /// With closes alone: each row's next close over its own.
   [[nodiscard]] std::vector<double> close_ratios(Range rows) const;
-  /// Of a generated market: the true expected return from each close to the next.
+  /// Each row's true expected return from its close to the next, in a generated market.
   [[nodiscard]] SharedArray<double> expected_returns(Range rows) const;
-  /// Those that the file marks. A symbol whose bars end early is delisted without a mark too.
+  /// The delistings that the file marks. A symbol whose bars end early is delisted unmarked too.
   [[nodiscard]] std::span<const Delisting> delistings(Range rows) const;
-  // These five are empty where the file lacks them.
-  /// Whether each row is in the universe.
+  // Whether each row is in the universe; empty where the file has no universe.
   [[nodiscard]] SharedArray<std::byte> eligible(Range rows) const;
-  /// Fractions of the price; NaN where a bar has none of its own.
+  /// Each bar's spread as a fraction of its price, or NaN for none. Empty where the file has none.
   [[nodiscard]] SharedArray<double> spreads(Range rows) const;
-  /// The yearly rate that a long position pays, and a short one earns.
+  /// The yearly funding rate that a long position pays and a short one earns. Empty without any.
   [[nodiscard]] SharedArray<double> funding(Range rows) const;
-  /// Each bar's prices over those at which it really traded.
+  /// Each bar's prices over those at which it really traded. Empty without adjustments.
   [[nodiscard]] SharedArray<double> adjustments(Range rows) const;
-  /// The seconds by which each bar's time, as its source gave it, was ahead of UTC.
+  /// The seconds by which each bar's time in its source was ahead of UTC. Empty without offsets.
   [[nodiscard]] SharedArray<double> utc_offsets(Range rows) const;
 
  private:
@@ -197,7 +197,7 @@ class Dataset {
   template <class T>
   struct Array {
     const char* name = nullptr;
-    int width = 0;  ///< 0 where the file lacks it.
+    int width = 0;  ///< Values in a row; 0 where the file lacks the array.
     SharedArray<T> loaded = {};
   };
 
@@ -240,7 +240,7 @@ class Dataset {
   SymbolIndex symbol_index_;
   std::vector<std::string> feature_names_;
   std::vector<std::string> all_feature_names_;
-  std::vector<int> selected_;  ///< Empty for all.
+  std::vector<int> selected_;  ///< The file's feature columns that this view has; empty for all.
   std::optional<Recipe> recipe_;
   std::vector<std::string> column_names_;
   std::int64_t label_reach_ = 0;
@@ -248,14 +248,14 @@ class Dataset {
   SharedArray<Delisting> delistings_;
   Array<double> columns_{"columns"};  ///< Training never reads it, so it is not loaded.
   Array<float> features_{"features"};
-  std::shared_ptr<const DeviceFeatures> on_device_;  ///< In their place, where it is set.
+  std::shared_ptr<const DeviceFeatures> on_device_;  ///< Replaces `features_` where it is set.
   Array<std::int64_t> times_{"time"};
   Array<double> ohlcv_{"ohlcv"};
   Array<double> targets_{"targets"};
   Array<float> labels_{"labels"};
   Array<float> weights_{"weights"};
   Array<double> expected_returns_{"expected_return"};
-  Array<double> volumes_{"volume"};  ///< Beside closes alone.
+  Array<double> volumes_{"volume"};  ///< Only for a data set with closes alone.
   Array<std::byte> eligible_{"eligible"};
   Array<double> spreads_{"spread"};
   Array<double> funding_{"funding"};

@@ -10,7 +10,7 @@ namespace lockstep {
 /// A data set's features in a device's memory, by [row][feature], on a stream of their own.
 class DeviceFeatures {
  public:
-  /// They are to be filled on `stream()`.
+  /// Allocates the features, which are to be filled on `stream()`.
   DeviceFeatures(const Device& sibling, std::int64_t rows, int width, int threads);
 
   [[nodiscard]] Device& stream() const { return *stream_; }
@@ -22,8 +22,9 @@ class DeviceFeatures {
   std::unique_ptr<Device> stream_;
   int width_;
   Buffer<float> values_;
-  mutable std::mutex mutex_;  ///< Of the stage.
-  /// The driver has one path for pageable memory, on which the ranks' threads would queue.
+  mutable std::mutex mutex_;  ///< Guards `stage_`.
+  /// Pinned memory that rows are read through. The driver has one path for pageable memory, on
+  /// which the ranks' threads would queue.
   std::shared_ptr<std::byte> stage_;
 };
 

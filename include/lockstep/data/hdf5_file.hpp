@@ -22,10 +22,10 @@ using Extents = std::vector<std::int64_t>;
 /// Any thread may read it.
 class Hdf5File {
  public:
-  /// Errors speak of `shown`, the name that the user knows.
+  /// Opens a file to read. Errors name it as `shown`, the name that the user knows.
   static Hdf5File open(const std::filesystem::path& path, const std::filesystem::path& shown = {});
   static Hdf5File create(const std::filesystem::path& path, const std::filesystem::path& shown);
-  /// One that lies in memory, and ends with its last copy.
+  /// Creates a file that lies in memory, and ends with its last copy.
   static Hdf5File in_memory(const std::string& shown);
   /// The bytes of a file that `fill` writes in memory. Its arrays come to about `bytes`.
   static std::string image(std::size_t bytes, const std::function<void(Hdf5File&)>& fill);
@@ -37,14 +37,14 @@ class Hdf5File {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool has(const std::string& array) const;
-  /// Those whose names begin so.
+  /// The names of the arrays that begin with `prefix`.
   [[nodiscard]] std::vector<std::string> list_arrays(const std::string& prefix) const;
   [[nodiscard]] Extents extents(const std::string& array) const;
   [[nodiscard]] bool holds_integers(const std::string& array) const;
   [[nodiscard]] bool holds_bytes(const std::string& array) const;
   [[nodiscard]] bool has_checksum(const std::string& array) const;
 
-  /// Whole rows, converted to T.
+  /// Reads whole rows of an array, converted to T.
   template <class T>
   [[nodiscard]] std::vector<T> read(const std::string& array, Range rows) const {
     std::vector<T> values(rows.size() * row_size(array));
@@ -64,12 +64,12 @@ class Hdf5File {
   [[nodiscard]] std::vector<std::string> read_strings(const std::string& array) const;
   [[nodiscard]] std::optional<std::int64_t> attribute(const std::string& key) const;
 
-  /// In chunks, each with a checksum.
+  /// Creates an array that is stored in chunks, each with a checksum.
   template <class T>
   void declare(const std::string& array, const Extents& extents) {
     declare_array(array, element_of<T>(), extents);
   }
-  /// Whole rows of a declared array, from row `first` on.
+  /// Writes whole rows of a declared array, from row `first` on.
   template <class Values>
   void write_at(const std::string& array, std::int64_t first, const Values& values) {
     const Range rows{first, first + std::ssize(values) / row_size(array)};
@@ -80,7 +80,7 @@ class Hdf5File {
     declare<typename Values::value_type>(array, {std::ssize(values)});
     write_at(array, 0, values);
   }
-  /// In one piece and with no checksum, which is several times quicker for a small array.
+  /// Writes an array in one piece with no checksum, which is several times quicker for a small one.
   void write_plain(const std::string& array, std::span<const std::byte> bytes);
   void write_strings(const std::string& array, std::span<const std::string> strings);
   void set_attribute(const std::string& key, std::int64_t value);
@@ -114,7 +114,7 @@ class Hdf5File {
 
   std::shared_ptr<Handle> file_;
   std::string name_;
-  /// Those that were used last. An open array keeps the chunks that it has unpacked.
+  /// The most recently used arrays. An open array keeps the chunks that it has unpacked.
   std::shared_ptr<OpenArrays> open_arrays_ = std::make_shared<OpenArrays>();
 };
 

@@ -16,18 +16,20 @@ class Dataset;
 /// All that a data set holds, but for what its recipe works out.
 struct Market {
   std::vector<Series> series;
-  std::vector<double> expected_returns;  ///< Of a generated market; otherwise empty.
+  /// Each row's true expected return in a generated market; otherwise empty.
+  std::vector<double> expected_returns;
   std::vector<std::string> extra_names;
   bool closes_only = false;
   std::vector<std::string> column_names = {};
   std::optional<Recipe> recipe = {};  ///< Without one, the features are the built-in ones.
   /// Rows at the start of each symbol in which its extras or columns lack history.
   std::int64_t warmup = 0;
-  // By row of all symbols, of a data set that was written by hand. Each is empty where it has none.
+  // A hand-written data set's labels and weights, by row of all symbols. Each may be empty.
   std::vector<float> labels = {};
   std::vector<float> weights = {};
   std::int64_t label_reach = 0;
-  bool has_adjusted_volumes = false;  ///< As Dataset::has_adjusted_volumes.
+  /// The traded volume is the stored one times the bar's adjustment.
+  bool has_adjusted_volumes = false;
 };
 
 /// A data set's bars, terms and columns. It must have prices and times. Of its features, those

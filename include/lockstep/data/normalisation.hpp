@@ -15,7 +15,7 @@ struct Normalisation {
   std::vector<float> mean;
   std::vector<float> scale;  ///< One over the deviation, or 0 for a constant column.
 
-  /// In place, on whole rows. A missing value becomes the mean, which is 0.
+  /// Normalises whole rows in place. A missing value becomes the mean, which is 0.
   void apply(std::span<float> rows) const;
 };
 

@@ -5,8 +5,8 @@
 
 namespace lockstep {
 
-/// The size of return, of 4% or more, at which those from close to close pile up with almost none
-/// beyond. An exchange's daily price limit gives that.
+/// The size of return, 4% or more, at which close-to-close returns pile up with almost none beyond,
+/// as an exchange's daily price limit makes them.
 std::optional<double> find_price_limit(const Dataset& data);
 
 }  // namespace lockstep

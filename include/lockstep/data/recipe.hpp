@@ -12,17 +12,18 @@ namespace lockstep {
 struct Recipe {
   struct Feature {
     std::string name;
-    std::string expression;  ///< On one line.
+    std::string expression;  ///< The feature's formula, on one line.
   };
 
-  /// The first of the data set's. Any others are *extras*, which came from outside as they are.
+  /// The data set's first features. Any others are *extras*, which came from outside as they are.
   std::vector<Feature> features;
-  std::string label;                          ///< An expression, or empty.
+  std::string label;                          ///< The label's expression, or empty.
   std::map<std::string, std::int64_t> joins;  ///< The lag of each joined file, in nanoseconds.
-  std::map<std::string, std::string> flags;   ///< Those of `import` that say how to read the bars.
-  bool has_vwap = false;                      ///< The bars had their own.
-  std::string trusted = {};                   ///< The value of --trust-features.
-  /// The lags of those joined columns that have another than their file's.
+  /// The flags of `import` that say how to read the bars.
+  std::map<std::string, std::string> flags;
+  bool has_vwap = false;     ///< The bars came with a VWAP of their own.
+  std::string trusted = {};  ///< The value of --trust-features.
+  /// The lag, in nanoseconds, of each joined column whose lag differs from its file's.
   std::map<std::string, std::int64_t> column_lags = {};
 
   /// The lag of a joined column, in nanoseconds. None for a column that was not joined.
@@ -30,10 +31,10 @@ struct Recipe {
 
   /// Whether any feature is other than a built-in one. Only those can be NaN.
   [[nodiscard]] bool has_expressions() const;
-  /// Its features are the first of these.
+  /// Whether `names` begins with the names of the recipe's features.
   [[nodiscard]] bool fits(const std::vector<std::string>& names) const;
 
-  /// As docs/formats.md describes it.
+  /// The recipe in its stored form, which docs/formats.md describes.
   [[nodiscard]] std::string text() const;
   static Recipe from(const std::string& text);
 };

@@ -51,8 +51,8 @@ struct RobustScaling {
   static constexpr float kClip = 3;
 
   std::vector<float> median;
-  /// One over 1.4826 median absolute deviations. Where most of a column's values are equal, it is
-  /// one over their standard deviation, and for a constant or missing column 0.
+  /// By column: one over 1.4826 median absolute deviations. Where most of a column's values are
+  /// equal, it is one over their standard deviation, and for a constant or missing column 0.
   std::vector<float> scale;
 
   /// `sample` holds whole rows, in which NaN is a missing value.

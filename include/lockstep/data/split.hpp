@@ -17,15 +17,15 @@ inline constexpr int kMaxFolds = 1000;
 struct Split {
   Window training;
   Window validation;
-  Window test;         ///< Without bars where no test was asked for.
+  Window test;         ///< The out-of-sample window. It has no bars where no test was asked for.
   Window before_test;  ///< Training and validation together, with the gap between them.
 };
 
 struct SplitSettings {
   double validation_fraction = 0.2;
-  double test_fraction = 0.2;  ///< Of all folds together.
+  double test_fraction = 0.2;  ///< The share of the bars in the tests of all folds together.
   std::optional<double> bars_per_year;
-  int folds = 0;  ///< 0 for one split, which is no walk forward.
+  int folds = 0;  ///< Walk-forward folds; 0 for a single split.
   std::string window = "expanding";
   int purge = 10;  ///< Bars between the windows of a fold.
   bool purges_without_folds = false;
@@ -42,7 +42,8 @@ struct SplitSettings {
 struct MinimumBars {
   std::int64_t training = 2;
   std::int64_t validation = 2;
-  /// A fold's test then begins with the decision on the bar before it, so that the tests join up.
+  /// The learner trades, so a fold's test begins with the decision on the bar before it, and the
+  /// tests join up.
   bool trades = true;
   Clock clock = Clock::kBySymbol;
 };
@@ -51,10 +52,10 @@ struct MinimumBars {
 std::vector<Split> split_dataset(const World& world, const Dataset& data,
                                  const SplitSettings& settings, MinimumBars minimum = {});
 
-/// Trading needs the length of a year.
+/// Refuses a data set whose bars per year are neither known nor given, since trading needs them.
 void check_year_is_known(const Dataset& data, std::optional<double> bars_per_year);
 
-/// Over the whole data set; 0 where that is not known.
+/// The bars per year over the whole data set; 0 where that is not known.
 double bars_per_year_of(const Dataset& data);
 
 /// Each symbol's rows in a period of aligned times, less the first `warmup` of the symbol. With

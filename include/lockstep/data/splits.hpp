@@ -10,14 +10,14 @@ namespace lockstep {
 struct SuspectedSplit {
   double from = 0;
   double to = 0;
-  bool is_inside_bar =
-      false;  ///< From the open to the close, and not from the close before to the open.
+  /// The jump is from the open to the close, and not from the close before to the open.
+  bool is_inside_bar = false;
 
   /// A move of less than this natural logarithm is calm beside the jump.
   [[nodiscard]] double calm_move() const;
 };
 
-/// The bars from a jump on that show whether it came amid calm.
+/// How many bars from a jump on are read to tell whether it came amid calm.
 inline constexpr int kBarsAfterSplit = 20;
 
 /// Whether a close over the one before is far enough from 1 for a split.

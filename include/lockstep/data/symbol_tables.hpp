@@ -28,16 +28,17 @@ struct SymbolTables {
 
   /// The least and the most weight of each symbol that has any.
   using Bounds = std::map<std::string, std::array<double, 2>>;
-  /// The symbols' weights in the comparison, by the time from which they hold.
+  /// The symbols' weights in the benchmark, by the time from which they hold.
   using BenchmarkWeights = std::map<std::int64_t, std::map<std::string, double>>;
 
   Costs costs;
-  std::map<std::string, Groups> groups;  ///< By file, since trials may differ in it.
-  CashRates cash_rates = {};             ///< Empty where no rate is given.
+  /// The symbols' groups by file, since trials may use different files.
+  std::map<std::string, Groups> groups;
+  CashRates cash_rates = {};  ///< Empty where no rate is given.
   Bounds bounds = {};
   BenchmarkWeights benchmark_weights = {};
 
-  // Each is 0 where its table is empty.
+  // Each of these hashes is 0 where its table is empty.
   [[nodiscard]] std::uint64_t hash_bounds() const;
   [[nodiscard]] std::uint64_t hash_benchmark_weights() const;
 };

@@ -12,8 +12,9 @@ namespace lockstep {
 class Timeline {
  public:
   struct Entry {
-    std::int32_t symbol_index = 0;  ///< Counts the symbols that the timeline was given.
-    std::int32_t row = 0;           ///< Counts the rows of all those symbols, end to end.
+    std::int32_t symbol_index = 0;  ///< An index among the symbols that the timeline was given.
+    /// An index among the rows of all the timeline's symbols, end to end.
+    std::int32_t row = 0;
   };
 
   /// `times` holds, for each symbol, the time of each of its rows.

@@ -20,7 +20,8 @@ std::int64_t count_rows(std::span<const SymbolRows> parts);
 
 /// Some rows of one of several parts, small enough to be one thread's task.
 struct RowBlock : SymbolRows {
-  std::int64_t position = 0;  ///< Of its first row, where all the parts are counted end to end.
+  /// The index of the block's first row, with all the parts counted end to end.
+  std::int64_t position = 0;
   bool ends_part = false;
 };
 
@@ -28,18 +29,19 @@ std::vector<RowBlock> cut_into_blocks(std::span<const SymbolRows> parts, std::in
 
 /// How the symbols of a window move through time.
 enum class Clock {
-  kBySymbol,  ///< Each goes from its own bar to its next, and needs two bars to trade between.
-  kShared,    ///< All decide at the same times, so one with a single bar takes part too.
+  /// Each symbol goes from its own bar to its next, and needs two bars to trade between.
+  kBySymbol,
+  kShared,  ///< All symbols decide at the same times, so one with a single bar takes part too.
 };
 
 /// A stretch of time across all symbols.
 struct Window {
-  /// By symbol, without warm-up. Unless the clock is shared, a symbol with one bar has none.
+  /// Each symbol's rows, less warm-up. Unless the clock is shared, a symbol with one bar has none.
   std::vector<Range> rows;
   double bars_per_year = 0;
-  /// Its times. Without /time, a row's time is its place in its symbol.
+  /// The times that the window spans. Without /time, a row's time is its index in its symbol.
   Range period = {};
-  /// The rows of the symbol that results are compared with, where one is. It is not traded.
+  /// The rows of the benchmark symbol, where there is one. It is not traded.
   SymbolRows benchmark = {};
 
   [[nodiscard]] std::int64_t bars() const { return count_rows(parts()); }

@@ -18,7 +18,7 @@ class Buffer {
 
  public:
   Buffer() = default;
-  /// `use` names it for the user.
+  /// Allocates `count` zeroed values. `use` names the buffer in what the user is told of memory.
   Buffer(Device& device, std::size_t count, const char* use = "small buffers")
       : device_(&device), use_(use), bytes_(device.allocate(count * sizeof(T), use)) {}
   Buffer(Device& device, const std::vector<T>& values, const char* use = "small buffers")
@@ -37,7 +37,7 @@ class Buffer {
   }
 
   [[nodiscard]] std::size_t size() const { return bytes_.size() / sizeof(T); }
-  /// Only the device's own code may read through these.
+  /// The values in device memory, which only the device's own code may read.
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(bytes_.data()); }
   [[nodiscard]] std::span<T> span() const { return {data(), size()}; }
 

@@ -37,14 +37,14 @@ class Device {
 
   /// Another stream of this processor, for another thread. It may use `threads` host threads.
   [[nodiscard]] virtual std::unique_ptr<Device> make_stream(int threads) const = 0;
-  /// What could still be allocated.
+  /// The bytes that could still be allocated.
   [[nodiscard]] std::size_t free_bytes() const;
   /// An allocation past this many bytes in all is refused.
   void set_limit(std::size_t bytes) { account_->limit = bytes; }
 
   /// From now on, memory that is released is kept, and given out again, grown in place if need be.
   virtual void reuse_memory() {}
-  /// All that is in use on a GPU as its driver sees it, its own and NCCL's share included.
+  /// The bytes in use on a GPU as its driver sees them, with the driver's own and NCCL's share.
   [[nodiscard]] virtual std::size_t driver_bytes() const { return 0; }
 
   /// Returns when all work so far is done.
@@ -66,11 +66,11 @@ class Device {
   /// Calls `work(chain, turn)` for each of up to two chains in each turn. A chain's work depends on
   /// no other chain's, so where it is recorded on a GPU they run side by side.
   virtual void side_by_side(int chains, int turns, const std::function<void(int, int)>& work);
-  /// Host memory that the device copies from at full speed, and can read where it lies.
+  /// Allocates pinned host memory, which the device copies at full speed and can read in place.
   [[nodiscard]] virtual std::shared_ptr<std::byte> pin(std::size_t bytes) = 0;
   [[nodiscard]] virtual std::unique_ptr<PageFeed> make_feed(std::size_t page_bytes) = 0;
 
-  /// Zeroed memory, counted in `usage`. `Buffer` is the owner to use.
+  /// Allocates zeroed memory, counted in `usage`. Prefer a `Buffer`, which owns it.
   [[nodiscard]] std::span<std::byte> allocate(std::size_t bytes, const char* use);
   void release(std::span<std::byte> memory, const char* use) noexcept;
 
@@ -79,13 +79,13 @@ class Device {
     std::size_t peak_bytes = 0;
     std::map<std::string, std::size_t> by_use;
   };
-  /// Of all streams.
+  /// The memory in use by all streams of this processor.
   [[nodiscard]] Usage usage() const;
-  /// Host threads that its user may take, whichever the processor.
+  /// The host threads that this stream's user may take, whether it is a CPU's or a GPU's.
   [[nodiscard]] int threads() const { return threads_; }
 
  protected:
-  /// It shares the memory of `sibling`, unless that is null.
+  /// The new stream shares the memory account of `sibling`, unless that is null.
   Device(int threads, const Device* sibling)
       : threads_(threads),
         account_(sibling != nullptr ? sibling->account_ : std::make_shared<Account>()) {}
@@ -98,7 +98,7 @@ class Device {
   };
 
   [[nodiscard]] virtual std::size_t physically_free() const = 0;
-  /// Null where there is no room.
+  /// Gets raw memory from the processor, or null where there is no room.
   virtual void* acquire(std::size_t bytes) = 0;
   virtual void discard(void* memory) noexcept = 0;
 

@@ -9,7 +9,7 @@ namespace lockstep {
 /// takes every `kStep`th index from `first()` on.
 struct LoneCrew {
   static constexpr int kStep = 1;
-  /// The indices of a thread for which a CrewArray has registers.
+  /// How many of a thread's indices a CrewArray keeps in registers.
   static constexpr int kKept = 0;
 
   [[nodiscard]] static int first() { return 0; }

@@ -10,13 +10,13 @@
 namespace lockstep {
 
 struct VisibleGpus {
-  std::vector<std::string> uuids;  ///< By ordinal.
+  std::vector<std::string> uuids;  ///< Each GPU's UUID, by ordinal.
   std::string why_none;
-  std::vector<std::string> architectures = {};  ///< By ordinal, as sm_90.
+  std::vector<std::string> architectures = {};  ///< Each GPU's architecture, as sm_90, by ordinal.
 };
 
 VisibleGpus visible_gpus();
-/// Of the runtime, and of the driver.
+/// The versions of the CUDA runtime and of the driver.
 std::string cuda_versions();
 std::unique_ptr<Device> make_gpu_device(int ordinal, int threads);
 

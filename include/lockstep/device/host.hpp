@@ -12,11 +12,11 @@ struct CgroupLimits {
   double bytes = std::numeric_limits<double>::infinity();
   double cores = std::numeric_limits<double>::infinity();
 
-  /// From the process's list of its groups, and the folder where they are mounted.
+  /// Reads the limits from the process's list of its groups and the folder of their mounts.
   static CgroupLimits read(const std::filesystem::path& list, const std::filesystem::path& mounts);
 };
 
-/// The memory that the job has on this host.
+/// The bytes of memory that the job has on this host.
 std::size_t host_bytes();
 
 /// The cores that this process may run on, and at most its share of the `shared_cores` that the

@@ -16,7 +16,7 @@ template <class T>
 class ReadOnly {
  public:
   ReadOnly() = default;
-  /// It is to be filled by `write`.
+  /// Allocates `count` values, to be filled by `write`.
   ReadOnly(Device& device, std::size_t count, Residence residence, const char* use)
       : device_(&device), size_(count) {
     if (residence == Residence::kHost) {
@@ -30,7 +30,7 @@ class ReadOnly {
     write(0, values);
   }
 
-  /// Several threads may write, each its own part.
+  /// Stores `values` from index `first` on. Several threads may write, each its own part.
   void write(std::size_t first, std::span<const T> values) {
     if (pinned_) {
       std::ranges::copy(std::as_bytes(values), pinned_.get() + first * sizeof(T));

@@ -11,7 +11,7 @@ class TraceRange {
   ~TraceRange();
 };
 
-/// Defined in kernels/device.
+/// Opens an NVTX range. It and `pop_nvtx_range` are defined in kernels/device.
 void push_nvtx_range(const char* name);
 void pop_nvtx_range();
 

@@ -12,20 +12,20 @@
 
 namespace lockstep {
 
-/// No value depends on the blocks or the threads. Each is finite, or NaN.
+/// Works out a program's nodes. Each value is finite or NaN, whatever the blocks and threads are.
 class Evaluator {
  public:
-  /// Operators across symbols need their inputs for all rows at once. They take up to twice this,
-  /// and a temporary file for the rest.
+  /// The budget of bytes for operators across symbols, which need their inputs for all rows at
+  /// once. They take up to twice this, and a temporary file for the rest.
   static constexpr std::size_t kBytesAcross = 512 << 20;
 
-  /// It works out those operators now. It refers to the program and the data.
+  /// Works out the cross-sectional operators at once. `program` and `data` must outlive it.
   Evaluator(const Program& program, const std::vector<int>& outputs, const Dataset& data,
             int threads, std::size_t bytes_across = kBytesAcross);
   ~Evaluator();
 
-  /// For the parts' rows end to end, of which each begins `stride` values after the one before.
-  /// T is float or double.
+  /// Writes the outputs for the parts' rows end to end, each row `stride` values after the one
+  /// before. T is float or double.
   template <class T>
   void fill(std::span<const SymbolRows> parts, std::span<T> out, std::size_t stride) const;
 

@@ -10,20 +10,21 @@
 namespace lockstep {
 
 struct Foresight {
-  /// What was made of the series. A later price shows as a ratio to today's, or in its changes.
+  /// How the series was transformed. A later price shows as a ratio to today's, or in its changes.
   enum Form { kItself, kChange, kOverClose, kOverTradedClose, kForms };
 
   Form form = kItself;
   /// The later bars that the return spans, where 1 is the next.
   int first = 1;
   int last = 1;
-  double correlation = 0;  ///< Once past returns and the price's level are taken off both.
+  /// Of the series and the return, net of past returns and the price's level.
+  double correlation = 0;
 };
 
 /// The values of some series for rows of one symbol, by [row][series]. They may be NaN.
 using ReadSeries = std::function<SharedArray<float>(Range rows)>;
 
-/// By series: its strongest sign of the future, in a sample of the data's rows.
+/// Each series' strongest sign of look-ahead bias, in a sample of the data's rows.
 std::vector<std::optional<Foresight>> find_foresight(const Dataset& data, int series,
                                                      const ReadSeries& read, int threads);
 

@@ -13,10 +13,11 @@ namespace lockstep {
 
 struct Leak {
   std::string feature;
-  int horizon = 0;  ///< The last later bar that it foretells; 0 for a scaling by the whole sample,
-                    ///< or by later splits.
+  /// The last later bar that the feature foretells; 0 for a scaling by the whole sample, or by
+  /// later splits.
+  int horizon = 0;
   double correlation = 0;
-  std::string evidence;  ///< It follows the feature's name in a sentence.
+  std::string evidence;  ///< The rest of a sentence that begins with the feature's name.
   bool is_trusted = false;
 
   /// The correlation as it is reported. Its later digits depend on a CPU's caches.
@@ -27,15 +28,16 @@ struct LeakCheck {
   std::vector<Leak> leaks;
   std::vector<std::string> trusted;  ///< The features that the user vouches for.
 
-  /// For the leaks that are not trusted.
+  /// A warning for each leak in a feature that is not trusted.
   [[nodiscard]] std::vector<std::string> warnings() const;
 };
 
-/// Of the features that this view of the data has. `trust` are lists as --trust-features takes
-/// them, beside any that the data set stores. A name that the first does not know is refused.
+/// Tests the features of this view of the data for look-ahead bias. `trust` are lists as
+/// --trust-features takes them, beside any that the data set stores. An unknown name in the first
+/// list is refused.
 LeakCheck check_for_leaks(const Dataset& data, std::span<const std::string> trust, int threads);
 
-/// Of one series that has a value for each row.
+/// Tests one series, which has a value for each row, for look-ahead bias.
 std::vector<Leak> find_leak(const Dataset& data, const std::string& name,
                             std::span<const double> values, int threads);
 

@@ -21,15 +21,15 @@ struct Operands {
   double parameter = 0;  ///< A quantile, or the weight of a bar over that of the next.
 };
 
-/// A row's result has the same bits wherever the rows begin, and with any vector instructions. No
-/// result is infinite.
+/// Works out an operator on the host. A row's result has the same bits wherever the rows begin, and
+/// with any vector instructions. No result is infinite.
 using Kernel = void (*)(const Operands&);
 
 /// Whole series of all symbols, end to end in a device's memory.
 struct SeriesOperands {
   std::array<const double*, 3> inputs{};
   double* out = nullptr;
-  const std::int32_t* bars_before = nullptr;  ///< By row, in its own symbol.
+  const std::int32_t* bars_before = nullptr;  ///< By row: how many earlier bars its symbol has.
   int rows = 0;
   int window = 1;
   double parameter = 0;
@@ -40,20 +40,21 @@ using DeviceKernel = void (*)(Device&, const SeriesOperands&);
 
 struct Kernels {
   Kernel on_host = nullptr;
-  DeviceKernel on_device = nullptr;  ///< Where a GPU can give the same bits.
+  DeviceKernel on_device = nullptr;  ///< Null unless a GPU can give the host's bits.
 };
 
 struct Operator {
   enum Kind {
     kEachRow,
-    kWindow,   ///< Of the latest n bars.
-    kShift,    ///< The value n bars ago.
-    kChange,   ///< The value less that.
-    kDecay,    ///< A mean whose weights fall away for ever.
-    kAcross,   ///< Its rows are the symbols of one time, with NaN for those outside the universe.
-    kInGroup,  ///< As kAcross, for each group of symbols by itself.
+    kWindow,  ///< A statistic of the latest n bars.
+    kShift,   ///< The value n bars ago.
+    kChange,  ///< The value less the value n bars ago.
+    kDecay,   ///< A mean whose weights fall away for ever.
+    /// Cross-sectional: over the symbols of one time, with NaN for any outside the universe.
+    kAcross,
+    kInGroup,  ///< Cross-sectional within each group of symbols, such as a sector.
     kOther,    ///< The value that a named symbol has at that time.
-    kClock,    ///< Its input is whole minutes since 1970.
+    kClock,    ///< A function of the bar's time, in whole minutes since 1970.
     kBuiltin,
     kColumn,  ///< Another spelling of $NAME.
   };
@@ -66,7 +67,7 @@ struct Operator {
   int least_window = 1;
 };
 
-/// Each table holds the operators of one file.
+/// The operators that have no window. `window_operators` lists the others.
 std::span<const Operator> row_operators();
 std::span<const Operator> window_operators();
 

@@ -27,21 +27,21 @@ struct Token {
   enum Kind { kNumber, kField, kText, kCall };
 
   Kind kind = kNumber;
-  std::string text;  ///< Without its `$` or its quotes.
+  std::string text;  ///< The token's text, without its `$` or its quotes.
   std::size_t offset = 0;
   int arguments = 0;
 };
 
 struct Expression {
   std::string name;
-  std::size_t offset = 0;  ///< Of the name.
-  std::string text;        ///< On one line, and without comments.
+  std::size_t offset = 0;  ///< The byte of the source at which the name begins.
+  std::string text;        ///< The expression on one line, without comments.
   std::vector<Token> tokens;
 };
 
-/// Of lines `name = expression`.
+/// Parses lines of the form `name = expression`.
 std::vector<Expression> parse_definitions(const Source& source);
-/// Of one expression that has no name.
+/// Parses one expression that has no name.
 Expression parse_expression(const Source& source);
 
 /// What a name, or a column's title, is found by: `PE Ratio` is `pe_ratio`.

@@ -26,7 +26,7 @@ inline constexpr std::size_t kMaxDefinedFeatures = 10'000;
 inline constexpr std::array<std::string_view, 6> kBarFields{"open",  "high",   "low",
                                                             "close", "volume", "vwap"};
 
-/// Unless the data has a column of this name, it is the adjusted prices over those that traded.
+/// The field of adjusted prices over traded ones, unless the data has a column of this name.
 inline constexpr std::string_view kFactorField = "factor";
 
 /// The first and the last bar that a value reads, counted from its own. The past is negative.
@@ -35,7 +35,7 @@ struct Offsets {
   std::int64_t last = 0;
 
   Offsets operator+(Offsets other) const { return {first + other.first, last + other.last}; }
-  /// The least that holds both.
+  /// The smallest span of offsets that holds both spans.
   Offsets operator|(Offsets other) const {
     return {std::min(first, other.first), std::max(last, other.last)};
   }
@@ -62,13 +62,14 @@ struct Node {
   Kernel kernel = nullptr;
   int number = 1;         ///< A window, a shift, or the column of a built-in or stored feature.
   double parameter = 0;   ///< A constant's value, or a kernel's.
-  std::string name = {};  ///< Of a column, or a symbol.
-  Offsets reach = {};     ///< Through all its inputs.
-  /// The latest bar of another symbol that it reads, counted likewise.
+  std::string name = {};  ///< The name of a column or a symbol.
+  Offsets reach = {};     ///< The bars that the node reads, through all its inputs.
+  /// The latest bar of another symbol that the node reads, as an offset from its own bar.
   std::optional<std::int64_t> latest_of_others = {};
-  bool reads_outside = false;  ///< A column other than the bar fields, through any input.
+  /// The node reads a column other than the bar fields, through any input.
+  bool reads_outside = false;
 
-  /// Of each input.
+  /// The bars of each input that this node reads directly.
   [[nodiscard]] Offsets reads() const {
     return kind == kShift ? Offsets{-number, -number}
                           : Offsets{kind == kKernel ? 1 - number : 0, 0};
@@ -94,7 +95,7 @@ class Program {
   /// Returns the node of one expression, which may use the features.
   int add(Source source, Future future);
 
-  /// Each comes after its inputs.
+  /// All nodes, each after its inputs.
   [[nodiscard]] std::span<const Node> nodes() const { return nodes_; }
   [[nodiscard]] std::span<const Feature> features() const { return features_; }
   /// The bars before its own that a node reads, and those after.
@@ -103,7 +104,7 @@ class Program {
   /// The longest reach of a feature.
   [[nodiscard]] std::int64_t warmup() const;
 
-  /// Those that it reads, bar fields too, as `field_name` spells them.
+  /// The columns that the program reads, bar fields too, as `field_name` spells them.
   [[nodiscard]] std::vector<std::string> columns() const;
   /// Refuses a $NAME that is none of the bar fields, these columns and the features, or is two.
   void check_columns(std::span<const std::string> columns) const;
@@ -120,19 +121,19 @@ class Program {
   struct Named {
     std::string name;
     int node = 0;
-    bool is_plain_column = false;  ///< It and a column of its name are the same.
+    bool is_plain_column = false;  ///< The feature is the same as the column of its name.
   };
   using Key =
       std::tuple<Node::Kind, std::array<int, 3>, std::uintptr_t, int, std::uint64_t, std::string>;
 
-  /// Returns its number, which is that of an equal node where there is one.
+  /// Adds a node unless an equal one exists, and returns its number.
   int intern(Node node);
 
   std::vector<Node> nodes_;
   std::map<Key, int> numbers_;
   std::vector<Feature> features_;
   std::map<std::string, Mention> used_symbols_;
-  // The keys of these are field names.
+  // The keys of these three maps are field names.
   std::map<std::string, Named> named_;
   std::map<std::string, Mention> used_columns_;
   std::map<std::string, Mention> used_features_;

@@ -7,28 +7,28 @@
 namespace lockstep {
 
 Recipe builtin_recipe();
-/// Where none is stored, the features may still be the built-in ones, by their names.
+/// The stored recipe. Without one, the built-in recipe if `names` fit it, or else an empty one.
 Recipe recipe_for(const std::optional<Recipe>& stored, const std::vector<std::string>& names);
-/// What can be made again of this data set's bars, whichever features this view of it has.
+/// The recipe that can be run again on this data set's bars, whichever features this view has.
 Recipe usable_recipe(const Dataset& data);
-/// Its features, without its label.
+/// Compiles a recipe's features, without its label.
 Program compile(const Recipe& recipe);
 
-/// One expression, which may use a data set's columns and features. It refers to the data.
+/// One expression, which may use a data set's columns and features. The data must outlive it.
 class DataExpression {
  public:
   DataExpression(const Dataset& data, Source source, Program::Future future);
 
   /// The bars after its own that a value reads.
   [[nodiscard]] std::int64_t ahead() const { return program_.ahead(node_); }
-  /// By row. It is NaN where a symbol lacks some of the bars that a value reads.
+  /// The expression's value for each row; NaN where a symbol lacks some of the bars that it reads.
   template <class T>
   [[nodiscard]] std::vector<T> values(int threads) const;
-  /// The data set's own features that it reads.
+  /// The data set's own features that the expression reads.
   [[nodiscard]] std::vector<int> stored_features() const;
-  /// It reads a column other than the bar fields.
+  /// Whether the expression reads a column other than the bar fields.
   [[nodiscard]] bool reads_outside() const { return program_.nodes()[node_].reads_outside; }
-  /// Whether it changes with the level of adjusted prices.
+  /// Whether the expression changes with the level of adjusted prices.
   [[nodiscard]] bool sees_price_level(int threads) const;
   /// Refuses an expression across symbols that this clock would let see later closes.
   void check_clock(Clock clock) const;
@@ -53,10 +53,10 @@ void check_clock(const Dataset& data, Clock clock);
 /// `device`, if one is given.
 void remake_features(Dataset& data, const std::string& label, int threads,
                      const Device* device = nullptr);
-/// Whether one may be given, and is worth it.
+/// Whether `remake_features` can use a device for this data set, and would gain by it.
 bool can_remake_on_device(const Dataset& data);
 
-/// Gives a data set another universe, by row. Features that compare its symbols are made again.
+/// Gives a data set another universe, by row. Cross-sectional features are made again.
 void set_universe(Dataset& data, std::vector<std::byte> eligible, int threads);
 
 }  // namespace lockstep

@@ -16,8 +16,8 @@ inline constexpr const char* kLevelRemedy =
 std::vector<bool> find_price_levels(const Program& program, const std::vector<int>& nodes,
                                     const Dataset& data, int threads);
 
-/// The columns of the features that see that level: by the data set's recipe, or as a copy of the
-/// adjusted close.
+/// The columns of the features that see the level of adjusted prices: by the data set's recipe, or
+/// as a copy of the adjusted close.
 std::vector<int> features_with_price_levels(const Dataset& data, int threads);
 
 }  // namespace lockstep

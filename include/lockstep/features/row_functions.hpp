@@ -16,7 +16,7 @@ LOCKSTEP_HD bool either_is_missing(double x, double y) {
 #endif
 }
 LOCKSTEP_HD double if_finite(double value) { return std::abs(value) < HUGE_VAL ? value : NAN; }
-/// As a T.
+/// Converts `value` to a T, or to NaN where it is too large for one.
 template <class T>
 LOCKSTEP_HD T finite_or_nan(double value) {
   const auto narrow = static_cast<T>(value);
@@ -53,7 +53,7 @@ LOCKSTEP_HD double either(double x, double y) { return given(x, y, truth(std::ab
 LOCKSTEP_HD double choose(double c, double x, double y) { return given(c, c, c != 0 ? x : y); }
 // clang-format on
 
-/// Of as many of the inputs as the function takes.
+/// Applies `kFunction` to as many of the inputs as it takes. An infinite result becomes NaN.
 template <auto kFunction>
 LOCKSTEP_HD double of_row(double x, double y, double z) {
   if constexpr (std::is_invocable_v<decltype(kFunction), double>) {

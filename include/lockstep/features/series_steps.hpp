@@ -41,7 +41,7 @@ struct WindowStep : SeriesOperands {
   }
 };
 
-/// It finds a value of the sorted window by counting those below each.
+/// A rolling quantile. It finds a value of the sorted window by counting the values below each.
 struct QuantileStep : SeriesOperands {
   LOCKSTEP_HD void operator()(int row) const {
     const double* const x = inputs[0] + row;
@@ -62,7 +62,7 @@ struct QuantileStep : SeriesOperands {
   }
 };
 
-/// The window is the count of bars ago.
+/// Gives each row the value of `window` bars ago.
 struct ShiftStep : SeriesOperands {
   LOCKSTEP_HD void operator()(int row) const {
     out[row] = window <= bars_before[row] ? inputs[0][row - window] : NAN;

@@ -16,13 +16,14 @@ class SeriesStore {
   explicit SeriesStore(std::size_t most_bytes) : room_(most_bytes) {}
 
   void add(int key, std::vector<double> values);
-  /// Any thread may call it.
+  /// Copies some rows of the array `key` to `to`. Any thread may call it.
   void read(int key, Range rows, double* to) const;
 
  private:
   std::size_t room_;
   std::map<int, std::vector<double>> in_memory_;
-  std::map<int, std::int64_t> in_file_;  ///< The byte at which each begins.
+  /// By key: the byte of the file at which the array begins.
+  std::map<int, std::int64_t> in_file_;
   std::shared_ptr<std::FILE> file_;
 };
 

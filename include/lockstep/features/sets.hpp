@@ -14,7 +14,7 @@ namespace lockstep {
 /// The definitions of `builtin` or `alpha158`, as a file would have them.
 std::optional<std::string> named_set(std::string_view name);
 
-/// Of the values of --features, each of which is a set's name, a file, or itself a definition.
+/// Reads the values of --features, each of which is a set's name, a file, or itself a definition.
 std::vector<Source> read_sets(std::span<const std::string> sets);
 
 /// Sets the features that a list of names, patterns or sets stands for. `names` may be empty. A
@@ -27,7 +27,7 @@ struct FeatureChoice {
   std::string use;
   std::string drop;
 
-  /// The columns that it leaves of so many, or none where it leaves all. `names` may be empty.
+  /// The columns that are kept out of `count`; empty where all are. `names` may be empty.
   [[nodiscard]] std::vector<int> columns(const std::vector<std::string>& names, int count) const;
   [[nodiscard]] Dataset apply(const Dataset& data) const;
 };

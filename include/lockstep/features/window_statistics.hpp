@@ -32,11 +32,11 @@ struct Lagged {
   }
 };
 
-/// Where the bar is missing, these keep what they have.
+/// The running minimum, as `higher` is the maximum. A missing bar leaves either as it is.
 LOCKSTEP_HD double lower(const Lagged& bar, double least) { return bar.x < least ? bar.x : least; }
 LOCKSTEP_HD double higher(const Lagged& bar, double most) { return bar.x > most ? bar.x : most; }
 
-/// Of squares or products about the means, from sums about any pivots.
+/// A sum of squares or products about the means, from sums about any pivots.
 LOCKSTEP_HD double centred(double products, double a, double b, double count) {
   return products - a * b / count;
 }
@@ -62,7 +62,7 @@ struct Sum {
   }
 };
 
-/// Each bar weighs the parameter times the one after it. The mean of equal values is that value.
+/// A mean in which each bar weighs the parameter times the next. It is exact for equal values.
 struct Mean {
   static constexpr std::array kStart{0.0, 0.0, HUGE_VAL, -HUGE_VAL};
   LOCKSTEP_HD static void add(const Lagged& bar, double& weights, double& sum, double& least,
@@ -78,7 +78,8 @@ struct Mean {
   }
 };
 
-/// y is 1 for each bar that the symbol has, so that a short window counts from its oldest.
+/// A linearly weighted mean. y is 1 for each bar that the symbol has, so that a short window counts
+/// from its oldest.
 struct LinearMean {
   static constexpr std::array kStart{0.0, 0.0, 0.0, 0.0};
   LOCKSTEP_HD static void add(const Lagged& bar, double& bars, double& count, double& sum,
@@ -103,7 +104,8 @@ struct Extreme {
   LOCKSTEP_HD static double result(double /*newest*/, double best) { return best; }
 };
 
-/// As NumPy's argmax, where a missing value beats any number. y is as for LinearMean.
+/// The place of the window's extreme, as NumPy's argmax, where a missing value beats any number. y
+/// is 1 for each bar that the symbol has.
 template <int kSign>
 struct PlaceOfExtreme {
   static constexpr std::array kStart{0.0, -HUGE_VAL, 0.0, 0.0};
@@ -176,7 +178,7 @@ struct Moment {
   }
 };
 
-/// y is the window's mean.
+/// The mean absolute deviation. y is the window's mean.
 struct MeanDeviation : Sum {
   LOCKSTEP_HD static void add(const Lagged& bar, double& count, double& sum) {
     Sum::add({std::abs(bar.x - bar.newest_y)}, count, sum);
@@ -188,7 +190,7 @@ struct MeanDeviation : Sum {
 
 enum class Fitted { kCovariance, kCorrelation, kSlope, kSquaredCorrelation, kResidual };
 
-/// Over the bars that have both: x beside y, or for the last three beside the bar's place.
+/// Covariance or correlation of x with y, or a regression of x on time, over bars that have both.
 template <Fitted kFitted>
 struct Fit {
   static constexpr std::array kStart{kNan, kNan, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
@@ -221,7 +223,7 @@ struct Fit {
   }
 };
 
-/// Of `count` sorted values. `at(i)` gives one.
+/// The interpolated quantile `share` of `count` sorted values, of which `at(i)` gives one.
 template <class At>
 LOCKSTEP_HD double quantile_of(double share, int count, At at) {
   const double place = share * std::max(count - 1, 0);

@@ -32,7 +32,7 @@ class Agent : public Learner {
   void restore(const Snapshot& saved) override;
 
  protected:
-  /// There is a network for each of `outputs`. `batch_rows` is the most that a lane gives a batch.
+  /// Makes a network for each of `outputs`. `batch_rows` is the most that a lane gives a batch.
   Agent(const LearnerInputs& inputs, const SharedData& data, const std::vector<int>& outputs,
         int batch_rows, int tally_slots);
 
@@ -42,7 +42,7 @@ class Agent : public Learner {
   }
   [[nodiscard]] Schedule schedule_at(int iteration, double progress) const;
 
-  /// Follows the collection of a rollout.
+  /// Adds curiosity's bonuses, if any, to the rewards. Call it after a rollout is collected.
   template <class Rewards>
   void add_curiosity(const Rewards& rewards) {
     if (!curiosity_) return;

@@ -8,7 +8,7 @@
 
 namespace lockstep {
 
-/// Returns and their squares cross the lanes as these, with one term for each episode.
+/// The fixed point in which returns and their squares are summed, with one term for each episode.
 using ReturnUnits = FixedPoint<36, 12>;
 inline constexpr int kMaxEpisodes = ReturnUnits::kMaxTerms;
 /// Returns are multiplied by this before they are summed.
@@ -31,7 +31,7 @@ struct DrawEpisodes {
   const std::int32_t* lane_starts = nullptr;
   std::int32_t* first_times = nullptr;  ///< By [update][lane][episode].
   std::uint64_t seed = 0;
-  Range lanes;  ///< This rank's, among all.
+  Range lanes;  ///< This rank's lanes, among all ranks'.
   int episodes_per_lane = 0;
 
   LOCKSTEP_HD void operator()(int index) const {
@@ -52,14 +52,14 @@ struct EpisodeBatch {
   /// were NaN or too large.
   static constexpr int kMoments = 3;
 
-  /// Has the memory of the first episode, which that of the others follows.
+  /// The first episode's memory, which the other episodes' follows.
   BookEpisode<float> memory;
-  const std::int32_t* first_times = nullptr;  ///< By episode.
+  const std::int32_t* first_times = nullptr;  ///< Each episode's first time in the panel.
   const float* parameters = nullptr;
   std::int64_t* moments = nullptr;
   std::int64_t* rule_sums = nullptr;  ///< The loss's gradient by the parameters, as AdamW takes it.
   int episodes_per_lane = 0;
-  int all_returns = 0;  ///< Those that the loss counts, over all ranks.
+  int all_returns = 0;  ///< The number of returns that the loss counts, over all ranks.
 
   [[nodiscard]] LOCKSTEP_HD int rows_per_episode() const {
     return memory.length * memory.panel.columns;
@@ -115,7 +115,7 @@ struct ScoreCells : SingleStep {
   }
 };
 
-/// For each step of each episode.
+/// Turns scores into bets. One call does one step of one episode.
 struct FindBets : EpisodeBatch {
   static constexpr int kCrew = 128;
 
@@ -125,7 +125,7 @@ struct FindBets : EpisodeBatch {
   }
 };
 
-/// For each episode.
+/// Trades one episode, and adds its excess returns to the update's moments.
 struct PlayEpisodes : EpisodeBatch {
   static constexpr int kCrew = 256;
 
@@ -145,7 +145,8 @@ struct PlayEpisodes : EpisodeBatch {
   }
 };
 
-/// For each episode. The loss is the Sharpe ratio of all ranks' returns, times minus their count.
+/// Backpropagates through one episode. The loss is the Sharpe ratio of all ranks' returns, times
+/// minus their count.
 struct PlayBackwards : EpisodeBatch {
   static constexpr int kCrew = 256;
 
@@ -162,7 +163,7 @@ struct PlayBackwards : EpisodeBatch {
   }
 };
 
-/// For each step of each episode.
+/// Backpropagates from the bets to the scores. One call does one step of one episode.
 struct FindBetsBackwards : EpisodeBatch {
   static constexpr int kCrew = 128;
 
@@ -178,8 +179,8 @@ struct FindBetsBackwards : EpisodeBatch {
 struct GivenSlopes : EpisodeBatch {
   static constexpr int kNetworks = 1;
 
-  /// Weight decay makes the scores tiny, and so their derivatives huge. This keeps those within
-  /// GradientUnits.
+  /// Weight decay makes the scores tiny, and so their derivatives huge. This factor keeps the
+  /// derivatives within GradientUnits.
   static constexpr float kScale = 1.F / 256;
   using Sample = float;
 

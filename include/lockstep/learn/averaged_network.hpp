@@ -15,9 +15,9 @@ class AveragedNetwork {
 
   /// Sets the schedule. The average keeps the share `averaging` of itself.
   void begin_iteration(int iteration, double averaging);
-  /// Recordable: the last of an iteration's learning.
+  /// Moves the average towards the learning network, to end an iteration. It can be recorded.
   void update_average() { average.follow(learning, &schedule()->average_share); }
-  /// In device memory.
+  /// The iteration's schedule, in device memory.
   [[nodiscard]] const MlpSchedule* schedule() const { return schedule_.data(); }
 
   [[nodiscard]] Snapshot save() const;

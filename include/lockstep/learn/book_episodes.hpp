@@ -26,23 +26,23 @@ struct BookEpisode {
   /// The least that the equity is taken to keep of itself in one step.
   static constexpr Real kLeastGrowth = 0.1F;
 
-  /// By which cells are brought into the cache.
+  /// How many steps ahead cells are prefetched into the cache.
   static constexpr int kStepsAhead = 4;
 
   /// What is known of one time once it is played.
   struct Step {
     Real score_size = 1;  ///< What the scores were divided by.
-    Real shift = 0;  ///< The price of the net exposure, which lowers each trade by so many of its
-                     ///< symbol's sizes.
-    Real gain = 0;   ///< The book's return after costs, beyond that of cash.
+    /// The price of the net exposure, which lowers each trade by so many of its symbol's sizes.
+    Real shift = 0;
+    Real gain = 0;  ///< The book's return after costs, beyond that of cash.
   };
 
   BookPanel panel;
   TradingRule<Real> rule;
-  int first = 0;  ///< Its first time in the panel.
+  int first = 0;  ///< The episode's first time in the panel.
   int length = 0;
-  // By [step][column].
-  Real* scores = nullptr;    ///< The network's, which `find_bets` standardises.
+  // The next four arrays are by [step][column].
+  Real* scores = nullptr;    ///< The network's scores, which `find_bets` standardises.
   Real* bets = nullptr;      ///< The targets less their bases.
   Real* holdings = nullptr;  ///< The weights that a step leaves to the next.
   Real* slopes = nullptr;    ///< The loss's derivatives by the bets, and then by the scores.
@@ -165,19 +165,19 @@ struct BookEpisode {
     return by_hedge;
   }
 
-  /// What a step trades by.
+  /// The cells and bets that one step trades by.
   template <class Crew>
   struct Inputs {
     int step;
-    bool is_due;  ///< It rebalances.
+    bool is_due;  ///< The step rebalances.
     CrewArray<Crew, BookRow> cells;
     CrewArray<Crew, Real*> bets;
   };
 
-  /// That, and what came of it.
+  /// A step's inputs and results, as the backward pass reads them.
   template <class Crew>
   struct Replay : Inputs<Crew> {
-    CrewArray<Crew, Real*> before;  ///< The holdings, unless it is the first step.
+    CrewArray<Crew, Real*> before;  ///< The holdings before the step, unless it is the first.
     CrewArray<Crew, Real*> slopes;
     Step played;
     float comparison;
@@ -187,8 +187,8 @@ struct BookEpisode {
 
   /// One symbol's part of a rebalance.
   struct Trade {
-    Real gap = 0;     ///< From what is held to the target.
-    Real weight = 0;  ///< The one that is asked for.
+    Real gap = 0;     ///< The target weight less the weight that is held.
+    Real weight = 0;  ///< The weight that is asked for.
     Real filled = 0;
     Real side = 0;  ///< 1 or -1 where the weight is past its band and at no bound, and otherwise 0.
   };
@@ -324,7 +324,7 @@ struct BookEpisode {
   }
 
   /// Takes the adjoints from after a step to before its fills, and leaves the derivatives by the
-  /// weights in its slopes. Returns that by their sum.
+  /// weights in its slopes. Returns the derivative by the weights' sum.
   template <class Crew>
   [[nodiscard]] LOCKSTEP_HD Real through_account(Crew crew, Replay<Crew>& now, Real by_gain,
                                                  CrewArray<Crew, Real*>& adjoints) const {

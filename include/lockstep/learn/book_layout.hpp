@@ -12,7 +12,7 @@ class BookLayout {
  public:
   /// Some times of the panel, on the host.
   struct Part {
-    BookPanel shape;  ///< Without its pointers.
+    BookPanel shape;  ///< The panel's sizes and settings, without its pointers.
     std::vector<BookCell> cells;
     std::vector<float> directions;
     std::vector<float> comparison;
@@ -22,7 +22,7 @@ class BookLayout {
   /// in.
   using OnRows = std::function<void(std::int64_t first_row, std::span<const std::int64_t> cells)>;
 
-  /// `data` must outlive it.
+  /// `data` must outlive the layout.
   BookLayout(const Dataset& data, const Window& window, const MarketSettings& market, int threads);
 
   /// The times that can be traded: those that have a risk model, and another after them.
@@ -32,7 +32,7 @@ class BookLayout {
   [[nodiscard]] int columns() const { return columns_; }
 
   [[nodiscard]] Part lay_out(Range times) const;
-  /// Calls `use` from several threads.
+  /// Calls `use`, from several threads, for each run of rows in these times.
   void each_run_of_rows(Range times, const OnRows& use) const;
 
  private:

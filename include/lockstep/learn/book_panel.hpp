@@ -13,19 +13,20 @@ namespace lockstep {
 /// One symbol at one time, as an allocator's training account trades it. Amounts are over the
 /// equity at that time's close, and what they gain is until the next time.
 struct alignas(16) BookCell {
-  // As in TargetMap. The size is 0 where the symbol is not eligible, and so has no score.
+  // `size`, `base` and `band` are as in TargetMap. The size is 0 where the symbol is not eligible,
+  // and so has no score.
   float size = 0;
   float base = 0;
   float band = 0;
   /// The weight's range. It is empty where the symbol is halted, and keeps what it holds.
   float low = 0;
   float high = 0;
-  /// The most that the next bar fills. Both are 0 where there is none.
+  /// The most that the next bar fills of a purchase, and of a sale. Both are 0 with no next bar.
   float most_bought = 0;
   float most_sold = 0;
   float buying = 0;   ///< The cost of a purchase.
   float selling = 0;  ///< The cost of a sale.
-  float impact = 0;   ///< Times the square of a fill.
+  float impact = 0;   ///< The cost of market impact, as a factor on the square of a fill.
   // The gains on what is held before the fill and after it, and what a short position pays beside
   // those.
   float gain_before = 0;
@@ -65,10 +66,11 @@ struct BookRow {
 /// for as long as it may be held.
 struct BookPanel {
   const CellPiece* cells = nullptr;   ///< By [time][piece][column].
-  const float* directions = nullptr;  ///< Those of TargetMap, by [time][direction][column].
-  const float* comparison = nullptr;  ///< By time: the return that the book is judged against.
+  const float* directions = nullptr;  ///< TargetMap's directions, by [time][direction][column].
+  /// By time: the benchmark return that the book is judged against.
+  const float* comparison = nullptr;
   int columns = 0;
-  int neutral = 0;  ///< The directions that are taken out whole.
+  int neutral = 0;  ///< How many of the directions are taken out whole.
   int all_directions = 0;
   int rebalance = 1;     ///< The times from one rebalance to the next.
   bool has_net = false;  ///< The weights must sum to `net`.
@@ -79,7 +81,7 @@ struct BookPanel {
   }
 };
 
-/// Cells by [time][column], as a panel keeps them.
+/// Rearranges cells from [time][column] into the pieces that a panel keeps.
 std::vector<CellPiece> in_pieces(std::span<const BookCell> cells, int columns);
 
 }  // namespace lockstep

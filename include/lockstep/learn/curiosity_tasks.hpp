@@ -17,7 +17,7 @@ using Sketch = std::array<float, kSketchWidth>;
 
 struct Forecast {
   RolloutContext context;
-  std::span<const Sketch> sketches;  ///< Of this rank's rows.
+  std::span<const Sketch> sketches;  ///< A sketch of each of this rank's rows.
 
   /// What came of a step.
   struct Sample {
@@ -76,11 +76,11 @@ struct Surprise : Forecast {
   }
 };
 
-/// An Objective: that mean squared error, on random traces of each lane.
+/// An Objective: the forward model's mean squared error, on random traces of each lane.
 struct ForecastObjective : Forecast {
   static constexpr int kNetworks = 1;
 
-  int first_row = 0;  ///< Of this update, among the iteration's.
+  int first_row = 0;  ///< This update's first row, among the iteration's.
 
   [[nodiscard]] LOCKSTEP_HD int pick(int lane, int row) const {
     const int width = context.arena.environments_per_lane;

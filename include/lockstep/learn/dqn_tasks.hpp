@@ -23,12 +23,12 @@ struct Explore {
 
   struct Item {
     EnvRunner runner;
-    Observation seen;  ///< By the networks, on the coming turn.
-    int time = 0;      ///< In the ring, of the latest step.
+    Observation seen;  ///< The state that the networks see on the coming turn.
+    int time = 0;      ///< The latest step's time in the ring.
     int played = 0;
     bool lacks_target = false;
     bool only_looks = false;
-    float reward = 0;  ///< Of the latest step, as is `q`.
+    float reward = 0;  ///< The latest step's reward. `q` is that step's Q-value.
     float q = 0;
     float q_sum = 0;
     float error_sum = 0;
@@ -51,7 +51,7 @@ struct Explore {
   struct Choice {
     int action = 0;
     float q = 0;
-    float value = 0;  ///< Of the state, by double Q-learning.
+    float value = 0;  ///< The state's value, by double Q-learning.
   };
 
   template <class Row>
@@ -145,10 +145,10 @@ struct DqnObjective {
   RolloutContext context;
   std::span<const NStepSample> samples;
   std::span<const float> targets;
-  /// The replay's, to bring up to date; empty for uniform sampling. A slot that a batch has twice
-  /// gets the same bits twice.
+  /// The replay's TD errors, to bring up to date; empty for uniform sampling. A slot that a batch
+  /// has twice gets the same bits twice.
   std::span<float> errors;
-  int rows = 0;  ///< In each lane.
+  int rows = 0;  ///< The batch's rows in each lane.
   float huber = 0;
 
   struct Sample {

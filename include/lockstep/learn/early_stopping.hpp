@@ -13,8 +13,8 @@ struct EarlyStoppingSettings {
 /// Chooses the iteration whose model is kept. One validation's score is noisy, so it goes by the
 /// mean of a window of them, and chooses none before the first whole window ends.
 struct BestIteration {
-  int iteration = 0;  ///< 0 before the first validation.
-  double merit = 0;   ///< The mean score of the window that ended there.
+  int iteration = 0;  ///< The best iteration so far; 0 before the first validation.
+  double merit = 0;   ///< The mean score of the window that ended at the best iteration.
   std::vector<double> recent = {};
 
   /// Returns whether this iteration is now the best. A higher score is better.

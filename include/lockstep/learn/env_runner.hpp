@@ -38,7 +38,7 @@ enum PlaySlot : int {
 struct RolloutContext {
   Arena arena;
   std::span<Environment> environments;
-  int steps = 0;  ///< Of a rollout.
+  int steps = 0;  ///< The steps in a rollout.
   float reward_scale = 0;
   Shaping shaping;
   const Schedule* schedule = nullptr;
@@ -51,8 +51,8 @@ struct RolloutContext {
 
 /// What followed an action.
 struct StepResult {
-  float reward = 0;  ///< For learning: scaled, bounded and shaped.
-  Observation next;  ///< In the same episode, even where that has just ended.
+  float reward = 0;  ///< The reward to learn from: scaled, bounded and shaped.
+  Observation next;  ///< The next state in the same episode, even where that has just ended.
   bool ruined = false;
   bool timed_out = false;
 };
@@ -79,7 +79,7 @@ class EnvRunner {
     return context.arena.draw(Purpose::kAction, index_, first_step_ + step);
   }
 
-  /// Where the episode ends, the next one begins at once.
+  /// Plays one action. Where the episode ends, the next one begins at once.
   LOCKSTEP_HD StepResult play(const RolloutContext& context, int step, int action) {
     // One bad tick must not overflow the sums over rewards.
     constexpr float kBound = 100;
@@ -105,7 +105,7 @@ class EnvRunner {
     return result;
   }
 
-  /// After the rollout's last step.
+  /// Stores the environment and tallies its results, after the rollout's last step.
   LOCKSTEP_HD void finish(const RolloutContext& context, const Tally& tally) const {
     context.environments[index_] = state_;
     context.shaping.recent[index_] = recent_;

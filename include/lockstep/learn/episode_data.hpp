@@ -27,7 +27,8 @@ class EpisodeData final : public TrainingData {
   struct Block {
     SharedArray<float> features;
     std::vector<Move<float>> moves;
-    std::vector<float> returns;  ///< Of the rows that this rank answers for in statistics.
+    /// The returns of the rows that this rank answers for in statistics.
+    std::vector<float> returns;
   };
 
   std::vector<Block> read(const LearnerInputs& inputs, std::span<const RowBlock> places,

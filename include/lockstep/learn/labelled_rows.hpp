@@ -14,7 +14,7 @@ namespace lockstep {
 /// What a forecaster asks of its rows.
 struct RowRequest {
   Loss loss = Loss::kSquaredError;
-  int classes = 0;               ///< For softmax; 0 for as many as the labels show.
+  int classes = 0;               ///< Softmax's classes; 0 for as many as the labels show.
   std::string categorical = {};  ///< Names or numbers of columns, with commas between.
   /// Each rank gets whole lanes of the training rows; with 0, an even share of the rows.
   int lanes = 0;
@@ -22,8 +22,8 @@ struct RowRequest {
 
 /// Figures of the labels and weights, over all ranks.
 struct LabelMoments {
-  double mean = 0;       ///< Of the training labels, weighted.
-  double deviation = 1;  ///< Of the training labels, weighted; 1 where they are all equal.
+  double mean = 0;       ///< The weighted mean of the training labels.
+  double deviation = 1;  ///< The training labels' weighted deviation; 1 where they are all equal.
   double weight = 0;     ///< The sum of the training rows' weights.
 };
 
@@ -34,7 +34,7 @@ MemoryNeeds labelled_rows_memory(const LearnSettings& settings, const Workload& 
 /// if it has no label, is outside the universe, or has a label that would reach past its window.
 class LabelledRows {
  public:
-  /// All ranks must make it together.
+  /// Labels the rows and shares them out. All ranks must construct it together.
   LabelledRows(const LearnerInputs& inputs, const RowRequest& request);
   LabelledRows(const LabelledRows&) = delete;
   LabelledRows& operator=(const LabelledRows&) = delete;
@@ -46,15 +46,16 @@ class LabelledRows {
   [[nodiscard]] double weight(std::size_t row) const {
     return targets_.is_weighted ? targets_.weights[row] : 1;
   }
-  /// All ranks must call it together.
+  /// The moments of the training labels. All ranks must call it together.
   [[nodiscard]] LabelMoments moments(const World& world) const;
   /// The weighted mean squared error of predictions for this rank's validation rows, over all
   /// ranks.
   [[nodiscard]] double validation_error(const World& world,
                                         std::span<const float> predictions) const;
-  /// Fitted to a sample of the training rows at the first call, which all ranks must make together.
+  /// The features' scaling. The first call fits it to a sample of the training rows, and all ranks
+  /// must make that call together.
   const RobustScaling& scaling(const World& world);
-  /// Of rows that lie on the device, once that is fitted.
+  /// Robust z-scores of the rows that lie on the device. `scaling` must have been called.
   [[nodiscard]] ScoredRows scored(int first, int stride) const;
   /// A hash of this rank's rows, once they have been read in a survey.
   [[nodiscard]] std::uint64_t digest() const { return digest_; }

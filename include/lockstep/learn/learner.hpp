@@ -25,7 +25,7 @@ class LabelledRows;
 class TrainingData {
  public:
   virtual ~TrainingData() = default;
-  /// A hash of those rows, over all ranks.
+  /// A hash of the training data's rows, over all ranks.
   [[nodiscard]] virtual std::uint64_t digest() const = 0;
 };
 
@@ -34,13 +34,13 @@ class Learner {
  public:
   virtual ~Learner() = default;
 
-  /// The kernels that run. A fingerprint holds for one path.
+  /// The name of the kernels that run. A fingerprint holds for one path.
   [[nodiscard]] virtual std::string path() const = 0;
-  /// What else a user should know of how it runs.
+  /// What else a user should know of how the learner runs.
   [[nodiscard]] virtual std::string remark() const { return ""; }
-  /// Parts of its start-up, in seconds.
+  /// The seconds that parts of the learner's start-up took.
   [[nodiscard]] virtual Metrics timings() const { return {}; }
-  /// Over all ranks.
+  /// The steps in one iteration, over all ranks.
   [[nodiscard]] virtual std::int64_t steps_per_iteration() const = 0;
   /// How many such members should share their launches, so as to fill the device.
   [[nodiscard]] virtual int members_that_fill() const { return 1; }
@@ -50,16 +50,16 @@ class Learner {
   virtual void begin_iteration(int /*iteration*/, double /*progress*/) {}
   /// The work that is the same in every iteration, for `Device::record`. Null where there is none.
   [[nodiscard]] virtual Device::Work recordable_work() { return nullptr; }
-  /// It may throw Diverged.
+  /// Finishes an iteration and returns its metrics. It may throw Diverged.
   virtual Metrics end_iteration() = 0;
 
   /// True once further iterations would change nothing.
   [[nodiscard]] virtual bool has_converged() const { return false; }
-  /// True where it keeps the best on validation by itself, so that its latest model is the one to
+  /// Whether the learner itself keeps the best on validation, so its latest model is the one to
   /// use.
   [[nodiscard]] virtual bool keeps_best() const { return false; }
 
-  /// Gives the present model, however far training has gone on by then.
+  /// Returns a function that gives the model as it is now, however far training goes on.
   [[nodiscard]] virtual std::function<Snapshot()> keep_model() const = 0;
   [[nodiscard]] Snapshot model() const { return keep_model()(); }
   /// The present model's score on validation, where that is its loss and not its trading.
@@ -84,10 +84,10 @@ struct LearnerInputs {
   const MarketSettings& market;
   const LearnSettings& settings;
   Window validation = {};
-  Residence bars = Residence::kDevice;  ///< An agent's.
+  Residence bars = Residence::kDevice;  ///< Where an agent keeps its bars.
   /// The device is far from full, so the data need not wait to see what is left.
   bool has_room = false;
-  /// Set where several forecasters share their rows.
+  /// Labelled rows that several forecasters share; otherwise null.
   std::shared_ptr<LabelledRows> rows = {};
 };
 

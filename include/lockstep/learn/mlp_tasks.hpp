@@ -19,13 +19,13 @@ struct MlpSchedule {
 /// A rank's rows in device memory: its lanes of the training rows, and then its validation rows.
 struct RegressionRows {
   struct Sample {
-    float label = 0;   ///< In deviations from the training labels' mean.
-    float weight = 1;  ///< Over the mean weight.
+    float label = 0;   ///< The label, in deviations from the training labels' mean.
+    float weight = 1;  ///< The row's weight over the mean weight.
   };
 
   const Sample* samples = nullptr;
-  const std::int32_t* lane_starts =
-      nullptr;  ///< Each lane's first row, and last the end of the last lane.
+  /// Each lane's first row, and last the end of the last lane.
+  const std::int32_t* lane_starts = nullptr;
 
   [[nodiscard]] LOCKSTEP_HD static Input input(int row) { return {row}; }
   [[nodiscard]] LOCKSTEP_HD Sample sample(int row) const { return samples[row]; }
@@ -40,8 +40,8 @@ struct SquaredError : RegressionRows {
 
   const MlpSchedule* schedule = nullptr;
   std::uint64_t seed = 0;
-  int first_lane = 0;  ///< This rank's, among all.
-  int first_draw = 0;  ///< This update's, among a lane's draws of the iteration.
+  int first_lane = 0;  ///< This rank's first lane, among all ranks'.
+  int first_draw = 0;  ///< This update's first draw, among a lane's draws of the iteration.
 
   [[nodiscard]] LOCKSTEP_HD int pick(int lane, int row) const {
     const std::uint64_t step = std::uint64_t(schedule->iteration) << 32 | (first_draw + row);

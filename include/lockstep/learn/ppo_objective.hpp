@@ -22,9 +22,9 @@ struct PpoObjective {
   RolloutContext context;
   Rollout rollout;
   const AdvantageScale* advantages = nullptr;
-  std::span<PolicyNote> notes;  ///< Empty in all epochs but the last.
+  std::span<PolicyNote> notes;  ///< A note for each sample; empty in all epochs but the last.
   int epoch = 0;
-  int first_row = 0;  ///< Of the minibatch, in each lane's shuffled samples.
+  int first_row = 0;  ///< The minibatch's first row, in each lane's shuffled samples.
   float clip = 0;
   float value_weight = 0;
 
@@ -34,7 +34,7 @@ struct PpoObjective {
     float log_probability = 0;
     float advantage = 0;
     float target = 0;
-    float exploration = 0;  ///< Here, so that no load holds up the loss.
+    float exploration = 0;  ///< The entropy weight, copied here so that no load holds up the loss.
   };
 
   [[nodiscard]] LOCKSTEP_HD int pick(int lane, int row) const {

@@ -12,7 +12,7 @@ namespace lockstep {
 
 enum PpoNetwork : int { kActor, kCritic };
 
-/// Those from kEntropy on are of the updates, and not of the rollout.
+/// PPO's slots in the tally. From kEntropy on they measure the updates, and not the rollout.
 enum PpoSlot : int {
   kAdvantage = kPlaySlots,
   kSquaredAdvantage,
@@ -161,7 +161,7 @@ struct AdvantageScale {
   float scale = 0;
 };
 
-/// Runs once, on a tally that has been summed over ranks.
+/// Finds the advantages' mean and scale. It runs once, on a tally that has been summed over ranks.
 struct ScaleAdvantages {
   Tally tally;
   int all_environments = 0;

@@ -36,17 +36,18 @@ struct alignas(16) NStepSample {
   std::int32_t action = 0;
   float reward = 0;
   float weight = 1;
-  std::int32_t unused = 0;  ///< With padding in its place, nvcc copies this byte by byte.
+  /// Explicit padding: with implicit padding, nvcc copies the struct byte by byte.
+  std::int32_t unused = 0;
 };
 
 struct Replay {
   std::span<ReplayEntry> entries;  ///< By [environment][time].
-  std::span<float> errors;         ///< The latest TD error of each.
-  int length = 0;                  ///< Of a ring.
-  int steps = 0;                   ///< Of a rollout.
+  std::span<float> errors;         ///< The latest TD error of each entry.
+  int length = 0;                  ///< The entries in one environment's ring.
+  int steps = 0;                   ///< The steps in a rollout.
   const Schedule* schedule = nullptr;
 
-  /// Of a step of this iteration's rollout.
+  /// The time in the ring of a step of this iteration's rollout.
   [[nodiscard]] LOCKSTEP_HD int time_of(int step) const {
     return static_cast<int>((std::int64_t{schedule->iteration} * steps + step) % length);
   }

@@ -5,7 +5,7 @@
 
 namespace lockstep {
 
-/// Of a transition, in the replay and in a checkpoint.
+/// The bytes of one transition, in the replay and in a checkpoint.
 inline constexpr std::size_t kReplayBytes = sizeof(ReplayEntry) + sizeof(float);
 /// On its way to or from a checkpoint, the replay is in the root's memory this many times over.
 inline constexpr std::size_t kReplayCopies = 3;

@@ -21,10 +21,12 @@ struct PriorityTree {
 
   Replay replay;
   int slots_per_lane = 0;
-  float exponent = 0;       ///< 0 for uniform sampling.
+  /// The power of the TD error that gives a priority; 0 for uniform sampling.
+  float exponent = 0;
   Group* groups = nullptr;  ///< By [lane][level][group], from level 1 on. Padding stays 0.
   int levels = 1;
-  std::array<int, kMaxLevels + 1> starts{};  ///< Of each level in a lane, and last its size.
+  /// Where each level begins in a lane's groups, and last their count.
+  std::array<int, kMaxLevels + 1> starts{};
 
   static PriorityTree over(int slots_per_lane, float exponent) {
     PriorityTree tree{.slots_per_lane = slots_per_lane, .exponent = exponent};
@@ -34,7 +36,7 @@ struct PriorityTree {
     return tree;
   }
 
-  /// In groups.
+  /// The number of groups in one level of a lane.
   [[nodiscard]] constexpr int width(int level) const {
     return level == 0 ? divide_up(slots_per_lane, kFan) : starts[level + 1] - starts[level];
   }
@@ -64,7 +66,7 @@ struct PriorityTree {
   }
 
   struct Choice {
-    int slot = 0;  ///< In the lane.
+    int slot = 0;  ///< The chosen slot, counted within its lane.
     float probability = 0;
   };
 

@@ -27,7 +27,7 @@ struct PpoSettings {
   double gae_lambda = 0.95;
   double clip = 0.1;
   double entropy = 0.01;
-  double final_entropy = 0.1;  ///< As a share of the first.
+  double final_entropy = 0.1;  ///< The last entropy weight, as a share of the first.
   double value_weight = 0.5;
 };
 
@@ -37,7 +37,7 @@ struct DqnSettings {
   int updates = 64;
   int n_step = 1;
   double epsilon = 1;
-  double final_epsilon = 0.1;  ///< As a share of the first.
+  double final_epsilon = 0.1;  ///< The last epsilon, as a share of the first.
   double epsilon_decay = 0.5;
   double target_rate = 1;
   int target_every = 1;
@@ -46,7 +46,7 @@ struct DqnSettings {
   double importance = 0.5;
 };
 
-/// Weights, in units of the scaled reward.
+/// The weights of the reward-shaping terms, in units of the scaled reward.
 struct ShapingSettings {
   double barrier = 0;
   double diversity = 0;
@@ -54,7 +54,7 @@ struct ShapingSettings {
 };
 
 struct RidgeSettings {
-  std::optional<double> lambda;  ///< None for validation to choose.
+  std::optional<double> lambda;  ///< The L2 penalty; none for validation to choose.
 };
 
 struct MlpSettings {
@@ -76,14 +76,16 @@ struct AllocatorSettings {
 };
 
 struct BlendSettings {
-  /// When one of its models stops.
+  /// When one of a blend's models stops training.
   struct Stopping : EarlyStoppingSettings {
-    std::optional<int> iterations;  ///< None for those of the blend.
+    /// The model's most iterations; none for as many as the blend's.
+    std::optional<int> iterations;
   };
 
   std::string parts = "ridge,mlp,gbdt";
-  std::string weights;                       ///< Empty for validation to choose.
-  std::map<std::string, Stopping> stopping;  ///< By learner.
+  /// The models' weights; empty for validation to choose.
+  std::string weights;
+  std::map<std::string, Stopping> stopping;  ///< Each model's stopping rule, by learner.
 
   /// The names in `parts`. Within a sweep, + takes the place of the comma.
   [[nodiscard]] std::vector<std::string> names() const {

@@ -21,7 +21,7 @@ class RecentActions {
     bytes_[0] = bytes_[0] << 8 | static_cast<std::uint64_t>(action + 1);
   }
 
-  /// From 0 where all are the same, to 1 where a full window has no two alike.
+  /// The actions' entropy: 0 where all are the same, and 1 where a full window has no two alike.
   [[nodiscard]] LOCKSTEP_HD float entropy() const {
     const auto known = static_cast<float>(kWindow - count(0));
     float sum = 0;
@@ -34,7 +34,8 @@ class RecentActions {
   }
 
  private:
-  /// No byte is above 127, so adding 127 sets the top bit of just those that differ.
+  /// How many of the window's bytes equal `byte`. None is above 127, so adding 127 sets the top bit
+  /// of just those that differ.
   [[nodiscard]] LOCKSTEP_HD int count(std::uint64_t byte) const {
     constexpr std::uint64_t kEach = 0x0101'0101'0101'0101;
     const auto differing = [&](std::uint64_t word) {
@@ -57,7 +58,7 @@ struct alignas(16) Trace {
 struct Shaping {
   float barrier = 0;
   float diversity = 0;
-  std::span<RecentActions> recent;  ///< By environment.
+  std::span<RecentActions> recent;  ///< Each environment's recent actions.
   std::span<Trace> traces;          ///< By [step][environment]; empty without curiosity.
 };
 

@@ -46,12 +46,12 @@ class TallyBuffer {
         pinned_(backend.device->pin((slots + 2) * sizeof(std::int64_t))) {}
 
   [[nodiscard]] Tally on_device() const { return {sums_.span()}; }
-  /// Of `count` slots, or else of all from `first` on and of the count of faults.
+  /// Sums `count` slots over the ranks, or else all from `first` on and the count of faults.
   void sum_over_ranks(std::size_t first = 0, std::size_t count = std::dynamic_extent) {
     backend_.sum(sums_.span().subspan(first, count));
   }
 
-  /// The last of an iteration's work. The sums begin again from 0.
+  /// Sends the sums to the host, as the last of an iteration's work. They begin again from 0.
   void send(SendTally::Optimisers optimisers = {}) {
     for_each(*backend_.device, static_cast<int>(sums_.size()) + 1,
              SendTally{on_device(), optimisers, on_host()});

@@ -16,7 +16,7 @@ class TrainingMarket {
  public:
   TrainingMarket(const LearnerInputs& inputs, const SharedData& data);
 
-  /// This rank's, among the run's.
+  /// This rank's lanes, among the run's.
   [[nodiscard]] Range lanes() const { return lanes_.own; }
   [[nodiscard]] const LaneShare& lane_share() const { return lanes_; }
   /// How often time limits and the rollout's end can cut one environment's rollout.

@@ -11,9 +11,9 @@
 
 namespace lockstep {
 
-/// Checkpoints hold these byte for byte.
+/// The state of one training episode. Checkpoints hold these byte for byte.
 struct Environment {
-  std::int32_t position = 0;  ///< Among the training rows.
+  std::int32_t position = 0;  ///< The current bar's index among the training rows.
   std::int32_t steps_left = 0;
   Account<float> account;
 };
@@ -23,7 +23,7 @@ struct Experience {
   float log_growth = 0;
   int fills = 0;
   int touch = 0;
-  bool ruined = false;  ///< Terminal. Running out of steps is not.
+  bool ruined = false;  ///< Ruin is a terminal state. Running out of steps is not.
 };
 
 /// A rank's part of the training market, in device memory. Environments count from the rank's
@@ -38,7 +38,7 @@ struct Arena {
   std::int32_t first_environment = 0;
   std::uint64_t seed = 0;
   Rules<float> rules;
-  float spread = 0;  ///< The one that agents see, whatever a bar's own is.
+  float spread = 0;  ///< The spread that agents see, whatever a bar's own is.
 
   [[nodiscard]] LOCKSTEP_HD RandomWords draw(Purpose purpose, int environment,
                                              std::uint64_t step) const {
@@ -59,7 +59,7 @@ struct Arena {
     return moves[state.position - first_position];
   }
 
-  /// `move` is `next_move(state)`, which a kernel loads early.
+  /// Plays `action` for one bar. `move` is `next_move(state)`, which a kernel loads early.
   LOCKSTEP_HD Experience step(Environment& state, const Move<float>& move, int action) const {
     const Outcome<float> outcome = trade_bar(rules, move, order_of(action), state.account);
     ++state.position;

@@ -16,12 +16,12 @@ inline constexpr double kBasisPoints = 1e4;
 class FillReturns {
  public:
   FillReturns() = default;
-  /// For the rows of `part`, and horizons of up to `most_bars`.
+  /// Reads the prices for the rows of `part`, and horizons of up to `most_bars`.
   FillReturns(const Dataset& data, const SymbolRows& part, const MarketSettings& market,
               int most_bars);
 
-  /// `row` counts from the part's first. It is NaN where the data ends first, and where a purchase
-  /// could not fill at once.
+  /// The return over `bars` bars from `row`, which counts from the part's first. It is NaN where
+  /// the data ends first, and where a purchase could not fill at once.
   [[nodiscard]] double over(std::size_t row, int bars) const;
 
  private:
@@ -35,7 +35,7 @@ class FillReturns {
   struct End {
     std::size_t row = 0;
     double close = 0;
-    double quote = 1;  ///< What a long position gets, over that close.
+    double quote = 1;  ///< The price that a long position gets, over `close`.
   };
 
   std::vector<Entry> entries_;  ///< By deciding row, for each that has a next bar.

@@ -11,7 +11,7 @@ inline constexpr int kActions = 45;
 
 enum class OrderType { kMarket, kPassive, kImmediateOrCancel };
 
-/// As files have it.
+/// The name of an order type, as files have it.
 inline const char* name_of(OrderType type) {
   return std::array{"market", "passive", "ioc"}.at(static_cast<int>(type));
 }
@@ -19,7 +19,7 @@ inline const char* name_of(OrderType type) {
 struct Order {
   double target = 0;  ///< Exposure, as a multiple of equity.
   OrderType type = OrderType::kMarket;
-  int thirds = 0;  ///< Of the gap to the target. With none, the position stays.
+  int thirds = 0;  ///< Thirds of the gap to the target to trade. With 0, the position stays.
 };
 
 /// action = exposure * kExposureStride + order type * kTypeStride + urgency.
@@ -32,7 +32,7 @@ LOCKSTEP_HD Order order_of(int action) {
           static_cast<OrderType>(action % kExposureStride / kTypeStride), action % kTypeStride + 1};
 }
 
-/// The nearest, or kActions for an order to stay.
+/// The action nearest to an order, or kActions for an order to stay.
 inline int action_of(const Order& order) {
   if (order.thirds == 0) return kActions;
   return static_cast<int>(std::lround(2 * order.target + 2)) * kExposureStride +

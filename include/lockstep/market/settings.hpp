@@ -16,12 +16,12 @@ namespace lockstep {
 
 /// What an account makes of a signal.
 enum class SignalUse {
-  kExposure,    ///< It sets the position of the symbol's own account.
-  kRank,        ///< It ranks the symbol among those of its time.
-  kWeight,      ///< It is the symbol's weight in the portfolio.
-  kForecast,    ///< It forecasts the symbol's return, which the optimiser weighs against risk and
-                ///< costs.
-  kAllocation,  ///< It is an allocator's score, which its learnt rule turns into a weight.
+  kExposure,  ///< The signal sets the position of the symbol's own account.
+  kRank,      ///< The signal ranks the symbol among those of its time.
+  kWeight,    ///< The signal is the symbol's weight in the portfolio.
+  /// The signal forecasts the symbol's return, which the optimiser weighs against risk and costs.
+  kForecast,
+  kAllocation,  ///< The signal is an allocator's score, which its learnt rule turns into a weight.
 };
 
 /// One value of --portfolio.
@@ -29,14 +29,14 @@ struct PortfolioKind {
   std::string_view name;
   Clock clock = Clock::kShared;
   SignalUse signals = SignalUse::kRank;
-  bool is_neutral = false;  ///< It is as much short as long.
+  bool is_neutral = false;  ///< The portfolio is as much short as long.
 
   [[nodiscard]] bool sets_weights() const { return signals != SignalUse::kExposure; }
   [[nodiscard]] bool optimises() const { return signals == SignalUse::kForecast; }
   [[nodiscard]] bool allocates() const { return signals == SignalUse::kAllocation; }
-  /// It takes --net, --neutral and the other limits on the whole book.
+  /// Whether this kind takes --net, --neutral and the other limits on the whole book.
   [[nodiscard]] bool has_limits() const { return optimises() || allocates(); }
-  /// Its signals are positions as they stand, and no scores on a scale of their own.
+  /// Whether this kind's signals are positions as they stand, and not scores on their own scale.
   [[nodiscard]] bool takes_sizes() const {
     return signals == SignalUse::kExposure || signals == SignalUse::kWeight;
   }
@@ -56,18 +56,18 @@ struct SideSize {
   double value = 0.1;  ///< A count, or a share of the eligible symbols.
   bool is_share = true;
 
-  /// Takes "50", "0.1" or "10%". None for any other text, and for a size that is out of range.
+  /// Parses "50", "0.1" or "10%". None for any other text, and for a size that is out of range.
   static std::optional<SideSize> parse(const std::string& text);
-  /// As `parse` takes it. Only all the symbols need a percent sign.
+  /// The size as `parse` takes it. Only a share of all the symbols needs a percent sign.
   [[nodiscard]] std::string text() const;
-  /// Among so many eligible symbols. A share rounds down.
+  /// How many symbols the side holds when so many are `eligible`. A share rounds down.
   [[nodiscard]] double among(double eligible) const;
 };
 
 /// The optimiser's settings, whose limits an allocator takes too. docs/optimiser.md has their
 /// meanings.
 struct OptimiserSettings {
-  std::string net = "auto";  ///< Or free, or a number.
+  std::string net = "auto";  ///< The net exposure: auto, free or a number.
   std::string neutral = {};
   std::optional<double> max_turnover = {};
   std::optional<double> max_tracking_error = {};
@@ -82,7 +82,7 @@ struct OptimiserSettings {
   [[nodiscard]] bool takes_returns() const { return signals_are == "returns"; }
   /// Whether --neutral has this word, beta or groups.
   [[nodiscard]] bool is_neutral_to(std::string_view word) const;
-  /// The other words of --neutral.
+  /// The features that --neutral names: its words other than beta and groups.
   [[nodiscard]] std::vector<std::string> neutral_features() const;
 };
 
@@ -90,7 +90,7 @@ struct OptimiserSettings {
 struct PortfolioSettings {
   std::string name = "separate";
   SideSize top = {};
-  std::string rebalance = "1";  ///< A count of times, week or month.
+  std::string rebalance = "1";  ///< How often to rebalance: a count of times, week or month.
   std::optional<int> max_replace;
   std::string weighting = "equal";
   std::optional<double> max_weight;
@@ -108,21 +108,21 @@ struct PortfolioSettings {
   [[nodiscard]] bool weighs_by_risk() const {
     return weighting == "min-variance" || weighting == "risk-parity";
   }
-  /// Whether its weights depend on the risk model.
+  /// Whether the portfolio's weights depend on the risk model.
   [[nodiscard]] bool needs_risk() const {
     return kind().has_limits() || target_volatility ||
            (kind().signals == SignalUse::kRank && weighs_by_risk());
   }
-  /// Whether its weights depend on what such books have earned before.
+  /// Whether the portfolio's weights depend on what such books have earned before.
   [[nodiscard]] bool needs_calibration() const {
     return kind().optimises() ? !optimiser.takes_returns()
                               : target_volatility && !kind().allocates();
   }
-  /// Whether validation has any part in how it trades.
+  /// Whether validation has any part in how the portfolio trades.
   [[nodiscard]] bool needs_validation() const {
     return !kind().sets_weights() || kind().has_limits() || needs_calibration();
   }
-  /// It holds every eligible symbol, whatever the signals are.
+  /// Whether the portfolio holds every eligible symbol, whatever the signals are.
   [[nodiscard]] bool holds_all() const {
     return kind().signals == SignalUse::kRank && !kind().is_neutral && top.is_share &&
            top.value == 1;
@@ -132,7 +132,7 @@ struct PortfolioSettings {
 /// The values of --fill, by FillTime.
 inline constexpr std::array kFillNames{"open", "close", "deciding-close"};
 
-/// Costs are fractions of the traded value.
+/// The rules and transaction costs of trading. Costs are fractions of the traded value.
 struct MarketSettings {
   double fee = 2e-4;
   std::optional<double> maker_fee;
@@ -152,7 +152,7 @@ struct MarketSettings {
   double max_participation = 0.1;
   double delisting_loss = 0;
   std::string benchmark = {};
-  std::string fill = "auto";  ///< Or one of kFillNames.
+  std::string fill = "auto";  ///< When orders fill: auto, or one of kFillNames.
   std::optional<double> price_limit = {};
   double sell_fee = 0;
   bool no_same_day_sale = false;
@@ -163,7 +163,7 @@ struct MarketSettings {
 
   /// What `costs`, `cash_rate` and the portfolio's files hold, once they are read.
   std::shared_ptr<const SymbolTables> tables = std::make_shared<SymbolTables>();
-  /// Where the data has no /time, this says how long a bar is.
+  /// The bars in a year, which tell a bar's length where the data has no /time.
   std::optional<double> bars_per_year = {};
 
   [[nodiscard]] double fee_of_maker() const { return maker_fee.value_or(fee); }
@@ -171,7 +171,7 @@ struct MarketSettings {
   [[nodiscard]] std::optional<double> net_exposure() const {
     return portfolio.optimiser.net_exposure(long_only);
   }
-  /// Whether a book's risk and return are measured from the comparison's.
+  /// Whether a book's risk and return are measured against the benchmark's.
   [[nodiscard]] bool is_relative() const { return long_only && net_exposure(); }
   /// What cash earns between two times.
   [[nodiscard]] double interest(std::int64_t from, std::int64_t to) const;

@@ -33,7 +33,7 @@ struct Rules {
   int holding_limit = 0;
   bool barrier_exits = false;
   bool closes_only = false;
-  FillTime fill = FillTime::kOpen;  ///< Never the open with closes alone.
+  FillTime fill = FillTime::kOpen;  ///< When orders fill. With closes alone it is never kOpen.
   bool no_same_day_sale = false;
   /// Nothing is bought this far above the close before, or sold this far below it.
   Real price_limit = std::numeric_limits<Real>::infinity();
@@ -42,16 +42,18 @@ struct Rules {
   [[nodiscard]] LOCKSTEP_HD bool has_limit_orders() const { return fill == FillTime::kOpen; }
 };
 
-/// Of one bar of one symbol, as fractions of the value that is traded or held.
+/// The transaction and holding costs of one bar of one symbol, as fractions of the value that is
+/// traded or held.
 template <class Real>
 struct Costs {
   Real taker_fee = 0;
   Real maker_fee = 0;
   Real spread = 0;
-  Real borrow = 0;    ///< Of a short position, for the time since the close before.
-  Real funding = 0;   ///< For that time too. A long position pays it, and a short one earns it.
-  Real sell_fee = 0;  ///< Of a sale, beside the other fee.
-  Real margin = 0;  ///< Of cash below 0, beside the cash rate, for the time since the close before.
+  Real borrow = 0;  ///< The cost of a short position, for the time since the close before.
+  /// Funding since the close before. A long position pays it, and a short one earns it.
+  Real funding = 0;
+  Real sell_fee = 0;  ///< A fee on sales, on top of the taker's or maker's fee.
+  Real margin = 0;  ///< The rate on cash below 0, on top of the cash rate, since the close before.
 
   [[nodiscard]] LOCKSTEP_HD Real fee_on(Real shares, Real price, Real usual) const {
     return std::abs(shares) * price * (shares < 0 ? usual + sell_fee : usual);
@@ -70,25 +72,25 @@ struct Move {
   /// The share of the time since the close before that passes before an order fills, as a weekend
   /// does.
   Real paused = 0;
-  /// The most that its fills may come to, over starting equity. It is 0 where it did not trade.
+  /// The most that the bar's fills may come to, over starting equity; 0 where it did not trade.
   Real capacity = std::numeric_limits<Real>::infinity();
   Real interest = 0;  ///< What cash earns from the close before to this one.
   // The flags share one word, since a GPU holds a move in registers.
   bool can_short : 1 = true;
   bool is_eligible : 1 = true;  ///< The symbol was in the universe at the close before.
-  bool delists : 1 = false;     ///< Positions are closed by force at its close.
+  bool delists : 1 = false;     ///< Positions are closed by force at this bar's close.
   bool has_delisting_return : 1 = false;
   /// In one account: the usual price of a fill is older than a close that the decision has seen, so
   /// an order waits for this bar's close.
   bool is_too_early : 1 = false;
   bool is_margined : 1 = false;  ///< A position uses no cash, as in futures.
-  bool begins_date : 1 =
-      true;  ///< Its date is not that of the bar before. It is only set where a rule needs it.
+  /// The bar's date is not that of the bar before. It is only set where a rule needs it.
+  bool begins_date : 1 = true;
   /// 1 where the bar is locked at its upper price limit, so that nothing is bought, and -1 where
   /// nothing is sold.
   int lock : 2 = 0;
-  int deciding_lock : 2 = 0;  ///< As `lock`, for a fill at the close before.
-  /// From the close to the price of a delisting. Agents train without it, on moves of 64 bytes.
+  int deciding_lock : 2 = 0;  ///< The `lock` that applies to a fill at the close before.
+  /// The return from the close to a delisting's price. Agents train without it, on 64-byte moves.
   std::conditional_t<std::is_same_v<Real, double>, double, std::byte> delisting_return = {};
 
   /// The price at which a new market order fills.
@@ -103,11 +105,12 @@ static_assert(sizeof(Move<float>) == 64);
 /// An account at a close.
 template <class Real>
 struct Account {
-  Real equity = 1;        ///< Over starting equity.
-  Real exposure = 0;      ///< The position's value over equity.
-  Real entry = 1;         ///< Its average cost over this close.
-  Real barrier = 0;       ///< 0 once the position has met one of its three barriers.
-  std::int32_t held = 0;  ///< Closes since it opened.
+  Real equity = 1;    ///< Equity over starting equity.
+  Real exposure = 0;  ///< The position's value over equity.
+  Real entry = 1;     ///< The position's average cost over this close.
+  /// The barriers' distance from `entry`; 0 once the position has met one of the three.
+  Real barrier = 0;
+  std::int32_t held = 0;  ///< Closes since the position opened.
   Real bought = 0;        ///< The part of the exposure that must not be sold before the next date.
 };
 
@@ -116,16 +119,16 @@ enum class FillKind { kOrder, kStop, kProfit, kHoldingLimit, kCloseOut };
 template <class Real>
 struct Fill {
   FillKind kind;
-  Real shares;  ///< Negative for a sale.
-  Real price;   ///< With spread, impact and slippage.
+  Real shares;  ///< The shares traded; negative for a sale.
+  Real price;   ///< The price with spread, impact and slippage.
   Real fee;
 };
 
 template <class Real>
 struct Outcome {
-  Real growth =
-      1;  ///< Equity over that at the close before. It is below 0 where the account owes money.
-  Real position = 0;  ///< Its value at the close, over the equity at the close before.
+  /// Equity over the equity at the close before; below 0 where the account owes money.
+  Real growth = 1;
+  Real position = 0;  ///< The position's value at the close, over the equity at the close before.
   Real costs = 0;     ///< Fees, spread, impact, slippage, borrowing, funding and margin.
   int fills = 0;
   int touch = 0;        ///< 1 where a position first met its profit target, and -1 its stop.
@@ -145,7 +148,7 @@ LOCKSTEP_HD Order permitted(const Move<Real>& move, Order order) {
   return order;
 }
 
-/// The shares that such an order trades if it fills; 0 where it is too small to be placed.
+/// The shares that a permitted order trades if it fills; 0 where it is too small to be placed.
 template <class Real>
 LOCKSTEP_HD Real order_size(const Rules<Real>& rules, const Move<Real>& move, const Order& order,
                             Real exposure) {
@@ -187,8 +190,8 @@ LOCKSTEP_HD Fill<Real> taking(const Rules<Real>& rules, const Costs<Real>& costs
   return {kind, shares, price, costs.fee_on(shares, price, costs.taker_fee)};
 }
 
-/// Borrowing and funding, on the shares that were held before a bar's fills and after them. Those
-/// before pay for any pause.
+/// The cost of borrowing and funding, on the shares held `before` a bar's fills and `after` them.
+/// The shares held before pay for any pause.
 template <class Real>
 LOCKSTEP_HD Real carry(const Move<Real>& move, Real before, Real after) {
   const auto charge = [&](Real shares) {

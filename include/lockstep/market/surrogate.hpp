@@ -9,7 +9,8 @@
 
 namespace lockstep {
 
-/// Columns that are prices mirror too. Its features and labels are still those of `data`.
+/// Makes a surrogate of `data` by mirroring its prices, and any columns that are prices. The
+/// features and labels are still those of `data`.
 Dataset mirror_prices(const Dataset& data, std::uint64_t seed, int surrogate, Clock clock,
                       int threads);
 

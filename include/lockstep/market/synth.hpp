@@ -9,8 +9,9 @@
 namespace lockstep {
 
 struct SynthSettings {
-  std::optional<int> bars;  ///< Of each symbol.
-  double edge = 1;          ///< A multiple of the default. At 0, prices are a martingale.
+  std::optional<int> bars;  ///< The number of bars of each symbol.
+  /// The edge's strength, as a multiple of the default. At 0, prices are a martingale.
+  double edge = 1;
   std::string kind = "momentum";
   std::int64_t seed = 1;
   std::optional<int> symbols = {};

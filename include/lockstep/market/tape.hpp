@@ -16,8 +16,8 @@ inline constexpr int kBarrierWindow = 20;
 /// Consecutive rows of one symbol, ready to trade.
 struct Tape {
   SymbolRows source;
-  SharedArray<float> features;  ///< Row by row, as in the file.
-  /// From each row's close through the next bar. The last is flat: what follows is not read.
+  SharedArray<float> features;  ///< The rows' features, row by row as in the file.
+  /// The move from each row's close through the next bar. The last is flat, as no more is read.
   std::vector<Move<double>> moves;
   /// The data or a file gives terms that the flags alone do not, so a digest must cover them.
   bool has_own_terms = false;
@@ -50,7 +50,7 @@ std::vector<Move<double>> read_moves(const Dataset& data, const SymbolRows& sour
 
 Tape read_tape(const Dataset& data, const SymbolRows& source, const MarketSettings& market);
 
-/// Rows that are a task worth a thread's while, and take little memory.
+/// How many rows make a task that is worth a thread's while, and takes little memory.
 std::int64_t rows_in_a_block(const Dataset& data);
 
 /// One block of a longer tape. Unless it ends that tape, its last move is the true one.

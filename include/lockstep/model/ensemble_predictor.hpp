@@ -16,7 +16,7 @@ class EnsemblePredictor final : public Predictor {
   };
 
   explicit EnsemblePredictor(std::vector<Part> parts) : parts_(std::move(parts)) {}
-  /// Of a stored blend.
+  /// Loads a stored blend.
   explicit EnsemblePredictor(const Snapshot& model);
 
   [[nodiscard]] int features() const override { return parts_[0].model->features(); }

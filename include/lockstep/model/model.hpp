@@ -15,14 +15,14 @@ enum class Output {
   kPredictions,  ///< A forecast, which a rule or a portfolio turns into positions.
 };
 
-/// "policy", "forest", "network" or "blend". A model that names no kind is known by its arrays.
+/// A model's kind: "policy", "forest", "network" or "blend". Where none is stored, its arrays tell.
 std::string kind_of(const Snapshot& model);
 
 inline Output output_of(const Snapshot& model) {
   return kind_of(model) == "policy" ? Output::kOrders : Output::kPredictions;
 }
 
-/// Whether such a model takes NaN in any feature for a missing value.
+/// Whether a model with this output takes NaN in any feature for a missing value.
 inline Missing missing_values_for(Output output) {
   return output == Output::kOrders ? Missing::kRefused : Missing::kAllowed;
 }

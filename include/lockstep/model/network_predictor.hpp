@@ -19,8 +19,8 @@ class NetworkPredictor final : public Predictor {
   [[nodiscard]] std::vector<float> margins(std::span<const float> rows) const override;
   [[nodiscard]] std::vector<float> swap_effects(std::span<const float> row,
                                                 std::span<const float> other) const override;
-  /// By DeepLIFT's rescale rule, against a row of the training medians, whose prediction is the
-  /// base.
+  /// Contributions by DeepLIFT's rescale rule, against a row of the training medians, whose
+  /// prediction is the base.
   [[nodiscard]] std::vector<double> contributions(std::span<const float> rows) const override;
   std::string add_to(OnnxGraph& graph, const std::string& rows) const override;
 

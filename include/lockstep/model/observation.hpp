@@ -8,7 +8,7 @@
 
 namespace lockstep {
 
-/// The state after the market features: equity, exposure and spread.
+/// The number of an agent's inputs after the market features: equity, exposure and spread.
 inline constexpr int kAccountInputs = 3;
 
 /// A state as agents store it: the index of a bar, and not its features.

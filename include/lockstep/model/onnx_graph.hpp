@@ -24,7 +24,7 @@ class OnnxGraph {
   ~OnnxGraph();
 
   void declare_input(const std::string& name, int columns);
-  /// With 0 columns, the output is a vector.
+  /// Declares an output of the model. With 0 columns, it is a vector.
   void declare_output(const std::string& name, Type type, int columns);
 
   /// Adds a matrix of so many rows, or with 0 rows a vector, and returns its name.

@@ -14,7 +14,7 @@ Snapshot policy_model(const Networks& networks, const Normalisation& normalisati
 /// A trained agent, in float on the CPU whatever device trained it. Each thread needs its own.
 class Policy {
  public:
-  /// It decides for up to `rows` states at once. A row's result does not depend on the others.
+  /// Loads a model that decides for up to `rows` states at once, each independently.
   Policy(const Snapshot& model, double spread, int rows);
 
   /// Sets what one row sees. `features` are as the data set has them, not yet normalised.

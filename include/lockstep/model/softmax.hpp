@@ -15,14 +15,14 @@ struct Softmax {
     total = logits.sum(kActions, [this](int, float logit) { return weight(logit); });
   }
 
-  /// The probability, times `total`.
+  /// A logit's unnormalised probability: its probability times `total`.
   [[nodiscard]] LOCKSTEP_HD float weight(float logit) const { return fast_exp(logit - top); }
 
   [[nodiscard]] LOCKSTEP_HD float log_probability(float logit) const {
     return logit - top - fast_log(total);
   }
 
-  /// `uniform` lies in [0, 1).
+  /// Draws an action, given a random `uniform` in [0, 1).
   template <class Row>
   [[nodiscard]] LOCKSTEP_HD int sample(const Row& logits, float uniform) const {
     return logits.pass(kActions, uniform * total,

@@ -11,7 +11,7 @@ namespace lockstep {
 
 struct OptimiserCounts {
   std::int64_t steps = 0;
-  std::int64_t faults = 0;  ///< Gradients that were NaN or too large, on any rank.
+  std::int64_t faults = 0;  ///< The number of gradients that were NaN or too large, on any rank.
 };
 
 /// One AdamW step with the gradient's norm clipped. Pointers are to device memory.
@@ -56,7 +56,7 @@ struct AdamW {
     return {parameters[i], means[i], variances[i]};
   }
 
-  /// Once a step. Steps count from 1.
+  /// Records the step's number, which counts from 1, and its faults. Call it once a step.
   LOCKSTEP_HD void count_step(std::int64_t step) const {
     counts->steps = step;
     if (sums[count] == 0) return;
@@ -70,14 +70,14 @@ struct AdamW {
             1 - rate * weight_decay};
   }
 
-  /// What the gradient is multiplied by.
+  /// The factor that clips a gradient with this squared norm to `max_norm`.
   [[nodiscard]] LOCKSTEP_HD float clip(float squared_norm) const {
     const float norm = std::sqrt(squared_norm);
     return norm > max_norm ? max_norm / norm : 1;
   }
 
-  /// A GPU's compiler might otherwise fuse either product of a sum, and not the same in two
-  /// kernels.
+  /// a * b + c, fused explicitly on a GPU, whose compiler might otherwise fuse either product of a
+  /// sum, and not the same in two kernels.
   LOCKSTEP_HD static float multiply_and_add(float a, float b, float c) {
 #ifdef __CUDA_ARCH__
     return __fmaf_rn(a, b, c);

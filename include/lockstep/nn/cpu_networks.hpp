@@ -34,7 +34,7 @@ class CpuNetworks {
     });
   }
 
-  /// Threads share out whole tiles, whose bounds depend on the batch's rows alone.
+  /// Sums the batch's gradient. Threads take whole tiles, whose bounds depend on its rows alone.
   template <class Objective>
   void gradient(Batch batch, const Objective& objective, std::span<std::int64_t> sums) {
     const int tiles_per_lane = divide_up(batch.rows, kTileRows);
@@ -58,8 +58,8 @@ class CpuNetworks {
   static constexpr int kTileRows = 128;
 
   struct Worker {
-    std::vector<Pass> passes;        ///< By network.
-    std::vector<std::int64_t> sums;  ///< Of each network in turn, as AdamW takes them.
+    std::vector<Pass> passes;        ///< A pass for each network.
+    std::vector<std::int64_t> sums;  ///< Each network's gradient sums in turn, as AdamW takes them.
   };
 
   /// Some rows of a batch, as all its networks see them.
@@ -105,7 +105,7 @@ class CpuNetworks {
     }
   }
 
-  /// Each loop is short, so that the processor waits for many rows at once.
+  /// Fetches a tile's samples. Each loop is short, so the processor waits for many rows at once.
   template <class Objective>
   void look_up(const Objective& objective, int lane, Range own, Tile<Objective>& tile) const {
     constexpr int kCacheLine = 64;

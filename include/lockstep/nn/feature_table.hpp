@@ -27,14 +27,14 @@ struct FeatureView {
 class FeatureTable {
  public:
   FeatureTable() = default;
-  /// It is to be filled by `write`.
+  /// Allocates the table, which is to be filled by `write`.
   FeatureTable(Device& device, Range rows, int columns, Residence residence);
   FeatureTable(Device& device, std::span<const float> rows, int columns, std::int32_t first_row);
 
-  /// Whole rows, from the table's `place`th on. Several threads may write, each its own rows.
+  /// Stores whole rows from the table's `place`th on. Threads may each write their own rows.
   void write(std::int64_t place, std::span<const float> rows);
 
-  /// On a GPU, for its own kernels to write in place of that.
+  /// A row's bf16 values on a GPU, for kernels that fill the table without `write`.
   [[nodiscard]] std::uint16_t* narrow_row(std::int32_t row) const {
     return reinterpret_cast<std::uint16_t*>(const_cast<std::byte*>(view_.row(row)));
   }

@@ -18,15 +18,15 @@ struct GpuState;
 /// the templates for each learner's tasks.
 class GpuNetworks {
  public:
-  /// With `is_plain`, it leaves out the kernels for Hopper. `sums` and `counts` are those of each
-  /// network's AdamW in turn.
+  /// `is_plain` leaves out the kernels for Hopper. `sums` and `counts` are those of each network's
+  /// AdamW in turn.
   GpuNetworks(const Backend& backend, std::span<const Shape> shapes, FeatureView table,
               Batch largest, bool is_plain, std::span<std::int64_t> sums,
               const OptimiserCounts* counts);
 
   [[nodiscard]] const char* path() const;
   [[nodiscard]] int members_that_fill(Batch batch) const;
-  /// 1 where its networks do best in the same launches, and otherwise their count.
+  /// How many chains of launches to run: 1 where the networks do best together, or else one each.
   [[nodiscard]] int chains(bool hides_all_reduce) const;
   void load(std::span<const float> parameters);
   void optimiser_step(std::span<const AdamW> steps, Range networks);

@@ -23,7 +23,7 @@ class GramSum {
   /// The values in a padded row.
   [[nodiscard]] int stride() const { return stride_; }
   void add(std::span<const float> rows);
-  /// Of rows in its device's memory.
+  /// Adds rows that lie in the device's memory already.
   void add_from_device(std::span<const float> rows);
   /// The sums of all ranks so far, as `stride` rows of `stride` values. The lower triangle is 0.
   [[nodiscard]] std::vector<std::int64_t> totals() const;
@@ -31,7 +31,7 @@ class GramSum {
  private:
   const Backend& backend_;
   int stride_;
-  Buffer<std::int64_t> sums_;  ///< On a CPU, one matrix for each thread.
+  Buffer<std::int64_t> sums_;  ///< This rank's sums. A CPU has one matrix for each thread.
   Buffer<float> rows_;         ///< On a GPU, the rows in hand.
 };
 

@@ -39,11 +39,11 @@ class Networks {
   }
 
  public:
-  /// No minibatch may be larger than `largest`. The parameters are 0 until they are set.
+  /// Makes networks whose parameters are 0 until they are set. No minibatch may exceed `largest`.
   Networks(const Backend& backend, std::vector<Shape> shapes, const FeatureTable& table,
            Batch largest, const NetworkSettings& settings);
 
-  /// "cpu", "general" or "fused". The last two give the same bits.
+  /// The kernels in use: "cpu", "general" or "fused". The last two give the same bits.
   [[nodiscard]] std::string path() const;
   /// How many members' minibatches of this size it takes to fill the device.
   [[nodiscard]] int members_that_fill(Batch batch) const {
@@ -63,7 +63,7 @@ class Networks {
     with_side(*this, [&](auto& side) { side.forward_steps(network, items, steps, task, side); });
   }
 
-  /// `partner` has the same shapes and settings.
+  /// Runs a paired task on this network and on `partner`'s, which has the same shapes and settings.
   template <PairedTask ForwardTask>
   void forward_steps(int network, int items, int steps, const ForwardTask& task,
                      Networks& partner) {
@@ -77,7 +77,7 @@ class Networks {
   void gradient(Batch batch, const Objective& objective) {
     gradient(batch, objective, all());
   }
-  /// That sum, in GradientUnits, and then its number of faults.
+  /// Each network's summed gradient, in GradientUnits, followed by its number of faults.
   [[nodiscard]] std::vector<std::int64_t> gradient_sums() const;
 
   /// One step along the mean gradient of `batch_rows` rows, which is clipped for each network
@@ -101,7 +101,7 @@ class Networks {
     });
   }
 
-  /// By network, in device memory, and the same on all ranks.
+  /// Each network's counts of steps and faults, in device memory. They are the same on all ranks.
   [[nodiscard]] std::span<const OptimiserCounts> counts() const { return counts_.span(); }
 
   [[nodiscard]] Snapshot save() const;
@@ -130,12 +130,12 @@ class Networks {
 
   const Backend& backend_;
   std::vector<Shape> shapes_;
-  std::vector<int> offsets_;  ///< Of each network's parameters, and last their count.
+  std::vector<int> offsets_;  ///< Where each network's parameters begin, and last their count.
   NetworkSettings settings_;
   Buffer<float> parameters_;
   Buffer<float> means_;
   Buffer<float> variances_;
-  Buffer<std::int64_t> sums_;  ///< Of each network in turn, as AdamW takes them.
+  Buffer<std::int64_t> sums_;  ///< Each network's gradient sums in turn, as AdamW takes them.
   Buffer<OptimiserCounts> counts_;
   std::variant<CpuNetworks, GpuNetworks> side_;
 };

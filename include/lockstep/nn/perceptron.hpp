@@ -22,7 +22,7 @@ class Perceptron {
   friend class Pass;
 
   struct Layer {
-    Matrix weights;  ///< With the biases as a last row.
+    Matrix weights;  ///< The layer's weights, with the biases as a last row.
     Matrix transposed;
   };
 
@@ -37,7 +37,7 @@ class Pass {
 
   void set_input(int row, const float* features, const float* extras);
   void forward(const Perceptron& network, int rows);
-  /// Padded to whole lines, as a HostRow takes it.
+  /// One row's outputs, padded to whole lines as a HostRow takes them.
   [[nodiscard]] std::span<float> output(int row);
 
   /// With d loss / d outputs in place of the outputs, adds the gradient of the rows' total loss to
@@ -47,7 +47,7 @@ class Pass {
  private:
   Shape shape_;
   std::vector<Matrix> values_;  ///< Each layer's input, and last the outputs.
-  std::vector<Matrix> deltas_;  ///< Two, which the hidden layers use in turn.
+  std::vector<Matrix> deltas_;  ///< Two matrices of deltas, which the hidden layers use in turn.
   std::vector<Matrix> gradients_;
 };
 

@@ -14,7 +14,7 @@ inline constexpr int kMaxDepth = 8;
 /// [inputs][outputs] matrix and then a row of biases. Checkpoints hold this byte for byte.
 struct Shape {
   std::int32_t features = 0;  ///< Inputs from a row of the feature table.
-  std::int32_t extras = 0;    ///< Inputs after those, such as the account.
+  std::int32_t extras = 0;    ///< Inputs after the features, such as the account.
   std::int32_t hidden = 0;
   std::int32_t depth = 0;  ///< Hidden layers.
   std::int32_t outputs = 0;

@@ -38,7 +38,7 @@ namespace lockstep {
 inline constexpr int kMaxExtras = 8;
 
 struct Input {
-  std::int32_t row = 0;  ///< Of the feature table.
+  std::int32_t row = 0;  ///< The index of a row of the feature table.
   std::array<float, kMaxExtras> extras{};
 };
 
@@ -56,12 +56,12 @@ struct SingleStep {
 /// This rank's part of a minibatch.
 struct Batch {
   int lanes = 0;
-  int rows = 0;  ///< In each lane.
+  int rows = 0;  ///< The rows in each lane.
 };
 
-/// A lane's rows are summed as floats in tiles, and the tiles as these.
+/// The fixed point in which tiles' gradients are summed. Within a tile, rows are summed as floats.
 using GradientUnits = FixedPoint<28, 16>;
-/// These keep the tiles of a minibatch within GradientUnits::kMaxTerms.
+/// kMaxLanes and kMaxBatchRows keep the tiles of a minibatch within GradientUnits::kMaxTerms.
 inline constexpr int kMaxLanes = 4096;
 inline constexpr int kMaxBatchRows = 1 << 22;
 
@@ -80,7 +80,7 @@ class HostRow {
         [](float a, float b) { return std::max(a, b); });
   }
 
-  /// The first of equals.
+  /// The column with the largest value; of several, the first.
   [[nodiscard]] int argmax(int count) const {
     return static_cast<int>(std::ranges::max_element(values_.first(count)) - values_.begin());
   }
@@ -100,7 +100,7 @@ class HostRow {
     return count - 1;
   }
 
-  /// Later columns become 0.
+  /// Sets each of the first `count` columns to `f(column, value)`, and later columns to 0.
   template <class F>
   void set(int count, F f) {
     for (int first = 0; first < count; first += kLine) {
@@ -118,7 +118,7 @@ class HostRow {
   static constexpr int kLine = Matrix::kLine;
   using Line = std::array<float, kLine>;
 
-  /// Down the lines, and then by halves across them.
+  /// Reduces `f`'s terms with `join`: down the lines, and then by halves across them.
   template <class F, class Join>
   [[nodiscard]] float combine(int count, float none, F f, Join join) const {
     Line line;

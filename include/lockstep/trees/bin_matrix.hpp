@@ -14,11 +14,11 @@ namespace lockstep {
 /// made last; where that is too little, they stream from the host page by page.
 class Bins {
  public:
-  /// It leaves room for the tiles of a tree that uses `slots` columns. Data that is mostly missing
-  /// is stored sparse.
+  /// Bins the rows, leaving room for the tiles of a tree that uses `slots` columns. Data that is
+  /// mostly missing is stored sparse.
   Bins(const Backend& backend, const RowSource& source, const Cuts& cuts, int slots);
 
-  /// As "dense bins in 12 pages from a cache file".
+  /// Describes how the bins are stored, as "dense bins in 12 pages from a cache file".
   [[nodiscard]] std::string storage() const;
   /// The time that it took to read raw rows, and bring them to the device.
   [[nodiscard]] double reading_seconds() const { return reading_seconds_; }
@@ -57,13 +57,13 @@ class SharedBins {
 /// One member's view of the bins: their pages, and the tiles of the columns that its tree uses.
 class BinMatrix {
  public:
-  /// A tree uses `slots` columns. Without `shared`, it makes bins of its own.
+  /// A tree uses `slots` columns. Without `shared`, the matrix makes bins of its own.
   BinMatrix(const Backend& backend, const RowSource& source, const Cuts& cuts, int slots,
             SharedBins* shared = nullptr);
 
   /// Sets the columns, by slot, that the tiles hold.
   void select(std::vector<int> columns);
-  /// `with_tiles` says that `use` needs them.
+  /// Calls `use` on each page. `with_tiles` says that it needs the page's tiles.
   void each_page(bool with_tiles, const std::function<void(const Page&)>& use);
   [[nodiscard]] const Bins& bins() const { return *bins_; }
 

@@ -12,7 +12,7 @@ struct Targets {
   Loss loss = Loss::kSquaredError;
   int outputs = 1;
   std::vector<float> labels;
-  std::vector<float> weights;  ///< Empty unless it is weighted.
+  std::vector<float> weights;  ///< Each row's weight; empty unless `is_weighted`.
   bool is_weighted = false;
 };
 
@@ -33,7 +33,7 @@ class Booster {
   /// The first output's margins for this rank's validation rows.
   [[nodiscard]] std::vector<float> validation_margins() const;
 
-  /// Complete on the root alone.
+  /// The booster's state for a checkpoint. It is complete on the root alone.
   [[nodiscard]] Snapshot save() const;
   void restore(const Snapshot& saved);
 
@@ -45,8 +45,8 @@ class Booster {
   Forest forest_;
   std::int64_t all_rows_;
   Range training_;  ///< This rank's share of all ranks' training rows.
-  std::vector<double>
-      total_weights_;  ///< In training, in validation, and their squares in training.
+  /// The sums of the weights in training and in validation, and of their squares in training.
+  std::vector<double> total_weights_;
   Buffer<float> labels_;
   Buffer<float> weights_;
   Buffer<float> margins_;

@@ -14,8 +14,8 @@ namespace lockstep {
 
 struct Column {
   std::int32_t first_edge = 0;
-  std::int32_t bins = 0;  ///< A missing value's code is this number.
-  std::int32_t bits = 0;  ///< Of a code in a dense page: 1, 2, 4 or 8.
+  std::int32_t bins = 0;  ///< The number of bins, which is also the code of a missing value.
+  std::int32_t bits = 0;  ///< The bits of a code in a dense page: 1, 2, 4 or 8.
   std::int32_t bits_before = 0;
   bool has_missing = false;
   bool is_categorical = false;
@@ -23,7 +23,8 @@ struct Column {
 
   [[nodiscard]] constexpr int codes() const { return bins + (has_missing ? 1 : 0); }
 
-  /// A bin begins at its edge, but the first has no beginning. A category is its bin's edge.
+  /// Each value's bin. A bin begins at its edge, but the first has no beginning. A category is its
+  /// bin's edge.
   template <std::size_t kCount>
   [[nodiscard]] LOCKSTEP_HD std::array<int, kCount> codes_of(
       const std::array<float, kCount>& values, const float* edges) const {
@@ -64,7 +65,7 @@ struct Cuts {
   std::vector<Column> columns;
   std::vector<float> edges;
   double density = 1;          ///< The share of values, on all ranks, that are not missing.
-  double reading_seconds = 0;  ///< Of the time that it took to find them.
+  double reading_seconds = 0;  ///< The part of the time to find the cuts that went on reading rows.
 
   [[nodiscard]] int bits_per_row() const {
     return columns.back().bits_before + columns.back().bits;

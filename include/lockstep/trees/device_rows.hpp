@@ -14,7 +14,7 @@ struct SortedColumns {
   const float* values = nullptr;
   int length = 0;
 
-  /// Without those.
+  /// One column's sorted values, without its NaNs.
   [[nodiscard]] LOCKSTEP_HD std::span<const float> operator[](int column) const {
     const float* own = values + std::int64_t{column} * length;
     return {own, static_cast<std::size_t>(
@@ -24,7 +24,7 @@ struct SortedColumns {
 
 class SortedSample {
  public:
-  /// Of these of the rows.
+  /// Sorts each column of the rows whose indices are `taken`.
   SortedSample(Device& device, const DeviceRows& rows, const std::vector<int>& taken);
 
   [[nodiscard]] SortedColumns columns() const { return {values_.data(), length_}; }
@@ -52,7 +52,7 @@ struct TakeSample {
   }
 };
 
-/// For each column of each kRows rows.
+/// Counts missing values and largest floats. One call does one column of kRows rows.
 struct CountRareValues {
   static constexpr int kRows = 256;
 
@@ -75,7 +75,7 @@ struct CountRareValues {
   }
 };
 
-/// For each column.
+/// Finds the bin edges of one column of a sorted sample.
 struct FindEdges {
   SortedColumns sample;
   const std::int64_t* missing = nullptr;
@@ -88,7 +88,7 @@ struct FindEdges {
   }
 };
 
-/// For each column.
+/// Finds the robust scaling of one column of a sorted sample.
 struct FindScales {
   SortedColumns sample;
   ColumnScale* scales = nullptr;
@@ -149,7 +149,7 @@ struct WholeScores : ScoredRows {
     float factor = 0;
   };
 
-  const Target* targets = nullptr;  ///< From `first` on.
+  const Target* targets = nullptr;  ///< The target of each row from `first` on.
   float* values = nullptr;
 
   LOCKSTEP_HD void operator()(int index) const {

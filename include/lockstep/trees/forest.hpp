@@ -12,21 +12,21 @@
 
 namespace lockstep {
 
-/// Models hold these byte for byte.
+/// One node of a tree. Models hold these byte for byte.
 struct TreeNode {
-  std::int32_t left =
-      0;  ///< Counted from the tree's root; 0 in a leaf. The right child follows it.
+  /// The left child, counted from the tree's root; 0 in a leaf. The right child follows it.
+  std::int32_t left = 0;
   std::int32_t column = 0;
-  float threshold = 0;  ///< Values below it go left.
+  float threshold = 0;  ///< Values below the threshold go left.
   std::int32_t missing_goes_left = 0;
   std::int32_t first_category = 0;
-  std::int32_t categories = 0;  ///< Those that go right; 0 for a threshold.
+  std::int32_t categories = 0;  ///< How many categories go right; 0 for a split by threshold.
   float value = 0;
   float gain = 0;
   float weight = 0;  ///< The sum of the hessians.
 };
 
-/// For a node's gain and weight, which exports need finite.
+/// Caps a value at the largest float, since exports need a node's gain and weight finite.
 inline float saturated(double value) {
   return static_cast<float>(std::min<double>(value, std::numeric_limits<float>::max()));
 }
@@ -34,17 +34,17 @@ inline float saturated(double value) {
 /// Boosted trees. Tree t adds to output t % outputs.
 struct Forest {
   Loss loss = Loss::kSquaredError;
-  std::vector<float> intercepts;             ///< By output.
-  std::vector<std::int32_t> is_categorical;  ///< By column.
+  std::vector<float> intercepts;             ///< Each output's intercept.
+  std::vector<std::int32_t> is_categorical;  ///< Whether each column is categorical.
   std::vector<TreeNode> nodes;
   std::vector<std::int32_t> roots;
   std::vector<float> categories;
 
   static Forest from(const Snapshot& model);
-  /// One whose margins are the mean of those of models of the same rows.
+  /// An ensemble: one forest whose margins are the mean of those of models of the same rows.
   static Forest mean_of(std::span<const Snapshot> models);
   [[nodiscard]] Snapshot snapshot() const;
-  /// As it stood with so many trees.
+  /// The forest as it stood after its first `trees` trees.
   [[nodiscard]] Forest first(std::size_t trees) const;
 
   [[nodiscard]] int outputs() const { return static_cast<int>(intercepts.size()); }
@@ -64,7 +64,7 @@ struct Forest {
 
   /// By [row][output]: the intercept plus the value of each tree's leaf.
   [[nodiscard]] std::vector<float> margins(std::span<const float> rows) const;
-  /// Each column's share of the gain of all splits.
+  /// Feature importance: each column's share of the gain of all splits.
   [[nodiscard]] std::vector<double> importance() const;
 };
 

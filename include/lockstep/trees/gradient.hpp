@@ -27,11 +27,11 @@ struct alignas(16) GradientSum {
   constexpr bool operator==(const GradientSum&) const = default;
 };
 
-/// What 1 stands for in each: powers of two.
+/// The real values of one unit of a quantised gradient and hessian. Both are powers of two.
 struct GradientScale {
   double gradient = 1;
   double hessian = 1;
-  bool has_unit_hessians = false;  ///< Each row's is the integer 1.
+  bool has_unit_hessians = false;  ///< Each row's quantised hessian is the integer 1.
   /// The mean gain of a split that is made at random, where the features tell nothing.
   double chance_gain = 0;
 };

@@ -15,7 +15,7 @@ struct HistogramJob {
   Page page;
   RowLists lists;
   int list_count = 0;
-  const QuantisedGradient* gradients = nullptr;  ///< From the page's first row on.
+  const QuantisedGradient* gradients = nullptr;  ///< The gradients from the page's first row on.
   int tiles = 0;
   const int* tile_offsets = nullptr;
   const int* column_offsets = nullptr;
@@ -43,8 +43,8 @@ struct HistogramJob {
   }
 };
 
-/// On a GPU, tiles are grouped to fit `shared_bytes`, and what does not fit is summed in global
-/// memory.
+/// Runs the job. On a GPU, tiles are grouped to fit `shared_bytes`, and what does not fit is summed
+/// in global memory.
 void add_histograms(Device& device, const HistogramJob& job, const HistogramLayout& layout,
                     int shared_bytes);
 void gpu_add_histograms(Device& device, const HistogramJob& job, const HistogramLayout& layout,

@@ -12,15 +12,16 @@ namespace lockstep {
 
 /// Where a tree's columns have their bins.
 struct HistogramLayout {
-  /// Columns of like size share a tile.
+  /// Lays out the bins of `columns`. Columns of like size share a tile.
   HistogramLayout(const Cuts& cuts, std::vector<int> columns, int max_cat_to_onehot, bool for_gpu);
 
   [[nodiscard]] int tiles() const { return static_cast<int>(tile_offsets.size()) - 1; }
   [[nodiscard]] int size() const { return tile_offsets.back(); }
 
   std::vector<Slot> slots;
-  std::vector<int> tile_offsets;    ///< And last the size.
-  std::vector<int> column_offsets;  ///< -1 for a column that the tree does not use.
+  std::vector<int> tile_offsets;  ///< Where each tile begins, and last the histogram's size.
+  /// Where each column's bins begin; -1 for one that the tree does not use.
+  std::vector<int> column_offsets;
   int most_bins = 0;
 };
 

@@ -11,20 +11,20 @@
 
 namespace lockstep {
 
-/// Models hold these numbers.
+/// The objective that a model minimises. Stored models hold these numbers.
 enum class Loss : std::int32_t { kSquaredError, kLogistic, kSoftmax };
 
 /// A rank's rows, in device memory: first those for training, then those for validation.
 struct LossRows {
   Loss loss = Loss::kSquaredError;
-  int outputs = 1;  ///< With softmax, the classes.
+  int outputs = 1;  ///< Outputs of each row: with softmax, the number of classes.
   int count = 0;
   int training = 0;
   const float* labels = nullptr;
-  const float* weights = nullptr;  ///< Null where all are 1.
+  const float* weights = nullptr;  ///< Each row's weight; null where all are 1.
   const float* margins = nullptr;  ///< By [output][row].
 
-  /// Calls `use(output, gradient, hessian)`. It returns the loss. All are weighted.
+  /// Calls `use(output, gradient, hessian)` for a row, and returns its loss. All are weighted.
   template <class Use>
   LOCKSTEP_HD double differentiate(int row, Use use) const {
     constexpr double kLeastHessian = 1e-16;

@@ -19,7 +19,7 @@ inline constexpr int kTileSlots = 32;
 struct Page {
   const std::byte* data = nullptr;
   const Column* columns = nullptr;
-  int first_row = 0;  ///< Among the rank's.
+  int first_row = 0;  ///< The page's first row, among the rank's.
   int rows = 0;
   bool is_sparse = false;
   const std::uint8_t* tiles = nullptr;
@@ -28,13 +28,13 @@ struct Page {
     return std::int64_t{column.bits_before} * divide_up(rows, kRowUnit);
   }
 
-  /// Of a dense page: a row's code in the lowest bits, and above it the rest of its word.
+  /// Reads a dense page: a row's code in the lowest bits, and above it the rest of its word.
   [[nodiscard]] LOCKSTEP_HD std::uint64_t codes_from(const Column& column, int row) const {
     const std::uint64_t bit = std::uint64_t{1} * row * column.bits;
     return reinterpret_cast<const std::uint64_t*>(data)[first_word(column) + bit / 64] >> bit % 64;
   }
 
-  /// Of a sparse page.
+  /// A row's entries in a sparse page, each of which is column * 256 + bin.
   [[nodiscard]] LOCKSTEP_HD std::span<const std::uint32_t> entries(int row) const {
     const auto* starts = reinterpret_cast<const std::uint32_t*>(data);
     return {starts + rows + 1 + starts[row], starts[row + 1] - starts[row]};
@@ -56,11 +56,11 @@ struct Page {
 /// Bins kRowUnit rows of one column into a dense page.
 struct PackCodes {
   Page page;
-  std::uint64_t* words = nullptr;  ///< The page's.
+  std::uint64_t* words = nullptr;  ///< The page's data, to write to.
   const float* edges = nullptr;
   const float* values = nullptr;
   int columns = 0;
-  Range rows;  ///< Of the values, in the page.
+  Range rows;  ///< The rows of the page that `values` holds.
 
   LOCKSTEP_HD void operator()(int index) const {
     const Column column = page.columns[index % columns];
@@ -96,7 +96,7 @@ struct UnpackTiles {
   static constexpr int kRows = 32;
 
   Page page;
-  std::span<const int> columns;  ///< By slot, padded to whole tiles with -1.
+  std::span<const int> columns;  ///< Each slot's column, padded to whole tiles with -1.
   std::uint32_t* tiles = nullptr;
 
   [[nodiscard]] constexpr int quads() const { return static_cast<int>(columns.size() / 4); }

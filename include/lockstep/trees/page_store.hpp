@@ -21,7 +21,7 @@ class PageStore {
   void add(std::span<const std::byte> page);
 
   [[nodiscard]] std::span<const std::span<const std::byte>> pages() const { return pages_; }
-  /// A page of the file that has been used need no longer count as this process's memory.
+  /// Marks a page as used, so that one in the file stops counting as this process's memory.
   void put_away(std::size_t index) const;
   [[nodiscard]] bool uses_file() const { return file_ >= 0; }
 
@@ -32,7 +32,7 @@ class PageStore {
   std::size_t room_;
   int file_ = -1;
   std::size_t file_bytes_ = 0;
-  std::size_t pinned_pages_ = 0;  ///< They come first.
+  std::size_t pinned_pages_ = 0;  ///< How many of the first pages are in pinned memory.
   std::vector<std::shared_ptr<const std::byte>> owners_;
   std::vector<std::span<const std::byte>> pages_;
 };

@@ -17,7 +17,7 @@ inline constexpr Place kIdle = 0x8000;
 struct Routing {
   Page page;
   Level level;
-  Place* places = nullptr;  ///< Of the rank's rows.
+  Place* places = nullptr;  ///< The place of each of the rank's rows.
 
   /// Where a row goes from its place in the level above.
   [[nodiscard]] LOCKSTEP_HD Place next_place(int row, Place place) const {
@@ -36,11 +36,11 @@ struct Routing {
   }
 };
 
-/// In device memory. The order inside a list is not fixed.
+/// The lists of rows whose histograms a level builds, in device memory. Each is unordered.
 struct RowLists {
-  int* rows = nullptr;    ///< Counted from the page's first.
-  int* starts = nullptr;  ///< Of each list, and last the end.
-  int* counts = nullptr;  ///< Room to work in: one for each list.
+  int* rows = nullptr;    ///< The listed rows, counted from the page's first.
+  int* starts = nullptr;  ///< Where each list begins in `rows`, and last the end.
+  int* counts = nullptr;  ///< Scratch space: one count for each list.
 };
 
 /// Moves the page's rows to the level, and lists them.
@@ -50,8 +50,8 @@ void gpu_route_and_list(Device& device, const Routing& routing, const RowLists& 
 /// Moves a row to its leaf, and adds the leaf's value to its margin.
 struct AddLeaves {
   Routing routing;
-  const float* values = nullptr;  ///< By node.
-  float* margins = nullptr;       ///< Of the rank's rows.
+  const float* values = nullptr;  ///< The tree's values, by node.
+  float* margins = nullptr;       ///< The margin of each of the rank's rows.
 
   LOCKSTEP_HD void operator()(int row) const {
     const int own = routing.page.first_row + row;
@@ -59,7 +59,7 @@ struct AddLeaves {
   }
 };
 
-/// For all the page's rows.
+/// Runs AddLeaves on all the page's rows.
 void add_leaves(Device& device, const AddLeaves& leaves);
 
 }  // namespace lockstep

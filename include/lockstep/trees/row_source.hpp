@@ -13,7 +13,7 @@
 
 namespace lockstep {
 
-/// The rows whose codes fill whole words at any width.
+/// The codes of this many rows fill whole words at any width.
 inline constexpr int kRowUnit = 64;
 
 /// How many rows one thread reads at a time, so that they stay in its cache while it uses them.
@@ -22,7 +22,7 @@ int rows_in_a_piece(int columns);
 /// Some rows and columns of a table in a device's memory.
 struct DeviceRows {
   const float* table = nullptr;
-  int width = 0;  ///< The table's.
+  int width = 0;  ///< The values in a row of `table`.
   const std::int32_t* table_rows = nullptr;
   const std::int32_t* table_columns = nullptr;
   int columns = 0;
@@ -41,18 +41,18 @@ struct RowSource {
 
   int columns = 0;
   int count = 0;
-  Range training;  ///< Its share, among the training rows of all ranks.
+  Range training;  ///< This rank's share of the training rows of all ranks.
   std::int64_t all_training = 0;
-  /// Row by row, for any thread. Values are finite or NaN, and categories are whole numbers.
+  /// Reads features row by row, in any thread. Values are finite or NaN, and categories are whole.
   std::function<SharedArray<float>(Range rows, Pass pass)> read;
-  /// The same, where they lie on a lone rank's device already. None of its columns is categorical.
+  /// The rows in device memory, where a lone rank has them there. No column is then categorical.
   std::optional<DeviceRows> on_device = {};
 
   /// How many rows all threads share out at a time.
   [[nodiscard]] int rows_at_once() const;
-  /// How many, over all ranks, the cuts are found from.
+  /// How many rows, over all ranks, the cuts are found from.
   [[nodiscard]] std::int64_t rows_sampled() const;
-  /// Returns the seconds that went on reading, and not on `use`: the threads' mean.
+  /// Reads `rows` in pieces and calls `use` on each. Returns the threads' mean seconds of reading.
   [[nodiscard]] double each_piece(int threads, Range rows, Pass pass, const UsePiece& use) const;
 };
 

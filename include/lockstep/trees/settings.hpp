@@ -7,7 +7,7 @@ namespace lockstep {
 
 inline constexpr int kMaxBins = 256;
 inline constexpr int kMaxClasses = 1000;
-/// A node's number must fit in 15 bits.
+/// The deepest tree allowed, since a node's number must fit in 15 bits.
 inline constexpr int kMaxTreeDepth = 14;
 
 struct TreeSettings {
@@ -25,7 +25,7 @@ struct TreeSettings {
   double colsample_bytree = 1;
   double colsample_bylevel = 1;
   int max_cat_to_onehot = 4;
-  // These two change no result.
+  // `split_search` and `shared_memory` change no result.
   std::string split_search = "auto";
   int shared_memory = -1;  ///< KiB for a block's histograms; -1 for all that the GPU has.
 };

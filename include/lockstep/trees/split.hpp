@@ -17,7 +17,7 @@ struct SplitRule {
   double alpha = 0;
   double gamma = 0;
   double min_child_weight = 0;
-  double least_gain = 1e-6;  ///< Any less is taken for rounding.
+  double least_gain = 1e-6;  ///< A smaller gain is taken for rounding.
   /// A child that is lighter than `min_child_weight`, down to this, is allowed for `rare_gain`.
   double rare_child_weight = HUGE_VAL;
   double rare_gain = 0;
@@ -41,7 +41,7 @@ struct SplitRule {
     return -shrunk(sum) * value(sum);
   }
 
-  /// 0 for a split that is not allowed.
+  /// The gain of splitting `total` into `left` and the rest; 0 for a split that is not allowed.
   [[nodiscard]] LOCKSTEP_HD double gain(const GradientSum& left, const GradientSum& total,
                                         double total_score) const {
     const GradientSum right = total - left;
@@ -61,23 +61,23 @@ enum class SplitKind : std::int16_t { kThreshold, kOneCategory, kPartition };
 /// One of a tree's columns.
 struct Slot {
   std::int32_t column = 0;
-  std::int32_t offset = 0;  ///< Of its first bin in a node's histogram.
+  std::int32_t offset = 0;  ///< Where the slot's first bin lies in a node's histogram.
   std::int16_t bins = 0;
   SplitKind kind = SplitKind::kThreshold;
-  std::uint32_t levels = 0;  ///< A bit for each level that may split on it.
+  std::uint32_t levels = 0;  ///< A bit for each level that may split on this column.
 };
 
-/// All zeros where a node is not split, so that a sum over ranks gives each node its owner's.
+/// A node's split. It is all zeros for none, so that a sum over ranks gives each node its owner's.
 struct NodeSplit {
   GradientSum left;
   GradientSum right;
   double gain = 0;
   std::int32_t column = 0;
-  std::int16_t position = 0;  ///< Of a threshold: the last bin that goes left.
+  std::int16_t position = 0;  ///< For a split by threshold, the last bin that goes left.
   std::int16_t missing_goes_left = 0;
   std::array<std::uint32_t, kMaxBins / 32> goes_left{};  ///< A bit for each code.
 
-  /// 0 for left, and 1 for right.
+  /// The side that a code goes to: 0 for left, and 1 for right.
   [[nodiscard]] constexpr int side_of(int code) const {
     return static_cast<int>(~goes_left[code / 32] >> code % 32 & 1);
   }
@@ -91,7 +91,7 @@ struct Candidate {
   int position = 0;
   int missing_goes_left = 0;
 
-  /// Ties go to the lower position.
+  /// Whether this candidate has the higher gain. Ties go to the lower position.
   [[nodiscard]] constexpr bool beats(const Candidate& other) const {
     return gain > other.gain || (gain == other.gain && position < other.position);
   }
@@ -105,13 +105,14 @@ struct SlotSearch {
   GradientSum total;
   double total_score = rule.score(total);
 
-  /// Categories that the node lacks come first, and so go left as unknown ones do.
+  /// The key that orders categories. Any that the node lacks come first, and so go left as unknown
+  /// ones do.
   [[nodiscard]] LOCKSTEP_HD double order_of(const GradientSum& bin) const {
     return bin.hessian > 0 ? rule.value(bin) : -HUGE_VAL;
   }
 
-  /// `running` sums the bins up to and with this one, and `present` all of them. Missing values go
-  /// right unless left is better.
+  /// The candidate at one bin. `running` sums the bins up to and with this one, and `present` all
+  /// of them. Missing values go right unless left is better.
   [[nodiscard]] LOCKSTEP_HD Candidate at(int position, const GradientSum& own,
                                          const GradientSum& running,
                                          const GradientSum& present) const {
@@ -137,7 +138,7 @@ struct SlotSearch {
                                                 : position <= best.position;
   }
 
-  /// Without its `goes_left`.
+  /// The split that a candidate makes, with its `goes_left` still unset.
   [[nodiscard]] LOCKSTEP_HD NodeSplit split_of(const Candidate& best) const {
     return {best.left,
             total - best.left,
@@ -153,11 +154,11 @@ struct SlotSearch {
 /// Nodes are numbered as in a heap: the root is 1, and node n has the children 2n and 2n + 1.
 struct Level {
   int depth = 0;
-  NodeSplit* splits = nullptr;  ///< Of the whole tree, by node.
+  NodeSplit* splits = nullptr;  ///< The splits of the whole tree, by node.
   GradientSum root;
 
   [[nodiscard]] constexpr int nodes() const { return 1 << depth; }
-  /// Of each two siblings the lighter has its histogram built, from a list of its rows.
+  /// The number of row lists: one for each two siblings, as only the lighter is summed from rows.
   [[nodiscard]] constexpr int lists() const { return (nodes() + 1) / 2; }
   [[nodiscard]] constexpr bool has(int node) const {
     return node == 1 || splits[node / 2].gain > 0;
@@ -171,11 +172,11 @@ struct Level {
 /// Finds the best split of each slot, for some of a level's nodes.
 struct LevelSearch {
   Level level;
-  Range own;  ///< Counted from the level's first node.
+  Range own;  ///< The nodes that this rank searches, counted from the level's first.
   SplitRule rule;
   std::span<const Slot> slots;
   int most_bins = 0;
-  const GradientSum* histograms = nullptr;  ///< Of the whole level.
+  const GradientSum* histograms = nullptr;  ///< The histograms of the whole level.
   int histogram_size = 0;
   NodeSplit* candidates = nullptr;  ///< By [own node][slot].
 
@@ -194,7 +195,7 @@ struct LevelSearch {
     return histograms + std::int64_t{place(index)} * histogram_size + slot(index).offset;
   }
 
-  /// Of one node's candidates. Ties go to the lower column.
+  /// Compares two candidates of one node by gain. Ties go to the lower column.
   [[nodiscard]] static constexpr bool beats(double gain, int column, double other_gain,
                                             int other_column) {
     return gain > other_gain || (gain == other_gain && column < other_column);

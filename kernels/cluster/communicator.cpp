@@ -27,7 +27,8 @@ Communicator::Communicator(const World& world, bool shared) {
       std::jthread([this, rank = world.rank()](const std::stop_token& stop) { watch(stop, rank); });
 }
 
-/// A network's error reaches no call: the GPU just waits for ever.
+/// Polls for NCCL's asynchronous errors. A network's error reaches no call: the GPU just waits for
+/// ever.
 void Communicator::watch(const std::stop_token& stop, int rank) const {
   constexpr std::chrono::milliseconds kPollEvery{200};
   // A peer that has failed causes one too, and is given the time to say why.

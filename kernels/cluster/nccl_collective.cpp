@@ -28,7 +28,7 @@ class NcclCollective final : public Collective {
   }
 
   Communicator communicator_;
-  std::vector<std::string> hosts_;  ///< By rank.
+  std::vector<std::string> hosts_;  ///< Each rank's host name.
 };
 
 }  // namespace

@@ -18,7 +18,8 @@ std::string dotted(int version) {
 }
 
 void* open_nccl() {
-  // These leave what a user has set. Peers connect as they join, and not inside a graph's capture.
+  // These calls leave what a user has set. Peers connect as they join, and not inside a graph's
+  // capture.
   ::setenv("NCCL_RUNTIME_CONNECT", "0", 0);
   // Registering needs each buffer at the same offset on every rank, which our pool does not give.
   ::setenv("NCCL_GRAPH_REGISTER", "0", 0);

@@ -22,7 +22,8 @@ namespace {
 constexpr std::size_t kSharedUnit = 1024;
 constexpr std::size_t kStageBytes = std::size_t{8} << 20;
 
-/// Before memory goes to its next owner. An error is for the next wait to report.
+/// Waits for a stream, before its memory goes to the next owner. An error is for the next wait to
+/// report.
 void drain(int ordinal, cudaStream_t stream) noexcept {
   const Waiting waiting(Waiting::kGpu);
   cudaSetDevice(ordinal);

@@ -25,24 +25,26 @@ struct Grid {
   /// that ask for the same can run side by side.
   int carveout = cudaSharedmemCarveoutMaxShared;
 
-  bool is_urgent = false;  ///< Its blocks go before those of other streams' kernels.
+  bool is_urgent = false;  ///< The kernel's blocks go before those of other streams' kernels.
 };
 
-/// For kernels that do better with a large cache than beside their neighbours.
+/// The carveout for kernels that do better with a large cache than beside their neighbours.
 constexpr int kMostCache = cudaSharedmemCarveoutDefault;
 
 /// The two forms of a kernel that members can share. launch.cuh makes them.
 struct MemberKernel {
-  const void* alone = nullptr;     ///< It takes one member's arguments.
-  const void* together = nullptr;  ///< It takes an array of them in device memory.
+  const void* alone = nullptr;  ///< The kernel that takes one member's arguments.
+  /// The kernel that takes an array of members' arguments in device memory.
+  const void* together = nullptr;
 };
 
 /// What the code that the driver has loaded for a GPU can do.
 struct LoadedCode {
   bool has_wgmma = false;
-  bool overlaps_launches = false;  ///< See `await_previous_kernel`.
+  /// A kernel may start while the one before it runs: see `await_previous_kernel`.
+  bool overlaps_launches = false;
 };
-/// Refuses a GPU for which the program holds none.
+/// Finds what the loaded code can do, and refuses a GPU for which the program holds no code.
 LoadedCode find_loaded_code(int ordinal);
 
 /// What the streams of one GPU have in common.
@@ -50,7 +52,8 @@ struct Gpu {
   explicit Gpu(int number);
 
   struct KernelState {
-    int most_shared_bytes = 0;  ///< That a launch may ask for, beside the kernel's own.
+    /// The dynamic shared memory that a launch may ask for, beside the kernel's static.
+    int most_shared_bytes = 0;
     int carveout = 0;
   };
 
@@ -87,18 +90,18 @@ class CudaDevice final : public Device {
   [[nodiscard]] std::shared_ptr<std::byte> pin(std::size_t bytes) override;
   [[nodiscard]] std::unique_ptr<PageFeed> make_feed(std::size_t page_bytes) override;
 
-  /// It also makes this GPU the calling thread's.
+  /// Returns the stream, and makes this GPU the calling thread's.
   [[nodiscard]] cudaStream_t stream() const;
   [[nodiscard]] const cudaDeviceProp& properties() const { return gpu_->properties; }
   [[nodiscard]] bool has_wgmma() const { return gpu_->code.has_wgmma; }
-  /// The members that are being recorded together.
+  /// The number of members that are being recorded together.
   [[nodiscard]] int sharing_members() const { return sharing_members_; }
   /// The multiprocessors that a member's launch should plan for: its share, where members share.
   [[nodiscard]] int units() const {
     return std::max(properties().multiProcessorCount / sharing_members_, 1);
   }
 
-  /// `arguments` point to the kernel's.
+  /// Launches a kernel. `arguments` has a pointer to each of its arguments.
   void launch(const void* kernel, const Grid& grid, void** arguments);
   void launch_member(MemberKernel kernel, const Grid& grid, std::span<const std::byte> arguments);
 
@@ -125,7 +128,7 @@ class CudaDevice final : public Device {
   /// Lets the kernel have all the shared memory that there is, and returns how much that is.
   int prepare(const void* kernel, int carveout);
 
-  // recording.cpp has these.
+  // The methods that record graphs are defined in recording.cpp.
   Steps list_steps(const Work& work, int sharing_members);
   std::vector<std::vector<Steps>> sort_into_tracks(const std::vector<Work>& members);
   Work capture(const Work& work, std::shared_ptr<void> kept);

@@ -6,7 +6,8 @@
 
 namespace lockstep {
 
-/// The executable must start where there is no driver, so it does not link to one.
+/// Looks up a function of the CUDA driver. The executable must start where there is no driver, so
+/// it does not link to one.
 template <class Function>
 Function* driver_function(const char* name) {
   void* address = nullptr;

@@ -19,8 +19,8 @@ struct BlockCrew {
       asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(first) + at));
   }
 
-  /// A butterfly gives all threads of a warp the same bits, and each adds the warps' sums in their
-  /// order.
+  /// Sums each term over the block. A butterfly gives all threads of a warp the same bits, and each
+  /// adds the warps' sums in their order.
   template <class Real, std::size_t kCount>
   [[nodiscard]] __device__ static std::array<Real, kCount> sum(std::array<Real, kCount> terms) {
     __shared__ __align__(16) Real by_warp[kCount][kStep / kWarp];

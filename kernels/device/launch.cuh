@@ -38,7 +38,7 @@ __device__ __forceinline__ void let_next_kernel_start() {
 #endif
 }
 
-/// The kernel must call `await_previous_kernel`. It cannot be recorded.
+/// Launches a kernel, which must call `await_previous_kernel`. Such a launch cannot be recorded.
 template <class... Parameters>
 void launch(Device& device, void (*kernel)(Parameters...), const Grid& grid,
             std::type_identity_t<Parameters>... arguments) {

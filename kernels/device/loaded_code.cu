@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-/// It is never started. Its bound tells the host how it was compiled.
+/// A kernel that is never started. Its launch bound tells the host how it was compiled.
 __global__ void __launch_bounds__(kHasWgmma ? 2 * kWarp : kWarp) probe_kernel() {}
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace lockstep {
 class MemoryPool::Block {
  public:
   virtual ~Block() = default;
-  /// False where it cannot hold so much.
+  /// Grows the block to `wanted` bytes. False where it cannot hold so much.
   virtual bool grow_to(std::size_t wanted) = 0;
 
   void* memory = nullptr;
@@ -102,7 +102,8 @@ class GrowingBlock final : public MemoryPool::Block {
   decltype(cuMemAddressFree)* free_range_ = LOCKSTEP_DRIVER(cuMemAddressFree);
   CUdeviceptr start_ = 0;
   std::size_t range_;
-  std::vector<CUmemAccessDesc> readers_;  ///< The last is where the memory lies.
+  /// Who may access the memory. The last entry is where it lies.
+  std::vector<CUmemAccessDesc> readers_;
 };
 
 }  // namespace

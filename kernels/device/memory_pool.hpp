@@ -21,11 +21,11 @@ class MemoryPool {
   /// Until this is called, blocks have their exact size, and are freed at once.
   void keep_blocks() { keeps_ = true; }
   [[nodiscard]] bool keeps_blocks() const { return keeps_; }
-  /// Null where there is no room.
+  /// Allocates memory, or returns null where there is no room.
   void* take(std::size_t bytes);
-  /// No work that uses it may be left.
+  /// Returns memory to the pool. No work that uses it may be left.
   void give_back(void* memory) noexcept;
-  /// In blocks that are kept and not in use.
+  /// Bytes in blocks that are kept and not in use.
   [[nodiscard]] std::size_t spare_bytes() const;
 
   class Block;

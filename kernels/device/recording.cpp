@@ -111,14 +111,14 @@ class CudaDevice::Track {
       arguments_ = std::make_shared<Buffer<std::byte>>(device, all, "arguments");
   }
 
-  /// The graph reads them.
+  /// The members' arguments in device memory, which the graph reads.
   [[nodiscard]] std::shared_ptr<void> arguments() const { return arguments_; }
 
   void begin() { follow(streams_[0].get(), device_.stream_); }
   void end() { follow(device_.stream_, streams_[0].get()); }
 
-  /// Up to the next all-reduce, which waits for `latest` and then becomes it. Returns whether there
-  /// was one. Ranks may differ in their launches, but not in these turns.
+  /// Issues the steps up to the next all-reduce, which waits for `latest` and then becomes it.
+  /// Returns whether there was one. Ranks may differ in their launches, but not in these turns.
   bool take_turn(Event& latest) {
     for (; next_ < members_[0].size(); ++next_) {
       const Step& step = members_[0][next_];
@@ -167,14 +167,15 @@ class CudaDevice::Track {
 
   CudaDevice& device_;
   std::vector<Steps> members_;
-  std::shared_ptr<Buffer<std::byte>> arguments_;                 ///< By [step][member].
-  std::vector<std::size_t> offsets_;                             ///< Into those, by step.
+  std::shared_ptr<Buffer<std::byte>> arguments_;  ///< By [step][member].
+  std::vector<std::size_t> offsets_;              ///< Each step's offset into `arguments_`.
   std::array<Stream, 2> streams_{make_branch(), make_branch()};  ///< By chain.
-  std::set<cudaStream_t> has_waited_;  ///< For another stream, since their last launch.
+  /// The streams that have waited for another since their last launch.
+  std::set<cudaStream_t> has_waited_;
   std::size_t next_ = 0;
 };
 
-/// The graph keeps `kept` alive.
+/// Captures work as a graph, which keeps `kept` alive.
 Device::Work CudaDevice::capture(const Work& work, std::shared_ptr<void> kept) {
   cudaGraph_t captured = nullptr;
   {

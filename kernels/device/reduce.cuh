@@ -10,7 +10,7 @@ namespace lockstep {
 constexpr int kReduceThreads = 256;
 constexpr int kReduceItems = 16;
 
-/// Integers, so the order of threads and blocks does not matter.
+/// Reduces integers, so the order of threads and blocks does not matter.
 template <class Operation>
 __global__ void __launch_bounds__(kReduceThreads)
     reduce_kernel(int count, const __grid_constant__ Operation operation, std::int64_t* results) {

@@ -44,7 +44,7 @@ class BulkCopy {
  public:
   LOCKSTEP_DEVICE explicit BulkCopy(SharedAddress counter) : counter_(counter) {}
 
-  /// Once, and before a barrier of the block.
+  /// Initialises the counter. Call it once, and before a barrier of the block.
   LOCKSTEP_DEVICE void prepare() const {
     if (threadIdx.x == 0)
       asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(counter_) : "memory");
@@ -64,7 +64,7 @@ class BulkCopy {
         : "memory");
   }
 
-  /// For any thread. Turns count from 0.
+  /// Waits for a turn's copies, on any thread. Turns count from 0.
   LOCKSTEP_DEVICE void await(int turn) const {
     asm volatile(
         "{\n.reg .pred done;\nagain: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], "

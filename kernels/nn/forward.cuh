@@ -17,7 +17,7 @@ struct ForwardGrid {
   int per_warp;
 };
 
-/// For any shape.
+/// The forward pass for a network of any shape.
 class SlabForward {
  public:
   static constexpr int kRowsPerQuad = 1;
@@ -52,8 +52,8 @@ class SlabForward {
   Input input_;
 };
 
-/// A warp's 8 or 16 rows stay in registers from input to output, so warpgroups never wait for each
-/// other.
+/// The forward pass with weights in shared memory. A warp's 8 or 16 rows stay in registers from
+/// input to output, so warpgroups never wait for each other.
 template <int kInputs, int kHidden, int kRows>
 class ResidentForward {
   using Weights = ResidentWeights<kInputs, kHidden>;

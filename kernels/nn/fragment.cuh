@@ -28,7 +28,7 @@ struct alignas(16) Fragment {
 constexpr Word kTwoOnes = 0x3F803F80;
 
 LOCKSTEP_DEVICE int thread_in_warp() { return static_cast<int>(threadIdx.x % kWarp); }
-/// The shuffle shows the compiler that the value is uniform over the warp.
+/// The warp's index in its block. The shuffle shows the compiler that it is uniform over the warp.
 LOCKSTEP_DEVICE int warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); }
 LOCKSTEP_DEVICE int thread_in_quad() { return thread_in_warp() % 4; }
 LOCKSTEP_DEVICE int fragment_row() { return thread_in_warp() / 4; }
@@ -94,7 +94,8 @@ LOCKSTEP_DEVICE T unhoisted(T value) {
   return value;
 }
 
-/// Each thread gives the address of row t % 16, columns from 8 (t / 16) on.
+/// Loads a tile from shared memory. Each thread gives the address of row t % 16, columns from 8 (t
+/// / 16) on.
 LOCKSTEP_DEVICE Fragment load_shared(SharedAddress row) {
   Fragment tile;
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
@@ -122,7 +123,7 @@ LOCKSTEP_DEVICE void multiply_add_half(float* sums, const Fragment& a, Word b0, 
       : "r"(a.block[0]), "r"(a.block[1]), "r"(a.block[2]), "r"(a.block[3]), "r"(b0), "r"(b1));
 }
 
-/// b is in the order of `operand_index`.
+/// sums += a b, where b is in the order of `operand_index`.
 LOCKSTEP_DEVICE void multiply_add(float* sums, const Fragment& a, const Fragment& b) {
   multiply_add_half(sums, a, b.block[0], b.block[1]);
   multiply_add_half(sums + 4, a, b.block[2], b.block[3]);
@@ -135,14 +136,15 @@ LOCKSTEP_DEVICE Fragment* weight_partial(__nv_bfloat16* partial, const GpuLayer&
          ((out_tile * layer.in_tiles + in_tile) * kWarp + thread_in_warp());
 }
 
-/// Writes one, unless it is all padding.
+/// Writes a tile of a weight gradient to a partial, unless it is all padding.
 LOCKSTEP_DEVICE void store_weight_partial(__nv_bfloat16* partial, const GpuLayer& layer,
                                           int out_tile, int in_tile, const float* sums) {
   if (out_tile < layer.out_tiles && in_tile < layer.in_tiles)
     *weight_partial(partial, layer, out_tile, in_tile) = narrow(sums);
 }
 
-/// `sums` are of a product with ones, so all their columns are alike.
+/// Writes a tile of a bias gradient to a partial. `sums` are of a product with ones, so all their
+/// columns are alike.
 LOCKSTEP_DEVICE void store_bias_partial(__nv_bfloat16* partial, const GpuLayer& layer, int out_tile,
                                         const float* sums) {
   if (out_tile >= layer.out_tiles || fragment_column() != 0) return;

@@ -11,7 +11,7 @@ namespace lockstep::fused {
 ///   inputs    the features and extras
 ///   outputs   one panel, for the deltas of the outputs
 ///   second    the second hidden layer, and later its deltas
-///   first     likewise for the first
+///   first     the first hidden layer, and later its deltas
 /// Where that is too much, the inputs share their place with the outputs and the second layer, and
 /// are fetched again for the backward pass. Where it still is, the first layer's weights lie in the
 /// place of that layer's result.
@@ -56,7 +56,8 @@ class ResidentBlock : BlockRows<Objective> {
 
  public:
   static constexpr int kThreads = Plan::kGroups * kWarpgroup;
-  /// More than it has, so that its registers leave room for the optimiser, beside which it starts.
+  /// The launch bound: more threads than the block has, so that its registers leave room for the
+  /// optimiser, beside which it starts.
   static constexpr int kThreadBound = 640;
   static constexpr int kBytes = Plan::kOnesByte + kOnesBytes;
 
@@ -137,7 +138,7 @@ class ResidentBlock : BlockRows<Objective> {
     wgmma::publish(kFirstRowBarrier + this->row_tile() / 4, Plan::kParts * kWarpgroup);
   }
 
-  /// Warpgroups that share their rows each take half of them.
+  /// Works out the outputs' deltas. Warpgroups that share their rows each take half of them.
   template <class Sample>
   LOCKSTEP_DEVICE void differentiate_loss(int network, const Sample& sample) const {
     OutputSums sums;

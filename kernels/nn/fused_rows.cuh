@@ -8,7 +8,7 @@
 
 namespace lockstep::fused {
 
-/// Of a warpgroup's product.
+/// The rows of a warpgroup's product.
 inline constexpr int kGroupRows = 64;
 inline constexpr int kShortRows = kPartialRows / 2;
 inline constexpr int kOnesBytes = kTile * kPanelRowBytes;
@@ -21,7 +21,7 @@ template <class Objective>
 struct Job {
   GpuView view;
   Wave batch;
-  int partials;  ///< Of a block.
+  int partials;  ///< The number of partials that a block makes.
   Objective objective;
 };
 
@@ -57,7 +57,7 @@ class BlockRows {
   LOCKSTEP_DEVICE int row_tile() const {
     return static_cast<int>(unhoisted(warp_) & (rows_ / kTile - 1));
   }
-  /// From the first of this warpgroup's rows on.
+  /// The part of `all` from this warpgroup's first row on.
   LOCKSTEP_DEVICE wgmma::Panels own_rows(wgmma::Panels all) const {
     return all.from_row(row_tile() / 4 * kGroupRows);
   }
@@ -179,7 +179,7 @@ class BlockRows {
       deltas[j] = differentiate_leaky_relu(deltas[j], values.load(tile, j));
   }
 
-  /// Of the warp's rows.
+  /// Stores the tiles of the warp's rows in shared memory.
   template <int kTiles>
   LOCKSTEP_DEVICE void store(wgmma::Panels to, const Fragment (&tiles)[kTiles]) const {
     const int tile = row_tile();
@@ -193,8 +193,8 @@ class BlockRows {
   std::byte* shared_;
   int ones_byte_;
   unsigned warp_;
-  int rows_;       ///< Of the block: kPartialRows or kShortRows.
-  int real_rows_;  ///< Of the batch, from this warp's first on.
+  int rows_;       ///< The block's rows: kPartialRows or kShortRows.
+  int real_rows_;  ///< The batch's rows, from this warp's first on.
   int index_;
   int table_row_;
   uint2 half_extras_;

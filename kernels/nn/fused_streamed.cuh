@@ -112,7 +112,7 @@ class StreamedBlock : BlockRows<Objective> {
           kPanelColumns * kPanelRowBytes);
     }
   }
-  /// Those of 64 inputs, which are one panel.
+  /// Fetches the middle weights of 64 inputs, which are one panel.
   LOCKSTEP_DEVICE void fetch_by_inputs(int network, int slice) const {
     copy_by_block(
         spare(slice).base,
@@ -120,7 +120,7 @@ class StreamedBlock : BlockRows<Objective> {
         kPanelBytes);
   }
 
-  /// The inputs are in the spare panels.
+  /// The first layer's forward pass, whose inputs are in the spare panels.
   LOCKSTEP_DEVICE void forward_first(int network) const {
     copy_by_block(first().base, this->packed_weights(network), input_panels() * kPanelBytes);
     copy_by_block(last_weights().base, this->packed_weights(network) + kWidths.weight_byte(2, 0, 0),

@@ -44,8 +44,9 @@ void list_gradients(GpuState& state, std::span<const Shape> shapes, std::span<st
   }
 }
 
-/// One for each multiprocessor stays in the cache. But lanes so long that they go one at a time
-/// would leave some idle in each wave, and do better in long waves through memory.
+/// How many partials a wave has. One for each multiprocessor stays in the cache. But lanes so long
+/// that they go one at a time would leave some idle in each wave, and do better in long waves
+/// through memory.
 int partials_in_wave(const CudaDevice& gpu, bool is_fused, Batch batch) {
   constexpr int kRoundsInALongWave = 16;
   const int units = gpu.properties().multiProcessorCount;

@@ -21,18 +21,18 @@ struct GpuView {
 /// One network's gradient, and what a step of its optimiser needs from a pass over all of that.
 struct Gradient {
   PartialTiles tiles;
-  std::span<std::int64_t> sums;  ///< As AdamW takes them.
-  // These begin at its first tile.
+  std::span<std::int64_t> sums;  ///< The gradient's integer sums, as AdamW takes them.
+  // The tables below begin at the network's first tile.
   const Placement* placements = nullptr;
   const std::int32_t* owners = nullptr;  ///< The parameter of each Placement.
-  float* squares = nullptr;              ///< Of the sums, by tile.
+  float* squares = nullptr;              ///< The sum of the squares of `sums`, by tile.
   const OptimiserCounts* counts = nullptr;
   /// The coming step's number. It is copied here, since the kernel that reads it also counts the
   /// step.
   std::int64_t* step = nullptr;
 };
 
-/// Those of one launch, by the grid's second index.
+/// The gradients of one launch, by the grid's second index.
 struct Gradients {
   Gradients(std::span<const Gradient> all, Range networks);
 
@@ -46,7 +46,8 @@ struct Gradients {
 struct SharedLayout {
   SharedLayout(const Device& sibling, const GpuLayout& layout);
 
-  std::unique_ptr<Device> stream;  ///< Its own, since any member may be the last to let go.
+  /// The layout's own stream, since any member may be the last to let go.
+  std::unique_ptr<Device> stream;
   GpuGeometry geometry;
   int packed_bytes;
   std::vector<PartialTiles> tiles;
@@ -59,7 +60,7 @@ struct SharedLayout {
 struct GpuState {
   Device& device;
   std::optional<Widths> resident;
-  bool is_alone = false;  ///< No other rank adds to its sums.
+  bool is_alone = false;  ///< No other rank adds to the gradients' sums.
   Buffer<std::byte> packed_weights;
   Buffer<std::byte> saved_activations;
   Buffer<std::uint16_t> partials;
@@ -68,22 +69,23 @@ struct GpuState {
   Buffer<std::int64_t> steps;
   GpuView view;
   std::vector<Gradient> gradients;  ///< By network.
-  std::optional<Wave> unsummed;     ///< From a gradient until its step, for `update_whole`.
+  /// The wave whose partials wait for `update_whole`, from a gradient until its step.
+  std::optional<Wave> unsummed;
 };
 
-/// Each row of a slab is padded so that eight of them fall in different banks.
+/// Bytes in a row of a slab, padded so that eight rows fall in different banks.
 constexpr int slab_row_bytes(const GpuGeometry& geometry) { return 2 * geometry.widest + 16; }
 constexpr int slab_output_stride(const GpuGeometry& geometry) { return geometry.widest_output + 8; }
 constexpr int slab_bytes(const GpuGeometry& geometry) {
   return kSlabRows * (2 * slab_row_bytes(geometry) + 4 * slab_output_stride(geometry));
 }
 
-/// Members share the device, so that a kernel does better with fewer and longer blocks.
+/// Whether members share the device, so that a kernel does better with fewer and longer blocks.
 bool is_crowded(const GpuState& state);
 
 /// Whether a batch's partials are left for `update_whole`.
 bool updates_whole(const GpuState& state, Batch batch);
-/// Sums those, and makes the optimiser's step.
+/// Sums a wave's partials, and makes the optimiser's step.
 void update_whole(GpuState& state, Wave wave, std::span<const AdamW> steps);
 
 int lanes_in_wave(const GpuState& state, Batch batch);

@@ -13,7 +13,7 @@ constexpr int kValuesPerThread = 8;
 
 int take(int& next, int amount) { return std::exchange(next, next + amount); }
 
-/// The extras begin at the chunk after the features.
+/// An input's column once it is padded. The extras begin at the chunk after the features.
 int padded_input(const Shape& shape, int layer, int input) {
   if (layer > 0 || input < shape.features) return input;
   return round_up(shape.features, kChunkValues) + input - shape.features;
@@ -30,7 +30,7 @@ int thread_values(int row, int column, int tiles_across) {
   return tile * kTileValues + thread * kValuesPerThread;
 }
 
-/// In a product's second operand, which holds output n and input k.
+/// The index of output n and input k in a product's second operand.
 int operand_index(int n, int k, int k_tiles) {
   return thread_values(n, k, k_tiles) + n % kTile / 8 * 4 + k % kTile / 8 * 2 + k % 2;
 }

@@ -41,7 +41,7 @@ struct GpuLayer {
 /// Where a network lies in a partial, in tiles.
 struct PartialTiles {
   int first = 0;
-  int weights = 0;  ///< They come before the biases.
+  int weights = 0;  ///< The number of tiles of weights, which come before the biases.
   int count = 0;
 };
 
@@ -54,8 +54,8 @@ struct GpuNetwork {
 struct GpuGeometry {
   std::array<GpuNetwork, kMaxNetworks> networks{};
   int feature_chunks = 0;
-  int widest = 0;         ///< Of all layers, padded.
-  int widest_output = 0;  ///< Padded.
+  int widest = 0;         ///< The padded width of the widest layer.
+  int widest_output = 0;  ///< The padded width of the widest output layer.
   int saved_tiles = 0;
   int partial_values = 0;
 };
@@ -63,7 +63,7 @@ struct GpuGeometry {
 /// Whose gradient a value of a partial is, and the one or two places in the packed weights that
 /// hold that parameter, in bytes.
 struct alignas(16) Placement {
-  std::int32_t parameter = -1;  ///< Within its network; -1 for padding.
+  std::int32_t parameter = -1;  ///< The parameter's index within its network; -1 for padding.
   std::int32_t first = 0;
   std::int32_t second = 0;
   std::int32_t is_bias = 0;
@@ -78,7 +78,7 @@ constexpr int table_index(int value) {
 
 /// The part of a weight gradient that one block of the general path computes.
 struct Patch {
-  static constexpr int kTiles = 8;  ///< Each way.
+  static constexpr int kTiles = 8;  ///< A patch's side, in tiles.
 
   int network = 0;
   int layer = 0;
@@ -112,18 +112,18 @@ struct Widths {
     return weight_byte(2, 0, hidden) + 4 * (layer * hidden + out);
   }
   [[nodiscard]] constexpr int bytes() const { return bias_byte(2, kMostOutputs); }
-  /// Two such networks fit in a multiprocessor, as a paired forward task needs.
+  /// Whether two such networks fit in a multiprocessor, as a paired forward task needs.
   [[nodiscard]] constexpr bool fits_twice() const {
     return 2 * round_up(bytes(), 1024) <= kMostBytes;
   }
   constexpr bool operator==(const Widths&) const = default;
 };
 
-/// The smallest first.
+/// The widths that the fused kernels are built for, the smallest first.
 inline constexpr std::array kResidentWidths{Widths{64, 64}, Widths{64, 128}, Widths{128, 128},
                                             Widths{192, 128}, Widths{128, 256}};
 
-/// None where the shape is too large.
+/// The widths that a shape is padded to. None where the shape is too large.
 std::optional<Widths> resident_widths(const Shape& shape);
 
 struct GpuLayout {
@@ -135,7 +135,8 @@ struct GpuLayout {
   std::vector<PartialTiles> tiles;    ///< By network.
   std::vector<Placement> placements;  ///< By `table_index`.
   std::vector<Patch> patches;
-  std::vector<int> first_patches{0};  ///< By network, and last their count.
+  /// Each network's first patch, and last the number of patches.
+  std::vector<int> first_patches{0};
 };
 
 /// Some of a batch's lanes, whose partials are summed before the next ones are made, so that
@@ -148,7 +149,7 @@ struct Wave : Batch {
 
 constexpr int partials_per_lane(Batch batch) { return divide_up(batch.rows, kPartialRows); }
 constexpr int slabs_per_lane(Batch batch) { return divide_up(batch.rows, kSlabRows); }
-/// In the saved activations.
+/// The row tiles that one lane takes in the saved activations.
 constexpr int tiles_per_lane(Batch batch) { return slabs_per_lane(batch) * (kSlabRows / kTile); }
 
 }  // namespace lockstep

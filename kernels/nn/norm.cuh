@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-/// Every thread gets the same bits, summed in a fixed tree.
+/// Sums a value over the warp in a fixed tree, so every thread gets the same bits.
 LOCKSTEP_DEVICE float sum_over_warp(float value) {
   LOCKSTEP_UNROLL
   for (int distance = kWarp / 2; distance > 0; distance /= 2) {
@@ -16,7 +16,8 @@ LOCKSTEP_DEVICE float sum_over_warp(float value) {
   return value;
 }
 
-/// Likewise, with the warps' sums added in their order. For one use in a kernel.
+/// Sums a value over the block, adding the warps' sums in order, so every thread gets the same
+/// bits. A kernel may call it only once.
 LOCKSTEP_DEVICE float sum_over_block(float value) {
   __shared__ float by_warp[kTileValues / kWarp];
   value = sum_over_warp(value);
@@ -39,7 +40,8 @@ LOCKSTEP_DEVICE float square_of(std::int64_t sum) {
   return __fmul_rn(value, value);
 }
 
-/// Given the sum over all ranks for that parameter, or 0.
+/// Records the tile's part of the gradient's norm. `sum` is that of this thread's parameter over
+/// all ranks, or 0.
 LOCKSTEP_DEVICE void measure(const Gradient& gradient, std::int64_t sum) {
   const float total = sum_over_block(square_of(sum));
   if (threadIdx.x == 0) gradient.squares[blockIdx.x] = total;

@@ -16,7 +16,7 @@ class QuadRow {
 
   LOCKSTEP_DEVICE static int column(int i) { return i / 2 * 8 + fragment_column() + i % 2; }
   LOCKSTEP_DEVICE float& held(int i) { return values_[i]; }
-  /// As `held`, but 0 in padding.
+  /// The value that `held` gives, but 0 in a row that only pads a tile.
   LOCKSTEP_DEVICE float result(int i) const { return is_real_ ? values_[i] : 0; }
 
   LOCKSTEP_DEVICE bool leader() const { return is_real_ && fragment_column() == 0; }

@@ -12,7 +12,8 @@ struct ReduceArguments : Partials {
 
   LOCKSTEP_DEVICE const Gradient& own() const { return gradients.by_network[blockIdx.y]; }
 
-  /// Also numbers the coming step. The one before it had ended when the gradient began.
+  /// Waits for the gradient's kernel, and numbers the coming step. The step before it had ended
+  /// when the gradient began.
   LOCKSTEP_DEVICE void await_gradient() const {
     const std::int64_t steps = own().counts->steps;
     await_previous_kernel();

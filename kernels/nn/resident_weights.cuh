@@ -19,13 +19,13 @@ LOCKSTEP_DEVICE void publish_copies() {
 template <int kInputs, int kHidden>
 class ResidentWeights {
  public:
-  /// With the counters of its two copies.
+  /// Bytes of shared memory for the weights, and the counters of their two copies.
   static constexpr int kBytes = round_up(Widths{kInputs, kHidden}.bytes() + 16, 1024);
 
-  /// `shared` is a multiple of 1 KiB.
+  /// `shared` must be aligned to 1 KiB.
   LOCKSTEP_DEVICE explicit ResidentWeights(const std::byte* shared) : shared_(shared) {}
 
-  /// Once, and before a barrier of the block.
+  /// Initialises the copies' counters. Call it once, and before a barrier of the block.
   LOCKSTEP_DEVICE void prepare() const {
     copy_of(0).prepare();
     copy_of(1).prepare();
@@ -50,7 +50,7 @@ class ResidentWeights {
     fetch_first(source);
     fetch_later(source);
   }
-  /// `turn` counts the networks that have come to this place before.
+  /// Waits for a layer's weights. `turn` counts the networks that have come to this place before.
   LOCKSTEP_DEVICE void await_layer(int layer, int turn = 0) const { copy_of(layer).await(turn); }
 
   /// The warp's rows times a layer's weights. Each tile goes to `done(column tile, sums)`.

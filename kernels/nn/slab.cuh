@@ -44,7 +44,8 @@ class Slab {
     __syncthreads();
   }
 
-  /// `keep(layer, row tile, column tile, values)` sees the input of each later layer.
+  /// Takes the rows through a network. `keep(layer, row tile, column tile, values)` sees the input
+  /// of each later layer.
   template <class Keep>
   LOCKSTEP_DEVICE void forward(const GpuNetwork& network, Keep keep) {
     for (int index = 0; index < network.depth; ++index) {

@@ -41,18 +41,18 @@ struct TileSums {
   }
 };
 
-/// Those of one wave.
+/// The partials of one wave.
 struct Partials {
   const Fragment* partials;
   int count;
-  int tiles;  ///< Of each.
+  int tiles;  ///< The number of tiles in each partial.
 
   Partials(const GpuState& state, Wave wave)
       : partials(reinterpret_cast<const Fragment*>(state.view.partials)),
         count(wave.lanes * partials_per_lane(wave)),
         tiles(state.view.geometry.partial_values / kTileValues) {}
 
-  /// Of every `step`th partial from `partial` on.
+  /// Sums one tile over every `step`th partial from `partial` on.
   template <int kBatches>
   LOCKSTEP_DEVICE TileSums sum_tile(const Gradient& own, int tile, int partial, int step) const {
     const std::int64_t stride = tiles * kWarp;

@@ -14,7 +14,7 @@ struct Panels {
     return {base + panel * panel_bytes, panel_bytes};
   }
 
-  /// `row` is a multiple of 8.
+  /// The panels from `row` on, which must be a multiple of 8.
   LOCKSTEP_DEVICE Panels from_row(int row) const {
     return {base + row * kPanelRowBytes, panel_bytes};
   }
@@ -49,11 +49,12 @@ struct Panels {
   LOCKSTEP_DEVICE std::uint64_t columns(int k) const {
     return descriptor((k / 4 * panel_bytes + k % 4 * 32) / 16);
   }
-  /// Likewise for 16 rows, which the product must transpose.
+  /// Describes the 16 rows from 16 k on, as the inner dimension of a product, which must transpose
+  /// them.
   LOCKSTEP_DEVICE std::uint64_t rows(int k) const {
     return descriptor(k * kTile * kPanelRowBytes / 16);
   }
-  /// Likewise, but the next panel's rows are always the 16 at its start.
+  /// Describes 16 rows as `rows` does, but the next panel's rows are always the 16 at its start.
   LOCKSTEP_DEVICE std::uint64_t rows_beside_same(int k) const {
     return descriptor(k * kTile * kPanelRowBytes / 16 * (1 - (1 << 16)));
   }
@@ -164,7 +165,7 @@ LOCKSTEP_DEVICE void multiply(float (&sums)[kCount], Panels a, Panels b) {
   run(issue, sums);
 }
 
-/// Likewise, with the warp's rows of a in registers.
+/// sums += a b, over kSteps tiles of a's columns, with the warp's rows of a in registers.
 template <bool kTransposeB, int kCount, int kSteps>
 LOCKSTEP_DEVICE void multiply(float (&sums)[kCount], const Fragment (&a)[kSteps], Panels b) {
   const auto issue = [&] {
@@ -181,7 +182,8 @@ LOCKSTEP_DEVICE void publish() {
   __syncthreads();
 }
 
-/// Likewise among some warps, which use one of the block's 16 barriers.
+/// A barrier of `threads` threads, after which products see what those stored in shared memory.
+/// `barrier` is one of the block's 16.
 LOCKSTEP_DEVICE void publish(int barrier, int threads) {
   asm volatile("fence.proxy.async.shared::cta;\nbar.sync %0, %1;" ::"r"(barrier), "r"(threads)
                : "memory");

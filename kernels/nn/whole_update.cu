@@ -7,9 +7,10 @@
 namespace lockstep {
 namespace {
 
-/// With fewer in a launch, there are too few other groups to fill the wait.
+/// The fewest members in a launch for a whole update: with fewer, there are too few other groups to
+/// fill the wait.
 constexpr int kFewestMembers = 9;
-/// Their sums fit in the shared memory of any GPU that has the fused kernels.
+/// The most tiles whose sums fit in the shared memory of any GPU that has the fused kernels.
 constexpr int kMostTiles = 200;
 
 struct WholeUpdateKernel : Partials {

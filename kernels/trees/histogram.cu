@@ -30,7 +30,7 @@ class BlockHistogram {
     __syncthreads();
   }
 
-  /// `line` is the bin's, over kTileSlots.
+  /// Adds a term to the sums in shared memory. `line` is the bin's index over kTileSlots.
   __device__ void add_shared(int line, int slot, QuantisedGradient term) const {
     int* sums = shared_ + line * 2 * kTileSlots + slot;
     const int gradient = overflow(atomicAdd(sums, term.gradient), term.gradient);
@@ -60,7 +60,7 @@ class BlockHistogram {
   }
 
  private:
-  /// Negative where the sum left the range of an int.
+  /// A number that is negative where `before + term` leaves the range of an int.
   __device__ static int overflow(int before, int term) {
     const auto after =
         static_cast<int>(static_cast<unsigned>(before) + static_cast<unsigned>(term));
@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(kThreads, 1)
       });
 }
 
-/// As many tiles from `first` on as fit. One that does not fit alone has no shared bins.
+/// As many tiles from `first` on as fit. A tile that does not fit alone has no shared bins.
 Group group_from(const HistogramLayout& layout, int first, int shared_bytes) {
   Group group{first, first, layout.tile_offsets[first]};
   while (group.end_tile < layout.tiles()) {

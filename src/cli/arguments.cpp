@@ -26,7 +26,7 @@ constexpr unsigned kHelpWidth = 100;
 /// To the parser a switch has a value, so that `--long-only=false` can override a file.
 constexpr const char* kSwitchValue = "SWITCH";
 constexpr std::uintmax_t kMaxConfigBytes = 1 << 20;
-/// An abbreviation that works today would break a script once a second flag shares it.
+/// Flags cannot be abbreviated: an abbreviation would break a script once a second flag shares it.
 constexpr int kStyle = po::command_line_style::unix_style ^ po::command_line_style::allow_guessing;
 
 /// The parser needs each name once, and help shows it in each group that has it.
@@ -68,10 +68,10 @@ void set(SettingValues& values, const Setting& setting, const std::string& text)
 
 struct Configuration {
   SettingValues values;
-  bool is_stored = false;  ///< A run wrote it, with every setting, used or not.
+  bool is_stored = false;  ///< A run wrote the file, with every setting, used or not.
 };
 
-/// Section titles mean nothing.
+/// Reads a configuration file, and ignores its section titles.
 Configuration read_config(const std::string& path, const SettingTable& table) {
   std::ifstream stream(path);
   if (!stream)

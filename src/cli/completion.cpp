@@ -8,7 +8,7 @@
 namespace lockstep {
 namespace {
 
-/// Where it offers nothing, bash offers the names of files.
+/// The completion script. Where it offers nothing, bash offers the names of files.
 constexpr const char* kScript =
     R"(# Completion for bash. `lockstep settings --format bash` writes it.
 _lockstep() {{

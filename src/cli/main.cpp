@@ -6,7 +6,7 @@
 
 namespace {
 
-/// The loader calls it before it initialises any library.
+/// The loader calls this function before it initialises any library.
 [[gnu::used, gnu::section(".preinit_array")]] const auto kFirstCall =
     lockstep::divert_standard_output;
 

@@ -9,7 +9,7 @@
 namespace lockstep {
 namespace {
 
-/// As plain text, even at the start of a line.
+/// Escapes text so that roff shows it as it is, even at the start of a line.
 std::string roff(std::string_view text) {
   std::string escaped = boost::replace_all_copy(std::string(text), "\\", "\\e");
   boost::replace_all(escaped, "-", "\\-");

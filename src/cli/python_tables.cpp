@@ -28,7 +28,7 @@ Repeated: TypeAlias = Text | Mapping[str, Any]
 RepeatedFrames: TypeAlias = Frame
 )";
 
-/// One of Python's, or of the aliases above.
+/// A setting's type in the stubs: one of Python's own, or an alias that the stubs define.
 std::string python_type(const Setting& setting) {
   const std::set<std::string> tables{
       "universe", "costs", "groups",    "holdings", "signals",

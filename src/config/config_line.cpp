@@ -9,7 +9,8 @@
 namespace lockstep {
 namespace {
 
-/// Between double quotes, a backslash and one of the second stand for one of the first.
+/// Between double quotes, a backslash and a character of kEscapes stand for the matching one of
+/// kEscaped.
 constexpr std::string_view kEscaped = "\\\"\n\r";
 constexpr std::string_view kEscapes = "\\\"nr";
 
@@ -29,7 +30,7 @@ std::optional<std::string> take_quoted(std::string_view& rest) {
   return std::nullopt;
 }
 
-/// A path may hold a #, so there a comment needs a space before it.
+/// A value without its comment. A path may hold a #, so there a comment needs a space before it.
 std::string value_before_comment(const std::string& text, const Setting& setting) {
   std::string_view rest = text;
   if (const auto quoted = take_quoted(rest)) {

@@ -81,7 +81,7 @@ Json portfolio_json(const PortfolioSettings& portfolio) {
   return json;
 }
 
-// It reads the settings that a summary's sentences name.
+// Reads only the settings that a summary's sentences name.
 PortfolioSettings portfolio_from(const Json& json) {
   PortfolioSettings portfolio{json.at("kind")};
   const auto text_of = [&](const char* key) {

@@ -72,7 +72,7 @@ struct Assign {
     const bool takes_number = setting.bounds.most > 0;
     if (!takes_number || !parse_real(text))
       refuse(fmt::format("{}{}", takes_number ? "a number or " : "", fmt::join(choices, " or ")));
-    // One that starts at 1 is a count.
+    // A number whose bounds start at 1 is a count.
     *field = fmt::to_string(number(setting.bounds.least == 1));
   }
 };

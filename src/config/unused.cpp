@@ -13,7 +13,7 @@
 namespace lockstep {
 namespace {
 
-/// While it holds, those settings have no effect. The reason follows the word "as".
+/// Settings that have no effect while `holds` is true. The reason follows the word "as".
 struct Idle {
   bool holds = false;
   const char* reason = nullptr;
@@ -72,7 +72,8 @@ bool has_volume(const Dataset& data) {
 }
 
 // clang-format off
-/// `uses_barriers` says that labels or rewards depend on them.
+/// The market's settings that may have no effect. `uses_barriers` says that labels or rewards
+/// depend on the barriers.
 IdleList idle_in_market(const MarketSettings& market, Output output, bool uses_barriers, const Dataset& data) {
   const PortfolioSettings& portfolio = market.portfolio;
   const PortfolioKind& kind = portfolio.kind();

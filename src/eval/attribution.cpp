@@ -8,11 +8,11 @@ namespace {
 
 /// One symbol in one bar. Each pair is for the stretch before the fills, and the one after.
 struct Constituent {
-  std::array<double, 2> changes{};  ///< Of its price, over the close before.
+  std::array<double, 2> changes{};  ///< The changes of the symbol's price, over the close before.
   std::array<double, 2> positions{};
 };
 
-/// The first `eligible` of `symbols` are those of the comparison, and the others are only held.
+/// The first `eligible` of `symbols` are the benchmark's, and the others are only held.
 struct Constituents {
   std::vector<int> symbols;
   std::vector<Constituent> all;

@@ -21,7 +21,8 @@ constexpr int kInEachTail = 25;
 /// Up to this many bars, the blocks' starts take a few megabytes.
 constexpr std::size_t kMostBarsRemembered = 50'000;
 
-/// Returns and their squares, of the results and then of the market; and last their products.
+/// The sums of the account's returns and their squares, the same for the market, and last the sum
+/// of their products.
 using Sums = std::array<double, 5>;
 
 double alpha_of(const Sums& sums, double count) {
@@ -30,8 +31,9 @@ double alpha_of(const Sums& sums, double count) {
   return (own - beta * held) / count;
 }
 
-/// Blocks leave a resample's variance too low by their share of the bars, and make it an estimate
-/// of about 1.5 degrees of freedom for each block. Both matter in a short sample.
+/// The factor by which an interval is widened. Blocks leave a resample's variance too low by their
+/// share of the bars, and make it an estimate of about 1.5 degrees of freedom for each block. Both
+/// matter in a short sample.
 double widening_for(std::size_t count, std::size_t length) {
   constexpr double kUpperTail = 1 - static_cast<double>(kInEachTail) / kResamples;
   const double blocks =

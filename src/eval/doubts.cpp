@@ -23,8 +23,8 @@ void add_doubt(Doubts& doubts, const char* name, double figure, std::string sent
   doubts.push_back({name, figure, std::move(sentence)});
 }
 
-/// A gain rests on splits where they give much of its alpha, or all of its significance. Those of
-/// the comparison count too, since a model may gain by avoiding them.
+/// A gain rests on splits where they give much of its alpha, or all of its significance. The
+/// benchmark's splits count too, since a model may gain by avoiding them.
 void doubt_splits(Doubts& doubts, const AccountScores& scores, const Ledger& ledger, int threads) {
   const Comparison& whole = ledger.whole;
   if (whole.split_gains.empty() || scores.alpha <= 0) return;
@@ -61,7 +61,8 @@ void doubt_price_limits(Doubts& doubts, const MarketSettings& market, const Data
                         100 * *limit, *limit));
 }
 
-/// What is invested beyond its beta earns the cash rate with no skill, as a money-market fund does.
+/// What an account invests beyond its beta earns the cash rate with no skill, as a money-market
+/// fund does.
 void doubt_interest(Doubts& doubts, const AccountScores& scores, const MarketSettings& market) {
   const double low = scores.intervals.alpha.low;
   const double invested = scores.own.net_exposure - scores.own.beta;

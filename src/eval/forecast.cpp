@@ -41,7 +41,7 @@ class Section {
     ranks_ = average_ranks(signals_);
   }
 
-  /// Keeps those that have an outcome over so many bars, and returns their rank IC.
+  /// Keeps the rows that have an outcome over `horizon` bars, and returns their rank IC.
   double pair_at(int horizon) {
     paired_.clear();
     outcomes_.clear();
@@ -57,7 +57,8 @@ class Section {
 
   [[nodiscard]] double ic() const { return correlation(paired_, outcomes_); }
 
-  /// Symbols that tie share the quantiles that they span.
+  /// Adds each outcome to its signal's quantile. Symbols that tie share the quantiles that they
+  /// span.
   void add_quantiles(std::span<RunningMean> all) const {
     if (paired_.size() < all.size()) return;
     std::array<RunningMean, Information::kQuantiles> own;

@@ -7,8 +7,8 @@
 namespace lockstep {
 namespace {
 
-/// With fewer rows a product spends its time on fetching the weights, so a thread more gains
-/// little.
+/// The fewest legs worth a thread: with fewer rows, a matrix product spends its time on fetching
+/// the weights.
 constexpr std::int64_t kLeastLegsForAThread = 4;
 
 }  // namespace
@@ -79,7 +79,7 @@ Measures Holdout::score(Results own) const {
     }
   } else {
     AccountSum sum(market_data_.is_funded, 1);
-    std::vector<Range> left;  // Of each part's results.
+    std::vector<Range> left;  // What is left of each part's results.
     for (const SymbolRows& part : market_data_.parts) {
       const std::int64_t first = left.empty() ? 0 : left.back().end;
       left.push_back({first, first + part.rows.size() - 1});

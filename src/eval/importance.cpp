@@ -13,7 +13,7 @@ namespace lockstep {
 namespace {
 
 constexpr std::int64_t kStretchRows = 256;
-/// Ruin would make a loss infinite.
+/// The floor on a growth factor, since ruin would make a loss infinite.
 constexpr double kLeastGrowth = 1e-3;
 
 /// Stretches that are spread evenly over some parts, with their features.
@@ -44,7 +44,7 @@ class Sample {
   [[nodiscard]] const float* own(std::size_t block, std::int64_t row) const {
     return &values_[(starts_[block] + row) * width_];
   }
-  /// The row whose values that one is given.
+  /// The features of the row that the shuffle swaps in for this row.
   [[nodiscard]] const float* other(std::size_t block, std::int64_t row) const {
     return &values_[permute(starts_[block] + row, starts_.back(), key_) * width_];
   }

@@ -110,7 +110,7 @@ class OneAccount final : public Accounts {
   Simulation simulation_;
   std::optional<BenchmarkHolding> benchmark_;
   std::vector<Portfolio> portfolios_;    ///< The first is the model's, with its scenarios.
-  std::vector<Scenario> roles_{kModel};  ///< By portfolio.
+  std::vector<Scenario> roles_{kModel};  ///< The scenario that each portfolio trades.
   std::unique_ptr<CrossSections> sections_;
   std::int64_t fold_end_ = 0;
 };

@@ -64,7 +64,7 @@ SharedArray<double> signals_to_rank(const Deployment& deployment, const CrossSec
 
 /// The weights that rebalances of one account give: at every time, or at the newest alone.
 struct TargetWeights {
-  /// `deployment` must outlive it.
+  /// `deployment` must outlive the weights.
   TargetWeights(const Deployment& deployment, bool newest_only)
       : market_data(deployment.data, rows_to_rank(deployment, newest_only), deployment.market),
         sections(market_data),
@@ -85,7 +85,7 @@ struct TargetWeights {
 
   MarketData market_data;
   CrossSections sections;
-  Range period;  ///< Of the rebalances.
+  Range period;  ///< The period of the rebalances.
   Rebalancer rebalancer;
   std::vector<Calibration> calibrations;  ///< By time index.
 
@@ -235,7 +235,7 @@ class WeightColumns final : public PredictionColumns {
  private:
   const Deployment& deployment_;
   bool newest_only_;
-  std::vector<OrderGenerator> fresh_;  ///< By seed, before any row.
+  std::vector<OrderGenerator> fresh_;  ///< Each seed's generator, before it has read any row.
   std::vector<OrderGenerator> generators_;
   std::map<std::int64_t, double> weights_;
 };

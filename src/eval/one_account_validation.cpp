@@ -14,7 +14,7 @@ namespace {
 /// multiply the cost weight that the calibration gives.
 constexpr std::array kSmoothings{0.5, 0.0, 0.8};
 constexpr std::array kCostFactors{1.0, 0.5, 2.0};
-/// Another choice must beat the default by this many standard errors.
+/// A choice must beat the default by this many standard errors.
 constexpr double kClearEvidence = 2;
 
 /// One way to trade one variant.
@@ -24,7 +24,8 @@ struct Way {
   std::shared_ptr<const RiskModel> risk;
   SignalRule rule;
   RunningMeasures measures = {};
-  std::vector<double> returns = {};  ///< Over the comparison's where it is long-only.
+  /// The returns, over the benchmark's where the book is long-only.
+  std::vector<double> returns = {};
 };
 
 /// The ways that are tried for a variant of the optimiser, the default first.
@@ -94,7 +95,7 @@ double lead_of(std::span<const double> own, std::span<const double> other) {
   return gaps.mean_over_deviation() * std::sqrt(gaps.count);
 }
 
-/// Of one variant's ways, the default first.
+/// Chooses among one variant's ways, of which the first is the default.
 const Way& choose_way(std::span<const Way> ways) {
   const Way& best = *std::ranges::max_element(
       ways, {}, [&](const Way& way) { return lead_of(way.returns, ways[0].returns); });

@@ -76,7 +76,7 @@ void PortfolioAccount::gain(int symbol, double side, double amount) {
   positions_[symbol].contribution.returns += amount;
 }
 
-/// The position must be valued at `close_before`.
+/// Books a fill. The position must be valued at `close_before`.
 void PortfolioAccount::book(int symbol, const Fill<double>& fill, double quote,
                             double close_before) {
   const double before = exposures_[symbol];

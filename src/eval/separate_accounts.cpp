@@ -133,8 +133,9 @@ class FoldAccounts {
   Decisions reference_;
   std::optional<BenchmarkHolding> benchmark_;
   Simulation simulation_;
-  std::vector<Simulation::Group> wholes_;                    ///< By scenario, and then by member.
-  std::vector<std::array<Simulation::Group, 2>> by_symbol_;  ///< The model's, and buy-and-hold's.
+  std::vector<Simulation::Group> wholes_;  ///< By scenario, and then by member.
+  /// Each symbol's accounts: the model's, and buy-and-hold's.
+  std::vector<std::array<Simulation::Group, 2>> by_symbol_;
 };
 
 class SeparateAccounts final : public Accounts {

@@ -147,8 +147,8 @@ class AccountColumns final : public PredictionColumns {
   const Deployment& deployment_;
   ColumnRequest request_;
   bool gives_orders_;
-  std::vector<OrderGenerator> generators_;  ///< By seed, before any row.
-  Seeds seeds_;                             ///< Of the symbol in hand.
+  std::vector<OrderGenerator> generators_;  ///< Each seed's generator, before it has read any row.
+  Seeds seeds_;                             ///< The seeds of the current symbol.
 };
 
 /// Adds the next orders of one symbol's account, which has this `equity` and holds this `value`.

@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kResultsInABlock = 1 << 17;
 constexpr std::int64_t kFewestTimes = 8;
 constexpr std::int64_t kMostTimes = 1 << 15;
-/// Of all parts together. Reading a file goes ahead of short blocks by this many bars.
+/// How many bars a file is read ahead of short blocks, over all parts together.
 constexpr std::int64_t kBarsReadAhead = 1 << 18;
 
 /// An open this near the close before is a copy of it, but for the rounding of an adjustment.

@@ -6,7 +6,7 @@
 namespace lockstep {
 namespace {
 
-/// Shorter reads from a file would cost more than their rows.
+/// The fewest rows to read from a file at once. A shorter read would cost more than its rows.
 constexpr std::int64_t kLeastRowsRead = 512;
 
 void decide_side_by_side(const MarketData& market_data, std::span<const SymbolRows> parts,

@@ -5,7 +5,8 @@
 namespace lockstep {
 namespace {
 
-/// As XGBoost's, so that one confident miss does not make the loss infinite.
+/// The floor on a probability, as in XGBoost, so that one confident miss does not make the log loss
+/// infinite.
 constexpr double kLeastChance = 1e-16;
 
 double surprise(double chance) { return -std::log(std::max(chance, kLeastChance)); }

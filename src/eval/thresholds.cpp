@@ -12,7 +12,8 @@ namespace {
 
 /// Thresholds are this many even steps from 0 to twice the typical signal.
 constexpr int kThresholdSteps = 40;
-/// Returns on validation jump from one threshold to the next by luck, so they are smoothed.
+/// How many thresholds on each side a return is smoothed over, since returns on validation jump
+/// from one to the next by luck.
 constexpr int kThresholdNeighbours = 12;
 
 /// Signals are rare events where their kurtosis is above this. That of a normal distribution is 3.
@@ -21,8 +22,8 @@ constexpr double kLeastRareKurtosis = 6;
 constexpr double kMostShareOfPeaks = 0.7;
 
 struct SignalSizes {
-  double whole = 0;    ///< The root mean square.
-  double largest = 0;  ///< That of the symbol where it is largest.
+  double whole = 0;    ///< The root mean square of all the signals.
+  double largest = 0;  ///< The largest root mean square of any one symbol's signals.
   /// The root mean square with each signal weighted by its own square, and so that of the few large
   /// ones.
   double peaks = 0;
@@ -82,8 +83,8 @@ using Merit = double (*)(const Measures&);
 double by_return(const Measures& measures) { return measures.log_return_over_cash(); }
 double by_sharpe(const Measures& measures) { return measures.sharpe; }
 
-/// The one with the highest smoothed merit. With `must_gain`, that is above 0, and its own return
-/// is above that of cash.
+/// The index of the rule with the highest smoothed merit. With `must_gain`, that merit must be
+/// above 0, and the rule's own return above that of cash.
 std::optional<std::size_t> best_of(std::span<const Measures> tried, Merit merit_of, int neighbours,
                                    bool must_gain) {
   const auto count = static_cast<int>(tried.size());

@@ -5,7 +5,7 @@
 namespace lockstep {
 namespace {
 
-/// Below this the bootstrap has too few blocks to mean anything.
+/// With fewer bars than this, the bootstrap has too few blocks to mean anything.
 constexpr int kFewestBars = 50;
 constexpr double kNearlyAlways = 0.9;
 

@@ -8,11 +8,11 @@
 namespace lockstep {
 namespace {
 
-/// A band grows with the cube root of a trade's cost over the symbol's volatility, and is one size
-/// wide where that is this.
+/// A no-trade band grows with the cube root of a trade's cost over the symbol's volatility. At this
+/// ratio it is as wide as the symbol's size.
 constexpr double kUsualCostOverVolatility = 0.05;
 
-/// By Gram and Schmidt's method. A column that the earlier ones span becomes 0.
+/// Orthonormalises by Gram-Schmidt. A column that the earlier ones span becomes 0.
 void orthonormalise(Eigen::Ref<Eigen::MatrixXd> columns) {
   constexpr double kLeastShareLeft = 1e-6;
   for (Eigen::Index k = 0; k < columns.cols(); ++k) {

@@ -20,14 +20,14 @@ constexpr double kRangePenalty = 1e4;
 /// A damped step is at most about this many times the largest price, plus 1.
 constexpr double kReach = 10;
 constexpr double kTolerance = 1e-12;
-/// A limit that is missed by less is met.
+/// A limit that is missed by less than this counts as met.
 constexpr double kLeastMiss = 1e-7;
 constexpr int kMostNewtonSteps = 300;
 constexpr int kMostLineSteps = 100;
 
 /// One asset's part of the Lagrangian, which is a parabola with kinks at 0 and at the holding.
 struct Parabola {
-  double softness = 0;  ///< 1 over its curvature.
+  double softness = 0;  ///< 1 over the parabola's curvature.
   double held = 0;
   double low = 0;
   double high = 0;
@@ -87,7 +87,7 @@ class Dual {
     add_prices(problem, strictness);
   }
 
-  /// None where it does not converge.
+  /// Solves the dual, starting from any `multipliers`. None where it does not converge.
   std::optional<BookSolution> solve(std::span<const double> multipliers) {
     prices_ = VectorXd::Zero(linear_ + 2);
     // Costs keep most weights where they are, so the factors' prices begin at those of the
@@ -131,7 +131,7 @@ class Dual {
     exposures_.leftCols(problem.risk.factors) *= std::sqrt(aversion);
   }
 
-  /// Those of the factors, of the ranges, of the net, of size, and of turnover.
+  /// Adds the dual's variables: the prices of the factors, the ranges, the net, size and turnover.
   void add_prices(const BookProblem& problem, double strictness) {
     const VectorXd centres =
         VectorXd::NullaryExpr(assets_, [&](Index i) { return problem.assets[i].centre; });
@@ -150,9 +150,11 @@ class Dual {
     rows_.push_back({-HUGE_VAL, problem.turnover, 0, strictness * kTurnoverPenalty});
   }
 
-  /// Both are moved to the nearest that the assets' bounds allow, and so need no penalty.
+  /// Adds the limits on net and gross exposure. Both are moved to the nearest that the assets'
+  /// bounds allow, and so need no penalty.
   void add_net_and_leverage(const BookProblem& problem) {
-    // Of the smallest weights that the bounds allow, and how far those may fall and rise.
+    // The net and gross of the smallest weights that the bounds allow, and how far those may fall
+    // and rise.
     double net = 0;
     double gross = 0;
     double down = 0;
@@ -225,8 +227,8 @@ class Dual {
            DBL_EPSILON * prices_.lpNorm<1>() * std::sqrt(softness);
   }
 
-  /// Only the free weights answer to a price, and few may be free. So the step is damped, the more
-  /// the steeper the gradient is.
+  /// The dual's damped Hessian. Only the free weights answer to a price, and few may be free. So
+  /// the step is damped, the more the steeper the gradient is.
   [[nodiscard]] Eigen::MatrixXd hessian(double steepest) const {
     Eigen::MatrixXd slopes(std::ssize(free_), linear_ + 2);
     for (Index k = 0; const Index i : free_) {
@@ -244,7 +246,8 @@ class Dual {
     return sums;
   }
 
-  /// A price that the step would take past its range stays where it is.
+  /// The Newton step in the `open` prices. A price that the step would take past its range stays
+  /// where it is.
   [[nodiscard]] VectorXd newton_direction(std::vector<Index> open) const {
     const Eigen::MatrixXd curvatures = hessian(gradient_(open).cwiseAbs().maxCoeff());
     VectorXd direction;
@@ -323,8 +326,9 @@ class Dual {
   }
 
   Index assets_;
-  Index linear_;  ///< The prices of factors and ranges. Those of size and turnover follow them.
-  double unit_ = DBL_MIN;  ///< Returns, costs and risk are over this.
+  /// The number of prices of factors and ranges. Those of size and turnover follow them.
+  Index linear_;
+  double unit_ = DBL_MIN;  ///< The scale that returns, costs and risk are divided by.
   Eigen::MatrixXd exposures_;
   VectorXd alphas_;
   std::vector<Parabola> parabolas_;

@@ -8,10 +8,11 @@ namespace lockstep {
 namespace {
 
 constexpr double kBarsRemembered = 1000;
-/// Fewer bars show no edge. The usual risk scale counts as so many bars of evidence.
+/// A record of fewer bars than this shows no edge. The usual risk scale counts as this many bars of
+/// evidence.
 constexpr double kFewestBars = 20;
 
-/// The correlation about 0, among the symbols that both have.
+/// The correlation about 0 of two books' scores, among the symbols that both have.
 double correlation(const std::vector<Weight>& before, const std::vector<Weight>& after) {
   double products = 0;
   double squares = 0;

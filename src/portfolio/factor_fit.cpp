@@ -17,11 +17,12 @@ using Eigen::ArrayXd;
 using Eigen::MatrixXd;
 
 constexpr double kLargestScore = 8;
-/// A symbol that has moved fewer times borrows some of its variance from the median symbol.
+/// A symbol that has moved fewer times than this borrows some of its variance from the median
+/// symbol.
 constexpr double kMovesTrusted = 60;
 constexpr double kLeastShareOfMedian = 1e-4;
 constexpr double kLeastOwnShare = 0.05;
-/// Stands in where no symbol has moved.
+/// The variance over one bar that is assumed where no symbol has moved.
 constexpr double kUsualVariance = 1e-4;
 /// Subspace iteration carries so many more vectors than it needs, which makes it converge sooner.
 constexpr int kSpareVectors = 4;
@@ -124,10 +125,11 @@ LOCKSTEP_VECTORISED Block multiply_by_narrow(const double* a, Eigen::Index rows,
 
 struct Components {
   MatrixXd directions;  ///< By symbol and component, each of length 1.
-  ArrayXd variances;    ///< The largest first.
+  ArrayXd variances;    ///< The components' variances, the largest first.
 };
 
-/// The iteration starts from cosines over time, so the symbols' order decides nothing.
+/// Finds `count` principal components. The iteration starts from cosines over time, so the symbols'
+/// order decides nothing.
 Components principal_components(const MatrixXd& scores, Eigen::Index count) {
   const Eigen::Index times = scores.rows();
   const Eigen::Index width = std::min(count + kSpareVectors, times);

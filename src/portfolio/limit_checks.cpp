@@ -18,7 +18,7 @@ struct Sample {
   std::vector<SymbolSignal> holders = {};
 };
 
-/// At some times that are spread over the data, the newest among them.
+/// Samples the eligible symbols at times spread over the data, the newest among them.
 std::vector<Sample> sample_times(const MarketSettings& market, const Dataset& data) {
   const SharedArray<std::int64_t> times = distinct_times(data);
   std::vector<Sample> samples;

@@ -9,7 +9,8 @@ namespace {
 
 constexpr double kLargestZScore = 3;
 
-/// Outliers are cut twice, so that one of them does not squash all the others to 0.
+/// The signals' cross-sectional z-scores. Outliers are cut twice, so that one of them does not
+/// squash all the others to 0.
 std::vector<double> z_scores_of(std::span<const SymbolSignal> candidates, bool about_mean) {
   std::vector<double> scores;
   double largest = 0;
@@ -85,7 +86,7 @@ void Optimiser::add_account(Posed& posed, const ReturnForecast& forecast,
 // its size.
 double Optimiser::usual_aversion(const BookProblem& problem) const {
   double gross = 0;
-  double usual = 0;  // That of z-scores of 1, which stands in where all are 0.
+  double usual = 0;  // The `gross` of z-scores of 1, which stands in where all are 0.
   for (std::size_t i = 0; i < problem.assets.size(); ++i) {
     gross += std::abs(problem.assets[i].alpha) / problem.risk.own[i];
     usual += 1 / std::sqrt(problem.risk.own[i]);

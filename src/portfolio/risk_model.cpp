@@ -11,14 +11,15 @@ namespace {
 /// Factors are fitted afresh in each stretch of so many bars' length, which for daily bars is four
 /// weeks. The stretches count from 1970, so a shorter file of the same bars has the same ones.
 constexpr std::int64_t kBarsBetweenFits = 28;
-/// The stretch where no weight depends on the model, which then only measures the account.
+/// The bars between fits where no weight depends on the risk model, which then only measures the
+/// account.
 constexpr std::int64_t kBarsBetweenMeasuringFits = 140;
 /// Until there are so many returns, factors are fitted at every time.
 constexpr std::int64_t kSettledReturns = 60;
 constexpr double kHalfLivesInWindow = 3;
 
-/// The time indices that each fit serves, in stretches of that length. Its last return is that of
-/// the first.
+/// The time indices that each fit serves, in stretches of `length`. A fit's last return is that of
+/// its first index.
 std::vector<Range> plan_fits(std::span<const std::int64_t> times, Range period,
                              std::int64_t length) {
   const auto stretch = [&](std::int64_t time) {

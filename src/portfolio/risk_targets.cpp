@@ -12,7 +12,8 @@ constexpr double kVolatilityTolerance = 1e-7;
 constexpr std::uintmax_t kMostSolves = 60;
 /// A search raises the risk aversion by at most this factor.
 constexpr double kMostCaution = 1e4;
-/// It lowers it by at most this factor, past which the book would only grow more concentrated.
+/// A search lowers the risk aversion by at most this factor, past which the book would only grow
+/// more concentrated.
 constexpr double kMostBoldness = 30;
 
 double gross_of(std::span<const double> weights) {
@@ -101,8 +102,8 @@ class TargetSearch {
         std::max(problem_.risk.variance(solution_.weights) + excess * active_variance(), 0.0));
   }
 
-  /// `boldness` divides the risk aversion. A limit on tracking error adds an aversion of its own,
-  /// which is centred on the comparison.
+  /// Solves the problem with the risk aversion divided by `boldness`. A limit on tracking error
+  /// adds an aversion of its own, which is centred on the comparison.
   void solve(double boldness) {
     const auto solve_with = [&](double own_share) {
       problem_.aversion = aversion_ / (boldness * own_share);
@@ -175,7 +176,7 @@ class TargetSearch {
 
   BookProblem problem_;
   const RiskTargets& targets_;
-  double aversion_;  ///< As it was given.
+  double aversion_;  ///< The risk aversion as it was given.
   BookSolution solution_;
 };
 

@@ -11,8 +11,8 @@ std::vector<double> minimum_variance(Covariance risk, std::span<const double> mo
   return solve_book(problem).weights;
 }
 
-// They minimise  variance / 2 − Σ budget × log(weight). Given the factors' exposures, each weight
-// is the root of a quadratic, so Newton's method runs on those exposures alone.
+// The weights minimise  variance / 2 − Σ budget × log(weight). Given the factors' exposures, each
+// weight is the root of a quadratic, so Newton's method runs on those exposures alone.
 std::vector<double> risk_parity(const Covariance& risk, std::span<const double> budgets) {
   constexpr double kLeastGap = 1e-12;
   constexpr int kMostSteps = 500;

@@ -8,7 +8,7 @@ namespace lockstep {
 
 namespace {
 
-/// A sum, so that the arrays may be written in any order.
+/// The checksum is a sum over the arrays, so that they may be written in any order.
 std::uint64_t checksum_of(const Snapshot& arrays) {
   std::uint64_t sum = 0;
   for (const auto& [name, array] : arrays.arrays())

@@ -16,7 +16,7 @@
 namespace lockstep {
 namespace {
 
-/// One that lasts to the symbol's last bar has no end.
+/// The spans of time in which a symbol is eligible. A span that lasts to its last bar has no end.
 std::vector<Range> eligible_spans(const Dataset& data, Range rows) {
   const SharedArray<std::byte> eligible = data.eligible(rows);
   const SharedArray<std::int64_t> times = data.times(rows);
@@ -72,7 +72,7 @@ Recipe recipe_of(const StoredModel& model) {
                     model.feature_names);
 }
 
-/// As at import, but for what is given.
+/// How to read files of bars: as at the model's import, except for the flags that are given.
 ImportSettings reading_for(const StoredModel& model, const BarFiles& bars,
                            const FormatSettings& formats, std::string& reused) {
   ImportSettings settings = bars.reading;
@@ -116,7 +116,8 @@ Dataset import_for(const StoredModel& model, const BarFiles& bars, const FormatS
   return make_dataset(bars.paths[0], imported.market, available_threads());
 }
 
-/// Of features that have one name in both.
+/// Checks that features with one name in the model's recipe and in the data set have one
+/// definition.
 void check_same_recipe(const Recipe& own, const Dataset& data) {
   const auto plain = [](std::string text) {
     std::erase(text, ' ');

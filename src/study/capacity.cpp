@@ -14,10 +14,10 @@ namespace {
 
 /// A run whose buffers come to less than this counts them as the program's own, as its code is.
 constexpr std::size_t kAllowance = std::size_t{32} << 20;
-/// The ledger's blocks and their text take this much a bar, up to so many bars.
+/// The ledger's blocks and their text take this many bytes a bar, up to kMostBlockBars bars.
 constexpr std::size_t kBlockBytesOfABar = 1400;
 constexpr std::size_t kMostBlockBars = 1 << 15;
-/// A member's models, reports and blocks of bars.
+/// Bytes of host memory for a member's models, reports and blocks of bars.
 constexpr std::size_t kHostBytesOfAMember = std::size_t{16} << 20;
 
 /// Slots for members that share their launches. While one group waits for the host, or plays on a
@@ -28,7 +28,7 @@ constexpr int kFillsInAGroup = 3;
 /// Slots for members that each make many short launches. More threads only wait for the driver.
 constexpr int kLoneSlots = 8;
 
-/// How many a rank would train at once, given the memory.
+/// How many members a rank would train at once, if memory allowed.
 int wanted_at_once(const Backend& backend, const StudyPlan& plan, const Footprint& footprint) {
   const TrainSettings& settings = plan.settings();
   if (settings.at_once > 0) return settings.at_once;
@@ -44,7 +44,7 @@ int wanted_at_once(const Backend& backend, const StudyPlan& plan, const Footprin
   return kSharingSlots * (fill > 1 ? kFillsInAGroup * fill : 1);
 }
 
-/// For so many test bars in all.
+/// Bytes of host memory to score the tests, which have `tests` bars in all.
 std::size_t scoring_bytes(const Dataset& data, const TrainSettings& settings, std::size_t tests,
                           std::size_t folds) {
   std::size_t bytes = tests * (80 + 8 * settings.seeds);

@@ -174,7 +174,8 @@ void Coordinator::write(MemberReport& report) {
   report.write_checkpoint(folder);
   if (!report.result) return;
   std::unique_lock lock(mutex_);
-  // It stays so until this member is back. Until then the run may be refused, and must not change.
+  // The dealer stays checking until this member is back. Until then the run may be refused, and
+  // must not change.
   const bool was_checking = dealer_.is_checking();
   lock.unlock();
   if (plan_.is_study() && report.result->has_ended() && !was_checking)

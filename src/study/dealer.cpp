@@ -23,8 +23,8 @@ TrialChoice::Trial mean_over(std::span<const Dealer::Record> seeds, int variant)
   return {mean};
 }
 
-/// A model's score is the same in all its variants, unless that is its return. The return decides
-/// then.
+/// What trials are ranked by: the score, and then the return. A model's score is the same in all
+/// its variants, unless that is its return, so the return decides among them.
 std::pair<double, double> merit_of(const TrialChoice::Trial& trial) {
   if (!trial.score) return {};
   const Metrics& metrics = trial.score->metrics;

@@ -46,7 +46,8 @@ World team_of_size(const World& world, const TrainSettings& settings) {
              : world.split(form_teams(world.all_gather(World::host()), size)[world.rank()]);
 }
 
-/// Whole members need no all-reduce, but a rank must hold a whole fold, and there must be enough.
+/// Chooses the ranks that share a member. Whole members need no all-reduce, but a rank must hold a
+/// whole fold, and there must be enough.
 World choose_team(const World& world, const Dataset& data, const StudyPlan& plan) {
   const TrainSettings& settings = plan.settings();
   if (settings.team_size > 0) return team_of_size(world, settings);
@@ -116,7 +117,7 @@ void Study::make_worker() {
   in_team([&] { worker_ = std::make_unique<Worker>(backend_, markets_, plan_, splits_); });
 }
 
-/// A GPU takes a while to start, and a study's data is read meanwhile.
+/// Opens the backend, and reads a study's data meanwhile, since a GPU takes a while to start.
 Backend Study::open_beside_loading() {
   const TrainSettings& settings = plan_.settings();
   std::future<void> loading;
@@ -173,7 +174,8 @@ Manifest Study::make_manifest() {
   return manifest;
 }
 
-// So that what cannot be trained is refused now, and there is room for the largest.
+// Probes the other trials, so that what cannot be trained is refused now, and there is room for the
+// largest.
 void Study::probe_others(const Member& probed) {
   const BackendSettings& limits = plan_.settings().backend;
   if (limits.max_gpu_memory.count > 0 || limits.max_host_memory.count > 0) {
@@ -283,7 +285,7 @@ void Study::train(RootLink* root) {
   world_.barrier();
 }
 
-/// `root` is null where another rank speaks for this one's team.
+/// Trains members for the root. `root` is null where another rank speaks for this one's team.
 void Study::work_for(Link* root) {
   world_.in_team(team_, [&] {
     if (root == nullptr || !plan_.has_surrogates()) return worker_->run(root, capacity_);

@@ -15,7 +15,8 @@ namespace lockstep {
 namespace {
 
 constexpr std::size_t kMaxTrials = 10'000;
-/// With those of the surrogates. Each takes about a kilobyte of the root's memory.
+/// The most members of a study, counting its surrogates'. Each takes about a kilobyte of the root's
+/// memory.
 constexpr std::int64_t kMaxMembers = 1'000'000;
 
 /// The settings that decide only how predictions are traded.
@@ -26,7 +27,7 @@ constexpr std::array kTradingSettings{
     "risk-window",      "net",         "neutral",      "max-turnover",      "max-tracking-error",
     "max-group-weight", "cost-weight", "risk-aversion"};
 
-/// Trials must be scored by the same rules on the same bars.
+/// Whether a setting may be swept. Trials must be scored by the same rules on the same bars.
 bool can_sweep(const TrainSettings& settings, const SettingTable& table, const Setting& setting) {
   if (setting.name == "iterations") return settings.algorithm().is_iterative;
   if (setting.name.ends_with("-features")) return true;

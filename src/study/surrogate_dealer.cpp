@@ -9,7 +9,7 @@
 namespace lockstep {
 namespace {
 
-/// The root is asked at least this often whether to stop.
+/// The most seconds between asking the root whether to stop.
 constexpr double kAskSeconds = 0.2;
 
 }  // namespace
@@ -105,7 +105,7 @@ MemberReport SurrogateDealer::score(Surrogate& surrogate, int threads) const {
   return report;
 }
 
-/// What goes to the root for those in which no member trains or waits any more.
+/// The reports to the root for the surrogates in which no member trains or waits any more.
 std::vector<MemberReport> SurrogateDealer::score(Surrogates& ended) {
   std::vector<Surrogate*> all;
   for (Surrogate& own : ended) all.push_back(&own);

@@ -18,7 +18,8 @@ SurrogateRegister::SurrogateRegister(const StudyPlan& plan, SurrogateScores& sto
     progress_.all = std::min<std::int64_t>(progress_.all, most);
 }
 
-// One that --stop-after may cut short waits until it is known what those before it have taken.
+// A surrogate that --stop-after may cut short waits until it is known what those before it have
+// taken.
 Assignment SurrogateRegister::deal() {
   const std::scoped_lock lock(mutex_);
   if (stop_ || waiting_.empty()) return {};

@@ -177,7 +177,7 @@ bool Training::has_checkpoint_to_report() const {
   return !reports_.empty() && !reports_.front().checkpoint.empty();
 }
 
-/// A checkpoint ends a report's lines.
+/// The report to add lines to. A checkpoint ends a report, and the next lines open a new one.
 MemberReport& Training::open_report() {
   if (reports_.empty() ||
       (!reports_.back().checkpoint.empty() && reports_.back().iteration < state_.iteration))

@@ -11,9 +11,10 @@
 namespace lockstep {
 namespace {
 
-/// Between a study's reports, which also tell a rank to stop.
+/// Seconds between a study's reports, which also tell a rank to stop.
 constexpr double kReportSeconds = 0.2;
-/// Waking a writer after each of the shortest iterations would leave the GPU idle.
+/// Seconds between a lone model's reports. Waking a writer after each of the shortest iterations
+/// would leave the GPU idle.
 constexpr double kLoneReportSeconds = 0.01;
 constexpr std::chrono::milliseconds kAskAgainAfter{5};
 
@@ -26,7 +27,7 @@ void side_by_side(std::size_t count, const std::function<void(std::size_t)>& bod
   for (std::future<void>& other : others) other.get();
 }
 
-/// Shares `count` items among up to `threads` such threads.
+/// Shares `count` items among up to `threads` threads of `side_by_side`.
 void share_out(int threads, std::size_t count, const std::function<void(std::size_t)>& body) {
   const std::size_t used = std::min<std::size_t>(threads, count);
   side_by_side(used, [&](std::size_t first) {
@@ -49,7 +50,7 @@ void iterate(Device& device, std::span<const std::unique_ptr<Training>> group,
   for (const std::unique_ptr<Training>& member : group) member->end_iteration();
 }
 
-/// The data is small beside the memory, so that members and folds need not take turns.
+/// Whether the data is small beside the memory, so that members and folds need not take turns.
 bool finds_room(const Backend& backend, const Dataset& data) {
   constexpr std::size_t kCopies = 4;
   constexpr std::size_t kSpare = std::size_t{128} << 20;
@@ -214,7 +215,7 @@ void Worker::run_slot(std::size_t slot) {
   }
 }
 
-/// Returns whether the root says to stop.
+/// Sends the group's reports to the root, and returns whether the root says to stop.
 bool Worker::post(Group& group, bool only_checkpoints) {
   std::vector<MemberReport> reports;
   for (const std::unique_ptr<Training>& member : group) {
@@ -242,7 +243,7 @@ bool Worker::close_finished(Group& group, bool stops, int threads) {
   return true;
 }
 
-/// The group's members are the assignment's, from `first` on.
+/// Trains a group, whose members are the assignment's from `first` on.
 void Worker::train(std::size_t slot, Group group, const Assignment& assignment, std::size_t first) {
   const Backend& backend = backend_of(slot);
   Timings& timings = timings_[slot];

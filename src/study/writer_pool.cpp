@@ -7,7 +7,7 @@
 namespace lockstep {
 namespace {
 
-// For each thread. One checkpoint may always wait, however large.
+// The limits on each thread's queue. One checkpoint may always wait, however large.
 constexpr std::size_t kMostTasks = 4096;
 constexpr std::size_t kMostBytes = std::size_t{8} << 20;
 

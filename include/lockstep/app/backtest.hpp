@@ -16,12 +16,12 @@ class Backtest {
  public:
   /// Refuses an output folder that it must not write in. Call it before any long work.
   static void check_output(const BacktestSettings& settings);
-  /// From --from to --to.
+  /// The period from --from to --to.
   static Range period_of(const BacktestSettings& settings, const Dataset& data);
   /// Checks the market against the data, and reads its files and the prices that it needs.
   static void prepare(BacktestSettings& settings, Dataset& data, int threads);
 
-  /// `contents` gets what the market says of it.
+  /// `contents` says what the ledger's files hold, and is completed from the market's settings.
   Backtest(std::filesystem::path output, const Dataset& data, LedgerFiles::Contents contents,
            LeakCheck leaks, int threads)
       : output_(std::move(output)),
@@ -32,7 +32,7 @@ class Backtest {
 
   void add(const FoldTest& test);
   /// Returns the summary, as text or as JSON. The report shows `settings`, which have "algo" and
-  /// "data". `surrogates` are their Sharpe ratios.
+  /// "data". `surrogates` are the surrogates' Sharpe ratios.
   std::string finish(const SettingValues& settings, SettingsInEffect in_effect,
                      std::vector<double> surrogates, bool as_json);
 

@@ -12,19 +12,19 @@
 
 namespace lockstep {
 
-/// What a study comes to, on the root. Each fold is scored on its test as it ends, and its models
-/// and its ledger go straight to files that appear when all is whole.
+/// Collects a study's results, on the root. Each fold is scored on its test as it ends, and its
+/// models and its ledger go straight to files that appear when all is whole.
 class StudyResults {
  public:
   StudyResults(const Study& study, LeakCheck leaks);
 
-  /// Any thread may call it.
+  /// Adds one member's model to the model file. Any thread may call it.
   void add_model(int fold, int seed, const Snapshot& model);
   void add_fold(FoldOutcome outcome);
-  /// Writes all but the summary and the page, and returns the first. Unless every fold is in, it
-  /// has no scores.
+  /// Writes all files but the summary and the page, and returns the summary. That has no scores
+  /// unless every fold is in.
   Summary write();
-  /// It may be called any number of times, after `write`.
+  /// Writes report.html. It may be called any number of times, after `write`.
   void write_page(const Summary& summary) const;
   [[nodiscard]] bool is_complete() const { return std::ssize(model_.folds) == plan_.folds(); }
 
@@ -51,17 +51,18 @@ class StudyResults {
   LeakCheck leaks_;
 
   std::vector<FoldSummary> folds_;
-  StoredModel model_;  ///< Without its members.
+  StoredModel model_;  ///< The stored model, without its members.
   std::mutex model_mutex_;
   std::unique_ptr<ArchiveWriter> model_file_;
   Window whole_test_;
   Ledger ledger_;
   Importance importance_;
   std::unique_ptr<LedgerFiles> ledger_files_;
-  std::vector<Answers> answers_;  ///< Of the ensemble, and then by seed.
-  /// Under --label column. Unlike a traded test, these begin with no bar of the window before.
+  std::vector<Answers> answers_;  ///< The ensemble's answers, and then each seed's.
+  /// The splits under --label column. Unlike a traded test, these begin with no bar of the window
+  /// before.
   std::vector<Split> table_splits_;
-  // Of the latest fold.
+  // The rest describes the latest fold.
   MarketSummary market_;
   std::optional<SettingsInEffect> in_effect_;
   std::vector<std::vector<LoggedIteration>> curves_;

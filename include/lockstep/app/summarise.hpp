@@ -6,17 +6,19 @@
 
 namespace lockstep {
 
-/// A run as its members stand, with no scores yet. They come in the manifest's order.
+/// Summarises a run as its members stand, with no scores yet. `members` are in the manifest's
+/// order.
 Summary summarise_members(const StudyPlan& plan, std::span<const Dealer::Record> members,
                           bool is_scored);
 
 /// The features that trees split on, by their share of the gain, the largest first.
 std::vector<FeatureScore> summarise_gains(const Forest& forest, const Dataset& data);
 
-/// It reads no features.
+/// Summarises a data set without reading its features.
 DatasetSummary summarise_dataset(const Dataset& data);
 
-/// `trained` is null for a user's signals. `horizon` is 0 for a model that predicts nothing.
+/// The settings that took effect, for `compare`. `trained` is null for a user's signals. `horizon`
+/// is 0 for a model that predicts nothing.
 SettingsInEffect settings_in_effect(const MarketSettings& market, const TrainSettings* trained,
                                     int horizon, const Dataset& data);
 

@@ -9,12 +9,12 @@ namespace lockstep {
 /// has no score yet.
 class SurrogateJob {
  public:
-  /// `trained` is the real study's, on the root.
+  /// `trained` is the real study's summary of training, on the root.
   SurrogateJob(const World& world, Study& real, const TrainingSummary& trained);
 
-  /// Collective: whether there is any to train, within --stop-after.
+  /// Whether any surrogate is left to train, within --stop-after. All ranks get the same answer.
   [[nodiscard]] bool has_work() const { return !waiting_.empty(); }
-  /// Collective.
+  /// Trains and scores the surrogates that wait. All ranks must call it.
   void run();
   /// On the root: puts what is known so far into the real study's summary, and its verdict.
   void add_to(Summary& summary) const;

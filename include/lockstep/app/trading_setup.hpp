@@ -43,7 +43,7 @@ struct SignalSource {
 std::vector<Snapshot> with_smoothing(std::vector<Snapshot> members, const TrainSettings& trained,
                                      std::optional<double> smoothing);
 
-/// Repeats a run's doubt `leak`, if it has one, as a warning.
+/// Repeats a run's doubt `leak`, of look-ahead bias, if it has one, as a warning.
 void warn_of_leak(const std::string& sentence);
 
 }  // namespace lockstep

@@ -13,14 +13,14 @@ inline constexpr const char* kConfigHelp = "read `key = value` lines; flags over
 
 struct Arguments {
   SettingValues values;  ///< Flags, over the keys of the `--config` file.
-  /// Their names, less those that only a run's stored config.ini has.
+  /// The names in `values`, less those that only a run's stored config.ini has.
   std::set<std::string> chosen;
   std::vector<std::string> operands;
   bool help = false;
 };
 
-/// Each setting is a flag, and with `takes_config` also a key of a configuration file. Values are
-/// checked by assigning them to the table's fields.
+/// Parses a command's words. Each setting is a flag, and with `takes_config` also a key of a
+/// configuration file. Values are checked by assigning them to the table's fields.
 Arguments parse_arguments(std::span<const std::string> words, const SettingTable& table,
                           bool takes_config);
 

@@ -35,13 +35,13 @@ struct Command {
   std::string_view name;
   std::string_view usage;
   std::string_view purpose;
-  Range operands;  ///< The counts that it takes.
+  Range operands;  ///< The range of how many operands the command takes.
   SettingTable (*table)(CommandSettings&);
   void (*run)(const Call&);
 
-  /// Whether a launcher's ranks do it together. Any other command starts no MPI.
+  /// Whether a launcher's ranks run the command together. Any other command starts no MPI.
   [[nodiscard]] bool uses_ranks() const { return trains() || name == "doctor"; }
-  /// It then takes `--config`, and a signal stops it at a checkpoint.
+  /// Whether the command trains. It then takes `--config`, and a signal stops it at a checkpoint.
   [[nodiscard]] bool trains() const { return name == "train" || name == "walk-forward"; }
 };
 

@@ -6,7 +6,7 @@ namespace lockstep {
 
 // Every command and its settings, for people and for shells.
 
-/// docs/settings.md.
+/// The text of docs/settings.md.
 std::string settings_page();
 std::string man_page();
 std::string bash_completion();

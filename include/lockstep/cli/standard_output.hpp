@@ -7,9 +7,10 @@ namespace lockstep {
 // Standard output is for results alone, but the libraries under MPI and NCCL write warnings to it,
 // some even as they are loaded.
 
-/// Sends what anyone writes there to standard error. It uses nothing that needs initialising.
+/// Sends what anyone writes to standard output to standard error. It uses nothing that needs
+/// initialising.
 void divert_standard_output();
-/// Undoes that, for a command that starts none of those libraries.
+/// Undoes `divert_standard_output`, for a command that starts neither MPI nor NCCL.
 void restore_standard_output();
 
 /// Writes to the true standard output. Throws where that cannot be written.

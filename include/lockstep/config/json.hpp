@@ -10,7 +10,7 @@ namespace lockstep {
 
 using Json = nlohmann::ordered_json;
 
-/// A figure that is a count, such as "trades", is written as an integer.
+/// Metrics as a JSON object. A count, such as "trades", is written as an integer.
 Json to_json(const Metrics& metrics);
 /// The numbers of an object. Null, which is how NaN is written, is read as NaN.
 Metrics metrics_from(const Json& object);
@@ -32,7 +32,7 @@ Calibration calibration_from(const Json& json);
 /// Whether the object has the key, and not as null.
 bool has(const Json& object, const char* key);
 
-/// Text that is not UTF-8, as a file's name may be, is replaced and not refused.
+/// Serialises JSON. Text that is not UTF-8, as a file's name may be, is replaced and not refused.
 std::string json_text(const Json& json, int indent);
 
 }  // namespace lockstep

@@ -35,20 +35,23 @@ struct Setting {
   std::string name;
   Field field;
   std::string help;
-  Bounds bounds = {};  ///< Of a number. A text that has them takes a number beside its choices.
+  /// The range of a number. A text setting that has bounds takes a number beside its choices.
+  Bounds bounds = {};
   Scope scope = Scope::kRun;
-  std::vector<std::string> choices = {};  ///< Of a text; empty where any will do.
+  /// The values that a text setting allows; empty where any will do.
+  std::vector<std::string> choices = {};
   std::vector<std::string> aliases = {};
 
   [[nodiscard]] bool is_switch() const { return std::holds_alternative<bool*>(field); }
   [[nodiscard]] bool is_list() const {
     return std::holds_alternative<std::vector<std::string>*>(field);
   }
-  /// `-o` stands for it.
+  /// Whether `-o` stands for this setting.
   [[nodiscard]] bool is_output() const { return name.starts_with("out"); }
-  /// Its help, with its choices, other names and present value.
+  /// The setting's help, with its choices, aliases and present value.
   [[nodiscard]] std::string description() const;
-  /// Empty where it has no value. Assigning it gives the same bits again.
+  /// The value as text, or empty where there is none. Assigning that text gives the same bits
+  /// again.
   [[nodiscard]] std::string text() const;
   void assign(const std::string& text) const;
 };
@@ -56,7 +59,8 @@ struct Setting {
 struct SettingGroup {
   std::string title;
   std::vector<Setting> settings;
-  /// The learners that it is for; empty for all. Groups for different ones may share a name.
+  /// The learners that the group is for; empty for all. Groups for different learners may share a
+  /// name.
   std::vector<std::string> algos = {};
   bool is_listed = true;  ///< False where help and the manual show its settings in other groups.
 
@@ -66,7 +70,7 @@ struct SettingGroup {
 
 using SettingTable = std::vector<SettingGroup>;
 
-/// Letter case, and `_` for `-`, make no difference.
+/// A setting's name in lower case and with `-` for `_`, since neither makes a difference.
 std::string canonical_name(std::string name);
 
 /// The groups that apply to one learner.
@@ -74,7 +78,7 @@ SettingTable table_for(SettingTable table, const std::string& algo);
 
 /// The settings with this name or alias.
 std::vector<const Setting*> settings_named(const SettingTable& table, std::string_view name);
-/// The first of them. Throws for an unknown name, and suggests the nearest.
+/// The first setting with this name or alias. Throws for an unknown name, and suggests the nearest.
 const Setting& find_setting(const SettingTable& table, std::string_view name);
 /// Assigns to each setting of that name, and throws unless one takes the text.
 void assign(const SettingTable& table, const std::string& name, const std::string& text);

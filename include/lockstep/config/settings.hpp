@@ -60,7 +60,8 @@ struct TrainSettings {
 /// Files of bars in place of a data set. A run's recipe makes their features.
 struct BarFiles {
   std::vector<std::string> paths;
-  ImportSettings reading;  ///< Its formats are the command's.
+  /// How to read the files. The formats come from the command's own settings.
+  ImportSettings reading;
 };
 
 struct BacktestSettings {
@@ -155,7 +156,7 @@ SettingValues learner_defaults(const Algorithm& algorithm, const SettingValues& 
 /// Refuses a kind of portfolio that a learner's models cannot trade.
 void check_portfolio_suits(const Algorithm& algorithm, const PortfolioSettings& portfolio);
 
-/// Where `walk-forward` has other defaults than `train`.
+/// The defaults in which `walk-forward` differs from `train`.
 SettingValues walk_forward_defaults();
 
 /// The values of each key of a --sweep, in its order.
@@ -169,13 +170,13 @@ const char* replacement_of(const TrainSettings& settings, const std::string& nam
 std::optional<std::int64_t> time_named(const char* flag, const std::string& text,
                                        const Dataset& data);
 
-/// With --test-from read as a time of this data set.
+/// The settings of the split, with --test-from read as a time of this data set.
 SplitSettings split_settings(const TrainSettings& settings, const Dataset& data);
 
 /// The settings of a run, from what it stored.
 TrainSettings settings_of(const SettingValues& stored);
 
-/// All that a run stores.
+/// All the settings that a run stores, as text.
 SettingValues stored_values(TrainSettings settings);
 
 }  // namespace lockstep

@@ -17,12 +17,14 @@ void check_learner_has(TrainSettings settings, Names given);
 std::vector<std::string> unused_in_training(const TrainSettings& settings, Names given,
                                             const Dataset& data);
 
-/// `output` is what the model gives; a user's signals count as predictions.
+/// A sentence for each of `given` that has no effect on a backtest. `output` is what the model
+/// gives; a user's signals count as predictions.
 std::vector<std::string> unused_in_backtest(const BacktestSettings& settings,
                                             const SettingValues& given, Output output,
                                             const Dataset& data);
 
-/// `trained` is null where a user's signals take the place of a run.
+/// A sentence for each of `given` that has no effect on `predict`. `trained` is null where a user's
+/// signals take the place of a run.
 std::vector<std::string> unused_in_prediction(const PredictSettings& settings,
                                               const SettingValues& given,
                                               const TrainSettings* trained, const Dataset& data);

@@ -11,7 +11,7 @@ namespace lockstep {
 
 /// All that differs between an account for each symbol and one account for all of them.
 struct Accounting {
-  /// The accounts for a test, of which this is the first fold and `whole` the window of all folds.
+  /// Opens a test's accounts. `first` is its first fold, and `whole` the window of all folds.
   std::unique_ptr<Accounts> (*open)(const MarketData& first, const Window& whole, int threads);
   /// Trades smoothed signals on validation in each of some variants, which share a window and a
   /// smoothing, and chooses what their rules leave open.

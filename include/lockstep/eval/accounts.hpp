@@ -13,8 +13,8 @@
 
 namespace lockstep {
 
-/// What a result is shown beside. The four after buy-and-hold repeat the model's own orders, or
-/// for one account its weights.
+/// The model's result, and the results that it is shown beside. The four after buy-and-hold repeat
+/// the model's own orders, or for one account its weights.
 enum Scenario : int {
   kModel,
   kBuyAndHold,
@@ -30,18 +30,21 @@ enum Scenario : int {
 struct AccountsBlock {
   struct Symbol {
     int symbol = 0;
-    std::vector<int> places;                        ///< Among the block's times.
-    std::vector<std::array<BarResult, 2>> results;  ///< The model's, and buy-and-hold's.
+    std::vector<int> places;  ///< The index of each result's time among the block's times.
+    /// At each time: the model's result, and buy-and-hold's.
+    std::vector<std::array<BarResult, 2>> results;
   };
 
   std::span<const std::int64_t> times;
-  /// Only an agent has other orders than market orders, and only a generated market a reference.
+  /// The results of all symbols together, by scenario. Only an agent has other orders than market
+  /// orders, and only a generated market a reference.
   std::array<std::vector<BarResult>, kScenarios> whole;
-  std::vector<std::vector<BarResult>> by_member;  ///< Where there are several, each by itself.
-  std::vector<Deal> deals;                        ///< A deal's book is its member.
-  std::vector<Symbol>
-      by_symbol;  ///< Of those separate accounts that are listed, where there are several.
-  // Of one account.
+  /// Each member's own results, where there are several members.
+  std::vector<std::vector<BarResult>> by_member;
+  std::vector<Deal> deals;  ///< The trades. A deal's `book` is the index of its member.
+  /// The results of each listed symbol's separate account, where there are several.
+  std::vector<Symbol> by_symbol;
+  // Only one account for all symbols fills the rest.
   std::vector<PortfolioAccount::Sides> sides;
   std::vector<BarRisk> risks;
   std::vector<Portfolio::Target> targets;
@@ -58,10 +61,11 @@ struct AccountTotals {
 /// One fold's models at work.
 struct FoldTest {
   const MarketData& market_data;
-  const Window& whole;  ///< Of all the folds together.
+  const Window& whole;  ///< The window of all the folds together.
   std::span<const Decisions> members;
-  int horizon = 1;                 ///< The bars over which a signal's outcome is taken.
-  std::optional<Range> seen = {};  ///< The period of their training, where it may overlap.
+  int horizon = 1;  ///< The bars over which a signal's outcome is taken.
+  /// The models' in-sample period, where it may overlap the window.
+  std::optional<Range> seen = {};
   /// Only the model's own account is traded, and a ledger keeps nothing but its measures.
   bool is_brief = false;
 };
@@ -71,8 +75,8 @@ class Accounts {
  public:
   virtual ~Accounts() = default;
 
-  /// Trades by the test's decisions from now on, to the end of its window. What it refers to must
-  /// last until then.
+  /// Trades by the test's decisions from now on, to the end of its window. What `test` refers to
+  /// must last until then.
   virtual void begin_fold(const FoldTest& test) = 0;
   /// Trades the next block of the fold's times that lie before `end`, if there are any.
   virtual std::optional<AccountsBlock> advance(std::int64_t end) = 0;
@@ -90,13 +94,13 @@ class BenchmarkHolding {
  public:
   explicit BenchmarkHolding(const MarketData& market_data);
 
-  /// Its results at the model's next times. Its own bars between two of those count at the later
-  /// one.
+  /// The benchmark's results at the model's next times. Its own bars between two of those times
+  /// count at the later one.
   std::vector<BarResult> results_at(std::span<const std::int64_t> times);
 
  private:
-  std::deque<std::pair<std::int64_t, BarResult>>
-      results_;  ///< Those that are still to come, with their times.
+  /// The results that are still to come, with their times.
+  std::deque<std::pair<std::int64_t, BarResult>> results_;
   double exposure_ = 0;
 };
 

@@ -13,13 +13,13 @@ class AllocatorValidation {
  public:
   AllocatorValidation(MarketData market_data, int threads);
 
-  /// Its score is the Sharpe ratio after costs, or where it is long-only the information ratio.
+  /// Scores a model by its Sharpe ratio after costs, or if long-only by its information ratio.
   [[nodiscard]] ValidationScore score(const Snapshot& model, int threads) const;
   /// Chooses whether a model with that score trades, and measures how volatile its book is.
   [[nodiscard]] SignalRule rule_for(const Snapshot& model, double score, int threads) const;
 
  private:
-  /// The measures of the account, and its returns less those of any comparison.
+  /// The measures of the account, and its returns less those of any benchmark.
   [[nodiscard]] std::pair<Measures, RunningMean> trade(const Snapshot& model,
                                                        const MarketSettings& market,
                                                        int threads) const;
@@ -27,7 +27,8 @@ class AllocatorValidation {
   MarketData market_data_;
   CrossSections sections_;
   std::shared_ptr<const RiskModel> risk_;
-  std::vector<double> comparison_;  ///< Its returns, where the book is judged against them.
+  /// The benchmark's returns, where the book is judged against them.
+  std::vector<double> comparison_;
 };
 
 }  // namespace lockstep

@@ -8,8 +8,8 @@ namespace lockstep {
 
 /// A return, divided among its sources. The parts sum to it.
 struct Attribution {
-  double market = 0;   ///< The positions' betas, times the return of the comparison's symbols.
-  double groups = 0;   ///< The positions, times what their groups did beyond their betas.
+  double market = 0;   ///< The positions' betas, times the benchmark's return.
+  double groups = 0;   ///< The positions, times what their groups (sectors) did beyond their betas.
   double symbols = 0;  ///< What is left of the positions' gains.
   double costs = 0;
   double cash = 0;
@@ -24,11 +24,12 @@ struct Attribution {
 /// What the risk model says of one bar of one account.
 struct BarRisk {
   Attribution attribution;
-  double variance =
-      NAN;  ///< The yearly variance that it expected of the positions; NaN before it knows any.
+  /// The positions' expected yearly variance; NaN before the risk model has an estimate.
+  double variance = NAN;
 };
 
-/// Of the time of the simulation's block that the account has just traded, with this result.
+/// The return attribution and expected risk of the bar that the account has just traded, with this
+/// result. `time_index` counts within the simulation's block.
 BarRisk assess_bar(const Simulation& simulation, int time_index, const PortfolioAccount& account,
                    const BarResult& result, const SymbolTerms& terms, const RiskModel& risk);
 

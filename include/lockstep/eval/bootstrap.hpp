@@ -13,14 +13,15 @@ struct Interval {
 
 struct SharpeIntervals {
   Interval own;
-  Interval over_market;  ///< Of the difference between the two Sharpe ratios.
-  Interval alpha;        ///< Of the mean return less beta times the market's, for a year.
+  Interval over_market;  ///< The interval of the account's Sharpe ratio less the market's.
+  Interval alpha;        ///< The interval of the yearly mean return less beta times the market's.
 };
 
 /// In each bar: an account's growth, and the market's.
 using Growths = std::deque<std::array<double, 2>>;
 
-/// A circular block bootstrap, which takes the same blocks of both.
+/// Confidence intervals by a circular block bootstrap, which takes the same blocks of the account
+/// and of the market.
 SharpeIntervals bootstrap_sharpe(const Growths& growths, double bars_per_year, int threads);
 
 }  // namespace lockstep

@@ -13,7 +13,7 @@ class Deployment {
  public:
   Deployment(Dataset panel, MarketSettings settings, std::vector<Snapshot> seeds,
              std::int64_t first_time);
-  /// `values` are by row of the data set, with NaN for none.
+  /// Deploys a user's signals. `values` are by row of the data set, with NaN for none.
   Deployment(Dataset panel, MarketSettings settings, SharedArray<double> values);
 
   /// The rows that a backtest would trade: those after the warm-up, and of the benchmark none.
@@ -41,7 +41,7 @@ class Deployment {
 
   Dataset data;
   MarketSettings market;
-  std::vector<Snapshot> members;  ///< Empty where there are `signals`.
+  std::vector<Snapshot> members;  ///< The models, by seed. Empty where there are `signals`.
   SharedArray<double> signals;
   std::int64_t first_decision;  ///< The time from which the run's own rebalances count.
   std::optional<Range> seen =

@@ -19,13 +19,13 @@ class Holdout {
   /// This rank's stretches' results, end to end.
   using Results = std::vector<BarResult>;
 
-  /// A `stretch` of 0 bars leaves each symbol whole.
+  /// `stretch` is the length of a stretch in bars; 0 leaves each symbol whole.
   Holdout(const World& world, MarketData market_data, int stretch, int threads);
 
-  /// Any thread may call it.
+  /// Trades this rank's stretches by a strategy. Any thread may call it.
   [[nodiscard]] Results trade(const Strategy& strategy, int threads) const;
-  /// Of the symbols' accounts together. It is collective, so another thread may call it only in a
-  /// world of one rank.
+  /// Measures the symbols' accounts together. It is collective, so another thread may call it only
+  /// in a world of one rank.
   [[nodiscard]] Measures score(Results own) const;
 
  private:
@@ -34,7 +34,8 @@ class Holdout {
   const World& world_;
   MarketData market_data_;
   std::vector<Tape> tapes_;
-  std::vector<std::int64_t> starts_{0};  ///< Of each tape in the results, and last their number.
+  /// Where each tape's results begin, and last the number of results.
+  std::vector<std::int64_t> starts_{0};
   /// On the root, with several symbols: for each result of all ranks, its place in time.
   std::vector<std::int32_t> places_;
   std::int32_t times_ = 0;

@@ -1,4 +1,4 @@
-// Permutation importance: what a model loses on unseen bars when one feature's values are shuffled.
+// Permutation importance: what a model loses out of sample when one feature's values are shuffled.
 #pragma once
 
 #include <functional>
@@ -13,24 +13,28 @@ namespace lockstep {
 /// values of a feature are shuffled over the whole sample.
 struct Importance {
   struct Stretch {
-    double size = 0;  ///< For predictions its loss with no shuffling, and for orders its years.
-    std::vector<std::pair<int, double>> losses;  ///< By the data set's column.
+    /// For predictions, the stretch's loss with no shuffling; for orders, its years.
+    double size = 0;
+    /// Pairs of a feature's column in the data set and the loss from shuffling it.
+    std::vector<std::pair<int, double>> losses;
   };
   struct Estimate {
     int column = 0;
-    double value = 0;  ///< All the losses, over all the sizes.
-    double error = 0;  ///< Its standard error, where stretches are independent.
+    double value = 0;  ///< The sum of the stretches' losses, over the sum of their sizes.
+    double error = 0;  ///< The standard error of `value`, if stretches are independent.
   };
 
   std::vector<Stretch> stretches;
 
-  /// The largest first.
+  /// Each feature's importance, the largest first.
   [[nodiscard]] std::vector<Estimate> estimates() const;
 
-  /// A loss is the rise in the objective. `rows` is about how many are sampled.
+  /// Adds a forecaster's stretches, where a loss is the rise in the objective. `rows` is about how
+  /// many are sampled.
   void add_predictions(const Dataset& data, const Window& test, const Predictor& model,
                        const TradingSettings& settings, std::int64_t rows, int threads);
-  /// A loss is the fall in log return. The seeds take the stretches in turn, each starting flat.
+  /// Adds an agent's stretches, where a loss is the fall in log return. The seeds take the
+  /// stretches in turn, each starting flat.
   void add_orders(const MarketData& market_data, int seeds,
                   const std::function<Snapshot(int)>& model_of, std::int64_t rows, int threads);
 };

@@ -6,7 +6,8 @@
 
 namespace lockstep {
 
-/// docs/studies.md has the formulas. A ratio whose denominator is 0 is 0.
+/// An account's performance measures. docs/studies.md has the formulas. A ratio whose denominator
+/// is 0 is 0.
 struct Measures {
   double total_return = 0;
   double log_return = 0;
@@ -31,33 +32,35 @@ struct Measures {
   [[nodiscard]] double log_return_over_cash() const { return log_return - cash_log_return; }
 };
 
-/// Takes an account's bars in order, and keeps none.
+/// Works out an account's Measures from its bars, which it takes in order and does not keep.
 class RunningMeasures {
  public:
-  /// `market_growth`, less the return of cash, is what beta is against.
+  /// Adds the next bar. Beta is measured against `market_growth`, which is net of the return of
+  /// cash.
   void add(const BarResult& bar, double market_growth = 1);
   [[nodiscard]] std::int64_t bars() const { return sums_.bars; }
   [[nodiscard]] Measures result(double bars_per_year) const;
 
  private:
-  Measures sums_;  ///< Of those that are sums or means.
+  Measures sums_;  ///< The running totals of the measures that are sums or means.
   double peak_ = 0;
   double deepest_ = 0;
   double returns_ = 0;
   double squares_ = 0;
   double losses_ = 0;
-  // By Welford's method.
+  // The moments for beta, by Welford's method.
   double market_mean_ = 0;
   double market_squares_ = 0;
   double products_ = 0;
 };
 
-/// An account that lost everything still gets a finite one, and so a place in a ranking.
+/// The log of a growth factor. It is finite even for an account that lost everything, which so
+/// keeps a place in a ranking.
 double log_growth(double growth);
-/// The plain return, which is finite too.
+/// The simple return for a log return, kept finite.
 double finite_return(double log_return);
 
-/// For one bar, from the count and the sums of returns and of their squares.
+/// The Sharpe ratio over one bar, from the count and the sums of returns and of their squares.
 double sharpe_of_sums(double count, double sum, double squares);
 
 }  // namespace lockstep

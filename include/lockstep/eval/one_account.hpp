@@ -21,7 +21,7 @@ std::unique_ptr<PredictionColumns> columns_of_one_account(const Deployment& depl
 SharedArray<double> signals_of_book(const CrossSections& sections,
                                     std::span<const Decisions> members);
 
-/// The comparison's return over cash, for each bar of one account.
+/// The benchmark's return over cash, for each bar of one account.
 std::vector<double> comparison_returns(const CrossSections& sections, int threads);
 
 }  // namespace lockstep

@@ -14,14 +14,14 @@ class OrderGenerator {
   struct NextOrder {
     Account<double> account;  ///< The account that the order is for.
     double output = 0;        ///< An agent's action, or a forecaster's signal.
-    Order order;              ///< As the symbol's terms permit it.
+    Order order;              ///< The order, as the symbol's terms permit it.
     double trade = 0;         ///< The change in exposure, if the order fills.
   };
 
-  /// `terms` must outlive it, and be those of live use.
+  /// `terms` must outlive the generator, and be those of live use.
   OrderGenerator(const Snapshot& model, const Terms& terms, double spread);
 
-  /// The rows before one that its signal depends on.
+  /// How many earlier rows a smoothed signal depends on.
   [[nodiscard]] std::int64_t reach() const { return signal_reach(rule_.smoothing); }
   /// Resumes from this account, after so many bars of trading.
   void resume(const Account<double>& account, std::int64_t bars) {
@@ -39,7 +39,7 @@ class OrderGenerator {
   [[nodiscard]] std::vector<float> scores() {
     return policy_ ? policy_->scores(0) : std::vector<float>();
   }
-  /// Whether the two would give the same orders from here on, to 12 digits.
+  /// Whether this generator and `other` would give the same orders from here on, to 12 digits.
   [[nodiscard]] bool agrees_with(const OrderGenerator& other) const;
 
  private:

@@ -12,14 +12,14 @@ class Outline {
  public:
   using Point = std::array<double, 2>;  ///< A time, and a value.
 
-  /// From left to right.
+  /// Appends a point. Points must come in order of time.
   void add(Point point);
 
   [[nodiscard]] std::vector<Point> extremes() const;
 
   struct Means {
-    std::int64_t together = 1;  ///< The points in each.
-    std::vector<Point> points;  ///< At the time of the first.
+    std::int64_t together = 1;  ///< How many of the curve's points each mean covers.
+    std::vector<Point> points;  ///< The means, each at the time of the first point that it covers.
   };
   [[nodiscard]] Means means(std::size_t most) const;
 

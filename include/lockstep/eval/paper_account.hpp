@@ -8,7 +8,7 @@ namespace lockstep {
 /// Trades paper books at no cost, with the true account's fills, and keeps their track record.
 class PaperAccount {
  public:
-  /// `simulation` must outlive it.
+  /// `simulation` must outlive the account.
   explicit PaperAccount(const Simulation& simulation);
 
   /// Takes the paper book of one of the rebalancer's times, and returns what the record says before

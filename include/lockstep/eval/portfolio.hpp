@@ -7,13 +7,15 @@
 
 namespace lockstep {
 
-/// What some rebalances came to.
+/// Counts of how a run of rebalances met their limits and targets.
 struct RebalanceTally {
   std::int64_t count = 0;
   std::int64_t missed_limits = 0;
-  std::vector<double> leverages_needed;  ///< Of each, under --target-volatility.
-  std::int64_t held_down = 0;            ///< Those that needed more than --leverage.
-  std::int64_t under_target = 0;  ///< Those that fell short of that target for another reason.
+  /// The leverage that each rebalance needed, under --target-volatility.
+  std::vector<double> leverages_needed;
+  std::int64_t held_down = 0;  ///< The rebalances that needed more than --leverage.
+  /// The rebalances that fell short of --target-volatility for another reason than --leverage.
+  std::int64_t under_target = 0;
 
   void add(const RebalanceTally& more);
 };
@@ -22,7 +24,7 @@ struct RebalanceTally {
 /// weights on other terms.
 class Portfolio {
  public:
-  /// It takes the weights `delay` times late, which is 0 or 1.
+  /// An account that takes the same weights on other terms, `delay` times late, which is 0 or 1.
   struct Follower {
     Terms terms;
     int delay = 0;
@@ -36,12 +38,14 @@ class Portfolio {
 
   /// What came of one block of the simulation.
   struct Block {
-    std::vector<std::vector<BarResult>> results;  ///< Its own, and then by follower.
+    /// The results of the portfolio's own account, and then of each follower.
+    std::vector<std::vector<BarResult>> results;
     std::vector<PortfolioAccount::Sides> sides;
-    std::vector<BarRisk> risks;  ///< Empty where the rebalancer has no risk model.
+    /// Each time's attribution and risk. Empty where the rebalancer has no risk model.
+    std::vector<BarRisk> risks;
     std::vector<Deal> deals;
     std::vector<Target> targets;
-    RebalanceTally rebalances;  ///< Those that set weights.
+    RebalanceTally rebalances;  ///< Counts only the rebalances that set weights.
   };
 
   /// With `keeps_detail`, a block has more than its results.
@@ -67,7 +71,7 @@ class Portfolio {
 
   const Simulation& simulation_;
   bool keeps_detail_;
-  // Both are null until the first call of `follow`.
+  // The rebalancer and the schedule are null until the first call of `follow`.
   std::unique_ptr<Rebalancer> rebalancer_;
   std::unique_ptr<RebalanceSchedule> schedule_;
   Calibration calibration_;
@@ -75,9 +79,10 @@ class Portfolio {
   std::optional<Range> seen_;
   std::vector<PortfolioAccount> accounts_;
   std::vector<int> delays_{0};
-  std::optional<Rebalance> earlier_;  ///< That of the time before.
-  bool has_held_ = false;             ///< Some rebalance has asked for a position.
-  double variance_scale_ = 1;         ///< Of the latest rebalance.
+  /// The rebalance of the time before, for followers that trade late.
+  std::optional<Rebalance> earlier_;
+  bool has_held_ = false;      ///< Some rebalance has asked for a position.
+  double variance_scale_ = 1;  ///< The `Rebalance::variance_scale` of the latest rebalance.
 };
 
 }  // namespace lockstep

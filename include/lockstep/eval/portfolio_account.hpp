@@ -9,9 +9,9 @@
 
 namespace lockstep {
 
-/// Its cash, positions and orders are all values over its latest equity, so they never overflow. A
-/// number of shares is a value that moves with its price. Symbols go by their numbers in the data
-/// set.
+/// One account for many symbols. Its cash, positions and orders are all values over its latest
+/// equity, so they never overflow. A number of shares is a value that moves with its price. Symbols
+/// go by their numbers in the data set.
 class PortfolioAccount {
  public:
   /// Fills take gross exposure at most this far past what the latest rebalance asked for. Prices
@@ -31,7 +31,7 @@ class PortfolioAccount {
     std::array<double, 2> positions{};
   };
 
-  /// What a symbol has come to.
+  /// One symbol's part in the account's results.
   struct Contribution {
     double returns = 0;  ///< The sum of its gains, each over the equity before it.
     std::int64_t fills = 0;
@@ -41,7 +41,7 @@ class PortfolioAccount {
   /// Whether a symbol has a bar at the time of a decision.
   using HasBar = std::function<bool(int symbol)>;
 
-  /// It starts with cash alone, and closes all its positions at `last_time`.
+  /// The account starts with cash alone, and closes all its positions at `last_time`.
   PortfolioAccount(std::size_t symbols, const Terms& terms, std::int64_t last_time);
 
   /// Takes these positions, by symbol, in place of some cash.
@@ -54,7 +54,7 @@ class PortfolioAccount {
   BarResult trade(const Simulation& simulation, int time_index, std::vector<Deal>* deals);
 
   [[nodiscard]] bool has_ended() const { return has_ended_; }
-  /// By symbol.
+  /// Each symbol's position, over the equity.
   [[nodiscard]] std::span<const double> exposures() const { return exposures_; }
   [[nodiscard]] double order(int symbol) const { return positions_[symbol].order; }
   /// A symbol's position, with any order that waits to add to it.
@@ -64,23 +64,23 @@ class PortfolioAccount {
   /// By symbol: the exposures, with what is `committed` for those that have no bar. It is empty
   /// where no order waits for a bar.
   [[nodiscard]] std::vector<double> with_waiting_orders(const HasBar& has_bar) const;
-  /// Returns what a symbol has come to since the last call.
+  /// Returns a symbol's contribution since the last call, and resets it.
   Contribution take_contribution(int symbol) {
     return std::exchange(positions_[symbol].contribution, {});
   }
-  /// Of the latest time.
+  /// The long and the short side's results at the latest time traded.
   [[nodiscard]] const Sides& sides() const { return sides_; }
-  /// Of the latest time, by ascending symbol.
+  /// The positions around the fills of the latest time traded, by ascending symbol.
   [[nodiscard]] std::span<const Stake> stakes() const { return stakes_; }
 
  private:
   /// What the account knows of one symbol, beside its exposure.
   struct Position {
     double order = 0;
-    bool is_order_new = false;  ///< No bar has had a chance to fill it.
+    bool is_order_new = false;  ///< No bar has had a chance to fill the order.
     bool is_margined = false;
-    double bought = 0;  ///< As in Account.
-    // Of its latest bar, for a close by force.
+    double bought = 0;  ///< The part of the exposure that must not be sold before the next date.
+    // The costs and the close of the symbol's latest bar, for a forced close.
     Costs<double> costs;
     double close = 0;
     Contribution contribution;
@@ -93,7 +93,7 @@ class PortfolioAccount {
     Move<double> move;
     double quote = 0;
     double shares = 0;
-    double lowering = 0;    ///< Those of them that take the position toward 0.
+    double lowering = 0;    ///< The part of `shares` that takes the position toward 0.
     double long_value = 0;  ///< The most that was held long in the bar.
 
     [[nodiscard]] double raising() const { return shares - lowering; }
@@ -107,7 +107,7 @@ class PortfolioAccount {
   [[nodiscard]] double free_cash() const;
   void pay_interest(const Simulation::Step& step, double cash_before);
   void mark_to_market();
-  /// By force. `last` is the bar in which the symbol is delisted, or a plain one.
+  /// Closes a position by force. `last` is the bar in which the symbol is delisted, or a plain one.
   void close_position(int symbol, const Move<double>& last);
   void book(int symbol, const Fill<double>& fill, double quote, double close_before);
   void gain(int symbol, double side, double amount);
@@ -115,7 +115,7 @@ class PortfolioAccount {
 
   Terms terms_;
   std::int64_t last_time_;
-  double equity_ = 1;  ///< Over its start.
+  double equity_ = 1;  ///< The equity, as a multiple of the starting equity.
   double cash_ = 1;
   double asked_exposure_ = 0;  ///< The gross exposure of the latest rebalance's weights.
   bool has_ended_ = false;
@@ -124,9 +124,9 @@ class PortfolioAccount {
   std::vector<int>
       active_;  ///< In order: all symbols that have a position or an order, and perhaps more.
 
-  // Of the time in hand.
+  // The rest describes the time that is being traded.
   std::vector<PlannedFill> plans_;
-  std::vector<Stake> stakes_;  ///< By plan.
+  std::vector<Stake> stakes_;  ///< One for each of `plans_`.
   double carry_ = 0;  ///< Borrowing and funding, which are paid at the close, with the interest.
   BarResult result_;
   Sides sides_;

@@ -16,7 +16,7 @@ using Field = std::variant<double, float, const char*>;
 struct ColumnRequest {
   bool last = false;               ///< Only each symbol's newest row.
   std::optional<double> position;  ///< The exposure that is held, in place of the model's own.
-  bool scores = false;             ///< An agent's score of each action too.
+  bool scores = false;             ///< Adds an agent's score of each action.
 };
 
 /// Some columns of `predict`, such as what would be traded, a symbol and a block of rows at a time.

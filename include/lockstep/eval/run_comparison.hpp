@@ -11,7 +11,7 @@ struct RunReturns {
   std::string path;
   std::string algo = {};
   Evaluation evaluation = {};
-  SettingValues settings = {};  ///< By the values that took effect.
+  SettingValues settings = {};  ///< The run's settings, with the values that took effect.
   /// A hash of what each file held, by the name of its setting. Runs of earlier releases have none.
   SettingValues contents = {};
   std::vector<std::int64_t> times = {};
@@ -24,7 +24,7 @@ struct RunReturns {
 
 struct RunComparison {
   struct Run {
-    RunReturns returns;  ///< Of the shared bars alone.
+    RunReturns returns;  ///< The run's returns on the bars that all the runs share.
     Metrics measures;
     /// The settings in which the runs differ. One that this run's learner lacks has no value.
     std::map<std::string, std::optional<std::string>> settings;
@@ -35,9 +35,11 @@ struct RunComparison {
   int trials = 0;
   double bars_per_year = 0;
   Period period;
-  double expected_best_sharpe = 0;  ///< Yearly, of so many trials that have no edge.
+  /// The yearly Sharpe ratio to expect of the best of `trials` runs with no edge.
+  double expected_best_sharpe = 0;
   double deflated_sharpe = 0;
-  std::optional<double> overfitting_probability;  ///< None with one run, or too few bars.
+  /// The probability of backtest overfitting. None with one run, or too few bars.
+  std::optional<double> overfitting_probability;
   bool skill = false;
   std::string sentence;
 };

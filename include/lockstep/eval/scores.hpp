@@ -28,7 +28,7 @@ struct AccountScores {
 
   [[nodiscard]] TestResult result() const;
 
-  /// What the excess return is over. For separate accounts it is always holding.
+  /// What the excess return is measured against. For separate accounts it is always buy-and-hold.
   Benchmark benchmark = Benchmark::kHolding;
   Measures own;
   Measures held;

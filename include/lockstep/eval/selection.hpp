@@ -11,7 +11,7 @@ struct ReturnMoments {
   double count = 0;
   double sharpe = 0;
   double skew = 0;
-  double kurtosis = 3;  ///< That of a normal distribution is 3.
+  double kurtosis = 3;  ///< Not the excess kurtosis: a normal distribution has 3.
 
   static ReturnMoments of(std::span<const double> returns);
 };
@@ -19,14 +19,15 @@ struct ReturnMoments {
 /// The Sharpe ratio to expect of the best of so many independent trials that have no edge.
 double expected_best_sharpe(double trials, double variance_of_sharpes);
 
-/// The probability that the true Sharpe ratio is above `hurdle`. With the one above for a hurdle,
-/// it is the deflated Sharpe ratio.
+/// The probability that the true Sharpe ratio is above `hurdle`. With `expected_best_sharpe` as the
+/// hurdle, it is the deflated Sharpe ratio.
 double probabilistic_sharpe(const ReturnMoments& moments, double hurdle);
 
 inline constexpr int kOverfittingBlocks = 16;
 
-/// Of two or more runs' returns on the same bars, which it cuts into that many blocks: the share of
-/// the ways to take half of them in which the best run there is at or below the median on the rest.
+/// The probability of backtest overfitting, from two or more runs' returns on the same bars. It
+/// cuts them into kOverfittingBlocks blocks, and gives the share of the ways to take half of those
+/// in which the best run in sample is at or below the median out of sample.
 double overfitting_probability(std::span<const std::vector<double>> runs, int threads);
 
 }  // namespace lockstep

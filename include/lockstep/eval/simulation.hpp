@@ -15,13 +15,13 @@ namespace lockstep {
 /// One way to trade a window: an account for each symbol.
 struct Book {
   Terms terms;
-  /// At the close of the row with this position, of which `bar` come before it in its part. Several
-  /// threads may call it at once.
+  /// Gives the order at the close of the window's row `position`, which has `bar` rows of its
+  /// symbol before it. Several threads may call it at once.
   std::function<Order(std::int64_t position, std::int64_t bar, const Account<double>&)> order;
   bool keeps_trades = false;
 };
 
-/// Buys whenever it is eligible and holds nothing, and sits out any fall.
+/// The book that buys a symbol whenever it is eligible and not held, and sits out any fall.
 Book buy_and_hold(Terms terms);
 
 /// A trade, at the data set's own price.
@@ -32,8 +32,8 @@ struct Deal {
   Trade trade;
 };
 
-/// A simulation would then read the file in pieces much smaller than its chunks, so the prices are
-/// better loaded first.
+/// Whether there are so many symbols that prices are better loaded first: a simulation would read
+/// the file in pieces much smaller than its chunks.
 inline bool has_many_symbols(const Dataset& data) { return data.symbols().size() > 32; }
 
 class Simulation {
@@ -44,24 +44,26 @@ class Simulation {
     AccountSum sum;
   };
 
-  /// What a part does at one time.
+  /// What one symbol does at one time.
   struct PartBar {
-    std::optional<Move<double>> move;  ///< None where it has no bar, or its first.
+    /// None where the symbol has no bar at this time, or its first.
+    std::optional<Move<double>> move;
     double close_before = 0;
     StaleBar stale = {};
     bool is_suspected_split = false;
-    bool took_orders = false;  ///< It had a bar at the time before, and was not delisted there.
+    /// The symbol had a bar at the time before, and was not delisted there.
+    bool took_orders = false;
   };
 
   /// The stretch from the time before to one of a block's.
   struct Step {
     std::int64_t time_before = 0;
-    double interest = 0;  ///< What cash earns.
-    double margin = 0;    ///< What cash below 0 pays beside that.
-    double paused = 0;    ///< As in Move.
+    double interest = 0;  ///< The return of cash over the step.
+    double margin = 0;    ///< The margin interest that cash below 0 pays beside `interest`.
+    double paused = 0;    ///< The share of the step that passes before an order fills.
   };
 
-  /// It refers to the market data.
+  /// `market_data` must outlive the simulation.
   Simulation(const MarketData& market_data, std::vector<Book> books, int threads);
 
   [[nodiscard]] const MarketData& market_data() const { return market_data_; }
@@ -72,30 +74,31 @@ class Simulation {
   /// Trades the next block of the times before `end`. False where there is none.
   bool advance(std::int64_t end = kAllTimes.end);
 
-  // The rest is about that block. A place counts its times.
+  // The methods below describe the latest block. A `time_index`, or place, counts its times.
   [[nodiscard]] std::span<const std::int64_t> times() const {
     return times_.subspan(block_.begin, block_.size());
   }
   [[nodiscard]] Step step(int time_index) const;
   /// In order: the parts that may have a bar, an order or a position. Only those cost any work.
   [[nodiscard]] std::span<const int> listed() const { return listed_; }
-  /// `part` must be listed.
+  /// Whether a part has a bar at this time. `part` must be among `listed()`.
   [[nodiscard]] bool has_bar(std::size_t part, int time_index) const {
     return cursors_[part].at_place[time_index] != kNoBar;
   }
-  /// Only for one account. `symbol` is the data set's number of one of the parts.
+  /// A symbol's bar at this time, only for one account. `symbol` is the data set's number of one of
+  /// the parts.
   [[nodiscard]] const PartBar& bar(int time_index, int symbol) const {
     return by_time_[time_index * cursors_.size() + part_of_[symbol]];
   }
 
-  /// The books share each part's money equally.
+  /// The group of these books' accounts in all parts. The books share each part's money equally.
   [[nodiscard]] Group whole(Range books) const;
-  /// For the books' accounts of one part.
+  /// The group of these books' accounts in a single part.
   [[nodiscard]] static Group one_part(Range books);
   [[nodiscard]] BarResult result(Group& group, int part, int time_index) const;
-  /// Of a whole group, by place.
+  /// The results of a group that `whole` made, at each of the block's times.
   [[nodiscard]] std::vector<BarResult> results(Group& group) const;
-  /// By time, then symbol, then book.
+  /// The block's trades, sorted by time, then symbol, then book.
   [[nodiscard]] std::vector<Deal> deals() const;
 
  private:
@@ -103,20 +106,20 @@ class Simulation {
 
   /// Where the reading of one part stands. Bars count from its first.
   struct Cursor {
-    Range read;  ///< The bars that the next three hold.
+    Range read;  ///< The bars that `moves`, `closes` and `times` hold.
     std::vector<Move<double>> moves;
-    std::vector<double> closes;  ///< Of the bar before each, where trades are kept.
+    std::vector<double> closes;  ///< The close before each move, where trades are kept.
     SharedArray<std::int64_t> times;
-    Range bars;                            ///< In the block.
+    Range bars;                            ///< The part's bars in the current block.
     std::vector<std::int32_t> at_place;    ///< The index of each place's move, or kNoBar.
-    std::vector<StaleBar> stale;           ///< By place.
-    std::vector<bool> is_suspected_split;  ///< By place.
+    std::vector<StaleBar> stale;           ///< By time index in the block.
+    std::vector<bool> is_suspected_split;  ///< By time index in the block.
     std::int64_t first_time = 0;
     Range open;  ///< The indices, among all times, from its first bar's to its last one's.
-    std::int64_t latest_time = 0;  ///< Of its latest bar so far.
-    bool is_delisted = false;      ///< It was delisted at the close of its latest bar.
+    std::int64_t latest_time = 0;  ///< The time of the part's latest bar so far.
+    bool is_delisted = false;      ///< The symbol was delisted at the close of its latest bar.
     double last_change = 0;
-    double copied_opens = 0;  ///< Their share among the latest.
+    double copied_opens = 0;  ///< The share of recent opens that copy the close before.
 
     StaleBar staleness_of(const Move<double>& move, FillTime fill);
   };
@@ -147,7 +150,7 @@ class Simulation {
   std::vector<Book> books_;
   int threads_;
   SharedArray<std::int64_t> times_;
-  std::int64_t first_time_ = kAllTimes.end;  ///< Of any bar. It has no result.
+  std::int64_t first_time_ = kAllTimes.end;  ///< The earliest time of any bar, which has no result.
   std::int64_t block_times_;
   Range block_;
   std::vector<Cursor> cursors_;

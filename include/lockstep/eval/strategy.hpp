@@ -20,16 +20,16 @@ inline Order order_coded(OrderCode code) { return code == kActions ? Order{} : o
 struct Leg {
   Trajectory trajectory;
   const Tape* tape = nullptr;
-  // Where they are not null, these get one entry for each bar.
+  // Where they are not null, `orders` and `results` get one entry for each bar.
   OrderCode* orders = nullptr;
   BarResult* results = nullptr;
 
   [[nodiscard]] std::int64_t bars() const { return tape->size() - 1; }
-  /// The order at the close of a row, the rows coming in order.
+  /// Places the order at the close of a row. Rows must come in order.
   void place(std::int64_t row, const Order& order);
 };
 
-/// Legs that a strategy does best to take together.
+/// How many legs a strategy does best to take together.
 inline constexpr int kLegsSideBySide = 32;
 
 /// Places the order of every bar of some legs, which do not affect each other. Several threads may

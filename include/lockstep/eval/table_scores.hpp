@@ -10,7 +10,7 @@ struct Answers {
   Loss loss = Loss::kSquaredError;
   std::vector<float> predictions;
   std::vector<float> labels;
-  std::vector<float> weights;  ///< Empty where all are 1.
+  std::vector<float> weights;  ///< The sample weights. Empty where all are 1.
 
   void append(const Answers& later);
   /// RMSE; or log loss and accuracy, and with two classes AUC.

@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-/// It refers to the decisions, and places them `delay` bars late.
+/// The book that places the decisions' orders, `delay` bars late. `decisions` must outlive it.
 Book following(const Decisions& decisions, const Terms& terms, int delay = 0);
 
 struct BestRule {
@@ -15,12 +15,13 @@ struct BestRule {
   Measures measures;
 };
 
-/// What the settings leave open is chosen by its return here, with those of its neighbours counted
-/// in unless `is_hindsight`. Where no threshold gains, the rule never trades.
+/// Chooses what the settings leave open by each candidate rule's return on these bars, with its
+/// neighbours' returns counted in unless `is_hindsight`. Where no threshold gains, the rule never
+/// trades.
 BestRule choose_rule(const MarketData& market_data, const SharedArray<double>& signals,
                      const SignalSettings& settings, bool is_hindsight, int threads);
 
-/// With no bars to choose on.
+/// The rule that the settings alone give, where there are no bars to choose on.
 SignalRule given_rule(const SignalSettings& settings);
 
 }  // namespace lockstep

@@ -14,15 +14,18 @@ namespace lockstep {
 
 /// What one account did in one bar.
 struct BarResult {
-  double growth = 1;  ///< Below 0 where one of several accounts has lost more than it had.
+  /// Equity after the bar, over equity before it. Below 0 where one of several accounts has lost
+  /// more than it had.
+  double growth = 1;
 
-  double costs = 0;     ///< Over the equity at the close before.
-  double exposure = 0;  ///< At the close, before a last closing trade.
+  double costs = 0;  ///< The bar's costs, over the equity at the close before.
+  /// The net position over the equity at the close, before a last closing trade.
+  double exposure = 0;
   double turnover = 0;  ///< The value traded, over the equity at the close before.
   std::int32_t fills = 0;
   std::int32_t round_trips = 0;  ///< Positions that were closed or flipped.
   std::int32_t unfilled = 0;     ///< Market orders that their first bar did not fill in full.
-  // These two count only where prices are stale: see `StaleBar`.
+  // `contrarian` and `reversal` count only where prices are stale: see `StaleBar`.
   double contrarian = 0;      ///< The turnover that goes against the bar before, less that with it.
   double reversal = 0;        ///< All the turnover, times what its bar gave back of the one before.
   double gross_exposure = 0;  ///< The long and the short positions together.
@@ -40,7 +43,8 @@ struct BarResult {
     constexpr double kRounding = 1e-14;
     return riskless != 0 && std::abs(growth - riskless - 1) < kRounding ? 1 : growth - riskless;
   }
-  /// The return over cash, less what the same exposure earned in a comparison with that return.
+  /// The return over cash, less what the same exposure earned in a benchmark whose return is
+  /// `comparison`.
   [[nodiscard]] double return_over(double comparison) const {
     return excess_growth() - 1 - exposure * comparison;
   }
@@ -67,11 +71,11 @@ struct BarResult {
 /// the deciding close. An order then fills at a price that is already history.
 struct StaleBar {
   double against = 0;  ///< 1 after a fall and -1 after a rise; 0 where prices are not stale.
-  double change = 0;   ///< From its open to its close.
-  /// All its prices repeat the close before, and no volume tells whether it traded.
+  double change = 0;   ///< The bar's change of price from its open to its close.
+  /// All the bar's prices repeat the close before, and no volume tells whether it traded.
   bool is_carried = false;
 
-  /// Of a fill in this bar.
+  /// Adds a fill of this `value` in this bar to the result's figures of stale prices.
   void count(double value, BarResult& result) const {
     result.contrarian += against * value;
     result.carried += is_carried ? std::abs(value) : 0;
@@ -84,7 +88,7 @@ struct StaleBar {
 /// and only the whole stops at 0.
 class AccountSum {
  public:
-  /// In proportion to the money that each starts with.
+  /// `shares` are in proportion to the money that each account starts with.
   explicit AccountSum(std::vector<double> shares) : shares_(std::move(shares)) {}
 
   /// Gives equal money to `sharing` accounts of each symbol that is funded.
@@ -93,7 +97,7 @@ class AccountSum {
       shares_.insert(shares_.end(), sharing, has_money ? 1 : 0);
   }
 
-  /// For one time, each account in turn, and then `close`.
+  /// Adds one account's bar. For each time, call it for each account in turn, and then `close`.
   void add(std::size_t account, const BarResult& bar) {
     if (shares_.size() == 1) {
       sum_ = bar;
@@ -122,14 +126,15 @@ class AccountSum {
   void set_aside() {
     unopened_ = shares_.size() > 1 ? std::accumulate(shares_.begin(), shares_.end(), 0.0) : 0;
   }
-  /// From now on it is added by itself. Call it before `add_idle`.
+  /// Opens an account that was set aside, which needs its own `add` from now on. Call it before
+  /// `add_idle`.
   void open(std::size_t account) {
     if (shares_.size() == 1) return;
     unopened_ -= shares_[account];
     shares_[account] *= unopened_growth_;
   }
-  /// From now on it holds cash with the others that are set aside. Call it after `add_idle` and its
-  /// own `add`.
+  /// Sets an account aside again, to hold cash. Call it after `add_idle` and the account's own
+  /// `add`.
   void retire(std::size_t account) { retired_ += shares_.size() > 1 ? shares_[account] : 0; }
 
   /// Adds, as one, all the accounts that are set aside.
@@ -158,15 +163,15 @@ class AccountSum {
     return whole;
   }
 
-  /// Of the whole's equity, between times.
+  /// An account's share of the whole's equity. It is valid between times.
   [[nodiscard]] double share(std::size_t account) const { return shares_[account] * scale_; }
 
  private:
   std::vector<double> shares_;
-  double scale_ = 1;     ///< Brings their sum back to 1, so that they never overflow.
+  double scale_ = 1;     ///< Brings the sum of the shares back to 1, so that they never overflow.
   double unopened_ = 0;  ///< The first shares of the accounts that are not yet open.
   double unopened_growth_ = 1;
-  double retired_ = 0;  ///< The shares of those that have been retired.
+  double retired_ = 0;  ///< The shares of the accounts that have been retired.
   double before_ = 0;
   BarResult sum_{.growth = 0};
 };
@@ -174,7 +179,7 @@ class AccountSum {
 /// A fill. Its price is over the close before its bar, and its amounts are over the equity there.
 struct Trade {
   FillKind kind = FillKind::kOrder;
-  double value = 0;  ///< Negative for a sale.
+  double value = 0;  ///< The value traded, negative for a sale.
   double price = 0;
   double fee = 0;
 };
@@ -188,21 +193,22 @@ struct IgnoreTrades {
 /// these.
 class Trajectory {
  public:
-  /// It refers to the terms.
+  /// `terms` must outlive the trajectory.
   Trajectory(const Terms& terms, std::int64_t bars)
       : terms_(&terms), bars_left_(bars), episode_left_(terms.episode_length) {}
 
-  /// Goes on from this account, as if it had traded so many bars.
+  /// Resumes from this account, as if it had traded `bars_traded` bars.
   void resume(const Account<double>& account, std::int64_t bars_traded) {
     account_ = account;
     waiting_ = {};
     episode_left_ = terms_->episode_length - static_cast<int>(bars_traded % terms_->episode_length);
   }
 
-  /// At the latest close, as the trader sees it.
+  /// The account at the latest close, as the trader sees it.
   [[nodiscard]] const Account<double>& account() const { return account_; }
   [[nodiscard]] bool has_ended() const { return bars_left_ == 0; }
-  /// A market order that a bar did not fill waits, until another takes its place.
+  /// The order in force: a market order that a bar did not fill waits, until another takes its
+  /// place.
   [[nodiscard]] Order standing(const Order& order) const {
     return order.thirds == 0 ? waiting_ : order;
   }
@@ -275,7 +281,7 @@ class Trajectory {
   int episode_left_;
   Account<double> account_;
   Order waiting_;
-  double equity_ = 1;  ///< Never rebased.
+  double equity_ = 1;  ///< The equity over its start. Unlike the account's, it is never rebased.
 };
 
 }  // namespace lockstep

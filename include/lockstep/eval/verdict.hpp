@@ -26,14 +26,14 @@ struct Doubt {
 /// A test's Sharpe ratio beside those of the same study on markets with no edge.
 struct Luck {
   Luck() = default;
-  /// `done` are the Sharpe ratios of those of `all` surrogates that have been scored.
+  /// `done` are the Sharpe ratios of the surrogates scored so far, out of `all`.
   Luck(double real_sharpe, std::vector<double> done, int all);
 
   int surrogates = 0;
   std::int64_t as_good = 0;       ///< The surrogates that did at least as well.
   std::optional<double> p_value;  ///< None until all surrogates are done.
   std::vector<double> sharpes;
-  std::string fingerprint;  ///< Of the surrogates' models.
+  std::string fingerprint;  ///< The fingerprint of the surrogates' models.
 
   [[nodiscard]] bool is_significant() const { return p_value && *p_value <= kSignificance; }
 };
@@ -50,7 +50,7 @@ struct Verdict {
 std::vector<Doubt> find_doubts(const AccountScores& scores, const Ledger& ledger,
                                const Dataset& data, const LeakCheck& leaks, int threads);
 
-/// The doubt `leak`, if any of these is not trusted.
+/// The doubt `leak`, of look-ahead bias, if any of these leaks is not trusted.
 std::optional<Doubt> doubt_of_leaks(std::vector<Leak> leaks);
 
 /// The doubt that leaves no room for skill, or null.

@@ -25,8 +25,8 @@ void mark_long_gaps(Series& series, std::int64_t longest_halt);
 /// Gives each symbol's last bar, and each bar that is marked, any return that its file has for it.
 void add_delisting_returns(const RawMarket& raw, Market& market);
 
-/// Holds the columns of actions against the finished bars. It refuses to leave one out that they
-/// show to be needed, and hints at any other.
+/// Checks the columns of corporate actions against the finished bars. It refuses to leave out a
+/// column that the bars show to be needed, and hints at any other.
 void check_actions(const RawMarket& raw, const Market& market, const ImportSettings& settings,
                    std::vector<std::string>& warnings);
 

@@ -8,7 +8,8 @@ struct Repairs {
   std::int64_t duplicates = 0;
   std::int64_t revised = 0;  ///< Different bars of one time that --duplicates has dropped.
   std::int64_t widened = 0;
-  std::int64_t carried_opens = 0;  ///< Of those, where a symbol has many that are the close before.
+  /// Bars widened for an open that is the close before, where a symbol has many.
+  std::int64_t carried_opens = 0;
   std::int64_t filled_extras = 0;
 };
 

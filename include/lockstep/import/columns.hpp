@@ -53,15 +53,16 @@ struct Columns {
 
   ByRole of = none();
   std::vector<int> extras;
-  std::string symbol;     ///< Where the header names it.
-  std::vector<int> kept;  ///< Of each KeptColumn.
+  std::string symbol;     ///< The symbol, where the header names it.
+  std::vector<int> kept;  ///< The file's column for each KeptColumn.
   /// Unused columns that have the title of an action. Their values show whether they must be named.
   ByRole suspected = none();
 
   [[nodiscard]] bool has(Role role) const { return of[role] != kAbsent; }
 };
 
-/// No example is given, since one that is copied would misread another order.
+/// Advice on --columns, for errors. It gives no example, since one that is copied would misread
+/// another order.
 inline constexpr const char* kNameThem =
     "name the columns by --columns ROLE=TITLE,... or list there every column's role in order, with "
     "- for none; "
@@ -72,10 +73,10 @@ inline constexpr const char* kNameThem =
 std::string columns_flag(const std::string& given, std::span<const std::pair<Role, int>> more,
                          std::span<const std::string> titles = {});
 
-/// For a message.
+/// Lists the titles, for a message.
 std::string list_titles(std::span<const std::string> titles);
 
-/// Times and titles are looked for among a line's first fields.
+/// Times and titles are looked for among this many of a line's first fields.
 inline constexpr int kFieldsTried = 40;
 
 /// How many kinds of column a line has titles for.
@@ -84,11 +85,11 @@ int count_titles(const Fields& line);
 /// The top of a file.
 struct Header {
   Fields titles;
-  Fields symbols;  ///< Of each column, where symbols stand side by side.
+  Fields symbols;  ///< Each column's symbol, where symbols stand side by side.
 };
 
-/// One for each symbol of the header. `rows` are the first few. Prices may be left absent, which
-/// `check_columns` refuses.
+/// Finds the columns of each symbol of the header. `rows` are the first few. Prices may be left
+/// absent, which `check_columns` refuses.
 std::vector<Columns> find_columns(const Header& header, std::span<const Fields> rows,
                                   const ImportSettings& settings);
 

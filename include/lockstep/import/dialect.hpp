@@ -10,7 +10,7 @@ namespace lockstep {
 
 /// The lines below a header that are not read.
 struct SkippedLines {
-  std::int64_t notes = 0;  ///< Below the rows, or comments among them.
+  std::int64_t notes = 0;  ///< Notes below the rows, or comments among them.
   std::int64_t holes = 0;  ///< Rows that lack a time or a symbol, or have nothing else.
   std::int64_t first_hole = 0;
   // The last row and its line, where no line break follows it.
@@ -20,39 +20,45 @@ struct SkippedLines {
   void add_hole(std::int64_t line) {
     if (holes++ == 0) first_hole = line;
   }
-  /// Refuses more holes than a few beside so many rows, since they then mean something.
+  /// Refuses a file with more than a few holes for its `rows`, since they then mean something.
   void check_holes(std::int64_t rows) const;
 };
 
 /// How one file is written.
 struct Dialect {
   char separator = ',';
-  std::int64_t first_line = 0;  ///< Of the bars.
+  std::int64_t first_line = 0;  ///< The number of the first line of bars.
   bool has_header = false;
   bool is_quoted = false;
   Fields titles;
   std::vector<Columns> columns;
   std::string time_format;
-  std::size_t clock_digits = 0;  ///< Of the longest time of day, where those are digits alone.
+  /// The digits of the longest time of day, where those are digits alone.
+  std::size_t clock_digits = 0;
   char decimal = '.';
-  Fields header = {};              ///< As the file has it, where `titles` may be others.
-  std::string zone = {};           ///< Of times that name none; empty for UTC.
-  bool has_titled_prices = false;  ///< Otherwise only their order says which is which.
-  std::int64_t lines_above = 0;    ///< Before the first row, and no part of the header.
-  // These are for a table of other things than bars.
-  std::function<bool(const Fields&)> is_row = {};  ///< Any other line is a note or a comment.
+  Fields header = {};     ///< The header as the file has it, which `titles` may differ from.
+  std::string zone = {};  ///< The time zone of times that name none; empty for UTC.
+  /// Titles say which price is which. Otherwise only their order does.
+  bool has_titled_prices = false;
+  std::int64_t lines_above = 0;  ///< Lines before the first row that are no part of the header.
+  // The next three fields are for a table of other things than bars.
+  /// Whether a line is a row. Any other line is a note or a comment.
+  std::function<bool(const Fields&)> is_row = {};
   int second_time = Columns::kAbsent;
-  std::size_t optional_fields = 0;                  ///< That a row may leave off its end.
-  std::map<std::int64_t, int> centuries_back = {};  ///< As `find_centuries` gives them.
+  std::size_t optional_fields = 0;  ///< How many fields a row may leave off its end.
+  /// By line: the centuries to move times back, as `find_centuries` gives them.
+  std::map<std::int64_t, int> centuries_back = {};
 
   /// A line's time as a TimeReader gives it, moved to the century that the file's order shows.
   [[nodiscard]] std::optional<Stamp> in_century(std::int64_t line,
                                                 std::optional<Stamp> stamp) const;
 
-  /// NaN for a blank. It refuses any other text that is no number, which `what` names.
+  /// Reads a number, or NaN for a blank. It refuses any other text that is no number, which `what`
+  /// names.
   [[nodiscard]] double number(const std::string& text, std::string_view what) const;
 
-  /// Of a column for expressions. True and false are 1 and 0, and a blank or an infinity is NaN.
+  /// Reads a value of a column that is kept for expressions. True and false are 1 and 0, and a
+  /// blank or an infinity is NaN.
   [[nodiscard]] double value(const std::string& text, const std::string& title) const;
 
   /// The time of day in a column of its own, with the leading zeros that a spreadsheet drops.
@@ -65,9 +71,9 @@ struct Dialect {
 
   /// The columns that nothing reads.
   [[nodiscard]] std::vector<int> unused_columns() const;
-  /// Its title in quotes, or else its number.
+  /// A column's title in quotes, or else its number.
   [[nodiscard]] std::string name_of(int column) const;
-  /// For the summary.
+  /// Says how the file is written, for the import's summary.
   [[nodiscard]] std::string describe() const;
 };
 
@@ -78,7 +84,7 @@ Dialect find_layout(const TextFile& file, const ImportSettings& settings);
 [[noreturn]] void refuse_time(std::int64_t line, const std::string& text, const std::string& clock,
                               const Dialect& dialect);
 
-/// Blank, or a date that stands for never.
+/// Whether the text is blank, or a date that stands for never.
 bool is_no_time(const std::string& text);
 
 }  // namespace lockstep

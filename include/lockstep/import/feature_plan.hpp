@@ -16,9 +16,9 @@ class FeaturePlan {
 
   /// The columns that expressions want of the bars themselves. A vwap is always among them, last.
   [[nodiscard]] std::vector<KeptColumn> own_columns() const;
-  /// The list of --extra, less those that are joined, which have become features.
+  /// The columns of --extra, less the joined ones, which have become features.
   [[nodiscard]] const std::string& own_extras() const { return own_extras_; }
-  /// Refuses an expression's $NAME that is not among these, nor joined, nor a feature.
+  /// Refuses an expression's $NAME that is not among `titles`, nor joined, nor a feature.
   void check_titles(std::span<const std::string> titles) const;
   [[nodiscard]] std::int64_t warmup() const { return program_.warmup(); }
 
@@ -32,7 +32,7 @@ class FeaturePlan {
   [[nodiscard]] bool is_joined(const std::string& column) const;
 
   Program program_;
-  Recipe recipe_;  ///< With the lags that are given.
+  Recipe recipe_;  ///< The recipe, with only the lags that the user gave.
   std::vector<JoinedFile> joins_;
   std::string own_extras_;
   bool is_a_models_;

@@ -11,13 +11,13 @@ inline constexpr std::size_t kMaxColumns = 10'000;
 
 using Fields = std::vector<std::string>;
 
-/// Without the empty fields at its end.
+/// The number of fields in a row, without the empty ones at its end.
 std::size_t filled_width(const Fields& row);
 
-/// Takes those off a header's end that have neither a title nor values.
+/// Takes the columns that have neither a title nor values off a header's end.
 void drop_empty_columns(Fields& titles, std::span<const Fields> rows);
 
-/// Empty outside the row.
+/// A row's field, or empty for a column outside the row.
 inline std::string_view cell(const Fields& row, int column) {
   return column >= 0 && column < std::ssize(row) ? std::string_view(row[column]) : "";
 }

@@ -23,26 +23,27 @@ class Frame {
 
   explicit Frame(const std::filesystem::path& path);
 
-  /// False past the last row.
+  /// Moves to the row on this line. False past the last row.
   bool go_to(std::int64_t line);
   /// The titles, or the row in hand, as CSV in which every number keeps its bits.
   [[nodiscard]] std::string line_text(bool of_titles) const;
 
-  // Of the row in hand.
+  // A column's value in the current row, as text.
   [[nodiscard]] std::string text(int column) const;
-  /// Nothing unless the column holds numbers. A missing one is NaN.
+  /// The current row's number, or none unless the column holds numbers. A missing one is NaN.
   [[nodiscard]] std::optional<double> number(int column) const;
-  /// Nothing unless the column holds times, and this one is there.
+  /// The current row's time, or none where it is missing or the column does not hold times.
   [[nodiscard]] std::optional<Stamp> stamp(int column) const;
 
  private:
-  /// With a block of its values.
+  /// A column, with one block of its values.
   struct Column {
     std::int64_t kind = kFrameReals;
     std::vector<std::string> words;
-    mutable Zone zone;  ///< Of times in UTC. It remembers its latest offset.
+    /// The zone of a column whose times are in UTC. It remembers its latest offset.
+    mutable Zone zone;
     std::vector<double> reals;
-    std::vector<std::int64_t> integers;  ///< Of all the other kinds.
+    std::vector<std::int64_t> integers;  ///< The values of every kind of column but reals.
   };
 
   Hdf5File file_;
@@ -50,7 +51,7 @@ class Frame {
   std::vector<Column> columns_;
   std::int64_t rows_;
   Range block_;
-  std::size_t place_ = 0;  ///< Of the row in hand, in the block.
+  std::size_t place_ = 0;  ///< The current row's index in the block.
 };
 
 }  // namespace lockstep

@@ -8,7 +8,7 @@ namespace lockstep {
 
 // What the writer and the reader of frames share. docs/formats.md has the layout.
 
-/// The file holds these numbers.
+/// The type of a frame's column. Files store these numbers.
 enum FrameKind : std::int64_t {
   kFrameReals,
   kFrameIntegers,

@@ -12,7 +12,7 @@
 namespace lockstep {
 
 struct Imported {
-  Market market;        ///< By symbol name, and then time.
+  Market market;        ///< The bars, sorted by symbol name and then by time.
   std::string account;  ///< Lines that say how the files were read, and what was dropped.
   std::vector<std::string> warnings;
 };

@@ -19,10 +19,11 @@ struct RawBar {
   double adjusted_close = 0;
   std::uint32_t file = 0;
   std::uint32_t line = 0;
-  std::uint32_t order = 0;          ///< Among its symbol's, as they were read.
-  std::int32_t repeat_seconds = 0;  ///< As in ZonedTime.
-  std::int32_t utc_offset =
-      0;  ///< The seconds by which its time, as it was written, is ahead of UTC.
+  std::uint32_t order = 0;  ///< The bar's index among its symbol's, as they were read.
+  /// Where the clocks go back: the seconds until this wall-clock time comes again.
+  std::int32_t repeat_seconds = 0;
+  /// The seconds by which the bar's time, as it was written, is ahead of UTC.
+  std::int32_t utc_offset = 0;
 };
 
 struct RawSeries {
@@ -37,11 +38,11 @@ struct RawSeries {
 /// A value in a column that has one of `kActionRoles`. Its row need not have a price.
 struct Action {
   std::int64_t time = 0;
-  double value = 0;  ///< Of a contract, a hash of its name.
+  double value = 0;  ///< The column's value; for a contract, a hash of its name.
   std::uint32_t file = 0;
   std::uint32_t line = 0;
 };
-/// One symbol's, by role.
+/// One symbol's corporate actions and rolls, by role.
 using Actions = std::map<Role, std::vector<Action>>;
 
 /// All that the files of one import hold.
@@ -52,7 +53,7 @@ struct RawMarket {
   std::map<Role, std::set<double>> action_samples;  ///< Up to two different values of each role.
   std::vector<Dialect> dialects;                    ///< By file.
   std::int64_t lacking_price = 0;
-  std::int64_t lacking_range = 0;   ///< Those of them that have a close.
+  std::int64_t lacking_range = 0;   ///< The rows among `lacking_price` that have a close.
   std::int64_t lacking_key = 0;     ///< Rows without a time or a symbol.
   std::int64_t lacking_volume = 0;  ///< Bars whose volume is blank or negative.
   std::int64_t notes = 0;
@@ -65,7 +66,7 @@ struct RawMarket {
   /// Adds a file's bars. `check_titles` may refuse it first.
   void read(const std::filesystem::path& path, const ImportSettings& settings,
             const std::function<void(const Fields&)>& check_titles);
-  /// As "bars.csv, line 7".
+  /// A row's file and line, as "bars.csv, line 7".
   [[nodiscard]] std::string place_of(const auto& row) const {
     return fmt::format("{}, line {}", files[row.file].string(), row.line);
   }

@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-/// Gives a data set other features. Those of its old ones that came from outside stay as columns.
+/// Gives a data set other features. Its old features that came from outside stay as columns.
 Imported import_dataset(const std::filesystem::path& path, ImportSettings settings);
 
 }  // namespace lockstep

@@ -33,8 +33,8 @@ struct SignalFileSettings {
 
 /// A column of the bars' files that is kept for expressions.
 struct KeptColumn {
-  std::string name;       ///< As `field_name` spells its title.
-  bool is_needed = true;  ///< Otherwise a file may lack it, or have anything in it.
+  std::string name;       ///< The column's title, as `field_name` spells it.
+  bool is_needed = true;  ///< If false, a file may lack the column, or have anything in it.
 };
 
 struct ImportSettings {
@@ -61,11 +61,11 @@ struct ImportSettings {
   std::string delist_after = {};
   std::string negative_prices = {};
   std::optional<double> volume_unit = {};
-  // These two are no flags.
-  std::optional<Recipe> recipe = {};  ///< A model's, in place of the features.
+  // `recipe` and `kept` have no flags.
+  std::optional<Recipe> recipe = {};  ///< A model's recipe, in place of `features`.
   std::vector<KeptColumn> kept = {};
 
-  /// Those that say how to read files of bars, and that are given, by their flags' names.
+  /// The given settings that say how to read files of bars, by their flags' names.
   [[nodiscard]] std::map<std::string, std::string> reading_flags() const;
 
   /// The value of --delist-after in nanoseconds, or else the longest time.

@@ -9,15 +9,16 @@
 
 namespace lockstep {
 
-/// By row of the data set.
+/// A file of signals, aligned to the rows of the data set.
 struct SignalFile {
-  std::vector<double> signals;  ///< NaN where it gives none.
-  std::vector<std::int16_t>
-      folds;  ///< Empty without that column. They count from 0, and -1 is none.
+  std::vector<double> signals;  ///< Each row's signal; NaN where the file gives none.
+  /// Each row's fold, from 0, or -1 for none. Empty where the file has no such column.
+  std::vector<std::int16_t> folds;
   /// The aligned times from the first row that the file marks as `trained` to the last, if it marks
   /// any.
   std::optional<Range> trained = {};
-  bool has_leak = false;  ///< Its column `leak` says that the run that made it had that doubt.
+  /// The file's column `leak` says that its run was suspected of look-ahead bias.
+  bool has_leak = false;
 };
 
 /// What is asked of a file of signals. docs/portfolios.md has its columns.

@@ -15,7 +15,7 @@ using Warnings = std::vector<std::string>;
 
 SymbolTables::Costs read_costs(const std::filesystem::path& path, const Dataset& data,
                                const FormatSettings& formats, Warnings& warnings);
-/// The groups of the symbols that have these names.
+/// Reads the groups (sectors) of the symbols that have these names.
 SymbolTables::Groups read_groups(const std::filesystem::path& path,
                                  std::span<const std::string> names, const FormatSettings& formats,
                                  Warnings& warnings);
@@ -24,7 +24,7 @@ SymbolTables::Groups read_groups(const std::filesystem::path& path,
 std::string add_groups(const std::filesystem::path& path, const FormatSettings& formats,
                        Market& market, Warnings& warnings);
 
-/// What the settings name. An empty name is no file.
+/// The files about symbols that the settings name. An empty name is no file.
 struct SymbolFiles {
   std::string costs;
   std::string cash_rate;  ///< A file, or else one rate.

@@ -16,8 +16,8 @@ namespace lockstep {
 struct TableColumn {
   enum Kind { kSymbols, kTimes, kNumbers, kWords };
 
-  /// As `plain_title` gives them, the best first. Symbols, and a column named time, also go by the
-  /// titles that they have in a file of bars.
+  /// The titles to accept, as `plain_title` gives them, the best first. Symbols, and a column named
+  /// time, also go by the titles that they have in a file of bars.
   std::vector<std::string> titles;
   Kind kind = kNumbers;
   bool is_required = true;
@@ -25,8 +25,8 @@ struct TableColumn {
 
 struct TableTime {
   std::int64_t time = 0;
-  std::optional<std::int64_t>
-      date;  ///< Where it is written as a midnight, and so may stand for its day.
+  /// The date, where the time is written as a midnight and so may stand for its day.
+  std::optional<std::int64_t> date;
 };
 
 class Table {
@@ -43,25 +43,27 @@ class Table {
   Table& operator=(const Table&) = delete;
 
   [[nodiscard]] bool has(std::size_t column) const { return places_[column] != Columns::kAbsent; }
-  /// As the file has it. It is empty without a header.
+  /// A column's title as the file has it. It is empty without a header.
   [[nodiscard]] const std::string& title(std::size_t column) const {
     return dialect_.titles[places_[column]];
   }
   /// The titles of the file's columns that are not asked for.
   [[nodiscard]] std::vector<std::string> other_titles() const;
 
-  /// Adds warnings of those, but for the ones `expected`, and of the lines that were not read.
+  /// Adds warnings of `other_titles`, except the `expected` ones, and of the lines that were not
+  /// read.
   void tell_of_unused(std::vector<std::string>& warnings,
                       std::span<const std::string> expected = {}) const;
 
-  /// Rows without their time or symbol are passed over. An InputError of `use` gets the file's name
-  /// and the line in front.
+  /// Calls `use` for each row. Rows without their time or symbol are passed over. An InputError of
+  /// `use` gets the file's name and the line in front.
   void each_row(const std::function<void()>& use);
-  // Of the row in hand. A column that the file lacks is blank.
+  // These methods read the current row. A column that the file lacks is blank.
   [[nodiscard]] std::int64_t line() const { return line_; }
   [[nodiscard]] const std::string& text(std::size_t column) const;
   [[nodiscard]] std::optional<double> number(std::size_t column) const;
-  /// A number, in any unit that the column's title names, such as percent.
+  /// A number as a fraction, converted from any unit that the column's title names, such as
+  /// percent.
   [[nodiscard]] std::optional<double> fraction(std::size_t column) const;
   [[nodiscard]] const Fields& fields() const { return *fields_; }
   /// Counts the row among the notes, of which `tell_of_unused` warns.
@@ -69,7 +71,7 @@ class Table {
   /// The times in the columns of `other_titles`, by title. A blank is left out, and anything else
   /// is none.
   [[nodiscard]] std::map<std::string, std::optional<std::int64_t>> other_times();
-  /// As `Dialect::value` reads it.
+  /// A column's value in the current row, as `Dialect::value` reads it.
   [[nodiscard]] double value(std::size_t column) const {
     return dialect_.value(text(column), columns_[column].titles[0]);
   }
@@ -95,7 +97,7 @@ class Table {
   const SymbolIndex& symbols_;
   std::unique_ptr<TextFile> file_;
   Dialect dialect_;
-  std::vector<int> places_;    ///< Of each column in the file.
+  std::vector<int> places_;    ///< The index in the file of each of `columns_`.
   std::vector<double> units_;  ///< By place: the `parts_in_one` of its title.
   Zone zone_;
   TimeReader times_{"ymd"};

@@ -27,7 +27,7 @@ class TextFile {
   [[nodiscard]] const std::filesystem::path& path() const {
     return converted_ ? converted_->path() : path_;
   }
-  /// Its columns have types, so its numbers have decimal points.
+  /// Whether the file is a frame, whose columns have types, so its numbers have decimal points.
   [[nodiscard]] bool is_frame() const { return is_frame_; }
 
  private:
@@ -47,11 +47,11 @@ class Lines {
  public:
   explicit Lines(const TextFile& file);
 
-  /// It holds until the next call.
+  /// The next line, or none at the end. The view is valid until the next call.
   std::optional<std::string_view> next();
-  /// Of that line, from 1.
+  /// The number of the latest line, from 1.
   [[nodiscard]] std::int64_t number() const { return number_; }
-  /// Whether the file ends in that line, with no line break.
+  /// Whether the file ends in the latest line, with no line break.
   [[nodiscard]] bool is_unended() const { return is_unended_; }
 
  private:

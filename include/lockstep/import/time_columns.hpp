@@ -11,17 +11,17 @@ namespace lockstep {
 
 class TimeColumns {
  public:
-  /// `symbols` is the column of those, if there is one.
+  /// `symbols` is the index of the column of symbols, if there is one.
   TimeColumns(std::span<const Fields> rows, const std::string& format,
               int symbols = Columns::kAbsent)
       : rows_(rows), any_(format), symbols_(symbols) {}
 
   [[nodiscard]] bool holds_times(int column);
-  /// Times of day.
+  /// Whether the column holds times of day.
   [[nodiscard]] bool holds_clocks(int column) const;
-  /// Whether its times are bare dates, to which a clock would add.
+  /// Whether the column's times are bare dates, to which a clock would add.
   [[nodiscard]] bool wants_clock(int column);
-  /// Whether a symbol has several rows for most of its values.
+  /// Whether a symbol has several rows for most of the column's values.
   [[nodiscard]] bool repeats(int column) const;
   /// Whether `finer` has whole times for the rows of which `column` has only the dates.
   [[nodiscard]] bool is_refined_by(int column, int finer);

@@ -15,14 +15,16 @@ namespace lockstep {
 /// A time as a file gives it, in nanoseconds from 1970.
 struct Stamp {
   std::int64_t time = 0;
-  bool is_utc = false;  ///< Otherwise it is a wall clock's, in a zone that the file does not name.
-  std::int64_t offset = 0;  ///< Of the zone that it was written in.
+  /// If false, the time is a wall clock's, in a zone that the file does not name.
+  bool is_utc = false;
+  /// The offset from UTC of the zone that the time was written in, in nanoseconds.
+  std::int64_t offset = 0;
 
-  /// As it was written.
+  /// Whether the time is a midnight in the zone that it was written in.
   [[nodiscard]] bool is_midnight() const { return (time + offset) % kDay == 0; }
 };
 
-/// From 1850 to 2135.
+/// Whether a time lies in the years from 1850 to 2135.
 bool is_in_known_years(std::int64_t time);
 
 /// The same date and time of day, so many centuries earlier. None before 1850.
@@ -32,7 +34,7 @@ std::optional<Stamp> centuries_earlier(Stamp stamp, int centuries);
 ///   ymd, dmy, mdy     a date in that order, perhaps with a month's name, a time and a zone
 ///   month             a year and a month, which stand for its last day
 ///   s, ms, us, ns     since 1970
-///   epoch             likewise, in the unit that puts each between 1973 and 2128
+///   epoch             since 1970, in the unit that puts each between 1973 and 2128
 ///   excel             days since 1899-12-30
 ///   anything with %   as strptime
 class TimeReader {
@@ -41,7 +43,8 @@ class TimeReader {
 
   [[nodiscard]] const std::string& format() const { return format_; }
 
-  /// `clock` is the time of day, where the file has it in a column of its own.
+  /// Reads a time, or gives none. `clock` is the time of day, where the file has it in a column of
+  /// its own.
   std::optional<Stamp> read(std::string_view text, std::string_view clock = {});
   /// A time of day, less the offset of its zone if it has one.
   std::optional<Stamp> read_clock(std::string_view text);

@@ -11,17 +11,18 @@ namespace lockstep {
 /// Finds a column's format from all its values: each drops the formats that it does not fit.
 class TimeSurvey {
  public:
-  /// With a format given, that is the only one.
+  /// A format that is `given` is the only candidate.
   explicit TimeSurvey(const std::string& given);
 
-  /// False, and nothing changes, where the text fits none of the formats that are left.
+  /// Drops the formats that the text does not fit. False, and nothing changes, where it fits none
+  /// that is left.
   bool add(std::string_view text, std::string_view clock = {});
-  /// As each of those would read it.
+  /// The text's time in each remaining format that fits it.
   std::vector<Stamp> readings(std::string_view text);
   bool fits(std::string_view text) { return !readings(text).empty(); }
 
   [[nodiscard]] bool is_decided() const { return candidates_.size() == 1; }
-  /// Throws where two formats fit all the values, and read them differently.
+  /// The column's format. Throws where two formats fit all the values, and read them differently.
   [[nodiscard]] std::string format() const;
 
  private:

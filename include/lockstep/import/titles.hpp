@@ -8,7 +8,7 @@
 
 namespace lockstep {
 
-/// Its runs of letters, in small letters, and without words such as "price" that say nothing.
+/// A title's runs of letters, in lower case, and without words such as "price" that say nothing.
 std::vector<std::string> words_of(const std::string& title);
 /// The words of a title, joined.
 std::string plain_title(const std::string& title);
@@ -22,7 +22,7 @@ double parts_in_one(const std::string& title);
 /// How well a title fits a role: lower is better, and kNoFit is none.
 int title_fit(const std::string& title, Role role);
 inline constexpr int kNoFit = 1000;
-/// The title has a word for the role, among others.
+/// The fit of a title that has a word for the role, among other words.
 inline constexpr int kLooseFit = kNoFit - 1;
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// The user's files of weights: each symbol's bounds, and those of the comparison.
+// The user's files of weights: each symbol's bounds, and those of the benchmark.
 #pragma once
 
 #include <filesystem>

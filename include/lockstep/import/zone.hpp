@@ -15,13 +15,13 @@ struct ZonedTime {
 
 class Zone {
  public:
-  /// A name such as America/New_York, an offset such as -05:00, or empty for UTC.
+  /// `name` is a zone such as America/New_York, an offset such as -05:00, or empty for UTC.
   explicit Zone(const std::string& name);
 
-  /// Throws for a time that the clocks skip.
+  /// Converts a wall clock's time to UTC. Throws for a time that the clocks skip.
   [[nodiscard]] ZonedTime to_utc(std::int64_t wall_clock);
 
-  /// How far its clocks are ahead of UTC at a time.
+  /// How far the zone's clocks are ahead of UTC at a time, in nanoseconds.
   [[nodiscard]] std::int64_t offset_at(std::int64_t time);
 
  private:

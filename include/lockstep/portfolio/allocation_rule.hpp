@@ -17,9 +17,9 @@ inline constexpr double kFirstShare = 0.5;
 struct TargetMap {
   std::vector<double> bases;
   std::vector<double> sizes;
-  std::vector<double> bands;  ///< Of no trading, at an `Allocation::band` of 1.
-  /// By [direction][symbol]. The first `neutral` are taken out whole, and the others by
-  /// `Allocation::hedge`.
+  std::vector<double> bands;  ///< Each symbol's no-trade band, at an `Allocation::band` of 1.
+  /// The exposures to hedge, by [direction][symbol]. The first `neutral` are taken out whole, and
+  /// the others by `Allocation::hedge`.
   std::vector<double> directions;
   int neutral = 0;
 };
@@ -28,16 +28,16 @@ struct TargetMap {
 /// docs/allocator.md has it.
 class AllocationRule {
  public:
-  /// All but `market` must outlive it.
+  /// `data`, `terms` and `risk` must outlive the rule.
   AllocationRule(const Dataset& data, const MarketSettings& market, const SymbolTerms& terms,
                  const RiskModel& risk);
 
   [[nodiscard]] const BookLimits& limits() const { return limits_; }
   [[nodiscard]] std::optional<double> net() const { return net_; }
 
-  /// It does not read the signals.
+  /// The map from scores to targets at this time. It does not read the signals.
   [[nodiscard]] TargetMap map(const ReturnForecast& now) const;
-  /// The signals must have been standardised.
+  /// The weights to trade to. The signals must have been through `standardise_scores`.
   [[nodiscard]] Rebalance rebalance(const ReturnForecast& now, const AccountState& account,
                                     const Calibration& calibration) const;
 

@@ -21,14 +21,15 @@ struct BookProblem {
     double high = HUGE_VAL;
     double buying = 0;
     double selling = 0;
-    double impact = 0;     ///< Times the square of what is traded.
-    double borrowing = 0;  ///< Of a short position.
+    double impact = 0;  ///< Market impact: the cost is this times the square of the weight traded.
+    /// The cost of a short position for one bar, as a fraction of its value.
+    double borrowing = 0;
   };
 
   /// A range for the weights' sum, each times its symbol's exposure. Exposures are about 1 in size,
   /// or less.
   struct Limit {
-    std::string flag;  ///< Names it in a message.
+    std::string flag;  ///< The flag that names this limit in a message.
     std::vector<double> exposures;
     double low = 0;
     double high = 0;
@@ -39,8 +40,8 @@ struct BookProblem {
   double aversion = 1;
   std::vector<Limit> limits;
   std::optional<double> net;   ///< The sum of the weights.
-  double leverage = HUGE_VAL;  ///< The most that the weights' sizes may come to.
-  double turnover = HUGE_VAL;  ///< The most that the sizes of their changes may come to.
+  double leverage = HUGE_VAL;  ///< The limit on gross exposure: the sum of the absolute weights.
+  double turnover = HUGE_VAL;  ///< The limit on the sum of the absolute changes of weight.
 };
 
 struct BookSolution {
@@ -48,11 +49,11 @@ struct BookSolution {
   /// Where the limits cannot all be met, the turnover gives way first, then the ranges, the net and
   /// last the leverage, each as little as it can. An asset's own bounds always hold.
   bool meets_limits = true;
-  std::vector<double> multipliers;  ///< Of the factors and the limits.
+  std::vector<double> multipliers;  ///< The Lagrange multipliers of the factors and the limits.
 };
 
-/// By Newton's method on the dual, which has one variable for each factor and limit. It begins from
-/// `multipliers`, if there are any, which are those of a problem like this one.
+/// Solves for the weights by Newton's method on the dual, which has one variable for each factor
+/// and limit. Any `multipliers` are a warm start, from a problem like this one.
 BookSolution solve_book(const BookProblem& problem, std::span<const double> multipliers = {});
 
 }  // namespace lockstep

@@ -10,7 +10,7 @@ namespace lockstep {
 
 /// A symbol's target value, over the account's equity.
 struct Weight {
-  std::int32_t symbol = 0;  ///< In the data set.
+  std::int32_t symbol = 0;  ///< The symbol's index in the data set.
   double weight = 0;
 };
 
@@ -25,11 +25,11 @@ struct Allocation {
 /// What the optimiser makes of some signals. Other portfolios have the risk scale alone, and an
 /// allocator also a confidence of 0 or 1.
 struct Calibration {
-  /// Stands in where no higher IC has been seen.
+  /// The floor on the information coefficient (IC), used where no higher one has been seen.
   static constexpr double kLeastIc = 0.002;
 
-  /// The return to expect in a bar, in units of the symbol's volatility, of a signal with a z-score
-  /// of 1.
+  /// The information coefficient: the return to expect in a bar, in units of the symbol's
+  /// volatility, of a signal with a z-score of 1.
   double ic = 0;
   double confidence = 0;  ///< The share of `ic` that is believed. At 0 no edge has been shown.
   double cost_weight = 0;
@@ -49,34 +49,35 @@ inline bool needs_own_record(const PortfolioSettings& portfolio, const Calibrati
 }
 
 /// The book for one time's signals where trading is free, which shows what they are worth and how
-/// volatile they are. All but the weights are for the optimiser.
+/// volatile they are. Only the optimiser uses the fields beside `weights`.
 struct PaperBook {
   /// The volatility over one bar that the risk model expects of the weights.
   static constexpr double kVolatility = 1e-3;
 
   std::vector<Weight> weights;  ///< By ascending symbol.
   std::vector<Weight> scores;   ///< The signals' z-scores, by ascending symbol.
-  double sharpe = 0;            ///< The Sharpe ratio over one bar that it would have at an IC of 1.
+  double sharpe = 0;            ///< The book's Sharpe ratio over one bar, at an IC of 1.
   /// At an IC of 1: the typical symbol's expected return until the next rebalance.
   double alpha = 0;
-  double cost = 0;              ///< The typical symbol's, of a purchase or a sale.
-  double usual_risk_scale = 1;  ///< What to expect of such books until they have a record.
+  double cost = 0;  ///< The typical symbol's transaction cost, as a fraction of the value traded.
+  /// The `Calibration::risk_scale` to expect until such books have a record.
+  double usual_risk_scale = 1;
 };
 
 /// What paper books have earned so far. Old bars are slowly forgotten.
 class TrackRecord {
  public:
-  /// The returns from now on are this book's.
+  /// Switches to this book, whose returns `add_return` takes from now on.
   void hold(PaperBook book);
   void add_return(double gain);
   [[nodiscard]] Calibration calibration() const;
 
  private:
   PaperBook book_;
-  double persistence_ = 0;  ///< The correlation of its scores with those of the book before.
+  double persistence_ = 0;  ///< The correlation of the book's scores with those of the book before.
   // Sums over the bars.
   double bars_ = 0;
-  double returns_ = 0;  ///< Each over PaperBook::kVolatility.
+  double returns_ = 0;  ///< The sum of the returns, each over PaperBook::kVolatility.
   double squares_ = 0;
   double sharpes_ = 0;
   double alphas_ = 0;

@@ -10,7 +10,7 @@ namespace lockstep {
 struct Covariance {
   int factors = 0;
   std::vector<double> loadings;  ///< By [symbol][factor].
-  std::vector<double> own;       ///< By symbol. Each is above 0.
+  std::vector<double> own;       ///< Each symbol's idiosyncratic variance, which is above 0.
 
   [[nodiscard]] std::span<const double> loadings_of(std::size_t symbol) const {
     return std::span(loadings).subspan(symbol * factors, factors);

@@ -5,17 +5,17 @@
 
 namespace lockstep {
 
-/// A window's rows time by time, for work that compares symbols with each other.
+/// A window's rows time by time, for cross-sectional work, which compares symbols.
 class CrossSections {
  public:
   using Entry = Timeline::Entry;
 
-  /// `market_data` must outlive it.
+  /// `market_data` must outlive the cross-sections.
   explicit CrossSections(const MarketData& market_data);
 
   [[nodiscard]] const MarketData& market_data() const { return market_data_; }
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
-  /// From its first time to its last.
+  /// The period from the window's first time to its last, inclusive.
   [[nodiscard]] Range period() const {
     return {timeline_.times().front(), timeline_.times().back() + 1};
   }
@@ -31,7 +31,8 @@ class CrossSections {
  private:
   const MarketData& market_data_;
   Timeline timeline_;
-  std::vector<std::byte> eligible_;  ///< By row; empty without a universe.
+  /// By row: whether it is in the universe. Empty without a universe.
+  std::vector<std::byte> eligible_;
 };
 
 }  // namespace lockstep

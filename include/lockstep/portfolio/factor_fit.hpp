@@ -8,15 +8,16 @@ namespace lockstep {
 
 /// The recent returns of some symbols on one clock.
 struct ReturnWindow {
-  /// By [symbol][time]. One is NaN before the symbol's first return, and 0 where it has no bar.
+  /// By [symbol][time]. A return is NaN before the symbol's first, and 0 where it has no bar.
   std::vector<double> returns;
   int times = 0;
-  int fitted_times = 0;  ///< The first so many are fitted. Later ones only move the volatility.
+  /// The factors are fitted on this many first times. Later times only move the volatility.
+  int fitted_times = 0;
 };
 
 /// Statistical factors, and how volatile each was at the last fitted time and at each later one.
 struct FactorFit {
-  /// Of the window's symbols, and last of one that has no history.
+  /// The covariance of the window's symbols, and last of a symbol that has no history.
   Covariance covariance;
   /// By [time][factor]: what each factor's variance is multiplied by, and last the symbols' own.
   std::vector<double> regimes;

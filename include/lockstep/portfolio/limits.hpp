@@ -9,21 +9,21 @@ namespace lockstep {
 /// The columns of the features that --neutral names. It refuses any that the data set lacks.
 std::vector<int> neutral_columns(const PortfolioSettings& portfolio, const Dataset& data);
 
-/// The values that are not 0, by ascending symbol.
+/// Pairs the holders' symbols with their nonzero values, by ascending symbol.
 std::vector<Weight> by_symbol(std::span<const SymbolSignal> holders,
                               std::span<const double> values);
 
 /// The limits on a book's weights, for one data set.
 class BookLimits {
  public:
-  /// `data` and `terms` must outlive it.
+  /// `data` and `terms` must outlive the limits.
   BookLimits(const Dataset& data, const MarketSettings& market, const SymbolTerms& terms);
 
   /// The least and the most weight of a symbol that can be traded.
   [[nodiscard]] std::array<double, 2> bounds(int symbol) const { return bounds_[symbol]; }
 
-  /// Those of --neutral and --max-group-weight. `comparison` has the holders' weights in that. The
-  /// limit on beta is left out where `risk` is null.
+  /// The limits that --neutral and --max-group-weight set. `comparison` has the holders' benchmark
+  /// weights. The limit on beta is left out where `risk` is null.
   [[nodiscard]] std::vector<BookProblem::Limit> ranges(std::span<const SymbolSignal> holders,
                                                        std::span<const double> comparison,
                                                        const Covariance* risk) const;
@@ -48,7 +48,7 @@ class BookLimits {
   bool is_long_only_;
   bool is_beta_neutral_;
   bool is_group_neutral_;
-  Dataset data_;  ///< Its features are only those of --neutral.
+  Dataset data_;  ///< The data set, with only the features that --neutral names.
   std::vector<std::array<double, 2>> bounds_;
 };
 

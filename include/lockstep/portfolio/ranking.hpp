@@ -11,13 +11,13 @@ namespace lockstep {
 /// Holds the highest signals of one time, and perhaps sells the lowest short.
 class Ranking {
  public:
-  /// Its arguments must outlive it. `risk` may be null where the weighting needs none.
+  /// The arguments must outlive the ranking. `risk` may be null where the weighting needs none.
   Ranking(const Dataset& data, const PortfolioSettings& settings, const SymbolTerms& terms,
           const RiskModel* risk)
       : data_(data), settings_(settings), terms_(terms), risk_(risk) {}
 
-  /// Sorts the candidates, and returns their weights. `exposures` are those held now, by symbol.
-  /// There are none where all signals are equal, since those rank nothing.
+  /// Sorts the candidates, and returns their weights, or none where all signals are equal, since
+  /// those rank nothing. `exposures` are the present holdings, by symbol.
   [[nodiscard]] std::optional<std::vector<double>> weigh(std::int64_t time,
                                                          std::span<SymbolSignal> all,
                                                          std::span<const double> exposures) const;

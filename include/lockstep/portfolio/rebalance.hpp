@@ -14,8 +14,8 @@ namespace lockstep {
 /// universe.
 struct SymbolSignal {
   double signal = 0;
-  std::int32_t symbol = 0;  ///< In the data set.
-  std::int32_t row = 0;     ///< In the data set.
+  std::int32_t symbol = 0;  ///< The symbol's index in the data set.
+  std::int32_t row = 0;     ///< The bar's row in the data set.
 };
 
 inline std::vector<int> symbols_of(std::span<const SymbolSignal> holders) {
@@ -33,7 +33,8 @@ struct ReturnForecast {
 
 /// What a rebalance knows of the account.
 struct AccountState {
-  /// By symbol, over the equity. One that has no bar counts any order that waits to add to it.
+  /// Each symbol's position, over the equity. For a symbol with no bar, that includes any order
+  /// that waits to add to it.
   std::span<const double> exposures;
   /// Whether a symbol has a bar now, and so can be traded.
   std::function<bool(int symbol)> has_bar = [](int) { return true; };
@@ -41,12 +42,13 @@ struct AccountState {
 };
 
 struct Rebalance {
-  std::vector<Weight> weights;  ///< Those that are not 0, by ascending symbol.
-  bool misses_limits = false;   ///< Holdings or halts left no way to meet them all.
+  std::vector<Weight> weights;  ///< The nonzero weights, by ascending symbol.
+  bool misses_limits = false;   ///< Holdings or halts left no way to meet all the limits.
   /// The gross exposure that --target-volatility calls for, whatever --leverage allows; 0 without
   /// one.
   double leverage_needed = 0;
-  bool is_under_target = false;  ///< Its expected volatility falls short of --target-volatility.
+  /// The book's expected volatility falls short of --target-volatility.
+  bool is_under_target = false;
   /// The variance that is expected of the weights, over that which the risk model alone gives them.
   double variance_scale = 1;
 

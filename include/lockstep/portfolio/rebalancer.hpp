@@ -15,15 +15,15 @@ void check_portfolio(const MarketSettings& market, const Dataset& data);
 /// Turns the signals of one time into target weights. It fills no order.
 class Rebalancer {
  public:
-  /// `sections` must outlive it. `signals` are by row, with NaN for none. `risk` may be null where
-  /// the portfolio needs none.
+  /// `sections` must outlive the rebalancer. `signals` are by row, with NaN for none. `risk` may be
+  /// null where the portfolio needs none.
   Rebalancer(const CrossSections& sections, SharedArray<double> signals, MarketSettings market,
              std::shared_ptr<const RiskModel> risk);
   Rebalancer(const Rebalancer&) = delete;
   Rebalancer& operator=(const Rebalancer&) = delete;
 
-  /// The comparison of one account: the symbols that have a bar and are in the universe, in equal
-  /// weights or in those of --benchmark-weights, rebalanced each month.
+  /// The benchmark portfolio of one account: the symbols that have a bar and are in the universe,
+  /// in equal weights or in those of --benchmark-weights, rebalanced each month.
   static std::unique_ptr<Rebalancer> of_comparison(const CrossSections& sections);
 
   [[nodiscard]] const CrossSections& sections() const { return sections_; }
@@ -32,14 +32,15 @@ class Rebalancer {
   [[nodiscard]] const RiskModel* risk() const { return risk_.get(); }
   /// Whether there are signals at that time, and enough history for any risk model.
   [[nodiscard]] bool can_decide(std::int64_t time_index) const;
-  /// Whether it can decide at that time, and the schedule says to. Call it for each time, in order.
+  /// Whether `can_decide` holds and the schedule calls for a rebalance. Call it for each time, in
+  /// order.
   [[nodiscard]] bool is_due(std::int64_t time_index, RebalanceSchedule& schedule) const;
 
-  /// None where the signals call for no order.
+  /// The target weights at that time, or none where the signals call for no order.
   [[nodiscard]] std::optional<Rebalance> rebalance(std::int64_t time_index,
                                                    const AccountState& account,
                                                    const Calibration& calibration) const;
-  // These two are only for portfolios that need a calibration.
+  // `paper_book` and `calibration` are only for portfolios that need a calibration.
   [[nodiscard]] PaperBook paper_book(std::int64_t time_index) const;
   [[nodiscard]] Calibration calibration(const TrackRecord& record) const;
 
@@ -52,7 +53,7 @@ class Rebalancer {
   /// call for no order.
   [[nodiscard]] std::optional<std::vector<Weight>> plain_weights(
       std::int64_t time_index, std::span<const double> exposures) const;
-  /// What the risk model expects of the weights, over one bar.
+  /// The volatility over one bar that the risk model expects of the weights.
   [[nodiscard]] double volatility(std::int64_t time_index, std::span<const Weight> weights) const;
 
   const CrossSections& sections_;
@@ -60,7 +61,7 @@ class Rebalancer {
   MarketSettings market_;
   SymbolTerms terms_;
   std::shared_ptr<const RiskModel> risk_;
-  // Each is null for the other kinds.
+  // Each rule is null unless the portfolio is of its kind.
   std::unique_ptr<Optimiser> optimiser_;
   std::unique_ptr<AllocationRule> allocation_;
   bool is_comparison_ = false;

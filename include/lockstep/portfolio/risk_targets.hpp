@@ -10,19 +10,21 @@ namespace lockstep {
 struct RiskTargets {
   std::optional<double> volatility;
   std::optional<double> tracking_error;
-  std::vector<double> comparison;  ///< Its weights, by asset. They sum to 1.
-  /// Risk is measured from the comparison, at the book's own size, and `volatility` sets that size.
+  std::vector<double> comparison;  ///< The benchmark's weights, by asset. They sum to 1.
+  /// Risk is measured from the benchmark, at the book's own size, and `volatility` sets that size.
   bool is_relative = false;
-  double largest_net = 0;         ///< Where the volatility sets the size.
-  bool has_own_aversion = false;  ///< The user gave it, so `volatility` only raises it.
-  double risk_scale = 1;          ///< As in Calibration.
+  double largest_net = 0;  ///< The limit on net exposure, where `volatility` sets the book's size.
+  /// The user gave the risk aversion, so `volatility` only raises it.
+  bool has_own_aversion = false;
+  double risk_scale = 1;  ///< Realised over expected volatility: see `Calibration::risk_scale`.
 };
 
 struct TargetedBook {
   BookSolution solution;
-  double leverage_needed = 0;    ///< As in Rebalance.
-  double variance_scale = 1;     ///< As in Rebalance.
-  bool is_under_target = false;  ///< As in Rebalance.
+  double leverage_needed = 0;  ///< The gross exposure that the target volatility calls for, or 0.
+  /// The weights' expected variance, over that of the risk model alone.
+  double variance_scale = 1;
+  bool is_under_target = false;  ///< The expected volatility falls short of the target.
 };
 
 /// Solves a problem at the risk aversion, or the size, that meets the targets. It sets the centres

@@ -14,7 +14,8 @@ class RebalanceSchedule {
  public:
   RebalanceSchedule(const std::string& rebalance, const Calendar& calendar);
 
-  /// Must be called for each time that has signals, in order. `next_time` gives the next such time.
+  /// Whether to rebalance at `time`. Call it for each time that has signals, in order. `next_time`
+  /// gives the next such time.
   bool is_due(std::int64_t time, const std::function<std::int64_t()>& next_time);
 
  private:
@@ -33,11 +34,11 @@ double bars_between(const std::string& rebalance, double bars_per_year,
 
 /// What the default horizon depends on in a data set.
 struct PanelSize {
-  /// `bars_per_year` is the user's, if given.
+  /// Measures a data set. `bars_per_year` is the user's, if given.
   static PanelSize of(const Dataset& data, std::optional<double> bars_per_year);
 
   double bars_per_year = 0;
-  double times = 0;     ///< The distinct times.
+  double times = 0;     ///< The number of distinct times.
   double eligible = 0;  ///< The mean number of symbols that are eligible at a time.
 };
 

@@ -15,10 +15,11 @@ namespace lockstep {
 /// What a user says of turning predictions into signals, and those into positions.
 struct SignalSettings {
   std::optional<double> threshold;
-  /// None leaves it to validation under the optimiser, and is otherwise 0.
+  /// The share of the last signal that is kept in the next. If unset, validation chooses it under
+  /// the optimiser, and otherwise it is 0.
   std::optional<double> smoothing = 0;
   std::string sizing = "sign";
-  std::string exit_threshold = "off";  ///< Or rare, auto, or a number.
+  std::string exit_threshold = "off";  ///< off, rare, auto, or a number.
   std::string choose_by = "rank-ic";
   bool no_trading = false;
 };
@@ -29,8 +30,9 @@ inline constexpr double kNeverTrades = 1e39;
 /// How a model's predictions become the orders of a separate account, or the optimiser's forecasts.
 struct SignalRule {
   double smoothing = 0;
-  double threshold = 0;       ///< A larger signal sets the position, and any other leaves it.
-  double exit_threshold = 0;  ///< A smaller signal closes it.
+  /// A signal above this in size sets the position, and any other leaves it.
+  double threshold = 0;
+  double exit_threshold = 0;  ///< A signal below this in size closes the position.
   double full_signal = 0;     ///< The signal that takes a full position. At 0, every signal does.
   Calibration calibration = {};
 
@@ -41,7 +43,7 @@ struct SignalRule {
   static std::vector<SignalRule> of_each(std::span<const Snapshot> models);
   void add_to(Snapshot& model) const { model.put("rule", std::array{*this}); }
 
-  /// A signal of NaN leaves the position.
+  /// The order that a signal calls for. A signal of NaN leaves the position.
   [[nodiscard]] Order order(double signal) const {
     if (std::abs(signal) < exit_threshold) return market_order(0);
     if (!(std::abs(signal) > threshold)) return {};
@@ -57,7 +59,7 @@ Calibration mean_calibration(std::span<const SignalRule> rules);
 /// for the first is `latest`. A signal of NaN stays so, and is passed over.
 void smooth_signals(std::span<double> signals, double smoothing, double latest = 0);
 
-/// The rows before one that its smoothed signal depends on, to double precision.
+/// How many earlier rows a smoothed signal depends on, to double precision.
 std::int64_t signal_reach(double smoothing);
 
 }  // namespace lockstep

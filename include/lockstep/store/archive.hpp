@@ -18,7 +18,8 @@ class LaterFormat : public InputError {
   using InputError::InputError;
 };
 
-/// Writes one, a few arrays at a time. The file appears whole or not at all.
+/// Writes a checkpoint or a model file, a few arrays at a time. The file appears whole or not at
+/// all.
 class ArchiveWriter {
  public:
   explicit ArchiveWriter(const std::filesystem::path& path);
@@ -32,9 +33,10 @@ class ArchiveWriter {
 };
 
 void write_archive(const std::filesystem::path& path, const Snapshot& arrays);
-/// The bytes of such a file, for another rank to write.
+/// The bytes of the file that `write_archive` would make, for another rank to write.
 std::string archive_image(const Snapshot& arrays);
-/// With a prefix, only the arrays whose names begin so, which the checksum does not vouch for.
+/// Reads an archive's arrays. With a prefix it reads only those whose names begin so, and does not
+/// verify the checksum.
 Snapshot read_archive(const std::filesystem::path& path, const std::string& prefix = "");
 
 /// Gives every rank the root's arrays.

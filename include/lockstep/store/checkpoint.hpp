@@ -15,11 +15,12 @@ namespace lockstep {
 /// Where a member stands, apart from its learner's own state.
 struct RunState {
   SettingValues settings;
-  SettingValues study_settings;                 ///< Of the command, which may train many members.
-  std::string path;                             ///< The learner's kernels.
-  std::array<std::uint64_t, 3> data_digests{};  ///< Of training, validation and test.
-  int schedule_length = 0;                      ///< The iterations that the run was started with.
-  int iteration = 0;                            ///< Those that are done.
+  SettingValues study_settings;  ///< The settings of the command, which may train many members.
+  std::string path;              ///< The name of the learner's kernels.
+  /// Hashes of the training, validation and test data.
+  std::array<std::uint64_t, 3> data_digests{};
+  int schedule_length = 0;  ///< The iterations that the run was started with.
+  int iteration = 0;        ///< The number of iterations that are done.
   Snapshot latest;
 
   bool has_converged = false;
@@ -29,17 +30,17 @@ struct RunState {
 
   [[nodiscard]] const Snapshot& model_to_score() const { return chosen.empty() ? latest : chosen; }
   [[nodiscard]] std::string fingerprint() const;
-  /// All its iterations are done, or it has stopped early.
+  /// Whether all the member's iterations are done, or it has stopped early.
   [[nodiscard]] bool is_finished() const;
 };
 
 struct Checkpoint {
   RunState state;
-  /// Empty in the only checkpoint of a study's member that was quick to train. Should it have to go
-  /// on, it repeats its iterations first.
+  /// The learner's own state. It is empty in the only checkpoint of a study's member that was quick
+  /// to train, which repeats its iterations if it is resumed.
   Snapshot learner;
 
-  /// As a file holds them.
+  /// The checkpoint as the arrays that its file holds.
   [[nodiscard]] Snapshot arrays() const;
   static Checkpoint from(const Snapshot& arrays);
 };
@@ -48,7 +49,8 @@ struct Checkpoint {
 /// empty where there are no paths.
 Snapshot read_last_checkpoint(std::span<const std::filesystem::path> paths);
 
-/// Without its models. None where the file is not a checkpoint of Lockstep's, or is damaged.
+/// Reads a checkpoint's state, without its models. None where the file is not a checkpoint of
+/// Lockstep's, or is damaged.
 std::optional<RunState> peek_at_checkpoint(const std::filesystem::path& path);
 
 }  // namespace lockstep

@@ -13,18 +13,18 @@ namespace lockstep {
 
 /// One model of a study. Its fold, trial and seed count from 0.
 struct Member {
-  /// A refit's trial is that which its fold's validation chooses.
+  /// The `trial` of a refit until its fold's validation has chosen one.
   static constexpr int kUnchosen = -1;
 
   int fold = 0;
   int trial = 0;
-  int seed = 0;  ///< Counted from the study's first.
+  int seed = 0;  ///< The offset from the study's first seed.
   bool is_refit = false;
-  int surrogate = 0;  ///< From 1; 0 for the real bars.
+  int surrogate = 0;  ///< The surrogate's number, from 1; 0 for the real bars.
 
-  /// Of its folder.
+  /// The name of the member's folder.
   [[nodiscard]] std::string name() const;
-  /// That such a name has.
+  /// The surrogate's number in a name that `name()` gave.
   static int surrogate_in(std::string_view name);
 };
 
@@ -45,7 +45,7 @@ struct Manifest {
 struct SurrogateScores {
   struct Score {
     double sharpe = 0;
-    std::int64_t iterations = 0;  ///< Of all its members.
+    std::int64_t iterations = 0;  ///< The iterations of all the surrogate's members together.
     std::string fingerprint;
   };
 
@@ -62,15 +62,16 @@ struct MemberResult {
   int iteration = 0;
   bool is_finished = false;
   std::string fingerprint;
-  std::string path;                  ///< Its kernels.
-  int chosen_iteration = 0;          ///< Of the model to score.
-  bool is_scored = false;            ///< True once `validated` has been worked out.
-  std::vector<Validated> validated;  ///< For each of the study's variants of trading.
-  std::string divergence;            ///< What went wrong in the iteration after `iteration`.
+  std::string path;          ///< The name of the kernels that trained the member.
+  int chosen_iteration = 0;  ///< The iteration of the model to score.
+  bool is_scored = false;    ///< True once `validated` has been worked out.
+  /// The result on validation in each of the study's variants of trading.
+  std::vector<Validated> validated;
+  std::string divergence;  ///< What went wrong in the iteration after `iteration`.
 
   SettingValues choices;  ///< What validation chose for the model to score, beside its iteration.
 
-  /// Not yet scored.
+  /// The result of a member in this state, not yet scored.
   static MemberResult of(const RunState& state);
   [[nodiscard]] bool has_diverged() const { return !divergence.empty(); }
   [[nodiscard]] bool has_ended() const { return has_diverged() || (is_finished && is_scored); }

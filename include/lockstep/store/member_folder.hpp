@@ -26,16 +26,16 @@ class MemberFolder {
   explicit MemberFolder(std::filesystem::path root) : root_(std::move(root)) {}
 
   [[nodiscard]] const std::filesystem::path& root() const { return root_; }
-  /// Oldest first.
+  /// The paths of the checkpoints, oldest first.
   [[nodiscard]] std::vector<std::filesystem::path> checkpoints() const;
   [[nodiscard]] std::filesystem::path checkpoint(int iteration) const;
-  /// Of the latest checkpoint, or 0.
+  /// The iteration of the latest checkpoint, or 0.
   [[nodiscard]] int last_iteration() const;
-  /// The latest that can be read, without its models.
+  /// The state in the latest checkpoint that can be read, without its models.
   [[nodiscard]] std::optional<RunState> peek() const;
-  /// Empty where the file is not Lockstep's.
+  /// The settings in config.ini. Empty where the file is not Lockstep's.
   [[nodiscard]] SettingValues configuration() const;
-  /// None where it is absent or damaged, since it can be worked out again.
+  /// Reads result.json. None where it is absent or damaged, since it can be worked out again.
   [[nodiscard]] std::optional<MemberResult> result() const;
   [[nodiscard]] std::vector<LoggedIteration> metrics() const;
 
@@ -44,15 +44,15 @@ class MemberFolder {
   void write_configuration(const SettingValues& settings, Sync sync) const;
   /// Drops what an earlier job logged after this iteration.
   void rewind_to(int iteration) const;
-  /// Whole lines, and their records for TensorBoard.
+  /// Appends whole lines to metrics.jsonl, and their records to TensorBoard's file.
   void append_metrics(const std::string& lines, const std::string& events) const;
-  /// `write` makes the file at the path that it is given.
+  /// Adds this iteration's checkpoint. `write` makes the file at the path that it is given.
   void add_checkpoint(int iteration,
                       const std::function<void(const std::filesystem::path&)>& write) const;
   void write_result(const MemberResult& result) const;
 
   static constexpr const char* kConfiguration = "config.ini";
-  /// How that file begins.
+  /// The text with which config.ini begins.
   static constexpr std::string_view kConfigurationTitle = "# A Lockstep run";
   static constexpr const char* kMetrics = "metrics.jsonl";
   static constexpr const char* kEvents = "events.out.tfevents.lockstep";

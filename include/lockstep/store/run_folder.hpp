@@ -24,21 +24,21 @@ class RunFolder {
 
   /// True where nothing is there yet, or a folder with nothing but what a killed job was writing.
   [[nodiscard]] bool is_vacant() const;
-  /// By what its files say, and not by their names.
+  /// Whether the folder holds a run, by what its files say and not by their names.
   [[nodiscard]] bool holds_run() const;
-  /// None in a run of format 1, and where it is damaged.
+  /// Reads study.json. None in a run of format 1, and where the file is damaged.
   [[nodiscard]] std::optional<Manifest> manifest() const;
-  /// That, or what a checkpoint or config.ini tells of it: no hash and no members. None where
-  /// nothing does.
+  /// The manifest, or else what a checkpoint or config.ini tells of it: no hash and no members.
+  /// None where nothing does.
   [[nodiscard]] std::optional<Manifest> recover_manifest() const;
-  /// None where it is absent, or the members have gone on since.
+  /// Reads summary.json. None where it is absent, or the members have trained on since.
   [[nodiscard]] std::optional<Json> summary() const;
   [[nodiscard]] StoredModel model() const;
   /// The latest iteration at which any member has a checkpoint, or 0.
   [[nodiscard]] int furthest_iteration() const;
   /// The folders of surrogates' members, by surrogate.
   [[nodiscard]] std::multimap<int, MemberFolder> surrogate_members() const;
-  /// With no scores where they are absent, damaged, or of another `study`.
+  /// Reads surrogates.json. There are no scores where it is absent, damaged, or of another `study`.
   [[nodiscard]] SurrogateScores surrogate_scores(const std::string& study) const;
 
   /// Creates the folder, and keeps other jobs out of it for as long as the result lives.
@@ -48,7 +48,7 @@ class RunFolder {
   [[nodiscard]] std::shared_ptr<void> await_turn() const;
   void write_manifest(const Manifest& manifest) const;
   void write_summary(const Json& summary) const;
-  /// It then removes the members of the surrogates that have a score.
+  /// Writes surrogates.json, and then removes the members of the surrogates that have a score.
   void write_surrogate_scores(const SurrogateScores& scores) const;
 
   // What a new run replaces waits in superseded/ until that run has its model.

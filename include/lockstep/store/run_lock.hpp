@@ -7,14 +7,15 @@
 
 namespace lockstep {
 
-/// The root's hold on a run's folder. One that is not there yet is made only when all input has
-/// been checked.
+/// The root's hold on a run's folder. A folder that is not there yet is made only when all input
+/// has been checked.
 class RunLock {
  public:
   /// Refuses a folder that is something else, or a run that is not to be resumed or replaced.
   RunLock(const World& world, const TrainSettings& asked);
 
-  /// On the root, before anything is written.
+  /// Creates and locks the folder, if it is not held yet. Call it on the root, before anything is
+  /// written.
   void confirm();
 
  private:

@@ -1,4 +1,4 @@
-// What a run or a backtest comes to.
+// The summary of a run or a backtest.
 #pragma once
 
 #include <map>
@@ -27,8 +27,9 @@ struct ModelSummary {
   /// By seed: the settings that were left open, as validation chose them. Empty where there are
   /// none.
   std::vector<SettingValues> choices;
-  std::vector<std::string> features;  ///< Empty where the models take all of the data set's.
-  std::int64_t label_reach = 0;       ///< The bars ahead that stored labels have seen.
+  /// The models' features. Empty where they take all of the data set's.
+  std::vector<std::string> features;
+  std::int64_t label_reach = 0;  ///< The bars ahead that stored labels have seen.
 };
 
 struct FoldSummary {
@@ -38,35 +39,36 @@ struct FoldSummary {
     std::string divergence;
   };
 
-  int fold = 0;   ///< From 1.
-  int trial = 0;  ///< The chosen one, from 1.
+  int fold = 0;   ///< The fold's number, from 1.
+  int trial = 0;  ///< The chosen trial's number, from 1.
   SettingValues settings;
   Period training_period;
   Period test_period;
   std::optional<Period> refit_period;
   Metrics validation;
-  std::vector<Trial> trials;  ///< Empty where there is only one.
+  std::vector<Trial> trials;  ///< Every trial's result. Empty where there is only one trial.
   TestResult result;
   ModelSummary models;
 };
 
 /// The terms that a test was traded on.
 struct MarketSummary {
-  /// Without the data, a `fill` of auto stays so.
+  /// Summarises a market's settings. Where `data` is null, a `fill` of auto stays auto.
   static MarketSummary of(const MarketSettings& market, const Dataset* data);
 
-  Metrics costs;  ///< Empty where nothing was traded.
+  Metrics costs;  ///< The transaction costs' settings. Empty where nothing was traded.
   std::optional<PortfolioSettings> portfolio;
   std::string benchmark;
   std::string fill;
-  std::string cash_rate;  ///< As it was given, or "file".
+  std::string cash_rate;  ///< The rate as it was given, or "file".
   bool margined = false;
   bool no_same_day_sale = false;
 };
 
 /// What `compare` needs to tell whether two runs' settings come to the same.
 struct SettingsInEffect {
-  SettingValues values;           ///< Of settings that were left open, or swept.
+  /// The values that took effect for settings that were left open, or swept.
+  SettingValues values;
   std::vector<std::string> idle;  ///< The settings that had no effect.
   SettingValues
       contents;  ///< A hash of what each file held, by its setting. It is empty for no file.
@@ -84,17 +86,18 @@ struct TrainingSummary {
   };
 
   std::string version;
-  std::int64_t iteration = 0;  ///< In a study, the sum over its members.
+  /// The iterations that are done; in a study, the sum over its members.
+  std::int64_t iteration = 0;
   std::int64_t iterations = 0;
   bool is_finished = false;
   std::string fingerprint;
   std::string kernels;
-  std::optional<int> chosen_iteration;  ///< Of a lone model.
-  // These three are 0 for a lone model that is traded in one way.
+  std::optional<int> chosen_iteration;  ///< The iteration that validation chose, for a lone model.
+  // The counts of folds, trials and seeds are 0 for a lone model that is traded in one way.
   int folds = 0;
   int trials = 0;
   int seeds = 0;
-  std::optional<bool> refit;  ///< None for a lone model.
+  std::optional<bool> refit;  ///< Whether the chosen trials were refitted. None for a lone model.
   std::vector<Divergence> diverged;
 };
 
@@ -103,8 +106,8 @@ struct JobSummary {
   std::string device;
   std::string distribute;
   Metrics figures;
-  std::map<std::size_t, std::int64_t>
-      all_reduces;  ///< Their count in an iteration, by their bytes.
+  /// The number of all-reduces in an iteration, by their size in bytes.
+  std::map<std::size_t, std::int64_t> all_reduces;
 };
 
 /// summary.json or backtest.json. docs/formats.md has their keys.
@@ -119,8 +122,8 @@ struct Summary {
   std::string chosen_by;  ///< The figure that chose among the trials of one account.
   std::vector<FeatureScore> permutation_importance;
   std::vector<FoldSummary> by_fold;
-  ModelSummary models;     ///< Of the last fold.
-  SettingValues settings;  ///< Of a backtest.
+  ModelSummary models;     ///< The last fold's models.
+  SettingValues settings;  ///< The settings, in a backtest's summary only.
   std::optional<SettingsInEffect> in_effect;
   std::optional<JobSummary> job;
 

@@ -7,10 +7,11 @@ namespace lockstep {
 
 /// Bytes of host memory that grow with the data, for the largest fold.
 struct HostNeeds : MemoryNeeds {
-  std::size_t scoring = 0;  ///< To score the tests, on the root.
+  std::size_t scoring = 0;  ///< Bytes to score the tests, on the root.
 };
 
-/// Trading goes through all symbols side by side, and from a file would read each in many pieces.
+/// Whether prices should be loaded into memory: trading goes through all symbols side by side, and
+/// from a file would read each in many pieces.
 bool needs_prices_loaded(const TrainSettings& settings, const Dataset& data);
 
 HostNeeds estimate_host_needs(const Backend& backend, const Dataset& data, const StudyPlan& plan,
@@ -38,14 +39,16 @@ struct Capacity {
   [[nodiscard]] int at_once() const { return slots * group; }
 };
 
-/// What one member was seen to take.
+/// The memory that one member was measured to take.
 struct Footprint {
-  std::size_t fold_bytes = 0;  ///< On the device, scaled to the largest fold.
+  /// Bytes of a fold's data on the device, scaled to the largest fold.
+  std::size_t fold_bytes = 0;
   std::size_t member_bytes = 0;
   int members_that_fill = 1;
 };
 
-/// Collective over the backend's world. `members` are this rank's share of those that wait.
+/// Decides how many members a rank trains at once. It is collective over the backend's world.
+/// `members` are this rank's share of those that wait.
 Capacity plan_capacity(const Backend& backend, const Dataset& data, const StudyPlan& plan,
                        const HostNeeds& needs, const Footprint& footprint, int members,
                        bool has_room);

@@ -12,9 +12,10 @@
 namespace lockstep {
 
 struct StudyProgress {
-  std::int64_t done = 0;  ///< Iterations. A member that has stopped early counts in full.
+  /// Iterations that are done. A member that has stopped early counts in full.
+  std::int64_t done = 0;
   std::int64_t all = 0;
-  std::int64_t steps = 0;  ///< In this job.
+  std::int64_t steps = 0;  ///< Training steps taken in this job.
   int members_ended = 0;
   int members = 0;
 };
@@ -23,11 +24,11 @@ struct StudyProgress {
 class StudyListener {
  public:
   virtual ~StudyListener() = default;
-  /// One call at a time. `lines` are the new ones of metrics.jsonl.
+  /// Reports progress, one call at a time. `lines` are the new ones of metrics.jsonl.
   virtual void on_progress(const StudyProgress& progress, const std::string& lines) = 0;
-  /// From any thread, of the members that come with their decisions, as they end.
+  /// Gives the model of each member that comes with its decisions, as it ends, from any thread.
   virtual void on_model(const Member& member, const Snapshot& model) = 0;
-  /// In the stages' order, beside the training of later ones.
+  /// Gives each fold that has ended, in the stages' order, while later ones train.
   virtual void on_fold(FoldOutcome outcome) = 0;
 };
 
@@ -45,7 +46,7 @@ MemberResult survey_member(const MemberFolder& folder, int iterations, Snapshot&
 /// scored as soon as it can be.
 class Coordinator final : public RootLink {
  public:
-  /// It surveys a run that `resumes`, refuses one that cannot go on, and changes no file.
+  /// Surveys a run that `resumes`, refuses one that cannot go on, and changes no file.
   Coordinator(const StudyPlan& plan, Manifest manifest, bool resumes, bool has_data_hash,
               int threads);
 
@@ -63,9 +64,9 @@ class Coordinator final : public RootLink {
   bool post(std::vector<MemberReport> reports) override;
   void close() override;
 
-  /// After `open`, this must come, whether or not `close` has: it ends the threads.
+  /// Ends the threads. It must be called after `open`, whether or not `close` was.
   void abandon();
-  /// Once the summary is written.
+  /// Marks the manifest as reported. Call it once the summary is written.
   void mark_reported();
   [[nodiscard]] double writing_seconds() const { return writers_.seconds(); }
 
@@ -81,7 +82,8 @@ class Coordinator final : public RootLink {
   RunFolder folder_;
   Manifest manifest_;
   bool resumes_;
-  Snapshot lone_checkpoint_;  ///< It may be large, so the survey keeps it.
+  /// A lone model's checkpoint, kept from the survey since it may be large.
+  Snapshot lone_checkpoint_;
 
   Dealer dealer_;
   std::vector<int> counted_;  ///< By member: its part in the progress.

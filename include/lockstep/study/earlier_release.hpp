@@ -10,7 +10,8 @@ namespace lockstep {
 /// them.
 bool has_older_rules(const SettingValues& stored, const TrainSettings& settings);
 
-/// Refuses data whose validation and test bars are not those that such a run's checkpoints name.
+/// Refuses data whose validation and test bars are not those that an earlier release's checkpoints
+/// name.
 void check_same_bars(const StudyPlan& plan, const Dataset& data, std::span<const Split> splits,
                      int threads);
 

@@ -18,38 +18,41 @@ struct FoldData {
   FoldData(std::shared_ptr<const Dataset> whole, const FeatureChoice& features)
       : market(std::move(whole)), data(features.apply(*market)) {}
 
-  std::shared_ptr<const Dataset> market;  ///< While it is held, other folds need not make it again.
-  Dataset data;                           ///< With the features that these members learn from.
+  /// The whole market, real or surrogate. While it is held, other folds need not make it again.
+  std::shared_ptr<const Dataset> market;
+  Dataset data;  ///< The market with only the features that these members learn from.
   Window training;
-  Window validation;  ///< Without bars for a refit.
+  Window validation;  ///< Empty for a refit.
   Window test;
   std::optional<Holdout> holdout;           ///< An agent's validation.
   std::optional<AllocatorValidation> book;  ///< An allocator's validation.
   SharedData prepared;
   Residence bars = Residence::kDevice;
-  std::array<std::uint64_t, 3> digests{};  ///< Of the three windows.
+  std::array<std::uint64_t, 3> digests{};  ///< Hashes of the training, validation and test windows.
 };
 
 /// Loads folds' data, on streams of its own, and keeps it while members wait for it. Where ranks
 /// share a model, they must all make the same calls.
 class FoldCache {
  public:
-  /// Without room, trees' bins are cut to what one trial leaves free, and no other trial has them.
+  /// Unless `has_room`, trees' bins are cut to what one trial leaves free, and no other trial has
+  /// them.
   FoldCache(const Backend& backend, Markets& markets, const StudyPlan& plan,
             std::span<const Split> splits, bool has_room);
 
-  /// Each of so many slots loads on a stream of its own, with so many threads.
+  /// Keeps up to `folds` folds. Each of `slots` slots loads on a stream of its own, with `threads`
+  /// threads.
   void set_capacity(std::size_t folds, int slots, int threads);
 
-  // Any thread may call these.
-  /// Null where another rank has failed to load it.
+  // Any thread may call the methods below.
+  /// A member's fold, loaded if need be. Null where another rank has failed to load it.
   std::shared_ptr<const FoldData> get(const Member& member, std::size_t slot, Residence bars);
-  /// Has another thread load it.
+  /// Has another thread load a member's fold.
   void prefetch(const Member& member);
-  /// Lets go of those of earlier stages, and of surrogates that are done. Members that have them
-  /// keep them.
+  /// Drops the folds of earlier stages, and of surrogates that are done. Members that hold a fold
+  /// keep it.
   void forget_before(int stage);
-  /// Of all, once the loading thread has ended.
+  /// Waits for the loading thread to end, and drops all folds.
   void clear();
 
  private:
@@ -73,7 +76,7 @@ class FoldCache {
   bool has_room_;
   std::size_t capacity_ = 1;
   std::mutex mutex_;
-  std::list<Entry> entries_;  ///< The one that was used last comes last.
+  std::list<Entry> entries_;  ///< The cached folds, the most recently used last.
   std::future<void> prefetching_;
 };
 

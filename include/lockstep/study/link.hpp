@@ -19,10 +19,12 @@ namespace lockstep {
 /// What to do with one member.
 struct MemberSpec {
   Member member;
-  int iterations = 0;          ///< After which it is finished.
-  int last = 0;                ///< Where --stop-after stops it, if that is earlier.
-  int schedule_length = 0;     ///< Unless its checkpoint has one.
-  SettingValues choices = {};  ///< A refit's: what validation chose for the member that it repeats.
+  int iterations = 0;  ///< The iterations after which the member is finished.
+  int last = 0;  ///< The iteration at which --stop-after stops the member, if that is earlier.
+  /// The iterations that schedules run over, unless the checkpoint has its own.
+  int schedule_length = 0;
+  /// For a refit: what validation chose for the member that it repeats.
+  SettingValues choices = {};
 
   [[nodiscard]] TrainSettings settings(const StudyPlan& plan) const;
 };
@@ -30,23 +32,24 @@ struct MemberSpec {
 /// Members to train together.
 struct Assignment {
   struct Outlook {
-    bool may_get_more = false;  ///< With no members now: results that are still out may bring some.
-    int oldest_stage = 0;       ///< No member of an earlier stage waits.
-    Member next;                ///< The first that waits for other data than these have,
-    bool has_next = false;      ///< if there is one.
+    /// Where no members are dealt now: results that are still out may bring some.
+    bool may_get_more = false;
+    int oldest_stage = 0;  ///< No member of an earlier stage waits.
+    Member next;  ///< The first waiting member that needs other data than these, if `has_next`.
+    bool has_next = false;
   };
 
   /// In place of members: all of one surrogate's, which the team then deals out itself.
   struct Surrogate {
-    int number = 0;      ///< From 1.
+    int number = 0;      ///< The surrogate's number, from 1.
     int stop_after = 0;  ///< What --stop-after leaves of its iterations, if that is not all.
     int schedule_length = 0;
-    int share = 0;  ///< A team's fair share of those that were left.
+    int share = 0;  ///< A team's fair share of the surrogates that were left.
   };
 
   std::vector<MemberSpec> members;
-  /// By member; empty for one that begins. A surrogate's are those that exist, each with its
-  /// member's name as `member`.
+  /// Each member's checkpoint; empty for one that begins. For a surrogate, these are the
+  /// checkpoints that exist, each with its member's name as `member`.
   std::vector<Snapshot> checkpoints;
   Outlook outlook;
   Surrogate surrogate;
@@ -58,22 +61,24 @@ struct Assignment {
 /// What a member has done since its last report.
 struct MemberReport {
   Member member;
-  int iteration = 0;       ///< That it has logged, and that the checkpoint is of.
-  std::int64_t steps = 0;  ///< In the iterations of this report.
-  std::string lines;       ///< For metrics.jsonl.
-  std::string events;      ///< The same for TensorBoard.
+  int iteration = 0;       ///< The last iteration logged, which is also that of the checkpoint.
+  std::int64_t steps = 0;  ///< Training steps in the iterations of this report.
+  std::string lines;       ///< New lines for metrics.jsonl.
+  std::string events;      ///< The records of `lines` for TensorBoard.
   Snapshot checkpoint;
-  /// In its place: its whole file. HDF5 serves one thread at a time, so other ranks make their own.
+  /// The checkpoint's whole file, in place of `checkpoint`. HDF5 serves one thread at a time, so
+  /// other ranks make their own.
   std::string checkpoint_file;
-  std::optional<MemberResult> result;  ///< In its last report.
-  // Where it is sure to be tested: its model, and its decisions on the test, without a rule.
+  std::optional<MemberResult> result;  ///< Set in the member's last report.
+  // Where the member is sure to be tested: its model, and its decisions on the test, without a
+  // rule.
   Snapshot model;
   Decisions decisions;
-  /// In place of all that but `member.surrogate`: what came of a whole surrogate. It has no
-  /// fingerprint where --stop-after has cut it short.
+  /// The score of a whole surrogate, in a report that has nothing else but `member.surrogate`. It
+  /// has no fingerprint where --stop-after has cut it short.
   std::optional<SurrogateScores::Score> score;
 
-  /// Puts its checkpoint, if it has one, into the member's folder.
+  /// Puts the report's checkpoint, if it has one, into the member's folder.
   void write_checkpoint(const MemberFolder& folder) const;
 };
 
@@ -84,7 +89,8 @@ class Link {
 
   virtual ~Link() = default;
   virtual Assignment take() = 0;
-  /// It waits while the root is behind with its writing. Returns whether the study is to stop.
+  /// Sends reports to the root, and waits while the root is behind with its writing. Returns
+  /// whether the study is to stop.
   virtual bool post(std::vector<MemberReport> reports) = 0;
   /// Has every member stop at a checkpoint.
   virtual void stop(Stop cause) = 0;
@@ -94,17 +100,18 @@ class Link {
 class RootLink : public Link {
  public:
   void stop(Stop cause) final;
-  /// Once no rank trains any more: waits for the root's work. It throws for an error there, or a
+  /// Waits for the root's work, once no rank trains any more. It throws for an error there, or a
   /// signal.
   virtual void close() = 0;
 
  protected:
-  /// Does the work, unless an error has come before. It keeps the first.
+  /// Does the work, unless an error has come before. The first error is kept for `close`.
   void guarded(const std::function<void()>& work);
   /// Whether the study is to stop, by now.
   bool heed_signals();
 
-  std::mutex mutex_;  ///< Of the next three, and of what a subclass knows of the study.
+  /// Guards `changed_`, `stop_`, `error_`, and what a subclass knows of the study.
+  std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<Stop> stop_;
   std::exception_ptr error_;
@@ -118,11 +125,11 @@ class RemoteLink final : public Link {
   Assignment take() override;
   bool post(std::vector<MemberReport> reports) override;
   void stop(Stop cause) override;
-  /// The last call. It returns once the root has ended the study.
+  /// A rank's last call on its link. It returns once the root has ended the study.
   void leave();
 
  private:
-  /// For a call that the root may hold. A signal that comes meanwhile is passed on.
+  /// Sends a request that the root may hold, and waits. A signal that comes meanwhile is passed on.
   Snapshot ask_and_wait(const Snapshot& request);
 
   Mailbox& mailbox_;
@@ -135,14 +142,14 @@ class LinkServer {
   LinkServer(const Mailbox& mailbox, int ranks, Link& link);
   LinkServer(const LinkServer&) = delete;
   LinkServer& operator=(const LinkServer&) = delete;
-  /// It waits for those that have not left.
+  /// Waits for the ranks that have not left.
   ~LinkServer();
 
-  /// Until all the other ranks have left.
+  /// Waits until all the other ranks have left.
   void wait();
 
  private:
-  /// False where it is to be held.
+  /// Answers a request, or returns false where it is to be held.
   bool answer(const Mailbox::Request& request);
   void serve();
   void post(const Mailbox::Request& request);
@@ -151,7 +158,8 @@ class LinkServer {
   Link& link_;
   std::latch staying_;
   std::atomic<bool> has_ended_ = false;
-  WriterPool posts_;  ///< Reports are large, and may have to wait for the disk.
+  /// Threads that post reports, which are large and may have to wait for the disk.
+  WriterPool posts_;
   std::future<void> thread_;
 };
 

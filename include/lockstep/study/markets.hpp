@@ -12,15 +12,16 @@ namespace lockstep {
 /// thread may ask.
 class Markets {
  public:
-  /// It refers to both.
+  /// `real` and `plan` must outlive this object.
   Markets(const Dataset& real, const StudyPlan& plan) : real_(real), plan_(plan) {}
 
   [[nodiscard]] const Dataset& real() const { return real_; }
-  /// From now on, surrogates' features are made there, and stay there.
+  /// From now on, surrogates' features are made on this device, and stay there.
   void use_device(const Device& device) { device_ = &device; }
-  /// 0 is the real one. A surrogate lasts while it is held or kept, or is the latest that was made.
+  /// The market with this number, where 0 is the real one. A surrogate lasts while it is held or
+  /// kept, or is the latest that was made.
   std::shared_ptr<const Dataset> get(int surrogate, int threads);
-  /// From when it is made, until it is released.
+  /// Keeps a surrogate in memory from when it is made until `release`.
   void keep(int surrogate);
   void release(int surrogate);
   [[nodiscard]] bool is_released(int surrogate);
@@ -39,7 +40,7 @@ class Markets {
   const Dataset& real_;
   const StudyPlan& plan_;
   const Device* device_ = nullptr;
-  std::mutex mutex_;  ///< Of the next two, and of what they hold.
+  std::mutex mutex_;  ///< Guards `entries_`, `latest_` and what they hold.
   std::map<int, Entry> entries_;
   std::shared_ptr<const Dataset> latest_;
 };

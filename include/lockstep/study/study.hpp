@@ -11,10 +11,10 @@ namespace lockstep {
 /// collective.
 class Study {
  public:
-  /// Opens the data and the device. `stored` is the root's, of a run that goes on.
+  /// Opens the data and the device. `stored` is the manifest of a resumed run, on the root.
   Study(const World& world, TrainSettings settings, std::optional<Manifest> stored);
-  /// Repeats a study that has run on some surrogates, for at most `stop_after` iterations. That one
-  /// gives up its worker.
+  /// Repeats the finished study `real` on some surrogates, for at most `stop_after` iterations.
+  /// `real` gives up its worker.
   Study(Study& real, Range surrogates, int stop_after);
 
   /// For a dry run: the trial that takes the most, on the last fold, which is the largest.
@@ -26,7 +26,7 @@ class Study {
   void prepare();
   /// Trains, and has each fold scored. The listener is the root's.
   void run(StudyListener* listener);
-  /// For surrogates, in place of those two. The register is the root's.
+  /// Trains surrogates, in place of `prepare` and `run`. `root` is the root's register of them.
   void run_surrogates(RootLink* root, const std::function<void()>& on_start);
 
   [[nodiscard]] const StudyPlan& plan() const { return plan_; }
@@ -34,14 +34,14 @@ class Study {
 
   [[nodiscard]] const std::vector<Split>& splits() const { return splits_; }
   [[nodiscard]] const Backend& backend() const { return backend_; }
-  /// Several teams take whole members. Otherwise all ranks share each one.
+  /// Whether several teams take whole members. Otherwise all ranks share each member.
   [[nodiscard]] bool deals_members() const { return team_.size() < world_.size(); }
   [[nodiscard]] int team_size() const { return team_.size(); }
   [[nodiscard]] int teams() const { return teams_; }
   [[nodiscard]] const Worker& worker() const { return *worker_; }
   [[nodiscard]] const Worker::Sample& sample() const { return sample_; }
   [[nodiscard]] const Capacity& capacity() const { return capacity_; }
-  /// On the root, once it is prepared.
+  /// Exists only on the root, after `prepare`.
   [[nodiscard]] Coordinator& coordinator() const { return *coordinator_; }
 
  private:
@@ -50,7 +50,7 @@ class Study {
   Manifest make_manifest();
   void probe_others(const Member& probed);
   Worker::Sample probe_largest();
-  /// For work with the team's collectives.
+  /// Runs work that uses the team's collectives, so that an error on one rank reaches the others.
   void in_team(const std::function<void()>& work) const;
   void plan_for(int members);
   void train(RootLink* root);

@@ -21,14 +21,14 @@ class StudyPlan {
   /// Takes what only the data tells, and reads the files that are about its symbols. The data gets
   /// the labels of a --label-expression.
   void bind(Dataset& data, int threads, std::vector<std::string>& warnings);
-  /// Under --retrain-every only the data tells their number.
+  /// Sets the number of folds, which under --retrain-every only the data tells.
   void set_folds(int folds);
-  /// The same on these surrogates in place of the real bars, for at most `stop_after` iterations.
+  /// This plan on these surrogates in place of the real bars, for at most `stop_after` iterations.
   [[nodiscard]] StudyPlan on_surrogates(Range surrogates, int stop_after) const;
 
   [[nodiscard]] const TrainSettings& settings() const { return settings_; }
   [[nodiscard]] int folds() const { return folds_; }
-  /// As members number their surrogates.
+  /// The range of the members' `surrogate` numbers, where 0 is the real bars.
   [[nodiscard]] Range markets() const { return markets_; }
   [[nodiscard]] bool has_surrogates() const { return markets_.begin > 0; }
   [[nodiscard]] int stages() const { return folds_ * static_cast<int>(markets_.size()); }
@@ -48,7 +48,7 @@ class StudyPlan {
   [[nodiscard]] Dataset with_used_features(const Dataset& data) const;
   /// The --label-expression, if any trial learns it.
   [[nodiscard]] const std::string& label_expression() const { return label_expression_; }
-  /// The swept values of each trial.
+  /// The swept hyperparameters of each trial.
   [[nodiscard]] const std::vector<SettingValues>& trials() const { return trials_; }
   [[nodiscard]] int trial_count() const { return static_cast<int>(trials_.size()); }
   [[nodiscard]] const std::vector<SettingValues>& variants() const { return variants_; }
@@ -56,7 +56,7 @@ class StudyPlan {
   /// The swept values of a trial and of a variant together.
   [[nodiscard]] SettingValues swept_values(int trial, int variant) const;
 
-  /// A refit's trial is not chosen yet.
+  /// The member with this index in the manifest. A refit's trial is `Member::kUnchosen`.
   [[nodiscard]] Member member(int index) const;
   [[nodiscard]] int index_of(const Member& member) const;
   [[nodiscard]] MemberFolder folder_of(const Member& member) const;
@@ -86,8 +86,8 @@ class StudyPlan {
   std::string label_expression_;
   std::vector<SettingValues> trials_{{}};
   std::vector<SettingValues> variants_{{}};
-  std::vector<int> horizons_;    ///< By trial: its default, once the data is known.
-  std::vector<int> iterations_;  ///< By trial, as are the next two.
+  std::vector<int> horizons_;    ///< Each trial's default horizon in bars, once the data is known.
+  std::vector<int> iterations_;  ///< By trial, as are `data_kinds_` and `shapes_`.
   std::vector<int> data_kinds_;
   std::vector<int> shapes_;
 };

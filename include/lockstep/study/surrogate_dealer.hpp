@@ -19,13 +19,13 @@ class SurrogateDealer final : public Link {
   Assignment take() override;
   bool post(std::vector<MemberReport> reports) override;
   void stop(Stop cause) override;
-  /// Once no slot trains any more.
+  /// Sends the root the checkpoints that it lacks. Call it once no slot trains any more.
   void close();
 
  private:
   /// What a member has left so far.
   struct Remains {
-    MemberReport latest;  ///< With its checkpoint.
+    MemberReport latest;  ///< The member's latest report that has a checkpoint.
     bool is_saved = false;
     Decisions decisions;
   };
@@ -34,14 +34,14 @@ class SurrogateDealer final : public Link {
 
     int number;
     StudyPlan plan;
-    std::map<std::string, Remains> members;  ///< By name.
+    std::map<std::string, Remains> members;  ///< By the member's name.
     Dealer dealer;
     Stopwatch age;
   };
   using Surrogates = std::list<Surrogate>;
 
   static void deal(Surrogate& surrogate, Assignment& assignment, std::size_t size);
-  /// With the lock held. Returns whether it has opened one more.
+  /// Asks the root for one more surrogate, with the lock held. Returns whether it has opened one.
   bool fetch(std::unique_lock<std::mutex>& lock);
   static void add_unsaved(Surrogate& surrogate, std::vector<MemberReport>& reports);
   [[nodiscard]] MemberReport score(Surrogate& surrogate, int threads) const;
@@ -53,7 +53,7 @@ class SurrogateDealer final : public Link {
   std::span<const Split> splits_;
   Capacity capacity_;
 
-  std::mutex mutex_;  ///< Of all that follows.
+  std::mutex mutex_;  ///< Guards all the fields below.
   Surrogates open_;
   std::size_t share_ = 1;
   bool root_has_more_ = true;

@@ -11,11 +11,12 @@ class SurrogateRegister final : public RootLink {
  public:
   using OnProgress = std::function<void(const StudyProgress&)>;
 
-  /// `plan` is of those that follow the `stored` ones, to which it adds. `teams` will take them.
+  /// `plan` covers the surrogates that follow the `stored` ones, and their scores are added to
+  /// `stored`. `teams` teams will take them.
   SurrogateRegister(const StudyPlan& plan, SurrogateScores& stored, int schedule_length, int teams);
 
   [[nodiscard]] StudyProgress progress() const { return progress_; }
-  /// Before any is taken. It is called by one thread at a time.
+  /// Sets the callback for progress, before any surrogate is taken. One thread at a time calls it.
   void tell(OnProgress on_progress) { on_progress_ = std::move(on_progress); }
 
   Assignment take() override;
@@ -32,12 +33,14 @@ class SurrogateRegister final : public RootLink {
   SurrogateScores& stored_;
   int schedule_length_;
   int teams_;
-  std::int64_t length_ = 0;                 ///< The most iterations of a surrogate.
-  std::multimap<int, MemberFolder> begun_;  ///< By an earlier job.
+  std::int64_t length_ = 0;  ///< The most iterations of a surrogate.
+  /// The folders of members that an earlier job began, by surrogate.
+  std::multimap<int, MemberFolder> begun_;
   Range waiting_;
   int out_ = 0;
-  std::int64_t spent_ = 0;  ///< Iterations. A surrogate that is out counts in full.
-  std::map<int, SurrogateScores::Score> early_;  ///< Until those before them are in.
+  std::int64_t spent_ = 0;  ///< Iterations spent. A surrogate that is out counts in full.
+  /// Scores that wait until those of all earlier surrogates are in.
+  std::map<int, SurrogateScores::Score> early_;
   StudyProgress progress_;
   OnProgress on_progress_;
   WriterPool writer_{1, 2};

@@ -8,13 +8,13 @@ namespace lockstep {
 /// Trades one surrogate's folds as the real ones were traded, for its Sharpe ratio.
 class SurrogateScorer {
  public:
-  /// For a member that came without its decisions.
+  /// Reads the model of a member that came without its decisions.
   using ReadModel = std::function<Snapshot(const FoldOutcome::Kept&)>;
 
   SurrogateScorer(const StudyPlan& plan, std::span<const Split> splits, int threads)
       : plan_(plan), splits_(splits), whole_test_(whole_test(splits)), threads_(threads) {}
 
-  /// In their order. It takes the outcome's decisions.
+  /// Trades the next fold, and takes the outcome's decisions. Folds must come in order.
   void add_fold(const Dataset& market, FoldOutcome& outcome, const ReadModel& read_model);
   [[nodiscard]] SurrogateScores::Score score() const;
 

@@ -18,10 +18,10 @@ struct Timings {
 
   double learning_seconds = 0;
   double loop_seconds = 0;     ///< The learning, and the waits for validation and checkpoints.
-  double waiting_seconds = 0;  ///< For data, and to make the members.
+  double waiting_seconds = 0;  ///< Seconds spent waiting for data, and making the members.
   std::size_t iterations = 0;
   std::vector<double> rates;    ///< Steps a second, over a whole turn of the loop.
-  Collective::Traffic traffic;  ///< Of the first iteration.
+  Collective::Traffic traffic;  ///< The collectives' traffic in the first iteration.
 };
 
 }  // namespace lockstep

@@ -10,7 +10,7 @@
 
 namespace lockstep {
 
-/// Between checkpoints, unless --checkpoint-every is given.
+/// Seconds between checkpoints, unless --checkpoint-every is given.
 inline constexpr double kCheckpointSeconds = 10;
 
 /// One member in training, for every learner: it iterates, validates, logs and checkpoints. It
@@ -24,19 +24,19 @@ class Training {
   void check(const RunState& stored) const;
   /// Resumes training from a checkpoint.
   void resume(const Checkpoint& checkpoint);
-  /// How far it may go, and how many of its validations may run beside it.
+  /// Sets the last iteration to train, and how many validations may run beside the training.
   void set_limits(int last, int most_pending);
 
   [[nodiscard]] bool wants_iteration() const;
   void begin_iteration();
-  /// Once the device has been given the learner's recordable work.
+  /// Ends the iteration. Call it once the device has been given the learner's recordable work.
   void end_iteration();
   /// Logs the iterations whose validation is in. Returns whether `stop` holds on any rank.
   bool log_what_is_ready(bool stop);
   /// Logs the rest, and checkpoints. Unless it is `hurried`, a model that is finished is scored.
   void close(bool hurried, int threads);
 
-  /// None of them is complete but the root's.
+  /// Takes the reports made so far. Only the root's are complete.
   [[nodiscard]] std::vector<MemberReport> take_reports() { return std::exchange(reports_, {}); }
   [[nodiscard]] bool has_checkpoint_to_report() const;
   [[nodiscard]] Learner& learner() const { return *learner_; }
@@ -50,7 +50,7 @@ class Training {
   /// A score on its way. It may be worked out beside the training.
   struct PendingValidation {
     std::function<Snapshot()> model;
-    std::optional<ValidationScore> loss;  ///< Of a forecaster.
+    std::optional<ValidationScore> loss;  ///< Set for a forecaster.
     std::future<Trading> trading;
   };
   /// An iteration that is done, and waits for its validation before it is logged.
@@ -58,8 +58,8 @@ class Training {
     Metrics metrics;
     bool has_converged = false;
     std::optional<PendingValidation> validation;
-    Snapshot model;                 ///< With a checkpoint.
-    std::optional<Snapshot> saved;  ///< With a checkpoint.
+    Snapshot model;                 ///< The model, where this step makes a checkpoint.
+    std::optional<Snapshot> saved;  ///< The learner's state, where this step makes a checkpoint.
 
     [[nodiscard]] bool is_ready() const;
   };
@@ -81,8 +81,8 @@ class Training {
   std::shared_ptr<const FoldData> fold_;
   std::unique_ptr<Learner> learner_;
   int most_pending_ = 1;
-  /// The learner's iterations. It is behind the state while it repeats those that a checkpoint
-  /// without a learner's state had done.
+  /// The iterations that the learner has done. They lag `state_` while it repeats those of a
+  /// checkpoint without a learner's state.
   int iterations_done_ = 0;
   RunState state_;  ///< As of the last step that is logged.
   std::deque<Step> steps_;
@@ -90,9 +90,10 @@ class Training {
   std::string divergence_;
   int checkpointed_ = 0;
   bool has_saved_learner_ = false;
-  std::function<Snapshot()> newly_chosen_;  ///< Until a checkpoint needs it.
+  /// Gives the new best model, which is not fetched until a checkpoint needs it.
+  std::function<Snapshot()> newly_chosen_;
   Stopwatch since_checkpoint_;
-  bool is_overdue_ = false;  ///< On some rank, by the clock.
+  bool is_overdue_ = false;  ///< The clock of some rank says that a checkpoint is due.
 };
 
 }  // namespace lockstep

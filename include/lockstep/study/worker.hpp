@@ -14,13 +14,13 @@ namespace lockstep {
 /// the same launches. Ranks that share their models have one slot each, and make the same calls.
 class Worker {
  public:
-  /// What a member was like, when it was made for a try.
+  /// What `probe` measured of one member.
   struct Sample {
     Footprint footprint;
     std::string path;
     std::string remark;
     Metrics timings;
-    Device::Usage usage;  ///< With it in place.
+    Device::Usage usage;  ///< The device's memory use with the member in place.
     std::size_t driver_bytes = 0;
   };
 
@@ -33,10 +33,11 @@ class Worker {
   Sample probe(const MemberSpec& spec, const Snapshot& checkpoint);
   /// Lets go of all that the probe has loaded.
   void forget();
-  /// Until the root has no more. `link` is null where another rank speaks for this one.
+  /// Trains members until the root has no more. `link` is null where another rank speaks for this
+  /// one.
   void run(Link* link, const Capacity& capacity);
 
-  /// Of the first slot.
+  /// The timings of the first slot.
   [[nodiscard]] const Timings& timings() const { return timings_.front(); }
   [[nodiscard]] std::size_t driver_bytes() const { return driver_bytes_; }
 
@@ -48,7 +49,7 @@ class Worker {
   }
   Assignment take();
   void run_slot(std::size_t slot);
-  /// False where a rank has no room for them.
+  /// Makes the members of `specs` into `group`. False where a rank has no room for them.
   bool make(std::size_t slot, std::span<const MemberSpec> specs, Residence bars, Group& group);
   Group make_alone(std::size_t slot, const MemberSpec& spec);
   void train(std::size_t slot, Group group, const Assignment& assignment, std::size_t first);
@@ -66,7 +67,7 @@ class Worker {
   std::vector<Timings> timings_{1};
   FoldCache folds_;
   Group lone_;  ///< The probe, where it is the only member.
-  /// Slots share it, but for one whose members did not fit beside the others'.
+  /// Slots hold this shared. A slot whose members did not fit beside the others' holds it alone.
   std::shared_mutex memory_;
   bool is_alone_ = false;  ///< A member is being made with the memory to itself.
   std::atomic<bool> stops_ = false;

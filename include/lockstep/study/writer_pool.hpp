@@ -18,11 +18,11 @@ class WriterPool {
   WriterPool& operator=(const WriterPool&) = delete;
   ~WriterPool() { drain(); }
 
-  /// `bytes` are those of its checkpoint. It waits while too much is held already.
+  /// Queues a task whose checkpoint takes `bytes`. It waits while too much is held already.
   void add(int key, std::size_t bytes, std::function<void()> task);
   /// Waits for all tasks, and ends the threads.
   void drain();
-  /// That the threads have worked for, together.
+  /// The seconds that the threads have worked, summed over them.
   [[nodiscard]] double seconds() const { return seconds_; }
 
  private:
@@ -31,7 +31,7 @@ class WriterPool {
     std::size_t bytes = 0;
   };
   struct Lane {
-    std::deque<Task> tasks;  ///< The first may be running.
+    std::deque<Task> tasks;  ///< The queue, whose first task may be running.
     int held = 0;
     std::size_t bytes = 0;
     std::condition_variable changed;

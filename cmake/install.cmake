@@ -16,7 +16,7 @@ install(FILES ${PROJECT_BINARY_DIR}/lockstep.1 DESTINATION ${CMAKE_INSTALL_MANDI
 install(FILES ${PROJECT_BINARY_DIR}/lockstep.bash RENAME lockstep
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(DIRECTORY examples launch DESTINATION ${CMAKE_INSTALL_DATADIR}/lockstep USE_SOURCE_PERMISSIONS
-  REGEX "/launch/(build|demo|install-packages|package)$" EXCLUDE)
+  REGEX "/launch/(build|demo|install-packages|package|wheel)$" EXCLUDE)
 set(manual ${CMAKE_INSTALL_DATADIR}/doc/lockstep)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${manual})
 install(DIRECTORY docs DESTINATION ${manual})

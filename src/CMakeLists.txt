@@ -1,5 +1,5 @@
 # The modules, in the order of docs/architecture.md.
-lockstep_module(core PUBLIC fmt::fmt PRIVATE Boost::headers ${XXHASH_LIBRARY})
+lockstep_module(core PUBLIC fmt::fmt PRIVATE Boost::headers nlohmann_json::nlohmann_json ${XXHASH_LIBRARY})
 include(../cmake/provenance.cmake)
 lockstep_module(device PUBLIC lockstep_core PRIVATE Boost::headers Threads::Threads)
 lockstep_module(cluster PUBLIC lockstep_device PRIVATE MPI::MPI_CXX)

@@ -74,8 +74,7 @@ class Call:
             for text in [] if value is None else self._texts(setting, value):
                 flag = f"--{setting['name']}"
                 words += [f"{flag}={text}"] if text else [flag, ""]
-        shows = self.values.get("progress") not in (None, "none")
-        return _process.run(words, ranks, shows, self._explain)
+        return _process.run(words, ranks, self.values.get("progress"), self._explain)
 
     def _texts(self, setting: Setting, value: object) -> list[str]:
         """One for each time that the flag is given."""

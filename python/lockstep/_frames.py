@@ -67,7 +67,10 @@ def row_of(frame: Frame, line: int) -> str:
 
 def from_pandas(values: Frame) -> pa.ChunkedArray:
     if isinstance(values.dtype, pd.PeriodDtype):
-        values = pd.PeriodIndex(values).to_timestamp()
+        # What is known of a week or a month is known on its last day.
+        periods = pd.PeriodIndex(values)
+        last_days = periods.end_time.normalize()
+        values = periods.start_time.where(periods.start_time >= last_days, last_days)
     try:
         array = pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):

@@ -76,7 +76,7 @@ def import_bars(
     """Makes a data set, at `out` or under runs/.
 
     `bars` is a frame, a path, a list of those, or a dict of frames by symbol. `label` names a
-    column for trees to learn.
+    column for a forecaster to learn.
     """
     with Call("import", settings, "bars", "out", "label") as call:
         if label is not None:
@@ -95,7 +95,7 @@ def import_bars(
 def import_table(
     features: Frame, labels: Frame = None, weights: Frame = None, out: PathLike | None = None
 ) -> Dataset:
-    """Makes a data set with no prices, for trees: from an array or a frame, with a row for each
+    """Makes a data set with no prices, for a forecaster: from an array or a frame, with a row for each
     case, oldest first."""
     from ._frames import library_of, write_table
 

@@ -1,6 +1,7 @@
 """Runs the executable. No shell sees its words."""
 
 import contextlib
+import json
 import math
 import os
 import re
@@ -10,10 +11,10 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from ._errors import Error, InputError, Interrupted, LockstepWarning
 
@@ -33,7 +34,7 @@ MPI_DEFAULTS = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
-END_OF_BAR = "\033[K"
+BAR_WIDTH = 16
 
 
 @cache
@@ -68,7 +69,7 @@ def launcher(ranks: int) -> list[str]:
 def environment() -> dict[str, str]:
     """The pipe to a command's input closes when Python dies, which then ends the command too."""
     own = {k: v for k, v in os.environ.items() if k not in OF_A_TASK and not OF_A_RANK.match(k)}
-    return {**MPI_DEFAULTS, **own, "LOCKSTEP_STOP_WITH_STDIN": "1"}
+    return {**MPI_DEFAULTS, **own, "LOCKSTEP_EVENTS": "1", "LOCKSTEP_STOP_WITH_STDIN": "1"}
 
 
 def is_watched() -> bool:
@@ -84,40 +85,42 @@ def warn(text: str) -> None:
     warnings.warn(text, LockstepWarning, stacklevel=level)
 
 
-def lines_of(stream: IO[bytes]) -> Iterator[str]:
-    """Each drawing of a progress bar counts as a line, and keeps its ending."""
-    rest = b""
-    while chunk := os.read(stream.fileno(), 1 << 16):
-        *lines, rest = re.split(rb"[\r\n]|(?<=\033\[K)", rest + chunk)
-        yield from (line.decode(errors="replace") for line in lines if line)
-    if rest:
-        yield rest.decode(errors="replace")
+def event_in(line: bytes) -> dict[str, Any] | None:
+    """None for a line of a launcher's or a library's own."""
+    try:
+        event = json.loads(line)
+    except ValueError:
+        return None
+    return event if isinstance(event, dict) and "event" in event else None
 
 
-def follow(stream: IO[bytes], shows: bool, explain: Callable[[str], str]) -> str:
-    """Passes on warnings and progress, and returns the last words: those of an error, if any."""
-    said: list[str] = []
-    has_failed = has_bar = False
-    for line in lines_of(stream):
-        is_bar = line.endswith(END_OF_BAR)
-        if has_bar and not is_bar:
+def follow(stream: IO[bytes], progress: object, explain: Callable[[str], str]) -> str:
+    """Passes on warnings and progress. Returns the first error, or without one all else that was said."""
+    errors: list[str] = []
+    others: list[str] = []
+    has_bar = False
+    for line in stream:
+        event = event_in(line) or {"event": "other", "message": line.decode(errors="replace")}
+        kind, message = event["event"], explain(event["message"].rstrip())
+        if kind == "progress" and progress == "bar":
+            filled = "#" * (BAR_WIDTH * min(event["done"], event["total"]) // event["total"])
+            print(f"\r[{filled:<{BAR_WIDTH}}] {message:<80}", end="", file=sys.stderr, flush=True)
+            has_bar = True
+            continue
+        if has_bar:
             print(file=sys.stderr)
-        has_bar = is_bar
-        if is_bar:
-            print(f"\r{line.removesuffix(END_OF_BAR):<99}", end="", file=sys.stderr, flush=True)
-        elif line.startswith("warning: "):
-            warn(explain(line.removeprefix("warning: ")))
-        elif line.startswith("lockstep: ") and not has_failed:
-            said, has_failed = [line.removeprefix("lockstep: ")], True
-        else:
-            said.append(line)
-            if shows and not has_failed:
-                print(line, file=sys.stderr)
+            has_bar = False
+        if kind == "warning":
+            warn(message)
+        elif kind == "error":
+            errors.append(message)
+        elif kind == "other":
+            others.append(message)
+        elif progress not in (None, "none"):
+            print(message, file=sys.stderr)
     if has_bar:
         print(file=sys.stderr)
-    text = "\n".join(said)
-    # A launcher adds its own account of an exit.
-    return explain(re.split(r"\n(?:-{20}|srun: )", text)[0] if has_failed else text)
+    return errors[0] if errors else "\n".join(others)
 
 
 def stop(process: subprocess.Popen[bytes], trains: bool, has_group: bool) -> None:
@@ -138,7 +141,7 @@ def stop(process: subprocess.Popen[bytes], trains: bool, has_group: bool) -> Non
 def run(
     words: Sequence[str],
     ranks: int = 1,
-    shows_progress: bool = False,
+    progress: object = None,
     explain: Callable[[str], str] = str,
 ) -> str:
     """Returns what it prints. `explain` puts a message into the caller's terms."""
@@ -159,7 +162,7 @@ def run(
     ):
         assert process.stderr
         try:
-            message = follow(process.stderr, shows_progress, explain)
+            message = follow(process.stderr, progress, explain)
             status = process.wait()
         except BaseException:
             stop(process, words[0] in ("train", "walk-forward"), ranks > 1)

@@ -60,11 +60,29 @@ class Backtest:
 
     @cached_property
     def predictions(self) -> Frame:
-        return self._read("predictions", "a test that trades the predictions of trees")
+        return self._read("predictions", "a test that trades the predictions of a forecaster")
 
     @cached_property
     def weights(self) -> Frame:
         return self._read("weights", "a portfolio of one account")
+
+    @property
+    def holdings(self) -> Frame:
+        """The weights of one account's newest rebalance, with each one's group, signal and drivers."""
+        return self._table("holdings", "a portfolio of one account")
+
+    @property
+    def attribution(self) -> Frame:
+        """The parts of one account's return: market, groups, symbols, costs and cash."""
+        import pyarrow as pa
+
+        parts = self._summarised("attribution", "a portfolio of one account")
+        return self._style.frame(pa.table({"source": list(parts), "return": list(parts.values())}))
+
+    @property
+    def group_exposures(self) -> Frame:
+        """The mean long and short weights of each group, over one account's rebalances."""
+        return self._table("group_exposures", "one account whose symbols have groups")
 
     @property
     def returns(self) -> Frame:
@@ -74,8 +92,23 @@ class Backtest:
     @property
     def factor(self) -> Frame:
         """The predictions, as a Series of pandas by date and asset, as alphalens asks."""
-        rows = self._read("predictions", "a test that trades the predictions of trees", "pandas")
+        rows = self._read(
+            "predictions", "a test that trades the predictions of a forecaster", "pandas"
+        )
         return rows.set_index(["time", "symbol"])["signal"].rename_axis(["date", "asset"])
+
+    def _summarised(self, key: str, needs: str) -> Any:  # noqa: ANN401
+        if key not in self.summary:
+            raise InputError(f"{self.path} has no {key}, which come of {needs}")
+        return self.summary[key]
+
+    def _table(self, key: str, needs: str) -> Frame:
+        import pyarrow as pa
+
+        table = pa.Table.from_pylist(self._summarised(key, needs))
+        if "time" in table.column_names:
+            table = table.set_column(0, "time", table["time"].cast(pa.timestamp("ns", "UTC")))
+        return self._style.frame(table)
 
     def _read(self, name: str, needs: str, library: str | None = None) -> Frame:
         path = self.path / f"{name}.csv"

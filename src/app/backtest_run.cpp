@@ -159,10 +159,9 @@ std::string backtest_run(const RunFolder& run, const SettingValues& given) {
     const Dataset own = model.select(data, *fold);
     check_clock(own, variant.market.portfolio.kind().clock);
     const MarketData market_data(own, window, variant.market);
-    backtest.add({market_data, whole,
-                  decide_all(market_data,
-                             with_smoothing(fold->members, trained, settings.smoothing), threads),
-                  variant.label.horizon, model.seen_in(data, *fold)});
+    const std::vector<Snapshot> models = with_smoothing(fold->members, trained, settings.smoothing);
+    backtest.add({market_data, whole, decide_all(market_data, models, threads),
+                  variant.label.horizon, model.seen_in(data, *fold), false, models});
   }
   if (settings.smoothing) newest.signal.smoothing = settings.smoothing;
   std::tie(newest.market, newest.data) = std::tie(settings.market, data.name());

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "lockstep/app/summarise.hpp"
+#include "lockstep/core/events.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/device/trace.hpp"
@@ -103,8 +104,8 @@ std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome,
   return models;
 }
 
-void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data, int horizon,
-                         FoldSummary& fold) {
+void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data,
+                         std::span<const Snapshot> models, int horizon, FoldSummary& fold) {
   if (!ledger_files_) {
     const LedgerFiles::Contents contents{settings_.learn.seed,
                                          market_data.settings.portfolio.kind().sets_weights(),
@@ -118,8 +119,8 @@ void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data, in
   for (FoldOutcome::Kept& kept : outcome.kept) members.push_back(std::move(kept.decisions));
   Comparison alone;
   const bool is_whole = plan_.folds() == 1;
-  ledger_.add_fold({market_data, whole_test_, members, horizon}, is_whole ? nullptr : &alone,
-                   ledger_files_.get(), threads_, stop_if_signalled);
+  ledger_.add_fold({market_data, whole_test_, members, horizon, {}, false, models},
+                   is_whole ? nullptr : &alone, ledger_files_.get(), threads_, stop_if_signalled);
   fold.result = AccountScores(is_whole ? ledger_.whole : alone, market_data.window.bars_per_year,
                               market_data.settings.portfolio.kind().sets_weights(), threads_)
                     .result();
@@ -176,7 +177,7 @@ void StudyResults::add_fold(FoldOutcome outcome) {
   const SharedPredictor predictor = models.empty() ? nullptr : load_predictor(models);
   FoldSummary fold = describe(outcome);
   if (split.test.bars() > 0 && settings_.trades())
-    trade(outcome, market_data, chosen.learn.label.horizon, fold);
+    trade(outcome, market_data, models, chosen.learn.label.horizon, fold);
   if (split.test.bars() > 0 && !table_splits_.empty())
     answer(data, models, table_splits_[outcome.fold].test, fold);
   permute(outcome, market_data, chosen, predictor.get());
@@ -252,8 +253,8 @@ void StudyResults::merge_metrics() const {
   }
   if (lost > 0 && study_.coordinator().progress().steps == 0 && exists(path)) return;
   if (lost > 0)
-    fmt::print(stderr, "warning: {} lacks {} lines, which its members' own files have lost\n",
-               path.string(), lost);
+    tell_warning(fmt::format("{} lacks {} lines, which its members' own files have lost",
+                             path.string(), lost));
   merged.commit();
 }
 

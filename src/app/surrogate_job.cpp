@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "lockstep/core/events.hpp"
 #include "lockstep/core/hash.hpp"
 #include "lockstep/report/progress.hpp"
 #include "lockstep/study/surrogate_register.hpp"
@@ -39,8 +40,9 @@ void SurrogateJob::run() {
   study.run_surrogates(root ? &*root : nullptr, [&] {
     if (!root) return;
     if (settings_.progress != "none")
-      fmt::print(stderr, "surrogates {} to {}: {} models, up to {} at once on a rank\n",
-                 waiting_.begin, waiting_.end - 1, study.plan().size(), study.capacity().at_once());
+      tell_note(fmt::format("surrogates {} to {}: {} models, up to {} at once on a rank",
+                            waiting_.begin, waiting_.end - 1, study.plan().size(),
+                            study.capacity().at_once()));
     root->tell([&shown = progress.emplace(settings_.progress, root->progress())](
                    const StudyProgress& now) { shown.report(now); });
   });

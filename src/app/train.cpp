@@ -6,6 +6,7 @@
 #include "lockstep/app/study_results.hpp"
 #include "lockstep/app/surrogate_job.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/events.hpp"
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/report/memory_text.hpp"
 #include "lockstep/report/progress.hpp"
@@ -53,10 +54,10 @@ class Job final : public StudyListener {
     scoring_seconds_ += scoring.seconds();
     job_ = summarise();
     if (study_.data().is_out_of_date()) {
-      fmt::print(stderr,
-                 "warning: {} has changed since the run began; the results are of the data as it "
-                 "was then\n",
-                 settings_.data);
+      tell_warning(
+          fmt::format("{} has changed since the run began; the results are of the data as it "
+                      "was then",
+                      settings_.data));
     }
     return summary;
   }
@@ -81,25 +82,26 @@ class Job final : public StudyListener {
         study_.deals_members() ? ", each with whole models" : " over " + backend.collective->name();
     if (study_.deals_members() && study_.team_size() > 1)
       sharing = fmt::format(", in {} teams over {}", study_.teams(), backend.collective->name());
-    fmt::print(stderr, "{} on {}: {}; {} kernels{}\n", settings_.algo,
-               world_.size() == 1 ? "1 rank" : fmt::format("{} ranks{}", world_.size(), sharing),
-               backend.device->name(), study_.sample().path,
-               backend.why_no_gpu.empty() ? "" : " (no GPU: " + backend.why_no_gpu + ")");
+    tell_note(fmt::format(
+        "{} on {}: {}; {} kernels{}", settings_.algo,
+        world_.size() == 1 ? "1 rank" : fmt::format("{} ranks{}", world_.size(), sharing),
+        backend.device->name(), study_.sample().path,
+        backend.why_no_gpu.empty() ? "" : " (no GPU: " + backend.why_no_gpu + ")"));
     const Split& split = study_.splits()[0];
-    fmt::print(stderr, "{}: {} bars for training, {} for validation, {} for the test{}\n",
-               study_.data().name(), split.training.bars(), split.validation.bars(),
-               split.test.bars(), plan.folds() > 1 ? ", in the first fold" : "");
-    if (!study_.sample().remark.empty()) fmt::print(stderr, "{}\n", study_.sample().remark);
+    tell_note(fmt::format("{}: {} bars for training, {} for validation, {} for the test{}",
+                          study_.data().name(), split.training.bars(), split.validation.bars(),
+                          split.test.bars(), plan.folds() > 1 ? ", in the first fold" : ""));
+    if (!study_.sample().remark.empty()) tell_note(study_.sample().remark);
     if (plan.size() > 1)
-      fmt::print(stderr, "{} models, up to {} at once on a rank\n", plan.size(),
-                 study_.capacity().at_once());
+      tell_note(fmt::format("{} models, up to {} at once on a rank", plan.size(),
+                            study_.capacity().at_once()));
     std::int64_t done = 0;
     bool goes_on = false;
     for (const Dealer::Record& record : study_.coordinator().records()) {
       done += record.result.iteration;
       goes_on = goes_on || !(record.result.is_finished || record.result.has_diverged());
     }
-    if (done > 0 && goes_on) fmt::print(stderr, "resuming after iteration {}\n", done);
+    if (done > 0 && goes_on) tell_note(fmt::format("resuming after iteration {}", done));
   }
 
   [[nodiscard]] JobSummary summarise() const {

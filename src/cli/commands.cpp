@@ -5,10 +5,12 @@
 #include <unistd.h>
 #include <map>
 
+#include <boost/algorithm/string/trim.hpp>
 #include "lockstep/app/commands.hpp"
 #include "lockstep/cli/manual.hpp"
 #include "lockstep/cli/standard_output.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/events.hpp"
 #include "lockstep/data/hdf5_file.hpp"
 #include "lockstep/report/diagnosis.hpp"
 
@@ -27,7 +29,7 @@ bool writes_to_standard_output(const Call& call) {
 
 void print(const Call& call, const std::string& text) {
   if (call.world.is_root())
-    writes_to_standard_output(call) ? fmt::print(stderr, "{}", text) : print_result(text);
+    writes_to_standard_output(call) ? tell_note(boost::trim_right_copy(text)) : print_result(text);
 }
 
 RunFolder run_of(const Call& call) { return RunFolder(call.arguments.operands[0]); }

@@ -1,7 +1,5 @@
 #include "lockstep/cluster/signals.hpp"
 
-#include <fmt/format.h>
-
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
@@ -9,6 +7,7 @@
 #include <unistd.h>
 #include <thread>
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/events.hpp"
 #include "lockstep/core/temporary_file.hpp"
 
 namespace lockstep {
@@ -53,7 +52,9 @@ void catch_stop_signals() {
 bool is_stop_requested() { return stop_requested; }
 
 void end_process(const std::string& cause) {
-  fmt::print(stderr, "\nlockstep: {}\n", cause);
+  // A progress bar may have left its line open.
+  if (!tells_events()) tell_note("");
+  tell_error(cause, kFailed);
   TemporaryFile::remove_all();
   std::_Exit(kFailed);
 }

@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "communicators.hpp"
+#include "lockstep/core/events.hpp"
 #include "lockstep/core/temporary_file.hpp"
 #include "lockstep/core/text.hpp"
 #include "watchdog.hpp"
@@ -205,7 +206,7 @@ void World::join() {
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   if (provided < MPI_THREAD_MULTIPLE) {
-    fmt::print(stderr, "lockstep: this MPI lacks MPI_THREAD_MULTIPLE, which the watchdog needs\n");
+    tell_error("this MPI lacks MPI_THREAD_MULTIPLE, which the watchdog needs", kFailed);
     MPI_Abort(MPI_COMM_WORLD, kFailed);
   }
   communicators_ = std::make_shared<Communicators>(MPI_COMM_WORLD);
@@ -224,11 +225,11 @@ void World::join() {
 }
 
 void World::print(const std::exception& error) const {
-  fmt::print(stderr, "lockstep: {}{}\n",
-             is_a<std::bad_alloc>(error) ? "out of host memory" : error.what(),
-             names_its_rank(error, rank_in_job_ == 0)
-                 ? fmt::format(" (rank {} on {})", rank_in_job_, host())
-                 : "");
+  tell_error(fmt::format("{}{}", is_a<std::bad_alloc>(error) ? "out of host memory" : error.what(),
+                         names_its_rank(error, rank_in_job_ == 0)
+                             ? fmt::format(" (rank {} on {})", rank_in_job_, host())
+                             : ""),
+             status_of(error));
 }
 
 int World::announce(const std::exception& error) const {

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/events.hpp"
 #include "lockstep/core/text.hpp"
 
 namespace lockstep {
@@ -66,7 +67,7 @@ void keep_under_new_name(const std::filesystem::path& path, std::string_view our
     kept.replace_filename(
         fmt::format("{}.{}{}", path.stem().string(), number, path.extension().string()));
   rename(path, kept);
-  fmt::print(stderr, "warning: {} was not {}, and is now {}\n", path.string(), ours, kept.string());
+  tell_warning(fmt::format("{} was not {}, and is now {}", path.string(), ours, kept.string()));
 }
 
 void sync_to_disk(const std::filesystem::path& path) {

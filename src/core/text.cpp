@@ -13,6 +13,7 @@
 #include <numeric>
 #include <utility>
 #include <vector>
+#include "lockstep/core/events.hpp"
 
 namespace lockstep {
 namespace {
@@ -53,7 +54,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 void warn(std::span<const std::string> warnings) {
-  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& warning : warnings) tell_warning(warning);
 }
 
 bool is_digits(std::string_view text) {

@@ -76,7 +76,7 @@ void Deployment::check_newest_time_is_whole() const {
   std::map<std::int64_t, std::array<int, 2>> counts;
   for (int symbol = 0; symbol < std::ssize(data.symbols()) && data.has_time(); ++symbol) {
     const Range rows = data.symbols()[symbol].rows;
-    const bool has_newest = !is_stale(symbol);
+    const bool has_newest = last_time(symbol) == newest_time_;
     const std::int64_t row = rows.end - (has_newest ? 2 : 1);
     if (symbol == benchmark || row < rows.begin) continue;
     auto& [before, both] = counts[data.aligned_times({symbol, {row, row + 1}})[0]];

@@ -99,6 +99,7 @@ Evaluation Evaluation::of(const Ledger& ledger, const Dataset& data, LeakCheck l
   all.result = all.judged.result();
   if (!all.trained_on.empty()) all.unseen = all.result.test;
   all.period = Period::of(ledger.period, data);
+  all.book = ledger.book;
   for (int scenario = kZeroCosts; scenario < kScenarios; ++scenario) {
     const RunningMeasures& running = ledger.scenarios.at(scenario);
     if (running.bars() > 0) all.scenarios.at(scenario) = metrics_of(running.result(year));

@@ -139,4 +139,23 @@ std::unique_ptr<PredictionColumns> explanation_columns(const Deployment& deploym
   return std::make_unique<ExplanationColumns>(deployment, is_traded, only_last);
 }
 
+std::vector<double> explain_signal(const Dataset& data, int symbol, std::int64_t row,
+                                   std::span<const Snapshot> seeds) {
+  constexpr double kWeightLeftOut = 0.01;
+  const std::int64_t first = std::min(data.symbols()[symbol].rows.begin + data.warmup(), row);
+  std::vector<double> sums(data.feature_count());
+  for (const Snapshot& seed : seeds) {
+    const SharedPredictor model = load_predictor(seed);
+    const double smoothing = SignalRule::of(seed).smoothing;
+    double kept = 1;
+    for (std::int64_t own = row; own >= first && kept > kWeightLeftOut; --own, kept *= smoothing) {
+      std::vector<double> terms(sums.size() + 1);
+      add_to_signal(*model, model->contributions(data.features({own, own + 1})), terms);
+      for (std::size_t i = 0; i < sums.size(); ++i)
+        sums[i] += kept * (1 - smoothing) * terms[i] / static_cast<double>(seeds.size());
+    }
+  }
+  return sums;
+}
+
 }  // namespace lockstep

@@ -83,6 +83,7 @@ void Ledger::add_fold(const FoldTest& test, Comparison* alone, LedgerListener* l
     AccountTotals of_seen_bars;
     if (!test.is_brief) accounts_->take_totals(times, is_seen ? of_seen_bars : totals);
   }
+  if (portfolio) book.update(*portfolio, test, threads);
   if (market_data.window.period.end >= test.whole.period.end) accounts_.reset();
 }
 
@@ -132,27 +133,6 @@ void Ledger::add_months(const Calendar& calendar, const AccountsBlock& block) {
   }
 }
 
-void Ledger::add_sides(const AccountsBlock& block) {
-  PortfolioRecord& record = portfolio ? *portfolio : portfolio.emplace();
-  record.rebalances.add(block.rebalances);
-  for (std::size_t i = 0; i < block.risks.size(); ++i) {
-    record.attribution.add(block.risks[i].attribution, 1 + finite_return(record.log_equity));
-    record.log_equity += log_growth(block.whole[kModel][i].growth);
-    record.expected_variance.add(block.risks[i].variance);
-  }
-  for (std::size_t i = 0; i < block.sides.size(); ++i) {
-    const auto time = static_cast<double>(block.times[i]);
-    record.gross_exposure.add(block.sides[i].gross_exposure);
-    record.gross_exposures.add({time, block.sides[i].gross_exposure});
-    record.turnover.add({time, block.whole[kModel][i].turnover});
-    record.excess += block.whole[kModel][i].growth - block.whole[kBuyAndHold][i].growth;
-    record.excess_curve.add({time, record.excess});
-    for (std::size_t side = 0; side < 2; ++side)
-      record.side_curves.at(side).add(
-          {time, record.side_returns.at(side) += block.sides[i].returns.at(side)});
-  }
-}
-
 void Ledger::add_curves(const AccountsBlock& block) {
   for (std::size_t i = 0; i < block.times.size(); ++i) {
     for (const int scenario : {kModel, kBuyAndHold})
@@ -191,7 +171,8 @@ void Ledger::add_whole(const FoldTest& test, Comparison* alone, const AccountsBl
   tasks.emplace_back([&] { add_curves(block); });
   if (test.market_data.data.has_time())
     tasks.emplace_back([&] { add_months(test.market_data.data.calendar(), block); });
-  if (!block.sides.empty()) tasks.emplace_back([&] { add_sides(block); });
+  if (!block.sides.empty())
+    tasks.emplace_back([&] { (portfolio ? *portfolio : portfolio.emplace()).add(block); });
   for (int scenario = kZeroCosts; scenario < kScenarios; ++scenario)
     tasks.emplace_back(
         [&, scenario] { measure(scenarios.at(scenario), block.whole.at(scenario)); });

@@ -7,6 +7,7 @@ namespace lockstep {
 void RebalanceTally::add(const RebalanceTally& more) {
   count += more.count;
   missed_limits += more.missed_limits;
+  latest_time = std::max(latest_time, more.latest_time);
   held_down += more.held_down;
   under_target += more.under_target;
   leverages_needed.insert(leverages_needed.end(), more.leverages_needed.begin(),
@@ -58,6 +59,7 @@ void Portfolio::record(std::int64_t time, const Rebalance& rebalance, Block& blo
   const PortfolioSettings& settings = rebalancer_->market().portfolio;
   RebalanceTally& tally = block.rebalances;
   ++tally.count;
+  tally.latest_time = time;
   tally.missed_limits += rebalance.misses_limits ? 1 : 0;
   if (rebalance.is_under_target)
     ++(rebalance.is_held_down(settings.leverage) ? tally.held_down : tally.under_target);

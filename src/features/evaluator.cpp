@@ -31,17 +31,18 @@ constexpr std::int64_t kRowsPerReach = 4;
 constexpr std::size_t kOutputsAtOnce = 16;
 
 /// The nodes that `roots` need and that are not `seen` yet, inputs first.
-std::vector<int> gather_nodes(std::span<const Node> nodes, std::vector<int> roots,
+std::vector<int> gather_nodes(std::span<const Node> nodes, std::span<const int> roots,
                               std::vector<bool>& seen, bool passes_across) {
   std::vector<int> found;
-  while (!roots.empty()) {
-    const int node = roots.back();
-    roots.pop_back();
-    if (node == Node::kNone || seen[node]) continue;
+  const auto visit = [&](int node) {
+    if (node == Node::kNone || seen[node]) return;
     seen[node] = true;
     found.push_back(node);
-    if (passes_across || !nodes[node].spans_symbols())
-      roots.insert(roots.end(), nodes[node].inputs.begin(), nodes[node].inputs.end());
+  };
+  std::ranges::for_each(roots, visit);
+  for (std::size_t next = 0; next < found.size();) {
+    const Node& node = nodes[found[next++]];
+    if (passes_across || !node.spans_symbols()) std::ranges::for_each(node.inputs, visit);
   }
   std::ranges::sort(found);
   return found;
@@ -102,7 +103,8 @@ struct Evaluator::Schedule {
     std::vector<bool> seen(nodes.size());
     for (std::size_t first = 0; first < outputs.size(); first += kOutputsAtOnce) {
       for (const int output : outputs_from(first)) {
-        for (const int node : gather_nodes(nodes, {output}, seen, false)) steps.push_back({node});
+        for (const int node : gather_nodes(nodes, std::array{output}, seen, false))
+          steps.push_back({node});
       }
       steps.push_back({Node::kNone, first});
     }
@@ -354,7 +356,7 @@ void Evaluator::work_across(std::span<const int> outputs, std::size_t bytes) {
   std::vector<bool> seen(nodes.size());
   std::vector<int> stages(nodes.size());
   std::map<int, std::vector<int>> by_stage;
-  for (const int node : gather_nodes(nodes, {outputs.begin(), outputs.end()}, seen, true)) {
+  for (const int node : gather_nodes(nodes, outputs, seen, true)) {
     for (const int input : nodes[node].inputs) {
       if (input != Node::kNone) stages[node] = std::max(stages[node], stages[input]);
     }

@@ -65,6 +65,7 @@ struct JumpTally {
   std::int64_t steps = 0;
   std::int64_t alike = 0;
   std::int64_t opposite = 0;
+  std::int64_t doubled = 0;  ///< As after an adjustment by the inverse of the right factor.
   std::string example;
 
   void add(const Series& series, std::span<const double> expected) {
@@ -79,6 +80,7 @@ struct JumpTally {
       const double step = std::log(expected[i]);
       if (!std::isfinite(step) || std::abs(step) < least) continue;
       ++steps;
+      if (std::abs(gaps[i] / step + 2) <= kJumpTolerance) ++doubled;
       if (std::abs(std::abs(gaps[i] / step) - 1) > kJumpTolerance) continue;
       ++(gaps[i] * step > 0 ? alike : opposite);
       if (example.empty())
@@ -111,6 +113,32 @@ std::optional<double> return_after(std::span<const Action> returns, std::span<co
   return end[-1].value;
 }
 
+/// The bars that end a listing with a return other than 0. Some files repeat it on all its rows.
+std::vector<Delisting> final_returns(std::span<const Action> returns, std::span<const Bar> bars) {
+  std::vector<Delisting> found;
+  for (std::size_t bar = 0; bar < bars.size() && !returns.empty(); ++bar) {
+    const double value = return_after(returns, bars, bar).value_or(0);
+    if (value != 0 && (bar + 1 == bars.size() || return_after(returns, bars, bar + 1) != value))
+      found.push_back({static_cast<std::int64_t>(bar), value});
+  }
+  return found;
+}
+
+/// Adds a delisting in its order, unless that row has one.
+void mark(Series& series, const Delisting& delisting) {
+  const auto place =
+      std::ranges::lower_bound(series.delistings, delisting.row, {}, &Delisting::row);
+  if (place == series.delistings.end() || place->row != delisting.row)
+    series.delistings.insert(place, delisting);
+}
+
+/// Whether the prices run smoothly through the large steps of a column that is not read.
+bool is_applied(const RawMarket& raw, const Market& market, Role role) {
+  if (role != kSplit && role != kAdjFactor) return false;
+  const JumpTally jumps = tally_jumps(raw, market, role);
+  return jumps.steps > 0 && jumps.alike + jumps.opposite == 0;
+}
+
 /// The unused columns of the first file that has one of some role.
 class SuspectedColumns {
  public:
@@ -129,11 +157,12 @@ class SuspectedColumns {
     return fmt::format("{}: the column {}", file_, quote(dialect_->titles[column_of(role_)]));
   }
 
-  /// The flag that reads the column in the role `as`. Dividends and splits go together.
-  [[nodiscard]] std::string flag(Role as) const {
+  /// The flag that reads the column in the role `as`. Dividends and splits go together, unless
+  /// `is_alone`.
+  [[nodiscard]] std::string flag(Role as, bool is_alone = false) const {
     std::vector named{std::pair(as, column_of(role_))};
     if (const Role twin = role_ == kSplit ? kDividend : kSplit;
-        (role_ == kSplit || role_ == kDividend) && column_of(twin) != Columns::kAbsent)
+        !is_alone && (role_ == kSplit || role_ == kDividend) && column_of(twin) != Columns::kAbsent)
       named.emplace_back(twin, column_of(twin));
     std::ranges::sort(named);
     return columns_flag(settings_.columns, named, dialect_->titles);
@@ -151,14 +180,12 @@ class SuspectedColumns {
 void refuse_if_needed(const RawMarket& raw, const Market& market, Role role,
                       const SuspectedColumns& column) {
   for (const Series& series : market.series) {
-    const double last =
-        return_after(actions_of(raw, series, role), series.bars, series.bars.size() - 1)
-            .value_or(0);
-    if (role == kDelistingReturn && last != 0)
-      throw InputError(
-          fmt::format("{} gives {} a last return of {}, which results would lack; {} reads it, and "
-                      "delisting_return=- in its place leaves it out",
-                      column.subject(), quote(series.symbol), last, column.flag(role)));
+    if (role != kDelistingReturn) break;
+    if (const auto ends = final_returns(actions_of(raw, series, role), series.bars); !ends.empty())
+      throw InputError(fmt::format(
+          "{} gives {} a last return of {}, which results would lack; {} reads it, and "
+          "delisting_return=- in its place leaves it out",
+          column.subject(), quote(series.symbol), ends[0].final_return, column.flag(role)));
   }
   if (role != kFactor && role != kAdjFactor && role != kSplit) return;
   const JumpTally jumps = tally_jumps(raw, market, role);
@@ -229,10 +256,7 @@ std::vector<double> apply_actions(const RawMarket& market, const Actions& action
 
 void mark_long_gaps(Series& series, std::int64_t longest_halt) {
   for (std::int64_t row = 0; row + 1 < std::ssize(series.bars); ++row) {
-    if (series.bars[row + 1].time - series.bars[row].time <= longest_halt) continue;
-    const auto place = std::ranges::lower_bound(series.delistings, row, {}, &Delisting::row);
-    if (place == series.delistings.end() || place->row != row)
-      series.delistings.insert(place, {row});
+    if (series.bars[row + 1].time - series.bars[row].time > longest_halt) mark(series, {row});
   }
 }
 
@@ -244,10 +268,11 @@ void add_delisting_returns(const RawMarket& raw, Market& market) {
     const std::span returns = actions_of(raw, series, kDelistingReturn);
     for (auto& [row, final_return] : series.delistings)
       final_return = return_after(returns, series.bars, row).value_or(NAN);
+    for (const Delisting& delisting : final_returns(returns, series.bars)) mark(series, delisting);
     // Some files have 0 for the symbols that are still listed.
-    const std::optional<double> last = return_after(returns, series.bars, series.bars.size() - 1);
-    if (last && (*last != 0 || series.bars.back().time < newest - kDay + kHour))
-      series.delistings.push_back({std::ssize(series.bars) - 1, *last});
+    if (return_after(returns, series.bars, series.bars.size() - 1) == 0 &&
+        series.bars.back().time < newest - kDay + kHour)
+      mark(series, {std::ssize(series.bars) - 1, 0});
   }
 }
 
@@ -256,12 +281,20 @@ void check_actions(const RawMarket& raw, const Market& market, const ImportSetti
   for (const Role role : kActionRoles) {
     if (const SuspectedColumns column(raw, settings, role); column.exists()) {
       refuse_if_needed(raw, market, role, column);
-      if (raw.action_samples.contains(role) && raw.action_samples.at(role).size() > 1)
-        warnings.push_back(fmt::format("{} is not used; if {}, pass {}", column.subject(),
-                                       hint_for(role), column.flag(role)));
+      if (raw.action_samples.contains(role) && raw.action_samples.at(role).size() > 1 &&
+          !is_applied(raw, market, role))
+        warnings.push_back(
+            fmt::format("{} is not used; if {}, pass {}", column.subject(), hint_for(role),
+                        column.flag(role, role == kDividend && is_applied(raw, market, kSplit))));
     }
     if (!raw.reads(role) || (role != kAdjFactor && role != kSplit)) continue;
-    if (const JumpTally jumps = tally_jumps(raw, market, role); 2 * jumps.opposite > jumps.steps)
+    const JumpTally jumps = tally_jumps(raw, market, role);
+    if (2 * jumps.doubled > jumps.steps)
+      throw InputError(
+          fmt::format("the {} of --columns runs the other way, so it would double the jumps of the "
+                      "prices; write each value x as 1 / x",
+                      kRoleNames.at(role)));
+    if (2 * jumps.opposite > jumps.steps)
       throw InputError(fmt::format(
           "the prices are adjusted already, since the {} of --columns would make them jump, as {}; "
           "leave it out{}",

@@ -219,7 +219,9 @@ std::vector<std::string> doubt_unused_columns(const TextFile& file, const Dialec
   for (const int column : unused) {
     if (std::ranges::count(sample.numeric, column) == 0 || warnings.size() == 10) continue;
     const bool is_adjusted =
-        !roles.has(kAdjusted) && !settings.no_adjust && sample.follows(column, roles.of[kClose]);
+        std::ranges::none_of(std::array{kAdjusted, kFactor, kAdjFactor, kDividend, kSplit},
+                             [&](Role role) { return roles.has(role); }) &&
+        !settings.no_adjust && sample.follows(column, roles.of[kClose]);
     if (!is_adjusted && (roles.has(kVolume) || !sample.could_be_volume(column, roles.of[kClose])))
       continue;
     warnings.push_back(fmt::format(

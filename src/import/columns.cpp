@@ -17,6 +17,17 @@
 namespace lockstep {
 namespace {
 
+/// The role that a pair ROLE=TITLE names, or -1.
+int role_in(const std::string& pair) {
+  const std::size_t equals = pair.find('=');
+  const std::string name = boost::trim_copy(pair.substr(0, equals));
+  int role = equals == std::string::npos ? -1 : kRoles - 1;
+  while (role >= 0 && !boost::iequals(name, kRoleNames.at(role)) &&
+         (role == kClock || title_fit(name, static_cast<Role>(role)) >= kLooseFit))
+    --role;
+  return role;
+}
+
 /// The choice of one symbol's columns.
 class Matcher {
  public:
@@ -128,19 +139,20 @@ class Matcher {
 
   void take_named(const std::string& list) {
     for (const std::string& pair : split_list(list)) {
-      const std::size_t equals = pair.find('=');
-      const std::string name = boost::trim_copy(pair.substr(0, equals));
-      int role = kRoles - 1;
-      while (role >= 0 && !boost::iequals(name, kRoleNames.at(role)) &&
-             (role == kClock || title_fit(name, static_cast<Role>(role)) >= kLooseFit))
-        --role;
-      if (equals == std::string::npos || role < 0) {
+      const int role = role_in(pair);
+      if (role < 0) {
         throw InputError(fmt::format("--columns: {} must be ROLE=TITLE, with a role among {}",
                                      quote(pair), fmt::join(kRoleNames, ", ")));
       }
-      const std::string title = boost::trim_copy(pair.substr(equals + 1));
-      if (title == "-") left_out_.insert(role);
-      if (title != "-") columns_.of.at(role) = named(title, "--columns");
+      const std::string title = boost::trim_copy(pair.substr(pair.find('=') + 1));
+      try {
+        if (title == "-") left_out_.insert(role);
+        if (title != "-") columns_.of.at(role) = named(title, "--columns");
+      } catch (const InputError& error) {
+        const bool is_event = role == kDividend || role == kSplit || role == kDelistingReturn;
+        if (!is_event || !fitting(static_cast<Role>(role)).empty()) throw;
+        columns_.lacking[static_cast<Role>(role)] = error.what();
+      }
     }
   }
 
@@ -230,6 +242,18 @@ std::string columns_flag(const std::string& given, std::span<const std::pair<Rol
   const bool is_plain = boost::all(list, boost::is_alnum() || boost::is_any_of("=,_-."));
   return is_plain ? "--columns " + list
                   : fmt::format("--columns '{}'", boost::replace_all_copy(list, "'", "'\\''"));
+}
+
+std::string keeping_actions(const std::string& given, const std::string& earlier) {
+  std::vector<std::string> pairs = split_list(given);
+  if (std::ranges::any_of(pairs, [](const std::string& pair) {
+        const int role = role_in(pair);
+        return role < 0 || role == kAdjusted || role >= kFactor;
+      }))
+    return given;
+  std::ranges::copy_if(split_list(earlier), std::back_inserter(pairs),
+                       [](const std::string& pair) { return role_in(pair) >= kFactor; });
+  return boost::join(pairs, ",");
 }
 
 std::string list_titles(std::span<const std::string> titles) {

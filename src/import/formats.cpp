@@ -49,6 +49,11 @@ class DecimalSurvey {
     }
   }
 
+  [[nodiscard]] bool is_between_bare_commas() const {
+    return dialect_.separator == ',' && !dialect_.is_quoted &&
+           doubt_.find(',') == std::string::npos;
+  }
+
   /// Between bare commas or tabs, 1.234 is taken at its word.
   [[nodiscard]] char verdict() const {
     if (mark != 0 || hint_ != 0) return mark != 0 ? mark : hint_;
@@ -131,7 +136,10 @@ void choose_formats(const TextFile& file, const FormatSettings& settings, Dialec
                             quote(dialect.titles[columns.of[kTime]])));
   dialect.time_format = settings.time_format;
   if (settings.time_format.empty()) dialect.time_format = stamps > 0 ? times.format() : "ymd";
-  dialect.decimal = decimals.mark == 0 && given != 0 ? given : decimals.verdict();
+  // Between bare commas there is no decimal comma, whatever the bars beside this file have.
+  const bool takes_given =
+      given != 0 && !(settings.are_for_bars && decimals.is_between_bare_commas());
+  dialect.decimal = decimals.mark == 0 && takes_given ? given : decimals.verdict();
   if (TimeReader reader(dialect.time_format); reader.read(first[0]) &&
                                               reader.has_lacked_century() &&
                                               dialect.second_time == Columns::kAbsent)

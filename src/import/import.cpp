@@ -184,6 +184,9 @@ RawMarket read_files(std::span<const fs::path> paths, const ImportSettings& sett
          fs::is_directory(path) ? files_in(path, warnings) : std::vector{path})
       raw.read(file, settings, [&](const Fields& titles) { plan.check_titles(titles); });
   }
+  for (const auto& [role, error] : raw.dialects[0].columns[0].lacking) {
+    if (!raw.reads(role)) blame_file(raw.files[0], InputError(error));
+  }
   if (!raw.by_symbol.empty()) return raw;
   throw InputError(
       fmt::format("{}: every row lacks a price, or has 0 for one; {}", paths[0].string(),

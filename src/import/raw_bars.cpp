@@ -324,6 +324,8 @@ void RawMarket::read(const std::filesystem::path& path, const ImportSettings& se
     const TextFile file(path, settings.encoding);
     Dialect& dialect = dialects.emplace_back(find_layout(file, settings));
     check_titles(dialect.titles);
+    for (int role = 0; role < kRoles; ++role)
+      has_role.at(role) |= dialect.columns[0].has(static_cast<Role>(role));
     choose_formats(file, settings.formats(), dialect);
     check_columns(file, dialect, settings);
     if (std::ranges::find(dialects, dialect.titles, &Dialect::titles) + 1 == dialects.end()) {

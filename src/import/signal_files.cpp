@@ -30,22 +30,51 @@ Seen read_seen(const std::string& text) {
              : Seen::kUnseen;
 }
 
+/// The last instant of each of these midnights' dates, for bars shorter than a day. A date with no
+/// zone ends when it does for the last symbol, by the clocks of its own file.
+std::vector<std::int64_t> ends_of_days(const std::map<std::int64_t, TableTime>& midnights,
+                                       const Dataset& data) {
+  std::vector<std::int64_t> least_offsets(midnights.size(), data.has_utc_offsets() ? kDay : 0);
+  for (const Symbol& symbol : data.symbols()) {
+    if (!data.has_utc_offsets()) break;
+    const SharedArray<std::int64_t> stamps = data.times(symbol.rows);
+    const SharedArray<double> offsets = data.utc_offsets(symbol.rows);
+    for (auto least = least_offsets.begin(); const auto& [time, own] : midnights) {
+      const auto bar = std::max<std::ptrdiff_t>(
+                           std::ranges::lower_bound(stamps, time + kDay) - stamps.begin(), 1) -
+                       1;
+      *least = std::min<std::int64_t>(*least, std::llround(offsets[bar]) * kSecond);
+      ++least;
+    }
+  }
+  std::vector<std::int64_t> ends;
+  for (const auto& [time, own] : midnights)
+    ends.push_back(time + kDay - 1 - (time % kDay == 0 ? least_offsets[ends.size()] : 0));
+  return ends;
+}
+
 /// For --signal-times as-of: the aligned time that each of a file's times stands for. Of several
 /// that stand for one, the latest counts, or past the data's end the first. The others are left
 /// out.
 std::map<std::int64_t, std::int64_t> match_as_of(const std::map<std::int64_t, TableTime>& given,
-                                                 bool are_months, const Dataset& data) {
+                                                 const Dataset& data) {
   const SharedArray<std::int64_t> stamps = union_of_times(
       data.symbols().size(), [&](int symbol) { return data.times(data.symbols()[symbol].rows); });
   const SharedArray<std::int64_t> aligned = distinct_times(data);
   const Calendar& calendar = data.calendar();
+  // A date's signal may have been worked out from all of that day. Among times of day, a midnight
+  // is one of those.
+  const bool are_dates =
+      std::ranges::all_of(given, [](const auto& one) { return one.second.date.has_value(); });
+  const std::vector<std::int64_t> ends =
+      are_dates && !calendar.is_daily() ? ends_of_days(given, data) : std::vector<std::int64_t>();
   std::map<std::int64_t, std::int64_t> by_target;
-  for (const auto& [time, own] : given) {
-    // A date's signal may have been worked out from all of that day.
-    const bool is_day = own.date && (calendar.is_daily() || are_months ||
-                                     !std::ranges::binary_search(stamps, time));
-    const std::int64_t until =
-        !is_day ? time : (calendar.is_daily() ? calendar.start_of(*own.date + 1) : time + kDay) - 1;
+  for (auto end = ends.begin(); const auto& [time, own] : given) {
+    const bool is_day = own.date && (calendar.is_daily() || are_dates);
+    const std::int64_t until = !is_day ? time
+                               : calendar.is_daily()
+                                   ? calendar.start_of(own.date.value_or(0) + 1) - 1
+                                   : *end++;
     const std::span<const std::int64_t> known = is_day ? aligned : stamps;
     const auto after = std::ranges::upper_bound(known, until);
     if (after != known.begin()) by_target[*std::ranges::lower_bound(aligned, after[-1])] = time;
@@ -159,7 +188,6 @@ class SignalReader {
                          ": its times are months; --signal-times as-of takes each at the data's "
                          "last time in it");
     }
-    are_months_ = formats.time_format == "month";
   }
 
   void find_targets(std::vector<std::string>& warnings) {
@@ -171,7 +199,7 @@ class SignalReader {
         has_signal = table_->number(kFirstWide + i).has_value();
       if (has_signal) given.emplace(time.time, time);
     });
-    targets_ = match_as_of(given, are_months_, data_);
+    targets_ = match_as_of(given, data_);
     if (targets_.size() < given.size())
       warnings.push_back(
           fmt::format("{}: {} of its {} times are left out, as they lie outside the data, or a "
@@ -281,7 +309,6 @@ class SignalReader {
   const Dataset& data_;
   const SignalReading& reading_;
   bool is_as_of_;
-  bool are_months_ = false;
   bool has_cash_ = false;
   std::vector<std::optional<int>> wide_;  ///< The symbol of each column of a wide file.
   std::unique_ptr<Table> table_;

@@ -82,10 +82,13 @@ class TitleMatcher {
   [[nodiscard]] int fit_as_time(int place, const TableColumn& column) const {
     const std::string& title = titles_[place];
     const int fit = boost::iequals(title, "time") ? -1 : fit_of(title, column);
-    if (fit == kNoFit && !title.empty()) return kNoFit;
+    const std::string word = plain_title(title);
+    const bool is_vague =
+        title.empty() || word == "month" || word == "yearmonth" || word == "period";
+    if (fit == kNoFit && !is_vague) return kNoFit;
     const bool holds_times = TimeColumns(below_, time_format_).holds_times(place) ||
                              TimeColumns(below_, "month").holds_times(place);
-    if (title.empty()) return holds_times ? kLooseFit : kNoFit;
+    if (is_vague) return !holds_times ? kNoFit : title.empty() ? kLooseFit : kNoFit + 1;
     if (!below_.empty() && cell(below_[0], place).find(':') < 3) return kLooseFit;
     return holds_times ? fit : kNoFit + 2 + fit;
   }
@@ -176,8 +179,9 @@ bool Table::fits_in_order(const Fields& row, const FormatSettings& formats,
     const bool fits =
         kind == TableColumn::kSymbols
             ? symbols_.find(text) || (takes_any_symbol && title_fit(text, kSymbol) == kNoFit)
-        : kind == TableColumn::kTimes ? TimeSurvey(formats.time_format).fits(text)
-                                      : kind == TableColumn::kWords || looks_like_number(text);
+        : kind == TableColumn::kTimes
+            ? TimeSurvey(formats.time_format).fits(text) || (i > 1 && is_no_time(text))
+            : kind == TableColumn::kWords || looks_like_number(text);
     // Which of the optional numbers a row gives cannot be guessed.
     if (text.empty() ? columns_[i].is_required
                      : !fits || (!columns_[i].is_required && kind == TableColumn::kNumbers))

@@ -190,7 +190,7 @@ std::optional<Stamp> TimeReader::read_count(std::string_view text) const {
 }
 
 std::optional<Stamp> TimeReader::read_pattern(const std::string& text) {
-  date::fields<Nanoseconds> fields{date::nanyear / 1 / 1};
+  date::fields<Nanoseconds> fields{date::nanyear / 1 / 0};
   fields.has_tod = true;
   std::string zone;
   std::string* zone_place = &zone;
@@ -200,6 +200,8 @@ std::optional<Stamp> TimeReader::read_pattern(const std::string& text) {
   if (!parses(text, boost::replace_first_copy(format_, "%S.%f", "%S").c_str(), fields, zone_place,
               offset_place))
     return std::nullopt;
+  // A pattern with no day names a month, which stands for its last day.
+  if (!fields.ymd.day().ok()) fields.ymd = fields.ymd.year() / fields.ymd.month() / date::last;
   const auto midnight = midnight_of(fields.ymd, format_.find("%y") == kNowhere);
   if (!midnight || !fields.tod.in_conventional_range()) return std::nullopt;
   has_lacked_century_ = format_.find("%y") != kNowhere;
@@ -248,10 +250,12 @@ std::optional<std::int64_t> TimeReader::read_date(std::string_view text) {
 std::optional<std::int64_t> TimeReader::read_month(std::string_view text) {
   std::string words = boost::replace_first_copy(spaced(text), " m ", " ");
   if (is_digits(words) && words.size() == 6) words.insert(4, 1, ' ');
-  for (const char* pattern : {"%Y %m", "%Y %b", "%m %Y", "%b %Y"}) {
+  for (const char* pattern : {"%Y %m", "%Y %b", "%m %Y", "%b %Y", "%b %y"}) {
     date::year_month month{};
     if (std::ranges::count(words, ' ') != 1 || !parses(words, pattern, month)) continue;
-    if (const auto midnight = midnight_of(month / date::last, true)) return midnight;
+    if (const auto midnight =
+            midnight_of(month / date::last, std::string_view(pattern).find('Y') != kNowhere))
+      return midnight;
   }
   return std::nullopt;
 }

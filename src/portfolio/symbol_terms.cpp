@@ -17,8 +17,8 @@ SymbolTerms::SymbolTerms(const Dataset& data, const MarketSettings& market)
     if (!file.empty() && tables_->groups.at(file).contains(name))
       group = tables_->groups.at(file).at(name);
     symbol.group = numbers.emplace(group, numbers.size()).first->second;
+    if (numbers.size() > group_names_.size()) group_names_.push_back(group);
   }
-  groups_ = static_cast<int>(numbers.size());
 }
 
 std::vector<double> SymbolTerms::comparison(std::int64_t time, std::span<const int> symbols) const {

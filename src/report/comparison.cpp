@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include "lockstep/config/json.hpp"
+#include "lockstep/report/chart.hpp"
 #include "lockstep/report/html.hpp"
 #include "lockstep/report/score_tables.hpp"
 
@@ -82,16 +83,12 @@ Curve equity_of(const RunReturns& run, std::span<const double> returns, std::str
 std::string comparison_chart(const RunComparison& comparison) {
   const std::vector<const ComparedRun*> runs = ranking_of(comparison);
   const RunReturns& best = runs[0]->returns;
-  Chart chart{
-      .title =
-          runs.size() > kRunsDrawn ? fmt::format("Equity of the best {}", kRunsDrawn) : "Equity",
-      .x_label =
-          [&](double time) {
-            return time_label(time, best.times.back() - best.times.front(), best.has_time());
-          },
-      .y_label = growth_label,
-      .height = 360,
-      .is_logarithmic = true};
+  Chart chart{.title = runs.size() > kRunsDrawn ? fmt::format("Equity of the best {}", kRunsDrawn)
+                                                : "Equity",
+              .x_label = time_label(best.has_time()),
+              .y_label = growth_label,
+              .height = 360,
+              .is_logarithmic = true};
   chart.curves.push_back(equity_of(best, best.held, "buy-and-hold", "held"));
   for (std::size_t i = std::min(runs.size(), kRunsDrawn); i-- > 0;) {
     const RunReturns& run = runs[i]->returns;

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "lockstep/core/events.hpp"
 #include "lockstep/market/labels.hpp"
 
 namespace lockstep {
@@ -32,6 +33,14 @@ std::string duration_text(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+std::string pace_text(const StudyProgress& progress, const Metrics& pace) {
+  return fmt::format(
+      "{}/{}  {}{} steps/s  {} left", progress.done, progress.all,
+      progress.members > 1 ? fmt::format("{}/{} models  ", progress.members_ended, progress.members)
+                           : "",
+      rate_text(metric(pace, "steps_per_second")), duration_text(metric(pace, "seconds_left")));
+}
+
 }  // namespace
 
 Progress::Progress(const std::string& style, const StudyProgress& start)
@@ -41,19 +50,18 @@ Progress::Progress(const std::string& style, const StudyProgress& start)
       shown_(start.done) {}
 
 Progress::~Progress() {
-  if (since_drawn_) std::fputc('\n', stderr);
+  if (since_drawn_ && !tells_events()) std::fputc('\n', stderr);
 }
 
-std::string Progress::pace(const StudyProgress& progress) const {
+Metrics Progress::pace(const StudyProgress& progress) const {
   const double seconds = age_.seconds();
-  const double each = seconds / static_cast<double>(progress.done - first_);
-  return fmt::format(
-      "{}/{}  {}{} steps/s  {} left", progress.done, progress.all,
-      progress.members > 1 ? fmt::format("{}/{} models  ", progress.members_ended, progress.members)
-                           : "",
-      rate_text(static_cast<double>(progress.steps) / seconds),
-      duration_text(each *
-                    static_cast<double>(std::max<std::int64_t>(progress.all - progress.done, 0))));
+  const auto left = static_cast<double>(std::max<std::int64_t>(progress.all - progress.done, 0));
+  return {{"done", progress.done},
+          {"total", progress.all},
+          {"models_done", progress.members_ended},
+          {"models", progress.members},
+          {"steps_per_second", static_cast<double>(progress.steps) / seconds},
+          {"seconds_left", left * seconds / static_cast<double>(progress.done - first_)}};
 }
 
 void Progress::report(const StudyProgress& progress, std::span<const LoggedIteration> logged) {
@@ -67,16 +75,21 @@ void Progress::report(const StudyProgress& progress, std::span<const LoggedItera
   }
   const bool is_last = progress.done >= progress.all;
   const std::int64_t before = std::exchange(shown_, progress.done);
+  const Metrics figures = pace(progress);
   if (!as_bar_) {
     const std::int64_t every = divide_up(progress.all, kLines);
     if (is_last || progress.done / every > before / every)
-      fmt::print(stderr, "iteration {}{}{}\n", pace(progress), training, validation);
+      tell("progress",
+           fmt::format("iteration {}{}{}", pace_text(progress, figures), training, validation),
+           figures);
     return;
   }
   if (!is_last && since_drawn_ && since_drawn_->seconds() < kRedrawSeconds) return;
   since_drawn_.emplace();
+  const std::string text = pace_text(progress, figures) + validation_;
+  if (tells_events()) return tell("progress", text, figures);
   const std::string filled(kBarWidth * std::min(progress.done, progress.all) / progress.all, '#');
-  fmt::print(stderr, "\r[{:<{}}] {}{}\033[K", filled, kBarWidth, pace(progress), validation_);
+  fmt::print(stderr, "\r[{:<{}}] {}\033[K", filled, kBarWidth, text);
 }
 
 }  // namespace lockstep

@@ -2,10 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include <map>
 #include <numeric>
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/market/labels.hpp"
 #include "lockstep/report/ledger_charts.hpp"
+#include "lockstep/report/portfolio_page.hpp"
 
 namespace lockstep {
 namespace {
@@ -21,7 +23,9 @@ std::string learning_chart(const ReportSource& source) {
                   ? "Log return, in basis points a bar, by iteration; training includes exploration"
                   : key + ", by round",
               {},
-              [](double iteration) { return fmt::format("{:.0f}", iteration); },
+              [](double iteration) {
+                return iteration == std::round(iteration) ? fmt::format("{:.0f}", iteration) : "";
+              },
               [](double value) { return fmt::format("{:.5g}", value); }};
   for (const std::vector<LoggedIteration>& lines : source.metrics) {
     const bool is_first = chart.curves.empty();
@@ -58,9 +62,28 @@ std::string luck_chart(const Evaluation& evaluation) {
   return svg_chart(
       {"Markets with no edge, by the Sharpe ratio of the same study on each",
        {bars, {"real bars", "own", {{real, 0}, {real, std::ranges::max(counts)}}}},
-       [](double sharpe) { return fmt::format("{:.2f}", sharpe); },
+       [](double sharpe) { return fmt::format("{:g}", sharpe); },
        [](double count) { return count == std::round(count) ? fmt::format("{:.0f}", count) : ""; },
        200});
+}
+
+/// The deepest colour is that of the largest month but for a tenth.
+std::string coloured_months(const Summary& summary) {
+  const Evaluation& all = summary.evaluation;
+  if (all.by_month.empty()) return "";
+  std::map<std::pair<int, int>, double> returns;
+  std::vector<double> sizes;
+  for (const Evaluation::CalendarReturn& month : all.by_month) {
+    returns[{month.year, month.month}] = month.own;
+    sizes.push_back(std::abs(month.own));
+  }
+  std::ranges::sort(sizes);
+  return html_table(month_table(summary), [&](std::size_t row, std::size_t column) {
+    const auto found =
+        returns.find({row > 0 ? all.by_year[row - 1].year : 0, static_cast<int>(column)});
+    return found != returns.end() ? heat_attribute(found->second, sizes[sizes.size() * 9 / 10])
+                                  : "";
+  });
 }
 
 std::string action_mix(std::span<const std::int64_t> counts) {
@@ -134,10 +157,9 @@ std::string report_page(const ReportSource& source) {
   page += fmt::format("<p>{}</p>\n", escape(fmt::to_string(fmt::join(remarks_on(summary), " ")))) +
           equity_charts(source);
   page += html_section("Luck", luck_chart(summary.evaluation)) +
-          html_section("Returns by month", month_table(summary)) +
-          html_section("Predictions", prediction_charts(source)) +
-          html_section("The portfolio", portfolio_charts(source)) +
-          html_section("Largest contributors", contributor_table(summary));
+          html_section("Returns by month", coloured_months(summary)) + portfolio_sections(source) +
+          html_section("Largest contributors", contributor_table(summary)) +
+          html_section("Predictions", prediction_charts(source));
   page += html_section("Folds", fold_table(summary, true)) +
           html_section("Trials", trial_table(summary)) +
           html_section("Seeds", seed_table(summary, true));

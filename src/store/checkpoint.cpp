@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lockstep/config/json.hpp"
+#include "lockstep/core/text.hpp"
 
 namespace lockstep {
 
@@ -58,10 +59,10 @@ Checkpoint Checkpoint::from(const Snapshot& arrays) {
 }
 
 Snapshot read_last_checkpoint(std::span<const std::filesystem::path> paths) {
-  for (std::string warnings; !paths.empty(); paths = paths.first(paths.size() - 1)) {
+  for (std::vector<std::string> warnings; !paths.empty(); paths = paths.first(paths.size() - 1)) {
     try {
       Snapshot arrays = read_archive(paths.back());
-      fmt::print(stderr, "{}", warnings);
+      warn(warnings);
       return arrays;
     } catch (const LaterFormat&) {
       throw;
@@ -72,8 +73,8 @@ Snapshot read_last_checkpoint(std::span<const std::filesystem::path> paths) {
                         "--overwrite starts the run again",
                         error.what(), paths[0].parent_path().string()));
       }
-      warnings += fmt::format(
-          "warning: a checkpoint is damaged, so the one before it is used: {}\n", error.what());
+      warnings.push_back(
+          fmt::format("a checkpoint is damaged, so the one before it is used: {}", error.what()));
     }
   }
   return {};

@@ -9,6 +9,7 @@
 #include "lockstep/device/host.hpp"
 #include "lockstep/features/dataset_writer.hpp"
 #include "lockstep/features/recipes.hpp"
+#include "lockstep/import/columns.hpp"
 #include "lockstep/import/import.hpp"
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/store/stored_model.hpp"
@@ -82,6 +83,8 @@ ImportSettings reading_for(const StoredModel& model, const BarFiles& bars,
                formats.encoding);
   const Recipe& recipe = settings.recipe.emplace(recipe_of(model));
   SettingValues flags = recipe.flags;
+  if (!settings.columns.empty() && flags.contains("columns"))
+    settings.columns = keeping_actions(settings.columns, flags.at("columns"));
   for (const auto& [name, value] : settings.reading_flags()) flags.erase(name);
   if (formats.decimal_comma) flags.erase("decimal-point");
   if (formats.decimal_point) flags.erase("decimal-comma");

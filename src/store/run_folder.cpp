@@ -12,6 +12,7 @@
 
 #include "lockstep/config/settings.hpp"
 #include "lockstep/core/error.hpp"
+#include "lockstep/core/events.hpp"
 #include "lockstep/core/pending_file.hpp"
 #include "lockstep/core/text.hpp"
 #include "lockstep/store/summary.hpp"
@@ -92,9 +93,8 @@ std::optional<Json> RunFolder::summary() const {
 StoredModel RunFolder::model() const {
   if (fs::exists(root_ / kModel)) {
     if (const std::optional<Manifest> known = manifest(); known && !known->is_reported) {
-      fmt::print(stderr,
-                 "warning: {} is from before the run's latest training, which has not ended\n",
-                 (root_ / kModel).string());
+      tell_warning(fmt::format("{} is from before the run's latest training, which has not ended",
+                               (root_ / kModel).string()));
     }
     StoredModel model = StoredModel::read(root_ / kModel);
     if (model.prices != Prices::kNone) return model;
@@ -149,8 +149,8 @@ std::shared_ptr<void> RunFolder::lock() const {
   std::shared_ptr<void> held(nullptr, [descriptor](void*) { ::close(descriptor); });
   if (::flock(descriptor, LOCK_EX | LOCK_NB) == 0) return held;
   if (errno == EWOULDBLOCK) throw InputError(root_.string() + ": another job is writing this run");
-  fmt::print(stderr, "warning: {} cannot be locked ({}), so start only one job on it\n",
-             root_.string(), std::generic_category().message(errno));
+  tell_warning(fmt::format("{} cannot be locked ({}), so start only one job on it", root_.string(),
+                           std::generic_category().message(errno)));
   return held;
 }
 

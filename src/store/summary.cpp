@@ -23,6 +23,24 @@ Json calendar_json(std::span<const Evaluation::CalendarReturn> periods) {
   return list;
 }
 
+void write_book(const BookSummary& book, Json& json) {
+  json["holdings"] = Json::array();
+  for (const BookSummary::Holding& holding : book.holdings) {
+    Json drivers = Json::array();
+    for (const auto& [feature, value] : holding.drivers)
+      drivers.push_back({{"feature", feature}, {"contribution", value}});
+    json["holdings"].push_back({{"time", book.time},
+                                {"symbol", holding.symbol},
+                                {"group", holding.group},
+                                {"weight", holding.weight},
+                                {"signal", holding.signal},
+                                {"drivers", drivers}});
+  }
+  for (const auto& [name, mean_long, mean_short, newest] : book.groups)
+    json["group_exposures"].push_back(
+        {{"group", name}, {"long", mean_long}, {"short", mean_short}, {"newest_net", newest}});
+}
+
 /// Adds the breakdowns of a test, which only its page shows.
 void write_breakdowns(const Evaluation& all, bool has_weights, Json& json) {
   for (std::size_t i = 0; i < all.rank_ic_by_horizon.size(); ++i)
@@ -30,6 +48,7 @@ void write_breakdowns(const Evaluation& all, bool has_weights, Json& json) {
         {{"horizon", Information::kHorizons.at(i)}, {"rank_ic", all.rank_ic_by_horizon[i]}});
   if (!all.quantile_returns.empty()) json["quantile_returns"] = all.quantile_returns;
   json.update({{"by_year", calendar_json(all.by_year)}, {"by_month", calendar_json(all.by_month)}});
+  if (has_weights) write_book(all.book, json);
   if (has_weights) json["contributions"] = Json::array();
   for (const auto& [symbol, sums] : all.contributions)
     json["contributions"].push_back({{"symbol", symbol},

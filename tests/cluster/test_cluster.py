@@ -74,17 +74,17 @@ def slurm(lockstep, monkeypatch):
     controller.await_condition(lambda: not shell("squeue --noheader").stdout)
 
 
-def submit(script, flags, words):
+def submit(flags, words):
     """The test's node has two cores and no GPU."""
     return shell(
-        f"sbatch --parsable --gpus-per-node=0 --cpus-per-task=1 {flags} {LAUNCH}/{script} {words}"
+        f"sbatch --parsable --gpus-per-node=0 --cpus-per-task=1 {flags} {LAUNCH}/lockstep.sbatch {words}"
     ).stdout.strip()
 
 
 def test_a_signalled_job_requeues_and_ends_in_the_same_fingerprint(lockstep, slurm, small_ppo):
     lockstep.must("synth -o data.h5 --bars 3000")
     train = f"train {small_ppo} --device cpu --data data.h5 --iterations 4000 --checkpoint-every 50 --validate-every 50"
-    job = submit("one-node.sbatch", "--ntasks-per-node=2", f"{train} --out run")
+    job = submit("--ntasks-per-node=2", f"{train} --out run")
     slurm.await_condition(lambda: lockstep.checkpoints("run"))
     shell(f"scancel --signal=USR1 {job}")
     slurm.await_condition(lambda: "PENDING" in shell(f"squeue --jobs={job} --format=%T").stdout)
@@ -101,7 +101,7 @@ def test_a_signalled_study_requeues_and_ends_in_the_same_results(lockstep, slurm
     lockstep.must("synth -o data.h5 --bars 3000")
     study = f"walk-forward {small_ppo} --device cpu --data data.h5 --folds 4 --seeds 2"
     study += " --iterations 1500 --validate-every 50"
-    job = submit("study.sbatch", "--nodes=1 --ntasks-per-node=2", f"{study} --out run")
+    job = submit("--ntasks-per-node=2", f"{study} --out run")
     slurm.await_condition(lambda: lockstep.checkpoints("run"))
     shell(f"scancel --signal=USR1 {job}")
     slurm.await_condition(lambda: "PENDING" in shell(f"squeue --jobs={job} --format=%T").stdout)
@@ -115,10 +115,9 @@ def test_a_signalled_study_requeues_and_ends_in_the_same_results(lockstep, slurm
 def test_an_array_trains_each_seed_and_a_cancelled_job_stays_so(lockstep, slurm, small_ppo):
     lockstep.must("synth -o data.h5 --bars 3000")
     train = f"train {small_ppo} --device cpu --data data.h5 --iterations 3"
-    submit("array.sbatch", "--array=1-2", f"runs {train}")
+    submit("--array=1-2 --ntasks-per-node=1", f"{train} --out runs")
     job = submit(
-        "many-nodes.sbatch",
-        "--nodes=1 --ntasks-per-node=2",
+        "--ntasks-per-node=2",
         f"{train} --iterations 10000000 --out run",
     )
     slurm.await_condition(lambda: lockstep.checkpoints("run"))
@@ -154,7 +153,7 @@ def test_each_rank_sees_all_the_gpus_however_they_are_asked_for(lockstep, slurm,
     program.chmod(0o755)
     monkeypatch.setenv("LOCKSTEP", str(program))
     shell(
-        f"sbatch --output=log --cpus-per-task=1 --ntasks-per-node=2 {gpus} {LAUNCH}/one-node.sbatch train"
+        f"sbatch --output=log --cpus-per-task=1 --ntasks-per-node=2 {gpus} {LAUNCH}/lockstep.sbatch train"
     )
     slurm.await_condition(lambda: not shell("squeue --noheader").stdout)
     assert re.findall(r"sees (\d)", (lockstep.folder / "log").read_text()) == ["2", "2"]

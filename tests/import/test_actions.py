@@ -72,7 +72,7 @@ def test_prices_that_jump_where_a_column_says_are_refused_until_it_is_read(
 def test_adjusted_prices_get_a_hint_and_are_not_adjusted_twice(lockstep, bars):
     rows = bars.assign(Dividends=pd.Series({30: 0.4}), split=pd.Series({20: 2.0}), contract="same")
     said = load(lockstep, rows).stderr
-    assert said.count("--columns dividend=Dividends,split=split") == 2 and "contract" not in said
+    assert said.count("--columns") == 1 and "--columns dividend=Dividends\n" in said
     np.testing.assert_allclose(stored(lockstep)[:, :4], bars[PRICES], rtol=1e-12)
     assert "--columns" not in load(lockstep, rows.assign(adj_close=rows["close"])).stderr
     assert "adjusted already" in load(lockstep, rows, "--columns split=split").stderr
@@ -80,7 +80,47 @@ def test_adjusted_prices_get_a_hint_and_are_not_adjusted_twice(lockstep, bars):
 
 def test_a_column_that_runs_the_other_way_is_named(lockstep, bars):
     rows = as_traded(bars, {20: 0.25})[0].assign(split=pd.Series({20: 0.25}))
-    assert "the other way" in load(lockstep, rows).stderr
+    for flags in ("", "--columns split=split"):
+        refusal = load(lockstep, rows, flags)
+        assert refusal.returncode == 2 and "the other way" in refusal.stderr
+
+
+def test_a_file_without_the_column_has_no_splits(lockstep, bars):
+    rows = as_traded(bars, {80: 0.25})[0].assign(split=pd.Series({80: 4}))
+    for symbol, own in rows.groupby("symbol"):
+        own.dropna(axis=1, how="all").to_csv(lockstep.folder / f"{symbol}.csv", index=False)
+    flags = "--features 'move = $close / $open' --columns split=split -o data.h5"
+    lockstep.must(f"import S00.csv S01.csv S02.csv {flags}")
+    np.testing.assert_allclose(stored(lockstep)[:, :4], bars[PRICES], rtol=1e-12)
+    assert "no column is titled" in lockstep.run(f"import S00.csv S02.csv {flags}").stderr
+
+
+@pytest.mark.parametrize("rows_with_it", [[29], range(30)])
+def test_a_delisting_return_counts_before_a_reused_ticker(lockstep, bars, rows_with_it):
+    rows = bars.drop(range(30, 50)).assign(dlret=pd.Series(-0.4, rows_with_it))
+    assert load(lockstep, rows).returncode == 2
+    load(lockstep, rows, "--columns delisting_return=dlret")
+    growth = bars["close"][29] * 0.6 / bars["open"][1]
+    assert held_return(lockstep, {"S00": 0.5}) == pytest.approx(0.5 * (growth - 1))
+
+
+def test_a_delisting_on_the_newest_bar_leaves_the_other_orders(lockstep, bars):
+    load(lockstep, bars.assign(dlret=pd.Series({59: -0.4})), "--columns delisting_return=dlret")
+    orders = lockstep.must(
+        "predict --data data.h5 --signal $move --portfolio top --top 100% --cash 1e5"
+    )
+    assert "S00" not in orders and "S01,buy" in orders and "S02,buy" in orders
+
+
+def test_new_bars_keep_the_runs_factor_under_other_titles(lockstep):
+    rows = stocks(3, 300, 2).assign(factor=0.01)
+    load(lockstep, rows, "--columns factor=factor")
+    lockstep.must("train --algo ridge --data data.h5 --portfolio top --top 1 --out run")
+    rows.rename(columns={"time": "Day"}).to_csv(lockstep.folder / "new.csv", index=False)
+    words = "predict run --last --cash 1e5 --lot 1"
+    assert lockstep.must(f"{words} --bars new.csv --columns time=Day") == lockstep.must(
+        f"{words} --data data.h5"
+    )
 
 
 def test_the_steps_between_contracts_are_no_gains(lockstep, bars):

@@ -170,7 +170,7 @@ def test_tickers_that_look_like_titles(lockstep, bars):
     assert result(lockstep, wide.to_csv()) == result(lockstep, bars[["time", "symbol", "signal"]])
 
 
-@pytest.mark.parametrize("spelling", ["%F", "%Y-%m", "%b %Y", "%Y%m", "%m/%Y"])
+@pytest.mark.parametrize("spelling", ["%F", "%Y-%m", "%b %Y", "%Y%m", "%m/%Y", "%b-%y"])
 def test_signals_as_of_a_time_with_no_bars(lockstep, bars, spelling):
     expected = result(lockstep, as_long(WEIGHTS))
     ends = WEIGHTS.set_axis(
@@ -179,6 +179,26 @@ def test_signals_as_of_a_time_with_no_bars(lockstep, bars, spelling):
     for signals in (as_long(ends), ends.to_csv()):
         assert "--signal-times as-of" in backtest(lockstep, signals, "--portfolio weights").stderr
         assert result(lockstep, signals, "--portfolio weights --signal-times as-of") == expected
+
+
+def test_months_under_their_own_title_and_pattern(lockstep, bars):
+    months = WEIGHTS.set_axis(WEIGHTS.index.strftime("%Y-%m").rename("Month")).to_csv()
+    for flags in ("", "--time-format %Y-%m"):
+        assert result(
+            lockstep, months, f"--portfolio weights --signal-times as-of {flags}"
+        ) == result(lockstep, as_long(WEIGHTS))
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo", "America/New_York"])
+def test_a_date_stands_for_the_last_bar_of_its_own_day(lockstep, zone):
+    times = pd.date_range("2022-03-28", periods=96, freq="h", tz=zone)
+    save(lockstep, stocks(1, 96, 3).assign(time=times))
+    lockstep.must(IMPORT)
+    save(lockstep, "time,S00\n2022-03-29,1\n", "signals.csv")
+    lockstep.must(
+        "backtest --data data.h5 --signals signals.csv --portfolio weights --signal-times as-of -o out"
+    )
+    assert pd.Timestamp(lockstep.table("out/weights.csv")["time"][0]).value == times[47].value
 
 
 @pytest.mark.parametrize(("period", "code"), [("month-end", "M"), ("week-end", "W")])
@@ -261,6 +281,20 @@ def test_a_decimal_comma_reaches_a_joined_file_that_leaves_it_open(lockstep, bar
     save(lockstep, f"time\tx\n2021-01-01\t{text}\n2021-01-02\t{text}\n", "rate.csv")
     lockstep.must(f"{IMPORT} --decimal-comma --join rate.csv --features 'x = $rate_x'")
     assert (stored(lockstep, "features")[:, 1] == value).all()
+
+
+def test_a_joined_file_between_commas_has_decimal_points(lockstep, bars):
+    save(lockstep, bars.to_csv(index=False, sep=";", decimal=","))
+    save(lockstep, "time,x\n2021-01-01,1.125\n2021-01-02,1.125\n", "rate.csv")
+    lockstep.must(f"{IMPORT} --decimal-comma --join rate.csv --features 'x = $rate_x'")
+    assert (stored(lockstep, "features")[:, 1] == 1.125).all()
+
+
+def test_a_universe_with_no_header_may_end_in_9999(lockstep, bars):
+    save(lockstep, "S00\t2021-02-01\t9999-12-31\n", "members.txt")
+    lockstep.must(f"{IMPORT} --universe members.txt --universe-end inclusive")
+    expected = (bars["symbol"] == "S00") & (bars["time"] >= "2021-02-01")
+    assert list(stored(lockstep, "eligible")) == list(expected)
 
 
 def test_a_joined_value_that_stops_for_one_symbol_is_warned_of(lockstep, bars):

@@ -317,3 +317,24 @@ def test_the_example_notebook_runs():
     client.execute(cleanup_kc=True)
     shown = json.dumps([cell.get("outputs") for cell in notebook.cells])
     assert "<iframe" in shown and "[################]" in shown and "order_type" in shown
+
+
+def test_the_book_of_one_account_comes_as_frames():
+    data = ls.synth(kind="factors", symbols=16, bars=700)
+    run = ls.train(data, algo="ridge", portfolio="long-short", top=3)
+    newest = run.weights[run.weights["time"] == run.weights["time"].max()]
+    pd.testing.assert_frame_equal(
+        run.holdings.sort_values("symbol", ignore_index=True)[list(newest)],
+        newest.reset_index(drop=True),
+    )
+    assert run.attribution["return"].sum() == pytest.approx(run.summary["test"]["total_return"])
+    assert run.group_exposures[["long", "short"]].sum().tolist() == pytest.approx([0.5, -0.5])
+    with pytest.raises(ls.InputError, match="one account"):
+        _ = ls.train(data, algo="ridge").holdings
+
+
+def test_a_period_stands_for_its_last_day():
+    data = ls.import_bars(stocks(2, 90, 1), features={"move": "$close / $open"})
+    weights = pd.DataFrame({"S00": [1, 0.5]}, pd.period_range("2021-02", periods=2, freq="M"))
+    run = ls.backtest(data, signals=weights, portfolio="weights", signal_times="as-of")
+    assert list(run.weights["time"].dt.strftime("%F")) == ["2021-02-26", "2021-03-31"]

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from html.parser import HTMLParser
 
+import h5py
 import pandas as pd
 import pytest
 from markets import import_bars, random_walk
@@ -85,3 +86,36 @@ def test_a_million_bars_make_a_small_page(lockstep):
     )
     assert {"Features, by their share of the gain", "return_lag_0"} <= set(page.texts)
     shutil.rmtree(lockstep.folder)
+
+
+def test_the_page_of_one_account_agrees_with_its_files(lockstep):
+    lockstep.must("synth --kind factors --symbols 24 --bars 900 --edge 2 -o data.h5")
+    lockstep.must(
+        "train --algo ridge --data data.h5 --out run --portfolio long-short --top 4 --target-volatility 0.05 --fee 0.0002"
+    )
+    page, run = Page(lockstep.folder / "run/report.html"), lockstep.inspect("run")
+    assert {"Newest holdings", "net: long less short", "target", "Attribution"} <= set(page.texts)
+
+    weights = lockstep.table("run/weights.csv")
+    newest = weights[weights["time"] == weights["time"].max()].set_index("symbol")["weight"]
+    held = pd.DataFrame(run["holdings"]).set_index("symbol")
+    assert held["weight"].to_dict() == pytest.approx(newest.to_dict())
+    assert {f"{100 * weight:+.2f}%" for weight in newest} <= set(page.texts)
+
+    with h5py.File(lockstep.folder / "data.h5") as file:
+        groups = dict(
+            zip(file["symbols/names"].asstr(), file["symbols/groups"].asstr(), strict=True)
+        )
+    longs = weights["weight"].clip(0).groupby(weights["symbol"].map(groups)).sum()
+    assert {one["group"]: one["long"] for one in run["group_exposures"]} == pytest.approx(
+        (longs / run["test"]["rebalances"]).to_dict()
+    )
+
+    lockstep.must("predict run --data data.h5 --explain -o explained.csv")
+    explained = lockstep.table("explained.csv").set_index(["time", "symbol"])
+    for symbol, drivers in held["drivers"].items():
+        terms = explained.loc[(weights["time"].max(), symbol)]
+        assert len(drivers) == 3
+        assert [one["contribution"] for one in drivers] == pytest.approx(
+            [terms["contribution_" + one["feature"]] for one in drivers]
+        )

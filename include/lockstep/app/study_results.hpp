@@ -32,7 +32,8 @@ class StudyResults {
   [[nodiscard]] FoldSummary describe(const FoldOutcome& outcome) const;
   [[nodiscard]] Snapshot read_model(const FoldOutcome::Kept& kept) const;
   std::vector<Snapshot> store_and_decide(FoldOutcome& outcome, const MarketData& market_data);
-  void trade(FoldOutcome& outcome, const MarketData& market_data, int horizon, FoldSummary& fold);
+  void trade(FoldOutcome& outcome, const MarketData& market_data, std::span<const Snapshot> models,
+             int horizon, FoldSummary& fold);
   void permute(const FoldOutcome& outcome, const MarketData& market_data,
                const TrainSettings& chosen, const Predictor* predictor);
   void answer(const Dataset& data, std::span<const Snapshot> models, const Window& test,

@@ -68,6 +68,7 @@ struct FoldTest {
   std::optional<Range> seen = {};
   /// Only the model's own account is traded, and a ledger keeps nothing but its measures.
   bool is_brief = false;
+  std::span<const Snapshot> models = {};  ///< The forecasters that gave the signals, if any.
 };
 
 /// A test's accounts. `Accounting::open` makes them.

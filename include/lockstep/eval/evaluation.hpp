@@ -58,6 +58,7 @@ struct Evaluation {
   std::vector<double> rank_ic_by_horizon;  ///< At each of `Information::kHorizons`.
   std::vector<double> quantile_returns;
   Metrics attribution;  ///< Of one account: the parts of its total return.
+  BookSummary book;
   std::vector<Seed> by_seed;
   std::vector<Symbol> by_symbol;
   std::vector<CalendarReturn> by_year;

@@ -11,4 +11,9 @@ namespace lockstep {
 std::unique_ptr<PredictionColumns> explanation_columns(const Deployment& deployment, bool is_traded,
                                                        bool only_last);
 
+/// Each feature's contribution to the signal of one of a symbol's rows, as the mean over the seeds.
+/// Smoothing reaches back until its weights come to 99%.
+std::vector<double> explain_signal(const Dataset& data, int symbol, std::int64_t row,
+                                   std::span<const Snapshot> seeds);
+
 }  // namespace lockstep

@@ -5,8 +5,10 @@
 #include <optional>
 
 #include "lockstep/eval/accounts.hpp"
+#include "lockstep/eval/book.hpp"
 #include "lockstep/eval/bootstrap.hpp"
 #include "lockstep/eval/forecast.hpp"
+#include "lockstep/eval/portfolio_record.hpp"
 
 namespace lockstep {
 
@@ -30,24 +32,6 @@ struct EquityCurves {
   double peak = 0;
 
   void add(std::int64_t time, double growth);
-};
-
-/// What only one account has.
-struct PortfolioRecord {
-  RebalanceTally rebalances;
-  /// Of the return over all its bars.
-  Attribution attribution;
-  double log_equity = 0;
-  RunningMean expected_variance;
-  RunningMean gross_exposure;
-  Outline gross_exposures;
-  Outline turnover;
-  /// The sum of the long side's returns so far, and of the short side's.
-  std::array<double, 2> side_returns{};
-  std::array<Outline, 2> side_curves;
-  /// The sum of its returns less buy-and-hold's.
-  double excess = 0;
-  Outline excess_curve;
 };
 
 /// Hears of a fold's bars as they go by.
@@ -108,6 +92,7 @@ class Ledger {
   std::map<int, std::array<double, 2>> by_month;
   AccountTotals totals;
   std::optional<PortfolioRecord> portfolio;
+  BookSummary book;
   /// Of signals on several symbols, and of a generated market's expected returns.
   std::optional<Information> information;
   std::optional<Information> true_information;
@@ -122,7 +107,6 @@ class Ledger {
   void add_symbols(const AccountsBlock& block, int threads);
   void add_whole(const FoldTest& test, Comparison* alone, const AccountsBlock& block, int threads);
   void add_months(const Calendar& calendar, const AccountsBlock& block);
-  void add_sides(const AccountsBlock& block);
 
   std::unique_ptr<Accounts> accounts_;  ///< From the first fold until the last has ended.
 };

@@ -11,6 +11,7 @@ namespace lockstep {
 struct RebalanceTally {
   std::int64_t count = 0;
   std::int64_t missed_limits = 0;
+  std::int64_t latest_time = kAllTimes.begin;
   /// The leverage that each rebalance needed, under --target-volatility.
   std::vector<double> leverages_needed;
   std::int64_t held_down = 0;  ///< The rebalances that needed more than --leverage.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "lockstep/import/settings.hpp"
 #include "lockstep/import/text_file.hpp"
 
@@ -57,6 +58,9 @@ struct Columns {
   std::vector<int> kept;  ///< The file's column for each KeptColumn.
   /// Unused columns that have the title of an action. Their values show whether they must be named.
   ByRole suspected = none();
+  /// The errors for events, such as splits, that --columns names and this file has no column of.
+  /// They stand only if no other file has one.
+  std::map<Role, std::string> lacking;
 
   [[nodiscard]] bool has(Role role) const { return of[role] != kAbsent; }
 };
@@ -72,6 +76,10 @@ inline constexpr const char* kNameThem =
 /// title, where `titles` has one that will do, or else by its number.
 std::string columns_flag(const std::string& given, std::span<const std::pair<Role, int>> more,
                          std::span<const std::string> titles = {});
+
+/// A value of --columns: the `given` pairs, and the `earlier` value's pairs for corporate actions.
+/// Those are dropped if the given ones say anything of actions, or of an adjusted close.
+std::string keeping_actions(const std::string& given, const std::string& earlier);
 
 /// Lists the titles, for a message.
 std::string list_titles(std::span<const std::string> titles);

@@ -70,8 +70,10 @@ struct RawMarket {
   [[nodiscard]] std::string place_of(const auto& row) const {
     return fmt::format("{}, line {}", files[row.file].string(), row.line);
   }
-  /// Whether --columns gives a column this role.
-  [[nodiscard]] bool reads(Role role) const { return dialects[0].columns[0].has(role); }
+  /// Whether a column of any file has this role.
+  [[nodiscard]] bool reads(Role role) const { return has_role.at(role); }
+
+  std::array<bool, kRoles> has_role{};
 };
 
 }  // namespace lockstep

@@ -25,7 +25,11 @@ class SymbolTerms {
 
   [[nodiscard]] const Symbol& operator[](int symbol) const { return symbols_[symbol]; }
   /// 0 where there are no groups.
-  [[nodiscard]] int groups() const { return groups_; }
+  [[nodiscard]] int groups() const { return static_cast<int>(group_names_.size()); }
+  /// It is empty for a symbol with no group.
+  [[nodiscard]] std::string group_name(int symbol) const {
+    return groups() > 0 ? group_names_[symbols_[symbol].group] : "";
+  }
   /// The comparison's weights among these symbols, which sum to 1: equal ones, or as
   /// --benchmark-weights has them at that time.
   [[nodiscard]] std::vector<double> comparison(std::int64_t time,
@@ -36,7 +40,7 @@ class SymbolTerms {
 
  private:
   std::vector<Symbol> symbols_;
-  int groups_ = 0;
+  std::vector<std::string> group_names_;
   const Dataset& data_;
   std::shared_ptr<const SymbolTables> tables_;
 };

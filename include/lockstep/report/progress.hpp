@@ -23,7 +23,8 @@ class Progress {
   void report(const StudyProgress& progress, std::span<const LoggedIteration> logged = {});
 
  private:
-  [[nodiscard]] std::string pace(const StudyProgress& progress) const;
+  /// The figures of an event of progress.
+  [[nodiscard]] Metrics pace(const StudyProgress& progress) const;
 
   bool silent_;
   bool as_bar_;

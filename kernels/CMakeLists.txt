@@ -32,7 +32,7 @@ target_include_directories(lockstep_cluster SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
 target_link_libraries(lockstep_cluster PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(lockstep_cluster INTERFACE LINKER:-rpath,${nccl_folder})
 
-# For bench/projection.py.
+# For python3 bench projection.
 add_executable(lockstep-link EXCLUDE_FROM_ALL ../bench/link/main.cpp ../bench/link/hold.cu)
 target_compile_options(lockstep-link PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
 target_link_libraries(lockstep-link PRIVATE lockstep_study CUDA::cudart_static)

@@ -95,8 +95,8 @@ def import_bars(
 def import_table(
     features: Frame, labels: Frame = None, weights: Frame = None, out: PathLike | None = None
 ) -> Dataset:
-    """Makes a data set with no prices, for a forecaster: from an array or a frame, with a row for each
-    case, oldest first."""
+    """Makes a data set with no prices, for a forecaster: from an array or a frame, with a row for
+    each case, oldest first."""
     from ._frames import library_of, write_table
 
     path = Path(out) if out is not None else new_path("data", ".h5")

@@ -20,7 +20,7 @@ from ._errors import Error, InputError, Interrupted, LockstepWarning
 
 PACKAGE = Path(__file__).parent
 ERRORS = {2: InputError, 75: Interrupted}
-# A notebook may itself have been started as a rank, or as a step of SLURM, which its commands are not.
+# A notebook may itself be a rank, or a step of SLURM, which its commands are not.
 OF_A_RANK = re.compile(
     "(OMPI_(?!MCA_|ALLOW_)|OMPI_MCA_(ess|orte_(?!tmpdir_base)|pmix$|initial_wdir|num_procs|shmem_RUNTIME)"
     "|PMIX_(?!MCA_)|PMI_|ORTE_|PRTE_(?!MCA_)|SLURM_(STEP_|CPU_BIND))"
@@ -95,7 +95,7 @@ def event_in(line: bytes) -> dict[str, Any] | None:
 
 
 def follow(stream: IO[bytes], progress: object, explain: Callable[[str], str]) -> str:
-    """Passes on warnings and progress. Returns the first error, or without one all else that was said."""
+    """Passes on warnings and progress. Returns the first error, or else the launcher's words."""
     errors: list[str] = []
     others: list[str] = []
     has_bar = False

@@ -68,7 +68,7 @@ class Backtest:
 
     @property
     def holdings(self) -> Frame:
-        """The weights of one account's newest rebalance, with each one's group, signal and drivers."""
+        """The weights of one account's newest rebalance, with their groups, signals and drivers."""
         return self._table("holdings", "a portfolio of one account")
 
     @property

@@ -1,4 +1,4 @@
-// Default settings, on the default generated market. bench/learning.py runs more.
+// Default settings, on the default generated market. python3 bench learning runs more.
 #include <gtest/gtest.h>
 
 #include "support/paths.hpp"

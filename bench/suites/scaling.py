@@ -1,6 +1,6 @@
 """Measures weak scaling on your cluster: each rank adds one GPU's share of the work.
 
-python3 bench/scaling.py --launcher "srun --ntasks {ranks}" --ranks 1 2 4 8 --scratch SHARED
+python3 bench scaling --launcher "srun --ntasks {ranks}" --ranks 1 2 4 8 --scratch SHARED
 """
 
 from program import make_parser, opened, print_row, print_titles
@@ -25,7 +25,3 @@ def main() -> None:
                 rates.append((run["job"]["steps_per_second"], ranks))
             each = rates[0][0] / rates[0][1]
             print_row(f"`{name}`", *(f"{r / 1e6:.3g}, {r / n / each:.0%}" for r, n in rates))
-
-
-if __name__ == "__main__":
-    main()

@@ -101,7 +101,3 @@ def main() -> None:
         parser.error("`study` takes two files, and the other parts none")
     with opened(args) as lockstep:
         parts[args.part](lockstep, args)
-
-
-if __name__ == "__main__":
-    main()

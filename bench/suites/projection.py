@@ -1,6 +1,6 @@
-"""Projects weak scaling from one GPU, which trains its share beside a stand-in for the link: a
-kernel that holds its stream for the published latency of each all-reduce.
+"""Projects weak scaling from one GPU, which trains its share beside a stand-in for the link.
 
+The stand-in is a kernel that holds its stream for the published latency of each all-reduce.
 Ranks are taken never to wait for a slower one, and the host's one message an iteration is left out.
 It needs `cmake --build build --target lockstep-link`.
 """
@@ -55,7 +55,3 @@ def main() -> None:
                 f"{sum(size * count for size, count in sums) / 2**20:.1f}",
                 *(f"{alone['seconds'] / one['seconds']:.0%}" for one in linked),
             )
-
-
-if __name__ == "__main__":
-    main()

@@ -12,8 +12,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 from program import Lockstep, make_parser, opened, print_row, print_titles
-from speed import time_peer
 from workloads import PPO_SMALL
+
+from suites.speed import time_peer
 
 ITERATIONS = 100
 STUDIES = [  # Flags, data, and the peer's models.
@@ -61,12 +62,8 @@ def main() -> None:
             spread = f"{seconds:.2f} ({min(runs)[0]:.2f} to {max(runs)[0]:.2f})"
             beside = ["", ""]
             if models:
-                peer = time_peer("peer_jax.py", "cuda", "ppo-small", 3, models)
+                peer = time_peer("agents", "cuda", "ppo-small", 3, models)
                 steps = ITERATIONS * models * PPO_SMALL.steps_per_iteration()
                 theirs = steps / statistics.median(peer.figures)
                 beside = [f"{theirs:.1f}", f"**{theirs / seconds:.1f}**"]
             print_row(f"`{flags}`", data, spread, *(f"{part:.2f}" for part in parts), *beside)
-
-
-if __name__ == "__main__":
-    main()

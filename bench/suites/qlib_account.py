@@ -11,12 +11,12 @@ from enum import IntEnum
 from pathlib import Path
 
 import pandas as pd
-import peer_rankers
+from peers import rankers
+from peers.qlib_store import open_store
 from program import Lockstep, make_parser, opened, print_row, print_titles
 from qlib.backtest import backtest
 from qlib.backtest.decision import Order, TradeDecisionWO
 from qlib.contrib.strategy import TopkDropoutStrategy
-from qlib_store import open_store
 
 TOP, REPLACED, MONEY, END = 50, 5, 1e8, pd.Timestamp("2020-07-31")
 EXCHANGE = {
@@ -122,7 +122,7 @@ def run_in_qlib(
 def compare(lockstep: Lockstep, args: argparse.Namespace) -> None:
     paths = [shlex.quote(str(path.resolve())) for path in (args.bars, args.members)]
     lockstep.run(f"import {paths[0]} --universe {paths[1]} --features alpha158 -o d.h5", quiet=True)
-    rows = peer_rankers.lightgbm(peer_rankers.Task.read(lockstep.folder / "d.h5"))
+    rows = rankers.lightgbm(rankers.Task.read(lockstep.folder / "d.h5"))
     rows = rows[rows["time"] <= END]
     # The two break ties differently, so there are none.
     rows = rows.assign(signal=rows.groupby("time")["signal"].rank(method="first"))
@@ -163,7 +163,3 @@ def main() -> None:
     args = parser.parse_args()
     with opened(args) as lockstep:
         compare(lockstep, args)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
 """How much of a generated market's edge a learner keeps on unseen bars, seed by seed.
 
-usage: python3 bench/learning.py [--edge X] [--jobs N] "FLAGS"...
+usage: python3 bench learning [--edge X] [--jobs N] "FLAGS"...
 Each FLAGS is one row of the table, such as "--algo ppo --device cpu".
 """
 
@@ -43,7 +43,3 @@ def main() -> None:
             seconds = max(summary["job"]["seconds"] for summary in summaries)
             print(f"| `{flags}` | {cells} | {seconds:.1f} s |", flush=True)
         print(f"The reference policy's Sharpe is {summaries[0]['reference']['sharpe']:.1f}.")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,6 @@
-"""What the Python package adds: the import of a DataFrame beside that of its CSV file, and a call
-beside its command.
+"""What Python adds: a DataFrame's import beside its CSV file's, and a call beside its command.
 
-usage: PYTHONPATH=build/python python3 bench/frames.py [--rows N]
+usage: PYTHONPATH=build/python python3 bench frames [--rows N]
 """
 
 import statistics
@@ -12,8 +11,9 @@ from collections.abc import Callable
 import lockstep as package
 import pandas as pd
 import pyarrow as pa
-from import_speed import write_bars
 from program import make_parser, opened, print_row, print_titles
+
+from suites.import_speed import write_bars
 
 
 def seconds_of(works: list[Callable[[], object]], repeats: int) -> list[float]:
@@ -54,7 +54,3 @@ def main() -> None:
             lambda: lockstep.train("run", "--algo gbdt --data small.h5"),
         ]
         print_row("a small run", *(f"{s:.3f}" for s in seconds_of(calls, 21)))
-
-
-if __name__ == "__main__":
-    main()

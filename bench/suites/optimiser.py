@@ -21,8 +21,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
-import peer_optimisers
 from generated_panels import write_factor_panel
+from peers import optimisers
 from program import Lockstep, Summary, make_parser, opened, print_row, print_titles
 
 FEES = {"generated": 0.001, "csi300": 0.001, "sp500": 0.0005, "futures": 0.0002}
@@ -130,7 +130,7 @@ def variance(lockstep: Lockstep, args: argparse.Namespace) -> None:
         closes.stack().rename("close").to_csv(lockstep.folder / "closes.csv")
         lockstep.run("import closes.csv --features 'one = 1' -o closes.h5", quiet=True)
         months = closes.index[501:].to_series().resample("MS").first().dropna()
-        weights = peer_optimisers.ledoit_wolf_weights(closes.pct_change(), months, 500)
+        weights = optimisers.ledoit_wolf_weights(closes.pct_change(), months, 500)
         weights.stack().rename("signal").to_csv(lockstep.folder / "weights.csv")
         words = f"backtest --data closes.h5 --from {months.iloc[0].date()} --json --portfolio"
         books = ("top --top 100% --weighting min-variance", "weights --signals weights.csv")
@@ -159,9 +159,7 @@ def speed(lockstep: Lockstep, args: argparse.Namespace) -> None:
     print_titles("", "seconds", "ratio", "Sharpe ratio")
     print_row("Lockstep", f"{ours:.2f}", "", f"{test['sharpe']:.2f}")
     for own, title in ((True, "its own factor model"), (False, "factors from scikit-learn")):
-        seconds, sharpe = peer_optimisers.time_cvxportfolio(
-            returns, forecasts, lockstep.folder, own
-        )
+        seconds, sharpe = optimisers.time_cvxportfolio(returns, forecasts, lockstep.folder, own)
         print_row(
             f"cvxportfolio, {title}", f"{seconds:.0f}", f"{seconds / ours:.0f}", f"{sharpe:.2f}"
         )
@@ -189,7 +187,3 @@ def main() -> None:
     args = parser.parse_args()
     with opened(args) as lockstep:
         named[args.part](lockstep, args)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
 """Times `lockstep import` on generated minute bars, and measures its peak memory.
 
-usage: python3 bench/import_speed.py [--lockstep PATH] [--features SET] [BARS...]
+usage: python3 bench import-speed [--lockstep PATH] [--features SET] [BARS...]
 """
 
 from pathlib import Path
@@ -49,7 +49,3 @@ def main() -> None:
                 f"import bars.csv --features {args.features} -o bars.h5"
             )
         print_row(f"{count:,}", f"{seconds:.1f}", mebibytes)
-
-
-if __name__ == "__main__":
-    main()

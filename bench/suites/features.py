@@ -30,7 +30,7 @@ def without_gaps(bars: pd.DataFrame) -> pd.DataFrame:
 
 
 def agree(lockstep: Lockstep, bars: pd.DataFrame) -> None:
-    from peer_features import by_qlib
+    from peers.alpha158 import by_qlib
 
     bars = without_gaps(bars).sort_values(["symbol", "date"])
     bars.to_csv(lockstep.folder / "bars.csv", index=False)
@@ -52,7 +52,7 @@ def agree(lockstep: Lockstep, bars: pd.DataFrame) -> None:
 
 
 def speed(lockstep: Lockstep, bars: pd.DataFrame) -> None:
-    from peer_features import by_qlib, kunquant_seconds
+    from peers.alpha158 import by_qlib, kunquant_seconds
 
     cores = len(os.sched_getaffinity(0))
     bars = without_gaps(bars)
@@ -95,7 +95,3 @@ def main() -> None:
     bars = pd.read_csv(args.stocks, parse_dates=["date"], keep_default_na=False, na_values=[""])
     with opened(args) as lockstep:
         parts[args.part](lockstep, bars)
-
-
-if __name__ == "__main__":
-    main()

@@ -68,7 +68,3 @@ def main() -> None:
                 "" if isinstance(work, Trees) else f"{work.flops() / seconds / FLOPS:.0%}",
                 f"{moved / seconds / BYTES_PER_SECOND:.0%}",
             )
-
-
-if __name__ == "__main__":
-    main()

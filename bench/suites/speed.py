@@ -51,19 +51,23 @@ def watched(device: str) -> Iterator[Timing]:
         timing.gpu_mebibytes = max(map(int, watcher.communicate()[0].split())) - before
 
 
-def time_peer(script: str, device: str, *words: object) -> Timing:
-    command = [sys.executable, str(Path(__file__).with_name(script)), device, *map(str, words)]
+def run_peer(peer: str, *words: object) -> bytes:
+    """What a module of peers/ prints, in a process of its own."""
     # Otherwise JAX takes most of the GPU's memory, whatever it needs.
     environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    command = [sys.executable, "-m", f"peers.{peer}", *map(str, words)]
+    return subprocess.check_output(command, env=environment, cwd=Path(__file__).parents[1])
+
+
+def time_peer(peer: str, device: str, *words: object) -> Timing:
     with watched(device) as timing:
-        result = json.loads(subprocess.check_output(command, env=environment))
+        result = json.loads(run_peer(peer, device, *words))
     return Timing(**result, gpu_mebibytes=timing.gpu_mebibytes)
 
 
 def time_panel_peer(algo: str, rows: int, models: int) -> float:
     """Rows a second, with so many in an update."""
-    script = Path(__file__).with_name("peer_panel.py")
-    return float(subprocess.check_output([sys.executable, script, algo, str(rows), str(models)]))
+    return float(run_peer("networks", algo, rows, models))
 
 
 def time_lockstep(lockstep: Lockstep, device: str, flags: str, repeats: int) -> Timing:
@@ -87,7 +91,7 @@ def memory_of(own: Timing, peer: Timing) -> str:
 
 
 def compare_agents(lockstep: Lockstep, device: str, name: str, work: Agent, repeats: int) -> None:
-    peer = time_peer("peer_jax.py", device, name, repeats)
+    peer = time_peer("agents", device, name, repeats)
     iterations = 100 if device == "cuda" else 10
     flags = f"{work.flags()} --data {work.write(lockstep.folder)} --iterations {iterations}"
     own = time_lockstep(lockstep, device, flags, repeats)
@@ -106,7 +110,7 @@ def compare_trees(lockstep: Lockstep, device: str, name: str, work: Trees, repea
         lockstep.folder, importlib.import_module("cupy" if device == "cuda" else "numpy")
     )
     libraries = ["xgboost"] if device == "cuda" else ["xgboost", "lightgbm"]
-    peers = [time_peer("peer_trees.py", device, name, repeats, data, one) for one in libraries]
+    peers = [time_peer("trees", device, name, repeats, data, one) for one in libraries]
     own = time_lockstep(lockstep, device, f"{work.flags()} --data {data}", repeats)
     data.unlink()
     for peer in peers:
@@ -142,7 +146,3 @@ def main() -> None:
                 compare_trees(lockstep, args.device, name, work, args.repeats)
             else:
                 compare_agents(lockstep, args.device, name, work, args.repeats)
-
-
-if __name__ == "__main__":
-    main()

@@ -5,7 +5,7 @@ real       the same on real markets, by fold; for the futures beside 12-month tr
 no-edge    claims of skill on markets with no edge
 speed      rows a second of `allocator-one` and `allocator-study` on a GPU
 
---series is as in optimiser.py, whose parts give the other books' figures on the same folds.
+--series is as in `optimiser`, whose parts give the other books' figures on the same folds.
 """
 
 import argparse
@@ -15,10 +15,11 @@ import statistics
 from pathlib import Path
 
 import numpy as np
-from optimiser import FEES, prepare, study
 from program import Lockstep, Summary, make_parser, opened, print_row, print_titles
-from speed import time_panel_peer
 from workloads import ALLOCATORS
+
+from suites.optimiser import FEES, prepare, study
+from suites.speed import time_panel_peer
 
 VOLATILITY = "Std($close / Ref($close, 1), 60)"
 TRENDS = {
@@ -121,7 +122,3 @@ def main() -> None:
     args = parser.parse_args()
     with opened(args) as lockstep:
         named[args.part](lockstep, args)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
 """How much of a weak edge each learner keeps on a million fresh bars, beside textbook settings.
 
-usage: python3 bench/weak_edges.py [--jobs N] ["FLAGS"...]
+usage: python3 bench weak-edges [--jobs N] ["FLAGS"...]
 Each FLAGS is one row of the table. A cell is the mean, and range, of the shares of the reference
 policy's log return over five markets.
 """
@@ -65,7 +65,3 @@ def main() -> None:
         for kind in KINDS:
             sharpe = statistics.mean(jobs[args.rows[0], kind, m].result()[1] for m in MARKETS)
             print(f"The reference policy's Sharpe on the {kind} edge is {sharpe:.1f}.")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
 """The trees' peers: XGBoost's `hist`, and LightGBM with the same trees.
 
-usage: python3 bench/peer_trees.py DEVICE WORKLOAD REPEATS DATA.h5 xgboost|lightgbm
+usage: python3 -m peers.trees DEVICE WORKLOAD REPEATS DATA.h5 xgboost|lightgbm
 It prints a line of JSON. Its `figures` are the seconds of binning and boosting, with the rows
 already in the device's memory. Those `from_file` add reading the rows and saving the model, but
 not the start of Python, of its libraries or of the GPU.

@@ -2,7 +2,7 @@
 in one XLA program.
 
 It has bf16 products, and trains several models by `vmap`. It prints its rows a second.
-usage: python3 bench/peer_panel.py mlp|allocator ROWS_OF_AN_UPDATE MODELS
+usage: python3 -m peers.networks mlp|allocator ROWS_OF_AN_UPDATE MODELS
 """
 
 import statistics

@@ -36,7 +36,3 @@ def main() -> None:
             small, large = (measure(lockstep, *cases(n)[name]) for n in (1, 10))
             pairs = zip(small, large, strict=True)
             print_row(name, *(f"{a:.{2 if a < 10 else 0}f} × {b / a:.1f}" for a, b in pairs))
-
-
-if __name__ == "__main__":
-    main()

@@ -24,7 +24,7 @@ import pandas as pd
 from program import Lockstep, Summary, make_parser, opened, print_row, print_titles
 
 # The markets are those that the tests try a few of.
-sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+sys.path.append(str(Path(__file__).parents[2] / "tests/support"))
 from luck_cases import KINDS, bouncing, leaks, no_edge, stocks  # noqa: E402
 
 FREE = "--fee 0 --spread 0 --borrow-rate 0 --permutation-rows 0"
@@ -197,7 +197,3 @@ def main() -> None:
         parser.error("that part needs a file of bars")
     with opened(args) as lockstep:
         parts[args.part](lockstep, args)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
 """The agents' peer: PPO and DQN with a whole iteration in one XLA program.
 
-usage: python3 bench/peer_jax.py DEVICE WORKLOAD REPEATS [MODELS]
+usage: python3 -m peers.agents DEVICE WORKLOAD REPEATS [MODELS]
 It prints a line of JSON with the steps a second of each repeat. Its market is a lighter one than
 Lockstep's. Its DQN is dueling and double, with one-step returns and uniform replay. Several
 models train together by `vmap` over their seeds.

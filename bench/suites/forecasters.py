@@ -21,11 +21,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
-import peer_rankers
 from generated_panels import write_panel
-from peer_rankers import TEST, VALIDATION, Task
+from peers import rankers
+from peers.rankers import TEST, VALIDATION, Task
 from program import Lockstep, make_parser, opened, print_row, print_titles
-from speed import time_panel_peer
+
+from suites.speed import time_panel_peer
 
 BOOK = "--portfolio top --top 50 --max-replace 5 --fee 0.001 --spread 0"
 QLIB_LABEL = "--label-expression 'CSRank(Ref($close, -2) / Ref($close, -1) - 1)'"
@@ -77,8 +78,8 @@ def qlib(lockstep: Lockstep, args: argparse.Namespace) -> None:
         print_row(name, with_range(rank_ics, ".4f"), *(with_range(own, ".2f") for own in ratios))
 
     print_titles("", "rank IC", "information ratio", "that, from August 2020")
-    report("scikit-learn's ridge", [peer_rankers.ridge(task)])
-    report("LightGBM", [peer_rankers.lightgbm(task)])
+    report("scikit-learn's ridge", [rankers.ridge(task)])
+    report("LightGBM", [rankers.lightgbm(task)])
     for title, label in (("qlib's label", QLIB_LABEL), ("by default", "")):
         for algo in args.algos:
             seeds = SEEDS[:1] if algo == "ridge" else SEEDS
@@ -103,7 +104,7 @@ def ridge(lockstep: Lockstep, args: argparse.Namespace) -> None:
         start = time.perf_counter()
         task = Task.read(lockstep.folder / "csi.h5")
         read = time.perf_counter()
-        peer_rankers.ridge(task)
+        rankers.ridge(task)
         seconds.append([ours, time.perf_counter() - start, time.perf_counter() - read])
     print_titles("Lockstep's whole command", "scikit-learn", "that, without reading")
     print_row(*(with_range(own, ".2f") for own in zip(*seconds, strict=True)))
@@ -173,7 +174,3 @@ def main() -> None:
         parser.error("`qlib`, `study` and `ridge` take two files, and the other parts none")
     with opened(args) as lockstep:
         parts[args.part](lockstep, args)
-
-
-if __name__ == "__main__":
-    main()

@@ -32,7 +32,3 @@ def main() -> None:
             seconds, *shares = map(statistics.median, zip(*runs, strict=True))
             shares.append(1 - sum(shares))
             print_row(f"`{command}`", f"{seconds:.2f}", *(f"{share:.0%}" for share in shares))
-
-
-if __name__ == "__main__":
-    main()

@@ -118,7 +118,3 @@ def main() -> None:
     with opened(args) as lockstep:
         lockstep.run(f"import {shlex.quote(str(args.bars.resolve()))} {flags} -o bars.h5")
         parts[args.part](lockstep)
-
-
-if __name__ == "__main__":
-    main()

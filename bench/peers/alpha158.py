@@ -14,7 +14,8 @@ from KunQuant.runner import KunRunner
 from KunQuant.Stage import Function
 from qlib.contrib.data.loader import Alpha158DL
 from qlib.data import D
-from qlib_store import open_store
+
+from peers.qlib_store import open_store
 
 BAR = ["open", "high", "low", "close", "volume"]
 

@@ -1,0 +1,1 @@
+"""Other libraries, doing the work that the suites give Lockstep."""

@@ -265,7 +265,7 @@ IdleList idle_in_weights(const PredictSettings& settings, const TrainSettings* t
       {!portfolio.needs_risk(),
        "these weights need no risk model",
        {"risk-factors", "risk-window"}},
-      {!optimises, "these weights do not depend on the comparison", {"benchmark-weights"}},
+      {!optimises, "these weights do not depend on the benchmark", {"benchmark-weights"}},
       {portfolio.kind().signals == SignalUse::kWeight, "the signals are the weights", {"groups"}},
       {trained != nullptr, kRunIsCalibrated, {"signals-are"}},
       {output != Output::kPredictions || !trades, "there is no signal", {"smoothing"}},

@@ -88,8 +88,10 @@ Finding find_stray_end(const Series& series) {
       format_time(last));
 }
 
-/// A gap is long beside the bars, and beside the longest pause of an ordinary week.
-Finding find_gap(const Series& series) {
+/// A gap is long beside the bars, and beside the longest pause of an ordinary week. In a panel
+/// that closes for weekends, it is also longer than a holiday such as the Lunar New Year.
+Finding find_gap(const Market& market, const Series& series) {
+  constexpr std::int64_t kLongestHoliday = 12 * kDay;
   std::vector<std::int64_t> steps(series.bars.size() - 1);
   for (std::size_t i = 0; i < steps.size(); ++i)
     steps[i] = is_delisted(series, i) ? 0 : series.bars[i + 1].time - series.bars[i].time;
@@ -99,7 +101,8 @@ Finding find_gap(const Series& series) {
       (series.bars.back().time - series.bars.front().time - *longest) / (7 * kDay);
   const std::int64_t weekly =
       weeks < 2 ? 2 * kDay : nth_largest(steps, std::min(weeks, steps.size()) / 2);
-  if (*longest / 5 <= std::max(nth_largest(steps, steps.size() / 2), weekly / 2))
+  if (*longest / 5 <= std::max(nth_largest(steps, steps.size() / 2), weekly / 2) ||
+      (market.series.size() > 1 && weekly >= 2 * kDay && *longest <= kLongestHoliday))
     return std::nullopt;
   return fmt::format(
       "there is a gap of {} after {}; a position is held across it, unless --delist-after makes it "
@@ -161,8 +164,9 @@ Finding find_twins(const Market& market) {
 
 std::vector<std::string> find_warnings(const Market& market, std::int64_t warmup) {
   const std::vector<std::function<Finding(const Series&)>> checks{
-      [&](const Series& series) { return find_split(market, series); }, find_stray_end, find_gap,
-      find_volume_change, [&](const Series& series) { return find_only_warm_up(series, warmup); }};
+      [&](const Series& series) { return find_split(market, series); }, find_stray_end,
+      [&](const Series& series) { return find_gap(market, series); }, find_volume_change,
+      [&](const Series& series) { return find_only_warm_up(series, warmup); }};
   std::vector<std::string> warnings;
   for (const auto& check : checks) {
     int others = -1;

@@ -93,7 +93,7 @@ SymbolTables::BenchmarkWeights read_benchmark_weights(const std::filesystem::pat
   }
   if (all.begin()->first > first)
     warnings.push_back(
-        fmt::format("{}: it begins at {}, and until then the comparison has equal weights",
+        fmt::format("{}: it begins at {}, and until then the benchmark has equal weights",
                     path.string(), format_time(all.begin()->first)));
   return all;
 }

@@ -142,13 +142,13 @@ void check_limits(const MarketSettings& market, const Dataset& data) {
         "any size of book, so it would hold next to nothing");
   if (own.max_tracking_error && net.value_or(0) <= 0)
     throw InputError(
-        "--max-tracking-error is against the comparison, which is invested, so it needs "
+        "--max-tracking-error is against the benchmark, which is invested, so it needs "
         "a --net above 0, as --long-only has by default");
   if (market.long_only && net && market.portfolio.target_volatility &&
       (own.net != "auto" || own.max_tracking_error))
     warn(std::array{std::string(
         "with --long-only, --target-volatility sets how much is invested: --net is only the most, "
-        "and the tracking error is against the comparison at the book's own size")});
+        "and the tracking error is against the benchmark at the book's own size")});
   check_bounds(market, data);
   const std::vector<Sample> samples = sample_times(market, data);
   if (samples.empty() || can_be_met(market, data, samples)) return;

@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t kFeaturesShown = 20;
 
 std::string learning_chart(const ReportSource& source) {
-  if (source.metrics.empty()) return "";
+  if (std::ranges::all_of(source.metrics, [](const auto& lines) { return lines.size() < 2; }))
+    return "";
   const std::string key = source.metrics[0].at(0).training.at(0).first;
   const double unit = key == "reward" ? kBasisPoints : 1;
   const bool is_many = source.summary.folds() * source.summary.seeds() > 1;
@@ -154,8 +155,7 @@ std::string report_page(const ReportSource& source) {
                      html_list(doubt_sentences(summary.evaluation));
   if (const TextTable overall = overall_table(summary, true); !overall.empty())
     page += html_table(overall);
-  page += fmt::format("<p>{}</p>\n", escape(fmt::to_string(fmt::join(remarks_on(summary), " ")))) +
-          equity_charts(source);
+  page += equity_charts(source) + html_section("Notes", html_list(remarks_on(summary)));
   page += html_section("Luck", luck_chart(summary.evaluation)) +
           html_section("Returns by month", coloured_months(summary)) + portfolio_sections(source) +
           html_section("Largest contributors", contributor_table(summary)) +

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from markets import random_walk
+from markets import random_walk, stocks
 
 SOURCE = Path(__file__).parents[2]
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
@@ -17,14 +17,24 @@ def blocks_of(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def write_users_files(folder):
+    bars = random_walk("A", 3000, 0).drop(columns="symbol").assign(volume=1000)
+    bars.to_csv(folder / "bars.csv", index=False)
+    panel = stocks(10, 400, 1).drop(columns="signal")
+    panel.to_csv(folder / "stocks.csv", index=False)
+    symbols = panel[["symbol"]].drop_duplicates()
+    symbols.assign(start="2020-01-01", end="").to_csv(folder / "members.csv", index=False)
+    symbols.assign(group=["banks", "cars"] * 5).to_csv(folder / "sectors.csv", index=False)
+    symbols[:2].assign(shares=[300, -200]).to_csv(folder / "holdings.csv", index=False)
+
+
 def test_the_page_of_settings_is_up_to_date(lockstep):
     assert lockstep.must("settings") == (SOURCE / "docs/settings.md").read_text()
 
 
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(lockstep, page):
-    bars = random_walk("A", 3000, 0).drop(columns="symbol").assign(volume=1000)
-    bars.to_csv(lockstep.folder / "bars.csv", index=False)
+    write_users_files(lockstep.folder)
     (lockstep.folder / "build").symlink_to(lockstep.program.parent)
     (lockstep.folder / "launch").symlink_to(SOURCE / "launch")
     environment = {**os.environ, "PATH": f"{lockstep.program.parent}:{os.environ['PATH']}"}

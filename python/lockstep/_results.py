@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -64,25 +65,29 @@ class Backtest:
 
     @cached_property
     def weights(self) -> Frame:
-        return self._read("weights", "a portfolio of one account")
+        return self._read("weights", "a test window, traded in one account")
 
     @property
     def holdings(self) -> Frame:
         """The weights of one account's newest rebalance, with their groups, signals and drivers."""
-        return self._table("holdings", "a portfolio of one account")
+        return self._table(
+            "holdings",
+            "a test window, traded in one account",
+            ("time", "symbol", "group", "weight", "signal", "drivers"),
+        )
 
     @property
     def attribution(self) -> Frame:
         """The parts of one account's return: market, groups, symbols, costs and cash."""
         import pyarrow as pa
 
-        parts = self._summarised("attribution", "a portfolio of one account")
+        parts = self._summarised("attribution", "a test window, traded in one account")
         return self._style.frame(pa.table({"source": list(parts), "return": list(parts.values())}))
 
     @property
     def group_exposures(self) -> Frame:
         """The mean long and short weights of each group, over one account's rebalances."""
-        return self._table("group_exposures", "one account whose symbols have groups")
+        return self._table("group_exposures", "a test of one account whose symbols have groups")
 
     @property
     def returns(self) -> Frame:
@@ -102,10 +107,11 @@ class Backtest:
             raise InputError(f"{self.path} has no {key}, which come of {needs}")
         return self.summary[key]
 
-    def _table(self, key: str, needs: str) -> Frame:
+    def _table(self, key: str, needs: str, columns: Sequence[str] = ()) -> Frame:
         import pyarrow as pa
 
-        table = pa.Table.from_pylist(self._summarised(key, needs))
+        rows = self._summarised(key, needs)
+        table = pa.Table.from_pylist(rows) if rows else pa.table({name: [] for name in columns})
         if "time" in table.column_names:
             table = table.set_column(0, "time", table["time"].cast(pa.timestamp("ns", "UTC")))
         return self._style.frame(table)

@@ -52,8 +52,12 @@ bool Deployment::is_stale(int symbol) const {
 void Deployment::check_newest_bars() const {
   std::vector<std::string> young;
   std::vector<std::string> stale;
+  bool are_all_young = true;
   for (int symbol = 0; symbol < std::ssize(data.symbols()); ++symbol) {
     const auto& [name, rows] = data.symbols()[symbol];
+    are_all_young = are_all_young && rows.size() <= warmup();
+    // A symbol that left the universe before its bars ended is not missed.
+    if (is_stale(symbol) && !is_ever_eligible(data, {rows.end - 1, rows.end})) continue;
     if (rows.size() <= warmup())
       young.push_back(fmt::format("{} has {}", quote(name), rows.size()));
     if (is_stale(symbol))
@@ -61,7 +65,7 @@ void Deployment::check_newest_bars() const {
   }
   const std::string too_few = fmt::format("{}: too few bars: {}, and the newest needs {} before it",
                                           data.name(), first_few(young), data.warmup());
-  if (young.size() == data.symbols().size()) throw InputError(too_few);
+  if (are_all_young) throw InputError(too_few);
   if (!young.empty())
     warn(std::array{too_few + "; such a symbol is marked warmup, and is not bought"});
   if (!stale.empty())

@@ -40,6 +40,26 @@ void warn_of_splits(const Deployment& deployment, std::span<const double> shares
                     fmt::join(split, ", "))});
 }
 
+/// Rounding each order down can undo a hedge. The arguments are the values that each symbol's
+/// position comes to, with whole lots and without.
+void warn_of_rounding(std::span<const double> rounded, std::span<const double> wanted,
+                      double equity) {
+  constexpr double kLeastGap = 0.01;
+  const auto exposures = [&](std::span<const double> values) {
+    std::array<double, 2> sums{};
+    for (const double value : values)
+      sums = {sums[0] + std::abs(value) / equity, sums[1] + value / equity};
+    return sums;
+  };
+  const auto [gross, net] = exposures(rounded);
+  const auto [wanted_gross, wanted_net] = exposures(wanted);
+  if (std::max(std::abs(gross - wanted_gross), std::abs(net - wanted_net)) > kLeastGap)
+    warn(
+        std::array{fmt::format("whole lots leave a gross exposure of {:.1f}% and a net one of "
+                               "{:+.1f}%, where {:.1f}% and {:+.1f}% were wanted",
+                               100 * gross, 100 * net, 100 * wanted_gross, 100 * wanted_net)});
+}
+
 }  // namespace
 
 Holdings::Holdings(const Deployment& deployment, std::vector<double> held, double cash)
@@ -71,8 +91,8 @@ Holdings::Holdings(const Deployment& deployment, std::vector<double> held, doubl
         first_few(idle)});
   warn_of_splits(deployment, shares);
   if (equity > 0) return;
-  throw InputError(
-      fmt::format("--cash and --holdings come to {}, so there is nothing to trade with", equity));
+  throw InputError(fmt::format(
+      "--cash and --holdings come to {:.6g}, so there is nothing to trade with", equity));
 }
 
 void keep_within_exposure(const Deployment& deployment, const Holdings& held, double most,
@@ -102,6 +122,10 @@ std::vector<LiveOrder> live_orders(const Deployment& deployment, const Holdings&
                                    std::optional<double> lot) {
   std::vector<LiveOrder> orders;
   std::vector<std::string> too_small;
+  std::vector<double> exact(held.shares.size());
+  for (int symbol = 0; symbol < std::ssize(exact); ++symbol)
+    exact[symbol] = symbol != deployment.benchmark ? held.value(symbol) : 0;
+  std::vector<double> rounded = exact;
   for (const auto& [key, value] : accounting_of(deployment.market).orders(deployment, held)) {
     const auto [symbol, type] = key;
     if (std::abs(value) <= kRounding * held.equity && value != -held.value(symbol)) continue;
@@ -114,6 +138,8 @@ std::vector<LiveOrder> live_orders(const Deployment& deployment, const Holdings&
     const double shares =
         lot ? whole + std::floor((wanted - whole) / *lot * (1 + kRounding)) * *lot : wanted;
     const std::string& name = deployment.data.symbols()[symbol].name;
+    exact[symbol] += value;
+    rounded[symbol] += std::copysign(shares * held.prices[symbol], value);
     const char* side = value > 0 ? "buy" : "sell";
     if (shares == 0 && wanted > 0)
       too_small.push_back(fmt::format("{} {:.6g} {}", side, wanted, quote(name)));
@@ -124,6 +150,7 @@ std::vector<LiveOrder> live_orders(const Deployment& deployment, const Holdings&
   }
   if (!too_small.empty())
     warn(std::array{"orders of less than one --lot are left out: " + first_few(too_small)});
+  warn_of_rounding(rounded, exact, held.equity);
   return orders;
 }
 

@@ -147,7 +147,7 @@ void judge_best(RunComparison& comparison) {
       "that, is {:.3f}.{}",
       comparison.trials, comparison.trials == 1 ? "" : "s", best.path, finding,
       metric(measures, "sharpe"), comparison.expected_best_sharpe, comparison.deflated_sharpe,
-      doubt != nullptr ? " " + doubt->sentence : "");
+      doubt != nullptr ? " From the whole of its own test: " + doubt->sentence : "");
 }
 
 }  // namespace

@@ -320,8 +320,8 @@ std::string JoinedFile::add_to(Market& market, std::span<const std::string> want
   const std::array<std::int64_t, 2> counts = add_columns(rows, chosen, recipe, market, warnings);
   if (!is_used)
     warnings.push_back(
-        fmt::format("{}: no feature uses it, as --features 'x = {}' would; its columns are kept "
-                    "for later expressions",
+        fmt::format("{}: no feature uses it, as --features 'x = {}' would, with --features builtin "
+                    "to keep those too; its columns are kept for later expressions",
                     path_.string(), names.back()));
   return fmt::format(
       "joined    {}, by time{}: {}; {} of their {} values are missing\n"

@@ -30,6 +30,21 @@ std::vector<double> z_scores_of(std::span<const SymbolSignal> candidates, bool a
   return scores;
 }
 
+/// Scales down the costs of borrowing where they dwarf the forecasts, since a book that must take
+/// risk would then take it all in its few most extreme symbols.
+void temper_borrowing(std::span<BookProblem::Asset> assets) {
+  constexpr double kMostOfAnAlpha = 0.5;
+  double squares = 0;
+  double borrowing = 0;
+  for (const BookProblem::Asset& asset : assets) {
+    squares += asset.alpha * asset.alpha;
+    borrowing += asset.borrowing;
+  }
+  const double most = kMostOfAnAlpha * std::sqrt(squares * static_cast<double>(assets.size()));
+  if (borrowing <= most || most == 0) return;
+  for (BookProblem::Asset& asset : assets) asset.borrowing *= most / borrowing;
+}
+
 }  // namespace
 
 Optimiser::Optimiser(const Dataset& data, const MarketSettings& market, const SymbolTerms& terms,
@@ -137,13 +152,15 @@ Rebalance Optimiser::rebalance(const ReturnForecast& forecast, const AccountStat
   Calibration scale = own.takes_returns() ? Calibration{1, 1, 1, 1} : calibration;
   Posed posed = pose(forecast, limits_.halted_holdings(forecast, account));
   BookProblem& problem = posed.problem;
-  if (portfolio.target_volatility && !market_.is_relative() && !own.takes_returns())
-    scale = bold_enough(scale, posed, forecast);
+  const bool must_bet =
+      portfolio.target_volatility && !market_.is_relative() && !own.takes_returns();
+  if (must_bet) scale = bold_enough(scale, posed, forecast);
   problem.aversion = own.risk_aversion.value_or(scale.ic * usual_aversion(problem));
   for (BookProblem::Asset& asset : problem.assets) asset.alpha *= scale.ic * scale.confidence;
   // With no edge, a book that need not be invested is closed, and not left to drift.
   const bool closes = scale.confidence == 0 && net_.value_or(0) == 0;
   add_account(posed, forecast, account, closes ? 0 : own.cost_weight.value_or(scale.cost_weight));
+  if (must_bet) temper_borrowing(std::span(problem.assets).first(posed.scores.size()));
 
   const auto for_one_bar = [&](std::optional<double> yearly) {
     return yearly ? std::optional(*yearly / std::sqrt(risk_.bars_per_year(forecast.time)))

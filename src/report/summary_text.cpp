@@ -81,11 +81,13 @@ std::string summary_text(const Summary& summary) {
     const Calibration own = mean_calibration(rules);
     const char* fold = summary.folds() > 1 ? ", in the last fold" : "";
     const auto [rate, band, hedge] = own.allocation;
-    out += rate > 0
-               ? fmt::format("Learnt rule{}: rate {:.2g}, band {:.2g}, hedge {:.2g}\n", fold, rate,
-                             band, hedge)
-               : fmt::format("Optimiser{}: IC {:.3f}, cost weight {:.2g}, smoothing {:g}\n", fold,
-                             own.ic * own.confidence, own.cost_weight, rules[0].smoothing);
+    out +=
+        rate > 0
+            ? fmt::format("Learnt rule{}: rate {:.2g}, band {:.2g}, hedge {:.2g}\n", fold, rate,
+                          band, hedge)
+            : fmt::format(
+                  "Optimiser{}: IC times confidence {:.3f}, cost weight {:.2g}, smoothing {:g}\n",
+                  fold, own.ic * own.confidence, own.cost_weight, rules[0].smoothing);
   }
   if (summary.models.gains) out += gains_text(*summary.models.gains);
   if (!summary.models.rules.empty()) out += rule_text(summary);

@@ -183,6 +183,27 @@ def test_with_no_edge_it_spends_next_to_nothing(lockstep):
     assert np.median(costs) < 0.01
 
 
+def test_a_target_with_no_edge_is_spread_over_many_symbols(lockstep):
+    """Borrowing at 10% a year is ten times the least forecast."""
+    bars = market(edge=0)
+    load(lockstep, bars)
+    flags = f"{OPTIMISE} --target-volatility 0.05 --leverage 3 --borrow-rate 0.1 --fee 0.001"
+    trade(lockstep, bars, bars["signal"], flags)
+    weights = weights_of(lockstep, "out")
+    effective = weights.abs().sum(axis=1) ** 2 / (weights**2).sum(axis=1)
+    assert effective.median() > 10
+
+
+def test_lots_that_undo_a_hedge_are_warned_of(lockstep, bars):
+    words = f"predict --data data.h5 --signal $news {OPTIMISE} --cash 30000"
+    result = lockstep.run(f"{words} --lot 20")
+    orders = pd.read_csv(io.StringIO(result.stdout), index_col="symbol")
+    values = orders["shares"] * wide(bars, "close").iloc[-1] / 300
+    net = (values * orders["side"].map({"buy": 1, "sell": -1})).sum()
+    assert f"gross exposure of {values.sum():.1f}% and a net one of {net:+.1f}%" in result.stderr
+    assert "whole lots" not in lockstep.run(words).stderr
+
+
 def test_the_scale_of_scores_and_the_names_of_symbols_decide_nothing(lockstep, bars):
     trade(lockstep, bars, bars["signal"], OPTIMISE)
     expected = weights_of(lockstep, "out")

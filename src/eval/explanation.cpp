@@ -148,11 +148,12 @@ std::vector<double> explain_signal(const Dataset& data, int symbol, std::int64_t
     const SharedPredictor model = load_predictor(seed);
     const double smoothing = SignalRule::of(seed).smoothing;
     double kept = 1;
-    for (std::int64_t own = row; own >= first && kept > kWeightLeftOut; --own, kept *= smoothing) {
+    for (std::int64_t own = row; own >= first && kept > kWeightLeftOut; --own) {
       std::vector<double> terms(sums.size() + 1);
       add_to_signal(*model, model->contributions(data.features({own, own + 1})), terms);
       for (std::size_t i = 0; i < sums.size(); ++i)
         sums[i] += kept * (1 - smoothing) * terms[i] / static_cast<double>(seeds.size());
+      kept *= smoothing;
     }
   }
   return sums;

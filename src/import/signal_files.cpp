@@ -87,8 +87,8 @@ std::map<std::int64_t, std::int64_t> match_as_of(const std::map<std::int64_t, Ta
 
 class SignalReader {
  public:
-  SignalReader(const std::filesystem::path& path, const Dataset& data, const SignalReading& reading)
-      : path_(path),
+  SignalReader(std::filesystem::path path, const Dataset& data, const SignalReading& reading)
+      : path_(std::move(path)),
         data_(data),
         reading_(reading),
         is_as_of_(reading.matching.times == "as-of"),

@@ -63,7 +63,8 @@ bool Rebalancer::can_decide(std::int64_t time_index) const {
 // A window's last time has the next fold's signals, so signals that reach it are taken to go on.
 bool Rebalancer::is_due(std::int64_t time_index, RebalanceSchedule& schedule) const {
   const std::span times = sections_.timeline().times();
-  return can_decide(time_index) && schedule.is_due(times[time_index], [&] {
+  if (!can_decide(time_index)) return false;
+  return schedule.is_due(times[time_index], [&] {
     for (std::int64_t next = time_index + 1; next < std::ssize(times); ++next) {
       if (has_signals(next)) return times[next];
     }

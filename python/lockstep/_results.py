@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import html
 import json
-from dataclasses import replace
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any

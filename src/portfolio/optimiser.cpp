@@ -33,14 +33,16 @@ std::vector<double> z_scores_of(std::span<const SymbolSignal> candidates, bool a
 /// Scales down the costs of borrowing where they dwarf the forecasts, since a book that must take
 /// risk would then take it all in its few most extreme symbols.
 void temper_borrowing(std::span<BookProblem::Asset> assets) {
-  constexpr double kMostOfAnAlpha = 0.5;
+  // On generated markets with no edge, this spreads the risk over about a fifth of the symbols.
+  // A wider book needs more leverage, and costs more.
+  constexpr double kMostAlphas = 1.25;
   double squares = 0;
   double borrowing = 0;
   for (const BookProblem::Asset& asset : assets) {
     squares += asset.alpha * asset.alpha;
     borrowing += asset.borrowing;
   }
-  const double most = kMostOfAnAlpha * std::sqrt(squares * static_cast<double>(assets.size()));
+  const double most = kMostAlphas * std::sqrt(squares * static_cast<double>(assets.size()));
   if (borrowing <= most || most == 0) return;
   for (BookProblem::Asset& asset : assets) asset.borrowing *= most / borrowing;
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/hex.hpp>
+#include <bit>
 #include <stdexcept>
 
 #include "device/driver_function.hpp"
@@ -43,9 +43,7 @@ std::string uuid_of(int ordinal) {
   if (LOCKSTEP_DRIVER(cuDeviceGet)(&device, ordinal) != CUDA_SUCCESS ||
       LOCKSTEP_DRIVER(cuDeviceGetUuid)(&uuid, device) != CUDA_SUCCESS)
     throw std::runtime_error("the driver does not tell the GPU's UUID");
-  std::string text;
-  boost::algorithm::hex_lower(uuid.bytes, std::back_inserter(text));
-  return text;
+  return fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<std::uint8_t, 16>>(uuid), ""));
 }
 
 }  // namespace

@@ -205,6 +205,9 @@ def test_doctor_passes_and_finds_a_spoilt_element(lockstep, device, ranks):
     assert status == 0, log
     report = json.loads(log)
     assert (len(report["ranks"]), len(report["timings"])) == (ranks, 3 * (ranks - 1))
+    if "cpu" not in device:
+        listed = subprocess.check_output(["nvidia-smi", "-L"], text=True).replace("-", "")
+        assert all(f"{rank['uuid']})" in listed for rank in report["ranks"])
     # Three patterns reduce, and two do not; each runs in place and not.
     operations, memories = (4, 1) if "cpu" in device else (6, 3)
     assert report["checks"] == len(report["types"]) * (3 * operations + 2) * 2 * memories > 0

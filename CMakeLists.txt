@@ -3,7 +3,7 @@ find_program(compiler NAMES $ENV{CXX} c++ g++ clang++ NO_CACHE)
 if(NOT compiler AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   message(FATAL_ERROR "Lockstep needs a C++ compiler: install g++, or conda-forge's gxx_linux-64")
 endif()
-project(Lockstep VERSION 0.3.0 LANGUAGES C CXX
+project(Lockstep VERSION 0.4.0 LANGUAGES C CXX
   DESCRIPTION "Trains trading models on market bars: PPO, dueling DQN and boosted trees")
 
 option(LOCKSTEP_CUDA "Build the GPU back end where nvcc and NCCL are found" ON)

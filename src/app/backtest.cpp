@@ -95,7 +95,9 @@ std::string Backtest::finish(const SettingValues& settings, SettingsInEffect in_
   if (const std::string sentence = leverage_sentence(summary.evaluation.result.test);
       as_json && !sentence.empty())
     warn(std::array{sentence});
-  return as_json ? json : summary_text(summary);
+  if (as_json) return json;
+  return summary_text(summary) +
+         (files_ ? fmt::format("Report: {}\n", (output_ / RunFolder::kReport).string()) : "");
 }
 
 // No old file goes until all the new ones are on the disk, and two jobs take turns to rename

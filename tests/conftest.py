@@ -154,7 +154,8 @@ class Lockstep:
 
 
 @pytest.fixture
-def lockstep(tmp_path):
+def lockstep(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     program = Lockstep(tmp_path)
     yield program
     for job in program.jobs:

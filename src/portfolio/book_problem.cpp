@@ -6,6 +6,8 @@
 #include <cfloat>
 #include <stdexcept>
 #include <utility>
+#include "lockstep/core/portable.hpp"
+#include "lockstep/core/shard.hpp"
 
 namespace lockstep {
 namespace {
@@ -66,6 +68,27 @@ struct Price {
   double most = HUGE_VAL;
   double curvature = 0;  ///< 1 for a factor, whose exposure has a cost and no limit.
 };
+
+constexpr Index kBlock = 8;
+
+/// Adds each column's outer product with itself to the upper triangle of `sums`. Both have a
+/// multiple of `kBlock` rows. Zeros cost nothing, and an asset has one for each group but its own.
+LOCKSTEP_VECTORISED void add_outer_products(const Eigen::MatrixXd& columns, Eigen::MatrixXd& sums) {
+  const Index rows = columns.rows();
+  const Index count = sums.cols();
+  for (const auto& column : columns.colwise()) {
+    const double* __restrict own = column.data();
+    double* __restrict row = sums.data();
+    for (Index j = 0; j < count; ++j, row += rows) {
+      const double factor = own[j];
+      for (Index first = 0; first <= j && factor != 0; first += kBlock) {
+        std::array<double, kBlock> block{};
+        for (Index k = 0; k < kBlock; ++k) block[k] = row[first + k] + factor * own[first + k];
+        std::ranges::copy(block, row + first);
+      }
+    }
+  }
+}
 
 class Dual {
  public:
@@ -230,16 +253,17 @@ class Dual {
   /// The dual's damped Hessian. Only the free weights answer to a price, and few may be free. So
   /// the step is damped, the more the steeper the gradient is.
   [[nodiscard]] Eigen::MatrixXd hessian(double steepest) const {
-    Eigen::MatrixXd slopes(std::ssize(free_), linear_ + 2);
+    const Index count = linear_ + 2;
+    Eigen::MatrixXd slopes =
+        Eigen::MatrixXd::Zero(divide_up(count, kBlock) * kBlock, std::ssize(free_));
     for (Index k = 0; const Index i : free_) {
-      slopes.row(k) << exposures_.row(i), std::copysign(1.0, weights_[i]),
+      slopes.col(k).head(count) << exposures_.row(i).transpose(), std::copysign(1.0, weights_[i]),
           std::copysign(1.0, weights_[i] - parabolas_[i].held);
-      slopes.row(k++) *= std::sqrt(parabolas_[i].softness);
+      slopes.col(k++) *= std::sqrt(parabolas_[i].softness);
     }
-    Eigen::MatrixXd sums(linear_ + 2, linear_ + 2);
-    for (Index j = 0; j < sums.rows(); ++j) {
-      for (Index k = 0; k <= j; ++k) sums(j, k) = sums(k, j) = slopes.col(j).dot(slopes.col(k));
-    }
+    Eigen::MatrixXd upper = Eigen::MatrixXd::Zero(slopes.rows(), count);
+    add_outer_products(slopes, upper);
+    Eigen::MatrixXd sums = upper.topRows(count).selfadjointView<Eigen::Upper>();
     const double damping = steepest / (1 + kReach * prices_.cwiseAbs().maxCoeff());
     for (Index j = 0; j < prices_.size(); ++j)
       sums(j, j) += rows_[j].curvature + damping + kTolerance * sums(j, j);

@@ -33,12 +33,14 @@ std::string duration_text(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+/// Surrogates report no steps, so their line has no rate.
 std::string pace_text(const StudyProgress& progress, const Metrics& pace) {
+  const double rate = metric(pace, "steps_per_second");
   return fmt::format(
-      "{}/{}  {}{} steps/s  {} left", progress.done, progress.all,
+      "{}/{}  {}{}{} left", progress.done, progress.all,
       progress.members > 1 ? fmt::format("{}/{} models  ", progress.members_ended, progress.members)
                            : "",
-      rate_text(metric(pace, "steps_per_second")), duration_text(metric(pace, "seconds_left")));
+      rate > 0 ? rate_text(rate) + " steps/s  " : "", duration_text(metric(pace, "seconds_left")));
 }
 
 }  // namespace

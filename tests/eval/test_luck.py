@@ -162,7 +162,8 @@ def test_surrogates_that_cannot_be_are_refused(lockstep):
     )
     assert "limit" in lockstep.refusal(f"train {TREES} --surrogates 9999 --seeds 200  --out run")
     assert not (lockstep.folder / "run").exists()
-    assert "fewer than 19" in lockstep.run(f"train {TREES} --surrogates 2 --out run").stderr
+    said = lockstep.run(f"train {TREES} --surrogates 2 --out run --progress lines").stderr
+    assert "fewer than 19" in said and "steps/s" not in said.split("surrogates 1 to 2")[1]
 
 
 @pytest.mark.parametrize(

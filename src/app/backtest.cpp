@@ -89,7 +89,7 @@ std::string Backtest::finish(const SettingValues& settings, SettingsInEffect in_
     all.verdict = verdict_on(all.judged, all.doubts,
                              all.luck.emplace(all.judged.own.sharpe, std::move(surrogates), count));
   }
-  const std::string json = json_text(summary.json(), 2) + "\n";
+  std::string json = json_text(summary.json(), 2) + "\n";
   if (files_)
     publish(json, report_page({summary, settings, {}, &ledger_, data_.has_time(), first_seen_}));
   if (const std::string sentence = leverage_sentence(summary.evaluation.result.test);

@@ -27,38 +27,53 @@ constexpr double kLeastMiss = 1e-7;
 constexpr int kMostNewtonSteps = 300;
 constexpr int kMostLineSteps = 100;
 
-/// One asset's part of the Lagrangian, which is a parabola with kinks at 0 and at the holding.
-struct Parabola {
-  double softness = 0;  ///< 1 over the parabola's curvature.
-  double held = 0;
-  double low = 0;
-  double high = 0;
-  double buying = 0;
-  double selling = 0;
-  double borrowing = 0;
+/// Each asset's part of the Lagrangian, which is a parabola with kinks at 0 and at the holding.
+struct Parabolas {
+  Index count = 0;
+  VectorXd softness{count};  ///< 1 over the curvature.
+  VectorXd held{count};
+  VectorXd low{count};
+  VectorXd high{count};
+  VectorXd buying{count};
+  VectorXd selling{count};
+  VectorXd borrowing{count};
 
-  /// The best weight where its slope at 0 is `pull`, and size and turnover have these prices.
-  [[nodiscard]] double best(double pull, double size_price, double turnover_price) const {
-    const double rising = pull - buying - turnover_price;
-    const double falling = pull + selling + turnover_price;
+  /// Whether an asset's best weight moves with its pull.
+  [[nodiscard]] bool is_free(Index i, double weight, double size_price,
+                             double turnover_price) const {
+    return weight > low[i] && weight < high[i] && (weight != 0 || size_price + borrowing[i] == 0) &&
+           (weight != held[i] || buying[i] + selling[i] + turnover_price == 0);
+  }
+};
+
+/// Finds the best weights where the parabolas' slopes at 0 are `pulls`, and size and turnover have
+/// these prices. Which piece holds the best cannot be predicted, so all three are worked out.
+LOCKSTEP_VECTORISED void find_best_weights(const Parabolas& assets, const VectorXd& pulls,
+                                           double size_price, double turnover_price,
+                                           double* __restrict weights) {
+  // std::clamp returns a reference, which keeps the loop from vectorising.
+  const auto within = [](double value, double low, double high) {
+    value = value < low ? low : value;
+    return high < value ? high : value;
+  };
+  for (Index i = 0; i < pulls.size(); ++i) {
+    const double held = assets.held[i];
+    const double softness = assets.softness[i];
+    const double borrowing = assets.borrowing[i];
+    const double rising = pulls[i] - assets.buying[i] - turnover_price;
+    const double falling = pulls[i] + assets.selling[i] + turnover_price;
     const double left = std::min(held, 0.0);
     const double right = std::max(held, 0.0);
     const double above = (rising - size_price) * softness;
     const double below = (falling + size_price + borrowing) * softness;
     const double between =
         (held > 0 ? falling - size_price : rising + size_price + borrowing) * softness;
-    return std::clamp(above > right  ? above
-                      : below < left ? below
-                                     : std::clamp(between, left, right),
-                      low, high);
+    double best = within(between, left, right);
+    best = below < left ? below : best;
+    best = above > right ? above : best;
+    weights[i] = within(best, assets.low[i], assets.high[i]);
   }
-
-  /// Whether the best weight moves with the pull.
-  [[nodiscard]] bool is_free(double weight, double size_price, double turnover_price) const {
-    return weight > low && weight < high && (weight != 0 || size_price + borrowing == 0) &&
-           (weight != held || buying + selling + turnover_price == 0);
-  }
-};
+}
 
 /// One variable of the dual: the price of a factor's exposure, or of what a limit holds.
 struct Price {
@@ -99,6 +114,7 @@ class Dual {
         linear_(problem.risk.factors + std::ssize(problem.limits) + (problem.net ? 1 : 0)),
         exposures_(assets_, linear_),
         alphas_(assets_),
+        parabolas_{assets_},
         weights_(assets_) {
     for (std::size_t i = 0; i < problem.assets.size(); ++i) {
       const BookProblem::Asset& asset = problem.assets[i];
@@ -115,7 +131,7 @@ class Dual {
     prices_ = VectorXd::Zero(linear_ + 2);
     // Costs keep most weights where they are, so the factors' prices begin at those of the
     // holdings.
-    for (Index i = 0; i < assets_; ++i) weights_[i] = parabolas_[i].held;
+    weights_ = parabolas_.held;
     for (Index j = 0; rows_[j].curvature > 0; ++j)
       prices_[j] = exposures_.col(j).dot(weights_) - rows_[j].low;
     for (Index j = 0; j < std::ssize(multipliers); ++j)
@@ -145,8 +161,13 @@ class Dual {
     for (Index i = 0; const BookProblem::Asset& asset : problem.assets) {
       const double own = std::max(aversion * problem.risk.own[i], least_curvature);
       const double impact = 2 * asset.impact / unit_;
-      parabolas_.push_back({1 / (own + impact), asset.held, asset.low, asset.high,
-                            asset.buying / unit_, asset.selling / unit_, asset.borrowing / unit_});
+      parabolas_.softness[i] = 1 / (own + impact);
+      parabolas_.held[i] = asset.held;
+      parabolas_.low[i] = asset.low;
+      parabolas_.high[i] = asset.high;
+      parabolas_.buying[i] = asset.buying / unit_;
+      parabolas_.selling[i] = asset.selling / unit_;
+      parabolas_.borrowing[i] = asset.borrowing / unit_;
       alphas_[i] = asset.alpha / unit_ + own * asset.centre + impact * asset.held;
       std::ranges::copy(problem.risk.loadings_of(i), exposures_.row(i).begin());
       ++i;
@@ -208,16 +229,19 @@ class Dual {
   /// Finds the best weights at the present prices, and what they use of each limit.
   void respond() {
     pulls_.noalias() = alphas_ - exposures_ * prices_.head(linear_);
-    used_ = VectorXd::Zero(linear_ + 2);
+    used_.resize(linear_ + 2);
     free_.clear();
+    const double size_price = prices_[linear_];
+    const double turnover_price = prices_[linear_ + 1];
+    find_best_weights(parabolas_, pulls_, size_price, turnover_price, weights_.data());
+    double size = 0;
+    double turnover = 0;
     for (Index i = 0; i < assets_; ++i) {
-      const Parabola& asset = parabolas_[i];
-      const double weight = weights_[i] =
-          asset.best(pulls_[i], prices_[linear_], prices_[linear_ + 1]);
-      used_[linear_] += std::abs(weight);
-      used_[linear_ + 1] += std::abs(weight - asset.held);
-      if (asset.is_free(weight, prices_[linear_], prices_[linear_ + 1])) free_.push_back(i);
+      size += std::abs(weights_[i]);
+      turnover += std::abs(weights_[i] - parabolas_.held[i]);
+      if (parabolas_.is_free(i, weights_[i], size_price, turnover_price)) free_.push_back(i);
     }
+    used_.tail<2>() << size, turnover;
     used_.head(linear_).noalias() = exposures_.transpose() * weights_;
   }
 
@@ -245,7 +269,7 @@ class Dual {
   [[nodiscard]] double tolerance(int step) const {
     constexpr double kUsualSteps = 4;
     double softness = 0;
-    for (const Index i : free_) softness += parabolas_[i].softness * parabolas_[i].softness;
+    for (const Index i : free_) softness += parabolas_.softness[i] * parabolas_.softness[i];
     return kTolerance * (1 + used_[linear_]) * (1 + std::pow(step / kUsualSteps, 2)) +
            DBL_EPSILON * prices_.lpNorm<1>() * std::sqrt(softness);
   }
@@ -258,8 +282,8 @@ class Dual {
         Eigen::MatrixXd::Zero(divide_up(count, kBlock) * kBlock, std::ssize(free_));
     for (Index k = 0; const Index i : free_) {
       slopes.col(k).head(count) << exposures_.row(i).transpose(), std::copysign(1.0, weights_[i]),
-          std::copysign(1.0, weights_[i] - parabolas_[i].held);
-      slopes.col(k++) *= std::sqrt(parabolas_[i].softness);
+          std::copysign(1.0, weights_[i] - parabolas_.held[i]);
+      slopes.col(k++) *= std::sqrt(parabolas_.softness[i]);
     }
     Eigen::MatrixXd upper = Eigen::MatrixXd::Zero(slopes.rows(), count);
     add_outer_products(slopes, upper);
@@ -302,13 +326,16 @@ class Dual {
       bend += rows_[j].curvature * direction[j] * direction[j];
       longest = std::min(longest, room(j, direction[j]));
     }
+    VectorXd pulls;
+    VectorXd weights(assets_);
     const auto slope_at = [&](double step) {
       const Eigen::Vector2d prices = prices_.tail<2>() + step * direction.tail<2>();
+      pulls = pulls_ - step * shifts;
+      find_best_weights(parabolas_, pulls, prices[0], prices[1], weights.data());
       double slope = start + step * bend;
       for (Index i = 0; i < assets_; ++i) {
-        const double held = parabolas_[i].held;
-        const double weight =
-            parabolas_[i].best(pulls_[i] - step * shifts[i], prices[0], prices[1]);
+        const double held = parabolas_.held[i];
+        const double weight = weights[i];
         slope -= shifts[i] * (weight - weights_[i]) +
                  direction[linear_] * (std::abs(weight) - std::abs(weights_[i])) +
                  direction[linear_ + 1] * (std::abs(weight - held) - std::abs(weights_[i] - held));
@@ -355,7 +382,7 @@ class Dual {
   double unit_ = DBL_MIN;  ///< The scale that returns, costs and risk are divided by.
   Eigen::MatrixXd exposures_;
   VectorXd alphas_;
-  std::vector<Parabola> parabolas_;
+  Parabolas parabolas_;
   std::vector<Price> rows_;
   VectorXd units_;  ///< By price: what 1 of it is in the problem's own units.
 

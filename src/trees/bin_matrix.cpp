@@ -4,6 +4,7 @@
 
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/device/for_each.hpp"
+#include "lockstep/device/threads.hpp"
 #include "lockstep/device/trace.hpp"
 #include "lockstep/trees/device_rows.hpp"
 
@@ -209,7 +210,20 @@ void BinMatrix::unpack(Page& page) {
   page.tiles = reinterpret_cast<const std::uint8_t*>(tiles_.data());
   if (page.is_sparse || !tiles_are_stale_) return;
   const UnpackTiles unpack{page, slot_columns_.span(), tiles_.data()};
-  for_each(device_, divide_up(page.rows, UnpackTiles::kRows) * unpack.quads(), unpack);
+  const int groups = divide_up(page.rows, UnpackTiles::kRows);
+  if (device_.is_gpu()) {
+    for_each(device_, groups * unpack.quads(), unpack);
+  } else {
+    // A CPU fetches ahead in a few columns only, so it follows four of them down many rows.
+    constexpr int kGroupsInARun = 64;
+    parallel_items(device_.threads(), divide_up(groups, kGroupsInARun), [&](std::int64_t run) {
+      const int first = static_cast<int>(run) * kGroupsInARun;
+      for (int quad = 0; quad < unpack.quads(); ++quad) {
+        for (int group = first; group < std::min(first + kGroupsInARun, groups); ++group)
+          unpack(group * unpack.quads() + quad);
+      }
+    });
+  }
   tiles_are_stale_ = bins_->streams_;
 }
 

@@ -1,6 +1,6 @@
 """Times Lockstep and its peers, one after the other on one device, and prints the table.
 
-The peers need jax, optax, xgboost and h5py, with cupy on a GPU and lightgbm on a CPU.
+The peers need jax, optax, xgboost, pandas and h5py, with cupy on a GPU and lightgbm on a CPU.
 """
 
 import importlib

@@ -43,6 +43,9 @@ if(Protobuf_FOUND)
   find_package(ONNX CONFIG QUIET)
 endif()
 lockstep_need(ONNX_FOUND libonnx-dev libonnx)
+if(TARGET onnx_proto AND NOT TARGET ONNX::onnx_proto)
+  add_library(ONNX::onnx_proto ALIAS onnx_proto)  # Debian's ONNX has no namespace.
+endif()
 
 if(debian_packages)
   message(FATAL_ERROR "Lockstep needs libraries that were not found. Install them by one of:\n"

@@ -10,7 +10,7 @@ lockstep_module(market PUBLIC lockstep_features PRIVATE Boost::headers)
 lockstep_module(nn PUBLIC lockstep_cluster PRIVATE Eigen3::Eigen)
 lockstep_module(trees PUBLIC lockstep_data PRIVATE Boost::headers)
 lockstep_module(model PUBLIC lockstep_market lockstep_nn lockstep_trees
-  PRIVATE nlohmann_json::nlohmann_json onnx_proto)
+  PRIVATE nlohmann_json::nlohmann_json ONNX::onnx_proto)
 lockstep_module(portfolio PUBLIC lockstep_market PRIVATE Boost::headers Eigen3::Eigen)
 lockstep_module(learn PUBLIC lockstep_model lockstep_portfolio)
 lockstep_module(eval PUBLIC lockstep_model lockstep_portfolio PRIVATE Boost::headers Eigen3::Eigen)

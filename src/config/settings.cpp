@@ -1,6 +1,7 @@
 #include "lockstep/config/settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <boost/algorithm/string/predicate.hpp>
 #include "lockstep/core/error.hpp"

@@ -86,10 +86,11 @@ struct TreeWalk {
           path.weight_without(i) * (steps[i].known_share - steps[i].unknown_share) * node.value;
     if (node.left == 0) return;
     PathStep earlier{node.column};
-    if (const auto found = std::ranges::find(steps, node.column, &PathStep::column);
-        found != steps.end()) {
-      earlier = *found;
-      path.remove(static_cast<int>(found - steps.begin()));
+    for (int i = 1; i < std::ssize(steps); ++i) {
+      if (steps[i].column != node.column) continue;
+      earlier = steps[i];
+      path.remove(i);
+      break;
     }
     const int taken = forest.child_of(node, row[node.column]);
     for (const int child : {node.left, node.left + 1}) {

@@ -12,7 +12,7 @@ import pytest
 VERSIONS = sorted(
     path for path in (Path(__file__).parents[1] / "released").iterdir() if path.is_dir()
 )
-OLDER_RULES = [path for path in VERSIONS if path.name < "0.4"]
+OLDER_RULES = [path for path in VERSIONS if path.name.startswith(("0.1.", "0.2.", "0.3."))]
 each_learner = pytest.mark.parametrize("algo", ["ppo", "dqn", "gbdt"])
 BOOKS = ["ridge", "mlp", "blend", "allocator"]
 

@@ -19,9 +19,10 @@ endfunction()
 lockstep_kernels(device)
 target_link_libraries(lockstep_device PRIVATE ${CMAKE_DL_LIBS})
 lockstep_kernels(cluster)
-# Features and trees must come out as they do on a CPU, so each operation rounds on its own.
+# Features, trees and predictions must come out as they do on a CPU, so each operation rounds on its own.
 lockstep_kernels(features --fmad=false)
 lockstep_kernels(trees --fmad=false)
+lockstep_kernels(model --fmad=false)
 # The networks round to bf16, so exact division and subnormal numbers would only cost time.
 lockstep_kernels(nn --ftz=true --prec-div=false --prec-sqrt=false)
 lockstep_kernels(learn --ftz=true --prec-div=false --prec-sqrt=false)

@@ -68,6 +68,7 @@ Dataset::Dataset(Hdf5File file, Missing missing) : file_(std::move(file)), missi
   find_arrays();
   read_recipe();
   read_symbols();
+  derived_->by_symbol = std::vector<Derived::FirstRows>(symbols_.size());
   read_delistings();
   has_adjusted_volumes_ = file_.attribute("adjusted_volumes") > 0;
   for (const Symbol& symbol : symbols_) symbol_index_.add(symbol.name);
@@ -261,15 +262,17 @@ void Dataset::load_prices(int threads) {
 }
 
 const Calendar& Dataset::calendar() const {
-  const std::scoped_lock lock(derived_->mutex);
-  return derived_->calendar ? *derived_->calendar : derived_->calendar.emplace(*this);
+  if (derived_->has_calendar) return *derived_->calendar;
+  const std::scoped_lock lock(derived_->making_calendar);
+  if (!derived_->calendar) derived_->calendar = std::make_unique<Calendar>(*this);
+  derived_->has_calendar = true;
+  return *derived_->calendar;
 }
 
 std::int64_t Dataset::first_bar(int symbol, bool (*test)(const Bar&),
-                                std::map<int, std::int64_t>& known) const {
+                                std::atomic<std::int64_t>& known) const {
   constexpr std::int64_t kMostRowsRead = 1 << 16;
-  const std::scoped_lock lock(derived_->mutex);
-  if (const auto found = known.find(symbol); found != known.end()) return found->second;
+  if (known != Derived::kUnknown) return known;
   const Range rows = symbols_[symbol].rows;
   std::int64_t row = rows.begin;
   for (std::int64_t count = 1; row < rows.end; count = std::min(2 * count, kMostRowsRead)) {
@@ -278,18 +281,21 @@ std::int64_t Dataset::first_bar(int symbol, bool (*test)(const Bar&),
     row += first - some.begin();
     if (first != some.end()) break;
   }
-  return known[symbol] = row;
+  return known = row;
 }
 
 std::int64_t Dataset::first_volume(int symbol) const {
   if (prices_ != Prices::kBars && volumes_.width == 0) return symbols_[symbol].rows.end;
-  return first_bar(symbol, [](const Bar& bar) { return bar.volume > 0; }, derived_->first_volumes);
+  return first_bar(
+      symbol, [](const Bar& bar) { return bar.volume > 0; },
+      derived_->by_symbol[symbol].with_volume);
 }
 
 std::int64_t Dataset::first_range(int symbol) const {
   if (prices_ != Prices::kBars) return symbols_[symbol].rows.end;
   return first_bar(
-      symbol, [](const Bar& bar) { return bar.high > bar.low; }, derived_->first_ranges);
+      symbol, [](const Bar& bar) { return bar.high > bar.low; },
+      derived_->by_symbol[symbol].with_range);
 }
 
 std::uint64_t Dataset::hash(int parts, int part, int threads) const {
@@ -445,6 +451,12 @@ std::vector<Bar> Dataset::bars(Range rows) const {
       refuse(fmt::format("/ohlcv row {}: {}", rows.begin + i, price_fault(bars[i]).value_or("")));
   }
   return bars;
+}
+
+double Dataset::volume(std::int64_t row) const {
+  const SharedArray<double> values =
+      read(prices_ == Prices::kBars ? ohlcv_ : volumes_, {row, row + 1});
+  return values.empty() ? 0 : values.back();
 }
 
 std::uint64_t Dataset::checksum() const {

@@ -10,6 +10,10 @@ namespace lockstep {
 std::vector<double> predict_signals(const MarketData& market_data, const Predictor& model,
                                     int threads, const Heartbeat& heartbeat) {
   const TraceRange range("predict");
+  if (can_predict_on_device(market_data.data, model)) {
+    heartbeat();
+    return model.signals(predict_on_device(market_data.data, market_data.parts, model));
+  }
   const std::vector<RowBlock> blocks =
       cut_into_blocks(market_data.parts, rows_in_a_block(market_data.data));
   std::vector<double> signals(market_data.starts.back());

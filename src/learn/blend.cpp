@@ -84,8 +84,8 @@ class BlendData final : public TrainingData {
         return column == 0 ? weight : 1;
       };
     };
-    const std::vector<double> sums =
-        exact_sums(inputs.backend.world, source.count - source.training.size(), 2, terms);
+    const std::vector<double> sums = exact_sums(
+        inputs.backend.world, source.count - source.training.size(), FewColumns<2>(), terms);
     mean_weight_ = ratio(sums[0], sums[1]);
     LearnerInputs shared = inputs;
     shared.rows = rows;
@@ -298,7 +298,7 @@ class Blend final : public Learner {
 
 /// The models' own defaults, each under its prefix. The blend runs as long as the longest of them
 /// may.
-SettingValues with_prefixes(std::span<const Algorithm> parts, SettingValues Algorithm::* defaults) {
+SettingValues with_prefixes(std::span<const Algorithm> parts, SettingValues Algorithm::*defaults) {
   SettingValues all;
   std::int64_t iterations = 100;
   for (const Algorithm& part : parts) {

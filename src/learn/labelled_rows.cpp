@@ -2,14 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "lockstep/cluster/exact_sum.hpp"
 #include "lockstep/core/hash.hpp"
 #include "lockstep/core/random.hpp"
 #include "lockstep/core/ratio.hpp"
 #include "lockstep/core/stopwatch.hpp"
-#include "lockstep/data/device_features.hpp"
 #include "lockstep/device/for_each.hpp"
 #include "lockstep/device/trace.hpp"
 #include "lockstep/market/labels.hpp"
@@ -155,19 +152,10 @@ Range LabelledRows::add_window(const LearnerInputs& inputs, std::span<const Symb
 }
 
 void LabelledRows::locate_on_device() {
-  std::vector<std::int32_t> rows(count_rows(parts_));
-  for (auto next = rows.begin(); const SymbolRows& part : parts_) {
-    std::iota(next, next + part.rows.size(), part.rows.begin);
-    next += part.rows.size();
-  }
+  std::vector<std::int32_t> rows = list_rows(parts_);
   for (int row = 0; row < source_.count; ++row) rows[row] = rows[position_of(row)];
   rows.resize(source_.count);
-  std::vector<std::int32_t> columns(source_.columns);
-  for (int i = 0; i < source_.columns; ++i) columns[i] = data_.column_of(i);
-  table_rows_ = Buffer(device_, rows, "rows");
-  table_columns_ = Buffer(device_, columns);
-  source_.on_device = {data_.device_features()->data(), data_.all_feature_count(),
-                       table_rows_.data(), table_columns_.data(), source_.columns};
+  source_.on_device = located_.emplace(device_, data_, rows).view();
 }
 
 ScoredRows LabelledRows::scored(int first, int stride) const {
@@ -234,7 +222,7 @@ LabelMoments LabelledRows::moments(const World& world) const {
       const double own = weight(row);
       return [all = std::array{own, own * gap, own * gap * gap}](std::size_t i) { return all[i]; };
     };
-    return exact_sums(world, source_.training.size(), 3, terms, threads_);
+    return exact_sums(world, source_.training.size(), FewColumns<3>(), terms, threads_);
   };
   const std::vector<double> sums = sums_about(0);
   if (sums[0] == 0) throw InputError("/weights: all the training rows have a weight of 0");
@@ -252,7 +240,7 @@ double LabelledRows::validation_error(const World& world,
       return column == 0 ? weight * error * error : weight;
     };
   };
-  const std::vector<double> sums = exact_sums(world, predictions.size(), 2, terms);
+  const std::vector<double> sums = exact_sums(world, predictions.size(), FewColumns<2>(), terms);
   return ratio(sums[0], sums[1]);
 }
 

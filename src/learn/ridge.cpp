@@ -178,7 +178,7 @@ class Ridge final : public Learner {
   Ridge(const LearnerInputs& inputs, const SharedData& data)
       : data_(std::static_pointer_cast<const RidgeData>(data)),
         given_(inputs.settings.ridge.lambda),
-        threads_(inputs.backend.device->threads()),
+        device_(*inputs.backend.device),
         coefficients_(data_->training.size - 1) {}
 
   /// One path serves CPU and GPU, since they give the same bits.
@@ -211,9 +211,14 @@ class Ridge final : public Learner {
   [[nodiscard]] std::vector<float> validation_predictions() const override {
     const RowSource& source = data_->rows->source();
     const NetworkPredictor predictor(model());
-    std::vector<float> all(source.count - source.training.size());
+    const auto count = static_cast<int>(source.count - source.training.size());
+    if (std::optional<DeviceRows> rows = source.on_device) {
+      rows->table_rows += source.training.size();
+      return predictor.margins_on(device_, *rows, count);
+    }
+    std::vector<float> all(count);
     std::ignore = source.each_piece(
-        threads_, {source.training.size(), source.count}, RowSource::Pass::kUse,
+        device_.threads(), {source.training.size(), source.count}, RowSource::Pass::kUse,
         [&](int, Range rows, std::span<const float> values) {
           std::ranges::copy(predictor.margins(values), &all[rows.begin - source.training.size()]);
         });
@@ -251,7 +256,7 @@ class Ridge final : public Learner {
     const std::vector<double> tried = penalties();
     std::vector<std::vector<double>> solutions(tried.size());
     std::vector<double> losses(tried.size());
-    parallel_items(threads_, std::ssize(tried), [&](std::int64_t i) {
+    parallel_items(device_.threads(), std::ssize(tried), [&](std::int64_t i) {
       solutions[i] = data_->training.solve(tried[i]);
       losses[i] = data_->validation.mean_squared_error(solutions[i]);
     });
@@ -262,7 +267,7 @@ class Ridge final : public Learner {
 
   std::shared_ptr<const RidgeData> data_;
   std::optional<double> given_;
-  int threads_;
+  Device& device_;
   std::vector<double> coefficients_;  ///< By feature, and last the intercept less the labels' mean.
   std::optional<double> penalty_;     ///< The chosen penalty, set once the model is solved.
 };

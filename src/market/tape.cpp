@@ -211,9 +211,8 @@ bool is_delisted(const Dataset& data, int symbol, std::int64_t row) {
 }
 
 bool is_empty_bar(const Dataset& data, int symbol, std::int64_t row) {
-  if (data.first_volume(symbol) >= row) return false;
-  const std::vector<Bar> bars = data.bars({row - 1, row + 1});
-  return bars[1].volume <= 0 && !has_range(data, bars, 1);
+  return data.first_volume(symbol) < row && data.volume(row) <= 0 &&
+         !has_range(data, data.bars({row - 1, row + 1}), 1);
 }
 
 double paused_share(FillTime fill, double elapsed, double bar_length) {

@@ -46,6 +46,12 @@ std::vector<float> EnsemblePredictor::margins(std::span<const float> rows) const
   return weighted_sum(parts_, [&](const Predictor& model) { return model.margins(rows); });
 }
 
+std::vector<float> EnsemblePredictor::margins_on(Device& device, const DeviceRows& rows,
+                                                 int count) const {
+  return weighted_sum(
+      parts_, [&](const Predictor& model) { return model.margins_on(device, rows, count); });
+}
+
 std::vector<float> EnsemblePredictor::swap_effects(std::span<const float> row,
                                                    std::span<const float> other) const {
   return weighted_sum(parts_,

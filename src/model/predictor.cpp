@@ -19,8 +19,7 @@ void margins_to_prediction(Loss loss, std::span<float> margins) {
   for (float& margin : margins) margin = static_cast<float>(exact_exp(margin - top) / total);
 }
 
-std::vector<float> Predictor::predict(std::span<const float> rows) const {
-  std::vector<float> values = margins(rows);
+std::vector<float> Predictor::predictions_of(std::vector<float> values) const {
   for (std::size_t first = 0; first < values.size(); first += outputs())
     margins_to_prediction(loss(), std::span(values).subspan(first, outputs()));
   return values;

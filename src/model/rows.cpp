@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "lockstep/core/error.hpp"
+#include "lockstep/data/device_features.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/trees/row_source.hpp"
 
 namespace lockstep {
 namespace {
@@ -63,6 +65,38 @@ std::vector<float> make_targets(const Dataset& data, std::span<const SymbolRows>
     value = (value > 0 ? 1.F : 0.F) + (kind.loss == Loss::kSoftmax && value >= 0 ? 1.F : 0.F);
   }
   return labels;
+}
+
+std::vector<std::int32_t> list_rows(std::span<const SymbolRows> parts) {
+  std::vector<std::int32_t> rows(count_rows(parts));
+  for (auto next = rows.begin(); const SymbolRows& part : parts) {
+    std::iota(next, next + part.rows.size(), part.rows.begin);
+    next += part.rows.size();
+  }
+  return rows;
+}
+
+LocatedRows::LocatedRows(Device& device, const Dataset& data, const std::vector<std::int32_t>& rows)
+    : rows_(device, rows, "rows") {
+  std::vector<std::int32_t> columns(data.feature_count());
+  for (int i = 0; i < data.feature_count(); ++i) columns[i] = data.column_of(i);
+  columns_ = Buffer(device, columns);
+  view_ = {data.device_features()->data(), data.all_feature_count(), rows_.data(), columns_.data(),
+           data.feature_count()};
+}
+
+bool can_predict_on_device(const Dataset& data, const Predictor& model) {
+  return data.device_features() != nullptr && model.categorical_columns().empty() &&
+         data.rows() * model.outputs() <= kMaxRows;
+}
+
+// Several threads may predict from the same features, so each has a stream of its own.
+std::vector<float> predict_on_device(const Dataset& data, std::span<const SymbolRows> parts,
+                                     const Predictor& model) {
+  const std::unique_ptr<Device> stream = data.device_features()->stream().make_stream(1);
+  const LocatedRows rows(*stream, data, list_rows(parts));
+  return model.predictions_of(
+      model.margins_on(*stream, rows.view(), static_cast<int>(count_rows(parts))));
 }
 
 std::vector<float> predict_in_pieces(const Predictor& model, std::span<const float> rows,

@@ -108,6 +108,18 @@ void multiply(const Matrix& a, const Matrix& b, const float* bias, int rows, Mat
   multiply_rows({a.row(0), a.stride(), 1, a.columns(), b, bias, out}, rows);
 }
 
+// The second product's last bit is left over only if it was not rounded by itself.
+bool multiply_fuses() {
+  Matrix a(1, 2);
+  Matrix b(2, 1);
+  Matrix out(1, 1);
+  a.row(0)[0] = -1;
+  b.row(0)[0] = 1 + 0x1p-11F;
+  a.row(0)[1] = b.row(1)[0] = 1 + 0x1p-12F;
+  multiply(a, b, nullptr, 1, out);
+  return out.row(0)[0] != 0;
+}
+
 LOCKSTEP_VECTORISED void multiply_transposed(const Matrix& a, const Matrix& b, int rows,
                                              Matrix& out) {
   multiply_rows({a.row(0), 1, a.stride(), rows, b, nullptr, out}, a.columns());

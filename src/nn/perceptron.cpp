@@ -30,12 +30,9 @@ void Perceptron::load(std::span<const float> parameters) {
   }
 }
 
-Pass::Pass(const Shape& shape, int max_rows)
-    : shape_(shape), deltas_(2, Matrix(max_rows, shape.hidden)) {
-  for (int layer = 0; layer < shape.layers(); ++layer) {
+Pass::Pass(const Shape& shape, int max_rows) : shape_(shape), max_rows_(max_rows) {
+  for (int layer = 0; layer < shape.layers(); ++layer)
     values_.emplace_back(max_rows, shape.inputs_of(layer));
-    gradients_.emplace_back(shape.inputs_of(layer) + 1, shape.outputs_of(layer));
-  }
   values_.emplace_back(max_rows, shape.outputs);
 }
 
@@ -58,6 +55,12 @@ void Pass::forward(const Perceptron& network, int rows) {
 }
 
 bool Pass::backward(const Perceptron& network, int rows, std::span<std::int64_t> sums) {
+  // Most passes only go forward, so the first to go back makes room for that.
+  if (deltas_.empty()) {
+    deltas_.assign(2, Matrix(max_rows_, shape_.hidden));
+    for (int layer = 0; layer < shape_.layers(); ++layer)
+      gradients_.emplace_back(shape_.inputs_of(layer) + 1, shape_.outputs_of(layer));
+  }
   bool fits = true;
   const Matrix* delta = &values_.back();
   for (int layer = shape_.depth; layer >= 0; --layer) {

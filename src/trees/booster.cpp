@@ -27,7 +27,7 @@ std::vector<double> sum_weights(const Backend& backend, const RowSource& source,
       return part == 2 ? weight * weight : weight;
     };
   };
-  return exact_sums(backend.world, source.count, 3, terms, backend.device->threads());
+  return exact_sums(backend.world, source.count, FewColumns<3>(), terms, backend.device->threads());
 }
 
 /// The constant with the least loss in training.

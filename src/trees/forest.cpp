@@ -6,30 +6,6 @@
 #include "lockstep/core/ratio.hpp"
 
 namespace lockstep {
-namespace {
-
-/// Rows go through one tree together while it is in the cache.
-constexpr std::int64_t kRowsTogether = 128;
-
-/// Takes rows from a tree's root to their leaves, a level at a time, so that no row's step waits
-/// for the one before it.
-void find_leaves(const Forest& forest, const TreeNode* root, const float* rows,
-                 std::span<std::int32_t> places) {
-  const std::size_t columns = forest.columns();
-  std::ranges::fill(places, 0);
-  for (std::int32_t inner = root->left; inner != 0;) {
-    inner = 0;
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      const TreeNode& node = root[places[i]];
-      // A child comes after its parent, and a leaf's is 0 or 1.
-      places[i] = std::max(places[i], forest.child_of(node, rows[i * columns + node.column]));
-      inner |= root[places[i]].left;
-    }
-  }
-}
-
-}  // namespace
-
 Forest Forest::from(const Snapshot& model) {
   return {model.get<Loss>("loss").at(0),
           model.get<float>("intercepts"),
@@ -78,25 +54,6 @@ Forest Forest::first(std::size_t trees) const {
 std::span<const TreeNode> Forest::tree(std::size_t index) const {
   const std::size_t end = index + 1 < roots.size() ? roots[index + 1] : nodes.size();
   return std::span(nodes).first(end).subspan(roots[index]);
-}
-
-std::vector<float> Forest::margins(std::span<const float> rows) const {
-  const std::int64_t count = std::ssize(rows) / columns();
-  std::vector<float> results(count * outputs());
-  std::array<std::int32_t, kRowsTogether> leaves{};
-  for (std::int64_t first = 0; first < count; first += kRowsTogether) {
-    const std::int64_t end = std::min(first + kRowsTogether, count);
-    for (std::int64_t row = first; row < end; ++row)
-      std::ranges::copy(intercepts, &results[row * outputs()]);
-    for (std::size_t tree = 0; tree < roots.size(); ++tree) {
-      const std::size_t output = tree % outputs();
-      const TreeNode* root = &nodes[roots[tree]];
-      find_leaves(*this, root, &rows[first * columns()], std::span(leaves).first(end - first));
-      for (std::int64_t row = first; row < end; ++row)
-        results[row * outputs() + output] += root[leaves[row - first]].value;
-    }
-  }
-  return results;
 }
 
 std::vector<double> Forest::importance() const {

@@ -1,4 +1,5 @@
-// A forecaster learns the same from rows on its device as from rows that the host reads.
+// A forecaster learns and predicts the same from rows on its device as from rows that the host
+// reads.
 #include <gtest/gtest.h>
 
 #include "lockstep/config/settings.hpp"
@@ -6,6 +7,7 @@
 #include "lockstep/features/dataset_writer.hpp"
 #include "lockstep/features/recipes.hpp"
 #include "lockstep/market/synth.hpp"
+#include "lockstep/model/rows.hpp"
 #include "support/paths.hpp"
 
 namespace lockstep {
@@ -14,13 +16,10 @@ namespace {
 using RowsOnDevice = OnEachPath;
 LOCKSTEP_ON_EACH_PATH(RowsOnDevice);
 
-std::vector<std::byte> trained_on(const Backend& backend, const Dataset& whole,
-                                  const std::string& algo) {
-  const TrainSettings settings = resolve_settings(
-      {},
-      {{"algo", algo}, {"data", "none"}, {"out", "none"}, {"portfolio", "top"}, {"horizon", "2"}},
-      [&](const std::string&) { return DataTraits::of(whole); });
-  const Dataset data = whole.with_features({0, 1, 2, 4, 5});
+Snapshot trained_on(const Backend& backend, const Dataset& data, SettingValues given) {
+  given.insert({{"data", "none"}, {"out", "none"}, {"portfolio", "top"}, {"horizon", "2"}});
+  const TrainSettings settings =
+      resolve_settings({}, given, [&](const std::string&) { return DataTraits::of(data); });
   const Split split = split_dataset(World(), data, {}, {.clock = Clock::kShared})[0];
   const LearnerInputs inputs{backend,         data,           split.training,
                              settings.market, settings.learn, split.validation};
@@ -31,10 +30,10 @@ std::vector<std::byte> trained_on(const Backend& backend, const Dataset& whole,
     if (const Device::Work work = learner->recordable_work()) work();
     learner->end_iteration();
   }
-  return learner->model().pack();
+  return learner->model();
 }
 
-TEST_P(RowsOnDevice, TrainTheSameModels) {
+TEST_P(RowsOnDevice, TrainTheSameModelsAndGetTheSamePredictions) {
   Market market = synthesise({.bars = 500, .edge = 3, .kind = "factors", .symbols = 20});
   market.extra_names = {};
   for (Series& series : market.series) series.extras = {};
@@ -45,13 +44,31 @@ TEST_P(RowsOnDevice, TrainTheSameModels) {
                           {"unused", "$open"},
                           {"few_values", "IdxMax($high, 4)"},
                           {"constant", "$close * 0"}}};
-  const Dataset on_host = make_dataset("data", market, 1);
   const Backend backend = open_path();
-  Dataset on_device = on_host;
-  ASSERT_TRUE(can_remake_on_device(on_device));
-  remake_features(on_device, "", 1, backend.device.get());
-  for (const char* algo : {"gbdt", "ridge", "mlp"})
-    EXPECT_TRUE(trained_on(backend, on_device, algo) == trained_on(backend, on_host, algo)) << algo;
+  Dataset whole = make_dataset("data", market, 1);
+  const Dataset on_host = whole.with_features({0, 1, 2, 4, 5});
+  ASSERT_TRUE(can_remake_on_device(whole));
+  remake_features(whole, "", 1, backend.device.get());
+  const Dataset on_device = whole.with_features({0, 1, 2, 4, 5});
+  // The wide network's rows go in two pieces.
+  for (const SettingValues& given :
+       std::vector<SettingValues>{{{"algo", "gbdt"}},
+                                  {{"algo", "gbdt"}, {"objective", "multi:softprob"}},
+                                  {{"algo", "ridge"}},
+                                  {{"algo", "mlp"}, {"hidden", "512"}, {"depth", "1"}},
+                                  {{"algo", "blend"}, {"mlp.hidden", "24"}}}) {
+    SCOPED_TRACE(testing::PrintToString(given));
+    const Snapshot model = trained_on(backend, on_device, given);
+    EXPECT_TRUE(model.pack() == trained_on(backend, on_host, given).pack());
+    const SharedPredictor predictor = load_predictor(model);
+    std::vector<float> expected;
+    for (const SymbolRows& part : on_host.parts())
+      std::ranges::copy(predict_rows(on_host, part.rows, *predictor, 1),
+                        std::back_inserter(expected));
+    ASSERT_TRUE(can_predict_on_device(on_device, *predictor));
+    EXPECT_TRUE(predict_on_device(on_device, on_device.parts(), *predictor) == expected);
+    EXPECT_LT(std::ranges::min(expected), std::ranges::max(expected));
+  }
 }
 
 }  // namespace

@@ -78,6 +78,19 @@ TEST_P(Boosting, CategoriesSplitByPartitionOrOneAgainstTheRest) {
   EXPECT_THAT(grow(table, {0}).margins(with_unknown), ElementsAre(9, rest, rest, rest, rest));
 }
 
+TEST_P(Boosting, ManyRowsAtOnceGetWhatEachDoesAlone) {
+  const MadeTable table = mixed_table(300, 12, 0.1);
+  rounds = 8;
+  for (const int depth : {1, 3, 8}) {
+    settings = {.depth = depth, .min_child_weight = 1, .colsample_bytree = 0.5};
+    const Forest forest = grow(table, {0});
+    std::vector<float> alone;
+    for (std::size_t first = 0; first < table.values.size(); first += forest.columns())
+      alone.push_back(forest.margins(std::span(table.values).subspan(first, forest.columns()))[0]);
+    EXPECT_EQ(forest.margins(table.values), alone) << depth;
+  }
+}
+
 TEST_P(Boosting, SamplingTakesItsShareOfRowsAndColumns) {
   const MadeTable table = mixed_table(2000, 40, 0.1);
   settings = {.depth = 5,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -164,6 +165,8 @@ class Dataset {
   [[nodiscard]] SharedArray<float> weights(Range rows) const;
   /// The bars of these rows, without their times. With closes alone, all four prices are the close.
   [[nodiscard]] std::vector<Bar> bars(Range rows) const;
+  /// One bar's volume, or 0 where the file has none.
+  [[nodiscard]] double volume(std::int64_t row) const;
   /// With closes alone: each row's next close over its own.
   [[nodiscard]] std::vector<double> close_ratios(Range rows) const;
   /// Each row's true expected return from its close to the next, in a generated market.
@@ -182,12 +185,18 @@ class Dataset {
   [[nodiscard]] SharedArray<double> utc_offsets(Range rows) const;
 
  private:
-  /// What is worked out when it is first asked for.
+  /// What is worked out when it is first asked for. Every thread asks at each bar, so what is known
+  /// is read without a lock.
   struct Derived {
-    std::mutex mutex;
-    std::optional<Calendar> calendar;
-    std::map<int, std::int64_t> first_volumes;
-    std::map<int, std::int64_t> first_ranges;
+    static constexpr std::int64_t kUnknown = -1;
+    struct FirstRows {
+      std::atomic<std::int64_t> with_volume = kUnknown;
+      std::atomic<std::int64_t> with_range = kUnknown;
+    };
+    std::mutex making_calendar;
+    std::unique_ptr<const Calendar> calendar;
+    std::atomic<bool> has_calendar = false;
+    std::vector<FirstRows> by_symbol;
   };
   struct Results {
     std::mutex mutex;
@@ -215,7 +224,7 @@ class Dataset {
   /// A symbol's first row whose bar passes `test`, or else the end of its rows. `known` remembers
   /// it.
   [[nodiscard]] std::int64_t first_bar(int symbol, bool (*test)(const Bar&),
-                                       std::map<int, std::int64_t>& known) const;
+                                       std::atomic<std::int64_t>& known) const;
   [[nodiscard]] std::shared_ptr<const void> find_result(const std::string& key) const;
   void keep_result(const std::string& key, const std::shared_ptr<const void>& result) const;
   void find_arrays();

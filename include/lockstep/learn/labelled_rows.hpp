@@ -86,8 +86,7 @@ class LabelledRows {
   Targets targets_;
   std::optional<RobustScaling> scaling_;
   // Where the rows lie on the device.
-  Buffer<std::int32_t> table_rows_;
-  Buffer<std::int32_t> table_columns_;
+  std::optional<LocatedRows> located_;
   Buffer<float> medians_;
   Buffer<float> scales_;
   std::atomic<std::uint64_t> digest_ = 0;

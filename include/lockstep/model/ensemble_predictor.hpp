@@ -22,6 +22,8 @@ class EnsemblePredictor final : public Predictor {
   [[nodiscard]] int features() const override { return parts_[0].model->features(); }
   [[nodiscard]] std::vector<int> categorical_columns() const override;
   [[nodiscard]] std::vector<float> margins(std::span<const float> rows) const override;
+  [[nodiscard]] std::vector<float> margins_on(Device& device, const DeviceRows& rows,
+                                              int count) const override;
   [[nodiscard]] std::vector<float> swap_effects(std::span<const float> row,
                                                 std::span<const float> other) const override;
   [[nodiscard]] std::vector<double> contributions(std::span<const float> rows) const override;

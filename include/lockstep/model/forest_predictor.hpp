@@ -17,6 +17,8 @@ class ForestPredictor final : public Predictor {
   [[nodiscard]] std::vector<float> margins(std::span<const float> rows) const override {
     return forest_.margins(rows);
   }
+  [[nodiscard]] std::vector<float> margins_on(Device& device, const DeviceRows& rows,
+                                              int count) const override;
   [[nodiscard]] std::vector<float> swap_effects(std::span<const float> row,
                                                 std::span<const float> other) const override;
   /// SHAP values, as XGBoost's `pred_contribs` gives them.

@@ -17,6 +17,8 @@ class NetworkPredictor final : public Predictor {
 
   [[nodiscard]] int features() const override { return network_.shape().features; }
   [[nodiscard]] std::vector<float> margins(std::span<const float> rows) const override;
+  [[nodiscard]] std::vector<float> margins_on(Device& device, const DeviceRows& rows,
+                                              int count) const override;
   [[nodiscard]] std::vector<float> swap_effects(std::span<const float> row,
                                                 std::span<const float> other) const override;
   /// Contributions by DeepLIFT's rescale rule, against a row of the training medians, whose

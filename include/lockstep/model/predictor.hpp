@@ -9,10 +9,13 @@
 
 namespace lockstep {
 
+class Device;
 class OnnxGraph;
+struct DeviceRows;
 
-/// A trained model that gives predictions, on the CPU whatever device trained it. Any thread may
-/// call it. Rows hold the features as a data set has them, and no row's result depends on another.
+/// A trained model that gives predictions, with the CPU's bits whatever device trained it. Any
+/// thread may call it. Rows hold the features as a data set has them, and no row's result depends
+/// on another.
 class Predictor {
  public:
   virtual ~Predictor() = default;
@@ -27,8 +30,14 @@ class Predictor {
 
   /// By [row][output]: predicted values, or for a classifier log odds.
   [[nodiscard]] virtual std::vector<float> margins(std::span<const float> rows) const = 0;
+  /// The same for `count` rows in a device's memory, for a model with no categorical columns.
+  [[nodiscard]] virtual std::vector<float> margins_on(Device& device, const DeviceRows& rows,
+                                                      int count) const = 0;
   /// By [row][output]: predicted values, or for a classifier probabilities.
-  [[nodiscard]] std::vector<float> predict(std::span<const float> rows) const;
+  [[nodiscard]] std::vector<float> predict(std::span<const float> rows) const {
+    return predictions_of(margins(rows));
+  }
+  [[nodiscard]] std::vector<float> predictions_of(std::vector<float> values) const;
   /// The number that is traded, for each row's prediction: the value itself, or for a classifier
   /// the probability of the highest class less that of the lowest.
   [[nodiscard]] std::vector<double> signals(std::span<const float> predictions) const;

@@ -4,8 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "lockstep/device/buffer.hpp"
 #include "lockstep/market/labels.hpp"
 #include "lockstep/model/predictor.hpp"
+#include "lockstep/trees/row_source.hpp"
 #include "lockstep/trees/settings.hpp"
 
 namespace lockstep {
@@ -27,6 +29,28 @@ struct TargetKind {
 std::vector<float> make_targets(const Dataset& data, std::span<const SymbolRows> parts,
                                 const MarketSettings& market, const LabelSettings& label,
                                 TargetKind kind, int threads);
+
+/// The numbers of the parts' rows, part after part.
+std::vector<std::int32_t> list_rows(std::span<const SymbolRows> parts);
+
+/// Some rows of a data set whose features lie on a device.
+class LocatedRows {
+ public:
+  LocatedRows(Device& device, const Dataset& data, const std::vector<std::int32_t>& rows);
+
+  [[nodiscard]] const DeviceRows& view() const { return view_; }
+
+ private:
+  Buffer<std::int32_t> rows_;
+  Buffer<std::int32_t> columns_;
+  DeviceRows view_;
+};
+
+/// Whether the data set's features lie on a device, and the model can take them there.
+bool can_predict_on_device(const Dataset& data, const Predictor& model);
+/// The predictions for the parts' rows, by [row][output].
+std::vector<float> predict_on_device(const Dataset& data, std::span<const SymbolRows> parts,
+                                     const Predictor& model);
 
 /// The predictions for any number of one symbol's rows, by [row][output].
 std::vector<float> predict_rows(const Dataset& data, Range rows, const Predictor& model,

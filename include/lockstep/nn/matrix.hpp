@@ -36,6 +36,9 @@ class Matrix {
 /// The first `rows` rows of out = a b, plus `bias` in each row unless it is null.
 void multiply(const Matrix& a, const Matrix& b, const float* bias, int rows, Matrix& out);
 
+/// Whether `multiply` rounds a product and its sum once, which depends on the processor.
+bool multiply_fuses();
+
 /// out = aᵀ b over their first `rows` rows, followed by one more row: b's column sums.
 void multiply_transposed(const Matrix& a, const Matrix& b, int rows, Matrix& out);
 

@@ -46,6 +46,7 @@ class Pass {
 
  private:
   Shape shape_;
+  int max_rows_;
   std::vector<Matrix> values_;  ///< Each layer's input, and last the outputs.
   std::vector<Matrix> deltas_;  ///< Two matrices of deltas, which the hidden layers use in turn.
   std::vector<Matrix> gradients_;

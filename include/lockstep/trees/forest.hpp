@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "lockstep/core/portable.hpp"
 #include "lockstep/core/snapshot.hpp"
 #include "lockstep/trees/loss.hpp"
 
@@ -24,6 +25,11 @@ struct TreeNode {
   float value = 0;
   float gain = 0;
   float weight = 0;  ///< The sum of the hessians.
+
+  /// Where a row with this value in `column` goes, unless the node splits by categories.
+  [[nodiscard]] LOCKSTEP_HD std::int32_t child_by_threshold(float own) const {
+    return left + static_cast<int>(std::isnan(own) ? missing_goes_left == 0 : own >= threshold);
+  }
 };
 
 /// Caps a value at the largest float, since exports need a node's gain and weight finite.
@@ -56,10 +62,8 @@ struct Forest {
 
   /// Where a row with this value in its column goes from a node that is no leaf.
   [[nodiscard]] std::int32_t child_of(const TreeNode& node, float value) const {
-    bool right = value >= node.threshold;
-    if (node.categories > 0) right = std::ranges::binary_search(categories_of(node), value);
-    if (std::isnan(value)) right = node.missing_goes_left == 0;
-    return node.left + static_cast<int>(right);
+    if (node.categories == 0 || std::isnan(value)) return node.child_by_threshold(value);
+    return node.left + static_cast<int>(std::ranges::binary_search(categories_of(node), value));
   }
 
   /// By [row][output]: the intercept plus the value of each tree's leaf.

@@ -41,6 +41,7 @@ def measure_cpu(lockstep: Lockstep) -> None:
     for title, words in (
         ("eight members", f"{STUDY} --folds 4 --seeds 2 --iterations 5"),
         ("19 surrogates", f"{trees} --surrogates 19"),
+        ("99 surrogates", f"{trees} --surrogates 99"),
     ):
         times: dict[int, list[float]] = {1: [], 2: []}
         for _ in range(3):

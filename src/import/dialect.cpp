@@ -184,10 +184,13 @@ std::string Dialect::describe() const {
   }
   std::vector<std::string> unused;
   for (const int column : unused_columns()) unused.push_back(name_of(column));
+  const std::string layout =
+      is_frame ? "typed columns"
+               : fmt::format("{}{}, decimal {}", separators.at(separator),
+                             has_header ? "" : ", no header", decimal == '.' ? "point" : "comma");
   return fmt::format(
-      "columns   {}\n{}format    {}{}, decimal {}; times: {}\n", fmt::join(roles, ", "),
-      unused.empty() ? "" : fmt::format("unused    columns {}\n", fmt::join(unused, ", ")),
-      separators.at(separator), has_header ? "" : ", no header", decimal == '.' ? "point" : "comma",
+      "columns   {}\n{}format    {}; times: {}\n", fmt::join(roles, ", "),
+      unused.empty() ? "" : fmt::format("unused    columns {}\n", fmt::join(unused, ", ")), layout,
       formats.contains(time_format) ? formats.at(time_format) : time_format);
 }
 

@@ -112,6 +112,7 @@ void choose_formats(const TextFile& file, const FormatSettings& settings, Dialec
   TimeSurvey times(settings.time_format);
   DecimalSurvey decimals(dialect);
   const char given = settings.decimal_comma ? ',' : settings.decimal_point ? '.' : 0;
+  dialect.is_frame = file.is_frame();
   decimals.mark = file.is_frame() ? '.' : settings.are_for_bars ? '\0' : given;
   const Columns& columns = dialect.columns[0];
   std::int64_t stamps = 0;

@@ -71,6 +71,8 @@ TextFile::TextFile(const fs::path& path, const std::string& encoding) : path_(pa
   stream.read(magic.data(), std::ssize(magic));
   if (magic.starts_with("PK\3\4"))
     throw InputError("a zip archive or a workbook; unpack it, or save it as CSV");
+  if (magic[0] == '\x80' && magic[1] >= 2 && magic[1] <= 5)
+    throw InputError("a Python pickle; save its frame with to_parquet or to_csv");
   if (magic.starts_with("PAR1")) convert("parquet");
   if (magic == "ARROW1") convert("feather");
   is_frame_ = converted_ || (magic.starts_with("\x89HDF") && Frame::is_frame(path));

@@ -126,6 +126,7 @@ TEST_F(Import, NamesTheLineAndCause) {
                         6),
             "UTF-16"},
            {"PK\3\4", "a zip archive or a workbook"},
+           {"\x80\x05\x95", "a Python pickle"},
            {"\x1F\x8B\x08", "gzip data is cut off"},
            {start + "2022-03-15,2,3",
             "line 3: 3 fields where there are 6 columns; is the file cut off?"},

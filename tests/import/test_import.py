@@ -105,7 +105,7 @@ def test_parquet_and_feather(lockstep):
         lockstep.folder / "bars.parquet", row_group_size=50
     )
     for name in ("bars.feather", "bars.parquet"):
-        lockstep.must("import", name, "-o", "data.h5")
+        assert "typed columns" in lockstep.must("import", name, "-o", "data.h5")
         assert_holds(lockstep, bars)
     (lockstep.folder / "cut.parquet").write_bytes(
         (lockstep.folder / "bars.parquet").read_bytes()[:999]

@@ -48,6 +48,7 @@ struct Dialect {
   std::size_t optional_fields = 0;  ///< How many fields a row may leave off its end.
   /// By line: the centuries to move times back, as `find_centuries` gives them.
   std::map<std::int64_t, int> centuries_back = {};
+  bool is_frame = false;  ///< Its columns have types, and so no separator or decimal mark.
 
   /// A line's time as a TimeReader gives it, moved to the century that the file's order shows.
   [[nodiscard]] std::optional<Stamp> in_century(std::int64_t line,

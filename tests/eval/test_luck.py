@@ -100,6 +100,18 @@ def test_surrogates_have_the_same_bits_on_any_device(lockstep, device, flags):
     assert trained(lockstep, f"{study} {device}", "run", "walk-forward")["luck"] == plain["luck"]
 
 
+def test_a_blends_surrogates_score_the_same_in_a_team(lockstep, gpu):
+    """Alone, their features and predictions are made on the GPU, and in a team on the host."""
+    stocks(12, 700, 1).to_csv(lockstep.folder / "bars.csv", index=False)
+    lockstep.must("import bars.csv --features alpha158 -o data.h5")
+    study = f"walk-forward --algo blend --portfolio top --top 3 --data data.h5 {gpu} --folds 2"
+    study += " --iterations 4 --surrogates 3"
+    lockstep.must(f"{study} --out alone")
+    lockstep.must(f"{study} --team-size 2 --out team", ranks=2)
+    luck = lockstep.inspect("alone")["luck"]
+    assert len(set(luck["sharpes"])) == 3 and lockstep.inspect("team")["luck"] == luck
+
+
 def test_a_signal_among_the_surrogates_loses_nothing(lockstep, small_ppo):
     lockstep.must("synth -o data.h5 --bars 2000")
     study = f"{small_ppo} --device cpu --data data.h5 --iterations 40 --surrogates 24"

@@ -298,7 +298,7 @@ class Blend final : public Learner {
 
 /// The models' own defaults, each under its prefix. The blend runs as long as the longest of them
 /// may.
-SettingValues with_prefixes(std::span<const Algorithm> parts, SettingValues Algorithm::*defaults) {
+SettingValues with_prefixes(std::span<const Algorithm> parts, SettingValues Algorithm::* defaults) {
   SettingValues all;
   std::int64_t iterations = 100;
   for (const Algorithm& part : parts) {

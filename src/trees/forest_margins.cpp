@@ -74,9 +74,8 @@ class SmallTrees {
       const float* values = by_column_[place_of_[node.column]].data();
       const float* left = by_node_[node.left].data();
       const float* right = by_node_[node.left + 1].data();
-      float* own = by_node_[i].data();
+      float* __restrict own = by_node_[i].data();
       const bool missing_goes_right = node.missing_goes_left == 0;
-#pragma GCC ivdep
       for (std::int64_t row = 0; row < kRowsTogether; ++row) {
         const std::array children{left[row], right[row]};
         const bool goes_right =

@@ -69,7 +69,7 @@ void Backtest::add(const FoldTest& test) {
     contents_.has_leak = doubt_of_leaks(leaks_.leaks).has_value();
     files_ = std::make_unique<LedgerFiles>(output_, data_, contents_, threads_);
   }
-  ledger_.add_fold(test, nullptr, files_.get(), threads_);
+  ledger_.add_fold(test, files_.get(), threads_);
   if (!first_seen_ && ledger_.trained_on.own.bars() > 0) first_seen_ = test.seen;
 }
 

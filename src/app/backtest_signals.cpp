@@ -146,7 +146,7 @@ double surrogate_sharpe(int surrogate, const SignalFile& real, const SignalPlan&
                      .members = {&decisions, 1},
                      .seen = plan.seen,
                      .is_brief = true},
-                    nullptr, nullptr, threads);
+                    nullptr, threads);
   }
   return ledger.whole.own.result(ledger.bars_per_year()).sharpe;
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <future>
 
+#include "lockstep/app/fold_relay.hpp"
 #include "lockstep/app/summarise.hpp"
 #include "lockstep/core/events.hpp"
 #include "lockstep/core/pending_file.hpp"
@@ -13,16 +14,6 @@
 
 namespace lockstep {
 namespace {
-
-constexpr std::int64_t kPermutationRows = 1 << 14;
-/// Any model but trees goes through its sample once for each feature.
-constexpr std::int64_t kPermutationSteps = 1 << 19;
-
-Metrics table_metrics(const Answers& answers) {
-  Metrics scores = answers.scores();
-  scores.emplace_back("rows", answers.labels.size());
-  return scores;
-}
 
 Metrics validation_of(const TrialChoice::Trial& trial) {
   return trial.score.value_or(ValidationScore()).metrics;
@@ -48,22 +39,17 @@ StudyResults::StudyResults(const Study& study, LeakCheck leaks)
       folder_(settings_.out),
       leaks_(std::move(leaks)),
       model_(StoredModel::of(settings_, data_)),
-      whole_test_(whole_test(study.splits())) {
+      is_stored_(std::size_t{1} * plan_.folds() * plan_.seeds()) {
   model_.leak = doubt_of_leaks(leaks_.leaks).value_or(Doubt()).sentence;
-  if (!settings_.learn.label.is_column()) return;
-  table_splits_ =
-      settings_.trades()
-          ? split_dataset(World(), data_, split_settings(settings_, data_), {.trades = false})
-          : study.splits();
 }
 
 FoldSummary StudyResults::describe(const FoldOutcome& outcome) const {
-  const Split& split = study_.splits()[outcome.fold];
+  const auto [number, chosen, variant] = outcome.choice;
+  const Split& split = study_.splits()[number];
   const int variants = plan_.variant_count();
-  FoldSummary fold{outcome.fold + 1, outcome.chosen + 1,
-                   plan_.swept_values(outcome.chosen, outcome.variant),
+  FoldSummary fold{number + 1, chosen + 1, plan_.swept_values(chosen, variant),
                    Period::of(split.training.period, data_), Period::of(split.test.period, data_)};
-  fold.validation = validation_of(outcome.trials[outcome.chosen * variants + outcome.variant]);
+  fold.validation = validation_of(outcome.trials[chosen * variants + variant]);
   if (settings_.refit) fold.refit_period = Period::of(split.before_test.period, data_);
   for (int i = 0; i < std::ssize(outcome.trials) && outcome.trials.size() > 1; ++i) {
     const TrialChoice::Trial& trial = outcome.trials[i];
@@ -73,39 +59,18 @@ FoldSummary StudyResults::describe(const FoldOutcome& outcome) const {
   return fold;
 }
 
-Snapshot StudyResults::read_model(const FoldOutcome::Kept& kept) const {
-  return kept.model_in(read_archive(plan_.folder_of(kept.member).checkpoint(kept.iteration)));
-}
-
 void StudyResults::add_model(int fold, int seed, const Snapshot& model) {
   const std::scoped_lock lock(model_mutex_);
+  const std::size_t index = std::size_t{1} * fold * plan_.seeds() + seed;
+  if (is_stored_[index]) return;
+  is_stored_[index] = true;
   if (!model_file_)
     model_file_ = std::make_unique<ArchiveWriter>(folder_.root() / RunFolder::kModel);
   model_file_->add(StoredModel::arrays_of(fold, seed, model));
 }
 
-/// Returns the models if they give predictions, which are scored further. Any other is dropped as
-/// soon as it is stored.
-std::vector<Snapshot> StudyResults::store_and_decide(FoldOutcome& outcome,
-                                                     const MarketData& market_data) {
-  std::vector<Snapshot> models(settings_.algorithm().gives_predictions() ? outcome.kept.size() : 0);
-  const bool by_seed = outcome.kept.size() > market_data.parts.size();
-  parallel_items(by_seed ? threads_ : 1, std::ssize(outcome.kept), [&](std::int64_t seed) {
-    stop_if_signalled();
-    FoldOutcome::Kept& kept = outcome.kept[seed];
-    const bool is_stored = !kept.decisions.empty();
-    if (is_stored && models.empty()) return;
-    const Snapshot model = read_model(kept);
-    if (settings_.trades() && !is_stored)
-      kept.decisions = decide(market_data, model, by_seed ? 1 : threads_, stop_if_signalled);
-    if (!models.empty()) models[seed] = model;
-    if (!is_stored) add_model(outcome.fold, static_cast<int>(seed), model);
-  });
-  return models;
-}
-
-void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data,
-                         std::span<const Snapshot> models, int horizon, FoldSummary& fold) {
+void StudyResults::record_accounts(const FoldTest& test, FoldResults& results, FoldSummary& fold) {
+  const MarketData& market_data = test.market_data;
   if (!ledger_files_) {
     const LedgerFiles::Contents contents{settings_.learn.seed,
                                          market_data.settings.portfolio.kind().sets_weights(),
@@ -115,50 +80,15 @@ void StudyResults::trade(FoldOutcome& outcome, const MarketData& market_data,
                                          !model_.leak.empty()};
     ledger_files_ = std::make_unique<LedgerFiles>(folder_.root(), data_, contents, threads_);
   }
-  std::vector<Decisions> members;
-  for (FoldOutcome::Kept& kept : outcome.kept) members.push_back(std::move(kept.decisions));
   Comparison alone;
   const bool is_whole = plan_.folds() == 1;
-  ledger_.add_fold({market_data, whole_test_, members, horizon, {}, false, models},
-                   is_whole ? nullptr : &alone, ledger_files_.get(), threads_, stop_if_signalled);
+  ledger_.record_fold(test, results, is_whole ? nullptr : &alone, ledger_files_.get(), threads_,
+                      stop_if_signalled);
   fold.result = AccountScores(is_whole ? ledger_.whole : alone, market_data.window.bars_per_year,
                               market_data.settings.portfolio.kind().sets_weights(), threads_)
                     .result();
   if (ledger_.information)
     add_metrics(fold.result.test, metrics_of(ledger_.folds.back().information));
-}
-
-void StudyResults::answer(const Dataset& data, std::span<const Snapshot> models, const Window& test,
-                          FoldSummary& fold) {
-  answers_.resize(models.size() > 1 ? models.size() + 1 : 1);
-  for (std::size_t i = 0; i < answers_.size(); ++i) {
-    stop_if_signalled();
-    const Answers answers = answer_table(
-        data, test, *load_predictor(i == 0 ? models : models.subspan(i - 1, 1)), threads_);
-    answers_[i].append(answers);
-    if (i == 0) add_metrics(fold.result.test, table_metrics(answers));
-  }
-}
-
-void StudyResults::permute(const FoldOutcome& outcome, const MarketData& market_data,
-                           const TrainSettings& chosen, const Predictor* predictor) {
-  const std::int64_t usual =
-      predictor == nullptr || predictor->forest() == nullptr
-          ? std::min(kPermutationRows, kPermutationSteps / market_data.data.feature_count())
-          : kPermutationRows;
-  const auto rows =
-      divide_up<std::int64_t>(settings_.permutation_rows.value_or(usual), plan_.folds());
-  if (rows == 0 || settings_.algorithm().learns_book || market_data.window.bars() == 0) return;
-  if (predictor == nullptr) {
-    importance_.add_orders(
-        market_data, plan_.seeds(), [&](int seed) { return read_model(outcome.kept[seed]); }, rows,
-        threads_);
-    return;
-  }
-  // A traded test begins with a bar of the window before.
-  Window test = table_splits_.empty() ? market_data.window : table_splits_[outcome.fold].test;
-  for (Range& own : test.rows) own.begin += table_splits_.empty() && !own.empty() ? 1 : 0;
-  importance_.add_predictions(market_data.data, test, *predictor, chosen.trading(), rows, threads_);
 }
 
 void StudyResults::note_terms(const TrainSettings& chosen, const SettingValues& chosen_values) {
@@ -167,45 +97,56 @@ void StudyResults::note_terms(const TrainSettings& chosen, const SettingValues& 
       .values.insert(chosen_values.begin(), chosen_values.end());
 }
 
-void StudyResults::add_fold(FoldOutcome outcome) {
-  const TraceRange range("score fold");
-  const Split& split = study_.splits()[outcome.fold];
-  const TrainSettings chosen = plan_.settings_for({outcome.fold, outcome.chosen}, outcome.variant);
-  const Dataset data = chosen.features.apply(data_);
-  const MarketData market_data(data, split.test, chosen.market);
-  const std::vector<Snapshot> models = store_and_decide(outcome, market_data);
-  const SharedPredictor predictor = models.empty() ? nullptr : load_predictor(models);
-  FoldSummary fold = describe(outcome);
-  if (split.test.bars() > 0 && settings_.trades())
-    trade(outcome, market_data, models, chosen.learn.label.horizon, fold);
-  if (split.test.bars() > 0 && !table_splits_.empty())
-    answer(data, models, table_splits_[outcome.fold].test, fold);
-  permute(outcome, market_data, chosen, predictor.get());
+void StudyResults::record_findings(const FoldOutcome& outcome, const FoldMarket& market,
+                                   FoldFindings findings, FoldSummary fold) {
+  const Split& split = study_.splits()[market.choice.fold];
+  const TrainSettings& chosen = market.settings;
+  add_metrics(fold.result.test, findings.table);
+  whole_table_ = std::move(findings.whole_table);
+  std::ranges::move(findings.importance, std::back_inserter(importance_.stretches));
 
   StoredModel::Fold& stored = model_.folds.emplace_back();
   stored.seen = {split.training.period.begin,
                  (split.validation.bars() > 0 ? split.validation : split.training).period.end};
-  stored.settings = plan_.swept_values(outcome.chosen, outcome.variant);
-  stored.first_decision = first_decision_of(market_data).value_or(stored.seen.end);
-  if (predictor) {
-    if (!settings_.algorithm().learns_book)
-      stored.settings["horizon"] = std::to_string(chosen.learn.label.horizon);
-    if (const Forest* forest = predictor->forest())
-      fold.models.gains = summarise_gains(*forest, data);
-    if (settings_.trades() && !chosen.market.portfolio.kind().sets_weights())
-      fold.models.rules = SignalRule::of_each(models);
-    if (settings_.trades() && chosen.market.portfolio.kind().has_limits())
-      fold.models.calibrations = SignalRule::of_each(models);
-  }
+  stored.settings = fold.settings;
+  stored.first_decision = first_decision_of(market.test).value_or(stored.seen.end);
+  if (settings_.algorithm().gives_predictions() && !settings_.algorithm().learns_book)
+    stored.settings["horizon"] = std::to_string(chosen.learn.label.horizon);
+  if (!findings.gains.empty()) fold.models.gains = summarise_gains(findings.gains, market.data);
+  if (!chosen.market.portfolio.kind().sets_weights()) fold.models.rules = findings.rules;
+  if (chosen.market.portfolio.kind().has_limits()) fold.models.calibrations = findings.rules;
   for (int seed = 0; seed < plan_.seeds(); ++seed) {
     const SettingValues& choices =
-        outcome.results.at(outcome.chosen * plan_.seeds() + seed).choices;
+        outcome.results.at(market.choice.trial * plan_.seeds() + seed).choices;
     if (!choices.empty()) fold.models.choices.push_back(choices);
   }
-  if (data.feature_count() < data_.feature_count()) fold.models.features = data.feature_names();
-  if (chosen.learn.label.is_stored()) fold.models.label_reach = data.label_reach();
+  if (market.data.feature_count() < data_.feature_count())
+    fold.models.features = market.data.feature_names();
+  if (chosen.learn.label.is_stored()) fold.models.label_reach = market.data.label_reach();
   folds_.push_back(std::move(fold));
   if (settings_.trades()) note_terms(chosen, stored.settings);
+}
+
+void StudyResults::add_fold(const FoldOutcome& outcome, FoldTask task,
+                            const ReadModel& read_model) {
+  if (!scorer_) scorer_.emplace(plan_, data_, study_.splits(), threads_);
+  const FoldMarket market(plan_, data_, study_.splits(), outcome.choice);
+  FoldSummary fold = describe(outcome);
+  FoldFindings findings = scorer_->score(
+      market, std::move(task.decisions), read_model,
+      [&](const FoldTest& test, FoldResults& results) { record_accounts(test, results, fold); });
+  record_findings(outcome, market, std::move(findings), std::move(fold));
+}
+
+void StudyResults::add_fold(const FoldOutcome& outcome, const ReceiveScores& receive) {
+  const TraceRange range("record fold");
+  const FoldMarket market(plan_, data_, study_.splits(), outcome.choice);
+  FoldSummary fold = describe(outcome);
+  FoldFindings findings = receive_fold(
+      market, whole_test(study_.splits()), receive,
+      [&](const FoldTest& test, FoldResults& results) { record_accounts(test, results, fold); },
+      [this](std::string_view rows) { ledger_files_->add_trade_rows(rows); });
+  record_findings(outcome, market, std::move(findings), std::move(fold));
 }
 
 void StudyResults::add_scores(Summary& summary) const {
@@ -217,13 +158,13 @@ void StudyResults::add_scores(Summary& summary) const {
   Evaluation& evaluation = summary.evaluation =
       ledger_files_ ? Evaluation::of(ledger_, data_, leaks_, settings_.learn.seed, threads_)
                     : Evaluation{.leaks = leaks_};
-  if (!answers_.empty()) add_metrics(evaluation.result.test, table_metrics(answers_[0]));
-  for (std::int64_t seed = 0; seed + 1 < std::ssize(answers_); ++seed) {
+  if (!whole_table_.empty()) add_metrics(evaluation.result.test, whole_table_[0]);
+  for (std::int64_t seed = 0; seed + 1 < std::ssize(whole_table_); ++seed) {
     if (seed == std::ssize(evaluation.by_seed))
       evaluation.by_seed.push_back({settings_.learn.seed + seed});
-    add_metrics(evaluation.by_seed[seed].test, table_metrics(answers_[seed + 1]));
+    add_metrics(evaluation.by_seed[seed].test, whole_table_[seed + 1]);
   }
-  if (ledger_.portfolio && table_splits_.empty())
+  if (ledger_.portfolio && !settings_.learn.label.is_column())
     summary.chosen_by = settings_.signal.choose_by == "rank-ic" ? "rank_ic" : "log_return";
   for (const auto& [column, value, error] : importance_.estimates())
     summary.permutation_importance.push_back({column, data_.feature_name(column), value, error});

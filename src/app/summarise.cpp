@@ -41,9 +41,9 @@ Summary summarise_members(const StudyPlan& plan, std::span<const Dealer::Record>
   return summary;
 }
 
-std::vector<FeatureScore> summarise_gains(const Forest& forest, const Dataset& data) {
+std::vector<FeatureScore> summarise_gains(std::span<const double> shares, const Dataset& data) {
   std::vector<FeatureScore> gains;
-  for (int column = 0; const double share : forest.importance()) {
+  for (int column = 0; const double share : shares) {
     if (share != 0) gains.push_back({data.column_of(column), data.feature_name(column), share});
     ++column;
   }

@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "lockstep/app/commands.hpp"
+#include "lockstep/app/fold_relay.hpp"
 #include "lockstep/app/study_results.hpp"
 #include "lockstep/app/surrogate_job.hpp"
 #include "lockstep/core/error.hpp"
@@ -41,9 +42,20 @@ class Job final : public StudyListener {
     results_.add_model(member.fold, member.seed, model);
   }
 
-  void on_fold(FoldOutcome outcome) override {
+  void on_fold(const FoldOutcome& outcome, FoldTask task, const ReadModel& read_model) override {
     const Stopwatch scoring;
-    results_.add_fold(std::move(outcome));
+    results_.add_fold(outcome, std::move(task), read_model);
+    scoring_seconds_ += scoring.seconds();
+  }
+
+  void on_dealt_fold(const FoldOutcome& outcome, const ReceiveScores& receive) override {
+    const Stopwatch scoring;
+    results_.add_fold(outcome, [&] {
+      const Stopwatch waiting;
+      Snapshot part = receive();
+      scoring_seconds_ -= waiting.seconds();
+      return part;
+    });
     scoring_seconds_ += scoring.seconds();
   }
 
@@ -110,6 +122,7 @@ class Job final : public StudyListener {
     Metrics figures{
         {"ranks", world_.size()},
         {"team_size", study_.team_size()},
+        {"scoring_ranks", study_.scorers()},
         {"at_once", study_.capacity().at_once()},
         {"peak_device_bytes", device.usage().peak_bytes},
         {"driver_bytes", study_.worker().driver_bytes()},
@@ -182,6 +195,14 @@ LeakCheck check_study(const Study& study) {
                                "skill will be claimed; --resume may raise --surrogates",
                                kFewestSurrogates, kSignificance)});
   return leaks;
+}
+
+/// Trains the real study. The job is the root's.
+void run_study(Study& study, Job* job) {
+  std::optional<FoldSender> sender;
+  study.run(job, [&](FoldTask task, const ReadModel& read_model, const SendScores& send) {
+    (sender ? *sender : sender.emplace(study)).score(std::move(task), read_model, send);
+  });
 }
 
 /// The real study's results are written before its surrogates train, and again after. The job and
@@ -271,7 +292,7 @@ std::string train(const World& world, const SettingValues& given, const Names& c
     lock.confirm();
     job.emplace(world, study, age, std::move(leaks));
   }
-  study.run(job ? &*job : nullptr);
+  run_study(study, job ? &*job : nullptr);
   const Summary summary = conclude(world, study, job ? &*job : nullptr);
   return fmt::format("{}Report: {}\n", summary_text(summary),
                      (std::filesystem::path(settings.out) / RunFolder::kReport).string());

@@ -6,13 +6,10 @@
 #include "communicators.hpp"
 #include "lockstep/core/shard.hpp"
 #include "lockstep/core/stopwatch.hpp"
-#include "lockstep/core/waiting.hpp"
 
 namespace lockstep {
 namespace {
 
-/// Every MPI has at least this many tags.
-constexpr unsigned kTags = 32'767;
 /// MPI counts are ints, so a message is counted in units of this many bytes.
 constexpr int kUnit = 64;
 
@@ -54,15 +51,27 @@ void Mailbox::nap(double quiet_seconds) {
   std::this_thread::sleep_for(std::chrono::microseconds(quiet_seconds < 0.004 ? 50 : 2000));
 }
 
-Snapshot Mailbox::ask(const Snapshot& request, const std::function<void()>& between_naps) {
-  const Waiting waiting(Waiting::kRanks);
+int Mailbox::take_number() {
+  const std::scoped_lock lock(mutex_);
+  if (free_numbers_.empty()) return numbers_++;
+  const int number = free_numbers_.back();
+  free_numbers_.pop_back();
+  return number;
+}
+
+Snapshot Mailbox::ask(const Snapshot& request, Waiting::Kind kind,
+                      const std::function<void()>& between_naps) {
+  const Waiting waiting(kind);
   MPI_Comm communicator = world_.communicators_->get();
-  const auto number = static_cast<int>(asked_++ % kTags);
+  const int number = take_number();
   send(communicator, 0, number, request);
   for (const Stopwatch waited;; between_naps()) {
     nap(waited.seconds());
-    if (std::optional<Request> reply = try_receive(communicator, 0, number))
+    if (std::optional<Request> reply = try_receive(communicator, 0, number)) {
+      const std::scoped_lock lock(mutex_);
+      free_numbers_.push_back(number);
       return std::move(reply->content);
+    }
   }
 }
 

@@ -51,6 +51,8 @@ void catch_stop_signals() {
 
 bool is_stop_requested() { return stop_requested; }
 
+void request_stop() { stop_requested = true; }
+
 void end_process(const std::string& cause) {
   // A progress bar may have left its line open.
   if (!tells_events()) tell_note("");

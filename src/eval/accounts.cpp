@@ -1,6 +1,36 @@
 #include "lockstep/eval/accounts.hpp"
 
+#include "lockstep/device/threads.hpp"
+
 namespace lockstep {
+
+void AccountTotals::append(const AccountTotals& later) {
+  std::ranges::transform(orders, later.orders, orders.begin(), std::plus());
+  for (const auto& [symbol, own] : later.contributions) {
+    PortfolioAccount::Contribution& sum = contributions[symbol];
+    sum = {sum.returns + own.returns, sum.fills + own.fills, sum.bars_held + own.bars_held};
+  }
+  if (!later.drivers.empty()) drivers = later.drivers;
+  by_member.resize(std::max(by_member.size(), later.by_member.size()));
+  for (std::size_t i = 0; i < later.by_member.size(); ++i) by_member[i].append(later.by_member[i]);
+}
+
+void measure_members(std::span<const std::vector<BarResult>> results, AccountsBlock& block,
+                     std::vector<RunningMeasures>& measures, int threads) {
+  measures.resize(results.size());
+  block.member_growths.resize(std::min(results.size(), kMostMembersCharted));
+  parallel_items(threads, std::ssize(results), [&](std::size_t member) {
+    // A copy, since its neighbours in memory are other threads'.
+    RunningMeasures running = measures[member];
+    for (std::size_t i = 0; const BarResult& bar : results[member])
+      running.add(bar, block.whole[kBuyAndHold][i++].excess_growth());
+    measures[member] = running;
+    if (member >= kMostMembersCharted) return;
+    block.member_growths[member].resize(results[member].size());
+    std::ranges::transform(results[member], block.member_growths[member].begin(),
+                           &BarResult::growth);
+  });
+}
 
 // An expected return is no weight, so a portfolio of given weights has no reference.
 SharedArray<double> read_truth(const MarketData& market_data) {

@@ -12,15 +12,32 @@ namespace {
 
 constexpr std::size_t kDriversShown = 3;
 
-Metrics largest_terms(std::span<const double> terms, const Dataset& data) {
-  Metrics all;
+std::vector<Driver> largest_terms(int symbol, std::span<const double> terms) {
+  std::vector<Driver> all;
   for (int i = 0; i < std::ssize(terms); ++i) {
-    if (terms[i] != 0) all.emplace_back(data.feature_name(i), terms[i]);
+    if (terms[i] != 0) all.push_back({symbol, i, terms[i]});
   }
   std::ranges::stable_sort(all, std::greater(),
-                           [](const auto& term) { return std::abs(term.second); });
+                           [](const Driver& term) { return std::abs(term.contribution); });
   all.resize(std::min(all.size(), kDriversShown));
   return all;
+}
+
+/// A bar's row in the data set, and in the window.
+struct DecidingBar {
+  std::int64_t in_data = 0;
+  std::int64_t in_window = 0;
+};
+
+/// The bar at which a weight was set, if its symbol had one then.
+std::optional<DecidingBar> bar_of(const Portfolio::Target& weight, const MarketData& market_data) {
+  const auto part = std::ranges::find(market_data.parts, weight.symbol, &SymbolRows::symbol);
+  if (part == market_data.parts.end()) return std::nullopt;
+  const SharedArray<std::int64_t> times = market_data.times(*part, part->rows);
+  const std::int64_t bar = std::ranges::lower_bound(times, weight.time) - times.begin();
+  if (bar == std::ssize(times) || times[bar] != weight.time) return std::nullopt;
+  return DecidingBar{part->rows.begin + bar,
+                     market_data.starts[part - market_data.parts.begin()] + bar};
 }
 
 std::vector<BookSummary::Group> sum_groups(const PortfolioRecord& record,
@@ -42,34 +59,46 @@ std::vector<BookSummary::Group> sum_groups(const PortfolioRecord& record,
 
 }  // namespace
 
-// Explaining takes time, so it waits for the last fold. Where that has no rebalance, the holdings
-// keep the signals of an earlier one, and have no drivers.
-void BookSummary::update(const PortfolioRecord& record, const FoldTest& test, int threads) {
-  const MarketData& market_data = test.market_data;
-  const SymbolTerms terms(market_data.data, market_data.settings);
+std::vector<Driver> explain_weights(std::vector<Portfolio::Target> weights, const FoldTest& test,
+                                    int threads) {
+  if (test.models.empty()) return {};
+  std::ranges::stable_sort(weights, std::greater(), &Portfolio::Target::weight);
+  std::vector<std::vector<Driver>> by_weight(weights.size());
+  parallel_items(threads, std::ssize(weights), [&](std::size_t i) {
+    const Portfolio::Target& own = weights[i];
+    if ((own.weight > 0 ? i : weights.size() - 1 - i) >= BookSummary::kExplainedOnASide) return;
+    if (const std::optional<DecidingBar> bar = bar_of(own, test.market_data))
+      by_weight[i] = largest_terms(
+          own.symbol, explain_signal(test.market_data.data, own.symbol, bar->in_data, test.models));
+  });
+  std::vector<Driver> all;
+  for (const std::vector<Driver>& own : by_weight) all.insert(all.end(), own.begin(), own.end());
+  return all;
+}
+
+// Where the last fold has no rebalance, the holdings keep the signals of an earlier one, and have
+// no drivers.
+void BookSummary::update(const PortfolioRecord& record, std::span<const Driver> drivers,
+                         const FoldTest& test, int threads) {
+  const Dataset& data = test.market_data.data;
+  const SymbolTerms terms(data, test.market_data.settings);
   groups = sum_groups(record, terms);
   const std::int64_t newest = record.rebalances.latest_time;
   if (record.rebalances.count == 0 || std::exchange(time, format_time(newest)) == time) return;
   std::vector<Portfolio::Target> weights = record.newest_weights;
   std::ranges::stable_sort(weights, std::greater(), &Portfolio::Target::weight);
   const SharedArray<double> signals = mean_signals(test.members);
-  const bool explains =
-      !test.models.empty() && market_data.window.period.end >= test.whole.period.end;
   holdings.assign(weights.size(), {});
   parallel_items(threads, std::ssize(weights), [&](std::size_t i) {
     const int symbol = weights[i].symbol;
-    Holding& holding = holdings[i] = {market_data.data.symbols()[symbol].name,
-                                      terms.group_name(symbol), weights[i].weight};
-    const auto part = std::ranges::find(market_data.parts, symbol, &SymbolRows::symbol);
-    if (part == market_data.parts.end()) return;
-    const SharedArray<std::int64_t> times = market_data.times(*part, part->rows);
-    const std::int64_t bar = std::ranges::lower_bound(times, newest) - times.begin();
-    if (bar == std::ssize(times) || times[bar] != newest) return;
-    holding.signal = signals[market_data.starts[part - market_data.parts.begin()] + bar];
-    if (explains && (holding.weight > 0 ? i : weights.size() - 1 - i) < kExplainedOnASide)
-      holding.drivers = largest_terms(
-          explain_signal(market_data.data, symbol, part->rows.begin + bar, test.models),
-          market_data.data);
+    Holding& holding =
+        holdings[i] = {data.symbols()[symbol].name, terms.group_name(symbol), weights[i].weight};
+    if (const std::optional<DecidingBar> bar = bar_of(weights[i], test.market_data))
+      holding.signal = signals[bar->in_window];
+    for (const Driver& driver : drivers) {
+      if (driver.symbol == symbol)
+        holding.drivers.emplace_back(data.feature_name(driver.feature), driver.contribution);
+    }
   });
 }
 

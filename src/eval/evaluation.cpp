@@ -110,7 +110,7 @@ Evaluation Evaluation::of(const Ledger& ledger, const Dataset& data, LeakCheck l
   if (ledger.information) add_information(all, *ledger.information);
   if (Metrics& reference = all.scenarios[kReference]; ledger.true_information && !reference.empty())
     add_metrics(reference, metrics_of(*ledger.true_information));
-  for (const RunningMeasures& member : ledger.by_member)
+  for (const RunningMeasures& member : ledger.totals.by_member)
     all.by_seed.push_back({first_seed++, metrics_of(member.result(year))});
   all.by_year = score_periods(ledger, 12);
   all.by_month = score_periods(ledger, 1);

@@ -43,26 +43,32 @@ void EquityCurves::add(std::int64_t time, double growth) {
   drawdown.add({static_cast<double>(time), log_equity - peak});
 }
 
-void Ledger::add_fold(const FoldTest& test, Comparison* alone, LedgerListener* listener,
-                      int threads, const Heartbeat& heartbeat) {
+void Ledger::add_fold(const FoldTest& test, LedgerListener* listener, int threads,
+                      const Heartbeat& heartbeat) {
+  if (!accounts_)
+    accounts_ =
+        accounting_of(test.market_data.settings).open(test.market_data, test.whole, threads);
+  accounts_->begin_fold(test);
+  record_fold(test, *accounts_, nullptr, listener, threads, heartbeat);
+  if (test.is_last()) accounts_.reset();
+}
+
+void Ledger::record_fold(const FoldTest& test, FoldResults& results, Comparison* alone,
+                         LedgerListener* listener, int threads, const Heartbeat& heartbeat) {
   const MarketData& market_data = test.market_data;
   const int number = static_cast<int>(folds.size());
   Fold& fold = folds.emplace_back(Fold{0, 0, market_data.window.bars_per_year, test.horizon});
   market = market_data.settings;
-  if (!accounts_) accounts_ = accounting_of(market).open(market_data, test.whole, threads);
-  accounts_->begin_fold(test);
   if (!test.is_brief && !test.members[0].signals.empty() &&
       (market_data.data.symbols().size() > 1 ||
        (listener != nullptr && listener->wants_forecasts())))
-    add_forecast(test, listener, threads);
-  by_member.resize(test.members.size() > 1 ? test.members.size() : 0);
-  member_curves.resize(std::min(by_member.size(), kMostMemberCurves));
+    add_forecast(test, results.sections(), listener, threads);
   const Range seen = test.seen.value_or(Range{kAllTimes.end, kAllTimes.end});
   for (const auto& [times, is_seen] : {std::pair(Range{kAllTimes.begin, seen.begin}, false),
                                        {seen, true},
                                        {{seen.end, kAllTimes.end}, false}}) {
     if (times.begin >= times.end) continue;
-    while (const std::optional<AccountsBlock> block = accounts_->advance(times.end)) {
+    while (const std::optional<AccountsBlock> block = results.advance(times.end)) {
       heartbeat();
       if (test.is_brief) {
         for (const BarResult& bar : block->whole[kModel])
@@ -80,19 +86,18 @@ void Ledger::add_fold(const FoldTest& test, Comparison* alone, LedgerListener* l
       last_time = block->times.back();
       if (listener != nullptr) listener->on_block(number, test.seen, *block);
     }
-    AccountTotals of_seen_bars;
-    if (!test.is_brief) accounts_->take_totals(times, is_seen ? of_seen_bars : totals);
+    if (test.is_brief) continue;
+    if (const AccountTotals own = results.take_totals(times); !is_seen) totals.append(own);
   }
-  if (portfolio) book.update(*portfolio, test, threads);
-  if (market_data.window.period.end >= test.whole.period.end) accounts_.reset();
+  if (portfolio) book.update(*portfolio, totals.drivers, test, threads);
 }
 
-void Ledger::add_forecast(const FoldTest& test, LedgerListener* listener, int threads) {
+void Ledger::add_forecast(const FoldTest& test, const CrossSections* sections,
+                          LedgerListener* listener, int threads) {
   std::optional<CrossSections> own_sections;
-  const ForwardReturns returns(accounts_->sections() != nullptr
-                                   ? *accounts_->sections()
-                                   : own_sections.emplace(test.market_data),
-                               test.horizon, threads);
+  const ForwardReturns returns(
+      sections != nullptr ? *sections : own_sections.emplace(test.market_data), test.horizon,
+      threads);
 
   const SharedArray<double> signals = mean_signals(test.members);
   if (listener != nullptr)
@@ -134,12 +139,13 @@ void Ledger::add_months(const Calendar& calendar, const AccountsBlock& block) {
 }
 
 void Ledger::add_curves(const AccountsBlock& block) {
+  member_curves.resize(block.member_growths.size());
   for (std::size_t i = 0; i < block.times.size(); ++i) {
     for (const int scenario : {kModel, kBuyAndHold})
       curves.at(scenario).add(block.times[i], block.whole.at(scenario)[i].growth);
     exposure.add({static_cast<double>(block.times[i]), block.whole[kModel][i].exposure});
     for (std::size_t member = 0; member < member_curves.size(); ++member)
-      member_curves[member].add(block.times[i], block.by_member[member][i].growth);
+      member_curves[member].add(block.times[i], block.member_growths[member][i]);
   }
 }
 
@@ -176,8 +182,6 @@ void Ledger::add_whole(const FoldTest& test, Comparison* alone, const AccountsBl
   for (int scenario = kZeroCosts; scenario < kScenarios; ++scenario)
     tasks.emplace_back(
         [&, scenario] { measure(scenarios.at(scenario), block.whole.at(scenario)); });
-  for (std::size_t member = 0; member < by_member.size(); ++member)
-    tasks.emplace_back([&, member] { measure(by_member[member], block.by_member[member]); });
   period = {whole.own.bars() == 0 ? block.times.front() : period.begin, block.times.back() + 1};
   parallel_items(threads, std::ssize(tasks), [&](std::int64_t i) { tasks[i](); });
 }

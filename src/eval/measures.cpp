@@ -32,6 +32,7 @@ void RunningMeasures::add(const BarResult& bar, double market_growth) {
 
   sums_.log_return += log_growth(bar.growth);
   peak_ = std::max(peak_, sums_.log_return);
+  trough_ = std::min(trough_, sums_.log_return);
   deepest_ = std::max(deepest_, peak_ - sums_.log_return);
   returns_ += gain;
   squares_ += gain * gain;
@@ -45,6 +46,33 @@ void RunningMeasures::add(const BarResult& bar, double market_growth) {
   sums_.trades += bar.fills;
   sums_.round_trips += bar.round_trips;
   sums_.unfilled += bar.unfilled;
+}
+
+void RunningMeasures::append(const RunningMeasures& later) {
+  const Measures& more = later.sums_;
+  if (more.bars == 0) return;
+  // The moments are joined as by Chan, Golub and LeVeque.
+  const auto before = static_cast<double>(sums_.bars);
+  const auto after = static_cast<double>(more.bars);
+  const double shift = later.market_mean_ - market_mean_;
+  const double weighted = shift * before * after / (before + after);
+  market_mean_ += shift * (after / (before + after));
+  market_squares_ += later.market_squares_ + weighted * shift;
+  products_ += later.products_ + weighted * (later.returns_ / after - ratio(returns_, before));
+
+  deepest_ = std::max({deepest_, later.deepest_, peak_ - (sums_.log_return + later.trough_)});
+  peak_ = std::max(peak_, sums_.log_return + later.peak_);
+  trough_ = std::min(trough_, sums_.log_return + later.trough_);
+  returns_ += later.returns_;
+  squares_ += later.squares_;
+  losses_ += later.losses_;
+  for (const auto sum :
+       {&Measures::log_return, &Measures::turnover, &Measures::exposure, &Measures::net_exposure,
+        &Measures::gross_exposure, &Measures::cash_log_return, &Measures::costs})
+    sums_.*sum += more.*sum;
+  for (const auto count :
+       {&Measures::bars, &Measures::trades, &Measures::round_trips, &Measures::unfilled})
+    sums_.*count += more.*count;
 }
 
 Measures RunningMeasures::result(double bars_per_year) const {

@@ -1,6 +1,7 @@
 #include "lockstep/eval/one_account.hpp"
 
 #include "lockstep/device/threads.hpp"
+#include "lockstep/eval/book.hpp"
 
 namespace lockstep {
 namespace {
@@ -51,11 +52,12 @@ class OneAccount final : public Accounts {
         follow(portfolios_[i], std::array{reference_of(truth, test.members[0])});
       if (roles_[i] == kMember) follow(portfolios_[i], test.members.subspan(member++, 1));
     }
-    fold_end_ = test.market_data.window.period.end;
+    test_ = &test;
   }
 
   std::optional<AccountsBlock> advance(std::int64_t end) override {
-    if (!simulation_.advance(std::min(end, fold_end_))) return std::nullopt;
+    if (!simulation_.advance(std::min(end, test_->market_data.window.period.end)))
+      return std::nullopt;
     AccountsBlock block{simulation_.times()};
     std::vector<Portfolio::Block> traded(portfolios_.size());
     parallel_items(threads_, std::ssize(traded),
@@ -63,25 +65,30 @@ class OneAccount final : public Accounts {
     constexpr std::array kFollowers{kModel, kZeroCosts, kDoubleCosts, kOneBarLate};
     for (std::size_t i = 0; i < traded[0].results.size(); ++i)
       block.whole.at(kFollowers.at(i)) = std::move(traded[0].results[i]);
+    std::vector<std::vector<BarResult>> by_member;
     for (std::size_t i = 1; i < traded.size(); ++i)
-      (roles_[i] == kMember ? block.by_member.emplace_back() : block.whole.at(roles_[i])) =
+      (roles_[i] == kMember ? by_member.emplace_back() : block.whole.at(roles_[i])) =
           std::move(traded[i].results[0]);
     if (benchmark_) block.whole[kBuyAndHold] = benchmark_->results_at(block.times);
+    measure_members(by_member, block, member_measures_, threads_);
     block.deals = std::move(traded[0].deals);
     block.sides = std::move(traded[0].sides);
     block.targets = std::move(traded[0].targets);
     block.risks = std::move(traded[0].risks);
     block.rebalances = std::move(traded[0].rebalances);
+    keep_newest_weights(block, newest_weights_);
     return block;
   }
 
-  void take_totals(Range /*times*/, AccountTotals& totals) override {
-    for (const SymbolRows& part : whole_.parts) {
-      const PortfolioAccount::Contribution own =
-          portfolios_[0].account().take_contribution(part.symbol);
-      PortfolioAccount::Contribution& sum = totals.contributions[part.symbol];
-      sum = {sum.returns + own.returns, sum.fills + own.fills, sum.bars_held + own.bars_held};
-    }
+  // Explaining takes time, so it waits for the last fold.
+  AccountTotals take_totals(Range times) override {
+    AccountTotals totals{.by_member = std::exchange(member_measures_, {})};
+    for (const SymbolRows& part : whole_.parts)
+      totals.contributions[part.symbol] = portfolios_[0].account().take_contribution(part.symbol);
+    if (test_->is_last() && times != test_->seen)
+      totals.drivers = explain_weights(newest_weights_, *test_, threads_);
+    newest_weights_.clear();
+    return totals;
   }
 
   [[nodiscard]] const CrossSections* sections() const override { return sections_.get(); }
@@ -112,7 +119,10 @@ class OneAccount final : public Accounts {
   std::vector<Portfolio> portfolios_;    ///< The first is the model's, with its scenarios.
   std::vector<Scenario> roles_{kModel};  ///< The scenario that each portfolio trades.
   std::unique_ptr<CrossSections> sections_;
-  std::int64_t fold_end_ = 0;
+  const FoldTest* test_ = nullptr;
+  // Both are of the times since the totals were last taken.
+  std::vector<RunningMeasures> member_measures_;
+  std::vector<Portfolio::Target> newest_weights_;
 };
 
 }  // namespace

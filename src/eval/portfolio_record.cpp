@@ -5,13 +5,18 @@
 
 namespace lockstep {
 
+void keep_newest_weights(const AccountsBlock& block, std::vector<Portfolio::Target>& newest) {
+  if (block.rebalances.count > 0) newest.clear();
+  for (const Portfolio::Target& target : block.targets) {
+    if (target.time == block.rebalances.latest_time) newest.push_back(target);
+  }
+}
+
 void PortfolioRecord::add_weights(const AccountsBlock& block) {
   rebalances.add(block.rebalances);
-  if (block.rebalances.count > 0) newest_weights.clear();
-  for (const Portfolio::Target& target : block.targets) {
+  keep_newest_weights(block, newest_weights);
+  for (const Portfolio::Target& target : block.targets)
     weight_sums[target.symbol].at(target.weight < 0 ? 1 : 0) += target.weight;
-    if (target.time == rebalances.latest_time) newest_weights.push_back(target);
-  }
 }
 
 void PortfolioRecord::add_return(double time, const BarResult& bar) {

@@ -52,13 +52,14 @@ class FoldAccounts {
   std::optional<AccountsBlock> advance(std::int64_t end) {
     if (!simulation_.advance(end)) return std::nullopt;
     AccountsBlock block{simulation_.times()};
-    block.by_member.resize(wholes_.size() - kScenarios);
+    std::vector<std::vector<BarResult>> by_member(wholes_.size() - kScenarios);
     parallel_items(threads_, std::ssize(wholes_), [&](std::int64_t i) {
       if (wholes_[i].books.empty()) return;
-      (i < kScenarios ? block.whole.at(i) : block.by_member[i - kScenarios]) =
+      (i < kScenarios ? block.whole.at(i) : by_member[i - kScenarios]) =
           simulation_.results(wholes_[i]);
     });
     if (benchmark_) block.whole[kBuyAndHold] = benchmark_->results_at(block.times);
+    measure_members(by_member, block, member_measures_, threads_);
     block.deals = simulation_.deals();
     block.by_symbol.resize(by_symbol_.empty() ? 0 : simulation_.listed().size());
     parallel_items(threads_, std::ssize(block.by_symbol), [&](std::int64_t place) {
@@ -75,8 +76,8 @@ class FoldAccounts {
     return block;
   }
 
-  /// Counts the orders whose bars have these times.
-  void count_orders(Range times, AccountTotals& totals) const {
+  AccountTotals take_totals(Range times) {
+    AccountTotals totals{.by_member = std::exchange(member_measures_, {})};
     for (std::size_t i = 0; const SymbolRows& part : market_data_.parts) {
       const SharedArray<std::int64_t> own =
           market_data_.times(part, {part.rows.begin + 1, part.rows.end});
@@ -87,6 +88,7 @@ class FoldAccounts {
         }
       }
     }
+    return totals;
   }
 
  private:
@@ -134,6 +136,7 @@ class FoldAccounts {
   std::optional<BenchmarkHolding> benchmark_;
   Simulation simulation_;
   std::vector<Simulation::Group> wholes_;  ///< By scenario, and then by member.
+  std::vector<RunningMeasures> member_measures_;
   /// Each symbol's accounts: the model's, and buy-and-hold's.
   std::vector<std::array<Simulation::Group, 2>> by_symbol_;
 };
@@ -147,9 +150,7 @@ class SeparateAccounts final : public Accounts {
     fold_ = std::make_unique<FoldAccounts>(test.market_data, test.members, test.is_brief, threads_);
   }
   std::optional<AccountsBlock> advance(std::int64_t end) override { return fold_->advance(end); }
-  void take_totals(Range times, AccountTotals& totals) override {
-    fold_->count_orders(times, totals);
-  }
+  AccountTotals take_totals(Range times) override { return fold_->take_totals(times); }
 
  private:
   int threads_;

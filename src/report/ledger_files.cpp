@@ -6,7 +6,7 @@
 #include <cmath>
 #include <fstream>
 
-#include "lockstep/data/timestamp.hpp"
+#include "csv_fields.hpp"
 #include "lockstep/device/threads.hpp"
 #include "lockstep/store/run_folder.hpp"
 
@@ -37,13 +37,6 @@ bool is_users_own(const std::filesystem::path& folder, std::string_view name) {
   return start != ours && exists(folder / name);
 }
 
-template <class Format, class... Values>
-void append(std::string& out, const Format& format, const Values&... values) {
-  fmt::memory_buffer text;
-  fmt::format_to(fmt::appender(text), format, values...);
-  out.append(text.data(), text.size());
-}
-
 std::array<double, 2> grow(std::array<double, 2>& logs, const BarResult& own,
                            const BarResult& held) {
   return logs = {logs[0] + std::log(own.growth), logs[1] + std::log(held.growth)};
@@ -72,8 +65,8 @@ LedgerFiles::LedgerFiles(const std::filesystem::path& folder, const Dataset& dat
               contents.has_cash_rate ? ",cash_return" : "",
               contents.marks_seen ? ",trained_on" : ""),
           threads),
-      trades_(folder / RunFolder::kTrades, "time,fold,symbol,seed,kind,value,price,fee\n",
-              threads) {
+      trades_(folder / RunFolder::kTrades, TradeRows::kTitles, threads),
+      trade_rows_(data, contents.first_seed) {
   for (const Symbol& symbol : data.symbols()) symbols_.push_back({csv_field(symbol.name)});
   if (contents.has_predictions)
     predictions_ = std::make_unique<CsvWriter>(
@@ -98,12 +91,8 @@ std::vector<const char*> LedgerFiles::found_in(const std::filesystem::path& fold
   return names;
 }
 
-std::string LedgerFiles::time_field(std::int64_t time) const {
-  return data_.has_time() ? format_time(time) : fmt::to_string(time);
-}
-
 void LedgerFiles::stamp(std::string& out, std::int64_t time) const {
-  append(out, FMT_COMPILE("{},{},"), time_field(time), fold_);
+  append(out, FMT_COMPILE("{},{},"), time_field(data_, time), fold_);
 }
 
 /// A row has its bar's own stamp, so that the file joins the user's bars.
@@ -112,11 +101,11 @@ void LedgerFiles::add_predictions(std::string& out, std::optional<Range> seen,
                                   std::int64_t time_index) const {
   const CrossSections& sections = returns.sections();
   const bool is_staggered = data_.calendar().is_staggered();
-  std::string time = time_field(sections.timeline().times()[time_index]);
+  std::string time = time_field(data_, sections.timeline().times()[time_index]);
   for (const Timeline::Entry entry : sections.timeline().at(time_index)) {
     if (!returns.decides(time_index, entry)) continue;
     if (const std::int64_t index = sections.index_of(entry); is_staggered)
-      time = time_field(data_.times({index, index + 1})[0]);
+      time = time_field(data_, data_.times({index, index + 1})[0]);
     append(out, FMT_COMPILE("{},{},{},{},"), time,
            symbols_[sections.market_data().parts[entry.symbol_index].symbol].field, fold_,
            signals[entry.row]);
@@ -197,26 +186,21 @@ void LedgerFiles::add_symbols(const AccountsBlock& block) {
   }
 }
 
-void LedgerFiles::add_trades(const AccountsBlock& block) {
-  constexpr std::array kKinds{"order", "stop", "profit", "holding_limit", "close_out"};
-  trades_.write(block.deals.size(), [&](std::string& out, std::size_t i) {
-    const auto& [time, symbol, member, trade] = block.deals[i];
-    stamp(out, time);
-    append(out, FMT_COMPILE("{},{},{},{},{},{}\n"), symbols_[symbol].field,
-           contents_.first_seed + member, kKinds.at(static_cast<int>(trade.kind)), trade.value,
-           trade.price, trade.fee);
-  });
+void LedgerFiles::add_trade_rows(std::string_view rows) {
+  trades_.write(1, [rows](std::string& out, std::size_t) { out += rows; });
 }
 
 void LedgerFiles::on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) {
   fold_ = fold + 1;
   add_whole(seen, block);
-  add_trades(block);
+  trades_.write(block.deals.size(), [&](std::string& out, std::size_t i) {
+    trade_rows_.add(out, fold, block.deals[i]);
+  });
   if (by_symbol_) add_symbols(block);
   if (!weights_) return;
   weights_->write(block.targets.size(), [&](std::string& out, std::size_t i) {
     const auto& [time, symbol, weight] = block.targets[i];
-    append(out, FMT_COMPILE("{},{},{}\n"), time_field(time), symbols_[symbol].field, weight);
+    append(out, FMT_COMPILE("{},{},{}\n"), time_field(data_, time), symbols_[symbol].field, weight);
   });
 }
 

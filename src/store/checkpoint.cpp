@@ -10,7 +10,7 @@
 namespace lockstep {
 
 std::string RunState::fingerprint() const {
-  return fmt::format("{:016x}", chosen.hash(latest.hash(0)));
+  return fmt::format("{:016x}", chosen.hash(latest_hash));
 }
 
 bool RunState::is_finished() const {
@@ -27,6 +27,7 @@ Snapshot Checkpoint::arrays() const {
                    {"data_digests", state.data_digests},
                    {"schedule_length", state.schedule_length},
                    {"iteration", state.iteration},
+                   {"latest_hash", state.latest_hash},
                    {"converged", state.has_converged},
                    {"chosen_iteration", state.best.iteration},
                    {"chosen_merit", state.best.merit},
@@ -34,7 +35,7 @@ Snapshot Checkpoint::arrays() const {
                    {"chosen_verdict", to_json(state.chosen_score)}};
   Snapshot arrays;
   arrays.put("state", json_text(about, -1));
-  arrays.put_folder("latest", state.latest);
+  if (state.chosen.empty()) arrays.put_folder("latest", state.latest);
   arrays.put_folder("chosen", state.chosen);
   arrays.put_folder("learner", learner);
   return arrays;
@@ -43,19 +44,22 @@ Snapshot Checkpoint::arrays() const {
 Checkpoint Checkpoint::from(const Snapshot& arrays) {
   const Json about = Json::parse(arrays.text("state"));
   const ValidationScore score = score_from(about.at("chosen_verdict"));
-  return {{.settings = about.at("settings"),
-           .study_settings = about.at("study_settings"),
-           .path = about.at("path"),
-           .data_digests = about.at("data_digests"),
-           .schedule_length = about.at("schedule_length"),
-           .iteration = about.at("iteration"),
-           .latest = arrays.folder("latest"),
-           .has_converged = about.value("converged", false),
-           .best = {about.at("chosen_iteration"), about.value("chosen_merit", score.score),
-                    about.value("recent_scores", std::vector<double>())},
-           .chosen_score = score,
-           .chosen = arrays.folder("chosen")},
-          arrays.folder("learner")};
+  return {
+      {.settings = about.at("settings"),
+       .study_settings = about.at("study_settings"),
+       .path = about.at("path"),
+       .data_digests = about.at("data_digests"),
+       .schedule_length = about.at("schedule_length"),
+       .iteration = about.at("iteration"),
+       .latest = arrays.folder("latest"),
+       .latest_hash = about.contains("latest_hash") ? about.at("latest_hash").get<std::uint64_t>()
+                                                    : arrays.folder("latest").hash(0),
+       .has_converged = about.value("converged", false),
+       .best = {about.at("chosen_iteration"), about.value("chosen_merit", score.score),
+                about.value("recent_scores", std::vector<double>())},
+       .chosen_score = score,
+       .chosen = arrays.folder("chosen")},
+      arrays.folder("learner")};
 }
 
 Snapshot read_last_checkpoint(std::span<const std::filesystem::path> paths) {

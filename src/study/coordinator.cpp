@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lockstep/cluster/signals.hpp"
+#include "lockstep/core/waiting.hpp"
 #include "lockstep/device/trace.hpp"
 
 namespace lockstep {
@@ -16,6 +17,7 @@ constexpr int kMostWriters = 16;
 // Checkpoints that may wait for each writer. A study's come in bursts.
 constexpr int kHeldAlone = 2;
 constexpr int kHeldInStudy = 8;
+constexpr std::chrono::milliseconds kHeedSignalsEvery{100};
 
 }  // namespace
 
@@ -94,7 +96,7 @@ void Coordinator::write_manifest() {
   folder_.lone_member().write_configuration(manifest_.settings, Sync::kYes);
 }
 
-void Coordinator::open(StudyListener& listener, int takers, int most) {
+void Coordinator::open(StudyListener& listener, int takers, int most, bool deals_folds) {
   listener_ = &listener;
   dealer_.set_takers(takers, most);
   lone_checkpoint_ = {};
@@ -106,7 +108,7 @@ void Coordinator::open(StudyListener& listener, int takers, int most) {
   manifest_.is_reported = manifest_.is_reported && std::ranges::all_of(records(), is_finished);
   // Until the data has been checked, its hash must not be taken for the run's.
   if (!dealer_.is_checking()) write_manifest();
-  scorer_ = std::thread([this] { guarded([this] { score_folds(); }); });
+  recorder_ = std::thread([this, deals_folds] { guarded([&] { record_folds(deals_folds); }); });
 }
 
 Assignment Coordinator::take() {
@@ -182,25 +184,79 @@ void Coordinator::write(MemberReport& report) {
     folder.write_result(*report.result);
   if (!report.decisions.empty()) listener_->on_model(report.member, report.model);
   lock.lock();
-  if (!report.decisions.empty())
-    decisions_[plan_.index_of(report.member)] = std::move(report.decisions);
+  if (!report.decisions.empty()) folds_.keep(report.member, std::move(report.decisions));
   dealer_.take_back(report.member, std::move(*report.result));
   if (was_checking && !dealer_.is_checking()) write_manifest();
   changed_.notify_all();
 }
 
-void Coordinator::score_folds() {
-  for (int stage = 0; stage < plan_.stages(); ++stage) {
+std::optional<FoldTask> Coordinator::deal_fold() {
+  std::optional<FoldTask> task = FoldTask();
+  guarded([&] {
+    const std::scoped_lock lock(mutex_);
+    const int fold = folds_.next_to_deal();
+    if (stop_ || fold == plan_.folds() || (is_closing_ && !dealer_.can_score(fold))) return;
+    task = dealer_.can_score(fold) && folds_.has_room()
+               ? std::optional(folds_.deal(dealer_.outcome_of(fold)))
+               : std::nullopt;
+    if (task) changed_.notify_all();
+  });
+  return task;
+}
+
+Snapshot Coordinator::read_model(int fold, int seed) {
+  std::unique_lock lock(mutex_);
+  const FoldOutcome::Kept kept = folds_.outcome_of(fold).kept.at(seed);
+  lock.unlock();
+  Snapshot model =
+      kept.model_in(read_archive(plan_.folder_of(kept.member).checkpoint(kept.iteration)));
+  listener_->on_model(kept.member, model);
+  return model;
+}
+
+Snapshot Coordinator::model_for(int fold, int seed) {
+  Snapshot model;
+  guarded([&] { model = read_model(fold, seed); });
+  return model;
+}
+
+std::optional<bool> Coordinator::offer_scores(int fold, const Snapshot& part) {
+  const std::scoped_lock lock(mutex_);
+  if (stop_) return true;
+  if (!folds_.offer(fold, part)) return std::nullopt;
+  changed_.notify_all();
+  return false;
+}
+
+Snapshot Coordinator::await_scores(int fold) {
+  const Waiting polling(Waiting::kNothing);
+  std::unique_lock lock(mutex_);
+  while (
+      !changed_.wait_for(lock, kHeedSignalsEvery, [&] { return stop_ || folds_.has_part(fold); }))
+    stop_if_signalled();
+  if (stop_) throw Interrupted("the study has stopped");
+  return folds_.take_part(fold);
+}
+
+void Coordinator::record_folds(bool deals_folds) {
+  for (int fold = 0; fold < plan_.folds(); ++fold) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return stop_ || is_closing_ || dealer_.can_score(stage); });
-    if (stop_ || !dealer_.can_score(stage)) return;
-    FoldOutcome outcome = dealer_.outcome_of(stage);
-    for (FoldOutcome::Kept& kept : outcome.kept) {
-      if (auto decided = decisions_.extract(plan_.index_of(kept.member)))
-        kept.take(std::move(decided.mapped()));
-    }
+    changed_.wait(lock, [&] {
+      if (!dealer_.can_score(fold)) return stop_ || is_closing_;
+      return stop_ || !deals_folds || fold < folds_.next_to_deal();
+    });
+    if (stop_ || !dealer_.can_score(fold)) return;
+    FoldTask task = deals_folds ? FoldTask() : folds_.deal(dealer_.outcome_of(fold));
+    const FoldOutcome& outcome = folds_.outcome_of(fold);
     lock.unlock();
-    listener_->on_fold(std::move(outcome));
+    if (deals_folds) {
+      listener_->on_dealt_fold(outcome, [&] { return await_scores(fold); });
+    } else {
+      listener_->on_fold(outcome, std::move(task),
+                         [&](int seed) { return read_model(fold, seed); });
+    }
+    lock.lock();
+    folds_.close(fold);
   }
 }
 
@@ -211,7 +267,7 @@ void Coordinator::join_threads() {
     is_closing_ = true;
   }
   changed_.notify_all();
-  if (scorer_.joinable()) scorer_.join();
+  if (recorder_.joinable()) recorder_.join();
 }
 
 void Coordinator::close() {

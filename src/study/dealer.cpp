@@ -191,19 +191,18 @@ FoldOutcome Dealer::outcome_of(int stage) const {
   if (!made.chosen)
     throw diverged(made.trials.at(0).divergence,
                    plan_.trial_count() > 1 ? "every trial" : "a model");
-  FoldOutcome outcome{first.fold, std::move(made.trials), *made.chosen, made.variant};
+  FoldOutcome outcome{{first.fold, *made.chosen, made.variant}, std::move(made.trials)};
   for (const Record& record : records_of(stage)) outcome.results.push_back(record.result);
   for (int seed = 0; seed < plan_.seeds(); ++seed) {
-    const Member member{first.fold, outcome.chosen, seed, plan_.settings().refit, first.surrogate};
+    const Member member{first.fold, *made.chosen, seed, plan_.settings().refit, first.surrogate};
     const MemberResult& result = records()[plan_.index_of(member)].result;
     if (result.has_diverged()) throw diverged(result.divergence, "the refit");
     FoldOutcome::Kept& kept =
         outcome.kept.emplace_back(FoldOutcome::Kept{member, result.iteration});
     // A refit has no validation, and keeps the threshold that was chosen there.
-    kept.rule =
-        records()[plan_.index_of({first.fold, outcome.chosen, seed, false, first.surrogate})]
-            .result.validated.at(made.variant)
-            .rule;
+    kept.rule = records()[plan_.index_of({first.fold, *made.chosen, seed, false, first.surrogate})]
+                    .result.validated.at(made.variant)
+                    .rule;
   }
   return outcome;
 }

@@ -9,6 +9,8 @@
 #include "lockstep/config/unused.hpp"
 #include "lockstep/learn/algorithms.hpp"
 #include "lockstep/study/agreement.hpp"
+#include "lockstep/study/fold_scorer.hpp"
+#include "lockstep/study/remote_link.hpp"
 #include "lockstep/study/surrogate_dealer.hpp"
 
 namespace lockstep {
@@ -224,7 +226,16 @@ void Study::plan_for(int members) {
   if (teams_ > 1) capacity_.prefetches = false;
 }
 
-void Study::run(StudyListener* listener) {
+bool Study::scores_for_root() const {
+  const bool can = plan_.size() > 1 && team_.is_root() && !world_.is_root();
+  std::array last{can ? static_cast<double>(world_.rank()) : 0};
+  world_.maximum(last);
+  return can && (!FoldScorer::needs_all_folds(plan_) || world_.rank() == last[0]);
+}
+
+void Study::run(StudyListener* listener, const ScoreForRoot& score) {
+  const bool scores = scores_for_root();
+  scorers_ = static_cast<int>(world_.sum(scores ? 1 : 0));
   const auto takers = static_cast<int>(world_.sum(team_.is_root() ? capacity_.slots : 0));
   std::array smallest_group{-static_cast<double>(capacity_.group)};
   world_.maximum(smallest_group);
@@ -232,8 +243,9 @@ void Study::run(StudyListener* listener) {
   const std::shared_ptr<void> threads_end(nullptr, [this](void*) {
     if (coordinator_) coordinator_->abandon();
   });
-  if (world_.is_root()) coordinator_->open(*listener, takers, static_cast<int>(-smallest_group[0]));
-  train(coordinator_.get());
+  if (world_.is_root())
+    coordinator_->open(*listener, takers, static_cast<int>(-smallest_group[0]), scorers_ > 0);
+  train(coordinator_.get(), scores ? &score : nullptr);
 }
 
 // The real bars show what a member takes, with no surrogate to be made.
@@ -251,10 +263,10 @@ void Study::run_surrogates(RootLink* root, const std::function<void()>& on_start
   }
   plan_for(plan_.size());
   on_start();
-  train(root);
+  train(root, nullptr);
 }
 
-void Study::train(RootLink* root) {
+void Study::train(RootLink* root, const ScoreForRoot* score) {
   world_.barrier();
   if (!deals_members()) {
     work_for(root);
@@ -267,12 +279,15 @@ void Study::train(RootLink* root) {
   Mailbox mailbox(world_);
   if (world_.is_root()) {
     // Even after an error it waits for the other ranks, which have been told to stop.
-    LinkServer server(mailbox, world_.size(), *root);
+    LinkServer server(mailbox, world_.size(), *root, coordinator_.get(), scorers_);
     if (works) work_for(root);
     server.wait();
     root->close();
   } else {
     RemoteLink link(mailbox);
+    std::future<void> scoring;
+    if (score != nullptr)
+      scoring = std::async(std::launch::async, [&] { link.score_folds(*score); });
     try {
       if (works) work_for(team_.is_root() ? &link : nullptr);
     } catch (...) {
@@ -280,6 +295,7 @@ void Study::train(RootLink* root) {
       throw;
     }
     link.leave();
+    if (scoring.valid()) scoring.get();
   }
   // Where another rank has failed, this is where the root hears why.
   world_.barrier();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "lockstep/core/hash.hpp"
 #include "lockstep/study/coordinator.hpp"
+#include "lockstep/study/fold_scorer.hpp"
 
 namespace lockstep {
 
@@ -12,17 +13,15 @@ void SurrogateScorer::add_fold(const Dataset& market, FoldOutcome& outcome,
     iterations_ += result.iteration;
     hash_ = hash_bytes(std::as_bytes(std::span(result.fingerprint)), hash_);
   }
-  const TrainSettings chosen = plan_.settings_for({outcome.fold, outcome.chosen}, outcome.variant);
-  const Dataset data = chosen.features.apply(market);
-  const MarketData market_data(data, splits_[outcome.fold].test, chosen.market);
+  const FoldMarket fold(plan_, market, splits_, outcome.choice);
   std::vector<Decisions> members;
   for (FoldOutcome::Kept& kept : outcome.kept)
     members.push_back(kept.decisions.empty()
-                          ? decide(market_data, read_model(kept), threads_, stop_if_signalled)
+                          ? decide(fold.test, read_model(kept), threads_, stop_if_signalled)
                           : std::move(kept.decisions));
   ledger_.add_fold(
-      {.market_data = market_data, .whole = whole_test_, .members = members, .is_brief = true},
-      nullptr, nullptr, threads_, stop_if_signalled);
+      {.market_data = fold.test, .whole = whole_test_, .members = members, .is_brief = true},
+      nullptr, threads_, stop_if_signalled);
 }
 
 SurrogateScores::Score SurrogateScorer::score() const {

@@ -212,6 +212,7 @@ void Training::log_oldest() {
 }
 
 void Training::checkpoint(Snapshot model, Snapshot saved) {
+  state_.latest_hash = model.hash(0);
   state_.latest = std::move(model);
   if (newly_chosen_) state_.chosen = std::exchange(newly_chosen_, nullptr)();
   checkpointed_ = state_.iteration;

@@ -18,7 +18,7 @@ TEST(Synth, TheReferencePolicyHasTheStatedEdge) {
     const MarketData test(data, split_dataset(World(), data, {})[0].test, {});
     const Decisions idle{std::vector<OrderCode>(test.starts.back(), kActions)};
     Ledger ledger;
-    ledger.add_fold({test, test.window, {&idle, 1}}, nullptr, nullptr, 2);
+    ledger.add_fold({test, test.window, {&idle, 1}}, nullptr, 2);
     const Measures reference = ledger.scenarios[kReference].result(ledger.bars_per_year());
     EXPECT_GT(reference.sharpe, 10);
     EXPECT_LT(reference.sharpe, 15);

@@ -3,24 +3,26 @@
 #include <memory>
 #include <mutex>
 
-#include "lockstep/eval/importance.hpp"
-#include "lockstep/eval/table_scores.hpp"
 #include "lockstep/report/ledger_files.hpp"
 #include "lockstep/store/archive.hpp"
 #include "lockstep/store/summary.hpp"
+#include "lockstep/study/fold_scorer.hpp"
 #include "lockstep/study/study.hpp"
 
 namespace lockstep {
 
-/// Collects a study's results, on the root. Each fold is scored on its test as it ends, and its
+/// Collects a study's results, on the root. Each fold is recorded as it is scored, and its
 /// models and its ledger go straight to files that appear when all is whole.
 class StudyResults {
  public:
   StudyResults(const Study& study, LeakCheck leaks);
 
-  /// Adds one member's model to the model file. Any thread may call it.
+  /// Adds one member's model to the model file, unless it is there. Any thread may call it.
   void add_model(int fold, int seed, const Snapshot& model);
-  void add_fold(FoldOutcome outcome);
+  /// Scores a fold here, and records it.
+  void add_fold(const FoldOutcome& outcome, FoldTask task, const ReadModel& read_model);
+  /// Records a fold that another rank scores.
+  void add_fold(const FoldOutcome& outcome, const ReceiveScores& receive);
   /// Writes all files but the summary and the page, and returns the summary. That has no scores
   /// unless every fold is in.
   Summary write();
@@ -30,14 +32,9 @@ class StudyResults {
 
  private:
   [[nodiscard]] FoldSummary describe(const FoldOutcome& outcome) const;
-  [[nodiscard]] Snapshot read_model(const FoldOutcome::Kept& kept) const;
-  std::vector<Snapshot> store_and_decide(FoldOutcome& outcome, const MarketData& market_data);
-  void trade(FoldOutcome& outcome, const MarketData& market_data, std::span<const Snapshot> models,
-             int horizon, FoldSummary& fold);
-  void permute(const FoldOutcome& outcome, const MarketData& market_data,
-               const TrainSettings& chosen, const Predictor* predictor);
-  void answer(const Dataset& data, std::span<const Snapshot> models, const Window& test,
-              FoldSummary& fold);
+  void record_accounts(const FoldTest& test, FoldResults& results, FoldSummary& fold);
+  void record_findings(const FoldOutcome& outcome, const FoldMarket& market, FoldFindings findings,
+                       FoldSummary fold);
   void note_terms(const TrainSettings& chosen, const SettingValues& chosen_values);
   void add_scores(Summary& summary) const;
   void merge_metrics() const;
@@ -52,18 +49,16 @@ class StudyResults {
   LeakCheck leaks_;
 
   std::vector<FoldSummary> folds_;
-  StoredModel model_;  ///< The stored model, without its members.
-  std::mutex model_mutex_;
+  StoredModel model_;       ///< The stored model, without its members.
+  std::mutex model_mutex_;  ///< Guards the next two.
   std::unique_ptr<ArchiveWriter> model_file_;
-  Window whole_test_;
+  std::vector<bool> is_stored_;       ///< By fold, and then by seed.
+  std::optional<FoldScorer> scorer_;  ///< None where other ranks score.
   Ledger ledger_;
   Importance importance_;
   std::unique_ptr<LedgerFiles> ledger_files_;
-  std::vector<Answers> answers_;  ///< The ensemble's answers, and then each seed's.
-  /// The splits under --label column. Unlike a traded test, these begin with no bar of the window
-  /// before.
-  std::vector<Split> table_splits_;
   // The rest describes the latest fold.
+  std::vector<Metrics> whole_table_;
   MarketSummary market_;
   std::optional<SettingsInEffect> in_effect_;
   std::vector<std::vector<LoggedIteration>> curves_;

@@ -12,7 +12,7 @@ Summary summarise_members(const StudyPlan& plan, std::span<const Dealer::Record>
                           bool is_scored);
 
 /// The features that trees split on, by their share of the gain, the largest first.
-std::vector<FeatureScore> summarise_gains(const Forest& forest, const Dataset& data);
+std::vector<FeatureScore> summarise_gains(std::span<const double> shares, const Dataset& data);
 
 /// Summarises a data set without reading its features.
 DatasetSummary summarise_dataset(const Dataset& data);

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
+#include <mutex>
 #include <optional>
+#include <vector>
 
 #include "lockstep/cluster/world.hpp"
 #include "lockstep/core/snapshot.hpp"
+#include "lockstep/core/waiting.hpp"
 
 namespace lockstep {
 
@@ -17,8 +19,10 @@ class Mailbox {
   explicit Mailbox(const World& world) : world_(world.split(0)) {}
 
   /// Sends a request to the root and sleeps until the reply is there, which to the watchdog is one
-  /// wait. Meanwhile it keeps calling `between_naps`.
-  Snapshot ask(const Snapshot& request, const std::function<void()>& between_naps = [] {});
+  /// wait of this `kind`. Meanwhile it keeps calling `between_naps`.
+  Snapshot ask(
+      const Snapshot& request, Waiting::Kind kind = Waiting::kRanks,
+      const std::function<void()>& between_naps = [] {});
 
   /// Sends the root a short message that gets no reply.
   void tell(const Snapshot& message) const;
@@ -36,8 +40,13 @@ class Mailbox {
   void reply(const Request& request, const Snapshot& content) const;
 
  private:
+  /// A number that none of this rank's open requests has, however long the root holds them.
+  int take_number();
+
   World world_;
-  std::atomic<unsigned> asked_ = 0;
+  std::mutex mutex_;  ///< Guards the numbers.
+  int numbers_ = 0;
+  std::vector<int> free_numbers_;
 };
 
 }  // namespace lockstep

@@ -11,6 +11,8 @@ void clean_up_on_signals();
 /// From now on, SIGUSR1, SIGTERM and SIGINT only ask for a stop. A second SIGINT ends the process.
 void catch_stop_signals();
 bool is_stop_requested();
+/// Does what those signals do, for a stop that another rank has asked for.
+void request_stop();
 
 /// Prints the cause and fails at once, since unwinding would wait for a missing rank again.
 [[noreturn]] void end_process(const std::string& cause);

@@ -40,6 +40,12 @@ class Snapshot {
     return values;
   }
 
+  /// The value of an array that holds one.
+  template <class T>
+  [[nodiscard]] T one(const std::string& name) const {
+    return get<T>(name).at(0);
+  }
+
   [[nodiscard]] std::string text(const std::string& name) const;
   [[nodiscard]] bool has(const std::string& name) const { return arrays_.contains(name); }
 

@@ -11,6 +11,8 @@ namespace lockstep {
 
 /// All that differs between an account for each symbol and one account for all of them.
 struct Accounting {
+  /// Whether positions pass from one fold to the next, so that folds must be traded in order.
+  bool spans_folds;
   /// Opens a test's accounts. `first` is its first fold, and `whole` the window of all folds.
   std::unique_ptr<Accounts> (*open)(const MarketData& first, const Window& whole, int threads);
   /// Trades smoothed signals on validation in each of some variants, which share a window and a

@@ -26,6 +26,8 @@ enum Scenario : int {
   kScenarios
 };
 
+inline constexpr std::size_t kMostMembersCharted = 30;
+
 /// Some consecutive times of one window, in full.
 struct AccountsBlock {
   struct Symbol {
@@ -39,8 +41,8 @@ struct AccountsBlock {
   /// The results of all symbols together, by scenario. Only an agent has other orders than market
   /// orders, and only a generated market a reference.
   std::array<std::vector<BarResult>, kScenarios> whole;
-  /// Each member's own results, where there are several members.
-  std::vector<std::vector<BarResult>> by_member;
+  /// Where there are several members: the own growths of the first few, for a chart.
+  std::vector<std::vector<double>> member_growths;
   std::vector<Deal> deals;  ///< The trades. A deal's `book` is the index of its member.
   /// The results of each listed symbol's separate account, where there are several.
   std::vector<Symbol> by_symbol;
@@ -51,12 +53,30 @@ struct AccountsBlock {
   RebalanceTally rebalances;
 };
 
-/// Sums over whole windows, of which each kind of account keeps its own.
+/// What one feature contributes to the signal of a symbol that is held.
+struct Driver {
+  int symbol = 0;
+  int feature = 0;
+  double contribution = 0;
+};
+
+/// Sums over some times, of which each kind of account keeps its own.
 struct AccountTotals {
+  /// Adds the totals of the times that follow.
+  void append(const AccountTotals& later);
+
   /// Separate accounts' orders by action, and last the bars with no order.
   std::array<std::int64_t, kActions + 1> orders{};
   std::map<int, PortfolioAccount::Contribution> contributions;  ///< One account's, by symbol.
+  /// What moves the signals of one account's largest weights, at its last fold's newest rebalance.
+  std::vector<Driver> drivers;
+  std::vector<RunningMeasures> by_member;  ///< Each member's own, where there are several.
 };
+
+/// Adds each member's own `results` in a block to its measures, and gives the block its
+/// `member_growths`. The block must have buy-and-hold's results.
+void measure_members(std::span<const std::vector<BarResult>> results, AccountsBlock& block,
+                     std::vector<RunningMeasures>& measures, int threads);
 
 /// One fold's models at work.
 struct FoldTest {
@@ -69,22 +89,29 @@ struct FoldTest {
   /// Only the model's own account is traded, and a ledger keeps nothing but its measures.
   bool is_brief = false;
   std::span<const Snapshot> models = {};  ///< The forecasters that gave the signals, if any.
+
+  [[nodiscard]] bool is_last() const { return market_data.window.period.end >= whole.period.end; }
 };
 
-/// A test's accounts. `Accounting::open` makes them.
-class Accounts {
+/// The results of one fold's accounts, in the order of time.
+class FoldResults {
  public:
-  virtual ~Accounts() = default;
+  virtual ~FoldResults() = default;
 
-  /// Trades by the test's decisions from now on, to the end of its window. What `test` refers to
-  /// must last until then.
-  virtual void begin_fold(const FoldTest& test) = 0;
-  /// Trades the next block of the fold's times that lie before `end`, if there are any.
+  /// The next block of the fold's times that lie before `end`, if there are any.
   virtual std::optional<AccountsBlock> advance(std::int64_t end) = 0;
-  /// Adds the totals of these times, which are all that were traded since the last call.
-  virtual void take_totals(Range times, AccountTotals& totals) = 0;
-  /// The fold's rows by time, where trading needs them; otherwise null.
+  /// The totals of these times, which are all that have gone by since the last call.
+  virtual AccountTotals take_totals(Range times) = 0;
+  /// The fold's rows by time, where they are at hand; otherwise null.
   [[nodiscard]] virtual const CrossSections* sections() const { return nullptr; }
+};
+
+/// A test's accounts, which trade each block as it is asked for. `Accounting::open` makes them.
+class Accounts : public FoldResults {
+ public:
+  /// Trades by the test's decisions from now on, to the end of its window. `test` and what it
+  /// refers to must last until then.
+  virtual void begin_fold(const FoldTest& test) = 0;
 };
 
 /// A generated market's expected returns by row, where they can be traded; otherwise empty.

@@ -29,11 +29,17 @@ struct BookSummary {
   };
 
   /// Takes in a fold that has just been traded.
-  void update(const PortfolioRecord& record, const FoldTest& test, int threads);
+  void update(const PortfolioRecord& record, std::span<const Driver> drivers, const FoldTest& test,
+              int threads);
 
   std::string time;               ///< Of the newest rebalance.
   std::vector<Holding> holdings;  ///< From the highest weight down.
   std::vector<Group> groups;      ///< Empty where the symbols have none.
 };
+
+/// The features that move the signals of one rebalance's largest weights most, by the test's
+/// models.
+std::vector<Driver> explain_weights(std::vector<Portfolio::Target> weights, const FoldTest& test,
+                                    int threads);
 
 }  // namespace lockstep

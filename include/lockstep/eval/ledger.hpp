@@ -51,8 +51,6 @@ class LedgerListener {
 /// curves alone.
 class Ledger {
  public:
-  static constexpr std::size_t kMostMemberCurves = 30;
-
   struct Fold {
     std::int64_t first_time = 0;
     std::int64_t bars = 0;
@@ -65,11 +63,14 @@ class Ledger {
     Comparison comparison;
     Range span;  ///< Among the bars of the whole: from its first to its last.
   };
-  /// Folds come in the order of time. `alone` gets this fold's bars too. It and the listener may be
-  /// null.
+  /// Trades a fold, and records it. Folds come in the order of time. The listener may be null.
   void add_fold(
-      const FoldTest& test, Comparison* alone, LedgerListener* listener, int threads,
+      const FoldTest& test, LedgerListener* listener, int threads,
       const Heartbeat& heartbeat = [] {});
+  /// Records a fold that the caller has traded. `alone`, unless null, gets its bars too. Of the
+  /// test's members it needs only the mean of their signals.
+  void record_fold(const FoldTest& test, FoldResults& results, Comparison* alone,
+                   LedgerListener* listener, int threads, const Heartbeat& heartbeat);
   [[nodiscard]] double bars_per_year() const;
   /// The Sharpe ratio under other terms. It is NaN where they were not traded, and so fails any
   /// test.
@@ -86,8 +87,7 @@ class Ledger {
   RunningMean contrarian;
   RunningMean carried;
   Comparison trained_on;
-  std::map<int, SymbolRecord> by_symbol;   ///< Of separate accounts, where there are several.
-  std::vector<RunningMeasures> by_member;  ///< Where there are several.
+  std::map<int, SymbolRecord> by_symbol;  ///< Of separate accounts, where there are several.
   /// The model's log return and buy-and-hold's, by `month_of`. Empty without /time.
   std::map<int, std::array<double, 2>> by_month;
   AccountTotals totals;
@@ -102,7 +102,8 @@ class Ledger {
   Outline exposure;
 
  private:
-  void add_forecast(const FoldTest& test, LedgerListener* listener, int threads);
+  void add_forecast(const FoldTest& test, const CrossSections* sections, LedgerListener* listener,
+                    int threads);
   void add_curves(const AccountsBlock& block);
   void add_symbols(const AccountsBlock& block, int threads);
   void add_whole(const FoldTest& test, Comparison* alone, const AccountsBlock& block, int threads);

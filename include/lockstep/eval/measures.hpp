@@ -38,12 +38,16 @@ class RunningMeasures {
   /// Adds the next bar. Beta is measured against `market_growth`, which is net of the return of
   /// cash.
   void add(const BarResult& bar, double market_growth = 1);
+  /// Adds all the bars that `later` has taken, which follow this one's.
+  void append(const RunningMeasures& later);
   [[nodiscard]] std::int64_t bars() const { return sums_.bars; }
   [[nodiscard]] Measures result(double bars_per_year) const;
 
  private:
   Measures sums_;  ///< The running totals of the measures that are sums or means.
+  // The highest log return so far, the lowest, and the deepest fall from a peak.
   double peak_ = 0;
+  double trough_ = 0;
   double deepest_ = 0;
   double returns_ = 0;
   double squares_ = 0;

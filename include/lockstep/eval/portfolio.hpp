@@ -8,15 +8,18 @@
 namespace lockstep {
 
 /// Counts of how a run of rebalances met their limits and targets.
-struct RebalanceTally {
+struct RebalanceCounts {
   std::int64_t count = 0;
   std::int64_t missed_limits = 0;
   std::int64_t latest_time = kAllTimes.begin;
-  /// The leverage that each rebalance needed, under --target-volatility.
-  std::vector<double> leverages_needed;
   std::int64_t held_down = 0;  ///< The rebalances that needed more than --leverage.
   /// The rebalances that fell short of --target-volatility for another reason than --leverage.
   std::int64_t under_target = 0;
+};
+
+struct RebalanceTally : RebalanceCounts {
+  /// The leverage that each rebalance needed, under --target-volatility.
+  std::vector<double> leverages_needed;
 
   void add(const RebalanceTally& more);
 };

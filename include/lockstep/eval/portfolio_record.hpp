@@ -10,6 +10,9 @@
 
 namespace lockstep {
 
+/// Puts the weights of the block's last rebalance, if it has one, in place of `newest`.
+void keep_newest_weights(const AccountsBlock& block, std::vector<Portfolio::Target>& newest);
+
 /// What a ledger keeps of one account, beside what any account has.
 struct PortfolioRecord {
   /// The bars over which `rolling_variance` is taken: a quarter of a year of daily ones.

@@ -5,6 +5,7 @@
 #include "lockstep/core/spool.hpp"
 #include "lockstep/eval/ledger.hpp"
 #include "lockstep/report/csv_writer.hpp"
+#include "lockstep/report/trade_rows.hpp"
 
 namespace lockstep {
 
@@ -31,6 +32,8 @@ class LedgerFiles final : public LedgerListener {
   void on_forecast(int fold, std::optional<Range> seen, const ForwardReturns& returns,
                    std::span<const double> signals) override;
   void on_block(int fold, std::optional<Range> seen, const AccountsBlock& block) override;
+  /// Adds rows that `TradeRows` has made, for a block that comes without its deals.
+  void add_trade_rows(std::string_view rows);
   /// Puts all the files on the disk, still under their temporary names.
   void finish();
   /// Gives the finished files their names. Returns those of `found_in` that an earlier job left,
@@ -48,10 +51,8 @@ class LedgerFiles final : public LedgerListener {
 
   void add_whole(std::optional<Range> seen, const AccountsBlock& block);
   void add_symbols(const AccountsBlock& block);
-  void add_trades(const AccountsBlock& block);
   void add_predictions(std::string& out, std::optional<Range> seen, const ForwardReturns& returns,
                        std::span<const double> signals, std::int64_t time_index) const;
-  [[nodiscard]] std::string time_field(std::int64_t time) const;
   void stamp(std::string& out, std::int64_t time) const;
 
   std::filesystem::path folder_;
@@ -60,6 +61,7 @@ class LedgerFiles final : public LedgerListener {
   int threads_;
   CsvWriter equity_;
   CsvWriter trades_;
+  TradeRows trade_rows_;
   std::unique_ptr<CsvWriter> predictions_;
   std::unique_ptr<CsvWriter> weights_;
   std::unique_ptr<PendingText> by_symbol_;

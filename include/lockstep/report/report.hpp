@@ -11,7 +11,7 @@
 namespace lockstep {
 
 /// The most seeds, and the most learning curves, that a page draws.
-inline constexpr std::size_t kMostCurves = Ledger::kMostMemberCurves;
+inline constexpr std::size_t kMostCurves = kMostMembersCharted;
 
 struct ReportSource {
   const Summary& summary;

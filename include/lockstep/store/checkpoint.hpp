@@ -21,7 +21,8 @@ struct RunState {
   std::array<std::uint64_t, 3> data_digests{};
   int schedule_length = 0;  ///< The iterations that the run was started with.
   int iteration = 0;        ///< The number of iterations that are done.
-  Snapshot latest;
+  Snapshot latest;  ///< The newest model. A checkpoint that has a chosen one keeps only its hash.
+  std::uint64_t latest_hash = 0;
 
   bool has_converged = false;
   BestIteration best;

@@ -2,11 +2,10 @@
 
 #include <condition_variable>
 #include <exception>
-#include <map>
 #include <mutex>
 #include <thread>
 
-#include "lockstep/study/dealer.hpp"
+#include "lockstep/study/fold_queue.hpp"
 #include "lockstep/study/writer_pool.hpp"
 
 namespace lockstep {
@@ -26,10 +25,13 @@ class StudyListener {
   virtual ~StudyListener() = default;
   /// Reports progress, one call at a time. `lines` are the new ones of metrics.jsonl.
   virtual void on_progress(const StudyProgress& progress, const std::string& lines) = 0;
-  /// Gives the model of each member that comes with its decisions, as it ends, from any thread.
+  /// Gives the model of each member that is tested, from any thread, and perhaps more than once.
   virtual void on_model(const Member& member, const Snapshot& model) = 0;
-  /// Gives each fold that has ended, in the stages' order, while later ones train.
-  virtual void on_fold(FoldOutcome outcome) = 0;
+  // Each fold that has ended comes through one of these two, in order, while later ones train.
+  /// Gives a fold that the root is to score.
+  virtual void on_fold(const FoldOutcome& outcome, FoldTask task, const ReadModel& read_model) = 0;
+  /// Gives a fold that another rank scores.
+  virtual void on_dealt_fold(const FoldOutcome& outcome, const ReceiveScores& receive) = 0;
 };
 
 /// Throws Interrupted if this rank has been signalled. For long work that needs no checkpoint.
@@ -58,11 +60,20 @@ class Coordinator final : public RootLink {
   [[nodiscard]] StudyProgress progress() const { return progress_; }
 
   /// Begins to write. `takers` threads, over all ranks, each train up to `most` members together.
-  void open(StudyListener& listener, int takers, int most);
+  /// With `deals_folds`, other ranks score the folds.
+  void open(StudyListener& listener, int takers, int most, bool deals_folds);
 
   Assignment take() override;
   bool post(std::vector<MemberReport> reports) override;
   void close() override;
+
+  // For the ranks that score folds. None of these waits or throws.
+  /// The next fold to score. None while there is none yet, and one without seeds if none will come.
+  std::optional<FoldTask> deal_fold();
+  /// One seed's model, of a fold that has been dealt. It is empty once the study has failed.
+  Snapshot model_for(int fold, int seed);
+  /// Takes a part of a fold's scores, and returns whether to stop. None if it has no room yet.
+  std::optional<bool> offer_scores(int fold, const Snapshot& part);
 
   /// Ends the threads. It must be called after `open`, whether or not `close` was.
   void abandon();
@@ -75,7 +86,9 @@ class Coordinator final : public RootLink {
   void count(const MemberReport& report);
   void write(MemberReport& report);
 
-  void score_folds();
+  Snapshot read_model(int fold, int seed);
+  Snapshot await_scores(int fold);
+  void record_folds(bool deals_folds);
   void join_threads();
 
   const StudyPlan& plan_;
@@ -88,12 +101,12 @@ class Coordinator final : public RootLink {
   Dealer dealer_;
   std::vector<int> counted_;  ///< By member: its part in the progress.
   StudyProgress progress_;
-  std::map<int, Decisions> decisions_;  ///< By member, until its fold is scored.
+  FoldQueue folds_{plan_};
   bool is_closing_ = false;
   StudyListener* listener_ = nullptr;
 
   WriterPool writers_;
-  std::thread scorer_;
+  std::thread recorder_;
 };
 
 }  // namespace lockstep

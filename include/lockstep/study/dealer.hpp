@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "lockstep/study/fold_task.hpp"
 #include "lockstep/study/link.hpp"
 #include "lockstep/study/study_plan.hpp"
 
@@ -38,10 +39,8 @@ struct FoldOutcome {
     void take(Decisions made);
   };
 
-  int fold = 0;
+  FoldChoice choice;
   std::vector<TrialChoice::Trial> trials;  ///< An entry for each trial in each of its variants.
-  int chosen = 0;
-  int variant = 0;
   std::vector<Kept> kept;
   /// The results of all the fold's members, in the manifest's order.
   std::vector<MemberResult> results = {};

@@ -2,17 +2,14 @@
 // every file.
 #pragma once
 
-#include <future>
-#include <latch>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
 #include <optional>
 #include <vector>
 
-#include <condition_variable>
-#include <mutex>
-#include "lockstep/cluster/mailbox.hpp"
 #include "lockstep/store/manifest.hpp"
 #include "lockstep/study/study_plan.hpp"
-#include "lockstep/study/writer_pool.hpp"
 
 namespace lockstep {
 
@@ -115,52 +112,6 @@ class RootLink : public Link {
   std::condition_variable changed_;
   std::optional<Stop> stop_;
   std::exception_ptr error_;
-};
-
-/// The link of another rank than the root.
-class RemoteLink final : public Link {
- public:
-  explicit RemoteLink(Mailbox& mailbox) : mailbox_(mailbox) {}
-
-  Assignment take() override;
-  bool post(std::vector<MemberReport> reports) override;
-  void stop(Stop cause) override;
-  /// A rank's last call on its link. It returns once the root has ended the study.
-  void leave();
-
- private:
-  /// Sends a request that the root may hold, and waits. A signal that comes meanwhile is passed on.
-  Snapshot ask_and_wait(const Snapshot& request);
-
-  Mailbox& mailbox_;
-};
-
-/// Threads on the root that pass the calls of the other ranks' links on to its own. Where a
-/// member may yet come, it holds a `take`, and it holds each `leave` for as long as it lives.
-class LinkServer {
- public:
-  LinkServer(const Mailbox& mailbox, int ranks, Link& link);
-  LinkServer(const LinkServer&) = delete;
-  LinkServer& operator=(const LinkServer&) = delete;
-  /// Waits for the ranks that have not left.
-  ~LinkServer();
-
-  /// Waits until all the other ranks have left.
-  void wait();
-
- private:
-  /// Answers a request, or returns false where it is to be held.
-  bool answer(const Mailbox::Request& request);
-  void serve();
-  void post(const Mailbox::Request& request);
-
-  const Mailbox& mailbox_;
-  Link& link_;
-  std::latch staying_;
-  std::atomic<bool> has_ended_ = false;
-  /// Threads that post reports, which are large and may have to wait for the disk.
-  WriterPool posts_;
-  std::future<void> thread_;
 };
 
 }  // namespace lockstep

@@ -24,8 +24,9 @@ class Study {
   /// Surveys the run's folder and tries one member. It refuses what cannot go on, and changes no
   /// file.
   void prepare();
-  /// Trains, and has each fold scored. The listener is the root's.
-  void run(StudyListener* listener);
+  /// Trains, and has each fold scored. The listener is the root's. Where teams take whole members,
+  /// the first ranks of the others `score` the folds for it.
+  void run(StudyListener* listener, const ScoreForRoot& score);
   /// Trains surrogates, in place of `prepare` and `run`. `root` is the root's register of them.
   void run_surrogates(RootLink* root, const std::function<void()>& on_start);
 
@@ -38,6 +39,8 @@ class Study {
   [[nodiscard]] bool deals_members() const { return team_.size() < world_.size(); }
   [[nodiscard]] int team_size() const { return team_.size(); }
   [[nodiscard]] int teams() const { return teams_; }
+  /// The ranks that score folds for the root, in `run`. With none, it scores them itself.
+  [[nodiscard]] int scorers() const { return scorers_; }
   [[nodiscard]] const Worker& worker() const { return *worker_; }
   [[nodiscard]] const Worker::Sample& sample() const { return sample_; }
   [[nodiscard]] const Capacity& capacity() const { return capacity_; }
@@ -53,7 +56,9 @@ class Study {
   /// Runs work that uses the team's collectives, so that an error on one rank reaches the others.
   void in_team(const std::function<void()>& work) const;
   void plan_for(int members);
-  void train(RootLink* root);
+  [[nodiscard]] bool scores_for_root() const;
+  /// `score` is null unless this rank scores folds for the root.
+  void train(RootLink* root, const ScoreForRoot* score);
   void work_for(Link* root);
 
   const World& world_;
@@ -71,6 +76,7 @@ class Study {
   std::unique_ptr<Coordinator> coordinator_;
   Worker::Sample sample_;
   Capacity capacity_;
+  int scorers_ = 0;
 };
 
 }  // namespace lockstep

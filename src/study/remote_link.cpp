@@ -1,0 +1,274 @@
+#include "lockstep/study/remote_link.hpp"
+
+#include <list>
+#include <nlohmann/json.hpp>
+
+#include "lockstep/cluster/signals.hpp"
+#include "lockstep/core/stopwatch.hpp"
+#include "lockstep/core/waiting.hpp"
+
+namespace lockstep {
+namespace {
+
+constexpr int kPostingThreads = 8;
+
+enum class Call {
+  kTake,
+  kPost,
+  kStopForSignal,
+  kStopForFailure,
+  kLeave,
+  kTakeFold,
+  kReadModel,
+  kSendScores,
+  kEndScoring
+};
+
+Snapshot request(Call call) {
+  Snapshot message;
+  message.put("call", std::array{call});
+  return message;
+}
+
+Snapshot reply_of(bool stops) {
+  Snapshot message;
+  message.put("stop", std::array{static_cast<char>(stops)});
+  return message;
+}
+
+bool says_stop(const Snapshot& reply) { return reply.one<char>("stop") != 0; }
+
+void put_decisions(Snapshot& message, Decisions decisions) {
+  message.put("orders", std::move(decisions.orders));
+  message.put("signals", std::vector(decisions.signals.begin(), decisions.signals.end()));
+  message.put("rule", std::array{decisions.rule});
+}
+
+Decisions decisions_in(const Snapshot& message) {
+  return {message.get<OrderCode>("orders"), message.get<double>("signals"),
+          message.one<SignalRule>("rule")};
+}
+
+Snapshot pack_task(FoldTask task) {
+  Snapshot message;
+  message.put("choice", std::array{task.choice});
+  for (std::size_t seed = 0; seed < task.decisions.size(); ++seed) {
+    Snapshot own;
+    put_decisions(own, std::move(task.decisions[seed]));
+    message.put_folder(std::to_string(seed), own);
+  }
+  return message;
+}
+
+FoldTask unpack_task(const Snapshot& message) {
+  FoldTask task{message.one<FoldChoice>("choice")};
+  for (Snapshot own; !(own = message.folder(std::to_string(task.decisions.size()))).empty();)
+    task.decisions.push_back(decisions_in(own));
+  return task;
+}
+
+Snapshot pack_report(MemberReport report) {
+  Snapshot message;
+  message.put("member", std::array{report.member});
+  message.put("iteration", std::array{report.iteration});
+  message.put("steps", std::array{report.steps});
+  message.put("lines", std::move(report.lines));
+  message.put("events", std::move(report.events));
+  if (!report.checkpoint.empty())
+    report.checkpoint_file = archive_image(std::exchange(report.checkpoint, {}));
+  message.put("checkpoint", std::move(report.checkpoint_file));
+  message.put_folder("model", report.model);
+  if (report.result) message.put("result", json_text(report.result->json(), -1));
+  if (const auto& score = report.score) {
+    message.put("sharpe", std::array{score->sharpe});
+    message.put("iterations", std::array{score->iterations});
+    message.put("fingerprint", score->fingerprint);
+  }
+  put_decisions(message, std::move(report.decisions));
+  return message;
+}
+
+std::vector<MemberReport> unpack_reports(const Snapshot& message) {
+  std::vector<MemberReport> reports;
+  for (Snapshot own; !(own = message.folder(std::to_string(reports.size()))).empty();) {
+    reports.push_back({own.one<Member>("member"),
+                       own.one<int>("iteration"),
+                       own.one<std::int64_t>("steps"),
+                       own.text("lines"),
+                       own.text("events"),
+                       {},
+                       own.text("checkpoint"),
+                       {},
+                       own.folder("model"),
+                       decisions_in(own)});
+    if (own.has("sharpe"))
+      reports.back().score = {own.one<double>("sharpe"), own.one<std::int64_t>("iterations"),
+                              own.text("fingerprint")};
+    if (own.has("result"))
+      reports.back().result = MemberResult::from(Json::parse(own.text("result")));
+  }
+  return reports;
+}
+
+}  // namespace
+
+Snapshot RemoteLink::ask_and_wait(const Snapshot& request) {
+  bool has_told = false;
+  return mailbox_.ask(request, Waiting::kRanks, [&] {
+    if (is_stop_requested() && !std::exchange(has_told, true)) stop(Stop::kSignal);
+  });
+}
+
+Assignment RemoteLink::take() { return Assignment::unpack(ask_and_wait(request(Call::kTake))); }
+
+bool RemoteLink::post(std::vector<MemberReport> reports) {
+  Snapshot message = request(Call::kPost);
+  for (std::size_t i = 0; i < reports.size(); ++i)
+    message.put_folder(std::to_string(i), pack_report(std::move(reports[i])));
+  return says_stop(mailbox_.ask(message));
+}
+
+void RemoteLink::stop(Stop cause) {
+  mailbox_.tell(request(cause == Stop::kSignal ? Call::kStopForSignal : Call::kStopForFailure));
+}
+
+// The root may hold a scorer's requests for as long as the study trains, which is no wait for the
+// watchdog.
+void RemoteLink::score_fold(FoldTask task, const ScoreForRoot& score) {
+  const auto ask = [this, fold = task.choice.fold](Call call, const Snapshot& content) {
+    Snapshot message = request(call);
+    message.put("fold", std::array{fold});
+    message.put_folder("content", content);
+    Snapshot reply = mailbox_.ask(message, Waiting::kNothing);
+    if (says_stop(reply)) throw Interrupted("the study has stopped");
+    return reply;
+  };
+  score(
+      std::move(task),
+      [&](int seed) {
+        Snapshot which;
+        which.put("seed", std::array{seed});
+        return ask(Call::kReadModel, which).folder("model");
+      },
+      [&](const Snapshot& part) { ask(Call::kSendScores, part); });
+}
+
+void RemoteLink::score_folds(const ScoreForRoot& score) {
+  const std::shared_ptr<void> farewell(
+      nullptr, [this](void*) { mailbox_.tell(request(Call::kEndScoring)); });
+  try {
+    for (;;) {
+      FoldTask task = unpack_task(mailbox_.ask(request(Call::kTakeFold), Waiting::kNothing));
+      if (task.decisions.empty()) return;
+      score_fold(std::move(task), score);
+    }
+  } catch (const Interrupted&) {
+    stop(Stop::kSignal);
+  } catch (...) {
+    stop(Stop::kFailure);
+    throw;
+  }
+}
+
+// A study that has stopped must not wait for this rank's scoring.
+void RemoteLink::leave() {
+  if (says_stop(ask_and_wait(request(Call::kLeave)))) request_stop();
+}
+
+LinkServer::LinkServer(const Mailbox& mailbox, int ranks, Link& link, Coordinator* folds,
+                       int scorers)
+    : mailbox_(mailbox),
+      link_(link),
+      folds_(folds),
+      scorers_(scorers),
+      staying_(ranks - 1),
+      posts_(kPostingThreads, 1),
+      thread_(std::async(std::launch::async, [this] { serve(); })) {}
+
+LinkServer::~LinkServer() {
+  wait();
+  // Where the root has failed, its scorers may not have been told.
+  if (std::uncaught_exceptions() > 0) link_.stop(Link::Stop::kFailure);
+  has_ended_ = true;
+}
+
+void LinkServer::wait() {
+  const Waiting waiting(Waiting::kRanks);
+  staying_.wait();
+}
+
+bool LinkServer::answer(const Mailbox::Request& request) {
+  Snapshot reply;
+  switch (const auto call = request.content.one<Call>("call")) {
+    case Call::kTake: {
+      const Assignment assignment = link_.take();
+      if (assignment.members.empty() && assignment.outlook.may_get_more) return false;
+      reply = assignment.pack();
+      break;
+    }
+    case Call::kTakeFold: {
+      std::optional<FoldTask> task = folds_->deal_fold();
+      if (!task) return false;
+      reply = pack_task(std::move(*task));
+      break;
+    }
+    case Call::kSendScores: {
+      const std::optional<bool> stops =
+          folds_->offer_scores(request.content.one<int>("fold"), request.content.folder("content"));
+      if (!stops) return false;
+      reply = reply_of(*stops);
+      break;
+    }
+    case Call::kEndScoring:
+      --scorers_;
+      return true;
+    case Call::kLeave:
+      if (!has_ended_) return false;
+      reply = reply_of(link_.post({}));
+      break;
+    default:
+      link_.stop(call == Call::kStopForSignal ? Link::Stop::kSignal : Link::Stop::kFailure);
+      return true;
+  }
+  mailbox_.reply(request, reply);
+  return true;
+}
+
+void LinkServer::post(const Mailbox::Request& request) {
+  mailbox_.reply(request, reply_of(link_.post(unpack_reports(request.content))));
+}
+
+void LinkServer::send_model(const Mailbox::Request& request) {
+  const Snapshot model =
+      folds_->model_for(request.content.one<int>("fold"), request.content.one<int>("content/seed"));
+  Snapshot reply = reply_of(model.empty());
+  reply.put_folder("model", model);
+  mailbox_.reply(request, reply);
+}
+
+void LinkServer::serve() {
+  constexpr double kRetrySeconds = 0.01;
+  const Waiting polling(Waiting::kNothing);
+  std::list<Mailbox::Request> held;
+  for (Stopwatch quiet, since_retry; !has_ended_ || !held.empty() || scorers_ > 0;) {
+    if (std::optional<Mailbox::Request> next = mailbox_.receive()) {
+      const auto call = next->content.one<Call>("call");
+      if (const int rank = next->rank; call == Call::kPost) {
+        posts_.add(rank, 0, [this, own = std::move(*next)] { post(own); });
+      } else if (const int number = next->number; call == Call::kReadModel) {
+        posts_.add(rank + number, 0, [this, own = std::move(*next)] { send_model(own); });
+      } else if (!answer(*next)) {
+        held.push_back(std::move(*next));
+      }
+      if (call == Call::kLeave) staying_.count_down();
+      quiet = {};
+    } else {
+      Mailbox::nap(quiet.seconds());
+    }
+    if (since_retry.seconds() < kRetrySeconds && !has_ended_) continue;
+    held.remove_if([this](const Mailbox::Request& request) { return answer(request); });
+    since_retry = {};
+  }
+}
+
+}  // namespace lockstep

@@ -5,10 +5,11 @@ gpus        projects 2,000 members on 8 and 64 GPUs, from measurements on one.
 memory      measures the peak host memory of 300 and of 3,000 members, stopped halfway and resumed.
 surrogates  times forecasters with 99 surrogates on a GPU. It takes a panel, with its --universe.
 
-A projected job takes as long as one rank's share does, as a whole command, and then as long as rank
-0 needs to write and score the members of the last round, which no training can hide. Rank 0's
-writing is timed on twelve ranks whose members have next to nothing to train, and its scoring on the
-real study. Messages between hosts, and the launcher's own start, are not counted.
+A projected job takes as long as one rank's share does, as a whole command. Then come two things
+that no training can hide: rank 0 writes and records the members of the last round, and other ranks
+score a fold each. Rank 0's writing is timed on twelve ranks whose members have next to nothing to
+train, and its recording on the real study, resumed on two ranks. Messages between hosts, and the
+launcher's own start, are not counted.
 """
 
 import math
@@ -20,7 +21,7 @@ from pathlib import Path
 from program import Lockstep, Summary, make_parser, opened, print_row, print_titles
 
 STUDY = "walk-forward --algo ppo --data bars.h5 --progress none"
-MEMBERS = 2000
+MEMBERS, FOLDS = 2000, 10
 NO_WORK = (
     "--device cpu --at-once 1 --iterations 1 --lanes 1 --envs 1 --steps 2 "
     "--epochs 1 --minibatches 1 --validation-fraction 0.001 --test-fraction 0.002"
@@ -77,18 +78,22 @@ def time_writing(lockstep: Lockstep, flags: str) -> float:
 
 
 def project_gpus(lockstep: Lockstep) -> None:
-    study = f"--device cuda --folds 10 --seeds {MEMBERS // 10}"
-    alone, job = timed(lockstep, study)
+    study = f"--device cuda --folds {FOLDS} --seeds {MEMBERS // FOLDS}"
+    alone, _ = lockstep.measure(f"{STUDY} {study} --out run")
+    job = lockstep.summary("run")["job"]
+    fold = job["scoring_seconds"] / FOLDS
+    two_ranks = "mpirun --oversubscribe --bind-to none -np 2"
+    recording = timed(lockstep, f"{study} --share-gpu --resume", two_ranks)[1]["scoring_seconds"]
     writing = time_writing(lockstep, f"{study} {NO_WORK}")
-    root = writing + job["scoring_seconds"]
-    print_titles("one GPU", "rank 0's writing", "and scoring")
-    print_row(f"{alone:.1f} s", f"{writing:.2f} s", f"{root - writing:.2f} s")
+    root = writing + recording
+    print_titles("one GPU", "rank 0's writing", "and recording", "a fold's scoring")
+    print_row(f"{alone:.1f} s", f"{writing:.2f} s", f"{recording:.2f} s", f"{fold:.2f} s")
     print()
-    print_titles("GPUs", "members each", "their seconds", "rank 0's after them", "efficiency")
+    print_titles("GPUs", "members each", "their seconds", "seconds after them", "efficiency")
     for gpus in (8, 64):
         share = math.ceil(MEMBERS / gpus)
         share_seconds, _ = timed(lockstep, f"--device cuda {one_ranks_share(share)}")
-        after = root / math.ceil(share / job["at_once"])
+        after = fold + root / math.ceil(share / job["at_once"])
         efficiency = alone / gpus / max(share_seconds + after, root)
         print_row(gpus, share, f"{share_seconds:.2f}", f"{after:.2f}", f"{efficiency:.0%}")
 

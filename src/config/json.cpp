@@ -9,9 +9,9 @@ namespace lockstep {
 namespace {
 
 constexpr std::array kCounts{
-    "trades",        "round_trips", "unfilled",    "bars",    "bars_in_all",
-    "rebalances",    "rows",        "ranks",       "at_once", "symbols_with_own_costs",
-    "missed_limits", "held_down",   "under_target"};
+    "trades",        "round_trips", "unfilled",     "bars",      "bars_in_all",
+    "rebalances",    "rows",        "ranks",        "at_once",   "symbols_with_own_costs",
+    "missed_limits", "held_down",   "under_target", "team_size", "scoring_ranks"};
 
 constexpr std::array kRuleLists{std::pair("thresholds", &SignalRule::threshold),
                                 std::pair("exit_thresholds", &SignalRule::exit_threshold),

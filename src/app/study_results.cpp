@@ -129,10 +129,9 @@ void StudyResults::record_findings(const FoldOutcome& outcome, const FoldMarket&
 
 void StudyResults::add_fold(const FoldOutcome& outcome, FoldTask task,
                             const ReadModel& read_model) {
-  if (!scorer_) scorer_.emplace(plan_, data_, study_.splits(), threads_);
   const FoldMarket market(plan_, data_, study_.splits(), outcome.choice);
   FoldSummary fold = describe(outcome);
-  FoldFindings findings = scorer_->score(
+  FoldFindings findings = scorer_.score(
       market, std::move(task.decisions), read_model,
       [&](const FoldTest& test, FoldResults& results) { record_accounts(test, results, fold); });
   record_findings(outcome, market, std::move(findings), std::move(fold));

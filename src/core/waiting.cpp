@@ -52,8 +52,10 @@ Waiting::State Waiting::state() {
               seconds_on(CLOCK_PROCESS_CPUTIME_ID) - seconds_on(CLOCK_THREAD_CPUTIME_ID)};
   for (const auto& [owner, wait] : waits().open) {
     state.kind = std::max(state.kind, wait.kind);
-    state.working_seconds -= seconds_on(wait.clock);
+    if (wait.kind != kAwaited) state.working_seconds -= seconds_on(wait.clock);
   }
+  if (state.kind == kTask) state.kind = kRanks;
+  if (state.kind == kAwaited) state.kind = kNothing;
   return state;
 }
 

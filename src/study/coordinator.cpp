@@ -229,7 +229,7 @@ std::optional<bool> Coordinator::offer_scores(int fold, const Snapshot& part) {
 }
 
 Snapshot Coordinator::await_scores(int fold) {
-  const Waiting polling(Waiting::kNothing);
+  const Waiting waiting(Waiting::kRanks);
   std::unique_lock lock(mutex_);
   while (
       !changed_.wait_for(lock, kHeedSignalsEvery, [&] { return stop_ || folds_.has_part(fold); }))

@@ -114,7 +114,7 @@ std::vector<MemberReport> unpack_reports(const Snapshot& message) {
 
 Snapshot RemoteLink::ask_and_wait(const Snapshot& request) {
   bool has_told = false;
-  return mailbox_.ask(request, Waiting::kRanks, [&] {
+  return mailbox_.ask(request, Waiting::kTask, [&] {
     if (is_stop_requested() && !std::exchange(has_told, true)) stop(Stop::kSignal);
   });
 }
@@ -132,14 +132,13 @@ void RemoteLink::stop(Stop cause) {
   mailbox_.tell(request(cause == Stop::kSignal ? Call::kStopForSignal : Call::kStopForFailure));
 }
 
-// The root may hold a scorer's requests for as long as the study trains, which is no wait for the
-// watchdog.
 void RemoteLink::score_fold(FoldTask task, const ScoreForRoot& score) {
+  const Waiting awaited(Waiting::kAwaited);
   const auto ask = [this, fold = task.choice.fold](Call call, const Snapshot& content) {
     Snapshot message = request(call);
     message.put("fold", std::array{fold});
     message.put_folder("content", content);
-    Snapshot reply = mailbox_.ask(message, Waiting::kNothing);
+    Snapshot reply = mailbox_.ask(message);
     if (says_stop(reply)) throw Interrupted("the study has stopped");
     return reply;
   };
@@ -153,6 +152,8 @@ void RemoteLink::score_fold(FoldTask task, const ScoreForRoot& score) {
       [&](const Snapshot& part) { ask(Call::kSendScores, part); });
 }
 
+// The root may hold a request for a fold for as long as the study trains, so to the watchdog that
+// is no wait.
 void RemoteLink::score_folds(const ScoreForRoot& score) {
   const std::shared_ptr<void> farewell(
       nullptr, [this](void*) { mailbox_.tell(request(Call::kEndScoring)); });
@@ -190,6 +191,8 @@ LinkServer::~LinkServer() {
   // Where the root has failed, its scorers may not have been told.
   if (std::uncaught_exceptions() > 0) link_.stop(Link::Stop::kFailure);
   has_ended_ = true;
+  const Waiting waiting(Waiting::kRanks);
+  thread_.wait();
 }
 
 void LinkServer::wait() {

@@ -58,5 +58,14 @@ TEST(StallDetector, SilenceCountsFromTheLastPulseOrFromASuspension) {
   EXPECT_EQ(detector.silence(1, 501, 60), std::nullopt);
 }
 
+TEST(Waiting, ARankThatScoresAFoldHoldsTheJobUpUnlessItWaitsForTheRoot) {
+  const Waiting has_left(Waiting::kTask);
+  EXPECT_EQ(Waiting::state().kind, Waiting::kRanks);
+  const Waiting scores(Waiting::kAwaited);
+  EXPECT_EQ(Waiting::state().kind, Waiting::kNothing);
+  const Waiting sends(Waiting::kRanks);
+  EXPECT_EQ(Waiting::state().kind, Waiting::kRanks);
+}
+
 }  // namespace
 }  // namespace lockstep

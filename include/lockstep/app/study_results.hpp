@@ -52,8 +52,8 @@ class StudyResults {
   StoredModel model_;       ///< The stored model, without its members.
   std::mutex model_mutex_;  ///< Guards the next two.
   std::unique_ptr<ArchiveWriter> model_file_;
-  std::vector<bool> is_stored_;       ///< By fold, and then by seed.
-  std::optional<FoldScorer> scorer_;  ///< None where other ranks score.
+  std::vector<bool> is_stored_;                                 ///< By fold, and then by seed.
+  FoldScorer scorer_{plan_, data_, study_.splits(), threads_};  ///< Idle where other ranks score.
   Ledger ledger_;
   Importance importance_;
   std::unique_ptr<LedgerFiles> ledger_files_;

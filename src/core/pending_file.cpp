@@ -106,6 +106,10 @@ bool PendingFile::is_temporary(const std::filesystem::path& path) {
   return path.extension() == ".partial" && !process.empty() && is_digits(process.substr(1));
 }
 
+// The file is new and empty. If it were truncated again, ext4 would write it out as it closes.
+PendingText::PendingText(const std::filesystem::path& destination)
+    : file_(destination), stream_(file_.path(), std::ios::app) {}
+
 void PendingText::write(std::string_view text) {
   if (!(stream_ << text)) fail_to_write(file_.destination(), errno);
 }

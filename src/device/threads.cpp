@@ -22,6 +22,9 @@ namespace {
 
 /// A thread spins for this long before it sleeps. Waking it takes about as long.
 constexpr std::chrono::microseconds kSpin{100};
+/// Where its last wait took less than this, loops follow each other closely, and it stays awake for
+/// as long. Past `kSpin` it yields its core to any thread that has work.
+constexpr std::chrono::microseconds kLongSpin{1500};
 
 /// True in a thread that is at work on a block. A loop inside another gets no helpers.
 thread_local bool is_in_block = false;
@@ -66,14 +69,19 @@ class alignas(64) BlockThread {
 
   template <class Condition>
   void await(Condition holds) {
-    const auto sleepy = std::chrono::steady_clock::now() + kSpin;
-    while (std::chrono::steady_clock::now() < sleepy) {
-      if (holds()) return;
+    thread_local bool was_short = false;
+    const auto start = std::chrono::steady_clock::now();
+    const auto waited = [start] { return std::chrono::steady_clock::now() - start; };
+    while (!holds() && waited() < kSpin) {
     }
-    std::unique_lock lock(mutex_);
-    ++sleepers_;
-    changed_.wait(lock, holds);
-    --sleepers_;
+    while (!holds() && was_short && waited() < kLongSpin) std::this_thread::yield();
+    if (!holds()) {
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      changed_.wait(lock, holds);
+      --sleepers_;
+    }
+    was_short = waited() < kLongSpin;
   }
 
   void serve() {

@@ -113,7 +113,10 @@ std::vector<float> predict_in_pieces(const Predictor& model, std::span<const flo
 std::vector<float> predict_rows(const Dataset& data, Range rows, const Predictor& model,
                                 int threads) {
   const std::vector<int> categorical = model.categorical_columns();
-  const std::int64_t at_once = rows_in_a_piece(model.features());
+  // A forest lays out its small trees for each call, which a few rows of a wide table do not repay.
+  constexpr std::int64_t kRowsThatRepay = 512;
+  const auto at_once = std::max<std::int64_t>(rows_in_a_piece(model.features()),
+                                              std::min(kRowsThatRepay, rows_in_a_block(data)));
   std::vector<float> predictions(rows.size() * model.outputs());
   parallel_items(threads, divide_up(rows.size(), at_once), [&](std::int64_t i) {
     const Range part{rows.begin + i * at_once, std::min(rows.begin + (i + 1) * at_once, rows.end)};

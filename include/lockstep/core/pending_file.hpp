@@ -41,8 +41,7 @@ class PendingFile {
 /// A PendingFile of text.
 class PendingText {
  public:
-  explicit PendingText(const std::filesystem::path& destination)
-      : file_(destination), stream_(file_.path()) {}
+  explicit PendingText(const std::filesystem::path& destination);
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
   [[nodiscard]] std::ostream& stream() { return stream_; }

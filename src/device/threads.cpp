@@ -20,11 +20,10 @@ namespace lockstep {
 // has started. Here a block whose thread does not turn up is done by the caller.
 namespace {
 
-/// A thread spins for this long before it sleeps. Waking it takes about as long.
+/// A waiting thread spins for this long, and then yields its core to any thread that has work.
 constexpr std::chrono::microseconds kSpin{100};
-/// Where its last wait took less than this, loops follow each other closely, and it stays awake for
-/// as long. Past `kSpin` it yields its core to any thread that has work.
-constexpr std::chrono::microseconds kLongSpin{1500};
+/// It sleeps after this long. Rows go to a GPU in loops that are less than that apart.
+constexpr std::chrono::microseconds kAwake{1000};
 
 /// True in a thread that is at work on a block. A loop inside another gets no helpers.
 thread_local bool is_in_block = false;
@@ -69,19 +68,15 @@ class alignas(64) BlockThread {
 
   template <class Condition>
   void await(Condition holds) {
-    thread_local bool was_short = false;
     const auto start = std::chrono::steady_clock::now();
-    const auto waited = [start] { return std::chrono::steady_clock::now() - start; };
-    while (!holds() && waited() < kSpin) {
+    for (auto now = start; now < start + kAwake; now = std::chrono::steady_clock::now()) {
+      if (holds()) return;
+      if (now > start + kSpin) std::this_thread::yield();
     }
-    while (!holds() && was_short && waited() < kLongSpin) std::this_thread::yield();
-    if (!holds()) {
-      std::unique_lock lock(mutex_);
-      ++sleepers_;
-      changed_.wait(lock, holds);
-      --sleepers_;
-    }
-    was_short = waited() < kLongSpin;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    changed_.wait(lock, holds);
+    --sleepers_;
   }
 
   void serve() {

@@ -28,8 +28,8 @@ def check_as_alone(lockstep, study, ranks, scorers):
     expected = outcome(lockstep, "run")
     assert lockstep.inspect("run")["job"]["scoring_ranks"] == 0
     # Resumed members come without their decisions.
-    for words in (f"{study} --overwrite", "train --resume --threads 2"):
-        lockstep.must(f"{words} --out run", ranks=ranks)
+    for flags in ("--overwrite", "--resume --threads 2"):
+        lockstep.must(f"{study} {flags} --out run", ranks=ranks)
         assert outcome(lockstep, "run") == expected
         assert lockstep.inspect("run")["job"]["scoring_ranks"] == scorers
     return expected[0]

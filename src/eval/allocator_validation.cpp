@@ -20,7 +20,7 @@ std::pair<Measures, RunningMean> AllocatorValidation::trade(const Snapshot& mode
                                                             int threads) const {
   Decisions decisions{.signals = predict_signals(market_data_, *load_predictor(model), threads)};
   const Calibration& calibration = decisions.rule.calibration = {
-      .confidence = 1, .allocation = model.get<Allocation>("allocation").at(0)};
+      .confidence = 1, .allocation = model.one<Allocation>("allocation")};
   Simulation simulation(market_data_, {}, threads);
   Portfolio own(simulation, market_data_.terms);
   own.follow(std::make_unique<Rebalancer>(sections_, signals_of_book(sections_, {&decisions, 1}),
@@ -63,7 +63,7 @@ SignalRule AllocatorValidation::rule_for(const Snapshot& model, double score, in
                             std::sqrt(market_data_.window.bars_per_year);
   return {.calibration = {.confidence = score > 0 ? 1.0 : 0.0,
                           .risk_scale = volatility > 0 ? volatility / kTrialVolatility : 1,
-                          .allocation = model.get<Allocation>("allocation").at(0)}};
+                          .allocation = model.one<Allocation>("allocation")}};
 }
 
 }  // namespace lockstep

@@ -167,10 +167,10 @@ struct BlendPart {
   }
 
   void restore(const World& world, const Snapshot& saved) {
-    progress = saved.get<Progress>("progress").at(0);
+    progress = saved.one<Progress>("progress");
     if (progress.iterations > 0) learner->restore(saved.folder("learner"));
     kept = [model = saved.folder("kept")] { return model; };
-    best = {saved.get<int>("best_iteration").at(0), saved.get<double>("best_merit").at(0),
+    best = {saved.one<int>("best_iteration"), saved.one<double>("best_merit"),
             saved.get<double>("recent_scores")};
     const std::vector<float> all = saved.get<float>("errors");
     const Range own = shard(std::ssize(all), world.size(), world.rank());

@@ -233,7 +233,7 @@ class Ridge final : public Learner {
   }
   void restore(const Snapshot& saved) override {
     coefficients_ = saved.get<double>("coefficients");
-    penalty_ = saved.get<double>("penalty").at(0);
+    penalty_ = saved.one<double>("penalty");
   }
 
  private:

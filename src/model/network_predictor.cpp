@@ -33,7 +33,7 @@ Snapshot network_model(const RobustScaling& scaling, const Shape& shape,
 NetworkPredictor::NetworkPredictor(const Snapshot& model)
     : scaling_{model.get<float>("feature_median"), model.get<float>("feature_scale")},
       parameters_(model.get<float>("parameters")),
-      network_(model.get<Shape>("shapes").at(0)) {
+      network_(model.one<Shape>("shapes")) {
   network_.load(parameters_);
 }
 

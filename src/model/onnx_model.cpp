@@ -31,7 +31,7 @@ std::string add_inputs(OnnxGraph& graph, const Snapshot& model) {
 }
 
 void add_policy(OnnxGraph& graph, const Snapshot& model, const std::string& suffix) {
-  const Shape shape = model.get<Shape>("shapes").at(0);
+  const auto shape = model.one<Shape>("shapes");
   const std::vector<float> parameters = model.get<float>("parameters");
   const std::string values = graph.apply_network(shape, parameters, add_inputs(graph, model));
   const std::string scores = "scores" + suffix;
@@ -54,7 +54,7 @@ void add_policy(OnnxGraph& graph, const Snapshot& model, const std::string& suff
 std::string onnx_model(std::span<const Snapshot> models,
                        const std::map<std::string, std::string>& notes) {
   OnnxGraph graph("policy");
-  graph.declare_input("state", models[0].get<Shape>("shapes").at(0).inputs_of(0));
+  graph.declare_input("state", models[0].one<Shape>("shapes").inputs_of(0));
   for (std::size_t i = 0; i < models.size(); ++i)
     add_policy(graph, models[i], models.size() > 1 ? fmt::format("_{}", i + 1) : "");
   return graph.serialise(notes);

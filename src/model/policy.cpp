@@ -8,7 +8,7 @@
 namespace lockstep {
 
 Policy::Policy(const Snapshot& model, double spread, int rows)
-    : network_(model.get<Shape>("shapes").at(0)),
+    : network_(model.one<Shape>("shapes")),
       normalisation_{model.get<float>("feature_mean"), model.get<float>("feature_scale")},
       spread_(static_cast<float>(spread)),
       pass_(network_.shape(), rows) {

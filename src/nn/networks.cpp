@@ -105,7 +105,7 @@ void Networks::restore(const Snapshot& saved) {
   set_parameters(saved.get<float>("parameters"));
   means_.upload(saved.get<float>("means"));
   variances_.upload(saved.get<float>("variances"));
-  counts_.upload(std::vector(shapes_.size(), saved.get<OptimiserCounts>("counts").at(0)));
+  counts_.upload(std::vector(shapes_.size(), saved.one<OptimiserCounts>("counts")));
 }
 
 }  // namespace lockstep

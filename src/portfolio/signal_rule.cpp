@@ -7,7 +7,7 @@ SignalRule SignalRule::of(const Snapshot& model) {
   std::vector<double> numbers = model.get<double>("rule");
   numbers.resize(8);
   const Allocation allocation =
-      model.has("allocation") ? model.get<Allocation>("allocation").at(0) : Allocation();
+      model.has("allocation") ? model.one<Allocation>("allocation") : Allocation();
   return {numbers[0],
           numbers[1],
           numbers[2],

@@ -7,7 +7,7 @@
 
 namespace lockstep {
 Forest Forest::from(const Snapshot& model) {
-  return {model.get<Loss>("loss").at(0),
+  return {model.one<Loss>("loss"),
           model.get<float>("intercepts"),
           model.get<std::int32_t>("is_categorical"),
           model.get<TreeNode>("nodes"),

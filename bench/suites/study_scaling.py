@@ -5,11 +5,11 @@ gpus        projects 2,000 members on 8 and 64 GPUs, from measurements on one.
 memory      measures the peak host memory of 300 and of 3,000 members, stopped halfway and resumed.
 surrogates  times forecasters with 99 surrogates on a GPU. It takes a panel, with its --universe.
 
-A projected job takes as long as one rank's share does, as a whole command. Then come two things
-that no training can hide: rank 0 writes and records the members of the last round, and other ranks
-score a fold each. Rank 0's writing is timed on twelve ranks whose members have next to nothing to
-train, and its recording on the real study, resumed on two ranks. Messages between hosts, and the
-launcher's own start, are not counted.
+A projected job takes as long as one rank's share does, as a whole command. Then rank 0 writes and
+records the members of the last round, and other ranks score a fold each. All the writing counts,
+though a member's folder is made while it trains. It is timed on twelve ranks whose members have
+next to nothing to train, and the recording on the real study, resumed on two ranks. Messages
+between hosts, and the launcher's own start, are not counted.
 """
 
 import math

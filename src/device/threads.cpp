@@ -22,7 +22,7 @@ namespace {
 
 /// A waiting thread spins for this long, and then yields its core to any thread that has work.
 constexpr std::chrono::microseconds kSpin{100};
-/// It sleeps after this long. Rows go to a GPU in loops that are less than that apart.
+/// A waiting thread sleeps after this long. Sleeping sooner slows the reading of a wide table.
 constexpr std::chrono::microseconds kAwake{1000};
 
 /// True in a thread that is at work on a block. A loop inside another gets no helpers.

@@ -10,7 +10,7 @@
 
 namespace lockstep {
 
-/// Formats onto the end of `out`. It is faster than formatting into the string itself.
+/// Formats onto the end of `out`.
 template <class Format, class... Values>
 void append(std::string& out, const Format& format, const Values&... values) {
   fmt::memory_buffer text;

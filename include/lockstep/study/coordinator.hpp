@@ -67,7 +67,7 @@ class Coordinator final : public RootLink {
   bool post(std::vector<MemberReport> reports) override;
   void close() override;
 
-  // For the ranks that score folds. None of these waits or throws.
+  // For the ranks that score folds. None of these waits for the study, or throws.
   /// The next fold to score. None while there is none yet, and one without seeds if none will come.
   std::optional<FoldTask> deal_fold();
   /// One seed's model, of a fold that has been dealt. It is empty once the study has failed.

@@ -150,7 +150,7 @@ void FoldSender::score(FoldTask task, const ReadModel& read_model, const SendSco
 }
 
 FoldFindings receive_fold(const FoldMarket& market, const Window& whole_test,
-                          const ReceiveScores& receive, const FoldScorer::Record& record,
+                          const ReceiveScores& receive, const FoldTrader::Record& record,
                           const std::function<void(std::string_view)>& on_trades) {
   if (market.is_traded()) {
     const Decisions mean{.signals = receive().get<double>("signals")};

@@ -13,4 +13,13 @@ const Accounting& accounting_of(const MarketSettings& market) {
   return market.portfolio.kind().sets_weights() ? kOne : kSeparate;
 }
 
+void FoldTrader::trade(const FoldTest& test, int threads, const Record& record) {
+  const MarketData& market_data = test.market_data;
+  if (!accounts_)
+    accounts_ = accounting_of(market_data.settings).open(market_data, test.whole, threads);
+  accounts_->begin_fold(test);
+  record(test, *accounts_);
+  if (test.is_last()) accounts_.reset();
+}
+
 }  // namespace lockstep

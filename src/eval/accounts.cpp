@@ -20,11 +20,7 @@ void measure_members(std::span<const std::vector<BarResult>> results, AccountsBl
   measures.resize(results.size());
   block.member_growths.resize(std::min(results.size(), kMostMembersCharted));
   parallel_items(threads, std::ssize(results), [&](std::size_t member) {
-    // A copy, since its neighbours in memory are other threads'.
-    RunningMeasures running = measures[member];
-    for (std::size_t i = 0; const BarResult& bar : results[member])
-      running.add(bar, block.whole[kBuyAndHold][i++].excess_growth());
-    measures[member] = running;
+    measures[member].add_all(results[member], block.whole[kBuyAndHold]);
     if (member >= kMostMembersCharted) return;
     block.member_growths[member].resize(results[member].size());
     std::ranges::transform(results[member], block.member_growths[member].begin(),

@@ -4,7 +4,6 @@
 
 #include "lockstep/data/timestamp.hpp"
 #include "lockstep/device/threads.hpp"
-#include "lockstep/eval/accounting.hpp"
 
 namespace lockstep {
 namespace {
@@ -45,12 +44,9 @@ void EquityCurves::add(std::int64_t time, double growth) {
 
 void Ledger::add_fold(const FoldTest& test, LedgerListener* listener, int threads,
                       const Heartbeat& heartbeat) {
-  if (!accounts_)
-    accounts_ =
-        accounting_of(test.market_data.settings).open(test.market_data, test.whole, threads);
-  accounts_->begin_fold(test);
-  record_fold(test, *accounts_, nullptr, listener, threads, heartbeat);
-  if (test.is_last()) accounts_.reset();
+  trader_.trade(test, threads, [&](const FoldTest& own, FoldResults& results) {
+    record_fold(own, results, nullptr, listener, threads, heartbeat);
+  });
 }
 
 void Ledger::record_fold(const FoldTest& test, FoldResults& results, Comparison* alone,
@@ -160,13 +156,6 @@ void Ledger::add_whole(const FoldTest& test, Comparison* alone, const AccountsBl
       for (std::size_t i = 0; i < own.size(); ++i) use(i);
     });
   };
-  const auto measure = [&](RunningMeasures& sums, const std::vector<BarResult>& results) {
-    // A copy, since its neighbours in memory are other threads'.
-    RunningMeasures running = sums;
-    for (std::size_t i = 0; i < results.size(); ++i)
-      running.add(results[i], held[i].excess_growth());
-    sums = running;
-  };
   for_each_bar([&](std::size_t i) { whole.add(own[i], held[i]); });
   if (alone != nullptr) for_each_bar([&](std::size_t i) { alone->add(own[i], held[i]); });
   for_each_bar([&](std::size_t i) {
@@ -181,7 +170,7 @@ void Ledger::add_whole(const FoldTest& test, Comparison* alone, const AccountsBl
     tasks.emplace_back([&] { (portfolio ? *portfolio : portfolio.emplace()).add(block); });
   for (int scenario = kZeroCosts; scenario < kScenarios; ++scenario)
     tasks.emplace_back(
-        [&, scenario] { measure(scenarios.at(scenario), block.whole.at(scenario)); });
+        [&, scenario] { scenarios.at(scenario).add_all(block.whole.at(scenario), held); });
   period = {whole.own.bars() == 0 ? block.times.front() : period.begin, block.times.back() + 1};
   parallel_items(threads, std::ssize(tasks), [&](std::int64_t i) { tasks[i](); });
 }

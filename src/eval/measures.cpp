@@ -48,6 +48,13 @@ void RunningMeasures::add(const BarResult& bar, double market_growth) {
   sums_.unfilled += bar.unfilled;
 }
 
+void RunningMeasures::add_all(std::span<const BarResult> bars, std::span<const BarResult> held) {
+  // A copy, since its neighbours in memory may be other threads'.
+  RunningMeasures running = *this;
+  for (std::size_t i = 0; i < bars.size(); ++i) running.add(bars[i], held[i].excess_growth());
+  *this = running;
+}
+
 void RunningMeasures::append(const RunningMeasures& later) {
   const Measures& more = later.sums_;
   if (more.bars == 0) return;

@@ -2,7 +2,6 @@
 
 #include "lockstep/device/threads.hpp"
 #include "lockstep/device/trace.hpp"
-#include "lockstep/eval/accounting.hpp"
 #include "lockstep/study/coordinator.hpp"
 
 namespace lockstep {
@@ -98,7 +97,7 @@ Importance FoldScorer::permute(const FoldMarket& market, const Predictor* predic
 }
 
 FoldFindings FoldScorer::score(const FoldMarket& market, std::vector<Decisions> members,
-                               const ReadModel& read_model, const Record& record) {
+                               const ReadModel& read_model, const FoldTrader::Record& record) {
   const TraceRange range("score fold");
   const std::vector<Snapshot> models = read_and_decide(market, members, read_model);
   if (market.is_traded()) {
@@ -107,11 +106,7 @@ FoldFindings FoldScorer::score(const FoldMarket& market, std::vector<Decisions> 
                         .members = members,
                         .horizon = market.settings.learn.label.horizon,
                         .models = models};
-    if (!accounts_)
-      accounts_ = accounting_of(market.test.settings).open(market.test, whole_test_, threads_);
-    accounts_->begin_fold(test);
-    record(test, *accounts_);
-    if (test.is_last()) accounts_.reset();
+    trader_.trade(test, threads_, record);
   }
   const SharedPredictor predictor = models.empty() ? nullptr : load_predictor(models);
   FoldFindings findings;

@@ -27,7 +27,7 @@ class FoldSender {
 /// Does on the root what `FoldScorer::score` does, from the parts that a `FoldSender` sends. The
 /// blocks have no deals: `on_trades` gets their rows of trades.csv.
 FoldFindings receive_fold(const FoldMarket& market, const Window& whole_test,
-                          const ReceiveScores& receive, const FoldScorer::Record& record,
+                          const ReceiveScores& receive, const FoldTrader::Record& record,
                           const std::function<void(std::string_view)>& on_trades);
 
 }  // namespace lockstep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "lockstep/eval/accounts.hpp"
@@ -27,5 +28,17 @@ struct Accounting {
 
 /// The one place that chooses between the two kinds of account.
 const Accounting& accounting_of(const MarketSettings& market);
+
+/// Trades a test's folds, in accounts that it keeps from the first until the last has ended.
+class FoldTrader {
+ public:
+  /// Takes the results of a fold's accounts, to their end.
+  using Record = std::function<void(const FoldTest&, FoldResults&)>;
+
+  void trade(const FoldTest& test, int threads, const Record& record);
+
+ private:
+  std::unique_ptr<Accounts> accounts_;
+};
 
 }  // namespace lockstep

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "lockstep/eval/accounts.hpp"
+#include "lockstep/eval/accounting.hpp"
 #include "lockstep/eval/book.hpp"
 #include "lockstep/eval/bootstrap.hpp"
 #include "lockstep/eval/forecast.hpp"
@@ -109,7 +109,7 @@ class Ledger {
   void add_whole(const FoldTest& test, Comparison* alone, const AccountsBlock& block, int threads);
   void add_months(const Calendar& calendar, const AccountsBlock& block);
 
-  std::unique_ptr<Accounts> accounts_;  ///< From the first fold until the last has ended.
+  FoldTrader trader_;
 };
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "lockstep/eval/trajectory.hpp"
 
@@ -38,6 +39,8 @@ class RunningMeasures {
   /// Adds the next bar. Beta is measured against `market_growth`, which is net of the return of
   /// cash.
   void add(const BarResult& bar, double market_growth = 1);
+  /// Adds the next bars. Beta is measured against `held`, which has a result for each.
+  void add_all(std::span<const BarResult> bars, std::span<const BarResult> held);
   /// Adds all the bars that `later` has taken, which follow this one's.
   void append(const RunningMeasures& later);
   [[nodiscard]] std::int64_t bars() const { return sums_.bars; }

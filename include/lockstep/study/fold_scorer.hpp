@@ -1,8 +1,6 @@
 #pragma once
 
-#include <memory>
-
-#include "lockstep/eval/accounts.hpp"
+#include "lockstep/eval/accounting.hpp"
 #include "lockstep/eval/importance.hpp"
 #include "lockstep/eval/table_scores.hpp"
 #include "lockstep/study/fold_task.hpp"
@@ -40,9 +38,6 @@ struct FoldFindings {
 /// rank can.
 class FoldScorer {
  public:
-  /// Takes the results of a fold's accounts, to their end.
-  using Record = std::function<void(const FoldTest&, FoldResults&)>;
-
   FoldScorer(const StudyPlan& plan, const Dataset& data, std::span<const Split> splits,
              int threads);
 
@@ -52,7 +47,7 @@ class FoldScorer {
 
   /// Reads the model of each seed that has no decisions, and calls `record` if the fold is traded.
   FoldFindings score(const FoldMarket& market, std::vector<Decisions> members,
-                     const ReadModel& read_model, const Record& record);
+                     const ReadModel& read_model, const FoldTrader::Record& record);
 
  private:
   std::vector<Snapshot> read_and_decide(const FoldMarket& market, std::span<Decisions> members,
@@ -65,7 +60,7 @@ class FoldScorer {
   const TrainSettings& settings_;
   int threads_;
   Window whole_test_;
-  std::unique_ptr<Accounts> accounts_;  ///< From the first fold until the last has ended.
+  FoldTrader trader_;
   /// The splits under --label column. Unlike a traded test, these begin with no bar of the window
   /// before.
   std::vector<Split> table_splits_;

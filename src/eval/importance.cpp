@@ -105,7 +105,8 @@ void trade_shuffled(const MarketData& market_data, const Strategy& strategy, con
 }  // namespace
 
 void Importance::add_predictions(const Dataset& data, const Window& test, const Predictor& model,
-                                 const TradingSettings& settings, std::int64_t rows, int threads) {
+                                 const TradingSettings& settings, std::int64_t rows, int threads,
+                                 const Heartbeat& heartbeat) {
   const std::vector<SymbolRows> parts = rows_to_label(data, test, settings.market, settings.label);
   const std::vector<float> labels =
       make_targets(data, parts, settings.market, settings.label, {model.loss()}, threads);
@@ -126,6 +127,7 @@ void Importance::add_predictions(const Dataset& data, const Window& test, const 
     Stretch& stretch = stretches[first + i];
     std::vector<double> rises(model.features());
     for (std::int64_t row = 0; row < block.rows.size(); ++row) {
+      heartbeat();
       if (const float label = labels[block.position + row]; is_known(label))
         stretch.size += add_rises(model, {sample.own(i, row), rises.size()},
                                   {sample.other(i, row), rises.size()}, label,
@@ -138,7 +140,7 @@ void Importance::add_predictions(const Dataset& data, const Window& test, const 
 
 void Importance::add_orders(const MarketData& market_data, int seeds,
                             const std::function<Snapshot(int)>& model_of, std::int64_t rows,
-                            int threads) {
+                            int threads, const Heartbeat& heartbeat) {
   std::vector<SymbolRows> deciding = market_data.parts;
   for (SymbolRows& part : deciding) --part.rows.end;
   const auto can_trade = [&](const RowBlock& block) {
@@ -155,6 +157,7 @@ void Importance::add_orders(const MarketData& market_data, int seeds,
   const auto groups = divide_up<std::int64_t>(ways, kLegsSideBySide);
   std::vector returns(count, std::vector<double>(ways));
   parallel_items(threads, count * groups, [&](std::int64_t task) {
+    heartbeat();
     const std::int64_t i = task / groups;
     trade_shuffled(market_data, strategies[i % seeds], sample, i,
                    shard(ways, static_cast<int>(groups), static_cast<int>(task % groups)),

@@ -85,14 +85,15 @@ Importance FoldScorer::permute(const FoldMarket& market, const Predictor* predic
   if (rows == 0 || settings_.algorithm().learns_book || market.test.window.bars() == 0)
     return importance;
   if (predictor == nullptr) {
-    importance.add_orders(market.test, plan_.seeds(), read_model, rows, threads_);
+    importance.add_orders(market.test, plan_.seeds(), read_model, rows, threads_,
+                          stop_if_signalled);
     return importance;
   }
   // A traded test begins with a bar of the window before.
   Window test = table_splits_.empty() ? market.test.window : table_splits_[market.choice.fold].test;
   for (Range& own : test.rows) own.begin += table_splits_.empty() && !own.empty() ? 1 : 0;
   importance.add_predictions(market.data, test, *predictor, market.settings.trading(), rows,
-                             threads_);
+                             threads_, stop_if_signalled);
   return importance;
 }
 

@@ -8,6 +8,7 @@ import signal
 import time
 
 import h5py
+import numpy as np
 import pytest
 
 STUDY = "walk-forward --data data.h5 --folds 2 --seeds 3 --validate-every 2 --device cpu"
@@ -150,6 +151,18 @@ def test_a_signal_stops_the_scoring_of_finished_members(lockstep, small_ppo, num
     assert job.end()[0] == 75
     assert lockstep.contents("run", RESULTS) == before
     assert not list((lockstep.folder / "run").rglob("*.partial"))
+
+
+def test_a_signal_stops_the_shuffling_of_features(lockstep):
+    """Shuffling takes 600 times as long as the test itself, which is minutes."""
+    x = np.random.default_rng(0).normal(size=(3000, 600)).astype(np.float32)
+    lockstep.write({"features": x, "labels": x[:, 0]})
+    train = "train --algo mlp --data data.h5 --device cpu --threads 1 --hidden 512 --iterations 1"
+    train += " --test-fraction 0.9 --validation-fraction 0.02 --permutation-rows 3000"
+    job = lockstep.start(f"{train} --out run")
+    job.await_condition(lambda: lockstep.checkpoints("run") and job.process.cpu_times().user > 4)
+    job.process.send_signal(signal.SIGTERM)
+    assert job.end(15)[0] == 75
 
 
 @pytest.mark.parametrize("rank", [0, 2])

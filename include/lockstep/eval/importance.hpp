@@ -32,11 +32,13 @@ struct Importance {
   /// Adds a forecaster's stretches, where a loss is the rise in the objective. `rows` is about how
   /// many are sampled.
   void add_predictions(const Dataset& data, const Window& test, const Predictor& model,
-                       const TradingSettings& settings, std::int64_t rows, int threads);
+                       const TradingSettings& settings, std::int64_t rows, int threads,
+                       const Heartbeat& heartbeat);
   /// Adds an agent's stretches, where a loss is the fall in log return. The seeds take the
   /// stretches in turn, each starting flat.
   void add_orders(const MarketData& market_data, int seeds,
-                  const std::function<Snapshot(int)>& model_of, std::int64_t rows, int threads);
+                  const std::function<Snapshot(int)>& model_of, std::int64_t rows, int threads,
+                  const Heartbeat& heartbeat);
 };
 
 }  // namespace lockstep

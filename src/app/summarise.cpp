@@ -70,26 +70,12 @@ SettingsInEffect settings_in_effect(const MarketSettings& market, const TrainSet
   if (horizon > 0) all.values["horizon"] = std::to_string(horizon);
   if (market.maker_fee == market.fee) all.values["maker-fee"] = "";
   const SymbolTables& tables = *market.tables;
-  std::map<std::string, std::string> texts{{"costs", ""}, {"groups", ""}, {"cash-rate", ""}};
-  for (const auto& [symbol, own] : tables.costs) {
-    for (const std::optional<double>& cost :
-         {own.fee, own.maker_fee, own.spread, own.borrow_rate, own.sell_fee})
-      texts["costs"] += fmt::format("{},", cost.value_or(NAN));
-    texts["costs"] +=
-        fmt::format("{},{},{}\n", own.shortable, own.margined.value_or(market.margined), symbol);
-  }
-  for (const auto& [symbol, group] : market.portfolio.groups.empty()
-                                         ? SymbolTables::Groups()
-                                         : tables.groups.at(market.portfolio.groups))
-    texts["groups"] += fmt::format("{},{}\n", symbol, group);
-  for (const auto& [time, rate] : tables.cash_rates)
-    texts["cash-rate"] += fmt::format("{},{}\n", time, rate);
-  for (const auto& [name, text] : texts)
-    all.contents[name] =
-        text.empty() ? "" : contents_text(hash_bytes(std::as_bytes(std::span(text)), 0));
-  all.contents["bounds"] = tables.bounds.empty() ? "" : contents_text(tables.hash_bounds());
-  all.contents["benchmark-weights"] =
-      tables.benchmark_weights.empty() ? "" : contents_text(tables.hash_benchmark_weights());
+  for (const auto& [name, hash] : {std::pair("costs", tables.hash_costs(market.margined)),
+                                   {"groups", tables.hash_groups(market.portfolio.groups)},
+                                   {"cash-rate", tables.hash_cash_rates()},
+                                   {"bounds", tables.hash_bounds()},
+                                   {"benchmark-weights", tables.hash_benchmark_weights()}})
+    all.contents[name] = hash == 0 ? "" : contents_text(hash);
   if (const std::optional<double> rate = fixed_cash_rate(market.cash_rate))
     all.contents["cash-rate"] = fmt::to_string(*rate);
   return all;

@@ -29,4 +29,18 @@ void check_ranks_agree(const World& world, const TrainSettings& settings, const 
                           fmt::format("{:016x}", data.checksum()));
 }
 
+void check_files_agree(const World& world, const MarketSettings& market) {
+  if (world.size() == 1) return;
+  const auto check = [&](std::string_view flag, const std::string& file, std::uint64_t hash) {
+    world.require_agreement(fmt::format("the contents of --{} {}", flag, file),
+                            fmt::format("{:016x}", hash));
+  };
+  const SymbolTables& tables = *market.tables;
+  check("costs", market.costs, tables.hash_costs(market.margined));
+  check("cash-rate", market.cash_rate, tables.hash_cash_rates());
+  check("bounds", market.portfolio.optimiser.bounds, tables.hash_bounds());
+  check("benchmark-weights", market.portfolio.benchmark_weights, tables.hash_benchmark_weights());
+  for (const auto& [file, groups] : tables.groups) check("groups", file, tables.hash_groups(file));
+}
+
 }  // namespace lockstep

@@ -25,6 +25,7 @@ Dataset open_data(const World& world, StudyPlan& plan) {
   check_ranks_agree(world, settings, data);
   std::vector<std::string> warnings;
   plan.bind(data, host_threads(world, settings.backend), warnings);
+  check_files_agree(world, settings.market);
   if (world.is_root()) warn(warnings);
   return data;
 }

@@ -143,6 +143,37 @@ def test_ranks_that_differ_are_refused(lockstep, train, small_ppo):
         assert cause in log and "(rank 1 on" in log
 
 
+@pytest.mark.parametrize(
+    ("flag", "text"),
+    [
+        ("--costs", "symbol,fee\nS03,0.00{}\n"),
+        ("--cash-rate", "time,rate\n1990-01-01,0.0{}\n"),
+        ("--bounds", "symbol,max\nS03,0.0{}\n"),
+        ("--benchmark-weights", "symbol,weight\nS03,0.5\nS0{},0.5\n"),
+        ("--neutral groups --groups", "symbol,group\nS03,a\nS0{},a\n"),
+    ],
+)
+def test_ranks_whose_copies_of_a_file_differ_are_refused(lockstep, flag, text):
+    lockstep.must("synth --kind factors --symbols 20 --bars 600 -o data.h5")
+    train = "train --algo gbdt --iterations 2 --device cpu --portfolio optimise --long-only"
+    train += f" --data ../data.h5 --out ../run --seeds 2 {flag} own.csv"
+
+    def run_with(*numbers):
+        command = ["mpirun"]
+        for rank, number in enumerate(numbers):
+            folder = lockstep.folder / f"host{rank}"
+            folder.mkdir(exist_ok=True)
+            (folder / "own.csv").write_text(text.format(number))
+            command += ["-np", 1, "-wdir", folder, lockstep.program, *train.split(), ":"]
+        return lockstep.start_command(command[:-1]).end()
+
+    status, log = run_with(1, 2)
+    assert status == 2 and f"the contents of {flag.split()[-1]} own.csv" in log, log
+    assert not (lockstep.folder / "run").exists()
+    status, log = run_with(1, 1)
+    assert status == 0, log
+
+
 def test_a_damaged_checkpoint_is_named_and_the_one_before_used(lockstep, train, learner):
     train = f"{train} {learner} --device cpu --iterations 6 --checkpoint-every 2 --resume"
     lockstep.must(f"{train} --out run")

@@ -39,6 +39,10 @@ struct SymbolTables {
   BenchmarkWeights benchmark_weights = {};
 
   // Each of these hashes is 0 where its table is empty.
+  /// `margined` is the flag's value, for symbols that have none of their own.
+  [[nodiscard]] std::uint64_t hash_costs(bool margined) const;
+  [[nodiscard]] std::uint64_t hash_groups(const std::string& file) const;
+  [[nodiscard]] std::uint64_t hash_cash_rates() const;
   [[nodiscard]] std::uint64_t hash_bounds() const;
   [[nodiscard]] std::uint64_t hash_benchmark_weights() const;
 };

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "communicators.hpp"
-#include "lockstep/core/shard.hpp"
 #include "lockstep/core/stopwatch.hpp"
 
 namespace lockstep {
@@ -24,8 +23,7 @@ MPI_Datatype unit_type() {
 }
 
 void send(MPI_Comm communicator, int rank, int tag, const Snapshot& content) {
-  std::vector<std::byte> bytes = content.pack();
-  bytes.resize(round_up<std::size_t>(bytes.size(), kUnit));
+  const std::vector<std::byte> bytes = content.pack(kUnit);
   MPI_Send(bytes.data(), static_cast<int>(bytes.size() / kUnit), unit_type(), rank, tag,
            communicator);
 }

@@ -225,7 +225,7 @@ void World::join() {
 }
 
 void World::print(const std::exception& error) const {
-  tell_error(fmt::format("{}{}", is_a<std::bad_alloc>(error) ? "out of host memory" : error.what(),
+  tell_error(fmt::format("{}{}", message_of(error),
                          names_its_rank(error, rank_in_job_ == 0)
                              ? fmt::format(" (rank {} on {})", rank_in_job_, host())
                              : ""),

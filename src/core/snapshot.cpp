@@ -6,6 +6,7 @@
 
 #include "lockstep/core/error.hpp"
 #include "lockstep/core/hash.hpp"
+#include "lockstep/core/shard.hpp"
 
 namespace lockstep {
 
@@ -35,10 +36,10 @@ std::size_t Snapshot::bytes() const {
 }
 
 // The number of arrays; then each one's name and bytes, with their lengths before them.
-std::vector<std::byte> Snapshot::pack() const {
+std::vector<std::byte> Snapshot::pack(std::size_t unit) const {
   std::size_t size = sizeof size + bytes();
   for (const auto& [name, array] : arrays_) size += 2 * sizeof size + name.size();
-  std::vector<std::byte> message(size);
+  std::vector<std::byte> message(round_up(size, unit));
   auto next = message.begin();
   const auto add = [&](std::span<const std::byte> part) {
     next = std::ranges::copy(part, next).out;

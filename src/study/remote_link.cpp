@@ -1,9 +1,12 @@
 #include "lockstep/study/remote_link.hpp"
 
+#include <fmt/format.h>
+
 #include <list>
 #include <nlohmann/json.hpp>
 
 #include "lockstep/cluster/signals.hpp"
+#include "lockstep/core/error.hpp"
 #include "lockstep/core/stopwatch.hpp"
 #include "lockstep/core/waiting.hpp"
 
@@ -11,6 +14,9 @@ namespace lockstep {
 namespace {
 
 constexpr int kPostingThreads = 8;
+/// A message is copied on its way, so a fold's decisions go in several. Each ends with the seed
+/// that takes it past this size.
+constexpr std::size_t kBytesOfDecisions = 1 << 20;
 
 enum class Call {
   kTake,
@@ -19,9 +25,10 @@ enum class Call {
   kStopForFailure,
   kLeave,
   kTakeFold,
+  kTakeDecisions,
   kReadModel,
   kSendScores,
-  kEndScoring
+  kDisconnect
 };
 
 Snapshot request(Call call) {
@@ -49,22 +56,17 @@ Decisions decisions_in(const Snapshot& message) {
           message.one<SignalRule>("rule")};
 }
 
-Snapshot pack_task(FoldTask task) {
+/// Moves the first seeds' decisions into a message, whose folders are numbered from 0.
+Snapshot pack_next_decisions(std::deque<Decisions>& unsent) {
   Snapshot message;
-  message.put("choice", std::array{task.choice});
-  for (std::size_t seed = 0; seed < task.decisions.size(); ++seed) {
+  for (std::size_t count = 0, bytes = 0; !unsent.empty() && bytes < kBytesOfDecisions; ++count) {
     Snapshot own;
-    put_decisions(own, std::move(task.decisions[seed]));
-    message.put_folder(std::to_string(seed), own);
+    put_decisions(own, std::move(unsent.front()));
+    unsent.pop_front();
+    bytes += own.bytes();
+    message.put_folder(std::to_string(count), own);
   }
   return message;
-}
-
-FoldTask unpack_task(const Snapshot& message) {
-  FoldTask task{message.one<FoldChoice>("choice")};
-  for (Snapshot own; !(own = message.folder(std::to_string(task.decisions.size()))).empty();)
-    task.decisions.push_back(decisions_in(own));
-  return task;
 }
 
 Snapshot pack_report(MemberReport report) {
@@ -110,7 +112,19 @@ std::vector<MemberReport> unpack_reports(const Snapshot& message) {
   return reports;
 }
 
+/// Runs work of the server, and ends the job if it throws, since a rank would wait for its reply.
+void run_or_end_job(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    end_process(fmt::format("{} (rank 0 on {})", message_of(error), World::host()));
+  }
+}
+
 }  // namespace
+
+// A rank that has failed gives the others only seconds to join it, which a scorer may not manage.
+RemoteLink::~RemoteLink() { mailbox_.ask(request(Call::kDisconnect)); }
 
 Snapshot RemoteLink::ask_and_wait(const Snapshot& request) {
   bool has_told = false;
@@ -154,15 +168,22 @@ void RemoteLink::score_fold(FoldTask task, const ScoreForRoot& score) {
 
 // The root may hold a request for a fold for as long as the study trains, so to the watchdog that
 // is no wait.
+FoldTask RemoteLink::take_fold() {
+  const Snapshot reply = mailbox_.ask(request(Call::kTakeFold), Waiting::kNothing);
+  FoldTask task{reply.one<FoldChoice>("choice")};
+  for (const auto seeds = reply.one<std::size_t>("seeds"); task.decisions.size() < seeds;) {
+    const Snapshot some = mailbox_.ask(request(Call::kTakeDecisions));
+    int count = 0;
+    for (Snapshot own; !(own = some.folder(std::to_string(count))).empty(); ++count)
+      task.decisions.push_back(decisions_in(own));
+  }
+  return task;
+}
+
 void RemoteLink::score_folds(const ScoreForRoot& score) {
-  const std::shared_ptr<void> farewell(
-      nullptr, [this](void*) { mailbox_.tell(request(Call::kEndScoring)); });
   try {
-    for (;;) {
-      FoldTask task = unpack_task(mailbox_.ask(request(Call::kTakeFold), Waiting::kNothing));
-      if (task.decisions.empty()) return;
+    for (FoldTask task; !(task = take_fold()).decisions.empty();)
       score_fold(std::move(task), score);
-    }
   } catch (const Interrupted&) {
     stop(Stop::kSignal);
   } catch (...) {
@@ -176,15 +197,14 @@ void RemoteLink::leave() {
   if (says_stop(ask_and_wait(request(Call::kLeave)))) request_stop();
 }
 
-LinkServer::LinkServer(const Mailbox& mailbox, int ranks, Link& link, Coordinator* folds,
-                       int scorers)
+LinkServer::LinkServer(const Mailbox& mailbox, int ranks, Link& link, Coordinator* folds)
     : mailbox_(mailbox),
       link_(link),
       folds_(folds),
-      scorers_(scorers),
+      connected_(ranks - 1),
       staying_(ranks - 1),
       posts_(kPostingThreads, 1),
-      thread_(std::async(std::launch::async, [this] { serve(); })) {}
+      thread_(std::async(std::launch::async, [this] { run_or_end_job([this] { serve(); }); })) {}
 
 LinkServer::~LinkServer() {
   wait();
@@ -212,9 +232,14 @@ bool LinkServer::answer(const Mailbox::Request& request) {
     case Call::kTakeFold: {
       std::optional<FoldTask> task = folds_->deal_fold();
       if (!task) return false;
-      reply = pack_task(std::move(*task));
+      reply.put("choice", std::array{task->choice});
+      reply.put("seeds", std::array{task->decisions.size()});
+      std::ranges::move(task->decisions, std::back_inserter(unsent_[request.rank]));
       break;
     }
+    case Call::kTakeDecisions:
+      reply = pack_next_decisions(unsent_.at(request.rank));
+      break;
     case Call::kSendScores: {
       const std::optional<bool> stops =
           folds_->offer_scores(request.content.one<int>("fold"), request.content.folder("content"));
@@ -222,9 +247,9 @@ bool LinkServer::answer(const Mailbox::Request& request) {
       reply = reply_of(*stops);
       break;
     }
-    case Call::kEndScoring:
-      --scorers_;
-      return true;
+    case Call::kDisconnect:
+      if (connected_ > 0) return false;
+      break;
     case Call::kLeave:
       if (!has_ended_) return false;
       reply = reply_of(link_.post({}));
@@ -253,13 +278,15 @@ void LinkServer::serve() {
   constexpr double kRetrySeconds = 0.01;
   const Waiting polling(Waiting::kNothing);
   std::list<Mailbox::Request> held;
-  for (Stopwatch quiet, since_retry; !has_ended_ || !held.empty() || scorers_ > 0;) {
+  for (Stopwatch quiet, since_retry; !has_ended_ || !held.empty() || connected_ > 0;) {
     if (std::optional<Mailbox::Request> next = mailbox_.receive()) {
       const auto call = next->content.one<Call>("call");
+      if (call == Call::kDisconnect) --connected_;
       if (const int rank = next->rank; call == Call::kPost) {
-        posts_.add(rank, 0, [this, own = std::move(*next)] { post(own); });
+        posts_.add(rank, 0, [this, own = std::move(*next)] { run_or_end_job([&] { post(own); }); });
       } else if (const int number = next->number; call == Call::kReadModel) {
-        posts_.add(rank + number, 0, [this, own = std::move(*next)] { send_model(own); });
+        posts_.add(rank + number, 0,
+                   [this, own = std::move(*next)] { run_or_end_job([&] { send_model(own); }); });
       } else if (!answer(*next)) {
         held.push_back(std::move(*next));
       }

@@ -280,16 +280,16 @@ void Study::train(RootLink* root, const ScoreForRoot* score) {
   Mailbox mailbox(world_);
   if (world_.is_root()) {
     // Even after an error it waits for the other ranks, which have been told to stop.
-    LinkServer server(mailbox, world_.size(), *root, coordinator_.get(), scorers_);
+    LinkServer server(mailbox, world_.size(), *root, coordinator_.get());
     if (works) work_for(root);
     server.wait();
     root->close();
   } else {
     RemoteLink link(mailbox);
     std::future<void> scoring;
-    if (score != nullptr)
-      scoring = std::async(std::launch::async, [&] { link.score_folds(*score); });
     try {
+      if (score != nullptr)
+        scoring = std::async(std::launch::async, [&] { link.score_folds(*score); });
       if (works) work_for(team_.is_root() ? &link : nullptr);
     } catch (...) {
       link.leave();

@@ -53,16 +53,17 @@ def test_one_rank_trades_one_account_through_all_the_folds(lockstep, device):
 def test_one_rank_scores_all_the_folds_of_a_table(lockstep):
     x = np.random.default_rng(0).normal(size=(900, 3))
     lockstep.write({"features": x, "labels": 1.0 * (x[:, 0] * x[:, 1] > 0)})
-    summary = check_as_alone(lockstep, f"{FOLDS} --algo gbdt --objective binary:logistic", 3, 1)
+    study = f"{FOLDS} --algo gbdt --objective binary:logistic --device cpu"
+    summary = check_as_alone(lockstep, study, 3, 1)
     assert all(seed["test"]["auc"] > 0.5 for seed in summary["by_seed"])
 
 
 @pytest.mark.parametrize("limit", ["", "--max-host-memory 1G"])
 def test_long_folds_wait_for_rank_0(lockstep, limit):
-    """Each fold sends more than rank 0 holds for it."""
+    """Each fold's decisions take two messages, and its scores more than rank 0 holds for it."""
     lockstep.must("synth -o data.h5 --bars 200000")
-    study = f"{FOLDS} --algo ridge --folds 2 --test-fraction 0.8 --permutation-rows 0 {limit}"
-    study = study.replace("--iterations 3", "--distribute members")
+    study = "walk-forward --algo ridge --data data.h5 --folds 2 --seeds 3 --test-fraction 0.8"
+    study += f" --permutation-rows 0 --distribute members --device cpu --threads 1 {limit}"
     lockstep.must(f"{study} --out alone")
     lockstep.must(f"{study} --out run", ranks=3)
     assert lockstep.results("run") == lockstep.results("alone")

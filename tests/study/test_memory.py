@@ -12,7 +12,7 @@ import pytest
 UNITS = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 # A small parent, since a child's peak begins at its parent's size.
 PEAK = """import os, sys
-_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
 print(usage.ru_maxrss)
 sys.exit(status != 0)"""
 
@@ -93,8 +93,9 @@ def test_memory_stays_flat_over_ten_thousand_iterations(lockstep, small_ppo, dev
     assert sizes[1] - sizes[0] < 2**20
 
 
-def peak_mebibytes(lockstep, words):
-    job = lockstep.start(words, before=[sys.executable, "-S", "-c", PEAK])
+def peak_mebibytes(lockstep, words, ranks=1):
+    """Of the largest rank."""
+    job = lockstep.start(words, ranks=ranks, before=[sys.executable, "-S", "-c", PEAK])
     status, log = job.end(300)
     assert status == 0, log
     return int(log.split()[-1]) / 1024
@@ -108,6 +109,16 @@ def test_memory_does_not_grow_with_the_members(lockstep, small_ppo):
     fewer = peak_mebibytes(lockstep, f"{study} --folds 5 --out fewer")
     assert peak_mebibytes(lockstep, f"{study} --folds 30 --out more --stop-after 300") < fewer + 25
     assert peak_mebibytes(lockstep, f"{study} --folds 30 --out more") < fewer + 25
+
+
+def test_dealing_a_fold_to_another_rank_does_not_copy_its_decisions_whole(lockstep):
+    lockstep.must("synth -o data.h5 --bars 150000")
+    # The seeds' signals come to 41 MiB.
+    study = "train --algo gbdt --device cpu --data data.h5 --iterations 1 --seeds 40 --threads 1"
+    study += " --test-fraction 0.9 --validation-fraction 0.01 --permutation-rows 0 --at-once 1"
+    alone = peak_mebibytes(lockstep, f"{study} --out alone")
+    assert peak_mebibytes(lockstep, f"{study} --out run", ranks=2) < alone + 10
+    assert lockstep.inspect("run")["job"]["scoring_ranks"] == 1
 
 
 def test_a_backtest_streams_its_bars(lockstep):

@@ -58,9 +58,9 @@ class Snapshot {
   [[nodiscard]] std::uint64_t hash(std::uint64_t seed) const;
   [[nodiscard]] std::size_t bytes() const;
 
-  /// Serialises the snapshot as a message to another rank of the same build. Zeros may be appended
-  /// to the message.
-  [[nodiscard]] std::vector<std::byte> pack() const;
+  /// Serialises the snapshot as a message to another rank of the same build, padded with zeros to a
+  /// multiple of `unit` bytes.
+  [[nodiscard]] std::vector<std::byte> pack(std::size_t unit = 1) const;
   static Snapshot unpack(std::vector<std::byte> message);
 
  private:

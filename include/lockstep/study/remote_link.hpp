@@ -1,8 +1,10 @@
 // The two ends of the link between the root and another rank.
 #pragma once
 
+#include <deque>
 #include <future>
 #include <latch>
+#include <map>
 
 #include "lockstep/cluster/mailbox.hpp"
 #include "lockstep/study/coordinator.hpp"
@@ -13,6 +15,10 @@ namespace lockstep {
 class RemoteLink final : public Link {
  public:
   explicit RemoteLink(Mailbox& mailbox) : mailbox_(mailbox) {}
+  RemoteLink(const RemoteLink&) = delete;
+  RemoteLink& operator=(const RemoteLink&) = delete;
+  /// Waits until no rank scores any more. `leave` must have been called.
+  ~RemoteLink() override;
 
   Assignment take() override;
   bool post(std::vector<MemberReport> reports) override;
@@ -27,6 +33,8 @@ class RemoteLink final : public Link {
   /// Sends a request that the root may hold, and waits. A signal that comes meanwhile is passed on.
   Snapshot ask_and_wait(const Snapshot& request);
 
+  /// Waits for the next fold to score. It has no seeds if none will come.
+  FoldTask take_fold();
   void score_fold(FoldTask task, const ScoreForRoot& score);
 
   Mailbox& mailbox_;
@@ -37,8 +45,8 @@ class RemoteLink final : public Link {
 /// for as long as it lives.
 class LinkServer {
  public:
-  /// So many `scorers` take their folds from `folds`, which is null where there are none.
-  LinkServer(const Mailbox& mailbox, int ranks, Link& link, Coordinator* folds, int scorers);
+  /// Ranks that score take their folds from `folds`, which may be null where none does.
+  LinkServer(const Mailbox& mailbox, int ranks, Link& link, Coordinator* folds);
   LinkServer(const LinkServer&) = delete;
   LinkServer& operator=(const LinkServer&) = delete;
   /// Waits for the ranks that have not left, or that still score.
@@ -57,7 +65,9 @@ class LinkServer {
   const Mailbox& mailbox_;
   Link& link_;
   Coordinator* folds_;
-  int scorers_;  ///< The ranks that have not ended their scoring.
+  /// By rank: the decisions of its fold that it has not fetched yet.
+  std::map<int, std::deque<Decisions>> unsent_;
+  int connected_;  ///< The other ranks whose `RemoteLink` is still in use.
   std::latch staying_;
   std::atomic<bool> has_ended_ = false;
   /// Threads that post reports and send models, which are large and may have to wait for the disk.

@@ -4,6 +4,7 @@
 
 #include <list>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "lockstep/cluster/signals.hpp"
 #include "lockstep/core/error.hpp"
@@ -44,6 +45,14 @@ Snapshot reply_of(bool stops) {
 }
 
 bool says_stop(const Snapshot& reply) { return reply.one<char>("stop") != 0; }
+
+/// A message's folders "0", "1" and so on, up to the first that is missing.
+std::vector<Snapshot> numbered_folders(const Snapshot& message) {
+  std::vector<Snapshot> folders;
+  for (Snapshot next; !(next = message.folder(std::to_string(folders.size()))).empty();)
+    folders.push_back(std::exchange(next, {}));
+  return folders;
+}
 
 void put_decisions(Snapshot& message, Decisions decisions) {
   message.put("orders", std::move(decisions.orders));
@@ -92,7 +101,7 @@ Snapshot pack_report(MemberReport report) {
 
 std::vector<MemberReport> unpack_reports(const Snapshot& message) {
   std::vector<MemberReport> reports;
-  for (Snapshot own; !(own = message.folder(std::to_string(reports.size()))).empty();) {
+  for (const Snapshot& own : numbered_folders(message)) {
     reports.push_back({own.one<Member>("member"),
                        own.one<int>("iteration"),
                        own.one<std::int64_t>("steps"),
@@ -172,9 +181,7 @@ FoldTask RemoteLink::take_fold() {
   const Snapshot reply = mailbox_.ask(request(Call::kTakeFold), Waiting::kNothing);
   FoldTask task{reply.one<FoldChoice>("choice")};
   for (const auto seeds = reply.one<std::size_t>("seeds"); task.decisions.size() < seeds;) {
-    const Snapshot some = mailbox_.ask(request(Call::kTakeDecisions));
-    int count = 0;
-    for (Snapshot own; !(own = some.folder(std::to_string(count))).empty(); ++count)
+    for (const Snapshot& own : numbered_folders(mailbox_.ask(request(Call::kTakeDecisions))))
       task.decisions.push_back(decisions_in(own));
   }
   return task;
